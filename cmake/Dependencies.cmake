@@ -1,0 +1,29 @@
+# packaging/dependencies names the package that provides each of these.
+find_package(PkgConfig REQUIRED)
+find_package(fmt REQUIRED)
+find_package(tl-expected REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(tomlplusplus REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(Qt6 REQUIRED COMPONENTS Widgets PrintSupport Svg Test)
+find_package(MLIR CONFIG REQUIRED HINTS /usr/lib/llvm-22/lib/cmake/mlir)
+
+add_library(wattlab_llvm INTERFACE)
+target_include_directories(wattlab_llvm SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS})
+target_link_libraries(wattlab_llvm INTERFACE LLVM)
+
+add_library(wattlab_mlir INTERFACE)
+target_link_libraries(wattlab_mlir INTERFACE wattlab_llvm MLIR MLIRExecutionEngineShared)
+
+find_path(QCUSTOMPLOT_INCLUDE_DIR qcustomplot.h REQUIRED)
+find_library(QCUSTOMPLOT_LIBRARY NAMES QCustomPlotQt6 qcustomplot-qt6 REQUIRED)
+add_library(wattlab_qcustomplot INTERFACE)
+target_include_directories(wattlab_qcustomplot SYSTEM INTERFACE ${QCUSTOMPLOT_INCLUDE_DIR})
+target_link_libraries(wattlab_qcustomplot INTERFACE ${QCUSTOMPLOT_LIBRARY} Qt6::PrintSupport)
+
+get_target_property(qt_include_dirs Qt6::Core INTERFACE_INCLUDE_DIRECTORIES)
+find_path(QSCINTILLA_INCLUDE_DIR Qsci/qsciscintilla.h HINTS ${qt_include_dirs} REQUIRED)
+find_library(QSCINTILLA_LIBRARY NAMES qscintilla2_qt6 REQUIRED)
+add_library(wattlab_qscintilla INTERFACE)
+target_include_directories(wattlab_qscintilla SYSTEM INTERFACE ${QSCINTILLA_INCLUDE_DIR})
+target_link_libraries(wattlab_qscintilla INTERFACE ${QSCINTILLA_LIBRARY} Qt6::Widgets)

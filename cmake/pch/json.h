@@ -1,0 +1,5 @@
+#pragma once
+
+#include "std.h"
+
+#include <nlohmann/json.hpp>

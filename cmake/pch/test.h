@@ -1,0 +1,6 @@
+#pragma once
+
+#include "std.h"
+
+#include <QtTest>
+#include <nlohmann/json.hpp>

@@ -1,0 +1,3 @@
+wattlab_library(wattlab_backend_cuda
+  SOURCES cuda_backend.cpp
+  USES wattlab_backend)

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/backend/backend.h"
+
+namespace wattlab::cuda {
+
+/// The devices present, or one entry named "cuda" that says why there are none.
+std::vector<ComputeDevice> find_devices();
+Result<std::unique_ptr<Backend>> open_backend(std::string_view id);
+
+}  // namespace wattlab::cuda

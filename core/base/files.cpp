@@ -1,0 +1,126 @@
+#include "core/base/files.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#ifdef __APPLE__
+#include <mach-o/dyld.h>
+#endif
+
+#include <random>
+
+#include "core/base/descriptor.h"
+#include "core/base/units.h"
+
+namespace wattlab {
+namespace {
+
+struct OpenFile {
+  Descriptor descriptor;
+  std::size_t size = 0;
+};
+
+Result<OpenFile> open_regular(const fs::path& path) {
+  // O_NONBLOCK, so that a named pipe is refused instead of waited for.
+  Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  struct stat status{};
+  if (!file || ::fstat(file.number(), &status) != 0) {
+    return fail(Location{path}, "cannot read the file: {}", last_system_error());
+  }
+  if (S_ISDIR(status.st_mode)) return fail(Location{path}, "this is a folder, not a file");
+  if (!S_ISREG(status.st_mode)) return fail(Location{path}, "this is not a regular file");
+  return OpenFile{std::move(file), static_cast<std::size_t>(status.st_size)};
+}
+
+bool write_parts(const Descriptor& file, std::initializer_list<std::string_view> parts) {
+  return file && std::ranges::all_of(parts, [&](auto part) { return file.write_all(part); });
+}
+
+}  // namespace
+
+Result<std::string> read_file(const fs::path& path, std::size_t limit) {
+  const OpenFile file = TRY(open_regular(path));
+  std::string bytes;
+  if (file.size <= limit) {
+    bytes.reserve(file.size);
+    while (bytes.size() <= limit && file.descriptor.read_some(bytes)) {
+    }
+  }
+  if (file.size > limit || bytes.size() > limit) {
+    return fail(Location{path}, "the file is larger than the limit of {}", format_bytes(limit));
+  }
+  if (errno != 0) return fail(Location{path}, "cannot read the file: {}", last_system_error());
+  return bytes;
+}
+
+Status write_file(const fs::path& path, std::initializer_list<std::string_view> parts) {
+  const auto refusal = [&] {
+    return fail(Location{path}, "cannot write the file: {}", last_system_error());
+  };
+  struct stat old{};
+  const bool exists = ::stat(path.c_str(), &old) == 0;
+  if (exists && ::access(path.c_str(), W_OK) != 0) return refusal();
+  if (exists && !S_ISREG(old.st_mode)) {
+    // A device or a pipe must be written to, not replaced.
+    const Descriptor device(::open(path.c_str(), O_WRONLY | O_CLOEXEC));
+    return write_parts(device, parts) ? Status() : refusal();
+  }
+  std::error_code ignored;
+  const fs::path target = exists ? fs::canonical(path, ignored) : path;
+  const fs::path draft =
+      target.parent_path() / fmt::format(".wattlab-{:08x}.tmp", std::random_device()());
+  const Descriptor file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  if (!file) return refusal();
+  if (exists) ::fchmod(file.number(), old.st_mode);
+  if (write_parts(file, parts) && ::fsync(file.number()) == 0 &&
+      ::rename(draft.c_str(), target.c_str()) == 0) {
+    return {};
+  }
+  Failed failure = refusal();
+  ::unlink(draft.c_str());
+  return failure;
+}
+
+Result<MappedFile> map_file(const fs::path& path) {
+  const OpenFile file = TRY(open_regular(path));
+  if (file.size == 0) return MappedFile{};
+  void* start = ::mmap(nullptr, file.size, PROT_READ, MAP_PRIVATE, file.descriptor.number(), 0);
+  if (start == MAP_FAILED) {
+    return fail(Location{path}, "cannot map the file: {}", last_system_error());
+  }
+  return MappedFile{{static_cast<const std::byte*>(start), file.size},
+                    {start, [size = file.size](void* mapping) { ::munmap(mapping, size); }}};
+}
+
+Result<TemporaryFolder> TemporaryFolder::create() {
+  std::error_code error;
+  const fs::path parent = fs::temp_directory_path(error);
+  std::string pattern = (error ? fs::path("/tmp") : parent) / "wattlab-XXXXXX";
+  if (::mkdtemp(pattern.data()) == nullptr) {
+    return fail("cannot make a temporary folder: {}", last_system_error());
+  }
+  return TemporaryFolder(pattern);
+}
+
+TemporaryFolder::~TemporaryFolder() {
+  std::error_code ignored;
+  if (!path_.empty()) fs::remove_all(path_, ignored);
+}
+
+fs::path program_folder() {
+#ifdef __APPLE__
+  char program[PATH_MAX] = {};
+  std::uint32_t size = sizeof program;
+  _NSGetExecutablePath(program, &size);
+  std::error_code ignored;
+  return fs::weakly_canonical(program, ignored).parent_path();
+#else
+  std::error_code ignored;
+  return fs::read_symlink("/proc/self/exe", ignored).parent_path();
+#endif
+}
+
+fs::path resource_folder() { return program_folder().parent_path() / "share" / "wattlab"; }
+
+}  // namespace wattlab

@@ -1,0 +1,3 @@
+add_subdirectory(mlir)
+add_subdirectory(mil)
+add_subdirectory(ptx)

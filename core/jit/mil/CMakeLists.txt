@@ -1,0 +1,3 @@
+wattlab_library(wattlab_jit_mil
+  SOURCES compile.cpp
+  USES wattlab_kernel)

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "core/jit/mlir/compiler.h"
+
+namespace wattlab::mil {
+struct Program;
+}
+
+namespace wattlab::jit {
+
+/// Lowers a MIL function to MLIR and compiles it for the CPU.
+Result<std::unique_ptr<Kernel>> compile_mil(MlirCompiler& compiler,
+                                            std::shared_ptr<const mil::Program> program,
+                                            const CompileRequest& request);
+
+}  // namespace wattlab::jit

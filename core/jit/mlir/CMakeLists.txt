@@ -1,0 +1,3 @@
+wattlab_library(wattlab_jit_mlir
+  SOURCES compiler.cpp
+  USES wattlab_kernel)

@@ -1,0 +1,3 @@
+wattlab_library(wattlab_kernel
+  SOURCES report.cpp signature.cpp
+  USES wattlab_tensor)

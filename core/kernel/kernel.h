@@ -1,0 +1,105 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/base/source.h"
+#include "core/base/units.h"
+#include "core/kernel/report.h"
+#include "core/kernel/signature.h"
+
+namespace wattlab {
+
+struct Dim3 {
+  std::uint32_t x = 1;
+  std::uint32_t y = 1;
+  std::uint32_t z = 1;
+
+  std::uint64_t volume() const { return std::uint64_t{x} * y * z; }
+  bool operator==(const Dim3&) const = default;
+};
+
+struct LaunchShape {
+  Dim3 grid;
+  Dim3 block;
+  /// Dynamic shared memory.
+  std::size_t shared_bytes = 0;
+};
+
+/// An experiment's `[mlir]` table.
+struct MlirOptions {
+  /// A pass pipeline in MLIR's textual form, in place of the default.
+  std::string pipeline;
+  /// A transform-dialect script to apply first; none if its text is empty.
+  Source transform;
+  int opt_level = 3;
+  int index_bits = 64;
+  /// Shared libraries that provide external functions.
+  std::vector<std::string> libraries;
+  /// Whether to list the IR after each pass.
+  bool trace_passes = false;
+  /// Whether to add an object file and its C header to Report::files.
+  bool object_file = false;
+};
+
+struct CompileOptions {
+  /// Threads on the CPU; 0 means one for each core.
+  int threads = 0;
+  bool sanitize = false;
+  bool profile = false;
+  /// Whether to fill Report::listings, which can cost time.
+  bool listings = false;
+  /// MIL values inside the model to return as further results.
+  std::vector<std::string> watched;
+  MlirOptions mlir;
+};
+
+/// What a source offers to run.
+struct Description {
+  std::vector<Signature> entries;
+  /// The entry to run when the experiment names none and there are several.
+  std::string default_entry;
+  Report report;
+};
+
+struct Argument {
+  std::string name;
+  /// Never scalar_or_buffer.
+  Passing passing = Passing::scalar;
+  Tensor data;
+};
+
+/// One entry to compile. The arguments are in the signature's order and agree with it.
+struct CompileRequest {
+  Signature entry;
+  std::vector<Argument> arguments;
+  LaunchShape shape;
+  CompileOptions options;
+};
+
+struct Outputs {
+  /// Each argument that was passed as a buffer, in order.
+  std::vector<NamedTensor> buffers;
+  /// In the signature's order, then the watched values.
+  std::vector<NamedTensor> results;
+};
+
+/// An entry compiled for one device.
+class Kernel {
+ public:
+  virtual ~Kernel() = default;
+
+  /// Puts the arguments on the device. Called again, with the same types and shapes, it restores
+  /// or replaces their contents without a new compile.
+  virtual Status bind(std::span<const Argument> arguments) = 0;
+  /// Launches `count` times back to back and waits. Gives the total time on the device's clock.
+  virtual Result<Seconds> launch(int count) = 0;
+  /// What the latest launch left.
+  virtual Result<Outputs> read() = 0;
+  /// Asked after the first launch.
+  virtual Report report() { return {}; }
+};
+
+}  // namespace wattlab

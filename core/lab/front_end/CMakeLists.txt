@@ -1,0 +1,5 @@
+add_subdirectory(ptx)
+add_subdirectory(lua)
+add_subdirectory(cuda_cpp)
+add_subdirectory(mil)
+add_subdirectory(mlir)

@@ -1,0 +1,3 @@
+wattlab_library(wattlab_front_end_ptx
+  SOURCES open.cpp
+  USES wattlab_backend)

@@ -1,0 +1,180 @@
+#include "core/tensor/element.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <cstring>
+
+#include "core/base/text.h"
+
+namespace wattlab {
+namespace {
+
+static_assert(std::endian::native == std::endian::little);
+
+struct Traits {
+  std::string_view name;
+  std::size_t size;
+  ElementKind kind;
+};
+
+using enum ElementType;
+constexpr std::array types{boolean, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64};
+constexpr std::array<Traits, types.size()> traits{{
+    {"bool", 1, ElementKind::boolean},
+    {"i8", 1, ElementKind::signed_integer},
+    {"i16", 2, ElementKind::signed_integer},
+    {"i32", 4, ElementKind::signed_integer},
+    {"i64", 8, ElementKind::signed_integer},
+    {"u8", 1, ElementKind::unsigned_integer},
+    {"u16", 2, ElementKind::unsigned_integer},
+    {"u32", 4, ElementKind::unsigned_integer},
+    {"u64", 8, ElementKind::unsigned_integer},
+    {"f16", 2, ElementKind::floating},
+    {"bf16", 2, ElementKind::floating},
+    {"f32", 4, ElementKind::floating},
+    {"f64", 8, ElementKind::floating},
+}};
+
+const Traits& traits_of(ElementType type) { return traits[static_cast<std::size_t>(type)]; }
+
+template <typename T>
+T load(const std::byte* from) {
+  T value;
+  std::memcpy(&value, from, sizeof value);
+  return value;
+}
+
+template <typename T>
+void store(std::byte* to, T value) {
+  std::memcpy(to, &value, sizeof value);
+}
+
+/// Rounds once, straight from double, to a 16-bit float with that many fraction bits.
+std::uint16_t to_narrow_float(double value, int fraction_bits) {
+  const int bias = (1 << (14 - fraction_bits)) - 1;
+  const int infinity = (2 * bias + 1) << fraction_bits;
+  const int sign = std::signbit(value) ? 0x8000 : 0;
+  if (std::isnan(value)) return sign | infinity | 1 << (fraction_bits - 1);
+  if (std::isinf(value)) return sign | infinity;
+  if (value == 0) return sign;
+  const int exponent = std::max(std::ilogb(value), 1 - bias);
+  // The significand's leading bit, and any carry out of rounding, add to the exponent field.
+  const auto significand =
+      static_cast<int>(std::nearbyint(std::ldexp(std::abs(value), fraction_bits - exponent)));
+  return sign | std::min(((exponent + bias - 1) << fraction_bits) + significand, infinity);
+}
+
+std::uint64_t to_bits(Number number) {
+  const double* real = std::get_if<double>(&number);
+  if (real == nullptr) return std::visit([](auto n) { return std::uint64_t(n); }, number);
+  if (std::isnan(*real)) return 0;
+  if (*real >= 0x1p64) return UINT64_MAX;
+  if (*real >= 0) return static_cast<std::uint64_t>(*real);
+  return static_cast<std::uint64_t>(static_cast<std::int64_t>(std::max(*real, -0x1p63)));
+}
+
+}  // namespace
+
+std::span<const ElementType> all_element_types() { return types; }
+std::string_view to_string(ElementType type) { return traits_of(type).name; }
+std::size_t size_of(ElementType type) { return traits_of(type).size; }
+ElementKind kind_of(ElementType type) { return traits_of(type).kind; }
+
+std::optional<ElementType> parse_element_type(std::string_view name) {
+  const std::string lower = to_lower(name);
+  if (lower == "index") return i64;
+  const auto* found = std::ranges::find(traits, lower, &Traits::name);
+  if (found == traits.end()) return std::nullopt;
+  return types[found - traits.begin()];
+}
+
+double to_double(Number number) {
+  return std::visit([](auto n) { return static_cast<double>(n); }, number);
+}
+
+std::string to_string(Number number) {
+  return std::visit([](auto n) { return fmt::format("{}", n); }, number);
+}
+
+std::string format_element(Number number, ElementType type) {
+  if (type == f32) return fmt::format("{}", static_cast<float>(to_double(number)));
+  if (type == f16 || type == bf16) return fmt::format("{:.5g}", to_double(number));
+  return to_string(number);
+}
+
+bool fits(Number number, ElementType type) {
+  std::array<std::byte, 8> cell{};
+  store_element(type, cell.data(), number);
+  const Number kept = load_element(type, cell.data());
+  const double wanted = to_double(number);
+  if (is_float(type)) return std::isfinite(to_double(kept)) || !std::isfinite(wanted);
+  const bool beyond = std::holds_alternative<double>(number) && wanted >= 0x1p64;
+  return !beyond && to_double(kept) == wanted;
+}
+
+Number load_element(ElementType type, const std::byte* from) {
+  switch (type) {
+    case boolean:
+      return std::uint64_t{load<std::uint8_t>(from) != 0};
+    case i8:
+      return std::int64_t{load<std::int8_t>(from)};
+    case i16:
+      return std::int64_t{load<std::int16_t>(from)};
+    case i32:
+      return std::int64_t{load<std::int32_t>(from)};
+    case i64:
+      return load<std::int64_t>(from);
+    case u8:
+      return std::uint64_t{load<std::uint8_t>(from)};
+    case u16:
+      return std::uint64_t{load<std::uint16_t>(from)};
+    case u32:
+      return std::uint64_t{load<std::uint32_t>(from)};
+    case u64:
+      return load<std::uint64_t>(from);
+    case f16:
+      return double{f16_to_float(load<std::uint16_t>(from))};
+    case bf16:
+      return double{bf16_to_float(load<std::uint16_t>(from))};
+    case f32:
+      return double{load<float>(from)};
+    case f64:
+      break;
+  }
+  return load<double>(from);
+}
+
+void store_element(ElementType type, std::byte* to, Number number) {
+  switch (type) {
+    case boolean:
+      return store<std::uint8_t>(to, to_double(number) != 0);
+    case f16:
+      return store(to, to_f16(to_double(number)));
+    case bf16:
+      return store(to, to_bf16(to_double(number)));
+    case f32:
+      return store(to, std::visit([](auto n) { return static_cast<float>(n); }, number));
+    case f64:
+      return store(to, to_double(number));
+    default:
+      const std::uint64_t bits = to_bits(number);
+      std::memcpy(to, &bits, size_of(type));
+  }
+}
+
+float f16_to_float(std::uint16_t bits) {
+  const std::uint32_t magnitude = (bits & 0x7FFFU) << 13;
+  const float size = (bits & 0x7C00) == 0x7C00 ? std::bit_cast<float>(magnitude | 0x7F800000)
+                                               : std::bit_cast<float>(magnitude) * 0x1p112F;
+  return (bits & 0x8000) != 0 ? -size : size;
+}
+
+float bf16_to_float(std::uint16_t bits) { return std::bit_cast<float>(std::uint32_t{bits} << 16); }
+std::uint16_t to_f16(double value) { return to_narrow_float(value, 10); }
+std::uint16_t to_bf16(double value) { return to_narrow_float(value, 7); }
+
+}  // namespace wattlab

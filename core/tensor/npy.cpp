@@ -1,0 +1,144 @@
+#include "core/tensor/npy.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/base/text.h"
+
+namespace wattlab {
+namespace {
+
+constexpr std::string_view magic = "\x93NUMPY";
+
+struct Header {
+  ElementType type{};
+  bool big_endian = false;
+  bool fortran_order = false;
+  Shape shape;
+};
+
+/// NumPy's name for a type without its byte order, such as "f4".
+std::string type_code(ElementType type) {
+  if (type == ElementType::bf16) return "u2";
+  constexpr std::string_view letter_by_kind = "biuf";
+  return fmt::format("{}{}", letter_by_kind[static_cast<int>(kind_of(type))], size_of(type));
+}
+
+/// The header's text from the value of `key` on.
+Result<std::string_view> value_of(std::string_view header, std::string_view key) {
+  const std::size_t colon = header.find(':', header.find(key));
+  if (colon == std::string_view::npos) return fail("the .npy header has no '{}'", key);
+  return trim(header.substr(colon + 1));
+}
+
+Result<Shape> parse_shape(std::string_view text) {
+  const std::size_t close = text.find(')');
+  if (!text.starts_with('(') || close == std::string_view::npos) {
+    return fail("the .npy header's shape is not a tuple");
+  }
+  Shape shape;
+  for (std::string_view part : split(text.substr(1, close - 1), ',')) {
+    part = trim(part);
+    if (part.empty()) continue;
+    if (part.ends_with('L')) part.remove_suffix(1);  // Python 2 wrote long integers so.
+    const auto size = parse_integer<std::int64_t>(part);
+    if (!size) return fail("the .npy header has the dimension '{:.20}'", part);
+    shape.push_back(*size);
+  }
+  return shape;
+}
+
+Result<Header> parse_header(std::string_view text) {
+  std::string_view code = TRY(value_of(text, "descr"));
+  if (!code.starts_with('\'') && !code.starts_with('"')) {
+    return fail("the array holds records; save plain numbers instead");
+  }
+  code = code.substr(1, code.find(code[0], 1) - 1);
+  Header header{.big_endian = code.starts_with('>')};
+  if (code.find_first_of("<>|=") == 0) code.remove_prefix(1);
+  const auto types = all_element_types();
+  const auto type = std::ranges::find(types, code, type_code);
+  if (type == types.end()) {
+    return fail(
+        "the array's type '{:.20}' is not a boolean, an integer or a float of up to 64 bits", code);
+  }
+  header.type = *type;
+  header.fortran_order = TRY(value_of(text, "fortran_order")).starts_with("True");
+  header.shape = TRY(parse_shape(TRY(value_of(text, "shape"))));
+  return header;
+}
+
+void copy_from_fortran_order(std::span<const std::byte> from, Tensor& tensor) {
+  const Shape& shape = tensor.shape();
+  const std::size_t width = size_of(tensor.type());
+  std::byte* to = tensor.mutable_bytes().data();
+  Shape place(shape.size());
+  for (std::size_t offset = 0; offset < from.size(); offset += width) {
+    std::int64_t index = 0;
+    for (std::size_t axis = 0; axis < shape.size(); ++axis)
+      index = index * shape[axis] + place[axis];
+    std::memcpy(to + index * width, &from[offset], width);
+    for (std::size_t axis = 0; axis < shape.size() && ++place[axis] == shape[axis]; ++axis) {
+      place[axis] = 0;
+    }
+  }
+}
+
+void swap_byte_order(Tensor& tensor) {
+  const std::span<std::byte> bytes = tensor.mutable_bytes();
+  const std::size_t width = size_of(tensor.type());
+  for (std::size_t offset = 0; offset < bytes.size(); offset += width) {
+    std::ranges::reverse(bytes.subspan(offset, width));
+  }
+}
+
+}  // namespace
+
+Result<Tensor> decode_npy(std::span<const std::byte> bytes) {
+  const std::string_view text = as_chars(bytes);
+  if (text.starts_with("PK")) return fail("this is an .npz archive; save each array as .npy");
+  if (text.starts_with("version https://git-lfs")) {
+    return fail("this is a Git LFS pointer, not the array; run `git lfs pull`");
+  }
+  if (!text.starts_with(magic) || text.size() < 12) return fail("this is not an .npy file");
+  const int version = static_cast<unsigned char>(text[6]);
+  if (version < 1 || version > 3) return fail(".npy version {} is not known", version);
+
+  const std::size_t start = version == 1 ? 10 : 12;
+  std::uint32_t length = 0;
+  std::memcpy(&length, &bytes[8], start - 8);
+  if (length > text.size() - start) return fail("the .npy header is cut off");
+  const Header header = TRY(parse_header(text.substr(start, length)));
+
+  const std::size_t size = TRY(byte_size(header.type, header.shape));
+  std::span<const std::byte> data = bytes.subspan(start + length);
+  if (data.size() < size) {
+    return fail("the file is cut off: {} takes {} bytes, but there are {}",
+                format_type(header.type, header.shape), size, data.size());
+  }
+  data = data.first(size);
+  Tensor tensor = TRY(Tensor::copy_of(header.type, header.shape, data));
+  if (header.fortran_order) copy_from_fortran_order(data, tensor);
+  if (header.big_endian) swap_byte_order(tensor);
+  return tensor;
+}
+
+Result<Tensor> read_npy(const fs::path& path) {
+  const MappedFile file = TRY(map_file(path));
+  return at(Location{path}, decode_npy(file.bytes));
+}
+
+Status write_npy(const fs::path& path, const Tensor& tensor) {
+  std::string header =
+      fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
+                  size_of(tensor.type()) == 1 ? '|' : '<', type_code(tensor.type()),
+                  fmt::join(tensor.shape(), ", "), tensor.shape().size() == 1 ? "," : "");
+  constexpr std::size_t preamble_size = 10;
+  header.append(63 - (preamble_size + header.size()) % 64, ' ');
+  header += '\n';
+  const std::string version_and_length{1, 0, static_cast<char>(header.size() & 0xFF),
+                                       static_cast<char>(header.size() >> 8)};
+  return write_file(path, {magic, version_and_length, header, as_chars(tensor.bytes())});
+}
+
+}  // namespace wattlab

@@ -1,0 +1,41 @@
+find_package(rapidcheck REQUIRED)
+
+wattlab_library(wattlab_test_support PCH test
+  SOURCES support/support.cpp
+  USES wattlab_tensor Qt6::Test)
+target_compile_definitions(wattlab_test_support PRIVATE WATTLAB_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+# A QtTest program named test_NAME. Takes the arguments of wattlab_library, and NEEDS for the
+# programs and stand-ins that it starts.
+function(wattlab_test name)
+  cmake_parse_arguments(ARG "" "" "NEEDS" ${ARGN})
+  add_executable(test_${name})
+  wattlab_configure_target(test_${name} test MOC ${ARG_UNPARSED_ARGUMENTS})
+  target_link_libraries(test_${name} PRIVATE wattlab_test_support)
+  if(ARG_NEEDS)
+    add_dependencies(test_${name} ${ARG_NEEDS})
+  endif()
+  add_test(NAME ${name} COMMAND test_${name})
+  set_tests_properties(${name} PROPERTIES
+    TIMEOUT 600 ENVIRONMENT "QT_QPA_PLATFORM=offscreen;RC_PARAMS=seed=1")
+endfunction()
+
+# A library that tests load in place of a vendor's; see stand_in() in support.h.
+function(wattlab_stand_in name)
+  add_library(stand_in_${name} MODULE)
+  wattlab_configure_target(stand_in_${name} std ${ARGN})
+  set_target_properties(stand_in_${name} PROPERTIES
+    PREFIX "" SUFFIX .so OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand-ins)
+endfunction()
+
+# A program named bench_NAME, which CTest does not run.
+function(wattlab_bench name)
+  wattlab_program(bench_${name} ${ARGN})
+endfunction()
+
+file(GLOB_RECURSE suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */CMakeLists.txt)
+list(REMOVE_ITEM suites CMakeLists.txt)
+foreach(suite IN LISTS suites)
+  cmake_path(GET suite PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()

@@ -1,0 +1,1 @@
+wattlab_test(tensor SOURCES tensor_test.cpp USES wattlab_tensor rapidcheck)

@@ -1,0 +1,103 @@
+#include <rapidcheck.h>
+
+#include "core/tensor/compare.h"
+#include "core/tensor/npy.h"
+#include "tests/support/support.h"
+
+using namespace wattlab;
+using namespace wattlab::testing;
+
+namespace {
+
+Result<Tensor> decode(const std::string& header, const std::string& data) {
+  const std::string file =
+      std::string("\x93NUMPY\x01\x00", 8) + static_cast<char>(header.size()) + '\0' + header + data;
+  return decode_npy(std::as_bytes(std::span(file)));
+}
+
+}  // namespace
+
+class TensorTest : public QObject {
+  Q_OBJECT
+
+ private slots:
+  void every_half_survives_a_round_trip() {
+    for (unsigned bits = 0; bits <= 0xFFFF; ++bits) {
+      if (!std::isnan(f16_to_float(bits))) QCOMPARE(to_f16(f16_to_float(bits)), bits);
+      if (!std::isnan(bf16_to_float(bits))) QCOMPARE(to_bf16(bf16_to_float(bits)), bits);
+    }
+  }
+
+  void halves_round_to_even() {
+    QCOMPARE(to_f16(1 + 0x1p-11), 0x3C00);
+    QCOMPARE(to_f16(1 + 3 * 0x1p-11), 0x3C02);
+    QCOMPARE(to_f16(65519), 0x7BFF);
+    QCOMPARE(to_f16(65520), 0x7C00);
+    QCOMPARE(to_f16(1e300), 0x7C00);
+    QCOMPARE(to_f16(0x1p-25), 0);
+  }
+
+  void knows_what_fits() {
+    QVERIFY(fits(std::int64_t{255}, ElementType::u8));
+    QVERIFY(!fits(std::int64_t{256}, ElementType::u8));
+    QVERIFY(!fits(std::int64_t{-1}, ElementType::u64));
+    QVERIFY(!fits(1.5, ElementType::i32));
+    QVERIFY(!fits(1e6, ElementType::f16));
+  }
+
+  void a_copy_is_not_changed_by_a_write() {
+    Tensor first = tensor_of(ElementType::i32, {2}, {1, 2});
+    const Tensor second = first;
+    first.set(0, 9.0);
+    QCOMPARE(values_of(second), (std::vector<double>{1, 2}));
+  }
+
+  void refuses_huge_shapes() {
+    VERIFY_FAILS(Tensor::zeros(ElementType::f32, {1LL << 40, 1LL << 40}), "limit");
+  }
+
+  void npy_round_trips() {
+    const Scratch scratch;
+    QVERIFY(rc::check([&] {
+      const auto type =
+          *rc::gen::elementOf(std::vector(all_element_types().begin(), all_element_types().end()));
+      const auto shape = *rc::gen::container<Shape>(*rc::gen::inRange<std::size_t>(0, 4),
+                                                    rc::gen::inRange<std::int64_t>(0, 5));
+      Tensor tensor = Tensor::zeros(type, shape).value();
+      for (std::byte& byte : tensor.mutable_bytes()) byte = std::byte(*rc::gen::inRange(0, 256));
+      RC_ASSERT(write_npy(scratch.path("t.npy"), tensor).has_value());
+      const Tensor back = read_npy(scratch.path("t.npy")).value();
+      RC_ASSERT(back.type() == (type == ElementType::bf16 ? ElementType::u16 : type));
+      RC_ASSERT(back.shape() == shape);
+      RC_ASSERT(std::ranges::equal(back.bytes(), tensor.bytes()));
+    }));
+  }
+
+  void npy_reads_fortran_order_and_big_endian() {
+    const auto tensor = decode("{'descr': '>i2', 'fortran_order': True, 'shape': (2, 3), }",
+                               std::string("\0\1\0\4\0\2\0\5\0\3\0\6", 12));
+    VERIFY_OK(tensor);
+    QCOMPARE(values_of(*tensor), (std::vector<double>{1, 2, 3, 4, 5, 6}));
+  }
+
+  void npy_explains_bad_files() {
+    VERIFY_FAILS(decode("{'descr': '<f4', 'fortran_order': False, 'shape': (2,)}", "abc"),
+                 "cut off");
+    VERIFY_FAILS(decode("{'descr': '<c8', 'fortran_order': False, 'shape': ()}", ""), "'c8'");
+    VERIFY_FAILS(decode("{'descr': '<f4', 'fortran_order': False}", ""), "no 'shape'");
+  }
+
+  void compares_with_tolerances_and_nan() {
+    const Tensor got = tensor_of(ElementType::f32, {4}, {1, NAN, 100, INFINITY});
+    const Tensor want = tensor_of(ElementType::f64, {4}, {1, NAN, 101, INFINITY});
+    QCOMPARE(compare(got, want, {})->mismatches, 1U);
+    QCOMPARE(compare(got, want, {})->worst->index, 2U);
+    QVERIFY(compare(got, want, {.relative = 0.01})->matches());
+    QVERIFY(!within(1.0, double{INFINITY}, {.relative = 1}));
+    QVERIFY(!within(std::uint64_t{1} << 60, (std::uint64_t{1} << 60) + 1, {}));
+    VERIFY_FAILS(compare(got, tensor_of(ElementType::f32, {2, 2}, {0, 0, 0, 0}), {}), "[2, 2]");
+  }
+};
+
+QTEST_GUILESS_MAIN(TensorTest)
+#include "tensor_test.moc"

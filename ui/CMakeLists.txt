@@ -1,0 +1,6 @@
+add_subdirectory(common)
+add_subdirectory(monitor)
+add_subdirectory(ptx)
+add_subdirectory(mil)
+add_subdirectory(mlir)
+add_subdirectory(profile)
