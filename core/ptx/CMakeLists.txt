@@ -1,0 +1,3 @@
+wattlab_library(wattlab_ptx
+  SOURCES syntax.cpp types.cpp
+  USES wattlab_base)
