@@ -8,6 +8,9 @@ find_package(CLI11 REQUIRED)
 find_package(Qt6 REQUIRED COMPONENTS Widgets PrintSupport Svg Test)
 find_package(MLIR CONFIG REQUIRED HINTS /usr/lib/llvm-22/lib/cmake/mlir)
 
+# Qt6::Test also defines each test's own folder, which would rule out a shared precompiled header.
+set_property(TARGET Qt6::Test PROPERTY INTERFACE_COMPILE_DEFINITIONS QT_TESTLIB_LIB)
+
 add_library(wattlab_llvm INTERFACE)
 target_include_directories(wattlab_llvm SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS})
 target_link_libraries(wattlab_llvm INTERFACE LLVM)

@@ -1,18 +1,13 @@
 #pragma once
 
-#include <map>
 #include <memory>
 #include <string>
-#include <variant>
 #include <vector>
 
 #include "core/backend/backend.h"
+#include "core/lab/experiment/params.h"
 
 namespace wattlab::lab {
-
-using ParamValue = std::variant<bool, std::int64_t, double, std::string>;
-/// An experiment's `[params]`.
-using Params = std::map<std::string, ParamValue, std::less<>>;
 
 struct TestOutcome {
   std::string name;
