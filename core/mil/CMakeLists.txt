@@ -1,3 +1,28 @@
+# Linked statically where possible, so that the command runs on a server without protobuf.
+find_program(PROTOC protoc REQUIRED)
+find_path(PROTOBUF_INCLUDE_DIR google/protobuf/message_lite.h REQUIRED)
+find_library(PROTOBUF_LITE_ARCHIVE libprotobuf-lite.a)
+pkg_check_modules(PROTOBUF_LITE REQUIRED IMPORTED_TARGET protobuf-lite)
+set(protobuf_lite PkgConfig::PROTOBUF_LITE)
+# From version 22 it needs Abseil too, which only pkg-config knows how to link.
+if(PROTOBUF_LITE_ARCHIVE AND PROTOBUF_LITE_VERSION VERSION_LESS 3.22)
+  set(protobuf_lite ${PROTOBUF_LITE_ARCHIVE})
+endif()
+
+add_custom_command(OUTPUT model.pb.cc model.pb.h
+  COMMAND ${PROTOC} -I ${CMAKE_CURRENT_SOURCE_DIR}/package --cpp_out=. model.proto
+  DEPENDS package/model.proto)
+add_library(wattlab_mil_wire STATIC model.pb.cc)
+target_compile_options(wattlab_mil_wire PRIVATE -w -O1)
+target_include_directories(wattlab_mil_wire SYSTEM
+  PUBLIC ${CMAKE_CURRENT_BINARY_DIR} ${PROTOBUF_INCLUDE_DIR})
+target_link_libraries(wattlab_mil_wire PUBLIC ${protobuf_lite})
+
 wattlab_library(wattlab_mil
-  SOURCES program.cpp scope.cpp type.cpp
-  USES wattlab_kernel)
+  SOURCES blob_format.cpp program.cpp read.cpp scope.cpp type.cpp weights.cpp
+          package/decode.cpp package/manifest.cpp
+          text/literals.cpp text/parser.cpp text/printer.cpp text/tokens.cpp text/types.cpp
+  USES wattlab_kernel
+  PRIVATE wattlab_mil_wire nlohmann_json::nlohmann_json)
+
+add_subdirectory(ops)

@@ -81,6 +81,8 @@ struct Operation {
   /// `name`, a const's `val`, and the parameters of the iOS 16 `constexpr_*` ops.
   Attributes attributes;
   std::vector<Block> blocks;
+  /// Set where the op names its own, as in `cast<ios17>(…)`.
+  std::string opset;
   /// Of `kind`.
   Position position;
 

@@ -16,7 +16,11 @@ Result<MappedFile> blob_bytes(const Program& program, const Value& value);
 /// Widens elements that are packed from the low bit up, or are 8-bit floats.
 Result<Tensor> unpack(DataType type, Shape shape, std::span<const std::byte> packed);
 
-/// Maps each file that the program names into Program::weight_files.
+/// The place of a weights file within the model's folder. Refuses a path that leaves it.
+Result<fs::path> relative_weights_path(std::string_view path);
+
+/// Maps each file that the program names and Program::weight_files lacks. A file that does not
+/// exist is recorded as unavailable, and any other trouble as bad input.
 void open_weight_files(Program& program);
 
 }  // namespace wattlab::mil

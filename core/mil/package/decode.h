@@ -1,0 +1,17 @@
+#pragma once
+
+#include "core/mil/program.h"
+
+namespace wattlab::mil {
+
+/// Large tensors that a protobuf holds itself would swamp its text, so they move to a weights file
+/// of this name, which exists only in memory.
+inline constexpr std::string_view embedded_weights_path = "@model_path/weights/embedded.bin";
+
+/// The program in a Core ML protobuf, with no source or positions yet.
+Result<Program> decode_model(std::span<const std::byte> bytes);
+
+/// The protobuf that an `.mlpackage`'s manifest names.
+Result<fs::path> find_root_model(const fs::path& package);
+
+}  // namespace wattlab::mil

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "core/mil/program.h"
+
+namespace wattlab::mil {
+
+/// The program as Apple's compiler prints one, in the spelling of its version.
+std::string print_program(const Program& program);
+
+/// A literal for people: no type, decimal numbers, and cut short after a few elements.
+std::string summarize(const Value& value);
+
+}  // namespace wattlab::mil
