@@ -1,3 +1,4 @@
 wattlab_library(wattlab_jit_mil
-  SOURCES compile.cpp
-  USES wattlab_kernel)
+  SOURCES compile.cpp fuse.cpp print_formula.cpp print_generic.cpp print_module.cpp stage.cpp
+  USES wattlab_kernel
+  PRIVATE wattlab_jit_mlir wattlab_mil_ops)

@@ -1,7 +1,205 @@
 #include "core/jit/mil/compile.h"
+
+#include <algorithm>
+
+#include "core/jit/mil/stage.h"
+#include "core/mil/ops/lowering.h"
+
 namespace wattlab::jit {
-Result<std::unique_ptr<Kernel>> compile_mil(MlirCompiler&, std::shared_ptr<const mil::Program>,
-                                            const CompileRequest&) {
-  return fail("PLACEHOLDER");
+
+using namespace mil::ir;
+
+namespace {
+
+/// What does not change from run to run, such as unpacked weights, is worked out beforehand and
+/// passed in. A formula that reads nothing is cheaper to work out in place.
+bool is_passed(const Node& node) {
+  if (std::holds_alternative<Input>(node.form)) return true;
+  const bool reads_nothing = std::holds_alternative<Compute>(node.form) && node.operands.empty();
+  return !node.depends_on_input && node.loops == 0 && !reads_nothing;
 }
+
+bool same_bytes(const Tensor& a, const Tensor& b) {
+  return as_chars(a.bytes()) == as_chars(b.bytes());
+}
+
+/// A function compiled for arguments of given shapes. Its constructor throws Refusal.
+class Specialization {
+ public:
+  Specialization(MlirCompiler& compiler, mil::Lowered lowered, const CompileRequest& request) {
+    Graph& graph = *lowered.graph;
+    GraphSlice slice{.is_given = is_passed};
+    for (const mil::NamedArray& result : lowered.results) {
+      const Array stored = graph.stored_as(result.array, result.array.type());
+      results_.push_back(add_result(compiler, lowered, slice, result.name, stored));
+    }
+    for (const mil::Guard& guard : lowered.guards) {
+      Output verdict = add_result(compiler, lowered, slice, "", guard.holds);
+      if (!verdict.number && to_double(verdict.constant.at(0)) == 0) {
+        throw Refusal{guard.otherwise.message, guard.otherwise.location};
+      }
+      guards_.emplace_back(std::move(verdict), guard.otherwise);
+    }
+    for (const auto& [number, state] : lowered.states) {
+      const Argument& argument = request.arguments[number];
+      const Node* input = lowered.inputs.at(number);
+      Output left{argument.name, state.type(), state.shape(), {}, argument.data};
+      if (state.size() > 0) {
+        left.number = slice.states.size();
+        slice.states.emplace_back(input, graph.stored_as(state, state.type()).node());
+      }
+      states_.push_back(std::move(left));
+    }
+
+    PrintedModule module = print_module(slice);
+    evaluate(compiler, module.parameters, lowered.known);
+    stage_.emplace(compiler, slice, module, lowered.known, request.options);
+    for (std::size_t i = 0; i < module.parameters.size(); ++i) {
+      const auto* input = std::get_if<Input>(&module.parameters[i]->form);
+      if (input != nullptr) parameter_of_argument_[input->number] = i;
+    }
+    for (const std::size_t number : lowered.decisive)
+      decisive_[number] = request.arguments[number].data;
+    if (request.options.listings) listing_ = std::move(module.text);
+  }
+
+  /// False if a shape was worked out from contents that these arguments no longer have.
+  bool suits(std::span<const Argument> arguments) const {
+    return std::ranges::all_of(decisive_, [&](const auto& entry) {
+      return same_bytes(entry.second, arguments[entry.first].data);
+    });
+  }
+
+  Status bind(std::span<const Argument> arguments) {
+    for (const auto& [argument, parameter] : parameter_of_argument_) {
+      stage_->set(parameter, arguments[argument].data);
+    }
+    return stage_->bind();
+  }
+
+  Kernel& kernel() const { return stage_->kernel(); }
+
+  Result<Outputs> read() const {
+    const Outputs raw = TRY(kernel().read());
+    for (const auto& [verdict, otherwise] : guards_) {
+      if (to_double(TRY(verdict.from(raw.results)).tensor.at(0)) == 0) {
+        return failed(FailureKind::fault, otherwise.location, otherwise.message);
+      }
+    }
+    Outputs outputs;
+    for (const Output& state : states_) outputs.buffers.push_back(TRY(state.from(raw.buffers)));
+    for (const Output& result : results_) outputs.results.push_back(TRY(result.from(raw.results)));
+    return outputs;
+  }
+
+  Report report() const {
+    Report report = kernel().report();
+    // They point into text that the user did not write.
+    report.diagnostics.clear();
+    if (!listing_.empty()) {
+      std::erase_if(report.listings, [](const Listing& other) { return other.title == "MLIR"; });
+      report.listings.insert(report.listings.begin(), {"MLIR", listing_});
+    }
+    return report;
+  }
+
+ private:
+  struct Output {
+    std::string name;
+    ElementType type;
+    Shape shape;
+    /// Among those of the stage; empty for a constant.
+    std::optional<std::size_t> number;
+    Tensor constant;
+
+    Result<NamedTensor> from(const std::vector<NamedTensor>& raw) const {
+      return NamedTensor{name,
+                         TRY((number ? raw[*number].tensor : constant).viewed_as(type, shape))};
+    }
+  };
+
+  static Output add_result(MlirCompiler& compiler, mil::Lowered& lowered, GraphSlice& slice,
+                           const std::string& name, const Array& x) {
+    Output output{name, x.type(), x.shape()};
+    const Node* node = storage_of(x.node());
+    if (x.is_constant()) {
+      evaluate(compiler, {&node, 1}, lowered.known);
+      output.constant = lowered.known.at(node);
+      return output;
+    }
+    if (is_passed(*node)) node = lowered.graph->compute_rounded(x.type(), x.shape(), x).node();
+    output.number = std::ranges::find(slice.results, node) - slice.results.begin();
+    if (output.number == slice.results.size()) slice.results.push_back(node);
+    return output;
+  }
+
+  std::optional<Stage> stage_;
+  std::map<std::size_t, std::size_t> parameter_of_argument_;
+  std::map<std::size_t, Tensor> decisive_;
+  std::vector<Output> results_;
+  std::vector<Output> states_;
+  std::vector<std::pair<Output, Diagnostic>> guards_;
+  std::string listing_;
+};
+
+class ModelKernel : public Kernel {
+ public:
+  ModelKernel(MlirCompiler& compiler, std::shared_ptr<const mil::Program> program,
+              CompileRequest request)
+      : compiler_(compiler), program_(std::move(program)), request_(std::move(request)) {}
+
+  Status compile() {
+    const mil::Function* function = program_->function(request_.entry.name);
+    if (function == nullptr) {
+      return fail(program_->at({}), "the model has no function {}", request_.entry.name);
+    }
+    const auto evaluator = [&](std::span<const Node* const> roots, Known& known) {
+      evaluate(compiler_, roots, known);
+    };
+    mil::Lowered lowered = TRY(mil::Lowering(*program_, *function)
+                                   .lower(request_.arguments, request_.options.watched, evaluator));
+    try {
+      compiled_ = std::make_unique<Specialization>(compiler_, std::move(lowered), request_);
+    } catch (const Refusal& refusal) {
+      return fail(
+          refusal.location.file.empty() ? program_->at(function->position) : refusal.location, "{}",
+          refusal.message);
+    }
+    return {};
+  }
+
+  Status bind(std::span<const Argument> arguments) override {
+    const auto alike = [](const Argument& a, const Argument& b) {
+      return a.data.type() == b.data.type() && a.data.shape() == b.data.shape();
+    };
+    if (!std::ranges::equal(arguments, request_.arguments, alike)) {
+      return fail(program_->at({}),
+                  "the arguments differ from those that the model was compiled for");
+    }
+    request_.arguments.assign(arguments.begin(), arguments.end());
+    if (!compiled_->suits(arguments)) TRY(compile());
+    return compiled_->bind(arguments);
+  }
+
+  Result<Seconds> launch(int count) override { return compiled_->kernel().launch(count); }
+  Result<Outputs> read() override { return compiled_->read(); }
+  Report report() override { return compiled_->report(); }
+
+ private:
+  MlirCompiler& compiler_;
+  std::shared_ptr<const mil::Program> program_;
+  CompileRequest request_;
+  std::unique_ptr<Specialization> compiled_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Kernel>> compile_mil(MlirCompiler& compiler,
+                                            std::shared_ptr<const mil::Program> program,
+                                            const CompileRequest& request) {
+  auto kernel = std::make_unique<ModelKernel>(compiler, std::move(program), request);
+  TRY(kernel->compile());
+  return kernel;
+}
+
 }  // namespace wattlab::jit

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string_view>
+
+#include "core/mil/program.h"
+
+namespace wattlab::mil {
+
+/// An error for each op whose inputs, parameters or declared outputs disagree with its definition,
+/// and a warning for each kind of op that `cpu` cannot run. Open dimensions take the model's
+/// default shape; what depends on one that has none is passed over. No large weights are read.
+Diagnostics check_operations(const Program& program, const Function& function);
+
+bool runs_on_cpu(std::string_view kind);
+
+/// A diagnostic at the first use of each kind of op that `cpu` cannot run.
+Diagnostics missing_operations(const Program& program, const Function& function, Severity severity);
+
+}  // namespace wattlab::mil
