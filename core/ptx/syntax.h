@@ -128,6 +128,10 @@ struct Operand {
   OperandKind kind = OperandKind::sink;
   /// `!p`, or `-a` in vmad.
   bool negated = false;
+  /// Written `name+value`, even if the value is 0.
+  bool has_offset = false;
+  /// An address written `table[3]`, which mov and cvta take as a value.
+  bool indexed = false;
   /// 0 to 3 for `.x` to `.w` of a vector or special register; otherwise -1.
   std::int8_t component = -1;
   Special special = Special::tid;
@@ -152,6 +156,8 @@ struct OperandRule {
   bool may_be_wider = false;
   /// A destination may be followed by `|p`.
   bool may_pair = false;
+  /// A destination may be `_`.
+  bool may_discard = false;
   /// It must be a constant.
   bool constant = false;
 };
@@ -172,7 +178,11 @@ struct Mnemonic {
   /// 1, or the N of `.vN`.
   int lanes = 1;
   Rounding rounding = Rounding::none;
-  /// The lists of operands that it may take. Empty if the table has no such form.
+  /// Whether the table has this form.
+  bool known = false;
+  /// The oldest target that has it: 80 for sm_80.
+  int architecture = 0;
+  /// The lists of operands that it may take. Empty where the table leaves them open.
   std::vector<std::vector<OperandRule>> signatures;
 
   bool has(std::string_view modifier) const;

@@ -1,0 +1,1 @@
+wattlab_bench(ptx_parse SOURCES parse_bench.cpp USES wattlab_ptx)

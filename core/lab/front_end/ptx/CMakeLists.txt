@@ -1,3 +1,4 @@
 wattlab_library(wattlab_front_end_ptx
-  SOURCES open.cpp
-  USES wattlab_backend)
+  SOURCES launch_rules.cpp module_kernel.cpp open.cpp ptx_program.cpp signature.cpp
+  USES wattlab_backend wattlab_ptx
+  PRIVATE wattlab_cuda_toolkit)

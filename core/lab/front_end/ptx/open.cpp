@@ -1,7 +1,11 @@
 #include "core/lab/front_end/program.h"
+#include "core/lab/front_end/ptx/ptx_program.h"
 
 namespace wattlab::lab {
 
-OpenedProgram open_ptx(const ProgramInput&, Backend&) { return fail("PLACEHOLDER: ptx front end"); }
+OpenedProgram open_ptx(const ProgramInput& input, Backend&) {
+  return std::make_unique<PtxProgram>(
+      TRY(PtxProgram::create({.ptx = input.source}, input.purpose)));
+}
 
 }  // namespace wattlab::lab

@@ -21,7 +21,8 @@ struct LineMap {
 };
 
 /// Runs on the host before the kernel is launched, with the module loaded.
-using LaunchHook = std::function<Status(LoadedModule& module, std::string_view entry)>;
+using LaunchHook =
+    std::function<Status(LoadedModule& module, std::string_view entry, const LaunchShape& shape)>;
 
 /// Checked PTX as a Program, whether a person or a front end wrote it. A front end that offers
 /// more derives from this, or holds one.
@@ -51,6 +52,7 @@ class PtxProgram : public Program {
 
  private:
   struct State;
+  class CheckedModule;
   explicit PtxProgram(std::shared_ptr<const State> state) : state_(std::move(state)) {}
   std::shared_ptr<const State> state_;
 };

@@ -1,0 +1,79 @@
+#include "core/ptx/check.h"
+
+#include <algorithm>
+
+#include "core/ptx/checker/checker.h"
+#include "core/ptx/parse.h"
+
+namespace wattlab::ptx {
+namespace {
+
+class Checker {
+ public:
+  explicit Checker(const Module& module) : module_(module) {}
+
+  std::vector<Problem> run() && {
+    check_header(module_, problems_);
+    for (const Variable* variable : module_.variables)
+      add(check_variable(*variable, nullptr, false));
+    for (const Function& function : module_.functions) {
+      check_signature(module_, function, problems_);
+      for (const Statement& statement : function.body) {
+        if (problems_.size() >= max_errors) return std::move(problems_);
+        check_statement(function, statement);
+      }
+    }
+    return std::move(problems_);
+  }
+
+ private:
+  bool add(Finding finding) {
+    if (finding) problems_.push_back(std::move(*finding));
+    return finding.has_value();
+  }
+
+  void check_statement(const Function& function, const Statement& statement) {
+    if (const auto* instruction = std::get_if<Instruction>(&statement)) {
+      const Site site{module_, function, *instruction};
+      add(check_guard(site));
+      if (add(check_mnemonic(site))) return;
+      if (instruction->opcode() == Opcode::call) add(check_call(site));
+      check_operands(site, problems_);
+    } else if (const auto* declaration = std::get_if<Declaration>(&statement)) {
+      add(check_variable(*declaration->variable, &function, false));
+    } else if (const auto* targets = std::get_if<Targets>(&statement)) {
+      add(check_targets(module_, *targets));
+    }
+  }
+
+  const Module& module_;
+  std::vector<Problem> problems_;
+};
+
+}  // namespace
+
+Diagnostics check(const Module& module) {
+  Diagnostics diagnostics;
+  for (Problem& found : Checker(module).run()) {
+    diagnostics.push_back({module.at(found.position), Severity::error, std::move(found.message)});
+  }
+  return diagnostics;
+}
+
+Result<Checked> parse_and_check(const Source& source) {
+  auto [module, diagnostics] = parse(source);
+  if (diagnostics.size() < max_errors) {
+    std::ranges::move(check(module), std::back_inserter(diagnostics));
+  }
+  std::ranges::sort(diagnostics, {},
+                    [](const Diagnostic& found) { return found.location.position; });
+  if (diagnostics.size() >= max_errors) {
+    diagnostics.resize(max_errors);
+    diagnostics.push_back({diagnostics.back().location, Severity::note,
+                           fmt::format("stopped after {} errors", max_errors)});
+  }
+  if (has_errors(diagnostics)) return failed(std::move(diagnostics));
+  return Checked{std::make_shared<const Module>(std::move(module)), std::move(diagnostics)};
+}
+
+}  // namespace wattlab::ptx
