@@ -29,6 +29,8 @@ class Backend {
   virtual std::string name() const = 0;
   /// True once the process should be replaced before the next job.
   virtual bool worn_out() const { return false; }
+  /// Does now, while the runner is idle, what would slow its first job.
+  virtual void warm_up() {}
 
   /// `module` is `source` parsed and checked.
   virtual Result<std::unique_ptr<LoadedModule>> load_ptx(const Source& source,

@@ -12,6 +12,7 @@ class CpuBackend final : public Backend {
  public:
   std::string id() const override { return "cpu"; }
   std::string name() const override { return processor_name(); }
+  void warm_up() override { compiler_.warm_up(); }
 
   Result<std::unique_ptr<LoadedModule>> load_ptx(const Source& source,
                                                  std::shared_ptr<const ptx::Module> module,

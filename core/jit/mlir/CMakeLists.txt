@@ -1,3 +1,6 @@
-wattlab_library(wattlab_jit_mlir
-  SOURCES compiler.cpp
-  USES wattlab_kernel)
+add_subdirectory(host)
+
+wattlab_library(wattlab_jit_mlir PCH mlir
+  SOURCES compiler.cpp engine.cpp entries.cpp ir.cpp passes.cpp pipeline.cpp
+  USES wattlab_kernel
+  PRIVATE wattlab_jit_mlir_host)

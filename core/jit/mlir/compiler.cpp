@@ -1,7 +1,161 @@
 #include "core/jit/mlir/compiler.h"
+
+#include "core/base/host.h"
+#include "core/jit/mlir/engine.h"
+#include "core/jit/mlir/entries.h"
+#include "core/jit/mlir/pipeline.h"
+
 namespace wattlab::jit {
-Result<Description> MlirCompiler::describe(const Source&) { return fail("PLACEHOLDER"); }
-Result<std::unique_ptr<Kernel>> MlirCompiler::compile(const Source&, const CompileRequest&) {
-  return fail("PLACEHOLDER");
+namespace {
+
+/// A context never frees a type or a constant, so it is replaced after this much work.
+constexpr std::size_t context_budget = std::size_t{16} << 20;
+constexpr std::size_t cost_of_a_use = std::size_t{64} << 10;
+
+constexpr std::string_view warm_up_text = R"(
+func.func @main(%a: tensor<4xf32>) -> tensor<4xf32> {
+  %b = math.exp %a : tensor<4xf32>
+  return %b : tensor<4xf32>
+})";
+
+Status check(const MlirOptions& options) {
+  if (options.opt_level < 0 || options.opt_level > 3) {
+    return fail("the optimization level is {}; it must be 0 to 3", options.opt_level);
+  }
+  if (options.index_bits != 32 && options.index_bits != 64) {
+    return fail("the index width is {}; it must be 32 or 64", options.index_bits);
+  }
+  return {};
 }
+
+int thread_count(const CompileOptions& options) {
+  const int wanted = options.threads > 0 ? options.threads : core_count();
+  return wanted > 1 && !options.sanitize && load_thread_library() ? wanted : 1;
+}
+
+/// One try at compiling an entry.
+class Compilation {
+ public:
+  Compilation(mlir::MLIRContext& context, const Source& source, const CompileRequest& request)
+      : context_(context), source_(source), request_(request), messages_(context, source.path) {}
+
+  Result<std::unique_ptr<Kernel>> run(Plan plan, const HostFunctions& host_functions) {
+    const CompileOptions& options = request_.options;
+    const OwnedModule module = TRY(parse(source_, context_, messages_));
+    Abi abi = TRY(prepare_entry(*module));
+    Passes passes(*module, messages_, options.mlir.trace_passes ? &report_.listings : nullptr);
+    if (options.mlir.trace_passes) passes.apply("input", [](mlir::ModuleOp) {});
+    if (apply_schedule(passes, options.mlir)) plan.tuned = false;
+    TRY(passes.status());
+
+    may_retry_ = plan.tuned || plan.threads > 1;
+    lower_to_linalg(passes, plan);
+    count(*module);
+    bufferize(passes, plan);
+    lower_to_loops(passes, plan);
+    if (options.listings && passes.ok()) report_.listings.push_back({"MLIR", print(*module)});
+    Diagnostics checks = lower_to_llvm(passes, plan);
+    TRY(passes.status());
+    may_retry_ = false;
+
+    MachineCode code = TRY(load(*module, messages_,
+                                {abi, options, fmt::format("default<O{}>", options.mlir.opt_level),
+                                 std::move(checks), host_functions}));
+    report_.diagnostics = messages_.take();
+    return make_host_kernel(std::move(abi), std::move(code), std::move(report_));
+  }
+
+  /// True if the failure may have come from tuning or threads and not from the source.
+  bool may_retry() const { return may_retry_; }
+
+ private:
+  Result<Abi> prepare_entry(mlir::ModuleOp module) {
+    const MlirOptions& options = request_.options.mlir;
+    const mlir::FunctionOpInterface entry = TRY(find_entry(module, request_.entry.name, messages_));
+    Abi abi = TRY(abi_of(entry, source_, messages_));
+    abi.index_bits = options.index_bits;
+    for (auto&& [slot, named] : llvm::zip(abi.results, request_.entry.results)) {
+      slot.parameter.name = named.name;
+    }
+    if (options.object_file) {
+      entry->setAttr("llvm.emit_c_interface", mlir::UnitAttr::get(&context_));
+    }
+    report_.facts = count_work(entry, request_.arguments);
+    counts_later_ = contains(entry, "tosa.");
+    return abi;
+  }
+
+  /// TOSA tells its work only once it has become linalg.
+  void count(mlir::ModuleOp module) {
+    if (!counts_later_) return;
+    if (const auto entry = find_entry(module, request_.entry.name, messages_)) {
+      report_.facts = count_work(*entry, request_.arguments);
+    }
+  }
+
+  mlir::MLIRContext& context_;
+  const Source& source_;
+  const CompileRequest& request_;
+  Messages messages_;
+  Report report_;
+  bool counts_later_ = false;
+  bool may_retry_ = false;
+};
+
+}  // namespace
+
+struct MlirCompiler::State {
+  mlir::MLIRContext& context_for(const Source& source) {
+    if (!context || spent > context_budget) {
+      context = make_context();
+      spent = 0;
+    }
+    spent += cost_of_a_use + source.text.size();
+    return *context;
+  }
+
+  std::unique_ptr<mlir::MLIRContext> context;
+  std::size_t spent = 0;
+  HostFunctions host_functions;
+};
+
+MlirCompiler::MlirCompiler() : state_(std::make_unique<State>()) {}
+MlirCompiler::~MlirCompiler() = default;
+
+void MlirCompiler::warm_up() {
+  if (state_->context) return;
+  (void)compile({.text = std::string(warm_up_text)}, {.entry = {.name = "main"}});
+}
+
+void MlirCompiler::define(const std::string& name, void* address) {
+  state_->host_functions[name] = address;
+}
+
+Result<Description> MlirCompiler::describe(const Source& source) {
+  mlir::MLIRContext& context = state_->context_for(source);
+  Messages messages(context, source.path);
+  const OwnedModule module = TRY(parse(source, context, messages));
+  return describe_entries(*module, source, messages);
+}
+
+Result<std::unique_ptr<Kernel>> MlirCompiler::compile(const Source& source,
+                                                      const CompileRequest& request) {
+  const CompileOptions& options = request.options;
+  TRY(check(options.mlir));
+  mlir::MLIRContext& context = state_->context_for(source);
+  Plan plan{.entry = request.entry.name,
+            .tuned = options.mlir.opt_level >= 2 && !options.sanitize,
+            .sanitize = options.sanitize,
+            .threads = thread_count(options),
+            .index_bits = options.mlir.index_bits};
+  {
+    Compilation first(context, source, request);
+    auto kernel = first.run(plan, state_->host_functions);
+    if (kernel || !first.may_retry()) return kernel;
+  }
+  plan.tuned = false;
+  plan.threads = 1;
+  return Compilation(context, source, request).run(plan, state_->host_functions);
+}
+
 }  // namespace wattlab::jit

@@ -1,17 +1,33 @@
 #pragma once
 
 #include <memory>
+#include <string>
 
 #include "core/base/source.h"
 #include "core/kernel/kernel.h"
 
 namespace wattlab::jit {
 
-/// Compiles MLIR for the CPU. It is slow to make and quick to use, so a runner keeps one.
+/// Compiles MLIR for the CPU. Its first use is slow and the next are quick, so a runner keeps one.
 class MlirCompiler {
  public:
+  MlirCompiler();
+  MlirCompiler(const MlirCompiler&) = delete;
+  MlirCompiler& operator=(const MlirCompiler&) = delete;
+  ~MlirCompiler();
+
+  /// Does now what would slow the first compile.
+  void warm_up();
+  /// Lets kernels call `address` as the external function `name`.
+  void define(const std::string& name, void* address);
+
   Result<Description> describe(const Source& source);
+  /// Of `request.entry`, only the name and the names of the results are used.
   Result<std::unique_ptr<Kernel>> compile(const Source& source, const CompileRequest& request);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace wattlab::jit

@@ -1,0 +1,4 @@
+wattlab_library(wattlab_mlir_harness SOURCES harness.cpp USES wattlab_jit_mlir)
+
+wattlab_test(mlir_engine SOURCES engine_test.cpp USES wattlab_mlir_harness)
+target_compile_definitions(test_mlir_engine PRIVATE WATTLAB_C_COMPILER="${CMAKE_C_COMPILER}")

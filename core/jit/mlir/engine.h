@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+
+#include "core/jit/mlir/host/kernel.h"
+#include "core/jit/mlir/host/symbols.h"
+#include "core/jit/mlir/ir.h"
+
+namespace wattlab::jit {
+
+/// The vector unit of the processor that this runs on.
+struct VectorUnit {
+  int bytes = 16;
+  int registers = 16;
+};
+VectorUnit host_vector_unit();
+
+struct EngineRequest {
+  const Abi& abi;
+  const CompileOptions& options;
+  /// LLVM's passes, in their textual form.
+  std::string optimizations;
+  Diagnostics checks;
+  HostFunctions host_functions;
+};
+
+/// Compiles a module in the LLVM dialect and loads it.
+Result<MachineCode> load(mlir::ModuleOp module, Messages& messages, EngineRequest request);
+
+}  // namespace wattlab::jit

@@ -1,0 +1,196 @@
+#include "core/jit/mlir/host/frame.h"
+
+#include <algorithm>
+#include <cstring>
+#include <limits>
+
+#include "core/base/text.h"
+
+namespace wattlab::jit {
+namespace {
+
+/// Walks the fields of a C struct.
+class FieldReader {
+ public:
+  FieldReader(const void* start, int index_bits)
+      : start_(static_cast<const std::byte*>(start)), index_bits_(index_bits) {}
+
+  void align(std::size_t size) { offset_ = (offset_ + size - 1) / size * size; }
+
+  const std::byte* field(std::size_t size) {
+    align(size);
+    return start_ + std::exchange(offset_, offset_ + size);
+  }
+  const std::byte* pointer() { return next<const std::byte*>(); }
+  std::int64_t index() { return index_bits_ == 32 ? next<std::int32_t>() : next<std::int64_t>(); }
+
+ private:
+  template <typename T>
+  T next() {
+    T value{};
+    std::memcpy(static_cast<void*>(&value), field(sizeof value), sizeof value);
+    return value;
+  }
+
+  const std::byte* start_;
+  int index_bits_;
+  std::size_t offset_ = 0;
+};
+
+/// The code stores only the lowest bit of an i1.
+void clean_booleans(Tensor& tensor) {
+  if (tensor.type() != ElementType::boolean) return;
+  for (std::byte& flag : tensor.mutable_bytes()) flag &= std::byte{1};
+}
+
+Result<Tensor> read_memref(FieldReader& fields, ElementType type, std::size_t rank) {
+  const auto width = static_cast<std::int64_t>(size_of(type));
+  fields.pointer();
+  const std::byte* data = fields.pointer();
+  data += fields.index() * width;
+  Shape shape(rank);
+  Shape strides(rank);
+  std::ranges::generate(shape, [&] { return fields.index(); });
+  std::ranges::generate(strides, [&] { return fields.index(); });
+  fields.align(sizeof(void*));
+
+  Tensor tensor = TRY(Tensor::zeros(type, shape));
+  const std::span<std::byte> bytes = tensor.mutable_bytes();
+  if (strides == row_major_strides(shape)) {
+    std::copy_n(data, bytes.size(), bytes.begin());
+    return tensor;
+  }
+  Shape place(rank);
+  for (std::size_t done = 0; done < bytes.size(); done += width) {
+    std::copy_n(data, width, &bytes[done]);
+    for (std::size_t axis = rank; axis-- > 0;) {
+      data += strides[axis] * width;
+      if (++place[axis] < shape[axis]) break;
+      data -= std::exchange(place[axis], 0) * strides[axis] * width;
+    }
+  }
+  return tensor;
+}
+
+Result<Tensor> read_result(FieldReader& fields, const Abi& abi, const Slot& slot) {
+  const ElementType type = abi.stored_type(slot);
+  if (slot.parameter.passing == Passing::scalar) {
+    return Tensor::copy_of(type, {}, {fields.field(size_of(type)), size_of(type)});
+  }
+  if (slot.parameter.shape) return read_memref(fields, type, slot.parameter.shape->size());
+  fields.align(sizeof(void*));
+  const std::int64_t rank = fields.index();
+  FieldReader ranked(fields.pointer(), abi.index_bits);
+  return read_memref(ranked, type, rank);
+}
+
+bool agrees(const Shape& declared, const Shape& given) {
+  return std::ranges::equal(declared, given, [](std::int64_t want, std::int64_t got) {
+    return want == dynamic_size || want == got;
+  });
+}
+
+Status check(const Abi& abi, const Slot& slot, const Argument& argument) {
+  const Parameter& parameter = slot.parameter;
+  const Tensor& data = argument.data;
+  const bool is_scalar = parameter.passing == Passing::scalar;
+  if (size_of(data.type()) != size_of(*parameter.type) ||
+      (is_scalar ? data.size() != 1 : parameter.shape && !agrees(*parameter.shape, data.shape()))) {
+    return fail(parameter.location, "'{}' is {}, but the argument is {}", parameter.name,
+                format_type(parameter), format_type(data.type(), data.shape()));
+  }
+  if (!slot.strides.empty() && !agrees(slot.strides, row_major_strides(data.shape()))) {
+    return fail(parameter.location, "'{}' has the strides {}, but arguments are dense, with {}",
+                parameter.name, format_shape(slot.strides),
+                format_shape(row_major_strides(data.shape())));
+  }
+  if (abi.index_bits == 32 &&
+      (data.size() > std::numeric_limits<std::int32_t>::max() ||
+       (is_scalar && slot.is_index && !fits(data.at(0), ElementType::i32)))) {
+    return fail(parameter.location, "'{}' is too large for a 32-bit index", parameter.name);
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<Frame> Frame::bind(const Abi& abi, std::span<const Argument> arguments) {
+  if (arguments.size() != abi.parameters.size()) {
+    return fail(abi.location, "{} takes {}, but has {}", abi.name,
+                counted(abi.parameters.size(), "argument"), arguments.size());
+  }
+  Frame frame;
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    TRY(frame.add(abi, abi.parameters[i], arguments[i]));
+  }
+  std::size_t result_words = 1;
+  for (const Slot& slot : abi.results) {
+    result_words += 3 + 2 * slot.parameter.shape.value_or(Shape()).size();
+  }
+  frame.results_.resize(result_words);
+  frame.pointers_.push_back(frame.results_.data());
+  return frame;
+}
+
+Status Frame::add(const Abi& abi, const Slot& slot, const Argument& argument) {
+  TRY(check(abi, slot, argument));
+  const Parameter& parameter = slot.parameter;
+  Tensor data =
+      slot.is_index ? TRY(argument.data.converted_to(abi.stored_type(slot))) : argument.data;
+  const auto address = [&] { return reinterpret_cast<std::uintptr_t>(data.bytes().data()); };
+  if (parameter.passing == Passing::buffer || address() % size_of(data.type()) != 0) {
+    data.mutable_bytes();
+  }
+  given_types_.push_back(argument.data.type());
+  arguments_.push_back({argument.name, parameter.passing, data});
+  if (parameter.passing == Passing::scalar) {
+    pointers_.push_back(reinterpret_cast<void*>(address()));
+    return {};
+  }
+
+  Shape indices{0};
+  const Shape strides = row_major_strides(data.shape());
+  indices.insert(indices.end(), data.shape().begin(), data.shape().end());
+  indices.insert(indices.end(), strides.begin(), strides.end());
+  if (parameter.shape) {
+    add_word(address());
+    add_word(address());
+    for (const std::int64_t index : indices) add_word(index);
+    return {};
+  }
+  std::vector<std::byte>& descriptor = unranked_.emplace_back();
+  const auto append = [&](std::uint64_t word, std::size_t size) {
+    const auto bytes = std::as_bytes(std::span(&word, 1)).first(size);
+    descriptor.insert(descriptor.end(), bytes.begin(), bytes.end());
+  };
+  append(address(), sizeof(void*));
+  append(address(), sizeof(void*));
+  for (const std::int64_t index : indices) append(index, abi.index_bits / 8);
+  add_word(data.shape().size());
+  add_word(reinterpret_cast<std::uintptr_t>(descriptor.data()));
+  return {};
+}
+
+// A 32-bit index reads the first half of its word, which is the low one.
+void Frame::add_word(std::uint64_t word) { pointers_.push_back(&words_.emplace_back(word)); }
+
+Result<Outputs> Frame::read(const Abi& abi) const {
+  Outputs outputs;
+  for (std::size_t i = 0; i < arguments_.size(); ++i) {
+    const auto& [name, passing, data] = arguments_[i];
+    if (passing != Passing::buffer) continue;
+    Tensor copy = TRY(Tensor::copy_of(data.type(), data.shape(), data.bytes()));
+    clean_booleans(copy);
+    outputs.buffers.push_back({name, TRY(copy.converted_to(given_types_[i]))});
+  }
+  FieldReader fields(results_.data(), abi.index_bits);
+  for (const Slot& slot : abi.results) {
+    Tensor result = TRY(at(abi.location, read_result(fields, abi, slot)));
+    clean_booleans(result);
+    outputs.results.push_back(
+        {slot.parameter.name, TRY(result.converted_to(*slot.parameter.type))});
+  }
+  return outputs;
+}
+
+}  // namespace wattlab::jit

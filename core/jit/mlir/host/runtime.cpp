@@ -1,0 +1,61 @@
+#include "core/jit/mlir/host/runtime.h"
+
+#include <array>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+#include "core/base/units.h"
+
+namespace wattlab::jit {
+namespace {
+
+template <typename Lambda>
+void* address_of(Lambda lambda) {
+  return reinterpret_cast<void*>(+lambda);
+}
+
+}  // namespace
+
+std::span<const Runtime::Hook> Runtime::hooks() {
+  using std::size_t;
+  static const std::array table{
+      Hook{"malloc",
+           address_of([](Runtime* self, size_t size) { return self->allocate(size, 1); })},
+      Hook{"aligned_alloc", address_of([](Runtime* self, size_t alignment, size_t size) {
+             return self->allocate(size, alignment);
+           })},
+      Hook{"calloc", address_of([](Runtime* self, size_t count, size_t size) {
+             return std::memset(self->allocate(count * size, 1), 0, count * size);
+           })},
+      Hook{"free", address_of([](Runtime* self, void* block) { self->heap_.release(block); })},
+      Hook{failed_check_function, address_of([](Runtime* self, size_t number) {
+             self->fault_ = self->checks_.at(number);
+             self->stop();
+           })},
+  };
+  return table;
+}
+
+Status Runtime::call(PackedFunction function, void** arguments) {
+  heap_.release_all();
+  caller_ = std::this_thread::get_id();
+  // Generated code has no destructors to run, and no tables for an exception to unwind by.
+  if (_setjmp(exit_) != 0) return Failed(Failure{FailureKind::fault, {fault_}});
+  function(arguments);
+  return {};
+}
+
+void* Runtime::allocate(std::size_t size, std::size_t alignment) {
+  if (void* block = heap_.allocate(size, alignment)) return block;
+  fault_ = {.message = "the kernel could not allocate " + format_bytes(size)};
+  stop();
+}
+
+void Runtime::stop() {
+  if (std::this_thread::get_id() == caller_) _longjmp(exit_, 1);
+  std::fputs((to_string(fault_) + "\n").c_str(), stderr);
+  std::abort();
+}
+
+}  // namespace wattlab::jit

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <csetjmp>
+#include <span>
+#include <string_view>
+#include <thread>
+
+#include "core/base/result.h"
+#include "core/jit/mlir/host/heap.h"
+
+namespace wattlab::jit {
+
+/// An entry as the ExecutionEngine wraps it: a pointer to each argument, then to the results.
+using PackedFunction = void (*)(void**);
+
+/// Generated code calls this with the number of a check that failed.
+inline constexpr std::string_view failed_check_function = "wattlab_check_failed";
+
+/// What one kernel's code calls while it runs.
+class Runtime {
+ public:
+  /// A function to put in place of an external one. It takes the runtime as a first argument.
+  struct Hook {
+    std::string_view name;
+    void* function;
+  };
+  static std::span<const Hook> hooks();
+
+  /// `checks` are what to say when the check of that number fails.
+  explicit Runtime(Diagnostics checks) : checks_(std::move(checks)) {}
+
+  /// Takes back what the previous call left allocated, its results too, and calls `function`.
+  Status call(PackedFunction function, void** arguments);
+
+ private:
+  void* allocate(std::size_t size, std::size_t alignment);
+  /// Leaves the kernel. Only the calling thread can; any other ends the process.
+  [[noreturn]] void stop();
+
+  Heap heap_;
+  Diagnostics checks_;
+  Diagnostic fault_;
+  std::thread::id caller_;
+  std::jmp_buf exit_{};
+};
+
+}  // namespace wattlab::jit

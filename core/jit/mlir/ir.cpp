@@ -1,0 +1,142 @@
+#include "core/jit/mlir/ir.h"
+
+#include <mlir/InitAllDialects.h>
+#include <mlir/InitAllExtensions.h>
+#include <mlir/InitAllPasses.h>
+#include <mlir/Parser/Parser.h>
+#include <mlir/Target/LLVMIR/Dialect/All.h>
+
+#include <mutex>
+
+namespace wattlab::jit {
+namespace {
+
+/// MLIR's parser recurses without a limit of its own.
+constexpr int max_nesting = 256;
+constexpr std::size_t max_diagnostics = 100;
+constexpr std::int64_t max_printed_elements = 64;
+
+Severity severity_of(const mlir::Diagnostic& diagnostic) {
+  switch (diagnostic.getSeverity()) {
+    case mlir::DiagnosticSeverity::Error:
+      return Severity::error;
+    case mlir::DiagnosticSeverity::Warning:
+      return Severity::warning;
+    default:
+      return Severity::note;
+  }
+}
+
+/// The offset after the string or comment that starts at `start`, or `start` if none does.
+std::size_t skip_quoted(std::string_view text, std::size_t start) {
+  if (text.substr(start).starts_with("//")) return std::min(text.find('\n', start), text.size());
+  if (text[start] != '"') return start;
+  std::size_t end = start + 1;
+  while (end < text.size() && text[end] != '"' && text[end] != '\n') {
+    end += text[end] == '\\' ? 2 : 1;
+  }
+  return end + 1;
+}
+
+Status check_nesting(const Source& source) {
+  const std::string_view text = source.text;
+  int depth = 0;
+  for (std::size_t i = 0; i < text.size();) {
+    if (const std::size_t after = skip_quoted(text, i); after != i) {
+      i = after;
+      continue;
+    }
+    const char letter = text[i++];
+    const bool compares = i < text.size() && text[i] == '=';
+    if (letter == '(' || letter == '[' || letter == '{' || (letter == '<' && !compares)) ++depth;
+    if (letter == ')' || letter == ']' || letter == '}') --depth;
+    if (letter == '>' && !compares && (i < 2 || text[i - 2] != '-')) --depth;
+    if (depth > max_nesting) {
+      const std::string_view before = text.substr(0, i);
+      const Position position{static_cast<int>(std::ranges::count(before, '\n')) + 1,
+                              static_cast<int>(i - (before.rfind('\n') + 1))};
+      return fail(source.at(position), "brackets nest more than {} deep", max_nesting);
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+std::unique_ptr<mlir::MLIRContext> make_context() {
+  static std::once_flag registered;
+  std::call_once(registered, mlir::registerAllPasses);
+  mlir::DialectRegistry registry;
+  mlir::registerAllDialects(registry);
+  mlir::registerAllExtensions(registry);
+  mlir::registerAllToLLVMIRTranslations(registry);
+  auto context =
+      std::make_unique<mlir::MLIRContext>(registry, mlir::MLIRContext::Threading::DISABLED);
+  context->printOpOnDiagnostic(false);
+  // Wattlab's own rewrites make operations of these dialects outside any pass.
+  for (const char* name : {"affine", "arith", "bufferization", "func", "linalg", "llvm", "math",
+                           "memref", "scf", "tensor", "vector"}) {
+    context->getOrLoadDialect(name);
+  }
+  return context;
+}
+
+Messages::Messages(mlir::MLIRContext& context, std::string path)
+    : path_(std::move(path)),
+      handler_(&context, [this](mlir::Diagnostic& diagnostic) { collect(diagnostic); }) {}
+
+void Messages::collect(mlir::Diagnostic& diagnostic) {
+  const Severity severity = severity_of(diagnostic);
+  if (diagnostics_.size() >= max_diagnostics &&
+      (severity != Severity::error || has_errors(diagnostics_))) {
+    return;
+  }
+  add({place(diagnostic.getLocation()), severity, diagnostic.str()});
+  for (const mlir::Diagnostic& note : diagnostic.getNotes()) {
+    add({place(note.getLocation()), Severity::note, note.str()});
+  }
+}
+
+Location Messages::place(mlir::Location location) const {
+  const auto found = location->findInstanceOf<mlir::FileLineColRange>();
+  if (!found) return {path_, {}};
+  return {found.getFilename().str(),
+          {static_cast<int>(found.getStartLine()), static_cast<int>(found.getStartColumn())}};
+}
+
+Failed Messages::failure(std::string_view otherwise) {
+  if (!has_errors(diagnostics_)) {
+    diagnostics_.insert(diagnostics_.begin(),
+                        {{path_, {}}, Severity::error, std::string(otherwise)});
+  }
+  return failed(take());
+}
+
+Result<OwnedModule> parse(const Source& source, mlir::MLIRContext& context, Messages& messages) {
+  const bool is_bytecode = source.text.starts_with("ML\xefR");
+  if (!is_bytecode) TRY(check_nesting(source));
+  OwnedModule module = mlir::parseSourceString<mlir::ModuleOp>(source.text, &context, source.path);
+  if (!module) return messages.failure("this is not MLIR");
+  return module;
+}
+
+std::string print(mlir::Operation* operation) {
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  operation->print(stream, mlir::OpPrintingFlags()
+                               .elideLargeElementsAttrs(max_printed_elements)
+                               .elideLargeResourceString(max_printed_elements));
+  return text;
+}
+
+bool contains(mlir::Operation* root, std::string_view prefix) {
+  return root
+      ->walk([&](mlir::Operation* operation) {
+        return operation->getName().getStringRef().starts_with(prefix)
+                   ? mlir::WalkResult::interrupt()
+                   : mlir::WalkResult::advance();
+      })
+      .wasInterrupted();
+}
+
+}  // namespace wattlab::jit

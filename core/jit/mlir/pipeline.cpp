@@ -1,0 +1,320 @@
+#include "core/jit/mlir/pipeline.h"
+
+#include <mlir/AsmParser/AsmParser.h>
+#include <mlir/Dialect/ControlFlow/IR/ControlFlowOps.h>
+#include <mlir/Dialect/Linalg/Transforms/Transforms.h>
+#include <mlir/Dialect/Transform/Transforms/TransformInterpreterUtils.h>
+#include <mlir/Dialect/Vector/Transforms/LoweringPatterns.h>
+#include <mlir/Transforms/GreedyPatternRewriteDriver.h>
+
+#include "core/base/text.h"
+#include "core/jit/mlir/host/runtime.h"
+
+namespace wattlab::jit {
+namespace {
+
+namespace linalg = mlir::linalg;
+namespace memref = mlir::memref;
+namespace scf = mlir::scf;
+using mlir::func::FuncOp;
+
+constexpr llvm::StringLiteral script_entry = "__transform_main";
+/// Upstream's deallocation leaves alone what has this attribute.
+constexpr llvm::StringLiteral manual = "bufferization.manual_deallocation";
+
+mlir::Operation* find_script_entry(mlir::ModuleOp module) {
+  for (auto symbol : collect<mlir::SymbolOpInterface>(module)) {
+    if (symbol.getName() == script_entry) return symbol;
+  }
+  return nullptr;
+}
+
+/// Takes a script out of the module that it is written in, so that it cannot match itself.
+OwnedModule extract_script(mlir::ModuleOp module) {
+  OwnedModule script = mlir::ModuleOp::create(module.getLoc());
+  script.get()->setAttr("transform.with_named_sequence", mlir::UnitAttr::get(module.getContext()));
+  for (mlir::Operation& operation : llvm::make_early_inc_range(*module.getBody())) {
+    if (operation.getName().getDialectNamespace() == "transform" ||
+        operation.hasAttr("transform.with_named_sequence")) {
+      operation.moveBefore(script->getBody(), script->getBody()->end());
+    }
+  }
+  return script;
+}
+
+void interpret(mlir::ModuleOp script, mlir::ModuleOp payload) {
+  mlir::Operation* entry = find_script_entry(script);
+  if (entry == nullptr) {
+    script.emitError("the script has no transform.named_sequence @") << script_entry;
+  } else if (mlir::failed(mlir::transform::applyTransformNamedSequence(
+                 payload, entry, nullptr, mlir::transform::TransformOptions()))) {
+    entry->emitError("stopped");
+  }
+}
+
+/// Expands the linalg operations that have no lowering of their own.
+void decompose(mlir::ModuleOp module) {
+  mlir::IRRewriter rewriter(module.getContext());
+  for (auto softmax : collect<linalg::SoftmaxOp>(module)) {
+    rewriter.setInsertionPoint(softmax);
+    if (!softmax.hasPureTensorSemantics()) {
+      softmax.emitError("linalg.softmax can be lowered only on tensors");
+    } else if (const auto values = softmax.decomposeOperation(rewriter); mlir::succeeded(values)) {
+      rewriter.replaceOp(softmax, *values);
+    }
+  }
+  for (auto pack : collect<linalg::PackOp>(module)) {
+    rewriter.setInsertionPoint(pack);
+    (void)linalg::lowerPack(rewriter, pack);
+  }
+  for (auto unpack : collect<linalg::UnPackOp>(module)) {
+    rewriter.setInsertionPoint(unpack);
+    (void)linalg::lowerUnPack(rewriter, unpack);
+  }
+}
+
+void keep_only_entry_public(mlir::ModuleOp module, const std::string& entry) {
+  for (auto function : module.getOps<FuncOp>()) {
+    if (function.getName() == entry) {
+      function.setPublic();
+    } else {
+      function.setPrivate();
+    }
+  }
+}
+
+bool uses_tensors(mlir::ModuleOp module) {
+  const auto is_tensor = [](mlir::Type type) { return mlir::isa<mlir::TensorType>(type); };
+  bool found = false;
+  module.walk([&](mlir::Operation* operation) {
+    auto function = mlir::dyn_cast<FuncOp>(operation);
+    found = found || llvm::any_of(operation->getResultTypes(), is_tensor) ||
+            (function && llvm::any_of(function.getArgumentTypes(), is_tensor));
+  });
+  return found;
+}
+
+void protect_arguments(mlir::ModuleOp module, const std::string& entry) {
+  auto function = module.lookupSymbol<FuncOp>(entry);
+  if (!function) return;
+  for (const mlir::BlockArgument argument : function.getArguments()) {
+    if (!mlir::isa<mlir::TensorType>(argument.getType())) continue;
+    function.setArgAttr(argument.getArgNumber(), "bufferization.writable",
+                        mlir::BoolAttr::get(module.getContext(), false));
+  }
+}
+
+/// The last operation of the buffer's block that uses it or a view of it; null if it escapes.
+mlir::Operation* last_use(memref::AllocOp allocation) {
+  mlir::Operation* last = allocation;
+  llvm::SmallVector<mlir::Value> aliases{allocation};
+  llvm::DenseSet<mlir::Value> seen;
+  while (!aliases.empty()) {
+    const mlir::Value alias = aliases.pop_back_val();
+    for (mlir::Operation* user : alias.getUsers()) {
+      mlir::Operation* ancestor = allocation->getBlock()->findAncestorOpInBlock(*user);
+      auto store = mlir::dyn_cast<memref::StoreOp>(user);
+      if (ancestor == nullptr || user->hasTrait<mlir::OpTrait::IsTerminator>() ||
+          mlir::isa<memref::DeallocOp, memref::ExtractAlignedPointerAsIndexOp>(user) ||
+          (store && store.getValue() == alias)) {
+        return nullptr;
+      }
+      if (last->isBeforeInBlock(ancestor)) last = ancestor;
+      for (const mlir::Value result : user->getResults()) {
+        if (mlir::isa<mlir::BaseMemRefType>(result.getType()) && seen.insert(result).second) {
+          aliases.push_back(result);
+        }
+      }
+    }
+  }
+  return last;
+}
+
+/// Frees each temporary after its last use. True if others are left that could pile up in a loop.
+bool free_temporaries(mlir::ModuleOp module) {
+  bool piles_up = false;
+  for (auto allocation : collect<memref::AllocOp>(module)) {
+    if (allocation->hasAttr(manual)) continue;
+    if (mlir::Operation* last = last_use(allocation)) {
+      mlir::OpBuilder builder(module.getContext());
+      builder.setInsertionPointAfter(last);
+      memref::DeallocOp::create(builder, allocation.getLoc(), allocation)
+          ->setAttr(manual, builder.getUnitAttr());
+      allocation->setAttr(manual, builder.getUnitAttr());
+    } else {
+      auto function = mlir::dyn_cast<FuncOp>(allocation->getParentOp());
+      piles_up = piles_up || !function || function.isPrivate();
+    }
+  }
+  return piles_up;
+}
+
+/// Upstream's deallocation refuses branches that loop, and operations of unknown effect.
+bool can_track_ownership(mlir::ModuleOp module) {
+  OwnedModule trial = module.clone();
+  const mlir::ScopedDiagnosticHandler quiet(module.getContext(), [](mlir::Diagnostic&) {});
+  mlir::PassManager manager(module.getContext());
+  return mlir::succeeded(mlir::parsePassPipeline("ownership-based-buffer-deallocation", manager)) &&
+         mlir::succeeded(manager.run(*trial));
+}
+
+/// Upstream's own assertions print and abort. These stop the launch and name the line.
+Diagnostics number_checks(mlir::ModuleOp module, const Messages& messages) {
+  auto builder = mlir::OpBuilder::atBlockEnd(module.getBody());
+  auto handler = FuncOp::create(builder, module.getLoc(), failed_check_function,
+                                builder.getFunctionType({builder.getI64Type()}, {}));
+  handler.setPrivate();
+  Diagnostics checks;
+  for (auto check : collect<mlir::cf::AssertOp>(module)) {
+    const mlir::Location at = check.getLoc();
+    builder.setInsertionPoint(check);
+    auto branch = scf::IfOp::create(builder, at, check.getArg(), true);
+    builder.setInsertionPointToStart(branch.elseBlock());
+    const mlir::Value number =
+        mlir::arith::ConstantIntOp::create(builder, at, std::ssize(checks), 64);
+    mlir::func::CallOp::create(builder, at, handler, number);
+
+    // A generated message is a heading, the operation, "^ cause" and the location.
+    llvm::StringRef message = check.getMsg();
+    if (message.starts_with("ERROR: Runtime op verification failed")) {
+      message = message.split("^ ").second.split('\n').first;
+    }
+    checks.push_back({messages.place(at), Severity::error, message.str()});
+    check.erase();
+  }
+  return checks;
+}
+
+/// Upstream's pass for vectors always converts with a 64-bit index, so this does its first half.
+void simplify_vectors(mlir::ModuleOp module) {
+  namespace vector = mlir::vector;
+  mlir::RewritePatternSet patterns(module.getContext());
+  vector::populateVectorBitCastLoweringPatterns(patterns);
+  vector::populateVectorBroadcastLoweringPatterns(patterns);
+  vector::populateVectorContractLoweringPatterns(patterns, vector::VectorContractLowering::Dot);
+  vector::populateVectorMaskOpLoweringPatterns(patterns);
+  vector::populateVectorShapeCastLoweringPatterns(patterns);
+  vector::populateVectorInterleaveLoweringPatterns(patterns);
+  vector::populateVectorTransposeLoweringPatterns(patterns,
+                                                  vector::VectorTransposeLowering::EltWise);
+  vector::populateVectorTransferLoweringPatterns(patterns, 1);
+  vector::populateVectorMaskMaterializationPatterns(patterns, true);
+  vector::populateVectorInsertExtractStridedSliceTransforms(patterns);
+  vector::populateVectorRankReducingFMAPattern(patterns);
+  vector::populateVectorGatherLoweringPatterns(patterns);
+  (void)mlir::applyPatternsGreedily(module, std::move(patterns));
+}
+
+void narrow_index(mlir::ModuleOp module) {
+  module.getContext()->getOrLoadDialect("dlti");
+  module->setAttr("dlti.dl_spec",
+                  mlir::parseAttribute("#dlti.dl_spec<index = 32 : i32>", module.getContext()));
+}
+
+}  // namespace
+
+bool apply_schedule(Passes& passes, const MlirOptions& options) {
+  OwnedModule script = extract_script(passes.module());
+  const bool has_file = !options.transform.text.empty();
+  const bool has_script = has_file || find_script_entry(*script) != nullptr;
+  if (has_script) {
+    passes.apply("transform-interpreter", [&](mlir::ModuleOp module) {
+      if (has_file) {
+        auto parsed = parse(options.transform, *module.getContext(), passes.messages());
+        if (!parsed) {
+          for (const Diagnostic& said : parsed.error().diagnostics) passes.messages().add(said);
+          module.emitError("the transform script is not valid");
+          return;
+        }
+        script = std::move(*parsed);
+      }
+      interpret(*script, module);
+    });
+    passes.verify();
+  }
+  const bool has_pipeline = !trim(options.pipeline).empty();
+  if (has_pipeline) passes.run_verified(options.pipeline);
+  return has_script || has_pipeline;
+}
+
+void lower_to_linalg(Passes& passes, const Plan& plan) {
+  keep_only_entry_public(passes.module(), plan.entry);
+  passes.run("symbol-dce");
+  passes.run_for("tosa.",
+                 "func.func(tosa-to-scf,tosa-to-linalg-named,tosa-to-linalg,tosa-to-tensor,"
+                 "tosa-to-arith{include-apply-rescale})");
+  if (passes.has("linalg.softmax") || passes.has("linalg.pack") || passes.has("linalg.unpack")) {
+    passes.apply("wattlab-decompose", decompose);
+  }
+  passes.run_for("tensor.pad", "convert-tensor-to-linalg");
+  passes.run("convert-elementwise-to-linalg");
+  // Before anything is folded, which could hide an access that is out of bounds.
+  if (plan.sanitize) passes.run("generate-runtime-verification{verbose-level=0}");
+  passes.run("canonicalize");
+}
+
+void bufferize(Passes& passes, const Plan& plan) {
+  if (!passes.ok()) return;
+  // The user's own allocations are the user's to free.
+  passes.module().walk([](mlir::Operation* operation) {
+    if (mlir::isa<memref::AllocOp, memref::DeallocOp>(operation)) {
+      operation->setAttr(manual, mlir::UnitAttr::get(operation->getContext()));
+    }
+  });
+  if (!uses_tensors(passes.module())) return;
+  protect_arguments(passes.module(), plan.entry);
+  passes.run(
+      "one-shot-bufferize{bufferize-function-boundaries allow-return-allocs-from-loops "
+      "function-boundary-type-conversion=identity-layout-map},canonicalize,cse,canonicalize");
+  passes.run_for("scf.", "func.func(buffer-loop-hoisting)");
+}
+
+void lower_to_loops(Passes& passes, const Plan&) {
+  bool piles_up = false;
+  if (passes.has("memref.alloc")) {
+    passes.apply("wattlab-free-temporaries",
+                 [&](mlir::ModuleOp module) { piles_up = free_temporaries(module); });
+  }
+  if (piles_up && can_track_ownership(passes.module())) passes.run("buffer-deallocation-pipeline");
+  passes.run_for("bufferization.", "convert-bufferization-to-memref");
+  passes.run_for("linalg.", "convert-linalg-to-loops");
+}
+
+Diagnostics lower_to_llvm(Passes& passes, const Plan& plan) {
+  passes.run_for("vector.mask", "func.func(lower-vector-mask)");
+  passes.run_for("vector.multi_reduction", "func.func(lower-vector-multi-reduction)");
+  passes.run_for("vector.transfer", "convert-vector-to-scf{full-unroll}");
+  passes.run_for("memref.realloc", "expand-realloc");
+  passes.run_for("memref.reshape", "memref-expand");
+  passes.run("expand-strided-metadata,lower-affine");
+
+  Diagnostics checks;
+  if (passes.has("cf.assert")) {
+    passes.apply("wattlab-number-checks",
+                 [&](mlir::ModuleOp module) { checks = number_checks(module, passes.messages()); });
+  }
+  passes.run_for("scf.forall", "scf-forall-to-parallel");
+  // A check can stop only the thread that launched the kernel.
+  if (plan.threads > 1 && checks.empty()) {
+    passes.run_for("scf.parallel",
+                   fmt::format("convert-scf-to-openmp{{num-threads={}}}", plan.threads));
+  }
+  passes.run_for("complex.", "convert-complex-to-standard");
+  passes.run_for("math.", "convert-math-to-llvm");
+  passes.run_for("math.", "convert-math-to-funcs,convert-math-to-libm");
+  if (plan.index_bits == 32) {
+    narrow_index(passes.module());
+    if (passes.has("vector.")) passes.apply("wattlab-simplify-vectors", simplify_vectors);
+  } else {
+    passes.run_for("vector.", "convert-vector-to-llvm");
+  }
+  // Memrefs go first: the scope of an alloca cannot hold branches.
+  passes.run(fmt::format("finalize-memref-to-llvm{{use-aligned-alloc index-bitwidth={}}}",
+                         plan.index_bits));
+  passes.run_for("scf.", "convert-scf-to-cf");
+  passes.run("convert-to-llvm{dynamic},reconcile-unrealized-casts");
+  passes.verify();
+  return checks;
+}
+
+}  // namespace wattlab::jit

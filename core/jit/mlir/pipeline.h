@@ -1,0 +1,30 @@
+#pragma once
+
+#include "core/jit/mlir/passes.h"
+#include "core/kernel/kernel.h"
+
+namespace wattlab::jit {
+
+/// The choices that the stages of one compile share.
+struct Plan {
+  std::string entry;
+  /// Whether to fuse, pack and vectorize.
+  bool tuned = false;
+  bool sanitize = false;
+  int threads = 1;
+  int index_bits = 64;
+};
+
+// The stages, in order.
+
+/// Applies the user's transform script and pipeline. True if there was either.
+bool apply_schedule(Passes& passes, const MlirOptions& options);
+/// Leaves only linalg and simpler operations, and only what the entry needs.
+void lower_to_linalg(Passes& passes, const Plan& plan);
+/// Turns tensors into memrefs. The entry's tensor arguments are never written.
+void bufferize(Passes& passes, const Plan& plan);
+void lower_to_loops(Passes& passes, const Plan& plan);
+/// Gives what to say for each numbered check in the code.
+Diagnostics lower_to_llvm(Passes& passes, const Plan& plan);
+
+}  // namespace wattlab::jit
