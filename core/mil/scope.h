@@ -8,6 +8,11 @@
 
 namespace wattlab::mil {
 
+/// A `const`, or a `constexpr_*` op, which expands compressed weights.
+inline bool is_constant(const Operation& operation) {
+  return operation.kind == "const" || operation.kind.starts_with("constexpr_");
+}
+
 /// Visits each op of a block in order, an op before those nested in it.
 void for_each_operation(const Block& block, const std::function<void(const Operation&)>& visit);
 /// Visits the attributes of an op and the literals among its operands.

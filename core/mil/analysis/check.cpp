@@ -1,0 +1,106 @@
+#include "core/mil/analysis/check.h"
+
+#include <algorithm>
+#include <set>
+
+#include "core/mil/ops/check.h"
+#include "core/mil/scope.h"
+#include "core/mil/weights.h"
+
+namespace wattlab::mil {
+namespace {
+
+/// A damaged file would otherwise be named once for each of its thousands of blobs.
+constexpr int most_errors_per_file = 3;
+
+class WeightChecker {
+ public:
+  WeightChecker(const Program& program, Severity missing, Diagnostics& diagnostics)
+      : program_(program), missing_(missing), diagnostics_(diagnostics) {}
+
+  void check(const Operation& operation, const Value& value) {
+    for (const Value& item : value.items) check(operation, item);
+    if (!value.blob) return;
+    int& errors = errors_[value.blob->path];
+    if (errors >= most_errors_per_file) return;
+    const auto bytes = blob_bytes(program_, value);
+    if (bytes) return;
+    const auto file = program_.weight_files.find(value.blob->path);
+    const bool opened = file == program_.weight_files.end() || file->second.has_value();
+    const bool missing = !opened && file->second.error().kind == FailureKind::unavailable;
+    errors += opened ? 1 : most_errors_per_file;
+    diagnostics_.push_back({program_.at(operation.position), missing ? missing_ : Severity::error,
+                            fmt::format("{}: {}", operation.label(), bytes.error().message())});
+  }
+
+ private:
+  const Program& program_;
+  Severity missing_;
+  Diagnostics& diagnostics_;
+  std::map<std::string_view, int> errors_;
+};
+
+Parameter parameter_of(const Program& program, const Variable& variable) {
+  const Type& type = variable.type;
+  Parameter parameter{.name = variable.name,
+                      .passing = type.kind == TypeKind::state ? Passing::buffer : Passing::tensor,
+                      .location = program.at(variable.position)};
+  if (type.kind != TypeKind::tensor && type.kind != TypeKind::state) return parameter;
+  parameter.type = element_type(type.element);
+  if (type.ranked) parameter.shape = type.shape;
+  return parameter;
+}
+
+}  // namespace
+
+Diagnostics check_program(const Program& program, Severity missing_weights) {
+  Diagnostics diagnostics;
+  WeightChecker weights(program, missing_weights, diagnostics);
+  for (const Function& function : program.functions) {
+    for_each_operation(function.body, [&](const Operation& operation) {
+      for_each_literal(operation, [&](const Value& value) { weights.check(operation, value); });
+    });
+  }
+  std::set<Position> reported;
+  for (const Diagnostic& diagnostic : diagnostics) reported.insert(diagnostic.location.position);
+  for (const Function& function : program.functions) {
+    for (Diagnostic& diagnostic : check_operations(program, function)) {
+      if (!reported.contains(diagnostic.location.position)) {
+        diagnostics.push_back(std::move(diagnostic));
+      }
+    }
+  }
+  return diagnostics;
+}
+
+const Function& default_function(const Program& program) {
+  if (const Function* named = program.function(program.default_function)) return *named;
+  const Function* main = program.function("main");
+  return main != nullptr ? *main : program.functions.front();
+}
+
+Signature signature_of(const Program& program, const Function& function) {
+  Signature signature{
+      .name = function.name, .matched_by_name = true, .location = program.at(function.position)};
+  for (const Variable& variable : function.parameters) {
+    Parameter& parameter = signature.parameters.emplace_back(parameter_of(program, variable));
+    if (!variable.type.has_static_shape()) {
+      parameter.default_shape = function.default_shape(variable.name);
+    }
+  }
+  const Scope scope(function);
+  for (const Operand& result : function.body.results) {
+    const Definition& definition = *scope.find(result.name);
+    Parameter& added = signature.results.emplace_back(parameter_of(program, *definition.variable));
+    added.passing = Passing::tensor;
+    // A classifier gives the index of its best class, and the probabilities as a tensor.
+    if (definition.operation != nullptr && definition.operation->kind == "classify") {
+      const bool label = definition.variable == &definition.operation->outputs.front();
+      added.type = label ? std::optional(ElementType::i32) : std::nullopt;
+      added.shape.reset();
+    }
+  }
+  return signature;
+}
+
+}  // namespace wattlab::mil
