@@ -1,3 +1,20 @@
 # The programs find their resources at ../share/wattlab.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/resources ${PROJECT_BINARY_DIR}/share/wattlab SYMBOLIC)
+
+wattlab_library(wattlab_terminal PCH json
+  SOURCES terminal.cpp
+  USES wattlab_lab)
+
+wattlab_program(wattlab PCH json
+  SOURCES command_line.cpp job_flags.cpp wattlab_main.cpp
+          commands/check.cpp commands/compare.cpp commands/devices.cpp commands/exec.cpp
+          commands/monitor.cpp commands/ptx.cpp commands/roofline.cpp commands/run.cpp
+          commands/sweep.cpp commands/window.cpp
+  USES CLI11::CLI11 wattlab_runner wattlab_study wattlab_telemetry wattlab_terminal)
+set_source_files_properties(command_line.cpp PROPERTIES
+  COMPILE_DEFINITIONS WATTLAB_VERSION="${PROJECT_VERSION}")
+
+wattlab_program(wattlab-jit
+  SOURCES jit_main.cpp
+  USES wattlab_backend_cpu wattlab_runner)

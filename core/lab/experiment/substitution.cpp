@@ -55,7 +55,7 @@ Result<Substitution> Substitution::apply(Source source, const Params& params) {
   return result;
 }
 
-void Substitution::restore_columns(Diagnostics& diagnostics) const {
+void Substitution::restore_columns(std::span<Diagnostic> diagnostics) const {
   for (Diagnostic& diagnostic : diagnostics) {
     if (diagnostic.location.file != source_.path) continue;
     const Position seen = diagnostic.location.position;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "core/base/source.h"
@@ -14,7 +15,7 @@ class Substitution {
 
   const Source& source() const { return source_; }
   /// Moves columns back to where they are in the text that the user wrote.
-  void restore_columns(Diagnostics& diagnostics) const;
+  void restore_columns(std::span<Diagnostic> diagnostics) const;
 
  private:
   struct Replacement {

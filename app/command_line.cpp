@@ -1,0 +1,97 @@
+#include "app/command_line.h"
+
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+
+#include "core/base/text.h"
+
+namespace wattlab::app {
+namespace {
+
+template <typename T>
+void add_number(CLI::App& app, const char* name, const char* value, std::optional<T>& target,
+                T least, T most, const char* help) {
+  const auto read = [&target, name, least, most](const std::string& text) {
+    if constexpr (std::is_integral_v<T>) {
+      target = parse_integer<T>(text);
+    } else {
+      target = parse_double(text);
+    }
+    if (!target || !(*target >= least && *target <= most)) {
+      throw CLI::ValidationError(name,
+                                 fmt::format("'{}' is not a {}number from {} to {}", text,
+                                             std::is_integral_v<T> ? "whole " : "", least, most));
+    }
+  };
+  app.add_option_function<std::string>(name, read, help)->type_name(value);
+}
+
+}  // namespace
+
+void Flags::flag(const char* name, bool& target, const char* help) {
+  app_->add_flag(name, target, std::string(help));
+}
+
+void Flags::option(const char* name, const char* value, std::string& target, const char* help) {
+  app_->add_option(name, target, help)->type_name(value);
+}
+
+void Flags::option(const char* name, const char* value, std::vector<std::string>& target,
+                   const char* help) {
+  app_->add_option(name, target, help)->type_name(value)->allow_extra_args(false);
+}
+
+void Flags::option(const char* name, const char* value, std::optional<int>& target, int least,
+                   int most, const char* help) {
+  add_number(*app_, name, value, target, least, most, help);
+}
+
+void Flags::option(const char* name, const char* value, std::optional<double>& target, double least,
+                   double most, const char* help) {
+  add_number(*app_, name, value, target, least, most, help);
+}
+
+void Flags::required(const char* name, std::string& target, const char* help) {
+  app_->add_option(name, target, help)->type_name("")->required();
+}
+
+void Flags::words(const char* name, std::vector<std::string>& target, const char* help) {
+  // CLI11's own list option would split a word such as "[a,b]".
+  app_->add_option(
+          name, [&target](const CLI::results_t& words) { return target = words, true; }, help)
+      ->expected(1, CLI::detail::expected_max_vector_size)
+      ->type_name("");
+}
+
+ExitCode dispatch(int argc, char** argv, std::span<const Subcommand> subcommands,
+                  const Subcommand& otherwise) {
+  const std::string_view first = argc > 1 ? argv[1] : "";
+  const auto named = std::ranges::find_if(subcommands, [&](auto& s) { return first == s.name; });
+  const bool is_named = named != subcommands.end();
+  const Subcommand& chosen = is_named ? *named : otherwise;
+
+  CLI::App app(chosen.summary != nullptr ? chosen.summary : "",
+               is_named ? fmt::format("wattlab {}", chosen.name) : "wattlab");
+  std::string footer;
+  if (!is_named) {
+    app.set_version_flag("--version", "wattlab " WATTLAB_VERSION);
+    footer = "Commands, each with its own --help:\n";
+    for (const Subcommand& command : subcommands) {
+      if (command.summary != nullptr)
+        footer += fmt::format("  {:<12}{}\n", command.name, command.summary);
+    }
+    footer += '\n';
+  }
+  app.footer(fmt::format("{}Example:\n  {}", footer, chosen.example));
+  Flags flags(app);
+  const Action action = chosen.declare(flags);
+  try {
+    app.parse(argc - (is_named ? 1 : 0), argv + (is_named ? 1 : 0));
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? ExitCode::done : ExitCode::bad_input;
+  }
+  return action();
+}
+
+}  // namespace wattlab::app

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <span>
+
+#include "app/command_line.h"
+
+namespace wattlab::app {
+
+Action declare_check(Flags& flags);
+Action declare_compare(Flags& flags);
+Action declare_devices(Flags& flags);
+Action declare_exec(Flags& flags);
+Action declare_monitor(Flags& flags);
+Action declare_ptx(Flags& flags);
+Action declare_roofline(Flags& flags);
+Action declare_run(Flags& flags);
+Action declare_screenshot(Flags& flags);
+Action declare_sweep(Flags& flags);
+Action declare_window(Flags& flags);
+
+std::span<const Subcommand> subcommands();
+
+}  // namespace wattlab::app

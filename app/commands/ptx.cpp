@@ -1,0 +1,57 @@
+#include "app/commands/commands.h"
+#include "app/job_flags.h"
+#include "app/terminal.h"
+#include "core/lab/lab.h"
+#include "core/lab/run_text.h"
+
+namespace wattlab::app {
+namespace {
+
+struct PtxFlags {
+  std::string file;
+  JobFlags job;
+  bool test = false;
+};
+
+void print_tests(const lab::Run& run) {
+  fmt::print("{}", run.printed);
+  for (const lab::TestOutcome& test : run.tests) {
+    fmt::print("{} {}\n", test.passed ? "✓" : "✗", test.name);
+    if (!test.passed) print_diagnostics(test.diagnostics);
+  }
+  if (!run.tests.empty()) {
+    fmt::print("{} on {}\n", lab::verdict(run), run.device);
+  } else if (run.status == lab::RunStatus::ok) {
+    fmt::print("{} has no tests\n", run.source);
+  }
+}
+
+ExitCode perform(const PtxFlags& flags) {
+  Result<lab::Job> job =
+      flags.job.make_job(flags.test ? lab::Task::test : lab::Task::generate_ptx, flags.file);
+  if (!job) return report(std::move(job.error()), flags.job.json);
+  lab::Run run = lab::Lab().run(std::move(*job));
+  if (!flags.test) run.device = run.device_name = {};
+  if (flags.job.json) {
+    print_json(run);
+  } else if (flags.test) {
+    print_tests(run);
+  } else {
+    fmt::print(stderr, "{}", run.printed);
+    fmt::print("{}", run.ptx);
+  }
+  print_diagnostics(run.report.diagnostics);
+  return exit_code(run.status);
+}
+
+}  // namespace
+
+Action declare_ptx(Flags& flags) {
+  auto chosen = std::make_shared<PtxFlags>();
+  flags.required("FILE", chosen->file, "A .lua, .cu or .mlir source, or an experiment with one");
+  flags.flag("--test", chosen->test, "Run the tests of a Lua program's fragments instead");
+  chosen->job.declare_running(flags);
+  return [chosen] { return perform(*chosen); };
+}
+
+}  // namespace wattlab::app

@@ -1,0 +1,9 @@
+#include "app/commands/commands.h"
+
+namespace wattlab::app {
+
+Action declare_roofline(Flags&) {
+  return [] { return ExitCode::bad_input; };
+}  // PLACEHOLDER
+
+}  // namespace wattlab::app

@@ -1,0 +1,157 @@
+#include <algorithm>
+
+#include "app/commands/commands.h"
+#include "app/job_flags.h"
+#include "app/measure_flags.h"
+#include "app/terminal.h"
+#include "core/lab/lab.h"
+#include "core/lab/measure/describe.h"
+#include "core/lab/run_text.h"
+#include "core/tensor/npy.h"
+
+namespace wattlab::app {
+namespace {
+
+struct RunFlags {
+  std::string file;
+  JobFlags job;
+  MeasureFlags measure;
+  bool once = false;
+  bool sanitize = false;
+  bool profile = false;
+  bool emit = false;
+  std::string save_folder;
+  std::string object_folder;
+  lab::MlirSpec mlir;
+};
+
+Result<lab::Job> make_job(const RunFlags& flags) {
+  lab::Job job = TRY(flags.job.make_job(lab::Task::run, flags.file));
+  job.measure = flags.once ? std::nullopt : std::optional(flags.measure.options());
+  job.keep_outputs = !flags.save_folder.empty();
+  job.options.sanitize = flags.sanitize;
+  job.options.profile = flags.profile;
+  job.options.listings = job.options.mlir.trace_passes = flags.emit;
+  job.options.mlir.object_file = !flags.object_folder.empty();
+
+  lab::MlirSpec& mlir = job.experiment.mlir;
+  if (!flags.mlir.pipeline.empty()) mlir.pipeline = flags.mlir.pipeline;
+  if (!flags.mlir.transform.empty()) mlir.transform = flags.mlir.transform;
+  if (flags.mlir.opt_level) mlir.opt_level = flags.mlir.opt_level;
+  if (flags.mlir.index_bits) mlir.index_bits = flags.mlir.index_bits;
+  std::ranges::copy(flags.mlir.libraries, std::back_inserter(mlir.libraries));
+  return job;
+}
+
+/// A name from a source or an experiment must not lead out of the folder.
+Result<fs::path> file_in(const fs::path& folder, std::string name) {
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (error) return fail(Location{folder}, "cannot make the folder: {}", error.message());
+  std::ranges::replace(name, '/', '_');
+  return folder / name;
+}
+
+Status save_files(const lab::Run& run, const RunFlags& flags) {
+  for (const lab::Output& output : run.outputs) {
+    if (flags.save_folder.empty() || !output.data) continue;
+    TRY(write_npy(TRY(file_in(flags.save_folder, output.name + ".npy")), *output.data));
+  }
+  for (const GeneratedFile& file : run.report.files) {
+    TRY(write_file(TRY(file_in(flags.object_folder, file.name)), file.bytes));
+  }
+  if (!flags.object_folder.empty() && run.report.files.empty() && run.first_launch_time) {
+    return fail("--object needs an MLIR kernel on the cpu device");
+  }
+  return {};
+}
+
+void print_listings(const std::vector<Listing>& listings) {
+  for (const auto& [title, text, pass_time] : listings) {
+    fmt::print("// ===== {}{} =====\n{}\n", title,
+               pass_time ? " (" + to_string(*pass_time) + ")" : "", text);
+  }
+}
+
+void print_profile(const lab::Run& run) {
+  const auto source = read_source(run.source);
+  fmt::print("\n{:>6} {:>12} {:>6} {:>10} {:>10} {:>10} {:>10}\n", "line", "executions", "lanes",
+             "divergent", "needed", "touched", "conflicts");
+  const auto count = [](std::uint64_t n) { return n == 0 ? "" : std::to_string(n); };
+  for (const LineProfile& line : run.report.profile) {
+    const double lanes = static_cast<double>(line.active_lanes) /
+                         std::max(1.0, static_cast<double>(line.executions));
+    const std::string text = source ? quote_line(source->text, {line.line}) : "";
+    fmt::print("{:>6} {:>12} {:>6.1f} {:>10} {:>10} {:>10} {:>10}{}", line.line, line.executions,
+               lanes, count(line.divergent_branches), count(line.sectors_needed),
+               count(line.sectors_touched), count(line.bank_conflicts), text.empty() ? "\n" : text);
+  }
+  fmt::print(
+      "Executions are of whole warps. Needed and touched are 32-byte sectors of global memory.\n");
+}
+
+void print_run(const lab::Run& run) {
+  print_listings(run.report.listings);
+  fmt::print("{}{}", run.printed, run.printed.empty() || run.printed.ends_with('\n') ? "" : "\n");
+  if (!run.first_launch_time) return;
+  fmt::print("{} {} on {} ({}): {}\n", run.status == lab::RunStatus::ok ? "✓" : "✗",
+             lab::run_title(run), run.device, run.device_name, lab::verdict(run));
+  for (const lab::Output& output : run.outputs) {
+    if (!output.written && !output.comparison) continue;
+    print_field(output.name,
+                fmt::format("{} = {}", format_type(output.type, output.shape), output.preview));
+    if (const std::string check = lab::describe_check(output); !check.empty())
+      print_field("", check);
+  }
+  if (run.compile_time) print_field("compile", to_string(*run.compile_time));
+  if (run.measurement) {
+    for (const auto& [label, text] : lab::describe(*run.measurement)) print_field(label, text);
+  } else {
+    print_field("first launch", to_string(*run.first_launch_time));
+  }
+  print_facts(run.report.facts);
+  if (!run.report.profile.empty()) print_profile(run);
+}
+
+lab::Run run_showing_progress(lab::Job job) {
+  StatusLine status;
+  return lab::Lab().run(std::move(job), {.progress = [&](lab::Progress progress) {
+                          status.show(fmt::format("{}…", to_string(progress.stage)));
+                        }});
+}
+
+ExitCode perform(const RunFlags& flags) {
+  Result<lab::Job> job = make_job(flags);
+  if (!job) return report(std::move(job.error()), flags.job.json);
+  lab::Run run = run_showing_progress(std::move(*job));
+  if (Status saved = save_files(run, flags); !saved) run.fail(std::move(saved.error()));
+  flags.job.json ? print_json(run) : print_run(run);
+  print_diagnostics(run.report.diagnostics);
+  return exit_code(run.status);
+}
+
+}  // namespace
+
+Action declare_run(Flags& flags) {
+  auto chosen = std::make_shared<RunFlags>();
+  flags.required("FILE", chosen->file, "An experiment (.toml) or a bare source");
+  chosen->job.declare_running(flags);
+  flags.flag("--once", chosen->once, "Launch once and check, but do not measure");
+  flags.option("--save", "DIR", chosen->save_folder,
+               "Write each buffer and result as DIR/NAME.npy");
+  chosen->measure.declare(flags);
+  flags.flag("--sanitize", chosen->sanitize, "Find bad accesses and races, on the CPU");
+  flags.flag("--profile", chosen->profile, "Count what each line of PTX does, on the CPU");
+  flags.flag("--emit", chosen->emit, "Print the generated code; for MLIR, after each pass");
+  lab::MlirSpec& mlir = chosen->mlir;
+  flags.option("--pipeline", "PASSES", mlir.pipeline, "MLIR: passes in place of the default");
+  flags.option("--transform", "FILE", mlir.transform, "MLIR: a transform-dialect script");
+  flags.option("-O", "LEVEL", mlir.opt_level, 0, 3, "MLIR: the optimization level");
+  flags.option("--index-bits", "N", mlir.index_bits, 32, 64, "MLIR: the width of index, 32 or 64");
+  flags.option("--library", "FILE", mlir.libraries, "MLIR: a shared library of external functions");
+  flags.option("--object", "DIR", chosen->object_folder,
+               "MLIR: save the object file and a C header");
+  return [chosen] { return perform(*chosen); };
+}
+
+}  // namespace wattlab::app

@@ -1,0 +1,19 @@
+#include <cstdio>
+
+#include "core/backend/cpu/cpu_backend.h"
+#include "core/lab/devices.h"
+#include "core/lab/runner/serve.h"
+
+using namespace wattlab;
+
+int main(int argc, char** argv) {
+  if (argc != 2 || argv[1][0] == '-') {
+    std::fputs("wattlab-jit is a runner that wattlab starts. See wattlab --help.\n", stderr);
+    return 2;
+  }
+  const std::string_view device = argv[1];
+  lab::serve_jobs([&]() -> Result<std::unique_ptr<Backend>> {
+    if (device == "cpu") return cpu::open_backend();
+    return cpu::with_mlir_compiler(TRY(lab::open_backend(device)));
+  });
+}

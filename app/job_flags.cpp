@@ -1,0 +1,29 @@
+#include "app/job_flags.h"
+
+namespace wattlab::app {
+
+void JobFlags::declare_reading(Flags& flags) {
+  flags.option("--set", "NAME=VALUE", assignments, "Change a parameter");
+  flags.option("--entry", "NAME", entry, "The entry, where the source has several");
+  flags.flag("--json", json, "Print JSON");
+}
+
+void JobFlags::declare_running(Flags& flags) {
+  flags.option("--device", "D", device, "cpu, cuda:N or ane; by default the best one present");
+  declare_reading(flags);
+  flags.option("--threads", "N", threads, 1, 1024,
+               "Threads on the CPU; by default one for each core");
+  flags.option("--timeout", "S", timeout, 0.001, 1e7,
+               "Seconds that one launch may take; by default 20");
+}
+
+Result<lab::Job> JobFlags::make_job(lab::Task task, const std::string& file) const {
+  lab::Job job{.task = task, .experiment = TRY(lab::load_experiment(file)), .device = device};
+  for (const std::string& assignment : assignments) TRY(lab::set_param(job.experiment, assignment));
+  if (!entry.empty()) job.experiment.entry = entry;
+  if (timeout) job.experiment.timeout = timeout;
+  job.options.threads = threads.value_or(0);
+  return job;
+}
+
+}  // namespace wattlab::app

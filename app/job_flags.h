@@ -1,0 +1,25 @@
+#pragma once
+
+#include "app/command_line.h"
+#include "core/lab/job.h"
+
+namespace wattlab::app {
+
+/// The flags that the commands which take a FILE share.
+struct JobFlags {
+  std::vector<std::string> assignments;
+  std::string entry;
+  bool json = false;
+  std::string device;
+  std::optional<int> threads;
+  std::optional<double> timeout;
+
+  /// --set, --entry and --json.
+  void declare_reading(Flags& flags);
+  /// Those, and --device, --threads and --timeout.
+  void declare_running(Flags& flags);
+
+  Result<lab::Job> make_job(lab::Task task, const std::string& file) const;
+};
+
+}  // namespace wattlab::app

@@ -1,0 +1,70 @@
+#include "app/terminal.h"
+
+#include <unistd.h>
+
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "core/base/text.h"
+#include "core/lab/run_json.h"
+#include "core/lab/run_text.h"
+
+namespace wattlab::app {
+
+ExitCode exit_code(lab::RunStatus status) {
+  switch (status) {
+    case lab::RunStatus::ok:
+      return ExitCode::done;
+    case lab::RunStatus::mismatch:
+      return ExitCode::failed;
+    case lab::RunStatus::error:
+      return ExitCode::bad_input;
+    case lab::RunStatus::unavailable:
+      return ExitCode::unavailable;
+    default:
+      return ExitCode::fault;
+  }
+}
+
+void print_diagnostics(const Diagnostics& diagnostics) {
+  std::fflush(stdout);
+  std::map<std::string, std::string> texts;
+  for (const Diagnostic& diagnostic : diagnostics) {
+    const auto& [file, position] = diagnostic.location;
+    if (position.line > 0 && !texts.contains(file)) {
+      const auto source = read_source(file);
+      texts[file] = source && !lab::is_packaged_model(file) ? source->text : "";
+    }
+    fmt::print(stderr, "{}\n{}", to_string(diagnostic),
+               position.line > 0 ? quote_line(texts[file], position) : "");
+  }
+}
+
+void print_json(const lab::Run& run) { fmt::print("{}\n", lab::dump_json(lab::public_json(run))); }
+
+ExitCode report(Failure failure, bool json) {
+  lab::Run run;
+  run.fail(std::move(failure));
+  print_diagnostics(run.report.diagnostics);
+  if (json) print_json(run);
+  return exit_code(run.status);
+}
+
+void print_field(std::string_view label, std::string_view text) {
+  fmt::print("  {:<14} {}\n", label, text);
+}
+
+void print_facts(const std::vector<Fact>& facts) {
+  for (const Fact& fact : facts) {
+    print_field(to_lower(fact.label),
+                lab::format_fact(fact) + (fact.note.empty() ? "" : " (" + fact.note + ")"));
+  }
+}
+
+void StatusLine::show(std::string_view text) {
+  if ((text.empty() && !shown_) || ::isatty(STDERR_FILENO) == 0) return;
+  fmt::print(stderr, "\r\x1b[K{}", text);
+  shown_ = !text.empty();
+}
+
+}  // namespace wattlab::app

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "app/command_line.h"
+#include "core/lab/job.h"
+#include "core/lab/run.h"
+
+namespace wattlab::app {
+
+ExitCode exit_code(lab::RunStatus status);
+
+/// To standard error, each with its line of source.
+void print_diagnostics(const Diagnostics& diagnostics);
+/// The run as one JSON object, to standard output.
+void print_json(const lab::Run& run);
+/// Prints the failure, as JSON too if that was asked for.
+ExitCode report(Failure failure, bool json = false);
+
+/// A line of a result: "  label    text".
+void print_field(std::string_view label, std::string_view text);
+void print_facts(const std::vector<Fact>& facts);
+
+/// A line on a terminal that says what a long job is doing, and is gone afterwards.
+class StatusLine {
+ public:
+  StatusLine() = default;
+  StatusLine(const StatusLine&) = delete;
+  ~StatusLine() { show({}); }
+
+  /// Does nothing unless standard error is a terminal.
+  void show(std::string_view text);
+
+ private:
+  bool shown_ = false;
+};
+
+}  // namespace wattlab::app

@@ -1,0 +1,54 @@
+#include <array>
+
+#include "app/commands/commands.h"
+#include "core/lab/devices.h"
+#include "core/lab/runner/serve.h"
+
+namespace wattlab::app {
+namespace {
+
+Action declare_runner(Flags& flags) {
+  auto device = std::make_shared<std::string>();
+  flags.required("DEVICE", *device, "The device to take jobs for");
+  return [device]() -> ExitCode { lab::serve_jobs([&] { return lab::open_backend(*device); }); };
+}
+
+constexpr std::array<Subcommand, 11> all_subcommands{{
+    {"devices", "List the devices, and what each can run and sense", "wattlab devices",
+     declare_devices},
+    {"monitor", "Print power, utilization and other readings",
+     "wattlab monitor --interval 100 --count 10 --json", declare_monitor},
+    {"run", "Compile a kernel, check its answer and measure it",
+     "wattlab run saxpy.toml --set n=4096 --save out", declare_run},
+    {"check", "Validate a source or an experiment without running it",
+     "wattlab check model.mlpackage", declare_check},
+    {"ptx", "Print the PTX for a Lua, CUDA C++ or MLIR source", "wattlab ptx flame.lua --test",
+     declare_ptx},
+    {"sweep", "Run an experiment over its [sweep] values", "wattlab sweep saxpy.toml",
+     declare_sweep},
+    {"compare", "Compare the time and energy of two experiments",
+     "wattlab compare old.toml new.toml --fail-above 5", declare_compare},
+    {"roofline", "Measure a device's bandwidth and peak arithmetic",
+     "wattlab roofline --device cpu", declare_roofline},
+    {"exec", "Measure the time and energy of any program", "wattlab exec -- python train.py",
+     declare_exec},
+    {"screenshot", "Draw the window into a picture, with no display",
+     "wattlab screenshot saxpy.toml -o saxpy.png --size 1280x800", declare_screenshot},
+    {"runner", nullptr, "wattlab runner cuda:0", declare_runner},
+}};
+
+constexpr Subcommand window{"",
+                            "Wattlab: is this kernel right, how fast is it, and what does it cost "
+                            "in joules?\nWith no command, opens the window.",
+                            "wattlab kernel.ptx", declare_window};
+
+}  // namespace
+
+std::span<const Subcommand> subcommands() { return all_subcommands; }
+
+}  // namespace wattlab::app
+
+int main(int argc, char** argv) {
+  using namespace wattlab::app;
+  return static_cast<int>(dispatch(argc, argv, subcommands(), window));
+}

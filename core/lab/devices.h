@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/backend/backend.h"
+#include "core/lab/experiment/language.h"
+
+namespace wattlab::lab {
+
+/// The id of the backend that only reads sources.
+inline constexpr std::string_view no_device = "none";
+
+/// Every device, and for each kind that has none an entry with the reason. It loads drivers, so
+/// keep it off the UI thread.
+std::vector<ComputeDevice> find_devices();
+
+std::vector<Language> languages_of(std::string_view device);
+bool can_run(std::string_view device, Language language);
+
+/// An accelerator that takes the language as it is, if one is present, and otherwise `cpu`.
+std::string best_device(Language language);
+/// The device's proper id, such as "cuda:0" for "CUDA".
+Result<std::string> parse_device(std::string_view text);
+
+/// Opens any backend but `cpu`, which only `wattlab-jit` has.
+Result<std::unique_ptr<Backend>> open_backend(std::string_view device);
+
+}  // namespace wattlab::lab

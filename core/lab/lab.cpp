@@ -1,0 +1,119 @@
+#include "core/lab/lab.h"
+
+#include <future>
+
+#include "core/lab/devices.h"
+#include "core/lab/runner/worker.h"
+
+namespace wattlab::lab {
+namespace {
+
+Result<std::string> choose_device(const Job& job) {
+  const Language language = job.experiment.language;
+  if (job.task == Task::check || job.task == Task::generate_ptx) {
+    return language == Language::mlir ? "cpu" : std::string(no_device);
+  }
+  const bool instrumented = job.options.sanitize || job.options.profile;
+  if (job.device.empty()) return instrumented ? "cpu" : best_device(language);
+  std::string device = TRY(parse_device(job.device));
+  if (!can_run(device, language)) {
+    return fail(FailureKind::unavailable, "{} does not run {}; use --device cpu", device,
+                to_string(language));
+  }
+  if (instrumented && device != "cpu") return fail("sanitizing and profiling need the cpu device");
+  return device;
+}
+
+/// Only `wattlab-jit` links LLVM.
+Command runner_command(const Job& job) {
+  if (job.device == "cpu" || job.experiment.language == Language::mlir) {
+    return {program_folder() / "wattlab-jit", job.device};
+  }
+  return {program_folder() / "wattlab", "runner", job.device};
+}
+
+void note_errors_against(const Run& reference, Run& run) {
+  if (reference.status != RunStatus::ok && reference.status != RunStatus::mismatch) {
+    const Failure failure{.diagnostics = reference.report.diagnostics};
+    run.report.diagnostics.push_back(
+        {{run.source}, Severity::warning, "not compared with the CPU: " + failure.message()});
+  }
+  for (Output& output : run.outputs) {
+    const auto twin = std::ranges::find(reference.outputs, output.name, &Output::name);
+    if (twin == reference.outputs.end() || !twin->data || !output.data) continue;
+    if (const auto comparison = compare(*output.data, *twin->data, {})) {
+      output.error_against_cpu = comparison->largest_error;
+    }
+  }
+}
+
+}  // namespace
+
+Lab::Lab() = default;
+
+Lab::~Lab() {
+  std::unique_lock lock(mutex_);
+  closing_ = true;
+  lock.unlock();
+  workers_.clear();
+}
+
+std::stop_source Lab::submit(Job job, JobEvents events, std::function<void(Run)> done) {
+  Submission submission{std::move(job), std::move(events), std::move(done), {}};
+  std::stop_source stop = submission.stop;
+  Result<std::string> device = choose_device(submission.job);
+  if (!device) {
+    Run refusal{.source = submission.job.experiment.source, .device = submission.job.device};
+    refusal.started = refusal.finished = Clock::now();
+    refusal.fail(std::move(device.error()));
+    submission.done(std::move(refusal));
+    return stop;
+  }
+  submission.job.device = std::move(*device);
+  if (submission.job.device == "ane") compare_with_cpu(submission);
+  dispatch(std::move(submission));
+  return stop;
+}
+
+Run Lab::run(Job job, JobEvents events, const std::stop_token& stop) {
+  const auto answer = std::make_shared<std::promise<Run>>();
+  std::future<Run> future = answer->get_future();
+  std::stop_source ticket = submit(std::move(job), std::move(events),
+                                   [answer](Run run) { answer->set_value(std::move(run)); });
+  const std::stop_callback on_stop(stop, [&] { ticket.request_stop(); });
+  return future.get();
+}
+
+void Lab::dispatch(Submission submission) {
+  std::unique_lock lock(mutex_);
+  if (closing_) {
+    lock.unlock();
+    submission.done({.status = RunStatus::cancelled});
+    return;
+  }
+  const Command command = runner_command(submission.job);
+  std::unique_ptr<Worker>& worker = workers_[command];
+  if (!worker) worker = std::make_unique<Worker>(command);
+  worker->submit(std::move(submission));
+}
+
+/// The Neural Engine can give wrong data with no error, so its answer gets a second opinion.
+void Lab::compare_with_cpu(Submission& submission) {
+  submission.job.keep_outputs = true;
+  Job reference = submission.job;
+  reference.device = "cpu";
+  reference.measure.reset();
+  submission.done = [this, reference, stop = submission.stop,
+                     done = std::move(submission.done)](Run run) {
+    if (run.outputs.empty()) return done(std::move(run));
+    dispatch({reference,
+              {},
+              [run = std::move(run), done](const Run& on_cpu) mutable {
+                note_errors_against(on_cpu, run);
+                done(std::move(run));
+              },
+              stop});
+  };
+}
+
+}  // namespace wattlab::lab

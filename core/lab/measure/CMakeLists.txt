@@ -1,0 +1,3 @@
+wattlab_library(wattlab_measure PCH json
+  SOURCES describe.cpp measure.cpp
+  USES wattlab_backend)

@@ -1,0 +1,84 @@
+#include "core/lab/run_text.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "core/base/text.h"
+
+namespace wattlab::lab {
+namespace {
+
+std::string describe_comparison(const Output& output) {
+  if (!output.comparison) return {};
+  const Comparison& comparison = *output.comparison;
+  if (comparison.largest_error == 0) return "matches exactly";
+  if (comparison.matches()) {
+    return fmt::format("matches; largest error {:.2g}", comparison.largest_error);
+  }
+  const Difference& worst = *comparison.worst;
+  const std::string place =
+      output.shape.empty() ? "" : " at " + format_shape(coordinates(output.shape, worst.index));
+  return fmt::format("{} of {} differ; the worst{} is {}, expected {}", comparison.mismatches,
+                     comparison.elements, place, format_element(worst.got, output.type),
+                     is_float(output.type) ? format_element(worst.want, output.type)
+                                           : wattlab::to_string(worst.want));
+}
+
+}  // namespace
+
+std::string verdict(const Run& run) {
+  if (!run.tests.empty()) {
+    return fmt::format("{} of {} passed", std::ranges::count(run.tests, true, &TestOutcome::passed),
+                       counted(run.tests.size(), "test"));
+  }
+  switch (run.status) {
+    case RunStatus::ok:
+      return run.was_checked() ? "matches" : "ran, with nothing to check against";
+    case RunStatus::mismatch:
+      return "does not match";
+    case RunStatus::error:
+      return "cannot run";
+    case RunStatus::fault:
+      return "faulted";
+    case RunStatus::timeout:
+      return "timed out";
+    case RunStatus::unavailable:
+      return "device unavailable";
+    case RunStatus::cancelled:
+      break;
+  }
+  return "stopped";
+}
+
+std::string describe_check(const Output& output) {
+  std::string text = describe_comparison(output);
+  if (output.error_against_cpu) {
+    text += fmt::format("{}largest difference from the CPU {:.2g}", text.empty() ? "" : "; ",
+                        *output.error_against_cpu);
+  }
+  return text;
+}
+
+std::string format_fact(const Fact& fact) {
+  constexpr double long_count = 1e5;
+  if (fact.unit == "B") return format_bytes(static_cast<std::uint64_t>(std::max(fact.value, 0.0)));
+  if (fact.unit == "%") return fmt::format("{:.3g}%", fact.value);
+  const std::string text = std::abs(fact.value) >= long_count
+                               ? format_si(fact.value, fact.unit)
+                               : fmt::format("{:g} {}", fact.value, fact.unit);
+  return std::string(trim(text));
+}
+
+std::string_view to_string(Stage stage) {
+  constexpr std::array<std::string_view, 5> names{"Waiting", "Compiling", "Running", "Checking",
+                                                  "Measuring"};
+  return names.at(static_cast<std::size_t>(stage));
+}
+
+std::string run_title(const Run& run) {
+  return run.entry.empty() || run.entry == "main" ? fs::path(run.source).stem().string()
+                                                  : run.entry;
+}
+
+}  // namespace wattlab::lab

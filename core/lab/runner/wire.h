@@ -1,0 +1,25 @@
+#pragma once
+
+#include "core/lab/job.h"
+#include "core/lab/run.h"
+
+namespace wattlab::lab {
+
+/// Frames' payloads, in CBOR. A run goes without its outputs' elements, its instants and what it
+/// printed.
+std::string encode(const Job& job);
+std::string encode(const Progress& progress);
+std::string encode(const Run& run);
+Result<Job> decode_job(std::string_view payload);
+Result<Progress> decode_progress(std::string_view payload);
+Result<Run> decode_run(std::string_view payload);
+
+/// What precedes the elements in a `tensor` frame.
+struct TensorTag {
+  std::uint32_t output = 0;
+  ElementType type{};
+  /// Whether these are the expected elements, and not the kernel's.
+  std::uint64_t expected = 0;
+};
+
+}  // namespace wattlab::lab

@@ -1,0 +1,1 @@
+add_library(wattlab_study INTERFACE)  # PLACEHOLDER
