@@ -1,5 +1,5 @@
 wattlab_library(wattlab_ptx
-  SOURCES check.cpp forms.cpp instructions.cpp print.cpp syntax.cpp types.cpp
+  SOURCES assist.cpp check.cpp forms.cpp glossary.cpp instructions.cpp print.cpp syntax.cpp types.cpp
           checker/calls.cpp checker/declarations.cpp checker/mnemonics.cpp checker/operands.cpp
           parser/constant.cpp parser/function.cpp parser/lexer.cpp parser/module.cpp
           parser/operand.cpp parser/scopes.cpp parser/tokens.cpp parser/variable.cpp

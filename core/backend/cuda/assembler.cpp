@@ -15,12 +15,17 @@ constexpr std::size_t max_assembled_bytes = std::size_t{2} << 20;
 constexpr int oldest_architecture = 75;
 constexpr int usual_block_threads = 256;
 
-std::string target_of(const ptx::Module& module) {
+int architecture_for(const ptx::Module& module, const AssemblyRequest& request) {
+  return request.architecture != 0 ? request.architecture
+                                   : std::max(module.architecture, oldest_architecture);
+}
+
+std::string target_of(const ptx::Module& module, const AssemblyRequest& request) {
+  std::string plain = fmt::format("sm_{}", architecture_for(module, request));
   for (const std::string_view word : module.target) {
-    if (word.starts_with("sm_") && module.architecture >= oldest_architecture)
-      return std::string(word);
+    if (word.starts_with(plain)) return std::string(word);
   }
-  return fmt::format("sm_{}", std::max(module.architecture, oldest_architecture));
+  return plain;
 }
 
 int block_threads(const ptx::Function& entry, const AssemblyRequest& request) {
@@ -38,8 +43,8 @@ std::vector<Fact> read_facts(std::string_view log, const ptx::Module& module,
                              const AssemblyRequest& request) {
   const auto entries = read_resources(log);
   const std::size_t dynamic = request.shape ? request.shape->shared_bytes : 0;
-  const int architecture = std::max(module.architecture, oldest_architecture);
-  const std::string origin = "ptxas for " + target_of(module);
+  const int architecture = architecture_for(module, request);
+  const std::string origin = "ptxas for " + target_of(module, request);
   std::vector<Fact> all;
   for (const ptx::Function& function : module.functions) {
     const auto found = entries.find(function.name);
@@ -70,7 +75,7 @@ Result<Report> run_ptxas(const fs::path& ptxas, const Source& source, const ptx:
   const fs::path input = folder.path() / "module.ptx";
   const fs::path output = folder.path() / "module.cubin";
   TRY(write_file(input, ascii_only(source.text)));
-  Command command{ptxas.string(), "--verbose",     "--gpu-name",   target_of(module),
+  Command command{ptxas.string(), "--verbose",     "--gpu-name",   target_of(module, request),
                   input.string(), "--output-file", output.string()};
   if (!request.entry.empty()) command.push_back("--entry=" + request.entry);
   const Captured ran = TRY(capture(command, request.limit));

@@ -15,6 +15,8 @@ struct AssemblyRequest {
   std::optional<LaunchShape> shape;
   bool sass = false;
   Seconds limit{10};
+  /// A card's, in place of the module's target.
+  int architecture = 0;
 };
 
 /// Registers, spills, shared memory and occupancy as ptxas gives them for the module's target, with

@@ -1,9 +1,60 @@
-#include "core/lab/front_end/program.h"
+#include <map>
+
+#include "core/backend/cuda/cuda_backend.h"
+#include "core/lab/front_end/cuda_cpp/compile.h"
+#include "core/lab/front_end/cuda_cpp/names.h"
 
 namespace wattlab::lab {
+namespace {
 
-OpenedProgram open_cuda_cpp(const ProgramInput&, Backend&) {
-  return fail("PLACEHOLDER: cuda_cpp front end");
+/// PTX whose entries and parameters go by their names in C++.
+class CudaCppProgram final : public PtxProgram {
+ public:
+  CudaCppProgram(PtxProgram program, std::string text)
+      : PtxProgram(std::move(program)), text_(std::move(text)) {
+    for (const ptx::Function& function : module().functions) {
+      const std::string symbol(function.name);
+      if (function.is_entry && function.defined) symbols_.emplace(plain_name(symbol), symbol);
+    }
+  }
+
+  Description describe() override {
+    Description description = PtxProgram::describe();
+    for (Signature& entry : description.entries) {
+      // Overloads keep their mangled names, which tell them apart.
+      const std::string name = plain_name(entry.name);
+      if (symbols_.count(name) != 1) continue;
+      entry.name = name;
+      read_declaration(text_, entry);
+    }
+    return description;
+  }
+
+  Result<std::unique_ptr<Kernel>> compile(Backend& backend,
+                                          const CompileRequest& request) override {
+    CompileRequest mangled = request;
+    if (symbols_.count(request.entry.name) == 1)
+      mangled.entry.name = symbols_.find(request.entry.name)->second;
+    return PtxProgram::compile(backend, mangled);
+  }
+
+ private:
+  std::string text_;
+  std::multimap<std::string, std::string> symbols_;
+};
+
+}  // namespace
+
+OpenedProgram open_cuda_cpp(const ProgramInput& input, Backend& backend) {
+  const std::string device = backend.id();
+  const int architecture =
+      device.starts_with("cuda:") ? TRY(cuda::architecture_of(device)) : default_architecture;
+  CompiledCudaCpp compiled = TRY(compile_cuda_cpp(input.source, architecture));
+  PtxProgram program = TRY(PtxProgram::create({.ptx = std::move(compiled.ptx),
+                                               .lines = std::move(compiled.lines),
+                                               .diagnostics = std::move(compiled.warnings)},
+                                              input.purpose));
+  return std::make_unique<CudaCppProgram>(std::move(program), input.source.text);
 }
 
 }  // namespace wattlab::lab

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/lab/front_end/program.h"
+#include "core/ptx/syntax.h"
 
 namespace wattlab::lab {
 
