@@ -1,0 +1,18 @@
+wattlab_library(wattlab_telemetry
+  SOURCES
+    device.cpp energy_meter.cpp energy_probe.cpp metric.cpp sampler.cpp sensor.cpp time_base.cpp
+    watched_device.cpp
+    history/history.cpp history/packed_column.cpp history/track.cpp
+    linux/drm.cpp linux/drm_clients.cpp linux/sysfs.cpp
+    amd/amd.cpp
+    apple/apple.cpp apple/energy_model.cpp apple/frameworks.cpp
+    battery/battery.cpp
+    cpu/cpu.cpp cpu/rapl.cpp
+    intel/intel.cpp
+    nvidia/direct_cards.cpp nvidia/nvidia.cpp nvidia/nvml.cpp nvidia/nvml_cards.cpp
+    nvidia/shared_page.cpp
+  USES wattlab_base wattlab_abi)
+
+wattlab_library(wattlab_telemetry_json PCH json
+  SOURCES json.cpp
+  USES wattlab_telemetry nlohmann_json::nlohmann_json)

@@ -25,7 +25,7 @@ std::string_view to_string(Coverage coverage) {
     case Coverage::package:
       return "the processor package, with its cores and graphics";
     case Coverage::chip:
-      return "the GPU chip, without the rest of the card";
+      return "the GPU chip, and not always the rest of the card";
     case Coverage::block:
       return "this part of the chip alone";
     case Coverage::system:

@@ -43,7 +43,8 @@ struct FoundDevice {
   std::unique_ptr<Sensor> sensor;
   /// Optional. Read once a second, for what is costly; it fills what `sensor` leaves absent.
   std::unique_ptr<Sensor> slow_sensor;
-  std::function<Sensed<std::unique_ptr<EnergyProbe>>()> open_probe;
+  /// Is given `info`, which may have changed since this was made.
+  std::function<Sensed<std::unique_ptr<EnergyProbe>>(const DeviceInfo&)> open_probe;
   /// It stands in for a card that cannot be opened without waking it; look again later.
   bool provisional = false;
 };
@@ -63,6 +64,10 @@ struct Family {
   std::string name;
   /// Finds devices, or says why there are none. It reads no value that might block.
   std::function<Sensed<std::vector<FoundDevice>>(const Machine&)> discover;
+  /// How the ids and UUIDs of its devices begin.
+  std::vector<std::string_view> prefixes;
+
+  bool may_have(std::string_view device) const;
 };
 
 /// In the order in which their devices are listed.

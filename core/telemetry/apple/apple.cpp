@@ -1,0 +1,279 @@
+#include "core/telemetry/apple/apple.h"
+
+#include <algorithm>
+#include <map>
+
+#include "core/abi/record.h"
+#include "core/base/text.h"
+#include "core/telemetry/apple/energy_model.h"
+#include "core/telemetry/cpu/load.h"
+#include "core/telemetry/energy_meter.h"
+
+namespace wattlab::telemetry {
+namespace {
+
+using namespace apple;
+using SharedFrameworks = std::shared_ptr<const Frameworks>;
+
+class RailMeter {
+ public:
+  RailMeter(std::shared_ptr<EnergyModel> model, Rail rail, Metric metric)
+      : model_(std::move(model)), rail_(rail), metric_(metric) {}
+
+  void read(Instant now, Sample& sample) {
+    // Young enough to be this tick's.
+    const RailEnergy energy = model_->read(rail_, now, Seconds(0.005));
+    if (std::exchange(resets_, energy.resets) != energy.resets) restart();
+    put(sample, metric_, meter_.update(energy.total, energy.time));
+  }
+  void restart() { meter_.restart(); }
+
+ private:
+  std::shared_ptr<EnergyModel> model_;
+  Rail rail_;
+  Metric metric_;
+  EnergyMeter meter_{std::nullopt, EnergyMeter::Stillness::switched_off};
+  unsigned resets_ = 0;
+};
+
+class RailProbe : public EnergyProbe {
+ public:
+  RailProbe(DeviceInfo device, std::shared_ptr<EnergyModel> model, Rail rail)
+      : info_{.device = std::move(device), .has_energy = true},
+        model_(std::move(model)),
+        rail_(rail) {}
+
+  const ProbeInfo& info() const override { return info_; }
+  std::optional<Joules> energy() override {
+    const RailEnergy energy = model_->read(rail_, Clock::now(), Seconds(0));
+    const bool was_reset =
+        std::exchange(resets_, energy.resets).value_or(energy.resets) != energy.resets;
+    return energy.total && !was_reset ? std::optional(*energy.total) : std::nullopt;
+  }
+
+ private:
+  ProbeInfo info_;
+  std::shared_ptr<EnergyModel> model_;
+  Rail rail_;
+  std::optional<unsigned> resets_;
+};
+
+Port find_accelerator(const Frameworks& frameworks) {
+  return frameworks.IOServiceGetMatchingService(0, frameworks.IOServiceMatching("IOAccelerator"));
+}
+
+Sensed<double> installed_memory(const Frameworks& frameworks) {
+  const std::optional<std::uint64_t> bytes = frameworks.system_number("hw.memsize");
+  if (!bytes) return absent("the system does not give hw.memsize");
+  return static_cast<double>(*bytes);
+}
+
+class GpuSensor : public Sensor {
+ public:
+  GpuSensor(SharedFrameworks frameworks, std::shared_ptr<EnergyModel> model)
+      : frameworks_(std::move(frameworks)),
+        accelerator_(*frameworks_, find_accelerator(*frameworks_)),
+        power_(std::move(model), Rail::gpu, Metric::power) {}
+
+  void read(Instant now, Sample& sample) override {
+    power_.read(now, sample);
+    const Owned statistics = frameworks_->property(accelerator_.port(), "PerformanceStatistics");
+    const auto statistic = [&](const char* key) -> Sensed<double> {
+      const auto value = frameworks_->integer(frameworks_->member(statistics.get(), key));
+      if (!value || *value < 0) return absent(fmt::format("this chip gives no \"{}\"", key));
+      return static_cast<double>(*value);
+    };
+    put(sample, Metric::utilization, statistic("Device Utilization %"));
+    put(sample, Metric::renderer_utilization, statistic("Renderer Utilization %"));
+    put(sample, Metric::memory_used, statistic("In use system memory"));
+    put(sample, Metric::memory_total, installed_memory(*frameworks_));
+  }
+  void restart() override { power_.restart(); }
+
+ private:
+  SharedFrameworks frameworks_;
+  IoObject accelerator_;
+  RailMeter power_;
+};
+
+/// Each process that uses the GPU has children of the accelerator, which count its time.
+class GpuClients : public Sensor {
+ public:
+  explicit GpuClients(SharedFrameworks frameworks)
+      : frameworks_(std::move(frameworks)),
+        accelerator_(*frameworks_, find_accelerator(*frameworks_)) {}
+
+  void read(Instant now, Sample& sample) override {
+    Port port = 0;
+    if (frameworks_->IORegistryEntryGetChildIterator(accelerator_.port(), "IOService", &port) !=
+        0) {
+      return;
+    }
+    const IoObject iterator(*frameworks_, port);
+    std::map<int, Client> clients;
+    while (const IoObject child{*frameworks_, frameworks_->IOIteratorNext(port)}) {
+      add(child.port(), clients);
+    }
+    sample.processes.emplace();
+    for (const auto& [pid, client] : clients) {
+      ProcessUse& process = sample.processes->emplace_back(ProcessUse{pid, client.name});
+      const std::optional<Seconds> before = clients_[pid].busy;
+      if (before && client.busy >= before && now > read_) {
+        process.share = Percent(std::min(100 * ((*client.busy - *before) / (now - read_)), 100.0));
+      }
+    }
+    clients_ = std::move(clients);
+    read_ = now;
+  }
+  void restart() override { clients_.clear(); }
+
+ private:
+  struct Client {
+    std::string name;
+    std::optional<Seconds> busy;
+  };
+
+  void add(Port child, std::map<int, Client>& clients) const {
+    // "pid 412, WindowServer"
+    const std::string creator =
+        frameworks_->text(frameworks_->property(child, "IOUserClientCreator").get());
+    const std::size_t comma = creator.find(',');
+    if (!creator.starts_with("pid ") || comma == creator.npos) return;
+    const std::optional<int> pid = parse_integer<int>(creator.substr(4, comma - 4));
+    if (!pid) return;
+    Client& client = clients[*pid];
+    client.name = trim(std::string_view(creator).substr(comma + 1));
+    const Owned uses = frameworks_->property(child, "AppUsage");
+    for (const Ref use : frameworks_->elements(uses.get())) {
+      if (const auto time = frameworks_->integer(frameworks_->member(use, "accumulatedGPUTime"))) {
+        client.busy = client.busy.value_or(Seconds()) + std::chrono::nanoseconds(*time);
+      }
+    }
+  }
+
+  SharedFrameworks frameworks_;
+  IoObject accelerator_;
+  std::map<int, Client> clients_;
+  Instant read_;
+};
+
+class AneSensor : public Sensor {
+ public:
+  explicit AneSensor(std::shared_ptr<EnergyModel> model)
+      : power_(std::move(model), Rail::ane, Metric::power) {}
+
+  void read(Instant now, Sample& sample) override { power_.read(now, sample); }
+  void restart() override { power_.restart(); }
+
+ private:
+  RailMeter power_;
+};
+
+struct CpuTicks : abi::Record<CpuTicks, 16> {
+  static constexpr int flavor = 3;
+  static constexpr Field<std::uint32_t, 0> user{"user"};
+  static constexpr Field<std::uint32_t, 4> system{"system"};
+  static constexpr Field<std::uint32_t, 8> idle{"idle"};
+  static constexpr Field<std::uint32_t, 12> nice{"nice"};
+};
+
+struct PageCounts : abi::Record<PageCounts, 152> {
+  static constexpr int flavor = 4;
+  static constexpr Field<std::uint32_t, 12> wired{"wired"};
+  static constexpr Field<std::uint32_t, 88> purgeable{"purgeable"};
+  static constexpr Field<std::uint32_t, 128> compressed{"compressor"};
+  static constexpr Field<std::uint32_t, 140> anonymous{"internal"};
+};
+
+class CpuSensor : public Sensor {
+ public:
+  CpuSensor(SharedFrameworks frameworks, const std::shared_ptr<EnergyModel>& model)
+      : frameworks_(std::move(frameworks)),
+        host_(frameworks_->mach_host_self()),
+        power_(model, Rail::cpu, Metric::power),
+        dram_power_(model, Rail::dram, Metric::dram_power) {}
+
+  void read(Instant now, Sample& sample) override {
+    power_.read(now, sample);
+    dram_power_.read(now, sample);
+    if (const auto ticks = ask<CpuTicks>(frameworks_->host_statistics)) {
+      const double busy =
+          0.0 + (*ticks)[CpuTicks::user] + (*ticks)[CpuTicks::system] + (*ticks)[CpuTicks::nice];
+      sample.set(Metric::utilization, load_.update(busy, (*ticks)[CpuTicks::idle], now));
+    } else {
+      sample.lack(Metric::utilization, ticks.error());
+    }
+    put(sample, Metric::memory_used, used_memory());
+    put(sample, Metric::memory_total, installed_memory(*frameworks_));
+  }
+
+  void restart() override {
+    power_.restart();
+    dram_power_.restart();
+    load_ = {};
+  }
+
+ private:
+  template <typename Record>
+  Sensed<Record> ask(int (*function)(Port, int, void*, std::uint32_t*)) const {
+    alignas(8) Record record;
+    std::uint32_t words = sizeof record / 4;
+    if (function(host_, Record::flavor, &record, &words) == 0) return record;
+    return absent("the kernel refused its statistics");
+  }
+
+  /// As Activity Monitor counts it.
+  Sensed<double> used_memory() const {
+    const std::optional<std::uint64_t> page = frameworks_->system_number("hw.pagesize");
+    if (!page) return absent("the system does not give hw.pagesize");
+    return ask<PageCounts>(frameworks_->host_statistics64).map([&](const PageCounts& pages) {
+      return (0.0 + pages[PageCounts::anonymous] - pages[PageCounts::purgeable] +
+              pages[PageCounts::wired] + pages[PageCounts::compressed]) *
+             static_cast<double>(*page);
+    });
+  }
+
+  SharedFrameworks frameworks_;
+  Port host_;
+  RailMeter power_;
+  RailMeter dram_power_;
+  CpuLoad load_;
+};
+
+}  // namespace
+
+Sensed<std::vector<FoundDevice>> discover_apple(const Machine& machine) {
+  const Result<SharedFrameworks> loaded = Frameworks::load(machine);
+  if (!loaded) return absent("this is not a Mac: CoreFoundation and IOKit do not load");
+  const SharedFrameworks& frameworks = *loaded;
+  const auto model = std::make_shared<EnergyModel>(frameworks, machine);
+  const std::string chip = frameworks->system_text("machdep.cpu.brand_string");
+
+  std::vector<FoundDevice> devices;
+  const auto add = [&](const char* id, const char* part, Rail rail,
+                       std::unique_ptr<Sensor> sensor) {
+    const DeviceInfo info{.id = id,
+                          .vendor = rail == Rail::cpu ? "cpu" : "apple",
+                          .name = std::string(trim(chip + part)),
+                          .source = "IOReport",
+                          .coverage = Coverage::block};
+    const auto open_probe =
+        [model, rail](const DeviceInfo& device) -> Sensed<std::unique_ptr<EnergyProbe>> {
+      const RailEnergy energy = model->read(rail, Clock::now(), Seconds(0));
+      if (!energy.total) return tl::unexpected(energy.total.error());
+      return std::make_unique<RailProbe>(device, model, rail);
+    };
+    devices.push_back({info, std::move(sensor), nullptr, open_probe});
+  };
+  if (IoObject(*frameworks, find_accelerator(*frameworks))) {
+    add("apple:0", " GPU", Rail::gpu, std::make_unique<GpuSensor>(frameworks, model));
+    devices.back().slow_sensor = std::make_unique<GpuClients>(frameworks);
+  }
+  if (chip.starts_with("Apple")) {
+    add("ane", " Neural Engine", Rail::ane, std::make_unique<AneSensor>(model));
+  }
+  add("cpu", "", Rail::cpu, std::make_unique<CpuSensor>(frameworks, model));
+  return devices;
+}
+
+}  // namespace wattlab::telemetry

@@ -1,0 +1,169 @@
+#include "core/telemetry/cpu/cpu.h"
+
+#include <algorithm>
+
+#include "core/base/text.h"
+#include "core/telemetry/cpu/load.h"
+#include "core/telemetry/cpu/rapl.h"
+#include "core/telemetry/linux/sysfs.h"
+
+namespace wattlab::telemetry {
+namespace {
+
+/// One for each package.
+std::vector<fs::path> find_thermometers(const fs::path& root) {
+  std::vector<fs::path> files;
+  for (const fs::path& hwmon : sysfs::list(root / "sys/class/hwmon", "hwmon")) {
+    const std::string name = sysfs::read_word(hwmon / "name");
+    if (name != "coretemp" && name != "k10temp" && name != "zenpower" && name != "cpu_thermal") {
+      continue;
+    }
+    // On some Ryzens the first channel, Tctl, is offset for the fan's sake.
+    files.push_back(sysfs::labelled_input(hwmon, "temp", "Tdie").value_or(hwmon / "temp1_input"));
+  }
+  if (!files.empty()) return files;
+  for (const fs::path& zone : sysfs::list(root / "sys/class/thermal", "thermal_zone")) {
+    const std::string type = to_lower(sysfs::read_word(zone / "type"));
+    if (type == "x86_pkg_temp" || type.starts_with("cpu")) files.push_back(zone / "temp");
+  }
+  return files;
+}
+
+std::vector<fs::path> find_clocks(const fs::path& root) {
+  const fs::path cpus = root / "sys/devices/system/cpu";
+  std::vector<fs::path> files;
+  for (const fs::path& policy : sysfs::list(cpus / "cpufreq", "policy")) {
+    files.push_back(policy / "scaling_cur_freq");
+  }
+  if (!files.empty()) return files;
+  for (const fs::path& cpu : sysfs::list(cpus, "cpu")) {
+    const fs::path file = cpu / "cpufreq/scaling_cur_freq";
+    if (sysfs::is_present(file)) files.push_back(file);
+  }
+  return files;
+}
+
+class CpuSensor : public Sensor {
+ public:
+  explicit CpuSensor(const fs::path& root)
+      : stat_(root / "proc/stat"),
+        meminfo_(root / "proc/meminfo"),
+        cpuinfo_(root / "proc/cpuinfo"),
+        thermometers_(find_thermometers(root)),
+        clocks_(find_clocks(root)),
+        rapl_(root) {}
+
+  void read(Instant now, Sample& sample) override {
+    // The clocks alone are a file for each core.
+    if (!slow_read_ || now - *slow_read_ > Seconds(0.45)) {
+      slow_read_ = now;
+      slow_ = {};
+      read_memory(slow_);
+      put(slow_, Metric::temperature, read_temperature());
+      put(slow_, Metric::clock, read_clock());
+    }
+    sample = slow_;
+    rapl_.read(now, sample);
+    read_utilization(now, sample);
+  }
+
+  void restart() override {
+    rapl_.restart();
+    load_ = {};
+    slow_read_.reset();
+  }
+
+ private:
+  void read_utilization(Instant now, Sample& sample) {
+    const Sensed<std::string> text = sysfs::read_text(stat_, 256);
+    if (!text) return sample.lack(Metric::utilization, text.error());
+    // user, nice, system, idle, iowait, irq, softirq, steal; guests are within user and nice.
+    std::vector<double> ticks;
+    for (const std::string_view word : split(split(*text, '\n').front(), ' ')) {
+      if (const auto count = sysfs::leading_number(word)) ticks.push_back(*count);
+    }
+    if (!text->starts_with("cpu ") || ticks.size() < 4) {
+      return sample.lack(Metric::utilization, {"proc/stat does not begin with the line \"cpu\""});
+    }
+    ticks.resize(8);
+    const double busy = ticks[0] + ticks[1] + ticks[2] + ticks[5] + ticks[6] + ticks[7];
+    sample.set(Metric::utilization, load_.update(busy, ticks[3] + ticks[4], now));
+  }
+
+  void read_memory(Sample& sample) const {
+    const std::string text = sysfs::read_text(meminfo_).value_or("");
+    const auto bytes = [&](std::string_view key) -> Sensed<double> {
+      const auto kibibytes = sysfs::leading_number(sysfs::field(text, key).value_or(""));
+      if (!kibibytes) return absent("proc/meminfo does not give the memory");
+      return *kibibytes * 1024;
+    };
+    const Sensed<double> total = bytes("MemTotal");
+    const Sensed<double> available = bytes("MemAvailable");
+    put(sample, Metric::memory_total, total);
+    put(sample, Metric::memory_used,
+        total ? available.map([&](double free) { return std::max(*total - free, 0.0); }) : total);
+  }
+
+  /// Of the hottest package.
+  Sensed<double> read_temperature() const {
+    Sensed<double> hottest = absent("the kernel shows no temperature for this processor",
+                                    "on bare metal, the coretemp or k10temp driver gives it");
+    for (const fs::path& file : thermometers_) {
+      Sensed<double> celsius = sysfs::read_number(file, 1e3);
+      if (!celsius) return celsius;
+      hottest = std::max(hottest.value_or(*celsius), *celsius);
+    }
+    return hottest;
+  }
+
+  /// The mean of the cores that are online.
+  Sensed<double> read_clock() const {
+    double sum = 0;
+    int count = 0;
+    for (const fs::path& file : clocks_) {
+      if (const Sensed<double> megahertz = sysfs::read_number(file, 1e3)) {
+        sum += *megahertz;
+        ++count;
+      }
+    }
+    if (count > 0) return sum / count;
+    const std::string first_core = sysfs::read_text(cpuinfo_, 512).value_or("");
+    if (const auto stated = parse_double(sysfs::field(first_core, "cpu MHz").value_or(""))) {
+      return *stated;
+    }
+    return absent("the kernel shows no clock for this processor");
+  }
+
+  fs::path stat_;
+  fs::path meminfo_;
+  fs::path cpuinfo_;
+  std::vector<fs::path> thermometers_;
+  std::vector<fs::path> clocks_;
+  Rapl rapl_;
+  CpuLoad load_;
+  Sample slow_;
+  std::optional<Instant> slow_read_;
+};
+
+}  // namespace
+
+Sensed<std::vector<FoundDevice>> discover_cpu(const Machine& machine) {
+  const fs::path& root = machine.root;
+  const bool has_rapl = !sysfs::list(root / "sys/class/powercap", "intel-rapl:").empty();
+  if (!has_rapl && !sysfs::is_present(root / "proc/stat")) {
+    return absent(fmt::format("there is no {}", (root / "proc/stat").string()));
+  }
+  const std::string processor = sysfs::read_text(root / "proc/cpuinfo").value_or("");
+  const DeviceInfo info{
+      .id = "cpu",
+      .vendor = "cpu",
+      .name = sysfs::printable(sysfs::field(processor, "model name").value_or("CPU")),
+      .source = has_rapl ? "RAPL and procfs" : "procfs",
+      .coverage = Coverage::package};
+  std::vector<FoundDevice> devices;
+  devices.push_back({info, std::make_unique<CpuSensor>(root), nullptr,
+                     [root](const DeviceInfo& device) { return Rapl(root).open_probe(device); }});
+  return devices;
+}
+
+}  // namespace wattlab::telemetry

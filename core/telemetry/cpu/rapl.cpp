@@ -1,0 +1,127 @@
+#include "core/telemetry/cpu/rapl.h"
+
+#include <algorithm>
+#include <map>
+
+#include "core/telemetry/linux/sysfs.h"
+
+namespace wattlab::telemetry {
+namespace {
+
+std::optional<Metric> metric_of_zone(std::string_view name) {
+  if (name.starts_with("package")) return Metric::power;
+  if (name == "core") return Metric::core_power;
+  if (name == "uncore") return Metric::graphics_power;
+  if (name == "dram") return Metric::dram_power;
+  if (name.starts_with("psys")) return Metric::platform_power;
+  return std::nullopt;
+}
+
+Absence explain_no_zones(const fs::path& root) {
+  const std::string processor = sysfs::read_text(root / "proc/cpuinfo").value_or("");
+  if (sysfs::field(processor, "flags").value_or("").find("hypervisor") != std::string::npos) {
+    return {"this virtual machine hides the processor's energy counters (RAPL)",
+            "power needs bare metal with an Intel or AMD processor, a GPU, or a Mac"};
+  }
+  return {"the kernel shows no energy counters (RAPL) for this processor",
+          "on Intel or AMD, outside a container, load their driver:\nsudo modprobe intel_rapl_msr"};
+}
+
+class RaplProbe : public EnergyProbe {
+ public:
+  struct Package {
+    fs::path file;
+    EnergyCounter counter;
+  };
+
+  RaplProbe(const DeviceInfo& device, std::vector<Package> packages)
+      : info_{.device = device, .has_energy = true, .update_period = Seconds(0x1p-10)},
+        packages_(std::move(packages)) {
+    info_.device.source = "RAPL";
+  }
+
+  const ProbeInfo& info() const override { return info_; }
+
+  std::optional<Joules> energy() override {
+    std::optional<Joules> sum = Joules();
+    for (Package& package : packages_) {
+      const Sensed<Joules> raw = sysfs::read_microjoules(package.file);
+      const auto total = raw ? package.counter.update(*raw, Clock::now()) : std::nullopt;
+      sum = sum && total ? std::optional(*sum + *total) : std::nullopt;
+    }
+    return sum;
+  }
+
+ private:
+  ProbeInfo info_;
+  std::vector<Package> packages_;
+};
+
+}  // namespace
+
+Rapl::Rapl(const fs::path& root) {
+  // AMD's zones have this name too. intel-rapl-mmio repeats them.
+  for (const fs::path& folder : sysfs::list(root / "sys/class/powercap", "intel-rapl:")) {
+    const std::optional<Metric> metric = metric_of_zone(sysfs::read_word(folder / "name"));
+    if (!metric) continue;
+    const Sensed<Joules> top = sysfs::read_microjoules(folder / "max_energy_range_uj");
+    const std::optional<Joules> range = top ? std::optional(*top) : std::nullopt;
+    const auto stillness = metric == Metric::graphics_power ? EnergyMeter::Stillness::switched_off
+                                                            : EnergyMeter::Stillness::broken;
+    zones_.push_back({*metric, folder / "energy_uj", range, EnergyMeter(range, stillness)});
+  }
+  if (std::ranges::count(zones_, Metric::power, &Zone::metric) == 0) {
+    why_none_ = explain_no_zones(root);
+  }
+}
+
+void Rapl::read(Instant now, Sample& sample) {
+  if (!why_none_.reason.empty()) sample.lack(Metric::power, why_none_);
+  std::map<Metric, Sensed<std::optional<Watts>>> sums;
+  for (Zone& zone : zones_) {
+    const auto power = zone.meter.update(sysfs::read_microjoules(zone.counter), now);
+    auto& sum = sums.try_emplace(zone.metric, std::optional(Watts())).first->second;
+    // A sum that lacks one package would be a dip that never happened.
+    if (sum && power && *sum && *power) {
+      **sum += **power;
+    } else if (sum && (!power || !*power)) {
+      sum = power;
+    }
+  }
+  for (const auto& [metric, sum] : sums) put(sample, metric, sum);
+  if (!limit_read_ || now - *limit_read_ > Seconds(5)) read_limit(now);
+  sample.set(Metric::power_limit, limit_);
+}
+
+void Rapl::read_limit(Instant now) {
+  // Firmware that sets no limit writes the largest number that fits, about 4 kW.
+  constexpr double no_limit = 2000;
+  limit_read_ = now;
+  limit_.reset();
+  double sum = 0;
+  for (const Zone& zone : zones_) {
+    if (zone.metric != Metric::power) continue;
+    const auto watts =
+        sysfs::read_number(zone.counter.parent_path() / "constraint_0_power_limit_uw", 1e6);
+    if (!watts || *watts <= 0 || *watts > no_limit) return;
+    sum += *watts;
+  }
+  if (sum > 0) limit_ = sum;
+}
+
+void Rapl::restart() {
+  for (Zone& zone : zones_) zone.meter.restart();
+}
+
+Sensed<std::unique_ptr<EnergyProbe>> Rapl::open_probe(const DeviceInfo& device) const {
+  std::vector<RaplProbe::Package> packages;
+  for (const Zone& zone : zones_) {
+    if (zone.metric != Metric::power) continue;
+    if (const auto raw = sysfs::read_number(zone.counter); !raw) return tl::unexpected(raw.error());
+    packages.push_back({zone.counter, EnergyCounter(zone.range)});
+  }
+  if (packages.empty()) return tl::unexpected(why_none_);
+  return std::make_unique<RaplProbe>(device, std::move(packages));
+}
+
+}  // namespace wattlab::telemetry

@@ -1,0 +1,211 @@
+#include "core/telemetry/history/history.h"
+
+#include <algorithm>
+#include <deque>
+#include <list>
+#include <map>
+#include <mutex>
+
+#include "core/telemetry/history/track.h"
+
+namespace wattlab::telemetry {
+namespace {
+
+constexpr std::size_t max_notices = 100;
+constexpr std::size_t max_bands = 100'000;
+
+}  // namespace
+
+struct History::State {
+  struct Device {
+    DeviceReport latest;
+    Track track;
+  };
+
+  const Track* track(const std::string& key) const {
+    const auto found = devices.find(key);
+    return found == devices.end() ? nullptr : &found->second.track;
+  }
+
+  Band* band(BandId id) {
+    const auto found = std::ranges::lower_bound(bands, id, {}, &Band::id);
+    return found != bands.end() && found->id == id ? &*found : nullptr;
+  }
+
+  std::size_t bytes() const {
+    std::size_t total = 0;
+    for (const auto& [key, device] : devices) total += device.track.bytes();
+    return total;
+  }
+
+  void add(const DeviceReport& report, bool follows_gap) {
+    const auto [entry, is_new] = devices.try_emplace(report.info.key());
+    Device& device = entry->second;
+    if (follows_gap) device.track.interrupt();
+    const bool is_late = report.sample.state == DeviceState::late;
+    if ((!is_late && device.track.append(report.time, report.sample.reading)) || is_new) {
+      device.latest = report;
+    }
+  }
+
+  void forget_old(Timestamp now) {
+    while (true) {
+      Track* oldest = nullptr;
+      for (auto& [key, device] : devices) {
+        const std::optional<Timestamp> end = device.track.oldest_block_end();
+        if (end && (oldest == nullptr || end < oldest->oldest_block_end())) oldest = &device.track;
+      }
+      if (oldest == nullptr) return;
+      if (now - *oldest->oldest_block_end() <= limits.age && bytes() <= limits.bytes) return;
+      oldest->drop_oldest();
+    }
+  }
+
+  void announce() {
+    const std::scoped_lock lock(watchers_mutex);
+    for (const auto& changed : watchers) changed();
+  }
+
+  HistoryLimits limits;
+  std::mutex mutex;
+  std::map<std::string, Device> devices;
+  std::deque<Band> bands;
+  std::uint64_t bands_begun = 0;
+  std::deque<Notice> notices;
+  Seconds wall_offset{};
+
+  std::mutex watchers_mutex;
+  std::list<std::function<void()>> watchers;
+};
+
+History::History(HistoryLimits limits) : state_(std::make_shared<State>()) {
+  state_->limits = limits;
+}
+
+History::~History() = default;
+
+void History::record(const Tick& tick) {
+  {
+    const std::scoped_lock lock(state_->mutex);
+    for (const DeviceReport& report : tick.devices) state_->add(report, tick.follows_gap);
+    for (const Notice& notice : tick.notices) state_->notices.push_back(notice);
+    while (state_->notices.size() > max_notices) state_->notices.pop_front();
+    if (tick.wall_time != Timestamp()) state_->wall_offset = tick.wall_time - tick.time;
+    state_->forget_old(tick.time);
+  }
+  state_->announce();
+}
+
+BandId History::begin_band(std::string label, Timestamp time) {
+  BandId id{};
+  {
+    const std::scoped_lock lock(state_->mutex);
+    id = BandId{++state_->bands_begun};
+    state_->bands.push_back({id, std::move(label), time});
+    if (state_->bands.size() > max_bands) state_->bands.pop_front();
+  }
+  state_->announce();
+  return id;
+}
+
+void History::end_band(BandId id, Timestamp time, bool succeeded) {
+  {
+    const std::scoped_lock lock(state_->mutex);
+    Band* band = state_->band(id);
+    if (band == nullptr) return;
+    band->end = std::max(time, band->begin);
+    band->succeeded = succeeded;
+  }
+  state_->announce();
+}
+
+std::optional<Band> History::band(BandId id) const {
+  const std::scoped_lock lock(state_->mutex);
+  const Band* band = state_->band(id);
+  return band == nullptr ? std::nullopt : std::optional(*band);
+}
+
+std::vector<Band> History::bands(TimeRange range) const {
+  const std::scoped_lock lock(state_->mutex);
+  std::vector<Band> touching;
+  for (const Band& band : state_->bands) {
+    if (band.begin <= range.end && band.end.value_or(range.end) >= range.begin) {
+      touching.push_back(band);
+    }
+  }
+  return touching;
+}
+
+std::vector<DeviceReport> History::devices() const {
+  std::vector<DeviceReport> reports;
+  {
+    const std::scoped_lock lock(state_->mutex);
+    reports.reserve(state_->devices.size());
+    for (const auto& [key, device] : state_->devices) reports.push_back(device.latest);
+  }
+  std::ranges::sort(reports, listed_before, &DeviceReport::info);
+  return reports;
+}
+
+std::vector<Notice> History::notices() const {
+  const std::scoped_lock lock(state_->mutex);
+  return {state_->notices.begin(), state_->notices.end()};
+}
+
+std::optional<TimeRange> History::extent() const {
+  const std::scoped_lock lock(state_->mutex);
+  std::optional<TimeRange> all;
+  for (const auto& [key, device] : state_->devices) {
+    const std::optional<TimeRange> one = device.track.extent();
+    if (!one) continue;
+    all = all ? TimeRange{std::min(all->begin, one->begin), std::max(all->end, one->end)} : *one;
+  }
+  return all;
+}
+
+Seconds History::wall_offset() const {
+  const std::scoped_lock lock(state_->mutex);
+  return state_->wall_offset;
+}
+
+std::size_t History::bytes() const {
+  const std::scoped_lock lock(state_->mutex);
+  return state_->bytes();
+}
+
+bool History::has(const std::string& device, Metric metric) const {
+  const std::scoped_lock lock(state_->mutex);
+  const Track* track = state_->track(device);
+  return track != nullptr && track->has(metric);
+}
+
+std::vector<TracePoint> History::trace(const std::string& device, Metric metric, TimeRange range,
+                                       int columns) const {
+  const std::scoped_lock lock(state_->mutex);
+  const Track* track = state_->track(device);
+  return track == nullptr ? std::vector<TracePoint>() : track->trace(metric, range, columns);
+}
+
+std::optional<Summary> History::summarize(const std::string& device, Metric metric,
+                                          TimeRange range) const {
+  const std::scoped_lock lock(state_->mutex);
+  const Track* track = state_->track(device);
+  return track == nullptr ? std::nullopt : track->summarize(metric, range);
+}
+
+Reading History::reading_at(const std::string& device, Timestamp time) const {
+  const std::scoped_lock lock(state_->mutex);
+  const Track* track = state_->track(device);
+  return track == nullptr ? Reading() : track->reading_at(time);
+}
+
+std::shared_ptr<void> History::watch(std::function<void()> changed) {
+  const std::scoped_lock lock(state_->watchers_mutex);
+  const auto entry = state_->watchers.insert(state_->watchers.end(), std::move(changed));
+  return {&*entry, [state = state_, entry](void* /*unused*/) {
+            const std::scoped_lock erasing(state->watchers_mutex);
+            state->watchers.erase(entry);
+          }};
+}
+
+}  // namespace wattlab::telemetry

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/abi/driver_file.h"
+#include "core/telemetry/sensor.h"
+
+/// The two ways to NVIDIA's cards. Both leave the ids empty, and the cards in `asleep` untouched.
+namespace wattlab::telemetry::nvidia {
+
+/// PCI addresses, such as "0000:01:00.0".
+struct PciCards {
+  std::vector<std::string> awake;
+  std::vector<std::string> asleep;
+};
+
+inline fs::path pci_folder(const fs::path& root, const std::string& address = {}) {
+  return root / "sys/bus/pci/drivers/nvidia" / address;
+}
+
+Sensed<std::vector<FoundDevice>> find_with_nvml(Library library, const fs::path& root,
+                                                const PciCards& cards);
+
+using OpenDriverFile = std::function<Result<std::unique_ptr<abi::DriverFile>>(const fs::path&)>;
+
+/// Through /dev/nvidiactl and a page that the driver keeps up to date.
+Sensed<std::vector<FoundDevice>> find_directly(const OpenDriverFile& open, const fs::path& root,
+                                               const PciCards& cards);
+
+}  // namespace wattlab::telemetry::nvidia

@@ -1,0 +1,114 @@
+#include "core/telemetry/nvidia/nvidia.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "core/telemetry/linux/drm.h"
+#include "core/telemetry/linux/sysfs.h"
+#include "core/telemetry/nvidia/cards.h"
+
+namespace wattlab::telemetry {
+namespace {
+
+using nvidia::PciCards;
+
+class SleepingCard : public Sensor {
+ public:
+  void read(Instant /*now*/, Sample& sample) override {
+    sample.lack_all(DeviceState::asleep, sysfs::asleep());
+  }
+};
+
+PciCards list_pci_cards(const fs::path& root) {
+  PciCards cards;
+  for (const fs::path& folder : sysfs::list(nvidia::pci_folder(root))) {
+    const std::string address = folder.filename();
+    if (address.find(':') == address.npos) continue;
+    (sysfs::is_asleep(folder) ? cards.asleep : cards.awake).push_back(address);
+  }
+  return cards;
+}
+
+Sensed<std::vector<FoundDevice>> open_awake(const Machine& machine, const PciCards& cards) {
+  if (cards.awake.empty() && !cards.asleep.empty()) return std::vector<FoundDevice>();
+  if (Result<Library> library = machine.load("WATTLAB_NVML_LIBRARY", "libnvidia-ml.so.1")) {
+    return nvidia::find_with_nvml(std::move(*library), machine.root, cards);
+  }
+  if (!sysfs::is_present(machine.root / "dev/nvidiactl")) {
+    return absent("there is neither NVML (libnvidia-ml.so.1) nor a driver (/dev/nvidiactl)",
+                  "if there is a card, install its driver; in a container, pass it in");
+  }
+  return nvidia::find_directly(abi::open_driver_file, machine.root, cards);
+}
+
+/// The UUIDs of cuda:0, cuda:1, …; nothing if there is no CUDA to ask.
+std::optional<std::vector<std::string>> cuda_order(const Machine& machine) {
+  using Uuid = std::array<std::uint8_t, 16>;
+  const Result<Library> cuda = machine.load("WATTLAB_CUDA_LIBRARY", "libcuda.so.1");
+  int (*init)(unsigned) = nullptr;
+  int (*get_count)(int*) = nullptr;
+  int (*get_device)(int*, int) = nullptr;
+  // Unlike its _v2, this names the card and not the MIG instance.
+  int (*get_uuid)(Uuid*, int) = nullptr;
+  if (!cuda || !cuda->bind(init, "cuInit") || !cuda->bind(get_count, "cuDeviceGetCount") ||
+      !cuda->bind(get_device, "cuDeviceGet") || !cuda->bind(get_uuid, "cuDeviceGetUuid")) {
+    return std::nullopt;
+  }
+  int count = 0;
+  if (init(0) != 0 || get_count(&count) != 0) count = 0;
+  std::vector<std::string> uuids(static_cast<std::size_t>(count));
+  for (int ordinal = 0; ordinal < count; ++ordinal) {
+    int device = 0;
+    Uuid uuid{};
+    if (get_device(&device, ordinal) != 0 || get_uuid(&uuid, device) != 0) continue;
+    const auto hex = [&](std::size_t first, std::size_t bytes) {
+      return fmt::format("{:02x}", fmt::join(std::span(uuid).subspan(first, bytes), ""));
+    };
+    uuids[static_cast<std::size_t>(ordinal)] =
+        fmt::format("GPU-{}-{}-{}-{}-{}", hex(0, 4), hex(4, 2), hex(6, 2), hex(8, 2), hex(10, 6));
+  }
+  return uuids;
+}
+
+/// CUDA numbers cards fastest first and obeys CUDA_VISIBLE_DEVICES; the driver does neither.
+void assign_ids(std::vector<FoundDevice>& devices, const Machine& machine, bool all_awake) {
+  const bool is_masked = std::getenv("CUDA_VISIBLE_DEVICES") != nullptr;
+  const bool is_only_choice = devices.size() == 1 && !is_masked;
+  // Starting CUDA is slow, and wakes every card.
+  const auto order = all_awake && !is_only_choice ? cuda_order(machine) : std::nullopt;
+  const bool keeps_numbers = is_only_choice || (!order && all_awake && !is_masked);
+  for (std::size_t index = 0; index < devices.size(); ++index) {
+    DeviceInfo& info = devices[index].info;
+    info.id = fmt::format("{}:{}", keeps_numbers ? "cuda" : "nvidia", index);
+    if (!order || info.uuid.empty()) continue;
+    if (const auto found = std::ranges::find(*order, info.uuid); found != order->end()) {
+      info.id = fmt::format("cuda:{}", found - order->begin());
+    }
+  }
+}
+
+}  // namespace
+
+Sensed<std::vector<FoundDevice>> discover_nvidia(const Machine& machine) {
+  const PciCards cards = list_pci_cards(machine.root);
+  Sensed<std::vector<FoundDevice>> devices = open_awake(machine, cards);
+  if (!devices && cards.asleep.empty()) return devices;
+  if (!devices) devices = std::vector<FoundDevice>();
+  for (const std::string& address : cards.asleep) {
+    devices->push_back(
+        {.info = {.vendor = "nvidia",
+                  .name = pci_name(nvidia::pci_folder(machine.root, address), "NVIDIA"),
+                  .source = "sysfs",
+                  .pci_address = address},
+         .sensor = std::make_unique<SleepingCard>(),
+         .open_probe = [](const DeviceInfo&) { return tl::unexpected(sysfs::asleep()); },
+         .provisional = true});
+  }
+  std::ranges::sort(*devices, {}, [](const FoundDevice& d) { return d.info.pci_address; });
+  assign_ids(*devices, machine, cards.asleep.empty());
+  return devices;
+}
+
+}  // namespace wattlab::telemetry

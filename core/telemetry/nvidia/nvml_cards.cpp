@@ -1,0 +1,321 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <map>
+
+#include "core/base/text.h"
+#include "core/telemetry/energy_meter.h"
+#include "core/telemetry/linux/sysfs.h"
+#include "core/telemetry/nvidia/cards.h"
+#include "core/telemetry/nvidia/nvml.h"
+
+namespace wattlab::telemetry::nvidia {
+namespace {
+
+using nvml::Return;
+using Answer = tl::expected<double, Return>;
+
+Answer answer(Return status, double value) {
+  return status == Return::success ? Answer(value) : tl::unexpected(status);
+}
+
+bool is_unsupported(Return status) {
+  return status == Return::not_supported || status == Return::function_not_found;
+}
+
+/// One card's calls, in the units of the table of metrics.
+struct Card {
+  std::shared_ptr<const nvml::Api> api;
+  nvml::Device device = nullptr;
+  fs::path root;
+  fs::path pci;
+
+  template <typename Function, typename... Args>
+  Answer number(const Function& function, double divisor, Args... args) const {
+    unsigned value = 0;
+    const Return status = function(device, args..., &value);
+    return answer(status, value / divisor);
+  }
+
+  Answer average_power() const { return number(api->average_power, 1e3); }
+
+  Answer instant_power() const {
+    nvml::FieldValue field{.field = nvml::instant_power_field};
+    Return status = api->fields(device, 1, &field);
+    if (status == Return::success) status = field.status;
+    const double milliwatts = field.type == nvml::ValueType::real
+                                  ? std::bit_cast<double>(field.value)
+                                  : static_cast<std::uint32_t>(field.value);
+    return answer(status, milliwatts / 1e3);
+  }
+
+  Answer energy() const {
+    std::uint64_t millijoules = 0;
+    const Return status = api->energy(device, &millijoules);
+    return answer(status, static_cast<double>(millijoules) / 1e3);
+  }
+
+  /// Idleness and the clocks that the user has set are not throttling.
+  Answer throttle() const {
+    std::uint64_t reasons = 0;
+    const Return status = api->throttle_reasons(device, &reasons);
+    Throttle throttle;
+    throttle.add(Throttle::power, (reasons & 0x4) != 0);
+    throttle.add(Throttle::thermal, (reasons & 0x60) != 0);
+    throttle.add(Throttle::power_brake, (reasons & 0x80) != 0);
+    throttle.add(Throttle::other, (reasons & 0xC8) == 0x8);
+    return answer(status, throttle.bits());
+  }
+
+  std::optional<std::vector<ProcessUse>> processes() const {
+    std::map<unsigned, std::optional<std::uint64_t>> memory_by_pid;
+    bool listed = false;
+    for (const auto& list : {api->compute_processes, api->graphics_processes}) {
+      const auto entries = fetch<nvml::ProcessInfo>(
+          [&](unsigned* count, nvml::ProcessInfo* into) { return list(device, count, into); });
+      if (!entries) continue;
+      listed = true;
+      for (const nvml::ProcessInfo& entry : *entries) {
+        std::optional<std::uint64_t>& memory = memory_by_pid[entry.pid];
+        if (entry.memory != nvml::value_not_available) memory = entry.memory;
+      }
+    }
+    if (!listed) return std::nullopt;
+    std::vector<ProcessUse> all;
+    for (const auto& [number, memory] : memory_by_pid) {
+      const auto pid = static_cast<int>(number);
+      all.push_back({pid, sysfs::process_name(root, pid), memory});
+    }
+    return all;
+  }
+
+  /// A list that may grow between the call that sizes it and the one that fills it.
+  template <typename Entry, typename Call>
+  static tl::expected<std::vector<Entry>, Return> fetch(const Call& call) {
+    constexpr unsigned most = 1 << 16;
+    for (unsigned room = 128; room <= most;) {
+      std::vector<Entry> entries(room);
+      unsigned count = room;
+      const Return status = call(&count, entries.data());
+      if (status == Return::success) {
+        entries.resize(std::min(count, room));
+        return entries;
+      }
+      if (status != Return::insufficient_size) return tl::unexpected(status);
+      room = std::max(count, room * 2);
+    }
+    return tl::unexpected(Return::insufficient_size);
+  }
+
+  bool may_read(Sample& sample) const {
+    if (sysfs::is_asleep(pci)) sample.lack_all(DeviceState::asleep, sysfs::asleep());
+    return sample.state == DeviceState::active;
+  }
+
+  Absence explain(Metric metric, Return status) const {
+    const std::string what =
+        metric == Metric::memory_total ? "memory" : to_lower(describe(metric).label);
+    unsigned mig = 0;
+    unsigned pending = 0;
+    if ((is_unsupported(status) || status == Return::no_permission) &&
+        api->mig_mode(device, &mig, &pending) == Return::success && mig != 0) {
+      return {fmt::format("a card in MIG mode does not report its {}", what)};
+    }
+    if (!is_unsupported(status)) {
+      return {fmt::format("NVML did not give the {}: {}", what, abi::name_of(status))};
+    }
+    if (what == "memory") return {"the card reports no memory of its own; it may share the host's"};
+    return {fmt::format("the card does not report its {}", what)};
+  }
+
+  void put(Sample& sample, Metric metric, const Answer& value) const {
+    if (sample.state != DeviceState::active) return;
+    if (value) return sample.set(metric, *value);
+    if (value.error() == Return::gpu_is_lost || value.error() == Return::gpu_not_found) {
+      sample.lack_all(DeviceState::gone, sysfs::gone());
+    } else if (describe(metric).basic || !is_unsupported(value.error())) {
+      sample.lack(metric, explain(metric, value.error()));
+    }
+  }
+};
+
+/// The calls that take microseconds.
+class NvmlSensor : public Sensor {
+ public:
+  explicit NvmlSensor(Card card) : card_(std::move(card)) {}
+
+  void read(Instant /*now*/, Sample& sample) override {
+    if (!card_.may_read(sample)) return;
+    const nvml::Api& api = *card_.api;
+    const Answer average = card_.average_power();
+    const Answer instant = card_.instant_power();
+    card_.put(sample, Metric::power, instant ? instant : average);
+    if (instant) card_.put(sample, Metric::average_power, average);
+    card_.put(sample, Metric::power_limit, card_.number(api.power_limit, 1e3));
+    nvml::Utilization use{};
+    const Return status = api.utilization(card_.device, &use);
+    card_.put(sample, Metric::utilization, answer(status, use.gpu));
+    read_memory(sample);
+    card_.put(sample, Metric::temperature, card_.number(api.temperature, 1, 0));
+    card_.put(sample, Metric::clock, card_.number(api.clock, 1, nvml::ClockType::sm));
+    card_.put(sample, Metric::memory_clock, card_.number(api.clock, 1, nvml::ClockType::memory));
+    card_.put(sample, Metric::throttle, card_.throttle());
+  }
+
+ private:
+  void read_memory(Sample& sample) const {
+    nvml::MemoryV2 memory;
+    Return status = card_.api->memory_v2(card_.device, &memory);
+    if (status == Return::function_not_found) {
+      nvml::Memory old{};
+      status = card_.api->memory(card_.device, &old);
+      memory = {.total = old.total, .used = old.used};
+    }
+    card_.put(sample, Metric::memory_used, answer(status, static_cast<double>(memory.used)));
+    card_.put(sample, Metric::memory_total, answer(status, static_cast<double>(memory.total)));
+  }
+
+  Card card_;
+};
+
+/// PCIe throughput blocks for 20 ms a call, and the energy counter takes 2.5 ms.
+class SlowNvmlSensor : public Sensor {
+ public:
+  explicit SlowNvmlSensor(Card card) : card_(std::move(card)) {}
+
+  void read(Instant now, Sample& sample) override {
+    if (!card_.may_read(sample)) return;
+    const nvml::Api& api = *card_.api;
+    sample.processes = card_.processes();
+    if (sample.processes && !sample.processes->empty()) add_shares(*sample.processes);
+    card_.put(sample, Metric::fan, card_.number(api.fan, 1));
+    if (!energy_read_ || now - *energy_read_ > Seconds(9.5)) {
+      energy_read_ = now;
+      energy_ = card_.energy();
+    }
+    card_.put(sample, Metric::energy, energy_);
+    for (const auto& [metric, counter] :
+         {std::pair(Metric::pcie_receive, nvml::PcieCounter::receive),
+          {Metric::pcie_transmit, nvml::PcieCounter::transmit}}) {
+      card_.put(sample, metric, card_.number(api.pcie_throughput, 1.0 / 1024, counter));
+    }
+  }
+
+ private:
+  void add_shares(std::vector<ProcessUse>& processes) {
+    const auto samples = Card::fetch<nvml::ProcessUtilization>([&](unsigned* count, auto* into) {
+      return card_.api->process_utilization(card_.device, into, count, last_stamp_);
+    });
+    // The driver keeps samples only of processes that ran, and says "not found" if none did.
+    if (!samples && samples.error() != Return::not_found) return;
+    for (ProcessUse& process : processes) process.share = Percent(0);
+    if (!samples) return;
+    for (const nvml::ProcessUtilization& sample : *samples) {
+      last_stamp_ = std::max(last_stamp_, sample.timestamp);
+      const auto process =
+          std::ranges::find(processes, static_cast<int>(sample.pid), &ProcessUse::pid);
+      if (process != processes.end() && sample.sm <= 100) process->share = Percent(sample.sm);
+    }
+  }
+
+  Card card_;
+  std::uint64_t last_stamp_ = 0;
+  std::optional<Instant> energy_read_;
+  Answer energy_;
+};
+
+class NvmlProbe : public EnergyProbe {
+ public:
+  NvmlProbe(Card card, const DeviceInfo& device)
+      : card_(std::move(card)), has_instant_(card_.instant_power().has_value()) {
+    // As measured on an H200, where the other reading of power is a mean over one second.
+    info_ = {.device = device,
+             .has_energy = card_.energy().has_value(),
+             .has_power = has_instant_ || card_.average_power().has_value(),
+             .update_period = Seconds(0.1),
+             .power_lag = Seconds(has_instant_ ? 0.13 : 1.1)};
+  }
+
+  const ProbeInfo& info() const override { return info_; }
+
+  std::optional<Joules> energy() override {
+    const Answer joules = card_.energy();
+    return joules ? counter_.update(Joules(*joules), Clock::now()) : std::nullopt;
+  }
+  std::optional<Watts> power() override {
+    const Answer watts = has_instant_ ? card_.instant_power() : card_.average_power();
+    return watts ? std::optional(Watts(*watts)) : std::nullopt;
+  }
+  Throttle throttle() override {
+    return Throttle(static_cast<unsigned>(card_.throttle().value_or(0)));
+  }
+  std::vector<ProcessUse> other_processes() override {
+    std::vector<ProcessUse> others = card_.processes().value_or(std::vector<ProcessUse>());
+    std::erase_if(others, [](const ProcessUse& process) { return process.pid == ::getpid(); });
+    return others;
+  }
+
+ private:
+  Card card_;
+  bool has_instant_;
+  ProbeInfo info_;
+  EnergyCounter counter_;
+};
+
+template <typename Function, typename... Args>
+std::string text_from(const Function& function, Args... args) {
+  std::array<char, 97> text{};
+  const Return status = function(args..., text.data(), text.size() - 1);
+  return status == Return::success ? sysfs::printable(text.data()) : "";
+}
+
+FoundDevice describe_card(Card card) {
+  const nvml::Api& api = *card.api;
+  DeviceInfo info{.vendor = "nvidia",
+                  .name = text_from(api.name, card.device),
+                  .source = "NVML",
+                  .uuid = text_from(api.uuid, card.device),
+                  .driver_version = text_from(api.driver_version)};
+  if (nvml::PciInfo pci{}; api.pci_info(card.device, &pci) == Return::success) {
+    info.pci_address = fmt::format("{:04x}:{:02x}:{:02x}.0", pci.domain, pci.bus, pci.device);
+  }
+  // Grace Hopper and Grace Blackwell; the figure leaves out the module's processor.
+  if (info.name.starts_with("NVIDIA GH") || info.name.starts_with("NVIDIA GB")) {
+    info.coverage = Coverage::module;
+  }
+  card.pci = pci_folder(card.root, info.pci_address);
+  const auto open_probe = [card](const DeviceInfo& device) -> Sensed<std::unique_ptr<EnergyProbe>> {
+    auto probe = std::make_unique<NvmlProbe>(card, device);
+    if (probe->info().has_energy || probe->info().has_power) return probe;
+    const Answer power = card.average_power();
+    return tl::unexpected(card.explain(Metric::power, power ? Return::no_data : power.error()));
+  };
+  return {info, std::make_unique<NvmlSensor>(card), std::make_unique<SlowNvmlSensor>(card),
+          open_probe};
+}
+
+}  // namespace
+
+Sensed<std::vector<FoundDevice>> find_with_nvml(Library library, const fs::path& root,
+                                                const PciCards& cards) {
+  const bool all_awake = cards.asleep.empty();
+  const auto api = nvml::Api::open(std::move(library), all_awake);
+  if (!api) return tl::unexpected(api.error());
+  auto count = static_cast<unsigned>(cards.awake.size());
+  Return status = all_awake ? (*api)->count(&count) : Return::success;
+  if (status != Return::success) count = 0;
+
+  std::vector<FoundDevice> devices;
+  for (unsigned index = 0; index < count; ++index) {
+    Card card{.api = *api, .root = root};
+    // A scheduler hides other jobs' cards by refusing their handles.
+    status = all_awake ? (*api)->by_index(index, &card.device)
+                       : (*api)->by_address(cards.awake[index].c_str(), &card.device);
+    if (status == Return::success) devices.push_back(describe_card(std::move(card)));
+  }
+  if (!devices.empty()) return devices;
+  if (status == Return::success) return absent("NVML lists no card");
+  return absent("NVML opens no card: " + abi::name_of(status));
+}
+
+}  // namespace wattlab::telemetry::nvidia
