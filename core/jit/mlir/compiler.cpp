@@ -51,7 +51,9 @@ class Compilation {
     may_retry_ = plan.tuned || plan.threads > 1;
     lower_to_linalg(passes, plan);
     count(*module);
+    if (plan.tuned) fuse_elementwise(passes);
     bufferize(passes, plan);
+    if (plan.tuned) tune_loops(passes, host_machine(plan.threads));
     lower_to_loops(passes, plan);
     if (options.listings && passes.ok()) report_.listings.push_back({"MLIR", print(*module)});
     Diagnostics checks = lower_to_llvm(passes, plan);
@@ -61,8 +63,12 @@ class Compilation {
     MachineCode code = TRY(load(*module, messages_,
                                 {abi, options, fmt::format("default<O{}>", options.mlir.opt_level),
                                  std::move(checks), host_functions}));
-    report_.diagnostics = messages_.take();
+    report_.append({.diagnostics = messages_.take()});
     return make_host_kernel(std::move(abi), std::move(code), std::move(report_));
+  }
+
+  void warn(std::string message) {
+    report_.diagnostics.push_back({source_.at({}), Severity::warning, std::move(message)});
   }
 
   /// True if the failure may have come from tuning or threads and not from the source.
@@ -148,14 +154,18 @@ Result<std::unique_ptr<Kernel>> MlirCompiler::compile(const Source& source,
             .sanitize = options.sanitize,
             .threads = thread_count(options),
             .index_bits = options.mlir.index_bits};
+  std::string reason;
   {
     Compilation first(context, source, request);
     auto kernel = first.run(plan, state_->host_functions);
     if (kernel || !first.may_retry()) return kernel;
+    reason = kernel.error().message();
   }
   plan.tuned = false;
   plan.threads = 1;
-  return Compilation(context, source, request).run(plan, state_->host_functions);
+  Compilation second(context, source, request);
+  second.warn("this runs untuned and on one thread, because the default pipeline said: " + reason);
+  return second.run(plan, state_->host_functions);
 }
 
 }  // namespace wattlab::jit

@@ -20,7 +20,7 @@ constexpr std::array late_symbols{"__truncsfbf2", "__truncdfbf2"};
 
 enum class Use { jit, linking };
 
-Result<std::unique_ptr<llvm::TargetMachine>> host_machine(int opt_level, Use use) {
+Result<std::unique_ptr<llvm::TargetMachine>> target_machine(int opt_level, Use use) {
   static std::once_flag initialized;
   std::call_once(initialized, [] {
     llvm::InitializeNativeTarget();
@@ -177,7 +177,7 @@ struct Extras {
     const auto read = [&] {
       return llvm::cantFail(llvm::parseBitcodeFile({bitcode, abi.name}, context));
     };
-    const auto machine = host_machine(opt_level, Use::linking);
+    const auto machine = target_machine(opt_level, Use::linking);
     if (!machine) return {.diagnostics = machine.error().diagnostics};
     if (listings) {
       const auto module = read();
@@ -230,17 +230,17 @@ void register_symbols(mlir::ExecutionEngine& engine, const HostFunctions& symbol
 
 }  // namespace
 
-VectorUnit host_vector_unit() {
+Machine host_machine(int threads) {
   const auto features = llvm::sys::getHostCPUFeatures();
-  if (features.lookup("avx512f")) return {64, 32};
-  if (features.lookup("avx")) return {32, 16};
-  return {16, llvm::Triple(llvm::sys::getProcessTriple()).isAArch64() ? 32 : 16};
+  if (features.lookup("avx512f")) return {64, 32, threads};
+  if (features.lookup("avx")) return {32, 16, threads};
+  return {16, llvm::Triple(llvm::sys::getProcessTriple()).isAArch64() ? 32 : 16, threads};
 }
 
 Result<MachineCode> load(mlir::ModuleOp module, Messages& messages, EngineRequest request) {
   const Abi& abi = request.abi;
   const MlirOptions& options = request.options.mlir;
-  auto machine = TRY(host_machine(options.opt_level, Use::jit));
+  auto machine = TRY(target_machine(options.opt_level, Use::jit));
   auto loaded = std::make_shared<Loaded>();
   loaded->symbols = TRY(Symbols::open(std::move(request.host_functions), options.libraries));
   MachineCode code{.runtime = std::make_unique<Runtime>(std::move(request.checks)),

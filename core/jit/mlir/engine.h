@@ -5,15 +5,12 @@
 #include "core/jit/mlir/host/kernel.h"
 #include "core/jit/mlir/host/symbols.h"
 #include "core/jit/mlir/ir.h"
+#include "core/jit/mlir/tune/tune.h"
 
 namespace wattlab::jit {
 
-/// The vector unit of the processor that this runs on.
-struct VectorUnit {
-  int bytes = 16;
-  int registers = 16;
-};
-VectorUnit host_vector_unit();
+/// The processor that this runs on.
+Machine host_machine(int threads);
 
 struct EngineRequest {
   const Abi& abi;

@@ -1,4 +1,5 @@
-wattlab_library(wattlab_mlir_harness SOURCES harness.cpp USES wattlab_jit_mlir)
+wattlab_library(wattlab_mlir_harness SOURCES harness.cpp kernels.cpp USES wattlab_jit_mlir)
 
 wattlab_test(mlir_engine SOURCES engine_test.cpp USES wattlab_mlir_harness)
 target_compile_definitions(test_mlir_engine PRIVATE WATTLAB_C_COMPILER="${CMAKE_C_COMPILER}")
+wattlab_test(mlir_tune SOURCES tune_test.cpp USES wattlab_mlir_harness rapidcheck)

@@ -1,0 +1,323 @@
+#include "core/jit/mlir/tune/tune.h"
+
+#include <mlir/Dialect/Func/IR/FuncOps.h>
+#include <mlir/Dialect/Linalg/Transforms/Transforms.h>
+#include <mlir/Dialect/Math/Transforms/Passes.h>
+#include <mlir/IR/Matchers.h>
+#include <mlir/Transforms/GreedyPatternRewriteDriver.h>
+
+#include "core/jit/mlir/tune/contraction.h"
+#include "core/jit/mlir/tune/nest.h"
+
+namespace wattlab::jit {
+namespace {
+
+namespace linalg = mlir::linalg;
+namespace memref = mlir::memref;
+using linalg::LinalgOp;
+using mlir::Value;
+
+// In the units of cost_of: what a thread must have to do to be worth waking.
+constexpr double least_loop_work = 100e3;
+constexpr double least_product_work = 400e3;
+constexpr std::int64_t shortest_row = 32;
+constexpr std::size_t max_fused_operations = 16;
+
+int tasks_for(mlir::Operation* place, double shares, const Machine& machine) {
+  const bool is_nested = place->getParentOfType<mlir::scf::ParallelOp>() ||
+                         place->getParentOfType<mlir::scf::ForallOp>();
+  return is_nested ? 1 : static_cast<int>(std::clamp<double>(shares, 1, machine.threads));
+}
+
+void note_reordering(mlir::Operation* operation, const char* how) {
+  mlir::emitRemark(operation->getLoc())
+      << "this is summed in another order than written (" << how << "); -O1 keeps the order";
+}
+
+/// The memory that a view is of, if no other value is known to share it.
+Value storage_of(Value buffer) {
+  while (auto view = buffer.getDefiningOp<mlir::ViewLikeOpInterface>()) {
+    buffer = view.getViewSource();
+  }
+  if (mlir::isa_and_present<memref::AllocOp, memref::AllocaOp>(buffer.getDefiningOp()))
+    return buffer;
+  if (auto global = buffer.getDefiningOp<memref::GetGlobalOp>()) {
+    auto definition =
+        mlir::SymbolTable::lookupNearestSymbolFrom<memref::GlobalOp>(global, global.getNameAttr());
+    return definition && definition.getConstant() ? buffer : nullptr;
+  }
+  auto function = mlir::dyn_cast<mlir::func::FuncOp>(buffer.getParentBlock()->getParentOp());
+  const bool is_argument = mlir::isa<mlir::BlockArgument>(buffer) && function &&
+                           function.isPublic() && buffer.getParentBlock()->isEntryBlock();
+  return is_argument ? buffer : nullptr;
+}
+
+bool may_overlap(Value one, Value other) {
+  const Value first = storage_of(one);
+  const Value second = storage_of(other);
+  return !first || !second || first == second;
+}
+
+/// The next operation in one direction that touches memory, other than to allocate it.
+mlir::Operation* neighbour(mlir::Operation* operation, bool forwards) {
+  do {
+    operation = forwards ? operation->getNextNode() : operation->getPrevNode();
+  } while (operation != nullptr &&
+           (mlir::isa<memref::AllocOp>(operation) || mlir::isMemoryEffectFree(operation)));
+  return operation;
+}
+
+/// The operation that fills the output of `product` with zeros for it alone, if there is one.
+mlir::Operation* zero_fill_before(LinalgOp product) {
+  const Value output = product.getDpsInits().front();
+  for (mlir::Operation* before = neighbour(product, false); before != nullptr;
+       before = neighbour(before, false)) {
+    auto fill = mlir::dyn_cast<linalg::FillOp>(before);
+    if (fill && fill.output() == output) {
+      const bool is_zero = mlir::matchPattern(fill.value(), mlir::m_PosZeroFloat()) ||
+                           mlir::matchPattern(fill.value(), mlir::m_Zero());
+      return is_zero ? before : nullptr;
+    }
+    const auto touches_output = [&](Value operand) {
+      return mlir::isa<mlir::BaseMemRefType>(operand.getType()) && may_overlap(operand, output);
+    };
+    if (!mlir::isa<LinalgOp>(before) || contains(before, "memref.") || contains(before, "func.") ||
+        llvm::any_of(before->getOperands(), touches_output)) {
+      break;
+    }
+  }
+  return nullptr;
+}
+
+void pack_contractions(mlir::ModuleOp module, Machine machine) {
+  for (LinalgOp operation : collect<LinalgOp>(module)) {
+    if (!is_regular(operation) || !is_contraction(operation)) continue;
+    mlir::Operation* fill = zero_fill_before(operation);
+    Machine share = machine;
+    // All threads or one, so that a module needs few versions of the routine.
+    const bool is_large = cost_of(operation) >= least_product_work * std::min(machine.threads, 8);
+    share.threads = tasks_for(operation, is_large ? machine.threads : 1, machine);
+    write_contraction(operation, fill != nullptr, share);
+    if (mlir::getElementTypeOrSelf(operation.getDpsInits().front()).isFloat()) {
+      note_reordering(operation, "in blocks, with fused multiply-adds");
+    }
+    operation.erase();
+    if (fill != nullptr) fill->erase();
+  }
+}
+
+/// The same for two sizes that are known to be equal: a number, a value, or a buffer's dimension.
+using SizeKey = std::pair<Value, std::int64_t>;
+
+SizeKey size_key(Value buffer, std::int64_t axis) {
+  const auto type = mlir::cast<mlir::MemRefType>(buffer.getType());
+  if (!type.isDynamicDim(axis)) return {nullptr, type.getDimSize(axis)};
+  auto allocation = buffer.getDefiningOp<memref::AllocOp>();
+  if (!allocation) return {buffer, axis};
+  const Value size = allocation.getDynamicSizes()[type.getDynamicDimIndex(axis)];
+  auto dimension = size.getDefiningOp<memref::DimOp>();
+  if (dimension && dimension.getConstantIndex() &&
+      mlir::isa<mlir::MemRefType>(dimension.getSource().getType())) {
+    return size_key(dimension.getSource(), *dimension.getConstantIndex());
+  }
+  return {size, -1};
+}
+
+/// Operations in a row that take each row of their data through all of their steps in turn.
+class RowGroup {
+ public:
+  /// Empty unless `seed` reduces long, contiguous rows.
+  explicit RowGroup(LinalgOp seed) : rank_(seed.getNumParallelLoops()) {
+    if (rank_ == 0 || rank_ == seed.getNumLoops()) return;
+    const std::int64_t length = seed.getStaticLoopRanges().back();
+    const auto last = mlir::getAffineDimExpr(seed.getNumLoops() - 1, seed.getContext());
+    const bool along_rows = llvm::all_of(seed.getIndexingMapsArray(), [&](mlir::AffineMap map) {
+      return !map.isFunctionOfDim(seed.getNumLoops() - 1) || map.getResults().back() == last;
+    });
+    if (!along_rows || (length >= 0 && length < shortest_row) || !admit(seed, true)) return;
+    while (admit(neighbour(members_.front(), false), false)) {
+    }
+    while (admit(neighbour(members_.back(), true), true)) {
+    }
+  }
+
+  const llvm::SmallVector<LinalgOp>& members() const { return members_; }
+
+  void write(const Machine& machine) {
+    Code code(members_.back());
+    const Nest first(code, members_.front());
+    const Index count = turns_of(code, llvm::ArrayRef(first.loops).take_front(rank_));
+    double cost = 0;
+    for (const LinalgOp member : members_) cost += cost_of(member);
+    const int tasks = tasks_for(members_.back(), cost / least_loop_work, machine);
+    code.tasks(tasks, [&](Index task) {
+      const RowBuffers buffers = allocate_rows(code);
+      code.loop(count * task / tasks, count * (task + 1) / tasks, code.index(1), [&](Index row) {
+        for (const LinalgOp member : members_) write_row(code, member, buffers, row);
+      });
+    });
+    for (LinalgOp member : members_) member.erase();
+  }
+
+ private:
+  bool goes_by_rows(LinalgOp operation, mlir::OpOperand& operand) const {
+    const mlir::AffineMap map = operation.getMatchingIndexingMap(&operand);
+    return map.getNumResults() >= rank_ && llvm::all_of(llvm::seq(rank_), [&](unsigned axis) {
+             return map.getResult(axis) == mlir::getAffineDimExpr(axis, map.getContext());
+           });
+  }
+
+  /// True if `user` touches what `writer` writes only in the row at hand.
+  bool keeps_to_rows(LinalgOp writer, LinalgOp user) const {
+    for (const Value written : writer.getDpsInits()) {
+      for (mlir::OpOperand& operand : user->getOpOperands()) {
+        if (mlir::isa<mlir::MemRefType>(operand.get().getType()) &&
+            may_overlap(written, operand.get()) &&
+            (operand.get() != written || !goes_by_rows(user, operand))) {
+          return false;
+        }
+      }
+      for (auto load : collect<memref::LoadOp>(user)) {
+        if (may_overlap(written, load.getMemRef())) return false;
+      }
+    }
+    return true;
+  }
+
+  bool admit(mlir::Operation* operation, bool at_end) {
+    auto candidate = mlir::dyn_cast_if_present<LinalgOp>(operation);
+    if (!candidate || members_.size() == max_fused_operations || !is_regular(candidate) ||
+        !keeps_to_rows(candidate, candidate)) {
+      return false;
+    }
+    for (LinalgOp member : members_) {
+      if (!keeps_to_rows(member, candidate) || !keeps_to_rows(candidate, member)) return false;
+      for (unsigned axis = 0; axis < rank_; ++axis) {
+        if (size_key(member.getDpsInits().front(), axis) !=
+            size_key(candidate.getDpsInits().front(), axis)) {
+          return false;
+        }
+      }
+    }
+    members_.insert(at_end ? members_.end() : members_.begin(), candidate);
+    return true;
+  }
+
+  /// A temporary that only the group uses shrinks to one row.
+  RowBuffers allocate_rows(Code& code) const {
+    RowBuffers buffers;
+    buffers.row_rank = rank_;
+    const auto is_inside = [&](mlir::Operation* user) {
+      return mlir::isa<memref::DimOp>(user) ||
+             llvm::any_of(members_, [&](LinalgOp member) { return member == user; });
+    };
+    for (LinalgOp member : members_) {
+      for (const Value written : member.getDpsInits()) {
+        auto allocation = written.getDefiningOp<memref::AllocOp>();
+        if (!allocation || allocation->getBlock() != member->getBlock() ||
+            buffers.memory.contains(written) || !llvm::all_of(written.getUsers(), is_inside)) {
+          continue;
+        }
+        Index size = code.index(1);
+        for (std::int64_t axis = rank_; axis < allocation.getType().getRank(); ++axis) {
+          size = size * code.index(code.createOrFold<memref::DimOp>(written, axis));
+        }
+        buffers.memory[written] = code.allocate(allocation.getType().getElementType(), size);
+      }
+    }
+    return buffers;
+  }
+
+  void write_row(Code& code, LinalgOp member, const RowBuffers& buffers, Index row) const {
+    Nest nest(code, member, buffers);
+    nest.origin = nest.origin.advanced(llvm::ArrayRef(nest.loops).take_front(rank_), row);
+    nest.loops.erase(nest.loops.begin(), nest.loops.begin() + rank_);
+    nest.simplify();
+    if (nest.allow_reordering()) note_reordering(member, "in vector lanes");
+    nest.write(1);
+  }
+
+  unsigned rank_;
+  llvm::SmallVector<LinalgOp> members_;
+};
+
+void fuse_rows(mlir::ModuleOp module, const Machine& machine) {
+  llvm::DenseSet<mlir::Operation*> gone;
+  for (const LinalgOp seed : collect<LinalgOp>(module)) {
+    if (gone.contains(seed)) continue;
+    RowGroup group(seed);
+    if (group.members().size() < 2) continue;
+    for (const LinalgOp member : group.members()) gone.insert(member);
+    group.write(machine);
+  }
+}
+
+void write_loops(mlir::ModuleOp module, const Machine& machine) {
+  for (LinalgOp operation : collect<LinalgOp>(module)) {
+    if (!is_regular(operation)) continue;
+    Code code(operation);
+    Nest nest(code, operation);
+    nest.simplify();
+    if (nest.allow_reordering()) note_reordering(operation, "in vector lanes");
+    const bool is_table = mlir::getElementTypeOrSelf(operation.getDpsInits().front()).isIndex();
+    nest.write(is_table ? 1 : tasks_for(operation, cost_of(operation) / least_loop_work, machine));
+    operation.erase();
+  }
+}
+
+}  // namespace
+
+void fuse_elementwise(Passes& passes) {
+  if (!passes.has("linalg.") || !passes.has("tensor.")) return;
+  passes.apply("wattlab-fuse-elementwise", [](mlir::ModuleOp module) {
+    mlir::IRRewriter rewriter(module.getContext());
+    for (const LinalgOp operation : collect<LinalgOp>(module)) {
+      if (mlir::isa<linalg::GenericOp, linalg::FillOp>(*operation)) continue;
+      rewriter.setInsertionPoint(operation);
+      if (LinalgOp(operation).isAllParallelLoops() || mlir::isa<linalg::ReduceOp>(*operation)) {
+        (void)linalg::generalizeNamedOp(rewriter, operation);
+      }
+    }
+    mlir::RewritePatternSet patterns(module.getContext());
+    linalg::populateElementwiseOpsFusionPatterns(patterns, [](mlir::OpOperand* operand) {
+      auto consumer = mlir::cast<LinalgOp>(operand->getOwner());
+      mlir::Operation* producer = operand->get().getDefiningOp();
+      return producer != nullptr && producer->hasOneUse() &&
+             producer->getBlock() == consumer->getBlock() &&
+             consumer.getMatchingIndexingMap(operand).isPermutation();
+    });
+    (void)mlir::applyPatternsGreedily(module, std::move(patterns));
+  });
+}
+
+void tune_loops(Passes& passes, const Machine& machine) {
+  if (!passes.has("linalg.")) return;
+  passes.apply("wattlab-pack-contractions", [&](mlir::ModuleOp module) {
+    copies_to_linalg(module);
+    pack_contractions(module, machine);
+  });
+  passes.apply("wattlab-fuse-rows", [&](mlir::ModuleOp module) { fuse_rows(module, machine); });
+  passes.apply("wattlab-write-loops", [&](mlir::ModuleOp module) { write_loops(module, machine); });
+  passes.verify();
+  approximate_math(passes, {"exp", "erf", "tanh"});
+  passes.run("cse,canonicalize");
+}
+
+void approximate_math(Passes& passes, llvm::ArrayRef<llvm::StringRef> names) {
+  if (llvm::none_of(names,
+                    [&](llvm::StringRef name) { return passes.has("math." + name.str()); })) {
+    return;
+  }
+  passes.apply("wattlab-approximate-math", [&](mlir::ModuleOp module) {
+    const auto is_chosen = [&](llvm::StringRef name) {
+      name.consume_front("math.");
+      return llvm::is_contained(names, name);
+    };
+    mlir::RewritePatternSet patterns(module.getContext());
+    mlir::populateMathF32ExpansionPatterns(patterns, is_chosen);
+    mlir::populateMathPolynomialApproximationPatterns(patterns, is_chosen);
+    (void)mlir::applyPatternsGreedily(module, std::move(patterns));
+  });
+}
+
+}  // namespace wattlab::jit

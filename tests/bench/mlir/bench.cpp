@@ -1,0 +1,188 @@
+// Times the default MLIR pipeline beside OpenBLAS, oneDNN and the memory's bandwidth.
+// Usage: bench_mlir [PART OF A ROW'S NAME]
+
+#include <cblas.h>
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <functional>
+#include <oneapi/dnnl/dnnl.hpp>
+#include <thread>
+
+#include "core/base/host.h"
+#include "tests/core/jit/mlir/harness.h"
+#include "tests/core/jit/mlir/kernels.h"
+
+using namespace wattlab;
+using namespace wattlab::testing;
+
+namespace {
+
+using Work = std::function<void()>;
+
+constexpr int rounds = 4;
+constexpr Seconds round_time(0.03);
+/// Long enough for the idle threads of one side to stop spinning before the other runs.
+constexpr Seconds pause(0.005);
+
+/// The best time of a few, which is the one that other programs disturbed least.
+Seconds best_of_round(const Work& work) {
+  std::this_thread::sleep_for(pause);
+  Seconds best(1e9);
+  const Instant start = Clock::now();
+  do {
+    const Instant before = Clock::now();
+    work();
+    best = std::min(best, elapsed_since(before));
+  } while (elapsed_since(start) < round_time);
+  return best;
+}
+
+const float* floats(const Tensor& tensor) {
+  return reinterpret_cast<const float*>(tensor.bytes().data());
+}
+
+class Bench {
+ public:
+  explicit Bench(std::string filter) : filter_(std::move(filter)) { compiler_.warm_up(); }
+
+  void use_threads(int threads) {
+    threads_ = threads;
+    openblas_set_num_threads(threads);
+    if (void* set = ::dlsym(RTLD_DEFAULT, "omp_set_num_threads")) {
+      reinterpret_cast<void (*)(int)>(set)(threads);
+    }
+  }
+
+  void matmul(const std::string& name, const Matmul& p) {
+    if (!wanted("matmul " + name)) return;
+    const KernelText kernel = matmul_kernel(p);
+    const std::vector<Tensor> in = kernel.arguments(1);
+    const std::int64_t batches = std::max<std::int64_t>(p.batch, 1);
+    std::vector<float> c(batches * p.m * p.n);
+    compare("matmul " + name, kernel, in, 2.0 * double(batches * p.m * p.n * p.k), "FLOP/s", [&] {
+      for (std::int64_t z = 0; z < batches; ++z) {
+        cblas_sgemm(CblasRowMajor, p.transpose_a ? CblasTrans : CblasNoTrans,
+                    p.transpose_b ? CblasTrans : CblasNoTrans, p.m, p.n, p.k, 1,
+                    floats(in[0]) + z * p.m * p.k, p.transpose_a ? p.m : p.k,
+                    floats(in[1]) + z * p.k * p.n, p.transpose_b ? p.k : p.n, 0, &c[z * p.m * p.n],
+                    p.n);
+      }
+    });
+  }
+
+  /// oneDNN chooses its own layouts, and is not charged for converting to them.
+  void convolution(const Convolution& p) {
+    const std::string name = fmt::format("conv {0}x{0} {1}x{1}x{2} to {3} {4}", p.window, p.size,
+                                         p.channels, p.filters, p.channels_first ? "nchw" : "nhwc");
+    if (!wanted(name)) return;
+    using dnnl::memory;
+    const auto any = [](const memory::dims& sizes) {
+      return memory::desc(sizes, memory::data_type::f32, memory::format_tag::any);
+    };
+    const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
+    dnnl::stream stream(engine);
+    const memory::dims margin{p.window / 2, p.window / 2};
+    const dnnl::convolution_forward::primitive_desc plan(
+        {dnnl::prop_kind::forward_inference, dnnl::algorithm::convolution_direct,
+         any({1, p.channels, p.size, p.size}), any({p.filters, p.channels, p.window, p.window}),
+         any({1, p.filters, p.size, p.size}), memory::dims{1, 1}, margin, margin},
+        engine);
+    const std::unordered_map<int, memory> data{{DNNL_ARG_SRC, {plan.src_desc(), engine}},
+                                               {DNNL_ARG_WEIGHTS, {plan.weights_desc(), engine}},
+                                               {DNNL_ARG_DST, {plan.dst_desc(), engine}}};
+    for (const auto& [role, block] : data) {
+      std::fill_n(static_cast<float*>(block.get_data_handle()),
+                  block.get_desc().get_size() / sizeof(float), 1.0F);
+    }
+    const dnnl::convolution_forward primitive(plan);
+    const KernelText kernel = convolution_kernel(p);
+    const double work =
+        2.0 * double(p.size * p.size * p.channels * p.filters * p.window * p.window);
+    compare(name, kernel, kernel.arguments(1), work, "FLOP/s", [&] {
+      primitive.execute(stream, data);
+      stream.wait();
+    });
+  }
+
+  /// The peer is memcpy of as many bytes, half read and half written, on as many threads.
+  void streaming(const std::string& name, const KernelText& kernel) {
+    if (!wanted(name)) return;
+    const std::vector<Tensor> in = kernel.arguments(1);
+    std::size_t bytes = in.front().bytes().size();
+    for (const Tensor& tensor : in) bytes += tensor.bytes().size();
+    const std::vector<char> from(bytes / 2, 1);
+    std::vector<char> to(bytes / 2, 2);
+    const std::size_t share = from.size() / threads_;
+    compare(name, kernel, in, double(bytes), "B/s", [&] {
+      std::vector<std::jthread> others;
+      const auto copy = [&](int part) {
+        std::copy_n(&from[part * share], share, &to[part * share]);
+      };
+      for (int part = 1; part < threads_; ++part) others.emplace_back(copy, part);
+      copy(0);
+    });
+  }
+
+ private:
+  bool wanted(const std::string& name) const { return name.find(filter_) != std::string::npos; }
+
+  void compare(const std::string& name, const KernelText& text, const std::vector<Tensor>& in,
+               double work, std::string_view unit, const Work& peer) {
+    const Instant start = Clock::now();
+    const auto kernel = prepare_mlir(compiler_, text.text, in, {.threads = threads_}).value();
+    const Seconds compile_time = elapsed_since(start);
+    Seconds ours(1e9);
+    Seconds theirs(1e9);
+    for (int round = 0; round < rounds; ++round) {
+      ours = std::min(ours, best_of_round([&] { kernel->launch(1).value(); }));
+      theirs = std::min(theirs, best_of_round(peer));
+    }
+    fmt::print("| {:32} | {} | {:>13} | {:>13} | {:.2f} | {:>7} |\n", name, threads_,
+               format_si(work / ours.count(), unit), format_si(work / theirs.count(), unit),
+               theirs / ours, to_string(compile_time));
+    std::fflush(stdout);
+  }
+
+  jit::MlirCompiler compiler_;
+  std::string filter_;
+  int threads_ = 1;
+};
+
+void run_all(Bench& bench) {
+  for (const std::int64_t n : {256, 1024, 2048}) bench.matmul(std::to_string(n), {n, n, n});
+  bench.matmul("1000x777x513", {1000, 777, 513});
+  bench.matmul("16 of 256", {256, 256, 256, 16});
+  bench.matmul("1024, A transposed", {.m = 1024, .n = 1024, .k = 1024, .transpose_a = true});
+  bench.matmul("1024, B transposed", {.m = 1024, .n = 1024, .k = 1024, .transpose_b = true});
+  bench.matmul("1024, dynamic", {.m = 1024, .n = 1024, .k = 1024, .dynamic = true});
+  for (const bool channels_first : {false, true}) {
+    for (Convolution layer : {Convolution{56, 64, 64, 3},
+                              {28, 128, 128, 3},
+                              {14, 256, 256, 3},
+                              {7, 512, 512, 3},
+                              {56, 64, 256, 1},
+                              {14, 1024, 256, 1}}) {
+      layer.channels_first = channels_first;
+      bench.convolution(layer);
+    }
+  }
+  const Shape large{16384, 1024};
+  bench.streaming("stream elementwise chain", chain_kernel(large, ElementType::f32, false));
+  bench.streaming("stream softmax", softmax_kernel(large, 1, false));
+  bench.streaming("stream layer norm", layer_norm_kernel(large[0], large[1]));
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  Bench bench(argc > 1 ? argv[1] : "");
+  fmt::print("{}; OpenBLAS uses its {} kernels\n\n", processor_name(), openblas_get_corename());
+  fmt::print("| Kernel | Threads | Wattlab | Peer | Ratio | Compile |\n");
+  fmt::print("| --- | --- | --- | --- | --- | --- |\n");
+  for (const int threads : {1, 2}) {
+    bench.use_threads(threads);
+    run_all(bench);
+  }
+}
