@@ -1,9 +1,101 @@
+#include <nlohmann/json.hpp>
+#include <random>
+
 #include "app/commands/commands.h"
+#include "app/job_flags.h"
+#include "app/measure_flags.h"
+#include "app/terminal.h"
+#include "core/lab/lab.h"
+#include "core/lab/run_json.h"
+#include "core/lab/study/study_json.h"
 
 namespace wattlab::app {
+namespace {
 
-Action declare_compare(Flags&) {
-  return [] { return ExitCode::bad_input; };
-}  // PLACEHOLDER
+struct CompareFlags {
+  std::array<std::string, 2> files;
+  std::array<std::vector<std::string>, 2> assignments;
+  JobFlags job;
+  MeasureFlags measure;
+  std::optional<int> rounds;
+  std::optional<double> fail_above;
+};
+
+Result<lab::Job> make_job(const CompareFlags& flags, std::size_t side) {
+  JobFlags own = flags.job;
+  std::ranges::copy(flags.assignments[side], std::back_inserter(own.assignments));
+  lab::Job job = TRY(own.make_job(lab::Task::run, flags.files[side]));
+  job.measure = flags.measure.options();
+  // The many rounds make up for a short window in each.
+  if (job.measure->energy_window && !flags.measure.energy_window)
+    job.measure->energy_window = Seconds(0.6);
+  job.device = TRY(lab::resolve_device(job.device, job.experiment.language)).id;
+  return job;
+}
+
+Result<lab::Contest> hold_contest(const CompareFlags& flags) {
+  const lab::Job a = TRY(make_job(flags, 0));
+  const lab::Job b = TRY(make_job(flags, 1));
+  const int rounds = flags.rounds.value_or(lab::default_rounds);
+  lab::Lab lab;
+  StatusLine status;
+  return lab::run_contest(
+      {a, b}, {rounds, std::random_device()()}, [&](const lab::Job& job) { return lab.run(job); },
+      [&](int round) { status.show(fmt::format("Round {} of {}…", round + 1, rounds)); });
+}
+
+void print_contest(const lab::Contest& contest, const CompareFlags& flags) {
+  for (const std::size_t i : {0, 1}) {
+    const auto& [run, time, energy] = contest.sides[i];
+    std::string outcome = run.status == lab::RunStatus::ok ? "" : ": " + lab::complaint_of(run);
+    if (contest.both_match())
+      outcome = ": " + to_string(time) + (energy ? ", " + to_string(*energy) : "");
+    std::string name = flags.files[i];
+    for (const std::string& assignment : flags.assignments[i]) name += ' ' + assignment;
+    fmt::print("{} {}  {} on {} ({}){}\n", run.status == lab::RunStatus::ok ? "✓" : "✗", "AB"[i],
+               name, run.device, run.device_name, outcome);
+  }
+  if (!contest.both_match()) return print_field("not compared", "a wrong answer has no speed");
+  print_field("time",
+              contest.time ? describe_ratio(*contest.time, "time") : "too short to compare");
+  print_field("energy", contest.energy ? describe_ratio(*contest.energy, "energy")
+                                       : "not measured: " + contest.no_energy);
+  print_field("method", fmt::format("{} rounds in random order, 99% confidence", contest.rounds));
+  for (const auto& [kind, text] : contest.caveats) {
+    print_field(kind == lab::CaveatKind::inputs_change ? "note" : "warning", text);
+  }
+}
+
+ExitCode perform(const CompareFlags& flags) {
+  const Result<lab::Contest> contest = hold_contest(flags);
+  if (!contest) return report(contest.error(), flags.job.json);
+  const bool too_slow = flags.fail_above && contest->is_slower_by(Percent(*flags.fail_above));
+  if (flags.job.json) {
+    auto json = public_json(*contest);
+    if (flags.fail_above) json["above_limit"] = too_slow;
+    fmt::print("{}\n", lab::dump_json(json));
+  } else {
+    print_contest(*contest, flags);
+    if (too_slow) fmt::print("✗ B is more than {}% slower than A\n", *flags.fail_above);
+  }
+  return too_slow || !contest->both_match() ? ExitCode::failed : ExitCode::done;
+}
+
+}  // namespace
+
+Action declare_compare(Flags& flags) {
+  auto chosen = std::make_shared<CompareFlags>();
+  flags.required("A", chosen->files[0], "The baseline: an experiment or a bare source");
+  flags.required("B", chosen->files[1], "What to compare with it");
+  flags.option("--fail-above", "PERCENT", chosen->fail_above, 0, 1e6,
+               "Exit with 1 if B is clearly slower than A, and by more than this");
+  flags.option("--rounds", "N", chosen->rounds, lab::least_pairs, lab::most_pairs,
+               "Measurements of each; more resolve a smaller difference. By default 16");
+  chosen->job.declare_running(flags);
+  flags.option("--set-a", "NAME=VALUE", chosen->assignments[0], "Change a parameter of A alone");
+  flags.option("--set-b", "NAME=VALUE", chosen->assignments[1], "Change a parameter of B alone");
+  chosen->measure.declare(flags);
+  return [chosen] { return perform(*chosen); };
+}
 
 }  // namespace wattlab::app

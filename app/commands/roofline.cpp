@@ -1,9 +1,133 @@
+#include <nlohmann/json.hpp>
+
 #include "app/commands/commands.h"
+#include "app/job_flags.h"
+#include "app/measure_flags.h"
+#include "app/terminal.h"
+#include "core/lab/lab.h"
+#include "core/lab/run_json.h"
+#include "core/lab/study/study_json.h"
 
 namespace wattlab::app {
+namespace {
 
-Action declare_roofline(Flags&) {
-  return [] { return ExitCode::bad_input; };
-}  // PLACEHOLDER
+struct RooflineFlags {
+  std::vector<std::string> files;
+  JobFlags job;
+  MeasureFlags measure;
+  bool fresh = false;
+};
+
+struct Chart {
+  lab::Roofs roofs;
+  bool cached = false;
+  /// One for each file.
+  std::vector<lab::Run> runs;
+};
+
+Result<Chart> make_chart(const RooflineFlags& flags) {
+  std::vector<lab::Job> jobs;
+  jobs.reserve(flags.files.size());
+  for (const std::string& file : flags.files)
+    jobs.push_back(TRY(flags.job.make_job(lab::Task::run, file)));
+  const lab::Language language =
+      jobs.empty() ? lab::Language::ptx : jobs.front().experiment.language;
+  const ComputeDevice device = TRY(lab::resolve_device(flags.job.device, language));
+  const int threads = flags.job.threads.value_or(0);
+
+  lab::Lab lab;
+  StatusLine status;
+  const auto run_job = [&](const lab::Job& job) {
+    status.show(fmt::format("Measuring {}…", fs::path(job.experiment.source).filename().string()));
+    return lab.run(job);
+  };
+  Chart chart;
+  for (lab::Job& job : jobs) {
+    job.device = device.id;
+    job.measure = flags.measure.options();
+    lab::Run run = run_job(job);
+    if (!run.measurement) return Failed(lab::failure_of(run));
+    if (const Status counted = lab::count_work(job, run, run_job); !counted) {
+      run.report.diagnostics.push_back(
+          {{run.source},
+           Severity::warning,
+           "its work could not be counted: " + counted.error().message()});
+    }
+    chart.runs.push_back(std::move(run));
+  }
+  const auto cached = flags.fresh ? std::nullopt : lab::cached_roofs(device, threads);
+  chart.roofs = cached ? *cached : TRY(lab::measure_roofs(device, threads, run_job));
+  chart.cached = cached.has_value();
+  return chart;
+}
+
+void print_chart(const Chart& chart, const std::vector<std::string>& files) {
+  const lab::Roofs& roofs = chart.roofs;
+  fmt::print(
+      "{} ({}){}\n", roofs.device, roofs.device_name,
+      chart.cached ? fmt::format(", as on {}; --fresh measures again", roofs.measured_on) : "");
+  print_field("bandwidth", format_si(roofs.bytes_per_second, "B/s"));
+  print_field("arithmetic",
+              format_si(roofs.operations_per_second, "op/s") + " in " + roofs.arithmetic);
+  print_field("ridge", fmt::format("{:.3g} op/B", roofs.ridge()));
+  if (!roofs.warning.empty()) print_field("warning", "the roofs may be low: " + roofs.warning);
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    const lab::Run& run = chart.runs[i];
+    const bool right = run.status == lab::RunStatus::ok;
+    fmt::print("{} {}{}\n", right ? "✓" : "✗", files[i],
+               right ? "" : ": " + lab::complaint_of(run));
+    if (const auto placement = lab::place(run)) {
+      print_field("intensity", fmt::format("{:.3g} op/B", placement->intensity));
+      print_field("rate", fmt::format("{}, {}", format_si(placement->operations_per_second, "op/s"),
+                                      describe_placement(*placement, roofs)));
+    } else {
+      print_field("not placed",
+                  "it needs both `operations` and `bytes`; state them in the experiment");
+    }
+  }
+}
+
+void print_chart_json(const Chart& chart) {
+  nlohmann::ordered_json json{{"status", "ok"}};
+  json.update(public_json(chart.roofs));
+  json["cached"] = chart.cached;
+  json["runs"] = nlohmann::ordered_json::array();
+  for (const lab::Run& run : chart.runs) {
+    auto entry = lab::public_json(run);
+    auto& placed = entry["roofline"];
+    if (const auto placement = lab::place(run)) {
+      placed["operations_per_byte"] = placement->intensity;
+      placed["operations_per_s"] = placement->operations_per_second;
+      placed["roof_operations_per_s"] = chart.roofs.limit_at(placement->intensity);
+      placed["bound"] = placement->intensity < chart.roofs.ridge() ? "memory" : "arithmetic";
+    }
+    if (run.status != lab::RunStatus::ok) json["status"] = entry["status"];
+    json["runs"].push_back(std::move(entry));
+  }
+  fmt::print("{}\n", lab::dump_json(json));
+}
+
+ExitCode perform(const RooflineFlags& flags) {
+  const Result<Chart> chart = make_chart(flags);
+  if (!chart) return report(chart.error(), flags.job.json);
+  flags.job.json ? print_chart_json(*chart) : print_chart(*chart, flags.files);
+  ExitCode code = ExitCode::done;
+  for (const lab::Run& run : chart->runs) {
+    print_diagnostics(run.report.diagnostics);
+    code = std::max(code, exit_code(run.status));
+  }
+  return code;
+}
+
+}  // namespace
+
+Action declare_roofline(Flags& flags) {
+  auto chosen = std::make_shared<RooflineFlags>();
+  flags.words("FILE", chosen->files, "Experiments or sources to run and place under the roofs");
+  flags.flag("--fresh", chosen->fresh, "Measure the roofs again instead of using the cached ones");
+  chosen->job.declare_running(flags);
+  chosen->measure.declare(flags);
+  return [chosen] { return perform(*chosen); };
+}
 
 }  // namespace wattlab::app

@@ -1,9 +1,179 @@
+#include <csignal>
+#include <nlohmann/json.hpp>
+#include <thread>
+
 #include "app/commands/commands.h"
+#include "app/job_flags.h"
+#include "app/measure_flags.h"
+#include "app/terminal.h"
+#include "core/base/text.h"
+#include "core/lab/lab.h"
+#include "core/lab/run_json.h"
+#include "core/lab/study/foreground.h"
+#include "core/lab/study/study_json.h"
 
 namespace wattlab::app {
+namespace {
 
-Action declare_sweep(Flags&) {
-  return [] { return ExitCode::bad_input; };
-}  // PLACEHOLDER
+struct SweepFlags {
+  std::string file;
+  JobFlags job;
+  MeasureFlags measure;
+  std::string state;
+  bool fresh = false;
+};
+
+/// Turns Ctrl-C or SIGTERM into a stop request. Make it before any other thread.
+class Interruption {
+ public:
+  Interruption() {
+    sigemptyset(&signals_);
+    sigaddset(&signals_, SIGINT);
+    sigaddset(&signals_, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
+    waiter_ = std::jthread([this] {
+      ::sigwait(&signals_, &signal_);
+      stop_.request_stop();
+    });
+  }
+  Interruption(const Interruption&) = delete;
+  ~Interruption() { pthread_kill(waiter_.native_handle(), SIGINT); }
+
+  std::stop_token token() const { return stop_.get_token(); }
+  /// Ends the process as the signal would have, if there was one.
+  void pass_on() const {
+    if (stop_.stop_requested()) lab::die_of(signal_);
+  }
+
+ private:
+  sigset_t signals_{};
+  int signal_ = 0;
+  std::stop_source stop_;
+  std::jthread waiter_;
+};
+
+Result<lab::Job> make_job(const SweepFlags& flags) {
+  lab::Job job = TRY(flags.job.make_job(lab::Task::run, flags.file));
+  job.measure = flags.measure.options();
+  for (lab::SweepAxis& axis : job.experiment.sweep) {
+    const bool is_set =
+        std::ranges::any_of(flags.job.assignments, [&](std::string_view assignment) {
+          return trim(assignment.substr(0, assignment.find('='))) == axis.param;
+        });
+    if (is_set) axis.values = {job.experiment.params.at(axis.param)};
+  }
+  return job;
+}
+
+/// Prints each point as it comes.
+class Table {
+ public:
+  void catch_up(const lab::Sweep& sweep) {
+    if (widths_.empty()) print_head(sweep);
+    for (; printed_ < sweep.points.size(); ++printed_) {
+      const lab::SweepPoint& point = sweep.points[printed_];
+      std::string line = point.figures ? "✓" : "✗";
+      for (std::size_t i = 0; i < widths_.size(); ++i) {
+        line += fmt::format(" {:>{}} ", lab::to_string(point.params.at(sweep.axes[i].param)),
+                            widths_[i]);
+      }
+      if (point.figures) {
+        line +=
+            fmt::format(" {:<16} {:<16}", time_text(*point.figures), energy_text(*point.figures));
+      }
+      fmt::print("{}\n", trim(line + ' ' + point.remark));
+    }
+    std::fflush(stdout);
+  }
+
+ private:
+  void print_head(const lab::Sweep& sweep) {
+    fmt::print("{} on {} ({})", counted(sweep.planned, "point"), sweep.device.id,
+               sweep.device.name);
+    if (sweep.excluded > 0) fmt::print("; the constraints rule out {} more", sweep.excluded);
+    if (sweep.resumed > 0) fmt::print("; resuming after {} (--fresh starts over)", sweep.resumed);
+    fmt::print("\n ");
+    for (const lab::SweepAxis& axis : sweep.axes) {
+      std::size_t width = axis.param.size();
+      for (const auto& value : axis.values) width = std::max(width, lab::to_string(value).size());
+      widths_.push_back(width);
+      fmt::print(" {:>{}} ", axis.param, width);
+    }
+    fmt::print(" {:<16} energy\n", "time");
+  }
+
+  std::vector<std::size_t> widths_;
+  std::size_t printed_ = 0;
+};
+
+void print_summary(const lab::Sweep& sweep) {
+  const lab::Ranking ranking = lab::rank(sweep.points);
+  const auto print_point = [&](std::string_view title, std::size_t index) {
+    const lab::SweepPoint& point = sweep.points[index];
+    print_field(title,
+                fmt::format("{}: {}{}", label_of(point, sweep.axes), time_text(*point.figures),
+                            point.figures->energy ? ", " + energy_text(*point.figures) : ""));
+  };
+  fmt::print("\n");
+  if (ranking.fastest) print_point("fastest", *ranking.fastest);
+  if (ranking.thriftiest) print_point("thriftiest", *ranking.thriftiest);
+  for (std::size_t i = 1; i + 1 < ranking.front.size(); ++i) {
+    print_point(i == 1 ? "between them" : "", ranking.front[i]);
+  }
+  if (!sweep.no_energy.empty()) print_field("energy", "not measured: " + sweep.no_energy);
+  const auto failures = std::ranges::count_if(sweep.points, [](auto& p) { return !p.figures; });
+  if (failures > 0) print_field("failed", counted(failures, "point"));
+  if (ranking.fastest && !sweep.points[*ranking.fastest].checked) {
+    print_field("note", "the experiment expects nothing, so no answer was checked");
+  }
+  if (!sweep.is_complete()) {
+    print_field("stopped", fmt::format("after {} of {}; the same command resumes",
+                                       sweep.points.size(), sweep.planned));
+  }
+}
+
+/// Where no point ran at all, the fault is not with one of them.
+ExitCode exit_code_of(const lab::Sweep& sweep) {
+  const auto good =
+      std::ranges::count_if(sweep.points, [](auto& p) { return p.figures.has_value(); });
+  if (good == std::ssize(sweep.points)) return ExitCode::done;
+  return good > 0 ? ExitCode::failed : exit_code(sweep.points.front().status);
+}
+
+ExitCode perform(const SweepFlags& flags) {
+  const Result<lab::Job> job = make_job(flags);
+  if (!job) return report(job.error(), flags.job.json);
+  const Interruption interruption;
+  lab::Lab lab;
+  Table table;
+  StatusLine status;
+  const auto sweep = lab::run_sweep(
+      *job, {flags.state, flags.fresh},
+      [&](const lab::Job& point) { return lab.run(point, {}, interruption.token()); },
+      [&](const lab::Sweep& so_far, std::optional<Seconds> left) {
+        status.show({});
+        if (!flags.job.json) table.catch_up(so_far);
+        status.show(lab::describe_progress(so_far.points.size(), so_far.planned, left));
+      });
+  status.show({});
+  if (!sweep) return report(sweep.error(), flags.job.json);
+  flags.job.json ? fmt::print("{}\n", lab::dump_json(public_json(*sweep))) : print_summary(*sweep);
+  print_diagnostics(sweep->warnings);
+  interruption.pass_on();
+  return exit_code_of(*sweep);
+}
+
+}  // namespace
+
+Action declare_sweep(Flags& flags) {
+  auto chosen = std::make_shared<SweepFlags>();
+  flags.required("FILE", chosen->file, "An experiment with a [sweep] table");
+  chosen->job.declare_running(flags);
+  chosen->measure.declare(flags);
+  flags.option("--state", "FILE", chosen->state,
+               "Keep the finished points here, and resume from it");
+  flags.flag("--fresh", chosen->fresh, "Start over instead of resuming");
+  return [chosen] { return perform(*chosen); };
+}
 
 }  // namespace wattlab::app

@@ -1,29 +1,205 @@
 #include "core/lab/measure/describe.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <array>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
-namespace wattlab::lab {
+#include "core/base/text.h"
 
-std::vector<LabelledText> describe(const Measurement& measurement) {
+namespace wattlab::lab {
+namespace {
+
+using Json = nlohmann::ordered_json;
+using Lines = std::vector<LabelledText>;
+
+double millijoules(Joules energy) { return energy.value * 1e3; }
+
+/// The operations and the bytes of one launch, for each `amount` of a unit.
+std::vector<std::string> work_per(const Work& work, double amount, std::string_view unit) {
+  std::vector<std::string> rates;
+  if (amount <= 0) return rates;
+  if (work.operations > 0)
+    rates.push_back(format_si(*work.operations / amount, fmt::format("op/{}", unit)));
+  if (work.bytes > 0) rates.push_back(format_si(*work.bytes / amount, fmt::format("B/{}", unit)));
+  return rates;
+}
+
+void describe_time(const Measurement& measurement, Lines& lines) {
   const Timing& time = measurement.time;
-  return {{"time", fmt::format("{} median, {} minimum, {} samples", to_string(time.median),
-                               to_string(time.min), time.samples)}};
+  lines.push_back({"time", fmt::format("{} median, {} minimum, {} spread", with_error(time),
+                                       to_string(time.min), format_percent(time.spread()))});
+  const auto [cold, restored] = measurement.conditions;
+  lines.push_back({"", fmt::format("{}{}, {} cache{}", counted(time.samples, "sample"),
+                                   time.batch > 1 ? fmt::format(" of {} launches", time.batch) : "",
+                                   cold ? "cold" : "warm", restored ? ", inputs restored" : "")});
+  if (const auto rates = work_per(measurement.work, time.median.count(), "s"); !rates.empty()) {
+    lines.push_back({"throughput", fmt::format("{}", fmt::join(rates, ", "))});
+  }
+}
+
+void describe_energy(const Energy& energy, const Work& work, Lines& lines) {
+  std::string total = with_error(energy.per_launch, energy.error) + " a launch";
+  std::string power = to_string(energy.mean_power) + " mean";
+  if (const auto& above = energy.above_idle) {
+    total += above->per_launch > above->error
+                 ? fmt::format(", {} above idle", with_error(above->per_launch, above->error))
+                 : ", not clearly above idle";
+    power += fmt::format(", {} idle", to_string(above->idle_power));
+  }
+  lines.push_back({"energy", total});
+  lines.push_back({"", fmt::format("{} by {}: {} in {}", energy.sensor, method_name(energy.method),
+                                   counted(energy.updates, "value"), to_string(energy.window))});
+  lines.push_back({"", "it covers " + energy.coverage});
+  lines.push_back({"power", power});
+  std::vector<std::string> rates = work_per(work, energy.per_launch.value, "J");
+  if (rates.empty()) rates = {fmt::format("{:.3g} launches/J", 1 / energy.per_launch.value)};
+  lines.push_back({"efficiency", fmt::format("{}", fmt::join(rates, ", "))});
+}
+
+Json interval_json(TimeInterval interval) {
+  return Json::array({to_milliseconds(interval.low), to_milliseconds(interval.high)});
+}
+
+Json per(std::optional<double> work, double amount) {
+  return work && amount > 0 ? Json(*work / amount) : Json();
+}
+
+Json time_json(const Measurement& measurement) {
+  const Timing& time = measurement.time;
+  Json out;
+  out["median"] = to_milliseconds(time.median);
+  out["min"] = to_milliseconds(time.min);
+  out["samples"] = time.samples;
+  out["max"] = to_milliseconds(time.max);
+  out["quartiles"] = interval_json(time.quartiles);
+  out["interval"] = time.interval ? interval_json(*time.interval) : Json();
+  out["launches_per_sample"] = time.batch;
+  out["cache"] = measurement.conditions.cold_cache ? "cold" : "warm";
+  out["inputs_restored"] = measurement.conditions.restore_inputs;
+  return out;
+}
+
+Json energy_json(const Energy& energy) {
+  const std::optional<AboveIdle>& above = energy.above_idle;
+  Json out;
+  out["per_launch"] = millijoules(energy.per_launch);
+  out["error"] = millijoules(energy.error);
+  out["above_idle"] = above ? Json(millijoules(above->per_launch)) : Json();
+  out["above_idle_error"] = above ? Json(millijoules(above->error)) : Json();
+  out["mean_power_w"] = energy.mean_power.value;
+  out["idle_power_w"] = above ? Json(above->idle_power.value) : Json();
+  out["method"] = method_name(energy.method);
+  out["window_s"] = energy.window.count();
+  out["sensor_updates"] = energy.updates;
+  out["sensor"] = energy.sensor;
+  out["covers"] = energy.coverage;
+  return out;
+}
+
+Json rates_json(const Measurement& measurement) {
+  const auto [operations, bytes] = measurement.work;
+  const double seconds = measurement.time.median.count();
+  const double joules = measurement.energy ? measurement.energy->per_launch.value : 0;
+  Json out;
+  out["operations_per_s"] = per(operations, seconds);
+  out["bytes_per_s"] = per(bytes, seconds);
+  out["operations_per_j"] = per(operations, joules);
+  out["bytes_per_j"] = per(bytes, joules);
+  return out;
+}
+
+Json caveat_json(const Caveat& caveat) {
+  constexpr std::array names{"throttled", "shared_device", "sensors_disagree", "idle_gaps",
+                             "inputs_change"};
+  Json out;
+  out["kind"] = names.at(static_cast<std::size_t>(caveat.kind));
+  out["message"] = caveat.text;
+  return out;
+}
+
+}  // namespace
+
+std::string format_percent(double fraction) {
+  const double percent = 100 * fraction;
+  return fmt::format("{:.{}f}%", percent, std::abs(percent) < 9.95 ? 1 : 0);
+}
+
+std::string with_error(Seconds time, std::optional<double> relative_error) {
+  // Rounding must not make a figure look exact.
+  constexpr double least_shown = 0.001;
+  if (!relative_error) return to_string(time);
+  return to_string(time) + " ±" + format_percent(std::max(*relative_error, least_shown));
+}
+
+std::string with_error(const Timing& time) {
+  return with_error(time.median, time.relative_error());
+}
+
+std::string with_error(Joules energy, Joules error) {
+  if (energy <= Joules(0)) return to_string(energy);
+  return fmt::format("{} ±{}", to_string(energy), format_percent(error / energy));
+}
+
+std::string_view method_name(EnergyMethod method) {
+  return method == EnergyMethod::counter_edges ? "counter edges" : "integrated power";
+}
+
+Lines describe_figures(const Measurement& measurement) {
+  Lines lines;
+  describe_time(measurement, lines);
+  if (measurement.energy) {
+    describe_energy(*measurement.energy, measurement.work, lines);
+    return lines;
+  }
+  lines.push_back({"energy", "not measured: " + measurement.no_energy.reason});
+  for (const std::string_view line : split(measurement.no_energy.remedy, '\n')) {
+    if (!line.empty()) lines.push_back({"", std::string(line)});
+  }
+  return lines;
+}
+
+Lines describe(const Measurement& measurement) {
+  Lines lines = describe_figures(measurement);
+  for (const auto& [kind, text] : measurement.caveats) {
+    lines.push_back(kind == CaveatKind::inputs_change
+                        ? LabelledText{"note", text + "; see --restore"}
+                        : LabelledText{"warning", text});
+  }
+  return lines;
 }
 
 std::vector<std::string> headline(const Measurement& measurement) {
-  return {to_string(measurement.time.median)};
+  std::vector<std::string> figures =
+      work_per(measurement.work, measurement.time.median.count(), "s");
+  if (const auto& energy = measurement.energy) {
+    figures.insert(figures.begin(), with_error(energy->per_launch, energy->error));
+  }
+  figures.insert(figures.begin(), with_error(measurement.time));
+  return figures;
 }
 
-void add_json_fields(const std::optional<Measurement>& measurement, nlohmann::ordered_json& run) {
+void add_json_fields(const std::optional<Measurement>& measurement, Json& run) {
   run["time_ms"] = nullptr;
   run["energy_mj"] = nullptr;
   if (!measurement) return;
-  const Timing& time = measurement->time;
-  run["time_ms"] = {{"median", to_milliseconds(time.median)},
-                    {"min", to_milliseconds(time.min)},
-                    {"samples", time.samples}};
+  run["time_ms"] = time_json(*measurement);
+  if (measurement->energy) {
+    run["energy_mj"] = energy_json(*measurement->energy);
+  } else {
+    const auto& [reason, remedy] = measurement->no_energy;
+    run["energy_absent"]["reason"] = reason;
+    run["energy_absent"]["remedy"] = remedy.empty() ? Json() : Json(remedy);
+  }
+  run["rates"] = rates_json(*measurement);
+  run["caveats"] = public_json(measurement->caveats);
+}
+
+Json public_json(const std::vector<Caveat>& caveats) {
+  Json out = Json::array();
+  for (const Caveat& caveat : caveats) out.push_back(caveat_json(caveat));
+  return out;
 }
 
 }  // namespace wattlab::lab

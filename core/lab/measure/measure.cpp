@@ -1,20 +1,95 @@
 #include "core/lab/measure/measure.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
-namespace wattlab::lab {
+#include "core/backend/cuda/cuda_backend.h"
+#include "core/lab/measure/cache_flusher.h"
+#include "core/lab/measure/neighbours.h"
+#include "core/telemetry/energy_probe.h"
 
-Result<Measurement> measure(Kernel& kernel, std::span<const Argument>, Backend&,
+namespace wattlab::lab {
+namespace {
+
+/// CUDA and NVML number cards differently; a UUID means the same to both.
+std::string sensor_name(const std::string& device) {
+  if (!device.starts_with("cuda")) return device;
+  for (const ComputeDevice& card : cuda::find_devices()) {
+    if (card.id == device && !card.uuid.empty()) return card.uuid;
+  }
+  return device;
+}
+
+NoEnergy explain(const Failure& no_probe) {
+  const auto remedy =
+      std::ranges::find(no_probe.diagnostics, Severity::note, &Diagnostic::severity);
+  return {no_probe.message(), remedy == no_probe.diagnostics.end() ? "" : remedy->message};
+}
+
+Result<std::function<Status()>> preparation(Kernel& kernel, std::span<const Argument> arguments,
+                                            Backend& backend, Conditions conditions) {
+  if (!conditions.prepares_each_launch()) return nullptr;
+  std::optional<CacheFlusher> flusher;
+  if (conditions.cold_cache) flusher = TRY(CacheFlusher::create(backend));
+  return [&kernel, arguments, conditions, flusher]() -> Status {
+    if (conditions.restore_inputs) TRY(kernel.bind(arguments));
+    return flusher ? flusher->flush() : Status();
+  };
+}
+
+/// The buffers that began with data, as opposed to zeros, and now hold something else.
+Result<std::vector<std::string>> overwritten_inputs(Kernel& kernel,
+                                                    std::span<const Argument> arguments) {
+  // Reading back more would take longer than the measurement.
+  constexpr std::size_t most_bytes = std::size_t{64} << 20;
+  std::vector<const Argument*> buffers;
+  std::size_t total = 0;
+  for (const Argument& argument : arguments) {
+    if (argument.passing != Passing::buffer) continue;
+    buffers.push_back(&argument);
+    total += argument.data.bytes().size();
+  }
+  std::vector<std::string> names;
+  if (total == 0 || total > most_bytes) return names;
+  const Outputs outputs = TRY(kernel.read());
+  for (std::size_t i = 0; i < std::min(buffers.size(), outputs.buffers.size()); ++i) {
+    const std::string_view before = as_chars(buffers[i]->data.bytes());
+    if (before != as_chars(outputs.buffers[i].tensor.bytes()) &&
+        before.find_first_not_of('\0') != std::string_view::npos) {
+      names.push_back(buffers[i]->name);
+    }
+  }
+  return names;
+}
+
+}  // namespace
+
+Result<Measurement> measure(Kernel& kernel, std::span<const Argument> arguments, Backend& backend,
                             const MeasureOptions& options, const Heartbeat& heartbeat) {
-  constexpr std::size_t most_samples = 200;
-  std::vector<Seconds> samples;
-  const Instant start = Clock::now();
-  do {
-    samples.push_back(TRY(kernel.launch(1)));
-    heartbeat(elapsed_since(start) / options.budget);
-  } while (elapsed_since(start) < options.budget && samples.size() < most_samples);
-  std::ranges::sort(samples);
-  return Measurement{{samples[samples.size() / 2], samples[0], static_cast<int>(samples.size())}};
+  const auto probe = telemetry::open_energy_probe(sensor_name(backend.id()));
+  RealTime time;
+  const Rig rig{time, [&](int count) { return kernel.launch(count); },
+                TRY(preparation(kernel, arguments, backend, options.conditions)),
+                probe ? probe->get() : nullptr, heartbeat};
+  const CpuUse before = read_cpu_use();
+  Measurement measurement = TRY(run_loop(rig, options));
+  if (!probe && options.energy_window) measurement.no_energy = explain(probe.error());
+
+  const auto share = backend.id() == "cpu" ? share_of_others(before, read_cpu_use()) : std::nullopt;
+  if (share) {
+    measurement.caveats.push_back(
+        {CaveatKind::shared_device,
+         fmt::format("other processes took {:.0f}% of the processor", share->value)});
+  }
+  if (options.conditions.restore_inputs) return measurement;
+  if (const auto names = TRY(overwritten_inputs(kernel, arguments)); !names.empty()) {
+    measurement.caveats.push_back(
+        {CaveatKind::inputs_change,
+         fmt::format("the kernel overwrites {}, so each launch starts from what the last one left",
+                     fmt::join(names, ", "))});
+  }
+  return measurement;
 }
 
 }  // namespace wattlab::lab

@@ -1,14 +1,9 @@
 #pragma once
 
-#include <functional>
-
 #include "core/backend/backend.h"
-#include "core/lab/measure/measurement.h"
+#include "core/lab/measure/loop.h"
 
 namespace wattlab::lab {
-
-/// Told the fraction done. A runner that stays silent for longer than its timeout is killed.
-using Heartbeat = std::function<void(double fraction)>;
 
 /// Measures a kernel that is bound to `arguments` and has been launched once.
 Result<Measurement> measure(Kernel& kernel, std::span<const Argument> arguments, Backend& backend,

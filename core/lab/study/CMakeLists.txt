@@ -1,1 +1,4 @@
-add_library(wattlab_study INTERFACE)  # PLACEHOLDER
+wattlab_library(wattlab_study PCH json
+  SOURCES contest.cpp energy_total.cpp foreground.cpp roofline.cpp study.cpp study_json.cpp
+          sweep.cpp sweep_state.cpp usage.cpp
+  USES wattlab_lab)

@@ -1,0 +1,118 @@
+#include "core/lab/study/roofline.h"
+
+#include <fmt/chrono.h>
+
+#include <algorithm>
+#include <ctime>
+#include <nlohmann/json.hpp>
+
+#include "core/base/host.h"
+#include "core/lab/measure/describe.h"
+#include "core/lab/run_json.h"
+#include "core/lab/study/study_json.h"
+#include "core/lab/study/sweep.h"
+
+namespace wattlab::lab {
+namespace {
+
+/// Raise it when a built-in kernel or the cached fields change.
+constexpr int roofs_version = 1;
+
+Result<fs::path> roofs_file(const ComputeDevice& device, int threads) {
+  const int cores = device.id == "cpu" && threads == 0 ? core_count() : threads;
+  return cache_file("roofline",
+                    fmt::format("{} {} {} {} {}", roofs_version, device.id, device.name,
+                                device.uuid, device.id == "cpu" ? cores : 0),
+                    ".json");
+}
+
+/// The best rate of `work` over the variants of one built-in experiment.
+Result<double> best_rate(std::string_view name, std::string_view work, int threads,
+                         const RunJob& run_job, Roofs& roofs) {
+  const std::string kind = roofs.device.substr(0, roofs.device.find(':'));
+  Job job{.experiment = TRY(load_experiment(resource_folder() / "roofline" /
+                                            fmt::format("{}_{}.toml", kind, name))),
+          .device = roofs.device,
+          .options = {.threads = threads},
+          .measure = MeasureOptions{.budget = Seconds(0.4), .energy_window = std::nullopt}};
+  double best = 0;
+  for (const Params& variant : TRY(plan_sweep(job.experiment))) {
+    for (const auto& [param, value] : variant) job.experiment.params[param] = value;
+    const Run run = run_job(job);
+    if (run.status != RunStatus::ok || !run.measurement) return Failed(failure_of(run));
+    // A roof is what the device can do at best; a disturbance only ever adds time.
+    best = std::max(best, run.fact(work).value_or(0) / run.measurement->time.min.count());
+    for (const auto& [caveat, text] : run.measurement->caveats) {
+      if (caveat != CaveatKind::inputs_change) roofs.warning = text;
+    }
+  }
+  return best;
+}
+
+}  // namespace
+
+double Roofs::limit_at(double intensity) const {
+  return std::min(operations_per_second, intensity * bytes_per_second);
+}
+
+std::optional<Placement> place(const Run& run) {
+  const double operations = run.fact("operations").value_or(0);
+  const double bytes = run.fact("bytes").value_or(0);
+  if (!run.measurement || !(operations > 0 && bytes > 0)) return std::nullopt;
+  const double rate = operations / run.measurement->time.median.count();
+  if (!std::isfinite(rate) || !std::isfinite(bytes)) return std::nullopt;
+  return Placement{operations / bytes, rate};
+}
+
+std::string describe_placement(const Placement& placement, const Roofs& roofs) {
+  const double share = placement.operations_per_second / roofs.limit_at(placement.intensity);
+  const bool by_memory = placement.intensity < roofs.ridge();
+  const std::string text =
+      fmt::format("{} of the {} roof", format_percent(share), by_memory ? "memory" : "arithmetic");
+  if (share <= 1.05) return text;
+  return text + (by_memory ? "; its data probably stays in a cache"
+                           : "; it probably uses narrower types or matrix units");
+}
+
+Status count_work(const Job& job, Run& run, const RunJob& run_job) {
+  if (!launches_a_grid(job.experiment.language) || (run.fact("operations") && run.fact("bytes"))) {
+    return {};
+  }
+  const Run profiled = run_job({.experiment = job.experiment,
+                                .text = job.text,
+                                .device = "cpu",
+                                .options = {.profile = true},
+                                .measure = std::nullopt});
+  if (!profiled.first_launch_time) return Failed(failure_of(profiled));
+  for (const Fact& fact : profiled.report.facts) {
+    if ((fact.key == "operations" || fact.key == "bytes") && !run.fact(fact.key)) {
+      run.report.facts.push_back(fact);
+    }
+  }
+  if (run.measurement) run.measurement->work = {run.fact("operations"), run.fact("bytes")};
+  return {};
+}
+
+std::optional<Roofs> cached_roofs(const ComputeDevice& device, int threads) {
+  constexpr std::size_t largest = 64 << 10;
+  const auto text = roofs_file(device, threads).and_then([](const fs::path& path) {
+    return read_file(path, largest);
+  });
+  return text ? read_roofs(parse_flat_json(*text)) : std::nullopt;
+}
+
+Result<Roofs> measure_roofs(const ComputeDevice& device, int threads, const RunJob& run_job) {
+  Roofs roofs{.device = device.id,
+              .device_name = device.name,
+              .arithmetic = device.id == "ane" ? "f16" : "f32",
+              .measured_on = fmt::format("{:%F}", fmt::localtime(std::time(nullptr)))};
+  roofs.bytes_per_second = TRY(best_rate("bandwidth", "bytes", threads, run_job, roofs));
+  roofs.operations_per_second = TRY(best_rate("arithmetic", "operations", threads, run_job, roofs));
+  // A cache that cannot be written only means measuring again next time.
+  if (const auto path = roofs_file(device, threads)) {
+    std::ignore = write_file(*path, dump_json(public_json(roofs)) + '\n');
+  }
+  return roofs;
+}
+
+}  // namespace wattlab::lab

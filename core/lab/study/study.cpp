@@ -1,0 +1,90 @@
+#include "core/lab/study/study.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "core/base/host.h"
+#include "core/lab/devices.h"
+#include "core/lab/run_text.h"
+
+namespace wattlab::lab {
+namespace {
+
+FailureKind kind_of(RunStatus status) {
+  switch (status) {
+    case RunStatus::fault:
+      return FailureKind::fault;
+    case RunStatus::timeout:
+      return FailureKind::timeout;
+    case RunStatus::unavailable:
+      return FailureKind::unavailable;
+    case RunStatus::cancelled:
+      return FailureKind::cancelled;
+    default:
+      return FailureKind::bad_input;
+  }
+}
+
+fs::path folder_in(const char* variable) {
+  const char* value = std::getenv(variable);
+  return value != nullptr && fs::path(value).is_absolute() ? value : fs::path();
+}
+
+}  // namespace
+
+Result<ComputeDevice> resolve_device(std::string_view device, Language language) {
+  const std::string id = device.empty() ? best_device(language) : TRY(parse_device(device));
+  if (id == "cpu") return ComputeDevice{id, processor_name()};
+  for (ComputeDevice& found : find_devices()) {
+    if (found.id != id && !id.starts_with(found.id + ':')) continue;
+    if (found.unavailable_reason.empty()) return std::move(found);
+    return fail(FailureKind::unavailable, "{} is unavailable: {}", id, found.unavailable_reason);
+  }
+  return fail(FailureKind::unavailable, "there is no {}; `wattlab devices` lists the devices", id);
+}
+
+Failure failure_of(const Run& run) {
+  Failure failure{kind_of(run.status), run.report.diagnostics};
+  if (!has_errors(failure.diagnostics)) {
+    failure.diagnostics.push_back({{run.source}, Severity::error, complaint_of(run)});
+  }
+  return failure;
+}
+
+std::string complaint_of(const Run& run) {
+  for (const Diagnostic& diagnostic : run.report.diagnostics) {
+    if (diagnostic.severity != Severity::error) continue;
+    const std::string line = diagnostic.message.substr(0, diagnostic.message.find('\n'));
+    const auto& [file, position] = diagnostic.location;
+    return position.line > 0
+               ? fmt::format("{}: {}", to_string(Location{fs::path(file).filename(), position}),
+                             line)
+               : line;
+  }
+  for (const Output& output : run.outputs) {
+    if (output.comparison && !output.comparison->matches()) {
+      return fmt::format("{}: {}", output.name, describe_check(output));
+    }
+  }
+  return verdict(run);
+}
+
+Result<fs::path> cache_file(std::string_view folder, std::string_view identity,
+                            std::string_view extension) {
+  fs::path root = folder_in("XDG_CACHE_HOME");
+  if (root.empty() && !folder_in("HOME").empty()) root = folder_in("HOME") / ".cache";
+  if (root.empty()) return fail("there is no cache folder: HOME and XDG_CACHE_HOME are not set");
+  const fs::path place = root / "wattlab" / folder;
+  std::error_code error;
+  fs::create_directories(place, error);
+  if (error) return fail(Location{place}, "cannot make the folder: {}", error.message());
+  return place / fmt::format("{}{}", fingerprint(identity), extension);
+}
+
+std::string fingerprint(std::string_view bytes) {
+  std::uint64_t hash = 0xcbf29ce484222325;  // FNV-1a
+  for (const char byte : bytes) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
+  return fmt::format("{:016x}", hash);
+}
+
+}  // namespace wattlab::lab

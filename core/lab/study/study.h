@@ -1,0 +1,30 @@
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+#include "core/backend/backend.h"
+#include "core/lab/job.h"
+#include "core/lab/run.h"
+
+namespace wattlab::lab {
+
+/// Performs one job and waits for it. A study has one job in hand at a time, so that no compile of
+/// its own disturbs a measurement. A cancelled run ends the study.
+using RunJob = std::function<Run(const Job&)>;
+
+/// The device that `device` names, or if that is empty the best one for the language.
+Result<ComputeDevice> resolve_device(std::string_view device, Language language);
+
+/// Why a run gave no answer.
+Failure failure_of(const Run& run);
+/// One line on what went wrong in a run that failed or did not match.
+std::string complaint_of(const Run& run);
+
+/// A file in the user's cache folder, named after what `identity` holds. Makes the folders.
+Result<fs::path> cache_file(std::string_view folder, std::string_view identity,
+                            std::string_view extension);
+/// Sixteen hexadecimal digits that stay the same from build to build.
+std::string fingerprint(std::string_view bytes);
+
+}  // namespace wattlab::lab

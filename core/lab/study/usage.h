@@ -1,0 +1,26 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "core/lab/study/energy_total.h"
+
+namespace wattlab::lab {
+
+struct DeviceUsage {
+  telemetry::DeviceInfo device;
+  std::optional<EnergyUse> use;
+  NoEnergy no_energy;
+};
+
+/// What the machine spent while something ran.
+struct Usage {
+  Seconds wall_time{};
+  std::vector<DeviceUsage> devices;
+};
+
+/// Reads every sensor while `work` runs. It waits for a new value of each before and after.
+Usage measure_usage(const telemetry::EnergyProbes& sensors, Timekeeper& time,
+                    const std::function<void()>& work);
+
+}  // namespace wattlab::lab
