@@ -1,0 +1,17 @@
+wattlab_library(wattlab_dsl
+  SOURCES builder.cpp device.cpp fragment.cpp operand.cpp pass.cpp printer.cpp scopes.cpp
+          spelling.cpp stream.cpp target.cpp
+  USES wattlab_kernel wattlab_ptx)
+
+# Lua as compiled for C++, whose errors unwind the stack where the C build's would jump over it.
+# It is linked statically, so that the program can be copied to a machine without Lua.
+find_path(LUA_INCLUDE_DIR lua.hpp PATH_SUFFIXES lua5.4 REQUIRED)
+find_library(LUA_CXX_LIBRARY NAMES liblua5.4-c++.a lua5.4-c++ lua++5.4 REQUIRED)
+
+wattlab_library(wattlab_dsl_lua
+  SOURCES lua/assist.cpp lua/binding.cpp lua/devices.cpp lua/environment.cpp lua/fragments.cpp lua/operands.cpp
+          lua/pattern_cost.cpp lua/sandbox.cpp lua/script.cpp lua/standard_library.cpp
+          lua/statements.cpp lua/streams.cpp lua/words.cpp
+  USES wattlab_dsl
+  PRIVATE ${LUA_CXX_LIBRARY})
+target_include_directories(wattlab_dsl_lua SYSTEM PRIVATE ${LUA_INCLUDE_DIR})

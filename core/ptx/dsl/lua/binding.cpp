@@ -1,0 +1,155 @@
+#include "core/ptx/dsl/lua/binding.h"
+
+#include <algorithm>
+#include <array>
+
+#include "core/base/text.h"
+
+namespace wattlab::ptx::dsl {
+namespace {
+
+/// Only their addresses matter.
+constexpr std::array<char, static_cast<std::size_t>(Mark::device) + 1> mark_keys{};
+
+const void* key_of(Mark mark) { return &mark_keys[static_cast<std::size_t>(mark)]; }
+
+constexpr auto withheld = std::to_array<std::string_view>(
+    {"io", "os", "package", "debug", "load", "loadfile", "dofile", "collectgarbage"});
+
+/// The x of "attempt to call a nil value (global 'x')".
+std::string_view nil_global_in(std::string_view message) {
+  constexpr std::string_view before = "a nil value (global '";
+  const std::size_t at = message.find(before);
+  if (at == std::string_view::npos) return {};
+  message.remove_prefix(at + before.size());
+  return message.substr(0, message.find('\''));
+}
+
+}  // namespace
+
+Binding::Binding(Source script_source, ScriptOptions script_options)
+    : source(std::move(script_source)),
+      options(std::move(script_options)),
+      sandbox(source.path, options.limits, this),
+      builder({source.path, options.with_tests, [this] { return sandbox.origin(); }}) {
+  if (source.text.size() <= max_script_bytes) lines = split(source.text, '\n');
+}
+
+Binding::~Binding() {
+  // Deferred values may hold each other, in a ring or in a chain too long to free recursively.
+  for (const Deferred& value : deferred) value.set(0);
+}
+
+Position Binding::position_of(int line) const {
+  if (line < 1 || line > std::ssize(lines)) return {std::max(line, 0), 0};
+  const std::size_t column = lines[line - 1].find_first_not_of(" \t");
+  return {line, column == std::string_view::npos ? 1 : static_cast<int>(column) + 1};
+}
+
+std::optional<std::string> Binding::unknown_here() const {
+  if (last_unknown.empty()) return std::nullopt;
+  // A call has the line on which it starts, and its arguments may follow on the next few.
+  const int lines_below = line_of(last_unknown_origin) - line_of(sandbox.origin());
+  return lines_below >= 0 && lines_below <= 3 ? std::optional(last_unknown) : std::nullopt;
+}
+
+std::string Binding::hint_for(std::string_view unknown) const {
+  if (std::ranges::find(withheld, unknown) != withheld.end()) {
+    return "; scripts have no access to files, processes or bytecode";
+  }
+  for (const FragmentRecord& record : fragments) {
+    if (record.fragment.inject.contains(std::string(unknown))) {
+      return fmt::format("; add {}, which injects it, to deps", dsl::describe(record.fragment));
+    }
+  }
+  std::vector<std::string_view> known = builder.visible_names();
+  const std::vector<Name> declared = builder.declared_names();
+  for (const Name& variable : declared) known.emplace_back(variable->name);
+  known.insert(known.end(), builtin_names.begin(), builtin_names.end());
+  return did_you_mean(unknown, known);
+}
+
+Status Binding::protect(const std::function<void(lua_State*)>& body) {
+  Status status = sandbox.protect(body);
+  if (status) return status;
+  for (Diagnostic& diagnostic : status.error().diagnostics) {
+    Position& position = diagnostic.location.position;
+    if (position.column != 0) continue;
+    position = position_of(position.line);
+    if (const std::string_view unknown = nil_global_in(diagnostic.message); !unknown.empty()) {
+      diagnostic.message += hint_for(unknown);
+    }
+  }
+  return status;
+}
+
+Ref keep(lua_State* lua, int index) {
+  lua_pushvalue(lua, index);
+  return static_cast<Ref>(luaL_ref(lua, LUA_REGISTRYINDEX));
+}
+
+void set_mark(lua_State* lua, int index, Mark mark) { lua_rawsetp(lua, index, key_of(mark)); }
+
+bool push_mark(lua_State* lua, int index, Mark mark) {
+  if (!lua_istable(lua, index)) return false;
+  if (lua_rawgetp(lua, index, key_of(mark)) != LUA_TNIL) return true;
+  lua_pop(lua, 1);
+  return false;
+}
+
+std::optional<lua_Integer> number_of_mark(lua_State* lua, int index, Mark mark) {
+  if (!push_mark(lua, index, mark)) return std::nullopt;
+  const lua_Integer number = lua_tointeger(lua, -1);
+  lua_pop(lua, 1);
+  return number;
+}
+
+void add_functions(lua_State* lua, std::initializer_list<luaL_Reg> functions, int upvalues) {
+  std::vector<luaL_Reg> list(functions);
+  list.push_back({nullptr, nullptr});
+  luaL_setfuncs(lua, list.data(), upvalues);
+}
+
+std::string describe(lua_State* lua, int index) {
+  if (lua_isnoneornil(lua, index)) return "nil";
+  if (const Name variable = variable_at(lua, index)) return fmt::format("'{}'", variable->name);
+  return fmt::format("a {}", luaL_typename(lua, index));
+}
+
+std::string string_argument(lua_State* lua, int index, std::string_view what) {
+  if (lua_type(lua, index) != LUA_TSTRING) {
+    refuse("{} must be a string, not {}", what, describe(lua, index));
+  }
+  return std::string(view_of(lua, index));
+}
+
+std::optional<Number> number_at(lua_State* lua, int index) {
+  if (lua_isinteger(lua, index) != 0) return std::int64_t{lua_tointeger(lua, index)};
+  if (lua_type(lua, index) == LUA_TNUMBER) return lua_tonumber(lua, index);
+  return std::nullopt;
+}
+
+Type type_named(std::string_view name) {
+  if (name.starts_with('.')) name.remove_prefix(1);
+  if (const auto type = parse_type(name)) return *type;
+  if (name.starts_with('i') && parse_type(fmt::format("s{}", name.substr(1)))) {
+    refuse("'{}' is not a PTX type; did you mean s{}?", name, name.substr(1));
+  }
+  refuse("'{:.40}' is not a PTX type, as u32, s64, f32, b16 and pred are", name);
+}
+
+void check_fields(lua_State* lua, int table, std::span<const std::string_view> known,
+                  std::string_view owner, bool only_misspelt) {
+  table = lua_absindex(lua, table);
+  std::set<std::string_view> keys;
+  for (lua_pushnil(lua); lua_next(lua, table) != 0; lua_pop(lua, 1)) {
+    if (lua_type(lua, -2) == LUA_TSTRING) keys.insert(view_of(lua, -2));
+  }
+  for (const std::string_view key : keys) {
+    if (std::ranges::find(known, key) != known.end()) continue;
+    const std::string hint = did_you_mean(key, known);
+    if (!only_misspelt || !hint.empty()) refuse("{} has no field '{:.80}'{}", owner, key, hint);
+  }
+}
+
+}  // namespace wattlab::ptx::dsl
