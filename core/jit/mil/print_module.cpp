@@ -28,6 +28,15 @@ std::string types_of(const Nodes& nodes) {
   return text;
 }
 
+/// What a chain of updates and reshapes starts from.
+const Node* first_version(const Node* node) {
+  while (std::holds_alternative<Update>(node->form) ||
+         std::holds_alternative<Reshape>(node->form)) {
+    node = node->operands[0];
+  }
+  return node;
+}
+
 /// Names in a model may hold anything, and a comment ends with its line.
 std::string as_comment(std::string_view origin) {
   std::string text(origin);
@@ -43,15 +52,7 @@ class ModulePrinter {
   PrintedModule print() && {
     Nodes parameters = print_header();
     print_region(roots_, 0);
-    std::size_t number = 0;
-    for (const auto& [state, value] : slice_.states) {
-      if (value != state) {
-        out_.line(
-            "bufferization.materialize_in_destination {} in writable %state{} : ({}, {}) -> ()",
-            names_.at(value), number, mlir_type(*state), memref_type(*state));
-      }
-      ++number;
-    }
+    print_state_writes();
     out_.line("return {}", typed_names(slice_.results));
     out_.line("}}");
     return {out_.text(), std::move(parameters)};
@@ -98,6 +99,28 @@ class ModulePrinter {
                 names_[&state], i, memref_type(state), mlir_type(state));
     }
     return parameters;
+  }
+
+  /// Bufferization does not know that a write to a memref changes the tensor made from it. So what
+  /// might share a state's memory is first copied, except a state updated in its own place.
+  void print_state_writes() {
+    const auto is_written = [](const auto& state) { return state.first != state.second; };
+    if (std::ranges::none_of(slice_.states, is_written)) return;
+    const auto copy_of = [&](const Node* node) {
+      return out_.value("bufferization.alloc_tensor() copy({}) : {}", names_.at(node),
+                        mlir_type(*node));
+    };
+    std::vector<std::string> values;
+    for (const auto& [state, value] : slice_.states) {
+      values.push_back(first_version(value) == state ? names_.at(value) : copy_of(value));
+    }
+    for (const Node* result : slice_.results) names_[result] = copy_of(result);
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      const Node& state = *slice_.states[i].first;
+      if (!is_written(slice_.states[i])) continue;
+      out_.line("bufferization.materialize_in_destination {} in writable %state{} : ({}, {}) -> ()",
+                values[i], i, mlir_type(state), memref_type(state));
+    }
   }
 
   void print_region(const Nodes& roots, int depth) {

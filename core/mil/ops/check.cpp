@@ -45,8 +45,16 @@ Diagnostics missing_operations(const Program& program, const Function& function,
   return found;
 }
 
+std::map<std::string, Shape, std::less<>> infer_shapes(const Program& program,
+                                                       const Function& function,
+                                                       std::span<const Argument> arguments) {
+  Lowering lowering(program, function);
+  lowering.check(arguments);
+  return lowering.shapes();
+}
+
 Diagnostics check_operations(const Program& program, const Function& function) {
-  Diagnostics found = Lowering(program, function).check();
+  Diagnostics found = Lowering(program, function).check({});
   for (Diagnostic& missing : missing_operations(program, function, Severity::warning)) {
     found.push_back(std::move(missing));
   }

@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "core/kernel/kernel.h"
 #include "core/mil/program.h"
 
 namespace wattlab::mil {
@@ -10,6 +11,12 @@ namespace wattlab::mil {
 /// and a warning for each kind of op that `cpu` cannot run. Open dimensions take the model's
 /// default shape; what depends on one that has none is passed over. No large weights are read.
 Diagnostics check_operations(const Program& program, const Function& function);
+
+/// The shape of each value outside a block, where the shapes of the arguments settle it. A
+/// parameter with no argument has its default shape.
+std::map<std::string, Shape, std::less<>> infer_shapes(const Program& program,
+                                                       const Function& function,
+                                                       std::span<const Argument> arguments);
 
 bool runs_on_cpu(std::string_view kind);
 

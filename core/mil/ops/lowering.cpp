@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/text.h"
 #include "core/mil/ops/check.h"
 #include "core/mil/ops/table.h"
 #include "core/mil/weights.h"
@@ -68,10 +69,12 @@ void check_constant(const Operation& operation) {
 Lowering::Lowering(const Program& program, const Function& function)
     : program_(program), function_(function), opset_(function.ios_version()) {}
 
-Diagnostics Lowering::check() && {
+Diagnostics Lowering::check(std::span<const Argument> arguments) {
   std::size_t number = 0;
   for (const Variable& parameter : function_.parameters) {
+    const auto argument = std::ranges::find(arguments, parameter.name, &Argument::name);
     const auto shape = parameter.type.has_static_shape() ? parameter.type.shape
+                       : argument != arguments.end()     ? argument->data.shape()
                                                          : function_.default_shape(parameter.name);
     try {
       if (shape) bind_parameter(parameter, number++, *shape);
@@ -81,6 +84,16 @@ Diagnostics Lowering::check() && {
   }
   run_operations(function_.body);
   return std::move(errors_);
+}
+
+std::map<std::string, Shape, std::less<>> Lowering::shapes() const {
+  std::map<std::string, Shape, std::less<>> found;
+  for (const auto& [name, binding] : scopes_[0]) {
+    if (binding.array) found.emplace(name, binding.array->shape());
+    if (binding.state) found.emplace(name, lowered_.states.at(*binding.state).shape());
+    if (binding.constant) found.emplace(name, binding.constant->attribute("val")->type.shape);
+  }
+  return found;
 }
 
 Result<Lowered> Lowering::lower(std::span<const Argument> arguments,
@@ -180,7 +193,7 @@ void Lowering::run(const Operation& operation) {
   graph().set_origin(operation.label());
   const Arrays produced = row->define(Op(*this, operation)).arrays;
   if (produced.size() != operation.outputs.size()) {
-    refuse("it gives {} outputs, but {} are declared", produced.size(), operation.outputs.size());
+    refuse("it gives {}, not {}", counted(produced.size(), "output"), operation.outputs.size());
   }
   // Tensors stand in for the label and the dictionary of a classifier.
   const bool stand_ins = operation.kind == "classify";

@@ -44,8 +44,10 @@ class Lowering {
  public:
   Lowering(const Program& program, const Function& function);
 
-  /// Lowers with no arguments, for the errors alone.
-  Diagnostics check() &&;
+  /// Lowers for the errors and shapes alone. A parameter with no argument has its default shape.
+  Diagnostics check(std::span<const Argument> arguments);
+  /// Of the values outside any block that a check could work out.
+  std::map<std::string, Shape, std::less<>> shapes() const;
   Result<Lowered> lower(std::span<const Argument> arguments, std::span<const std::string> watched,
                         Evaluator evaluator) &&;
 

@@ -43,7 +43,12 @@ Array one_element(const Op& op, std::string_view name) {
 }  // namespace
 
 Graph& Op::graph() const { return lowering_.graph(); }
-int Op::opset() const { return lowering_.opset(); }
+
+int Op::opset() const {
+  const std::string_view own = operation_.opset;
+  const auto version = own.starts_with("ios") ? parse_integer<int>(own.substr(3)) : std::nullopt;
+  return version.value_or(lowering_.opset());
+}
 
 bool Op::has(std::string_view name) const {
   return operation_.input(name) != nullptr || operation_.attribute(name) != nullptr;

@@ -113,37 +113,6 @@ Array with_bias(const Op& op, const Array& y) {
                             [&](const Index& i) { return y(i) + bias({i[1]}); });
 }
 
-/// Lays the windows out as columns, which makes the convolution a matrix product.
-Array by_matrix_product(const Array& x, const Array& weight, const Slides& slides) {
-  const Shape kernel = each(slides, &Slide::kernel);
-  const Shape output = each(slides, &Slide::output);
-  const std::int64_t depth = x.dim(2) * volume(kernel);
-  const bool pointwise = volume(kernel) == 1 && part(x.shape(), 3) == output &&
-                         volume(each(slides, &Slide::stride)) == 1;
-  const auto tap = [&](const Index& i) {
-    const std::size_t places = 3 + slides.size();
-    return x(joined(part(i, 0, 3), under_kernel(slides, part(i, places), part(i, 3, places))));
-  };
-  const Shape windows = joined(joined(part(x.shape(), 0, 3), kernel), output);
-  const Array columns = reshape(pointwise ? x : x.graph().compute(x.type(), windows, tap),
-                                {x.dim(0), x.dim(1), depth, volume(output)});
-  const Array filters = reshape(weight, {weight.dim(0), weight.dim(1), depth});
-  return x.graph().reduce(x.type(), {x.dim(0), x.dim(1), weight.dim(1), volume(output)},
-                          Reduction::sum, {depth}, [&](const Index& i, const Index& k) {
-                            return filters({i[1], i[2], k[0]}) * columns({i[0], i[1], k[0], i[3]});
-                          });
-}
-
-Array by_windows(const Array& x, const Array& weight, const Slides& slides) {
-  const Shape shape = joined({x.dim(0), x.dim(1), weight.dim(1)}, each(slides, &Slide::output));
-  return x.graph().reduce(
-      x.type(), shape, Reduction::sum, part(weight.shape(), 2),
-      [&](const Index& i, const Index& k) {
-        return x(joined({i[0], i[1], k[0]}, under_kernel(slides, part(i, 3), part(k, 1)))) *
-               weight(joined({i[1], i[2]}, k));
-      });
-}
-
 Produced conv(const Op& op) {
   const Array x = spatial_input(op);
   const Array weight = op.floats("weight");
@@ -157,15 +126,12 @@ Produced conv(const Op& op) {
   const Array input = in_groups(padded_input(x, slides, 0), 1, groups);
   const Array filters = in_groups(weight, 0, groups);
   const Shape output = each(slides, &Slide::output);
-
-  // Columns pay for themselves when several filters read them and they are not huge.
-  constexpr std::int64_t fewest_filters = 4;
-  constexpr std::int64_t most_column_elements = std::int64_t{1} << 27;
-  const std::int64_t column_elements =
-      volume(joined(joined(part(x.shape(), 0, 2), part(weight.shape(), 2)), output));
-  const bool as_product =
-      filters.dim(1) >= fewest_filters && column_elements <= most_column_elements;
-  const Array y = (as_product ? by_matrix_product : by_windows)(input, filters, slides);
+  const auto term = [&](const Index& i, const Index& k) {
+    return filters(joined({i[1], i[2]}, k)) *
+           input(joined({i[0], i[1], k[0]}, under_kernel(slides, part(i, 3), part(k, 1))));
+  };
+  const Array y = op.graph().reduce(x.type(), joined({x.dim(0), groups, filters.dim(1)}, output),
+                                    Reduction::sum, part(weight.shape(), 1), term);
   return with_bias(op, reshape(y, joined({x.dim(0), weight.dim(0)}, output)));
 }
 

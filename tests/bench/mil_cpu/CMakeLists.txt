@@ -1,0 +1,1 @@
+wattlab_bench(mil_cpu SOURCES mil_cpu_bench.cpp USES wattlab_jit_mil wattlab_jit_mlir wattlab_mil_ops)

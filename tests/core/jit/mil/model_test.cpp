@@ -1,0 +1,315 @@
+#include <numeric>
+
+#include "core/jit/mil/compile.h"
+#include "core/mil/blob_format.h"
+#include "core/mil/ops/check.h"
+#include "core/mil/read.h"
+#include "tests/support/support.h"
+
+using namespace wattlab;
+using namespace wattlab::testing;
+
+namespace {
+
+using Values = std::vector<double>;
+using Arguments = std::vector<Argument>;
+using enum ElementType;
+
+/// The first op is on line 2.
+std::string model(std::string_view parameters, std::string_view operations,
+                  std::string_view results) {
+  return fmt::format("program(1.3) {{ func main<ios18>({}) {{{}\n}} -> ({}); }}", parameters,
+                     operations, results);
+}
+
+Argument input(std::string name, ElementType type, Shape shape, const Values& values) {
+  return {std::move(name), Passing::tensor, tensor_of(type, std::move(shape), values)};
+}
+
+Argument state(std::string name, ElementType type, Shape shape, const Values& values) {
+  return {std::move(name), Passing::buffer, tensor_of(type, std::move(shape), values)};
+}
+
+Result<Outputs> launch(Kernel& kernel, const Arguments& arguments, int count = 1) {
+  TRY(kernel.bind(arguments));
+  TRY(kernel.launch(count));
+  return kernel.read();
+}
+
+std::string check(const std::string& text) {
+  const mil::Program program = mil::parse_program({"m.mil", text}).value();
+  return Failure{.diagnostics = mil::check_operations(program, program.functions[0])}.text();
+}
+
+}  // namespace
+
+class MilModelTest : public QObject {
+  Q_OBJECT
+
+  jit::MlirCompiler compiler_;
+  Scratch scratch_;
+
+  Result<std::unique_ptr<Kernel>> compile(const std::string& text, const Arguments& arguments,
+                                          const CompileOptions& options = {}) {
+    auto program = TRY(mil::read_model({scratch_.write("m.mil", text), text}));
+    return jit::compile_mil(
+        compiler_, std::make_shared<mil::Program>(std::move(program)),
+        {.entry = {.name = "main"}, .arguments = arguments, .options = options});
+  }
+
+  Result<Outputs> run(const std::string& text, const Arguments& arguments, int count = 1) {
+    const auto kernel = TRY(compile(text, arguments));
+    return launch(*kernel, arguments, count);
+  }
+
+ private slots:
+  void shape_arithmetic_follows_the_arguments() {
+    const std::string text = model("tensor<fp32, [?, ?]> x", R"(
+      tensor<int32, [2]> s = shape(x = x);
+      int32 columns = gather(x = s, indices = int32(1));
+      int32 half = floor_div(x = columns, y = int32(2));
+      tensor<int32, [2]> pairs = concat(values = (int32(-1), half), axis = int32(0));
+      tensor<fp32, [?, ?]> r = reshape(x = x, shape = pairs);
+      tensor<int32, [?]> steps = range_1d(start = int32(0), end = half, step = int32(1));
+      tensor<fp32, [?]> offsets = cast(x = steps, dtype = string("fp32"));
+      tensor<fp32, [?, ?]> y = add(x = r, y = offsets);)",
+                                   "y, s");
+    QCOMPARE(check(text), "");
+    const mil::Program program = mil::parse_program({"m.mil", text}).value();
+    const Arguments twelve{input("x", f32, {2, 6}, Values(12))};
+    QCOMPARE(mil::infer_shapes(program, program.functions[0], twelve).at("y"), (Shape{4, 3}));
+    const auto narrow = run(text, {input("x", f32, {1, 4}, {1, 2, 3, 4})});
+    VERIFY_OK(narrow);
+    QCOMPARE(narrow->results[0].tensor.shape(), (Shape{2, 2}));
+    QCOMPARE(values_of(narrow->results[0].tensor), (Values{1, 3, 3, 5}));
+    const auto wide = run(text, {input("x", f32, {1, 6}, {1, 1, 1, 2, 2, 2})});
+    VERIFY_OK(wide);
+    QCOMPARE(values_of(wide->results[0].tensor), (Values{1, 2, 3, 2, 3, 4}));
+    QCOMPARE(values_of(wide->results[1].tensor), (Values{1, 6}));
+    VERIFY_FAILS(run(text, {input("x", f32, {1, 7}, Values(7))}), "m.mil:6:32: error: reshape 'r'");
+    VERIFY_FAILS(run(text, {input("x", f16, {1, 2}, {1, 2})}), "input 'x'");
+  }
+
+  void a_shape_from_contents_is_compiled_again_when_they_change() {
+    const std::string text = model("tensor<fp32, [4]> x, tensor<int32, [1]> n", R"(
+      tensor<fp32, [?]> y = slice_by_index(x = x, begin = tensor<int32, [1]>([0]), end = n);)",
+                                   "y");
+    const Argument x = input("x", f32, {4}, {5, 6, 7, 8});
+    const auto kernel = compile(text, {x, input("n", i32, {1}, {1})});
+    VERIFY_OK(kernel);
+    for (const Values& want : {Values{5}, Values{5, 6, 7}}) {
+      const auto outputs = launch(**kernel, {x, input("n", i32, {1}, {1.0 * want.size()})});
+      VERIFY_OK(outputs);
+      QCOMPARE(values_of(outputs->results[0].tensor), want);
+    }
+  }
+
+  void a_state_lasts_from_launch_to_launch() {
+    const std::string text = model(
+        "state<tensor<fp16, [2, 2]>> cache, tensor<fp16, [1, 2]> row, tensor<int32, [2]> at", R"(
+      tensor<fp16, [2, 2]> old = read_state(input = cache);
+      tensor<int32, [2]> end = add(x = at, y = tensor<int32, [2]>([1, 2]));
+      tensor<fp16, [1, 2]> before = slice_by_index(x = old, begin = at, end = end);
+      tensor<fp16, [1, 2]> sum = add(x = before, y = row);
+      tensor<fp16, [2, 2]> next = slice_update(x = old, update = sum, begin = at, end = end);
+      write_state(input = cache, data = next);
+      tensor<fp16, [2, 2]> now = read_state(input = cache);)",
+        "old, now");
+    Arguments arguments{state("cache", f16, {2, 2}, {1, 2, 3, 4}),
+                        input("row", f16, {1, 2}, {10, 20}), input("at", i32, {2}, {1, 0})};
+    const auto kernel = compile(text, arguments);
+    VERIFY_OK(kernel);
+    const auto outputs = launch(**kernel, arguments, 3);
+    VERIFY_OK(outputs);
+    QCOMPARE(outputs->buffers.at(0).name, "cache");
+    QCOMPARE(values_of(outputs->buffers[0].tensor), (Values{1, 2, 33, 64}));
+    QCOMPARE(values_of(outputs->results[0].tensor), (Values{1, 2, 23, 44}));
+    QCOMPARE(values_of(outputs->results[1].tensor), (Values{1, 2, 33, 64}));
+    QCOMPARE(values_of(launch(**kernel, arguments)->buffers[0].tensor), (Values{1, 2, 13, 24}));
+
+    arguments[2] = input("at", i32, {2}, {1000000, 0});
+    const auto outside = launch(**kernel, arguments);
+    VERIFY_FAILS(outside, "slice_by_index 'before': its bounds do not cut out [1, 2]");
+    QCOMPARE(outside.error().kind, FailureKind::fault);
+  }
+
+  void two_states_can_change_places() {
+    const auto outputs = run(model("state<tensor<fp32, [2]>> a, state<tensor<fp32, [2]>> b", R"(
+      tensor<fp32, [2]> x = read_state(input = a);
+      tensor<fp32, [2]> y = read_state(input = b);
+      write_state(input = a, data = y);
+      write_state(input = b, data = x);)",
+                                   "x"),
+                             {state("a", f32, {2}, {1, 2}), state("b", f32, {2}, {3, 4})});
+    VERIFY_OK(outputs);
+    QCOMPARE(values_of(outputs->results[0].tensor), (Values{1, 2}));
+    QCOMPARE(values_of(outputs->buffers[0].tensor), (Values{3, 4}));
+    QCOMPARE(values_of(outputs->buffers[1].tensor), (Values{1, 2}));
+  }
+
+  void a_branch_chooses_values_and_state_writes() {
+    const std::string text = model("bool p, tensor<fp32, [2]> x, state<tensor<fp32, [2]>> s", R"(
+      tensor<fp32, [2]> y = cond(pred = p)
+        block0() {
+          tensor<fp32, [2]> twice = add(x = x, y = x);
+          write_state(input = s, data = twice);
+        } -> (twice)
+        block1() {} -> (x);)",
+                                   "y");
+    for (const double taken : {0.0, 1.0}) {
+      const auto outputs = run(text, {input("p", boolean, {}, {taken}),
+                                      input("x", f32, {2}, {1, 2}), state("s", f32, {2}, {8, 9})});
+      VERIFY_OK(outputs);
+      QCOMPARE(values_of(outputs->results[0].tensor), (taken != 0 ? Values{2, 4} : Values{1, 2}));
+      QCOMPARE(values_of(outputs->buffers[0].tensor), (taken != 0 ? Values{2, 4} : Values{8, 9}));
+    }
+  }
+
+  void loops_nest_and_swap_their_variables() {
+    // Fibonacci's pair, and in a state the sum of 2 to the power of each turn's number.
+    const std::string text =
+        model("int32 n, tensor<fp16, [2]> x, state<tensor<int32, [1]>> total", R"(
+      int32 i, tensor<fp16, [2]> a, tensor<fp16, [2]> b = while_loop(loop_vars = (int32(0), x, x))
+        block0(int32 i0, tensor<fp16, [2]> a0, tensor<fp16, [2]> b0) {
+          bool more = less(x = i0, y = n);
+        } -> (more)
+        block1(int32 i1, tensor<fp16, [2]> a1, tensor<fp16, [2]> b1) {
+          int32 j, int32 power = while_loop(loop_vars = (int32(0), int32(1)))
+            block2(int32 j0, int32 p0) { bool again = less(x = j0, y = i1); } -> (again)
+            block3(int32 j1, int32 p1) {
+              int32 j2 = add(x = j1, y = int32(1));
+              int32 p2 = add(x = p1, y = p1);
+            } -> (j2, p2);
+          tensor<int32, [1]> so_far = read_state(input = total);
+          tensor<int32, [1]> larger = add(x = so_far, y = power);
+          write_state(input = total, data = larger);
+          int32 i2 = add(x = i1, y = int32(1));
+          tensor<fp16, [2]> sum = add(x = a1, y = b1);
+        } -> (i2, b1, sum);)",
+              "a, b");
+    for (const auto& [turns, a, b, total] : {std::array<double, 4>{0, 1, 1, 0}, {5, 8, 13, 31}}) {
+      const auto outputs = run(text, {input("n", i32, {}, {turns}), input("x", f16, {2}, {1, 2}),
+                                      state("total", i32, {1}, {0})});
+      VERIFY_OK(outputs);
+      QCOMPARE(values_of(outputs->results[0].tensor), (Values{a, 2 * a}));
+      QCOMPARE(values_of(outputs->results[1].tensor), (Values{b, 2 * b}));
+      QCOMPARE(values_of(outputs->buffers[0].tensor), Values{total});
+    }
+  }
+
+  void watched_values_follow_the_results() {
+    const std::string text = model("tensor<fp16, [2]> x", R"(
+      tensor<fp16, [2]> w = const()[val = tensor<fp16, [2]>([3, 4])];
+      tensor<fp16, [2]> inner = mul(x = x, y = w);
+      tensor<fp16, [2]> y = relu(x = inner);)",
+                                   "y");
+    const Arguments arguments{input("x", f16, {2}, {-1, 2})};
+    const auto kernel = compile(text, arguments, {.watched = {"inner", "w", "x", "y"}});
+    VERIFY_OK(kernel);
+    const auto outputs = launch(**kernel, arguments);
+    VERIFY_OK(outputs);
+    std::vector<Values> all;
+    for (const NamedTensor& result : outputs->results) all.push_back(values_of(result.tensor));
+    QCOMPARE(all, (std::vector<Values>{{0, 8}, {-3, 8}, {3, 4}, {-1, 2}, {0, 8}}));
+    QCOMPARE(outputs->results[1].name, "inner");
+    QCOMPARE(outputs->results[1].tensor.type(), f16);
+    VERIFY_FAILS(compile(text, arguments, {.watched = {"nope"}}), "cannot watch 'nope'");
+  }
+
+  void weights_are_passed_and_unpacked_beforehand() {
+    // Large enough that a kernel unpacks them, and not the interpreter.
+    constexpr int side = 512;
+    const std::vector<std::byte> packed(side * side / 2, std::byte{0x31});
+    mil::BlobWriter blob;
+    blob.add(mil::DataType::uint8, packed);
+    scratch_.write("weights/w.bin", blob.bytes());
+    const std::string text = model("tensor<fp32, [512]> x", R"(
+      tensor<fp32, [512, 512]> w = constexpr_lut_to_dense()[
+        indices = tensor<uint8, [131072]>(BLOBFILE(path = string("@model_path/weights/w.bin"), offset = uint64(64))),
+        lut = tensor<fp32, [16]>([0, 4321, 0, -4320, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0]),
+        shape = tensor<uint32, [2]>([512, 512])];
+      tensor<fp32, [512]> y = linear(x = x, weight = w);)",
+                                   "y");
+    const Arguments arguments{input("x", f32, {side}, Values(side, 1))};
+    const auto kernel = compile(text, arguments, {.listings = true});
+    VERIFY_OK(kernel);
+    const auto outputs = launch(**kernel, arguments);
+    VERIFY_OK(outputs);
+    QCOMPARE(values_of(outputs->results[0].tensor), Values(side, side / 2));
+    const Listing listing = (*kernel)->report().listings.at(0);
+    QCOMPARE(listing.title, "MLIR");
+    VERIFY_CONTAINS(listing.text, "%weight1: tensor<512x512xf32>");
+    VERIFY_CONTAINS(listing.text, "// linear 'y'");
+    QVERIFY(listing.text.size() < 2000);
+
+    fs::remove(scratch_.path("weights/w.bin"));
+    QCOMPARE(check(text), "");
+    VERIFY_FAILS(compile(text, arguments), "m.mil:2:36: error: constexpr_lut_to_dense 'w'");
+  }
+
+  void every_missing_op_is_listed() {
+    const std::string text = model("tensor<fp32, [2]> x", R"(
+      tensor<fp32, [2]> a = warp(x = x);
+      tensor<fp32, [2]> b = warp(x = a);
+      tensor<fp32, [2]> c = sofmax(x = b);
+      tensor<fp32, [3]> d = relu(x = c);)",
+                                   "d");
+    const auto kernel = compile(text, {input("x", f32, {2}, {1, 2})});
+    VERIFY_FAILS(kernel,
+                 "m.mil:2:29: error: warp 'a': cpu cannot run this op, which is used 2 times");
+    VERIFY_FAILS(kernel,
+                 "m.mil:4:29: error: sofmax 'c': cpu cannot run this op; did you mean softmax?");
+    VERIFY_CONTAINS(check(text), "m.mil:2:29: warning: warp 'a'");
+    VERIFY_CONTAINS(check(text), "m.mil:5:29: error: relu 'd'");
+  }
+
+  void indices_are_validated_on_request() {
+    const std::string text = model("tensor<fp32, [2]> x, tensor<int32, [2]> i", R"(
+      tensor<fp32, [2]> y = gather(x = x, indices = i, validate_indices = bool(true));)",
+                                   "y");
+    const Argument x = input("x", f32, {2}, {1, 2});
+    VERIFY_OK(run(text, {x, input("i", i32, {2}, {1, 0})}));
+    VERIFY_FAILS(run(text, {x, input("i", i32, {2}, {1, 2})}),
+                 "gather 'y': an index is outside [2]");
+  }
+
+  void a_mask_must_match_its_values() {
+    VERIFY_FAILS(run(model("", R"(
+      tensor<fp32, [3]> y = constexpr_sparse_to_dense(nonzero_data = tensor<fp32, [1]>([1]),
+                                                      mask = tensor<uint1, [3]>([1, 0, 1]));)",
+                           "y"),
+                     {}),
+                 "constexpr_sparse_to_dense 'y': its mask");
+  }
+
+  void a_classifier_gives_a_position_and_probabilities() {
+    const auto outputs = run(model("tensor<fp32, [1, 3]> p", R"(
+      list<tensor<string, []>, 3> names = const()[val = list<tensor<string, []>, 3>([string("a"), string("b"), string("c")])];
+      string label, dict<string, fp64> all = classify(probabilities = p, classes = names);)",
+                                   "label, all"),
+                             {input("p", f32, {1, 3}, {0.25, 0.5, 0.25})});
+    VERIFY_OK(outputs);
+    QCOMPARE(values_of(outputs->results[0].tensor), Values{1});
+    QCOMPARE(values_of(outputs->results[1].tensor), (Values{0.25, 0.5, 0.25}));
+  }
+
+  void random_numbers_have_their_mean_and_spread() {
+    const auto outputs = run(model("", R"(
+      tensor<int32, [1]> n = const()[val = tensor<int32, [1]>([10000])];
+      tensor<fp32, [10000]> u = random_uniform(shape = n, low = fp32(2), high = fp32(8), seed = int32(1));
+      tensor<fp32, [10000]> g = random_normal(shape = n, mean = fp32(5), stddev = fp32(1.732));)",
+                                   "u, g"),
+                             {});
+    VERIFY_OK(outputs);
+    for (const NamedTensor& result : outputs->results) {
+      const Values x = values_of(result.tensor);
+      const double mean = std::accumulate(x.begin(), x.end(), 0.0) / 10000;
+      const double squares = std::inner_product(x.begin(), x.end(), x.begin(), 0.0) / 10000;
+      QVERIFY(std::abs(mean - 5) < 0.1);
+      QVERIFY(std::abs(squares - mean * mean - 3) < 0.2);
+    }
+  }
+};
+
+QTEST_GUILESS_MAIN(MilModelTest)
+#include "model_test.moc"

@@ -1,0 +1,174 @@
+#include <fmt/ranges.h>
+
+#include "core/base/text.h"
+#include "core/jit/mil/compile.h"
+#include "core/mil/ops/check.h"
+#include "core/mil/ops/lowering.h"
+#include "core/mil/ops/table.h"
+#include "core/mil/read.h"
+#include "core/tensor/compare.h"
+#include "tests/core/jit/mil/cases.h"
+#include "tests/support/support.h"
+
+using namespace wattlab;
+using namespace wattlab::testing;
+
+namespace {
+
+std::vector<std::string> families() {
+  std::vector<std::string> names;
+  for (const auto& entry : fs::directory_iterator(project_file("tests/core/jit/mil/cases"))) {
+    const fs::path& path = entry.path();
+    if (path.extension() == ".txt" && path.stem() != "refused") names.push_back(path.stem());
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+CaseProgram program_of(const QString& family) {
+  CaseProgram cases;
+  for (const std::string& line : case_lines(family.toStdString() + ".txt")) cases.add(line);
+  return cases;
+}
+
+/// A line for each result that is wrong.
+std::string wrong_answers(const CaseProgram& cases, const std::vector<NamedTensor>& results) {
+  std::string wrong;
+  for (std::size_t i = 0; i < cases.expectations().size(); ++i) {
+    const auto& [line, want] = cases.expectations()[i];
+    const Tensor& got = results.at(i).tensor;
+    const Tolerance tolerance = want.type() == ElementType::f16 ? Tolerance{1e-3, 0}
+                                : is_float(want.type())         ? Tolerance{2e-5, 5e-6}
+                                                                : Tolerance{};
+    if (got.type() != want.type() || got.shape() != want.shape() ||
+        !compare(got, want, tolerance)->matches()) {
+      wrong += fmt::format("\n{}\n  gave {:.6g}", line, fmt::join(values_of(got), ","));
+    }
+  }
+  return wrong;
+}
+
+/// The end of docs/mil-ops.md.
+std::string op_tables() {
+  std::string text;
+  for (const mil::OpFamily& family : mil::op_families()) {
+    text +=
+        fmt::format("\n### {}\n\n| Op | Parameters | Note |\n| --- | --- | --- |\n", family.title);
+    for (const mil::OpRow& row : family.rows) {
+      text += fmt::format("| `{}` | {} | {} |\n", row.kind,
+                          fmt::join(split(row.parameters, ' '), ", "), row.note);
+    }
+  }
+  return text;
+}
+
+}  // namespace
+
+class MilOpsTest : public QObject {
+  Q_OBJECT
+
+  jit::MlirCompiler compiler_;
+
+ private slots:
+  void compiled_data() {
+    QTest::addColumn<QString>("family");
+    for (const std::string& name : families()) QTest::newRow(name.c_str()) << name.c_str();
+  }
+
+  void compiled() {
+    QFETCH(QString, family);
+    const CaseProgram cases = program_of(family);
+    const auto program = mil::parse_program({"cases.mil", cases.text()});
+    VERIFY_OK(program);
+    const auto kernel =
+        jit::compile_mil(compiler_, std::make_shared<mil::Program>(*program),
+                         {.entry = {.name = "main"}, .arguments = cases.arguments()});
+    VERIFY_OK(kernel);
+    VERIFY_OK((*kernel)->bind(cases.arguments()));
+    VERIFY_OK((*kernel)->launch(2));
+    const auto outputs = (*kernel)->read();
+    VERIFY_OK(outputs);
+    const std::string wrong = wrong_answers(cases, outputs->results);
+    QVERIFY2(wrong.empty(), wrong.c_str());
+  }
+
+  void interpreted_data() { compiled_data(); }
+
+  void interpreted() {
+    QFETCH(QString, family);
+    const CaseProgram cases = program_of(family);
+    const auto program = mil::parse_program({"cases.mil", cases.text()});
+    VERIFY_OK(program);
+    const mil::Function& function = program->functions[0];
+    QCOMPARE(Failure{.diagnostics = mil::check_operations(*program, function)}.text(),
+             std::string());
+
+    const auto interpret = [](auto roots, mil::ir::Known& known) {
+      mil::ir::interpret(roots, known, mil::ir::infinity);
+    };
+    auto lowered = mil::Lowering(*program, function).lower(cases.arguments(), {}, interpret);
+    VERIFY_OK(lowered);
+    std::vector<NamedTensor> results;
+    for (const auto& [name, array] : lowered->results) {
+      const mil::ir::Node* node = lowered->graph->stored_as(array, array.type()).node();
+      interpret(std::span(&node, 1), lowered->known);
+      results.push_back({name, lowered->known.at(node)});
+    }
+    const std::string wrong = wrong_answers(cases, results);
+    QVERIFY2(wrong.empty(), wrong.c_str());
+  }
+
+  void refused_data() {
+    QTest::addColumn<QString>("line");
+    for (const std::string& line : case_lines("refused.txt")) {
+      QTest::newRow(line.c_str()) << line.c_str();
+    }
+  }
+
+  void refused() {
+    QFETCH(QString, line);
+    const QStringList parts = line.split(" ! ");
+    CaseProgram cases;
+    cases.add(parts[0].toStdString());
+    const auto program = mil::parse_program({"bad.mil", cases.text()});
+    VERIFY_OK(program);
+    const Diagnostics found = mil::check_operations(*program, program->functions[0]);
+    QCOMPARE(found.size(), 1U);
+    QCOMPARE(found[0].severity, Severity::error);
+    QCOMPARE(found[0].location.position.line, 3);
+    VERIFY_CONTAINS(found[0].message, program->functions[0].body.operations[0].label());
+    VERIFY_CONTAINS(found[0].message, parts[1].toStdString());
+
+    const auto kernel =
+        jit::compile_mil(compiler_, std::make_shared<mil::Program>(*program),
+                         {.entry = {.name = "main"}, .arguments = cases.arguments()});
+    VERIFY_FAILS(kernel, found[0].message);
+  }
+
+  void every_op_is_tested() {
+    std::string tested = read_source(project_file("tests/core/jit/mil/model_test.cpp"))->text;
+    for (const std::string& family : families()) {
+      for (const std::string& line : case_lines(family + ".txt")) tested += " " + line;
+    }
+    for (const mil::OpFamily& family : mil::op_families()) {
+      for (const mil::OpRow& row : family.rows) {
+        QVERIFY2(tested.find(fmt::format(" {}(", row.kind)) != std::string::npos,
+                 std::string(row.kind).c_str());
+      }
+    }
+  }
+
+  void the_manual_lists_the_table() {
+    const fs::path path = project_file("docs/mil-ops.md");
+    const std::string manual = read_source(path)->text;
+    const std::string current = manual.substr(0, manual.find("\n### ")) + op_tables();
+    if (qEnvironmentVariableIsSet("WATTLAB_UPDATE_DOCS")) {
+      VERIFY_OK(write_file(path, current));
+    } else {
+      QVERIFY2(manual == current, "run this test with WATTLAB_UPDATE_DOCS=1");
+    }
+  }
+};
+
+QTEST_GUILESS_MAIN(MilOpsTest)
+#include "ops_test.moc"
