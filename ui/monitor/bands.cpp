@@ -1,0 +1,91 @@
+#include "ui/monitor/bands.h"
+
+#include <QFontMetrics>
+#include <QPainter>
+#include <algorithm>
+
+#include "ui/common/theme.h"
+
+namespace wattlab::ui {
+namespace {
+
+constexpr int least_width = 2;
+constexpr int padding = 5;
+constexpr int widest_text = 220;
+
+QColor colour_of(bool succeeded, double opacity) {
+  QColor colour = tone(succeeded ? Tone::accent : Tone::bad);
+  colour.setAlphaF(static_cast<float>(opacity));
+  return colour;
+}
+
+}  // namespace
+
+BandLayout::BandLayout(std::span<const telemetry::Band> bands, telemetry::TimeRange range,
+                       const QRect& strip, const QFontMetrics& metrics)
+    : strip_(strip) {
+  if (strip.width() <= least_width) return;
+  const int end = strip.left() + strip.width();
+  const auto x_of = [&](telemetry::Timestamp time) {
+    const double place = std::clamp((time - range.begin) / range.length(), 0.0, 1.0);
+    return strip.left() + qRound(place * strip.width());
+  };
+  std::vector<int> counts;
+  for (const telemetry::Band& band : bands) {
+    const int left = std::min(x_of(band.begin), end - least_width);
+    const int right = std::max(x_of(band.end.value_or(range.end)), left + least_width);
+    if (!marks_.empty() && marks_.back().left == left && marks_.back().right == right) {
+      marks_.back().band = band;
+      ++counts.back();
+    } else {
+      marks_.push_back({left, right, band});
+      counts.push_back(1);
+    }
+  }
+
+  int limit = end;
+  for (std::size_t next = marks_.size(); next > 0;) {
+    const Mark& mark = marks_[--next];
+    const QString name =
+        (mark.band.succeeded ? "" : "✗ ") +
+        metrics.elidedText(to_qt(mark.band.label).simplified(), Qt::ElideMiddle, widest_text);
+    Label label{strip, name, mark.band.succeeded};
+    for (int others = counts[next] - 1;; others += counts[--next]) {
+      label.text = others > 0 ? QStringLiteral("%1 +%2").arg(name, QString::number(others)) : name;
+      const int width = metrics.horizontalAdvance(label.text) + 2 * padding;
+      label.rect.setRect(std::min(mark.left, limit - width), strip.top(), width, strip.height());
+      if (next == 0 || marks_[next - 1].left < label.rect.left() - padding) break;
+    }
+    if (label.rect.left() < 0) break;
+    limit = label.rect.left() - 2;
+    labels_.push_back(std::move(label));
+  }
+}
+
+const telemetry::Band* BandLayout::band_at(int x) const {
+  for (const int slack : {0, 3}) {
+    const auto found = std::find_if(marks_.rbegin(), marks_.rend(), [&](const Mark& mark) {
+      return x >= mark.left - slack && x < mark.right + slack;
+    });
+    if (found != marks_.rend()) return &found->band;
+  }
+  return nullptr;
+}
+
+void BandLayout::draw(QPainter& painter, std::span<const QRect> areas) const {
+  for (const Mark& mark : marks_) {
+    const int width = mark.right - mark.left;
+    const QColor shade = colour_of(mark.band.succeeded, width < 6 ? 0.45 : 0.14);
+    for (const QRect& area : areas) {
+      painter.fillRect(mark.left, area.top(), width, area.height(), shade);
+    }
+    painter.fillRect(mark.left, strip_.bottom() + 1, width, 3, colour_of(mark.band.succeeded, 1));
+  }
+  for (const Label& label : labels_) {
+    painter.fillRect(label.rect, colour_of(label.succeeded, 0.14));
+    painter.setPen(colour_of(label.succeeded, 1));
+    painter.drawText(label.rect, Qt::AlignCenter | Qt::TextSingleLine, label.text);
+  }
+}
+
+}  // namespace wattlab::ui

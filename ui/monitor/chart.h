@@ -1,0 +1,132 @@
+#pragma once
+
+#include <QImage>
+#include <QWidget>
+#include <memory>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "ui/monitor/axes.h"
+#include "ui/monitor/bands.h"
+#include "ui/monitor/readout.h"
+#include "ui/monitor/traces.h"
+#include "ui/monitor/viewport.h"
+
+namespace wattlab::ui {
+
+/// Plots of a history, one under another on one time axis, with its bands. A metric that no device
+/// gives takes no room. The wheel zooms, dragging pans or selects, and hovering shows values.
+class Chart : public QWidget {
+  Q_OBJECT
+
+ public:
+  enum class Style { full, strip };
+  enum class Drag { pans, selects };
+
+  Chart(std::shared_ptr<telemetry::History> history, std::vector<telemetry::Metric> metrics,
+        Style style, QWidget* parent = nullptr);
+
+  /// What the left button does. With Shift, or another button, a drag does the other thing.
+  void set_drag(Drag drag);
+  /// The keys of the devices to draw; none for all.
+  void set_focus(std::set<std::string> keys);
+  void set_live(bool live);
+  void set_span(Seconds span);
+  void show_range(telemetry::TimeRange range);
+  void select(std::optional<telemetry::TimeRange> range);
+  /// Pauses on the band, and selects it.
+  void show_band(const telemetry::Band& band);
+
+  const Viewport& viewport() const { return viewport_; }
+  const std::optional<telemetry::TimeRange>& selection() const { return selection_; }
+  const std::vector<ShownDevice>& devices() const { return devices_; }
+  bool is_dragging() const { return gesture_.has_value(); }
+  const BandLayout& bands() const { return bands_; }
+  /// Why there is no plot of power, if there is none.
+  const QString& note() const { return frame_.note; }
+  /// Empty for a metric that is not plotted.
+  QRect plot_rect(telemetry::Metric metric) const;
+  int x_of(telemetry::Timestamp time) const;
+
+  QSize minimumSizeHint() const override;
+
+ signals:
+  /// The data, the view or the selection is new.
+  void changed();
+
+ protected:
+  void paintEvent(QPaintEvent* event) override;
+  void resizeEvent(QResizeEvent* event) override;
+  void changeEvent(QEvent* event) override;
+  void wheelEvent(QWheelEvent* event) override;
+  void mousePressEvent(QMouseEvent* event) override;
+  void mouseMoveEvent(QMouseEvent* event) override;
+  void mouseReleaseEvent(QMouseEvent* event) override;
+  void mouseDoubleClickEvent(QMouseEvent* event) override;
+  void leaveEvent(QEvent* event) override;
+  void keyPressEvent(QKeyEvent* event) override;
+
+ private:
+  struct Plot {
+    telemetry::Metric metric;
+    double top = 0;
+    std::vector<Trace> traces;
+  };
+  /// All that stays the same from one tick of a live chart to the next, and so is drawn once.
+  struct Frame {
+    QSize size;
+    QString note;
+    QRect note_rect;
+    QRect band_strip;
+    std::vector<PlotArea> areas;
+    QStringList titles;
+    TickMarks times;
+
+    bool operator==(const Frame&) const = default;
+  };
+  struct Gesture {
+    Drag kind;
+    int start_x;
+    telemetry::Timestamp start_time;
+    bool moved = false;
+  };
+
+  // chart.cpp
+  void refresh();
+  Plot read_plot(telemetry::Metric metric) const;
+  void read_throttling();
+  Frame lay_out() const;
+  QString title_of(const Plot& plot) const;
+  void draw_frame();
+  void draw_overlays(QPainter& painter) const;
+  QFont small_font() const;
+  int plot_left() const;
+  int plot_width() const;
+
+  // chart_input.cpp
+  telemetry::Timestamp time_at(int x) const;
+  void show_tooltip();
+
+  std::shared_ptr<telemetry::History> history_;
+  std::vector<telemetry::Metric> metrics_;
+  Style style_;
+  Drag drag_ = Drag::pans;
+  std::set<std::string> focus_;
+  Viewport viewport_;
+  std::optional<telemetry::TimeRange> selection_;
+  std::optional<Gesture> gesture_;
+  std::optional<QPoint> pointer_;
+
+  std::vector<ShownDevice> devices_;
+  std::vector<Plot> plots_;
+  /// For each pixel along the time axis; empty if there is none in view.
+  std::vector<bool> throttled_;
+  BandLayout bands_;
+  Frame frame_;
+  Axes axes_;
+  QImage frame_image_;
+  bool frame_is_drawn_ = false;
+};
+
+}  // namespace wattlab::ui

@@ -1,0 +1,66 @@
+#include "ui/monitor/device_grid.h"
+
+#include <QGridLayout>
+#include <algorithm>
+
+#include "ui/monitor/device_card.h"
+
+namespace wattlab::ui {
+
+DeviceGrid::DeviceGrid(std::shared_ptr<telemetry::History> history, QWidget* parent)
+    : QWidget(parent), history_(std::move(history)), grid_(new QGridLayout(this)) {
+  grid_->setContentsMargins({});
+  grid_->setSpacing(4);
+}
+
+void DeviceGrid::refresh() {
+  std::vector<ShownDevice> devices = shown_devices(*history_);
+  if (cards_.size() < devices.size()) {
+    while (cards_.size() < devices.size()) {
+      auto* card = cards_.emplace_back(new DeviceCard(this));
+      connect(card, &DeviceCard::clicked, this, [this, card](Qt::KeyboardModifiers modifiers) {
+        choose(card->device().key(),
+               modifiers.testAnyFlags(Qt::ControlModifier | Qt::ShiftModifier));
+      });
+      card->show();
+    }
+    arrange();
+  }
+  for (std::size_t index = 0; index < devices.size(); ++index) {
+    cards_[index]->set_focused(focus_.contains(devices[index].key()));
+    cards_[index]->show_device(std::move(devices[index]), *history_);
+  }
+}
+
+void DeviceGrid::resizeEvent(QResizeEvent* /*event*/) {
+  arrange();
+  refresh();
+}
+
+void DeviceGrid::arrange() {
+  const auto count = static_cast<int>(cards_.size());
+  if (count == 0) return;
+  const int letter = fontMetrics().averageCharWidth();
+  const int most = std::max(1, width() / (34 * letter));
+  const int rows = (count + most - 1) / most;
+  const int columns = (count + rows - 1) / rows;
+  for (int column = 0; column < std::max(columns, grid_->columnCount()); ++column) {
+    grid_->setColumnStretch(column, column < columns ? 1 : 0);
+  }
+  for (int index = 0; index < count; ++index) {
+    cards_[index]->set_wide(width() / columns >= 75 * letter);
+    grid_->removeWidget(cards_[index]);
+    grid_->addWidget(cards_[index], index / columns, index % columns);
+  }
+  // The sparklines are read for the width that the cards will have.
+  grid_->setGeometry(rect());
+}
+
+void DeviceGrid::choose(const std::string& key, bool adds) {
+  if (!adds && focus_ != std::set{key}) focus_.clear();
+  if (!focus_.insert(key).second) focus_.erase(key);
+  refresh();
+  emit focus_changed();
+}
+
+}  // namespace wattlab::ui

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <QWidget>
+#include <set>
+#include <vector>
+
+#include "ui/monitor/readout.h"
+
+class QGridLayout;
+
+namespace wattlab::ui {
+
+class DeviceCard;
+
+/// A card for each device, in as few rows as stay readable. Clicks choose which are charted.
+class DeviceGrid : public QWidget {
+  Q_OBJECT
+
+ public:
+  explicit DeviceGrid(std::shared_ptr<telemetry::History> history, QWidget* parent = nullptr);
+
+  void refresh();
+  /// The keys of the chosen devices; none for all.
+  const std::set<std::string>& focus() const { return focus_; }
+
+ signals:
+  void focus_changed();
+
+ protected:
+  void resizeEvent(QResizeEvent* event) override;
+
+ private:
+  void arrange();
+  void choose(const std::string& key, bool adds);
+
+  std::shared_ptr<telemetry::History> history_;
+  QGridLayout* grid_;
+  std::vector<DeviceCard*> cards_;
+  std::set<std::string> focus_;
+};
+
+}  // namespace wattlab::ui

@@ -1,0 +1,52 @@
+#include "ui/monitor/legend_line.h"
+
+#include <QEvent>
+#include <QPainter>
+
+#include "ui/monitor/readout.h"
+
+namespace wattlab::ui {
+
+LegendLine::LegendLine(QWidget* parent) : QWidget(parent) {
+  setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Fixed);
+}
+
+void LegendLine::set_parts(std::vector<Part> parts) {
+  if (parts == parts_) return;
+  parts_ = std::move(parts);
+  update();
+}
+
+QString LegendLine::text() const {
+  QStringList lines;
+  for (const Part& part : parts_) lines << part.text;
+  return lines.join('\n');
+}
+
+QSize LegendLine::sizeHint() const { return {0, fontMetrics().height() + 2}; }
+
+bool LegendLine::event(QEvent* event) {
+  if (event->type() == QEvent::ToolTip) setToolTip(plain_tooltip(text()));
+  return QWidget::event(event);
+}
+
+void LegendLine::paintEvent(QPaintEvent* /*event*/) {
+  constexpr int swatch = 9;
+  // Parts start at multiples of this, so that a changing digit seldom moves those after it.
+  constexpr int grid = 48;
+  QPainter painter(this);
+  int x = 0;
+  for (const Part& part : parts_) {
+    if (x + grid > width()) break;
+    if (part.swatch.isValid()) {
+      painter.fillRect(x, (height() - swatch) / 2, swatch, swatch, part.swatch);
+      x += swatch + 5;
+    }
+    const QString shown = fontMetrics().elidedText(part.text, Qt::ElideRight, width() - x);
+    painter.drawText(QRect(x, 0, width() - x, height()), Qt::AlignVCenter | Qt::TextSingleLine,
+                     shown);
+    x = (x + fontMetrics().horizontalAdvance(shown) + 12) / grid * grid + grid;
+  }
+}
+
+}  // namespace wattlab::ui

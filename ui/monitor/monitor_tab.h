@@ -1,0 +1,53 @@
+#pragma once
+
+#include <QWidget>
+#include <memory>
+
+#include "core/telemetry/sampler.h"
+
+class QComboBox;
+class QLayout;
+class QPushButton;
+
+namespace wattlab::ui {
+
+class Chart;
+class DeviceGrid;
+class FigureTable;
+class LegendLine;
+
+/// A card for each device, linked charts, the figures of a selected range, and processes.
+class MonitorTab : public QWidget {
+  Q_OBJECT
+
+ public:
+  explicit MonitorTab(const std::shared_ptr<telemetry::Sampler>& sampler,
+                      QWidget* parent = nullptr);
+  /// For readings from elsewhere, such as a log or a session. It offers no choice of interval.
+  explicit MonitorTab(std::shared_ptr<telemetry::History> history, QWidget* parent = nullptr);
+
+  void show_band(telemetry::BandId band);
+
+ protected:
+  void changeEvent(QEvent* event) override;
+
+ private:
+  QLayout* make_controls();
+  void update_controls();
+  void update_range();
+  void update_details();
+  void update_processes();
+
+  std::shared_ptr<telemetry::History> history_;
+  DeviceGrid* cards_;
+  Chart* chart_;
+  FigureTable* range_;
+  FigureTable* processes_;
+  QPushButton* live_;
+  QComboBox* span_;
+  QWidget* interval_controls_;
+  QComboBox* interval_;
+  LegendLine* notice_;
+};
+
+}  // namespace wattlab::ui

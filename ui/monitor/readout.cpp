@@ -1,0 +1,134 @@
+#include "ui/monitor/readout.h"
+
+#include <QDateTime>
+#include <algorithm>
+#include <cmath>
+
+#include "ui/common/theme.h"
+
+namespace wattlab::ui {
+namespace {
+
+using telemetry::Metric;
+
+const char* const dash = "–";
+
+QString html(std::string_view text) { return to_qt(text).toHtmlEscaped(); }
+
+QString swatch(const ShownDevice& device) {
+  return "<span style='color:" + device.colour.name() + "'>■</span> " + device.id().toHtmlEscaped();
+}
+
+QString cell(const QString& rich_text) {
+  return "<td align='right' style='white-space:pre; padding-left:10px'>" + rich_text + "</td>";
+}
+
+}  // namespace
+
+QString ShownDevice::id() const { return to_qt(report.info.id); }
+
+std::vector<ShownDevice> shown_devices(const telemetry::History& history) {
+  std::vector<ShownDevice> devices;
+  for (telemetry::DeviceReport& report : history.devices()) {
+    devices.push_back({std::move(report), series_colour(static_cast<int>(devices.size()))});
+  }
+  return devices;
+}
+
+QString value_text(const telemetry::Reading& reading, Metric metric) {
+  const std::optional<double> value = reading[metric];
+  return value ? to_qt(telemetry::format_value(metric, *value)) : dash;
+}
+
+QString memory_text(const telemetry::Reading& reading) {
+  const std::optional<double> used = reading[Metric::memory_used];
+  const std::optional<double> total = reading[Metric::memory_total];
+  if (!used || !total) return value_text(reading, Metric::memory_used);
+  const int decimals = *total >= 100 * 0x1p30 ? 0 : 1;
+  return QStringLiteral("%1 / %2 GiB")
+      .arg(*used / 0x1p30, 0, 'f', decimals)
+      .arg(*total / 0x1p30, 0, 'f', decimals);
+}
+
+QString no_power_text(const std::vector<ShownDevice>& devices) {
+  for (const ShownDevice& device : devices) {
+    const auto& absences = device.report.sample.absences;
+    const auto found = absences.find(Metric::power);
+    if (found == absences.end()) continue;
+    const bool has_command = found->second.remedy.find('\n') != std::string::npos;
+    return "No power reading for " + device.id() + ". " + to_qt(found->second.summary()) +
+           (has_command ? " “wattlab devices” prints the command." : "");
+  }
+  return {};
+}
+
+QString plain_tooltip(const QString& text) {
+  return text.isEmpty() ? text : "<p style='white-space:pre-wrap'>" + text.toHtmlEscaped() + "</p>";
+}
+
+QString device_tooltip(const ShownDevice& device) {
+  const telemetry::DeviceInfo& info = device.report.info;
+  const telemetry::Sample& sample = device.report.sample;
+  QString text = "<b>" + swatch(device) + "</b> " + html(info.name) + "<table>";
+  for (const telemetry::MetricInfo& metric : telemetry::metrics()) {
+    const auto absence = sample.absences.find(metric.metric);
+    const bool is_absent = absence != sample.absences.end();
+    if (!is_absent && !sample.reading[metric.metric]) continue;
+    text += "<tr><td style='white-space:pre; padding-right:10px'>" + html(metric.label) +
+            "</td><td>" +
+            (is_absent ? "<i>" + html(absence->second.summary()) + "</i>"
+                       : value_text(sample.reading, metric.metric)) +
+            "</td></tr>";
+  }
+  text += "</table><p>Read through " + html(info.source) + ".";
+  if (sample.reading[Metric::power])
+    text += " Power covers " + html(to_string(info.coverage)) + ".";
+  return text + "<br>Click to chart it alone; Ctrl-click to add it.</p>";
+}
+
+QString moment_tooltip(const telemetry::History& history, const std::vector<ShownDevice>& devices,
+                       const std::vector<Metric>& metrics, telemetry::Timestamp time) {
+  const double wall = (time + history.wall_offset()).time_since_epoch().count();
+  const QDateTime clock = QDateTime::fromMSecsSinceEpoch(std::llround(wall * 1e3));
+  QString text = "<table><tr><td><b>" + clock.toString("HH:mm:ss.zzz") + "</b></td>";
+  for (const Metric metric : metrics) text += cell(html(describe(metric).label));
+  text += "</tr>";
+  for (const ShownDevice& device : devices) {
+    const telemetry::Reading reading = history.reading_at(device.key(), time);
+    text += "<tr><td style='white-space:pre'>" + swatch(device) + "</td>";
+    for (const Metric metric : metrics) text += cell(value_text(reading, metric));
+    if (reading[Metric::throttle] > 0) {
+      text += cell("throttled: " + value_text(reading, Metric::throttle));
+    }
+    text += "</tr>";
+  }
+  return text + "</table>";
+}
+
+RangeFigures range_figures(const telemetry::History& history, const ShownDevice& device,
+                           telemetry::TimeRange range) {
+  RangeFigures figures{false, dash, dash, dash, dash, "power not measured"};
+  if (const auto use = history.summarize(device.key(), Metric::utilization, range)) {
+    figures.mean_utilization = to_qt(format_value(Metric::utilization, use->mean()));
+  }
+  const auto power = history.summarize(device.key(), Metric::power, range);
+  if (!power) return figures;
+  // Within a single step the line is only drawn, not measured.
+  constexpr int fine = 1000;
+  const auto samples = history.trace(device.key(), Metric::power, range, fine);
+  if (std::ranges::count_if(samples, [](auto point) { return point.x >= 0 && point.x <= fine; }) <
+      2) {
+    figures.remark = "too short for the sampling interval";
+    return figures;
+  }
+  figures.has_power = true;
+  figures.power = *power;
+  figures.energy = to_qt(wattlab::to_string(Joules(power->integral)));
+  figures.mean_power = to_qt(format_value(Metric::power, power->mean()));
+  figures.peak_power = to_qt(format_value(Metric::power, power->peak));
+  const bool is_partial = power->covered < range.length() * 0.99;
+  figures.remark = is_partial ? "measured for " + to_qt(wattlab::to_string(power->covered)) : "";
+  return figures;
+}
+
+}  // namespace wattlab::ui

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <QColor>
+#include <QRect>
+#include <span>
+#include <vector>
+
+#include "core/telemetry/history/series.h"
+
+class QPainter;
+
+namespace wattlab::ui {
+
+struct Trace {
+  /// With a column for each pixel of the area's width.
+  std::vector<telemetry::TracePoint> points;
+  QColor colour;
+  bool dashed = false;
+};
+
+/// Draws lines in `area`, which spans the values from 0 to `top`. A line is one run of pixels in
+/// each column, so noise costs little; QPainter takes 40 times as long once a pen is wider than a
+/// device pixel.
+void draw_traces(QPainter& painter, const QRect& area, double top, std::span<const Trace> traces);
+
+}  // namespace wattlab::ui
