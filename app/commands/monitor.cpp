@@ -1,9 +1,178 @@
+#include <fmt/chrono.h>
+#include <poll.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <climits>
+#include <csignal>
+#include <nlohmann/json.hpp>
+
 #include "app/commands/commands.h"
+#include "app/terminal.h"
+#include "core/base/process.h"
+#include "core/telemetry/json.h"
+#include "core/telemetry/sampler.h"
 
 namespace wattlab::app {
+namespace {
 
-Action declare_monitor(Flags&) {
-  return [] { return ExitCode::bad_input; };
-}  // PLACEHOLDER
+using telemetry::Metric;
+using telemetry::Tick;
+
+struct MonitorOptions {
+  std::optional<double> interval_ms;
+  std::optional<int> count;
+  std::string sysroot;
+  bool json = false;
+};
+
+struct TableColumn {
+  Metric metric;
+  std::string_view heading;
+  int width;
+};
+
+constexpr std::array<TableColumn, 7> columns{{
+    {Metric::power, "power", 8},
+    {Metric::power_limit, "limit", 8},
+    {Metric::utilization, "util", 4},
+    {Metric::memory_used, "memory", 8},
+    {Metric::memory_total, "of", 8},
+    {Metric::temperature, "temp", 6},
+    {Metric::clock, "clock", 8},
+}};
+
+std::string table_heading() {
+  std::string line = fmt::format("{:<12} {:<9}", "time", "device");
+  for (const TableColumn& column : columns)
+    line += fmt::format(" {:>{}}", column.heading, column.width);
+  return line + '\n';
+}
+
+std::string table_rows(const Tick& tick) {
+  const auto milliseconds = std::llround(tick.wall_time.time_since_epoch().count() * 1e3);
+  const std::string time = fmt::format(
+      "{:%H:%M:%S}.{:03}", fmt::localtime(static_cast<std::time_t>(milliseconds / 1000)),
+      milliseconds % 1000);
+  std::string rows;
+  for (const telemetry::DeviceReport& device : tick.devices) {
+    const telemetry::Reading& reading = device.sample.reading;
+    rows += fmt::format("{} {:<9}", time, device.info.id);
+    for (const TableColumn& column : columns) {
+      const std::optional<double> value = reading[column.metric];
+      rows +=
+          fmt::format(" {:>{}}", value ? format_value(column.metric, *value) : "-", column.width);
+    }
+    if (device.sample.state != telemetry::DeviceState::active) {
+      rows += fmt::format("  {}", to_string(device.sample.state));
+    } else if (reading[Metric::throttle] > 0) {
+      rows += "  throttled: " + format_value(Metric::throttle, *reading[Metric::throttle]);
+    }
+    rows += '\n';
+  }
+  return rows;
+}
+
+/// Prints ticks on the sampler's thread, while the thread that made it waits for the end.
+class Printer {
+ public:
+  Printer(const MonitorOptions& options, Pipe stop) : options_(options), stop_(std::move(stop)) {
+    // Threads made from here on inherit the mask, so only wait() sees these.
+    sigemptyset(&signals_);
+    for (const int signal : {SIGINT, SIGTERM}) sigaddset(&signals_, signal);
+    pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
+    std::signal(SIGPIPE, SIG_IGN);
+  }
+
+  void print(const Tick& tick) {
+    if (finished_) return;
+    for (const telemetry::Notice& notice : tick.notices) fmt::print(stderr, "{}\n", notice.text());
+    if (ticks_ == 0 && tick.devices.empty()) {
+      fmt::print(stderr, "No sensor has been found; `wattlab devices` says why.\n");
+    }
+    const bool written = write(options_.json ? to_json(tick).dump() + '\n' : table(tick));
+    ++ticks_;
+    finished_ = !written || ticks_ == options_.count;
+    if (finished_) pthread_kill(waiter_, SIGINT);
+  }
+
+  /// Until the count is reached, the reader has gone, or the user interrupts.
+  void wait() {
+    int signal = 0;
+    sigwait(&signals_, &signal);
+    stop_.writer.write_all("x");
+  }
+
+  /// A reader that has gone is no error.
+  const std::string& write_error() const { return write_error_; }
+
+ private:
+  std::string table(const Tick& tick) {
+    constexpr std::size_t rows_under_a_heading = 22;
+    const bool repeats = rows_ >= rows_under_a_heading && ::isatty(STDOUT_FILENO) != 0;
+    const bool has_heading = ticks_ == 0 || repeats;
+    rows_ = (has_heading ? 0 : rows_) + tick.devices.size();
+    return (has_heading ? table_heading() : "") + table_rows(tick);
+  }
+
+  /// In pieces that cannot block, so that a reader that has stalled does not hold up Ctrl-C.
+  bool write(std::string_view text) {
+    while (!text.empty()) {
+      std::array<pollfd, 2> files{
+          {{STDOUT_FILENO, POLLOUT, 0}, {stop_.reader.number(), POLLIN, 0}}};
+      if (::poll(files.data(), files.size(), -1) < 0) continue;
+      if (files[0].revents == 0) return false;
+      const ssize_t written =
+          ::write(STDOUT_FILENO, text.data(), std::min<std::size_t>(text.size(), PIPE_BUF));
+      if (written >= 0) {
+        text.remove_prefix(static_cast<std::size_t>(written));
+      } else if (errno != EINTR && errno != EAGAIN) {
+        if (errno != EPIPE) write_error_ = last_system_error();
+        return false;
+      }
+    }
+    return true;
+  }
+
+  const MonitorOptions& options_;
+  Pipe stop_;
+  sigset_t signals_{};
+  pthread_t waiter_ = pthread_self();
+  std::int64_t ticks_ = 0;
+  std::size_t rows_ = 0;
+  bool finished_ = false;
+  std::string write_error_;
+};
+
+Status monitor(const MonitorOptions& options) {
+  const telemetry::Machine machine = TRY(telemetry::Machine::under(options.sysroot));
+  Printer printer(options, TRY(Pipe::create()));
+  {
+    const telemetry::Sampler sampler({.interval = Seconds(options.interval_ms.value_or(1000) / 1e3),
+                                      .machine = machine,
+                                      .patience = Seconds(3),
+                                      .history = nullptr,
+                                      .on_tick = [&](const Tick& tick) { printer.print(tick); }});
+    printer.wait();
+  }
+  if (printer.write_error().empty()) return {};
+  return fail("the readings cannot be written: {}", printer.write_error());
+}
+
+}  // namespace
+
+Action declare_monitor(Flags& flags) {
+  const auto options = std::make_shared<MonitorOptions>();
+  flags.option("--interval", "MS", options->interval_ms, to_milliseconds(telemetry::min_interval),
+               to_milliseconds(telemetry::max_interval), "Time between readings (default 1000)");
+  flags.option("--count", "N", options->count, 1, INT_MAX, "Stop after N readings");
+  flags.option("--sysroot", "DIR", options->sysroot, "Read sys/ and proc/ under DIR");
+  flags.flag("--json", options->json, "Print a line of JSON for each reading");
+  return [options] {
+    const Status status = monitor(*options);
+    return status ? ExitCode::done : report(status.error());
+  };
+}
 
 }  // namespace wattlab::app

@@ -1,7 +1,7 @@
 wattlab_library(wattlab_telemetry
   SOURCES
-    device.cpp energy_meter.cpp energy_probe.cpp metric.cpp sampler.cpp sensor.cpp time_base.cpp
-    watched_device.cpp
+    device.cpp energy_meter.cpp energy_probe.cpp json.cpp metric.cpp sampler.cpp sensor.cpp
+    time_base.cpp watched_device.cpp
     history/history.cpp history/packed_column.cpp history/track.cpp
     linux/drm.cpp linux/drm_clients.cpp linux/sysfs.cpp
     amd/amd.cpp
@@ -11,8 +11,5 @@ wattlab_library(wattlab_telemetry
     intel/intel.cpp
     nvidia/direct_cards.cpp nvidia/nvidia.cpp nvidia/nvml.cpp nvidia/nvml_cards.cpp
     nvidia/shared_page.cpp
-  USES wattlab_base wattlab_abi)
-
-wattlab_library(wattlab_telemetry_json PCH json
-  SOURCES json.cpp
-  USES wattlab_telemetry nlohmann_json::nlohmann_json)
+  USES wattlab_base wattlab_abi
+  PRIVATE nlohmann_json::nlohmann_json)

@@ -12,6 +12,17 @@
 
 namespace wattlab::telemetry {
 
+Result<Machine> Machine::under(const fs::path& root) {
+  if (root.empty()) return Machine();
+  std::error_code error;
+  if (!fs::is_directory(root, error))
+    return fail(Location{root.string()}, "there is no such folder");
+  if (!fs::is_directory(root / "sys", error) && !fs::is_directory(root / "proc", error)) {
+    return fail(Location{root.string()}, "this folder has neither sys/ nor proc/ in it");
+  }
+  return Machine{root};
+}
+
 Result<Library> Machine::load(const char* override_variable, const std::string& name) const {
   const char* chosen = std::getenv(override_variable);
   if (root != "/" && (chosen == nullptr || *chosen == '\0')) {

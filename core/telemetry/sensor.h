@@ -51,6 +51,9 @@ struct FoundDevice {
 
 /// Where sensors are looked for.
 struct Machine {
+  /// This machine if `root` is empty. Fails unless `root` has sys/ or proc/.
+  static Result<Machine> under(const fs::path& root);
+
   /// Holds sys/, proc/ and dev/.
   fs::path root = "/";
 
