@@ -6,7 +6,9 @@ pkg_check_modules(PROTOBUF_LITE REQUIRED IMPORTED_TARGET protobuf-lite)
 set(protobuf_lite PkgConfig::PROTOBUF_LITE)
 # From version 22 it needs Abseil too, which only pkg-config knows how to link.
 if(PROTOBUF_LITE_ARCHIVE AND PROTOBUF_LITE_VERSION VERSION_LESS 3.22)
-  set(protobuf_lite ${PROTOBUF_LITE_ARCHIVE})
+  # The archive is not position-independent, so a loadable module takes the shared library.
+  set(is_program "$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>")
+  set(protobuf_lite "$<IF:${is_program},${PROTOBUF_LITE_ARCHIVE},${PROTOBUF_LITE_LINK_LIBRARIES}>")
 endif()
 
 add_custom_command(OUTPUT model.pb.cc model.pb.h
@@ -29,5 +31,6 @@ wattlab_library(wattlab_mil
 add_subdirectory(ops)
 
 wattlab_library(wattlab_mil_analysis
-  SOURCES analysis/check.cpp analysis/cost.cpp
+  SOURCES analysis/check.cpp analysis/cost.cpp analysis/graph.cpp analysis/histogram.cpp
+          analysis/shapes.cpp
   USES wattlab_mil_ops)

@@ -2,6 +2,7 @@
 #include "core/lab/front_end/program.h"
 #include "core/mil/analysis/check.h"
 #include "core/mil/analysis/cost.h"
+#include "core/mil/analysis/shapes.h"
 #include "core/mil/ane/rules.h"
 #include "core/mil/read.h"
 
@@ -30,10 +31,11 @@ class CountedKernel final : public Kernel {
 
 class MilProgram final : public Program {
  public:
-  MilProgram(mil::Program program, Diagnostics warnings, Purpose purpose)
+  MilProgram(mil::Program program, Diagnostics warnings, const ProgramInput& input)
       : program_(std::make_shared<const mil::Program>(std::move(program))),
         warnings_(std::move(warnings)),
-        purpose_(purpose) {}
+        purpose_(input.purpose),
+        packaged_(input.source.text.empty()) {}
 
   Description describe() override {
     const mil::Function& usual = mil::default_function(*program_);
@@ -47,7 +49,10 @@ class MilProgram final : public Program {
       if (purpose_ != Purpose::check) continue;
       description.report.append({.diagnostics = mil::ane_diagnostics(*program_, function)});
     }
-    if (purpose_ == Purpose::check) description.report.facts = mil::cost_facts(usual);
+    if (purpose_ == Purpose::check) description.report.facts = count_work(usual, {});
+    if (purpose_ == Purpose::check && packaged_) {
+      description.report.listings.push_back({"MIL", program_->source.text});
+    }
     return description;
   }
 
@@ -56,13 +61,22 @@ class MilProgram final : public Program {
     const mil::Function* function = program_->function(request.entry.name);
     if (function == nullptr) return fail("the model has no function '{}'", request.entry.name);
     auto kernel = TRY(backend.compile_mil(program_, request));
-    return std::make_unique<CountedKernel>(std::move(kernel), mil::cost_facts(*function));
+    return std::make_unique<CountedKernel>(std::move(kernel),
+                                           count_work(*function, request.arguments));
   }
 
  private:
+  std::vector<Fact> count_work(const mil::Function& function,
+                               std::span<const Argument> arguments) const {
+    const auto fixed = mil::with_fixed_shapes(*program_, function, arguments);
+    return mil::cost_facts(fixed ? *fixed : function);
+  }
+
   std::shared_ptr<const mil::Program> program_;
   Diagnostics warnings_;
   Purpose purpose_;
+  /// True where the caller has not seen the text.
+  bool packaged_;
 };
 
 }  // namespace
@@ -76,7 +90,7 @@ OpenedProgram open_mil(const ProgramInput& input, Backend&) {
   Diagnostics diagnostics = mil::check_program(
       program, input.purpose == Purpose::check ? Severity::warning : Severity::error);
   if (has_errors(diagnostics)) return failed(std::move(diagnostics));
-  return std::make_unique<MilProgram>(std::move(program), std::move(diagnostics), input.purpose);
+  return std::make_unique<MilProgram>(std::move(program), std::move(diagnostics), input);
 }
 
 }  // namespace wattlab::lab

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <map>
+
+#include "core/backend/ane/surface.h"
+#include "core/base/files.h"
+
+namespace wattlab::ane {
+
+/// AppleNeuralEngine.framework and all that it needs, loaded at run time.
+struct Engine {
+  static Result<std::shared_ptr<const Engine>> load();
+
+  Objc objc;
+  SurfaceLibrary surfaces;
+  Library framework;
+  Id descriptor_class = nullptr;
+  Id model_class = nullptr;
+  Id surface_class = nullptr;
+  Id request_class = nullptr;
+  /// Such as "Apple M4 Pro".
+  std::string brand;
+};
+
+/// The contents of each weights file, by its `@model_path/…` name.
+using WeightFiles = std::map<std::string, MappedFile>;
+
+/// A program compiled and loaded on the engine. It unloads it, and removes its files, when it ends.
+class Model {
+ public:
+  static Result<std::unique_ptr<Model>> compile(const Engine& engine, const std::string& text,
+                                                WeightFiles weights);
+  Model(const Model&) = delete;
+  Model& operator=(const Model&) = delete;
+  ~Model();
+
+  /// Surfaces are in the engine's order, and outlive the request. `weights` may be null.
+  Result<Objc::Retained> make_request(std::span<const Surface> inputs,
+                                      std::span<const Surface> outputs,
+                                      const Surface* weights) const;
+  Status evaluate(Id request) const;
+
+ private:
+  Model(const Engine& engine, WeightFiles weights);
+  Status describe(const std::string& text);
+  Status stage(const std::string& text);
+  /// Sends a `…WithQoS:options:error:` message.
+  Status perform(const char* selector, FailureKind kind, std::string_view action) const;
+  Failed explain(Id error, FailureKind kind, std::string_view action) const;
+
+  const Engine& engine_;
+  WeightFiles weights_;
+  Objc::Retained options_;
+  Objc::Retained model_;
+  Selector evaluate_;
+  fs::path folder_;
+  bool loaded_ = false;
+};
+
+}  // namespace wattlab::ane

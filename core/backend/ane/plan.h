@@ -1,0 +1,35 @@
+#pragma once
+
+#include "core/backend/ane/engine.h"
+#include "core/kernel/kernel.h"
+#include "core/mil/ane/chip.h"
+#include "core/mil/program.h"
+
+namespace wattlab::ane {
+
+/// An input or output of the program that the engine sees.
+struct Port {
+  std::string name;
+  ElementType type = ElementType::f16;
+  Shape shape;
+  std::size_t bytes = 0;
+};
+
+/// One function, rewritten as the engine takes it: named `main`, with fixed shapes, the watched
+/// values as outputs, and each state as an input and, if it is written, an output.
+struct Plan {
+  std::string text;
+  WeightFiles weights;
+  /// In alphabetical order, which is how the engine binds them.
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+  /// For each written state, the output that holds its next contents.
+  std::map<std::string, std::string> next_states;
+  /// The function's results, then the watched values.
+  std::vector<std::string> results;
+};
+
+Result<Plan> make_plan(const mil::Program& program, const CompileRequest& request,
+                       const std::optional<mil::Chip>& chip);
+
+}  // namespace wattlab::ane
