@@ -1,0 +1,101 @@
+#include "ui/mil/graph_view.h"
+
+#include <QBoxLayout>
+#include <QGuiApplication>
+#include <QLineEdit>
+#include <QToolButton>
+
+#include "core/base/text.h"
+#include "ui/common/widgets.h"
+
+namespace wattlab::ui {
+
+GraphView::GraphView()
+    : canvas_(new GraphCanvas),
+      query_(new QLineEdit),
+      found_(new ToneLabel({}, Tone::muted)),
+      message_(make_hint({})) {
+  query_->setObjectName("search");
+  query_->setAccessibleName("Find in the graph");
+  query_->setPlaceholderText("Find an op, a name, or ANE");
+  query_->setClearButtonEnabled(true);
+  query_->setMaximumWidth(260);
+  found_->setObjectName("found");
+  message_->setObjectName("graph_message");
+  message_->setWordWrap(true);
+  message_->hide();
+
+  auto* tools = new QHBoxLayout;
+  tools->setContentsMargins(6, 3, 4, 3);
+  tools->setSpacing(6);
+  tools->addWidget(query_, 1);
+  tools->addWidget(found_);
+  tools->addStretch();
+  const auto add_button = [&](const QString& text, const QString& tip, auto act) {
+    auto* button = new QToolButton;
+    button->setText(text);
+    button->setToolTip(tip);
+    button->setAccessibleName(tip);
+    button->setAutoRaise(true);
+    connect(button, &QToolButton::clicked, canvas_, act);
+    tools->addWidget(button);
+  };
+  add_button("−", "Zoom out (Ctrl+wheel)", [this] { canvas_->zoom_by(0.8); });
+  add_button("+", "Zoom in (Ctrl+wheel)", [this] { canvas_->zoom_by(1.25); });
+  add_button("1:1", "Actual size (1)", [this] { canvas_->zoom_by(1 / canvas_->zoom()); });
+  add_button("Fit", "Show the whole graph (0)", [this] { canvas_->fit(); });
+
+  auto* column = new QVBoxLayout(this);
+  column->setContentsMargins(0, 0, 0, 0);
+  column->setSpacing(0);
+  column->addLayout(tools);
+  column->addWidget(message_, 1);
+  column->addWidget(canvas_, 1000);
+  setFocusProxy(canvas_);
+
+  connect(query_, &QLineEdit::textChanged, this, [this] {
+    search();
+    go_to_match(1);
+  });
+  connect(query_, &QLineEdit::returnPressed, this, [this] {
+    go_to_match(QGuiApplication::keyboardModifiers().testFlag(Qt::ShiftModifier) ? -1 : 1);
+  });
+}
+
+void GraphView::show_document(DocumentPointer document, bool keep_view) {
+  canvas_->setVisible(document != nullptr);
+  canvas_->show_document(std::move(document), keep_view);
+  search();
+}
+
+void GraphView::show_message(const QString& text) {
+  message_->setText(text);
+  message_->setVisible(!text.isEmpty());
+}
+
+void GraphView::search() {
+  const std::string wanted = to_lower(query_->text().trimmed().toStdString());
+  const DocumentPointer& document = canvas_->document();
+  matches_.clear();
+  current_ = -1;
+  for (mil::NodeId id = 0; document && !wanted.empty() && id < document->cards.size(); ++id) {
+    const NodeCard& card = document->cards[id];
+    const bool flagged =
+        wanted == "ane" && std::ranges::any_of(card.notes, [](const NodeNote& note) {
+          return note.text.startsWith("ANE");
+        });
+    if (flagged || card.keywords.find(wanted) != std::string::npos) matches_.push_back(id);
+  }
+  canvas_->mark(matches_);
+  found_->setText(wanted.empty() ? "" : QString("%1 found").arg(matches_.size()));
+}
+
+void GraphView::go_to_match(int step) {
+  const int count = static_cast<int>(matches_.size());
+  if (count == 0) return;
+  current_ = (current_ + step + count) % count;
+  found_->setText(QString("%1 of %2").arg(current_ + 1).arg(count));
+  emit canvas_->chosen(matches_[current_]);
+}
+
+}  // namespace wattlab::ui

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <QWidget>
+
+#include "ui/mil/graph_canvas.h"
+
+class QLineEdit;
+
+namespace wattlab::ui {
+
+class ToneLabel;
+
+/// The Graph tab: the canvas, with search and zoom above it.
+class GraphView : public QWidget {
+ public:
+  GraphView();
+
+  GraphCanvas* canvas() const { return canvas_; }
+  void show_document(DocumentPointer document, bool keep_view);
+  /// Above the graph if there is one, and else in its place. Empty for none.
+  void show_message(const QString& text);
+
+ private:
+  void search();
+  void go_to_match(int step);
+
+  GraphCanvas* canvas_;
+  QLineEdit* query_;
+  ToneLabel* found_;
+  ToneLabel* message_;
+  std::vector<mil::NodeId> matches_;
+  int current_ = -1;
+};
+
+}  // namespace wattlab::ui

@@ -1,0 +1,184 @@
+#include "ui/mil/mil_panel.h"
+
+#include <QAction>
+#include <QSplitter>
+#include <QTabWidget>
+#include <QThreadPool>
+
+#include "ui/common/theme.h"
+#include "ui/mil/graph_view.h"
+#include "ui/mil/inspector.h"
+#include "ui/mil/op_table.h"
+#include "ui/mil/template_dialog.h"
+
+namespace wattlab::ui {
+
+MilPanel::MilPanel(Workspace& workspace)
+    : KernelPanel(workspace),
+      graph_(new GraphView),
+      table_(new OpTable),
+      inspector_(new Inspector),
+      probe_(*workspace.lab()) {
+  source_tabs()->insertTab(0, graph_, "Graph");
+  source_tabs()->insertTab(1, table_, "Ops");
+  source_tabs()->setCurrentWidget(graph_);
+  result_tabs()->addTab(inspector_, "Selected op");
+  auto* from_template = new QAction("Template…", this);
+  from_template->setObjectName("template");
+  from_template->setToolTip("Make a 1×1 convolution or a matmul of a given size");
+  add_tool(from_template);
+
+  typing_pause_.setSingleShot(true);
+  typing_pause_.setInterval(std::chrono::milliseconds(300));
+  connect(&typing_pause_, &QTimer::timeout, this, &MilPanel::reload);
+  connect(from_template, &QAction::triggered, this, &MilPanel::ask_for_template);
+  connect(this, &KernelPanel::opened, this, &MilPanel::start_over);
+  connect(this, &KernelPanel::changed, this, &MilPanel::note_change);
+  connect(graph_->canvas(), &GraphCanvas::chosen, this, &MilPanel::choose);
+  connect(graph_->canvas(), &GraphCanvas::activated, this, &MilPanel::go_to_text);
+  connect(table_, &OpTable::chosen, this, &MilPanel::choose);
+  connect(inspector_, &Inspector::text_requested, this, &MilPanel::go_to_text);
+  connect(editor(), &CodeEditor::cursor_line_changed, this, &MilPanel::follow_cursor);
+  connect(result_tabs(), &QTabWidget::currentChanged, this, &MilPanel::show_output);
+  connect(&probe_, &OutputProbe::answered, this, &MilPanel::show_output);
+  connect(this, &KernelPanel::busy_changed, this, [this](bool running) {
+    if (running) {
+      edited_since_run_ = false;
+      probe_.forget();
+    }
+    show_output();
+  });
+  connect(this, &KernelPanel::ran, this, [this](const lab::Job& job, const lab::Run& run) {
+    if (!edited_since_run_) probe_.remember(job, run);
+  });
+}
+
+void MilPanel::showEvent(QShowEvent* event) {
+  KernelPanel::showEvent(event);
+  reload();
+}
+
+void MilPanel::start_over() {
+  request_.reset();
+  loading_.cancel();
+  probe_.forget();
+  show_document(nullptr);
+  graph_->show_message("Reading the model…");
+  reload();
+}
+
+void MilPanel::note_change() {
+  typing_pause_.start();
+  // A package's text arrives after it is opened, which is no edit.
+  if (!source_modified() && !experiment_modified() && !document_) return;
+  edited_since_run_ = true;
+  if (!probe_.has_run()) return;
+  probe_.forget();
+  show_output();
+}
+
+void MilPanel::reload() {
+  if (!isVisible() || experiment().source.empty()) return;
+  DocumentRequest request{source(), experiment().params, experiment().entry};
+  if (request_ && request_->source.path == request.source.path &&
+      request_->source.text == request.source.text && request_->params == request.params &&
+      request_->entry == request.entry) {
+    return;
+  }
+  request_ = request;
+  // With no text, the stored model would be read in place of what the user has just cleared.
+  if (request.source.text.empty() && source_modified()) request.source.text = "\n";
+  loading_.start([request = std::move(request), size = graph_->canvas()->text_size()](
+                     const std::stop_token& stop) { return load_document(request, size, stop); },
+                 [this](Result<DocumentPointer> loaded) { show_loaded(std::move(loaded)); });
+}
+
+void MilPanel::show_loaded(Result<DocumentPointer> loaded) {
+  if (!loaded) {
+    graph_->show_message(document_ ? "The text has an error; this is the graph from before it."
+                                   : to_qt(loaded.error().text()));
+    emit graph_updated();
+    return;
+  }
+  if (request_->source.text.empty()) {
+    request_->source.text = (*loaded)->program.source.text;
+    if (editor()->length() == 0 && !source_modified()) editor()->set_code(request_->source.text);
+  }
+  graph_->show_message((*loaded)->cards.empty() ? "This function is empty." : "");
+  show_document(std::move(*loaded));
+  emit graph_updated();
+}
+
+void MilPanel::show_document(DocumentPointer document) {
+  std::optional<mil::NodeId> same;
+  for (mil::NodeId id = 0; document && selected_ && !same && id < document->cards.size(); ++id) {
+    const mil::GraphNode& before = document_->graph.nodes[*selected_];
+    const mil::GraphNode& now = document->graph.nodes[id];
+    if (now.kind == before.kind && now.name() == before.name()) same = id;
+  }
+  DocumentPointer old = std::exchange(document_, std::move(document));
+  graph_->show_document(document_,
+                        old && document_ && old->function.name == document_->function.name);
+  table_->show_document(document_);
+  select(same);
+  // Freeing a large model takes longer than a frame.
+  if (old) QThreadPool::globalInstance()->start([old = std::move(old)]() mutable { old.reset(); });
+}
+
+void MilPanel::choose(mil::NodeId node) {
+  select(node);
+  result_tabs()->setCurrentWidget(inspector_);
+}
+
+void MilPanel::select(std::optional<mil::NodeId> node) {
+  selected_ = node;
+  graph_->canvas()->select(node);
+  table_->select(node);
+  inspector_->show_node(document_, node);
+  // While the user is in the text, a highlight would pull it away from the cursor.
+  std::vector<int> lines;
+  if (node && !editor()->hasFocus()) lines = {document_->graph.nodes[*node].position.line};
+  editor()->highlight_lines(lines);
+  show_output();
+}
+
+void MilPanel::follow_cursor(int line) {
+  if (!document_ || !editor()->hasFocus() || typing_pause_.isActive()) return;
+  const auto found = document_->node_on_line.find(line);
+  if (found != document_->node_on_line.end() && found->second != selected_) select(found->second);
+}
+
+void MilPanel::go_to_text() {
+  if (!selected_) return;
+  source_tabs()->setCurrentWidget(editor_splitter()->parentWidget());
+  editor()->go_to(document_->graph.nodes[*selected_].position);
+  editor()->setFocus();
+}
+
+void MilPanel::show_output() {
+  constexpr std::size_t most_watched = 64;
+  if (!selected_ || result_tabs()->currentWidget() != inspector_) return;
+  if (!probe_.has_run()) {
+    return inspector_->show_no_output(busy() ? "Running…" : "Run the model to see it.");
+  }
+  std::vector<std::string> names;
+  for (const mil::Variable& value : document_->graph.nodes[*selected_].values()) {
+    if (names.size() < most_watched) names.push_back(value.name);
+  }
+  auto outputs = probe_.get(names);
+  if (!outputs) return inspector_->show_no_output("Computing…");
+  if (!*outputs) return inspector_->show_no_output(to_qt(outputs->error().message()));
+  inspector_->show_outputs(std::move(**outputs));
+}
+
+void MilPanel::ask_for_template() {
+  auto* dialog = new TemplateDialog(this, source_modified() || experiment_modified());
+  dialog->setAttribute(Qt::WA_DeleteOnClose);
+  connect(dialog, &TemplateDialog::written, this, [this](const QString& model) {
+    const Status status = open(model.toStdString());
+    if (!status) graph_->show_message(to_qt(status.error().text()));
+  });
+  dialog->open();
+}
+
+}  // namespace wattlab::ui
