@@ -1,0 +1,157 @@
+#include "ui/ptx/ptx_panel.h"
+
+#include <QAction>
+#include <QScrollArea>
+#include <QTabWidget>
+
+#include "core/lab/experiment/substitution.h"
+#include "core/lab/front_end/cuda_cpp/compile.h"
+#include "ui/ptx/assistance.h"
+#include "ui/ptx/live_ptx.h"
+#include "ui/ptx/stream_map.h"
+#include "ui/ptx/test_list.h"
+#include "ui/workbench/output_view.h"
+
+namespace wattlab::ui {
+namespace {
+
+constexpr std::chrono::milliseconds pause_before_compiling{300};
+
+Result<lab::CompiledCudaCpp> compile_with(const Source& source, const lab::Params& params) {
+  return lab::compile_cuda_cpp(TRY(lab::Substitution::apply(source, params)).source());
+}
+
+lab::Preview preview_cuda_cpp(const Source& source, const lab::Params& params) {
+  auto compiled = compile_with(source, params);
+  if (!compiled) return {.diagnostics = std::move(compiled.error().diagnostics)};
+  lab::Preview preview{.ptx = std::move(compiled->ptx.text)};
+  for (const Position& origin : compiled->lines.origins) preview.origins.push_back({origin.line});
+  return preview;
+}
+
+}  // namespace
+
+PtxPanel::PtxPanel(Workspace& workspace)
+    : KernelPanel(workspace),
+      live_ptx_(new LivePtx(*editor())),
+      stream_map_(new StreamMap),
+      streams_page_(new QScrollArea),
+      tests_(new TestList),
+      run_tests_(new QAction("Run tests", this)) {
+  streams_page_->setWidget(stream_map_);
+  streams_page_->setWidgetResizable(true);
+  streams_page_->setFrameShape(QFrame::NoFrame);
+  result_tabs()->insertTab(0, live_ptx_, "PTX");
+  result_tabs()->insertTab(1, streams_page_, "Streams");
+  result_tabs()->addTab(tests_, "Tests");
+  run_tests_->setObjectName("run_tests");
+  run_tests_->setShortcut(QKeySequence("Ctrl+T"));
+  run_tests_->setToolTip("Run the tests of this kernel's fragments (Ctrl+T)");
+  add_tool(run_tests_);
+  preview_timer_.setSingleShot(true);
+
+  connect(this, &KernelPanel::opened, this, &PtxPanel::adopt_source);
+  connect(this, &KernelPanel::changed, this, &PtxPanel::follow_edit);
+  connect(this, &KernelPanel::preparing, this, &PtxPanel::make_way_for_output);
+  connect(this, &KernelPanel::busy_changed, run_tests_, &QAction::setDisabled);
+  connect(this, &KernelPanel::ran, this, [this](const lab::Job& job, const lab::Run& run) {
+    if (job.task != lab::Task::test || (run.tests.empty() && run.status != lab::RunStatus::ok))
+      return;
+    tests_->show_tests(run.tests);
+    set_tab_visible(tests_, true);
+    result_tabs()->setCurrentWidget(tests_);
+  });
+  connect(run_tests_, &QAction::triggered, this, [this] { start(make_job(lab::Task::test)); });
+  connect(&preview_timer_, &QTimer::timeout, this, &PtxPanel::start_preview);
+  connect(editor(), &CodeEditor::cursor_line_changed, stream_map_, &StreamMap::set_current_line);
+  connect(stream_map_, &StreamMap::line_chosen, this, &PtxPanel::go_to_line);
+  connect(tests_, &TestList::line_chosen, this, &PtxPanel::go_to_line);
+  adopt_source();
+}
+
+void PtxPanel::set_tab_visible(QWidget* tab, bool visible) {
+  const int index = result_tabs()->indexOf(tab);
+  if (result_tabs()->isTabVisible(index) != visible) result_tabs()->setTabVisible(index, visible);
+}
+
+void PtxPanel::go_to_line(int line) {
+  editor()->go_to({line, 0});
+  editor()->setFocus();
+}
+
+void PtxPanel::adopt_source() {
+  previews_.cancel();
+  preview_timer_.stop();
+  compiling_ = false;
+  previewed_input_.reset();
+  output_in_front_ = nullptr;
+  names_.clear();
+  live_ptx_->clear();
+
+  editor()->set_completer({});
+  editor()->set_helper({});
+  if (is_lua()) assist_with_lua(*editor(), names_);
+  if (!has_preview()) assist_with_ptx(*editor());
+  run_tests_->setVisible(is_lua());
+  set_tab_visible(live_ptx_, has_preview());
+  set_tab_visible(streams_page_, false);
+  set_tab_visible(tests_, false);
+  if (!has_preview()) return;
+  result_tabs()->setCurrentWidget(live_ptx_);
+  start_preview();
+}
+
+void PtxPanel::follow_edit() {
+  if (!has_preview() || !previewed_input_) return;
+  const bool same_text = previewed_input_->first == editor()->code();
+  if (same_text && previewed_input_->second == experiment().params && !preview_timer_.isActive())
+    return;
+  if (!same_text) {
+    live_ptx_->forget_origins();
+    if (result_tabs()->currentWidget() == std::exchange(output_in_front_, nullptr)) {
+      result_tabs()->setCurrentWidget(live_ptx_);
+    }
+  }
+  // Even with no pause, the timer makes one preview of the many edits in a Replace All.
+  preview_timer_.start(is_lua() ? std::chrono::milliseconds(0) : pause_before_compiling);
+}
+
+void PtxPanel::start_preview() {
+  if (compiling_) {
+    preview_timer_.start(pause_before_compiling);
+    return;
+  }
+  compiling_ = !is_lua();
+  previewed_input_.emplace(editor()->code(), experiment().params);
+  previews_.start(
+      [lua = is_lua(), source = source(),
+       params = experiment().params](const std::stop_token& stop) {
+        return lua ? lab::preview_lua(source, params, stop) : preview_cuda_cpp(source, params);
+      },
+      [this](lab::Preview preview) { show_preview(std::move(preview)); });
+}
+
+void PtxPanel::show_preview(lab::Preview preview) {
+  compiling_ = false;
+  if (preview_timer_.isActive()) return;
+  live_ptx_->show_preview(preview);
+  if (!preview.ptx.empty()) {
+    set_tab_visible(streams_page_, !preview.streams.empty());
+    stream_map_->show_streams(std::move(preview.streams));
+  }
+  // A half-typed line stops the script early, just when the names of its last good run are wanted.
+  if (!preview.ptx.empty() || preview.names.size() > names_.size())
+    names_ = std::move(preview.names);
+  emit previewed();
+}
+
+void PtxPanel::make_way_for_output(const lab::Job& job) {
+  if (job.task != lab::Task::run || result_tabs()->currentWidget() != live_ptx_) return;
+  for (int index = 0; index < result_tabs()->count(); ++index) {
+    if (dynamic_cast<OutputView*>(result_tabs()->widget(index)) == nullptr) continue;
+    output_in_front_ = result_tabs()->widget(index);
+    result_tabs()->setCurrentIndex(index);
+  }
+}
+
+}  // namespace wattlab::ui

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <QTimer>
+#include <optional>
+
+#include "core/lab/front_end/lua/preview.h"
+#include "ui/workbench/kernel_panel.h"
+
+class QScrollArea;
+
+namespace wattlab::ui {
+
+class LivePtx;
+class StreamMap;
+class TestList;
+
+/// PTX, Lua and CUDA C++. The last two have their PTX beside them, made again at each edit.
+class PtxPanel : public KernelPanel {
+  Q_OBJECT
+
+ public:
+  explicit PtxPanel(Workspace& workspace);
+
+ signals:
+  /// The PTX of the latest edit is shown, or why there is none.
+  void previewed();
+
+ private:
+  bool is_lua() const { return experiment().language == lab::Language::lua; }
+  bool has_preview() const { return experiment().language != lab::Language::ptx; }
+  void set_tab_visible(QWidget* tab, bool visible);
+  void go_to_line(int line);
+
+  void adopt_source();
+  void follow_edit();
+  void start_preview();
+  void show_preview(lab::Preview preview);
+  void make_way_for_output(const lab::Job& job);
+
+  LivePtx* live_ptx_;
+  StreamMap* stream_map_;
+  QScrollArea* streams_page_;
+  TestList* tests_;
+  QAction* run_tests_;
+
+  /// What the latest preview was asked for.
+  std::optional<std::pair<std::string, lab::Params>> previewed_input_;
+  std::vector<ptx::dsl::ScriptName> names_;
+  QTimer preview_timer_;
+  /// A C++ compiler cannot be stopped, so one runs at a time.
+  bool compiling_ = false;
+  /// The tab that a run put in front of the PTX, until the next edit.
+  QWidget* output_in_front_ = nullptr;
+  Background previews_;
+};
+
+}  // namespace wattlab::ui
