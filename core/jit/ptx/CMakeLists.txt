@@ -1,3 +1,20 @@
-wattlab_library(wattlab_jit_ptx
-  SOURCES load.cpp
+wattlab_library(wattlab_findings
+  SOURCES findings.cpp
   USES wattlab_kernel)
+
+wattlab_library(wattlab_simt_runtime
+  SOURCES runtime/access.cpp runtime/atomics.cpp runtime/barriers.cpp runtime/block.cpp
+          runtime/builtins.cpp runtime/calls.cpp runtime/collectives.cpp runtime/grid.cpp
+          runtime/lane_math.cpp runtime/matrices.cpp runtime/memory.cpp runtime/profiler.cpp
+          runtime/sanitizer.cpp runtime/transfers.cpp
+  USES wattlab_findings wattlab_ptx)
+
+wattlab_library(wattlab_jit_ptx PCH llvm
+  SOURCES compile.cpp layout.cpp load.cpp
+          families/bits.cpp families/comparisons.cpp families/conversions.cpp families/families.cpp
+          families/floats.cpp families/formats.cpp families/integers.cpp families/matrices.cpp
+          families/memory.cpp families/transfer.cpp families/video.cpp families/warps.cpp
+          translate/endings.cpp translate/flow.cpp translate/lanes.cpp translate/operands.cpp
+          translate/registers.cpp translate/translator.cpp
+  USES wattlab_kernel
+  PRIVATE wattlab_simt_runtime)

@@ -1,7 +1,180 @@
 #include "core/jit/ptx/load.h"
-namespace wattlab::jit {
-Result<std::unique_ptr<LoadedModule>> load_ptx(const Source&, std::shared_ptr<const ptx::Module>,
-                                               const CompileOptions&) {
-  return fail("PLACEHOLDER");
+
+#include <algorithm>
+#include <bit>
+#include <cstdio>
+
+#include "core/base/host.h"
+#include "core/jit/ptx/compile.h"
+#include "core/jit/ptx/runtime/builtins.h"
+#include "core/jit/ptx/runtime/grid.h"
+
+namespace wattlab::jit::simt {
+namespace {
+
+constexpr std::uint32_t max_block_threads = 1024;
+constexpr std::uint32_t max_grid_x = (1U << 31) - 1;
+constexpr std::uint32_t max_grid_yz = 65535;
+
+Status check_shape(const LaunchShape& shape) {
+  const auto [x, y, z] = shape.block;
+  if (shape.block.volume() == 0 || std::max({x, y, z}) > max_block_threads ||
+      shape.block.volume() > max_block_threads) {
+    return fail("a block has 1 to {} threads, not {} × {} × {}", max_block_threads, x, y, z);
+  }
+  const Dim3 grid = shape.grid;
+  if (grid.volume() == 0 || grid.x > max_grid_x || std::max(grid.y, grid.z) > max_grid_yz) {
+    return fail("a grid has 1 to {} × {} × {} blocks, not {} × {} × {}", max_grid_x, max_grid_yz,
+                max_grid_yz, grid.x, grid.y, grid.z);
+  }
+  return {};
 }
+
+/// Code that knows a bound on %ctaid can tell that indices do not wrap. The bound is loose, so
+/// that one compile serves many grids.
+LaunchShape loosened(LaunchShape shape) {
+  for (std::uint32_t* extent : {&shape.grid.x, &shape.grid.y, &shape.grid.z}) {
+    *extent = std::bit_ceil(std::max(*extent, 4096U));
+  }
+  return shape;
+}
+
+Result<std::vector<std::byte>> pack(const Program& program, const ParameterBytes& parameters) {
+  if (parameters.size() != program.parameters.size()) {
+    return fail("the entry has {} parameters, and {} were given", program.parameters.size(),
+                parameters.size());
+  }
+  std::vector<std::byte> packed;
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
+    const Extent& extent = program.parameters[i];
+    if (parameters[i].size() != extent.size) {
+      return fail("the parameter '{}' has {} bytes, and {} were given", extent.name, extent.size,
+                  parameters[i].size());
+    }
+    packed.resize(extent.offset);
+    packed.insert(packed.end(), parameters[i].begin(), parameters[i].end());
+  }
+  return packed;
+}
+
+class CpuModule final : public LoadedModule {
+ public:
+  CpuModule(std::string path, std::shared_ptr<const ptx::Module> module, CompileOptions options)
+      : path_(std::move(path)), module_(std::move(module)), options_(std::move(options)) {}
+
+  Status load() {
+    globals_ = TRY(place_globals(*module_, memory_));
+    return {};
+  }
+
+  Result<DeviceRange> allocate(std::size_t size, std::string_view name) override {
+    return memory_.allocate(size, name);
+  }
+
+  Result<DeviceRange> find_variable(std::string_view name) override {
+    for (const ptx::Variable* variable : module_->variables) {
+      const auto found = globals_.placements.find(variable->symbol);
+      if (variable->name != name || found == globals_.placements.end()) continue;
+      return DeviceRange{found->second.generic_address(), variable->size()};
+    }
+    return fail("the module has no .global or .const variable named '{}'", name);
+  }
+
+  Status write(std::uint64_t address, std::span<const std::byte> bytes) override {
+    std::ranges::copy(bytes, TRY(memory_.bytes(address, bytes.size())).begin());
+    return {};
+  }
+
+  Status read(std::uint64_t address, std::span<std::byte> bytes) override {
+    std::ranges::copy(TRY(memory_.bytes(address, bytes.size())), bytes.begin());
+    return {};
+  }
+
+  Status prepare(std::string_view name, const LaunchShape& shape) override {
+    const ptx::Function* entry = module_->find_function(name);
+    if (entry == nullptr || !entry->is_entry || !entry->defined) {
+      return fail("the module has no entry named '{}'", name);
+    }
+    TRY(at(module_->at(entry->position), check_shape(shape)));
+    const auto suits = [&](const Variant& variant) {
+      const Dim3 most = variant.shape.grid;
+      return variant.entry == entry && variant.shape.block == shape.block &&
+             variant.shape.shared_bytes == shape.shared_bytes && shape.grid.x <= most.x &&
+             shape.grid.y <= most.y && shape.grid.z <= most.z;
+    };
+    auto found = std::ranges::find_if(variants_, suits);
+    if (found == variants_.end()) {
+      auto compiled = TRY(compile(*module_, globals_, *entry, loosened(shape), options_));
+      found = variants_.insert(found, {entry, loosened(shape), std::move(compiled)});
+    }
+    current_ = found->compiled.get();
+    if (current_->program.uses_heap && !heap_) heap_.emplace(TRY(allocate(Heap::size, "the heap")));
+    return {};
+  }
+
+  Result<Seconds> launch(std::string_view entry, const LaunchShape& shape,
+                         const ParameterBytes& parameters, int count) override {
+    TRY(prepare(entry, shape));
+    const Launch launch{current_->program,
+                        memory_,
+                        path_,
+                        shape,
+                        TRY(pack(current_->program, parameters)),
+                        heap_ ? &*heap_ : nullptr,
+                        options_.sanitize,
+                        options_.profile};
+    Grid grid(launch, options_.threads > 0 ? options_.threads : core_count());
+    const Instant start = Clock::now();
+    Status status;
+    for (int i = 0; i < count && status; ++i) status = grid.run(crew_);
+    const Seconds time = elapsed_since(start);
+    std::fflush(stdout);
+    if (!status) return Failed(std::move(status.error()));
+    if (options_.profile) profile_ = grid.profile().report(path_);
+    return time;
+  }
+
+  Report report() override {
+    Report report = profile_;
+    if (current_ != nullptr && options_.listings) {
+      report.listings.push_back({"LLVM IR", current_->llvm_ir});
+    }
+    return report;
+  }
+
+ private:
+  struct Variant {
+    const ptx::Function* entry;
+    LaunchShape shape;
+    std::unique_ptr<Compiled> compiled;
+  };
+
+  std::string path_;
+  std::shared_ptr<const ptx::Module> module_;
+  CompileOptions options_;
+  DeviceMemory memory_;
+  Globals globals_;
+  std::optional<Heap> heap_;
+  std::vector<Variant> variants_;
+  const Compiled* current_ = nullptr;
+  Report profile_;
+  Crew crew_;
+};
+
+}  // namespace
+}  // namespace wattlab::jit::simt
+
+namespace wattlab::jit {
+
+Result<std::unique_ptr<LoadedModule>> load_ptx(const Source& source,
+                                               std::shared_ptr<const ptx::Module> module,
+                                               const CompileOptions& options) {
+  if (module->address_size == 32) {
+    return fail(source.at(module->target_position), "cpu needs .address_size 64");
+  }
+  auto loaded = std::make_unique<simt::CpuModule>(source.path, std::move(module), options);
+  TRY(loaded->load());
+  return loaded;
+}
+
 }  // namespace wattlab::jit

@@ -1,0 +1,151 @@
+#include <array>
+
+#include "core/jit/ptx/families/families.h"
+#include "core/jit/ptx/families/formats.h"
+#include "core/jit/ptx/runtime/helpers.h"
+
+namespace wattlab::jit::simt {
+namespace {
+
+using ptx::Opcode;
+using ptx::Rounding;
+using ptx::Type;
+using Reals = std::span<const Lanes>;
+
+bool is_directed(const Translator& t) {
+  return t.mnemonic().rounding != Rounding::none && t.mnemonic().rounding != Rounding::rn;
+}
+
+Lanes finish_half(Translator& t, const Lanes& real) {
+  Lanes bits = narrow_to_half(real, t.type(), Rounding::rn);
+  if (t.has("ftz")) {
+    const int exponent = element_of(t.type()) == Type::f16 ? 0x7c00 : 0x7f80;
+    bits = select(is_zero(bits & exponent), bits & 0x8000, bits);
+  }
+  return t.has("relu") ? select(is_negative(bits), bits.like(0), bits) : bits;
+}
+
+/// Applies `compute` to the sources, or to each half of them, with .ftz, .sat and .relu.
+template <Lanes (*compute)(Translator&, Reals)>
+void elementwise(Translator& t) {
+  if (t.has("oob")) return t.refuse(".oob came with sm_90");
+  std::array<std::vector<Lanes>, 2> sources;
+  for (std::size_t index = 1; index < t.operand_count(); ++index) {
+    const std::vector<Lanes> reals = read_reals(t, index, t.type());
+    for (std::size_t half = 0; half < reals.size(); ++half) sources[half].push_back(reals[half]);
+  }
+  std::vector<Lanes> results;
+  for (const std::vector<Lanes>& reals : sources) {
+    if (reals.empty()) continue;
+    Lanes real = compute(t, reals);
+    if (t.has("sat")) real = clamp_to_unit(real);
+    if (!is_half(t.type())) return t.write(t.has("ftz") ? flush(real, t.type()) : real);
+    results.push_back(finish_half(t, real));
+  }
+  t.write(concatenate(results));
+}
+
+Lanes in_mode(Translator& t, Arithmetic operation, std::initializer_list<Lanes> operands) {
+  return t.apply(directed, static_cast<int>(operation), operands);
+}
+
+Lanes add(Translator& t, Reals x) {
+  return is_directed(t) ? in_mode(t, Arithmetic::add, {x[0], x[1]}) : x[0] + x[1];
+}
+
+Lanes subtract(Translator& t, Reals x) {
+  return is_directed(t) ? in_mode(t, Arithmetic::add, {x[0], -x[1]}) : x[0] - x[1];
+}
+
+Lanes multiply(Translator& t, Reals x) {
+  return is_directed(t) ? in_mode(t, Arithmetic::multiply, {x[0], x[1]}) : x[0] * x[1];
+}
+
+Lanes fused(Translator& t, Reals x) {
+  // The product of two halves is exact in the wider format.
+  if (element_of(t.type()) == Type::f16) return odd_sum(x[0] * x[1], x[2]);
+  if (element_of(t.type()) == Type::bf16) {
+    const auto wide = [&](int i) {
+      return x[i].cast(llvm::Instruction::FPExt, t.builder().getDoubleTy());
+    };
+    return odd_sum(wide(0) * wide(1), wide(2));
+  }
+  if (is_directed(t)) return in_mode(t, Arithmetic::fused, {x[0], x[1], x[2]});
+  return intrinsic(llvm::Intrinsic::fma, {x[0], x[1], x[2]});
+}
+
+Lanes divide(Translator& t, Reals x) {
+  if (is_directed(t)) return in_mode(t, Arithmetic::divide, {x[0], x[1]});
+  if (!t.has("approx") || t.mnemonic().opcode != Opcode::div) return x[0] / x[1];
+  // The card multiplies by a reciprocal, which is zero from here on.
+  const Lanes huge = less(x[1].like_real(0x1p126), magnitude(x[1]));
+  return select(huge, x[0] * intrinsic(llvm::Intrinsic::copysign, {x[1].like(0), x[1]}),
+                x[0] / x[1]);
+}
+
+Lanes reciprocal(Translator& t, Reals x) { return divide(t, std::array{x[0].like(1), x[0]}); }
+
+Lanes root(Translator& t, Reals x) {
+  if (is_directed(t)) return in_mode(t, Arithmetic::root, {x[0]});
+  return intrinsic(llvm::Intrinsic::sqrt, {x[0]});
+}
+
+Lanes reciprocal_root(Translator& t, Reals x) { return x[0].like(1) / root(t, x); }
+
+template <Curve function>
+Lanes approximate(Translator& t, Reals x) {
+  return t.apply(curve, static_cast<int>(function), {x[0]});
+}
+
+/// -0 is below +0, and a NaN loses unless .NaN says that it wins.
+Lanes extreme_of_two(Translator& t, const Lanes& a, const Lanes& b) {
+  const bool least = t.mnemonic().opcode == Opcode::min;
+  const Lanes tie = least ? a.as_integer() | b.as_integer() : a.as_integer() & b.as_integer();
+  const Lanes first_wins = (least ? less(a, b) : less(b, a)) | is_nan(t.has("NaN") ? a : b);
+  return select(equal(a, b), tie.as_float(), select(first_wins, a, b));
+}
+
+Lanes extreme(Translator& t, Reals x) {
+  const auto input = [&](std::size_t i) { return t.has("abs") ? magnitude(x[i]) : x[i]; };
+  Lanes result = input(0);
+  for (std::size_t i = 1; i < x.size(); ++i) result = extreme_of_two(t, result, input(i));
+  if (!t.has("xorsign")) return result;
+  return intrinsic(llvm::Intrinsic::copysign,
+                   {result, (x[0].as_integer() ^ x[1].as_integer()).as_float()});
+}
+
+Lanes absolute(Translator& /*t*/, Reals x) { return magnitude(x[0]); }
+Lanes negate(Translator& /*t*/, Reals x) { return -x[0]; }
+
+void copy_sign(Translator& t) {
+  const auto rest = llvm::maxIntN(t.bits());
+  t.write((t.read(1) & ~rest) | (t.read(2) & rest));
+}
+
+constexpr auto definitions = std::to_array<Definition>({
+    {Opcode::add, elementwise<add>, "", 90},
+    {Opcode::sub, elementwise<subtract>, "", 90},
+    {Opcode::mul, elementwise<multiply>, "", 90},
+    {Opcode::fma, elementwise<fused>},
+    {Opcode::mad, elementwise<fused>},
+    {Opcode::div, elementwise<divide>},
+    {Opcode::abs, elementwise<absolute>},
+    {Opcode::neg, elementwise<negate>},
+    {Opcode::min, elementwise<extreme>},
+    {Opcode::max, elementwise<extreme>},
+    {Opcode::copysign, copy_sign},
+    {Opcode::rcp, elementwise<reciprocal>},
+    {Opcode::sqrt, elementwise<root>},
+    {Opcode::rsqrt, elementwise<reciprocal_root>},
+    {Opcode::sin, elementwise<approximate<Curve::sin>>},
+    {Opcode::cos, elementwise<approximate<Curve::cos>>},
+    {Opcode::lg2, elementwise<approximate<Curve::lg2>>},
+    {Opcode::ex2, elementwise<approximate<Curve::ex2>>, "", 90},
+    {Opcode::tanh, elementwise<approximate<Curve::tanh>>, "", 90},
+});
+
+}  // namespace
+
+Definitions float_definitions() { return definitions; }
+
+}  // namespace wattlab::jit::simt

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <vector>
+
+#include "core/jit/ptx/translate/translator.h"
+
+namespace wattlab::jit::simt {
+
+/// One instruction's way to memory. Where the addresses have a simple pattern and are in bounds it
+/// is a few vector moves; all else, and every observed access, goes through a helper.
+class Transfer {
+ public:
+  /// For `count` elements of `size` bytes.
+  Transfer(Translator& t, const Address& address, std::uint32_t size, std::uint32_t count = 1);
+
+  Site& site() { return site_; }
+  /// For the active lanes, unless `lanes` says which.
+  std::vector<Lanes> load(llvm::Value* lanes = nullptr);
+  void store(const std::vector<Lanes>& values);
+  /// Passes the address to a helper.
+  void call(Helper* helper, llvm::Value* lanes = nullptr);
+
+ private:
+  /// Memory that may be used directly if `safe` holds.
+  struct Direct {
+    llvm::Value* safe = nullptr;
+    llvm::Value* memory = nullptr;
+    llvm::Value* offset = nullptr;
+  };
+
+  bool in_frame() const;
+  bool has_simple_pattern(bool repeats) const;
+  Direct find_direct();
+  llvm::Value* place(const Direct& direct, std::int64_t offset);
+  llvm::Value* load_directly(const Direct& direct, std::uint32_t element);
+  void store_directly(const Direct& direct, const Lanes& value);
+  std::vector<Lanes> load_by_helper(llvm::Value* lanes);
+  void store_by_helper(const std::vector<Lanes>& values);
+
+  Translator& t_;
+  Builder& builder_;
+  Address address_;
+  Site& site_;
+  llvm::Type* element_;
+  Pattern pattern_{};
+};
+
+}  // namespace wattlab::jit::simt

@@ -1,0 +1,218 @@
+#include "core/jit/ptx/runtime/access.h"
+
+#include "core/base/text.h"
+#include "core/jit/ptx/runtime/block.h"
+#include "core/jit/ptx/runtime/profiler.h"
+#include "core/jit/ptx/runtime/sanitizer.h"
+
+namespace wattlab::jit::simt {
+namespace {
+
+constexpr std::size_t local_word_stride = std::size_t{4} * warp_size;
+
+Window window_of(ptx::Space space) {
+  switch (space) {
+    case ptx::Space::shared:
+      return Window::shared;
+    case ptx::Space::local:
+      return Window::local;
+    case ptx::Space::constant:
+      return Window::constant;
+    case ptx::Space::param:
+      return Window::param;
+    default:
+      return Window::null;
+  }
+}
+
+/// Null where the lane may not go.
+std::byte* find_host(Warp& warp, Access& access, int lane) {
+  const std::uint64_t slot = access.addresses[lane] >> slot_shift;
+  const std::uint64_t offset = access.addresses[lane] & offset_mask;
+  const std::uint64_t end = offset + access.bytes;
+  const auto window = static_cast<Window>(slot);
+  const ptx::Space space = access.site.space;
+  const Launch& launch = warp.block->launch();
+  if (space != ptx::Space::generic &&
+      window_of(space) != (window < Window::count ? window : Window::null)) {
+    return nullptr;
+  }
+  const bool reads = access.intent == Intent::read;
+  switch (window) {
+    case Window::shared:
+      access.shared |= bit(lane);
+      return end <= warp.block->shared_reach() ? warp.shared + offset : nullptr;
+    case Window::local:
+      access.local |= bit(lane);
+      if (end > round_up(warp.frame->local_top, 16)) return nullptr;
+      return reinterpret_cast<std::byte*>(&warp.local_word(offset, lane)) + offset % 4;
+    case Window::constant:
+      if (!reads || end > DeviceMemory::constant_bytes) return nullptr;
+      return launch.memory.constants() + offset;
+    case Window::param:
+      if (!reads || end > launch.parameters.size()) return nullptr;
+      return const_cast<std::byte*>(warp.parameters) + offset;
+    default:
+      access.global |= bit(lane);
+      if (slot >= warp.region_count || end > warp.regions[slot].reach) return nullptr;
+      return warp.regions[slot].host + offset;
+  }
+}
+
+/// The usual case, without a branch for each lane: all are in one buffer, or in shared memory.
+bool locate_together(Warp& warp, Access& access) {
+  const std::uint64_t slot = access.addresses[first_lane(access.lanes)] >> slot_shift;
+  const bool shared = slot == static_cast<std::uint64_t>(Window::shared);
+  const ptx::Space space = access.site.space;
+  if (slot >= warp.region_count) return false;
+  if (space != ptx::Space::generic && space != (shared ? ptx::Space::shared : ptx::Space::global)) {
+    return false;
+  }
+  const Region region =
+      shared ? Region{warp.shared, warp.block->shared_reach()} : warp.regions[slot];
+  std::uint64_t highest = 0;
+  std::uint64_t bits = 0;
+  for (const int lane : each(access.lanes)) {
+    const std::uint64_t offset = access.addresses[lane] - (slot << slot_shift);
+    highest = std::max(highest, offset);
+    bits |= offset;
+    access.host[lane] =
+        reinterpret_cast<std::byte*>(reinterpret_cast<std::uintptr_t>(region.host) + offset);
+  }
+  if (highest >= region.reach || (bits & (access.bytes - 1)) != 0) return false;
+  (shared ? access.shared : access.global) = access.lanes;
+  return true;
+}
+
+bool locate_apart(Warp& warp, Access& access) {
+  for (const int lane : each(access.lanes)) {
+    access.host[lane] = find_host(warp, access, lane);
+    if (access.host[lane] == nullptr) {
+      report_stray(warp, access, lane);
+      return false;
+    }
+    if ((access.addresses[lane] & (access.bytes - 1)) != 0) {
+      warp.block->fault(warp, lane, access.site.instruction->position,
+                        fmt::format("{}, which is misaligned: it must be a multiple of {}",
+                                    describe(warp, access, lane), access.bytes));
+      return false;
+    }
+  }
+  return true;
+}
+
+Place nearest_of(const std::vector<Extent>& extents, std::int64_t offset, std::string_view kind) {
+  Place best{.kind = kind};
+  std::int64_t least = 0;
+  for (const Extent& extent : extents) {
+    if (extent.size == 0 && best.extent != nullptr) continue;
+    const std::int64_t within = offset - static_cast<std::int64_t>(extent.offset);
+    const std::int64_t distance =
+        std::max({-within, within - static_cast<std::int64_t>(extent.size) + 1, std::int64_t{0}});
+    if (best.extent == nullptr || distance < least) {
+      best = {&extent, within, kind};
+      least = distance;
+    }
+  }
+  return best;
+}
+
+}  // namespace
+
+Access::Access(const Warp& warp, const Site& where, Intent purpose, Mask active, std::uint64_t base)
+    : site(where), intent(purpose), lanes(active), bytes(where.size * where.count) {
+  const std::uint64_t start = start_of(window_of(site.space));
+  const Row& row = warp.rows[address_row];
+  if (site.addressing == Addressing::narrow) {
+    // Signed, so that a step back from 0 is told as one.
+    for (int lane = 0; lane < warp_size; ++lane) {
+      addresses[lane] = start + static_cast<std::int32_t>(base + row.get<std::uint32_t>(lane));
+    }
+  } else if (site.addressing == Addressing::wide) {
+    for (int lane = 0; lane < warp_size; ++lane) {
+      addresses[lane] = start + base + row.get<std::uint64_t>(lane);
+    }
+  } else {
+    for (int lane = 0; lane < warp_size; ++lane) {
+      addresses[lane] = start + base + site.offsets[lane];
+    }
+  }
+}
+
+void Access::read(int lane, void* to) const {
+  if (bytes <= 4 || (local & bit(lane)) == 0) return void(std::memcpy(to, host[lane], bytes));
+  for (std::size_t word = 0; word < bytes / 4; ++word) {
+    std::memcpy(static_cast<std::byte*>(to) + word * 4, host[lane] + word * local_word_stride, 4);
+  }
+}
+
+void Access::write(int lane, const void* from) const {
+  if (bytes <= 4 || (local & bit(lane)) == 0) return void(std::memcpy(host[lane], from, bytes));
+  for (std::size_t word = 0; word < bytes / 4; ++word) {
+    std::memcpy(host[lane] + word * local_word_stride,
+                static_cast<const std::byte*>(from) + word * 4, 4);
+  }
+}
+
+bool locate(Warp& warp, Access& access) {
+  if (access.lanes == 0) return true;
+  if (!locate_together(warp, access) && !locate_apart(warp, access)) return false;
+  if (Profiler* profiler = warp.block->profiler()) profiler->record(warp, access);
+  Sanitizer* sanitizer = warp.block->sanitizer();
+  return sanitizer == nullptr || sanitizer->check(warp, access);
+}
+
+Place place_of(const Warp& warp, std::uint64_t address) {
+  // An address just below a slot belongs to it.
+  const std::uint64_t slot = (address + offset_mask / 2) >> slot_shift;
+  const auto offset = static_cast<std::int64_t>(address - (slot << slot_shift));
+  const Launch& launch = warp.block->launch();
+  switch (static_cast<Window>(slot)) {
+    case Window::shared:
+      return nearest_of(launch.program.shared, offset, "shared ");
+    case Window::constant:
+      return nearest_of(launch.program.constants, offset, "constant ");
+    case Window::param:
+      return nearest_of(launch.program.parameters, offset, "parameter ");
+    case Window::local: {
+      const Frame* frame = warp.frame;
+      while (frame->caller != nullptr && offset < frame->local_base) frame = frame->caller;
+      return nearest_of(frame->routine->locals, offset - frame->local_base, "local ");
+    }
+    default:
+      return {launch.memory.allocation(slot), offset, ""};
+  }
+}
+
+std::string describe(const Warp& warp, const Access& access, int lane) {
+  static constexpr std::array<std::string_view, 3> verbs{"reads", "writes", "updates"};
+  const std::uint64_t address = access.addresses[lane];
+  const Place place = place_of(warp, address);
+  const std::string action =
+      fmt::format("{} {}", verbs[static_cast<int>(access.intent)], counted(access.bytes, "byte"));
+  if (place.extent != nullptr) {
+    return fmt::format("{} at offset {} of {}'{}'", action, place.offset, place.kind,
+                       place.extent->name);
+  }
+  const std::uint64_t written = address - start_of(window_of(access.site.space));
+  if (address == 0) return action + " through a null pointer";
+  return fmt::format("{} at {}address {:#x}", action, place.kind, written);
+}
+
+void report_stray(Warp& warp, const Access& access, int lane) {
+  const Place place = place_of(warp, access.addresses[lane]);
+  std::string what = describe(warp, access, lane);
+  if (place.holds(access.bytes)) {
+    const ptx::Space space = access.site.space;
+    what += space == ptx::Space::generic
+                ? ", which is read-only"
+                : fmt::format(", which is not in the {} space", ptx::to_string(space));
+  } else if (place.extent != nullptr) {
+    what += fmt::format(", out of bounds: it has {}", counted(place.extent->size, "byte"));
+  } else if (access.addresses[lane] != 0) {
+    what += ", out of bounds: nothing is there";
+  }
+  warp.block->fault(warp, lane, access.site.instruction->position, what);
+}
+
+}  // namespace wattlab::jit::simt

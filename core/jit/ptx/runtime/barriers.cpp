@@ -1,0 +1,137 @@
+// How the threads of a Block wait for each other.
+
+#include <algorithm>
+#include <set>
+
+#include "core/jit/ptx/runtime/block.h"
+#include "core/jit/ptx/runtime/sanitizer.h"
+
+namespace wattlab::jit::simt {
+namespace {
+
+void leave_barrier(Warp& warp) {
+  for (const Waiter& waiter : warp.waiting) make_ready(warp, waiter.group);
+  warp.waiting.clear();
+  warp.at_barrier = 0;
+  warp.barrier_votes = 0;
+}
+
+std::string describe(const Warp& warp, const Waiter& waiter) {
+  if (waiter.stop->kind != StopKind::warp_sync) return fmt::format("at barrier {}", waiter.barrier);
+  return fmt::format("for the lanes {:#010x}", warp.awaited[first_lane(waiter.group.lanes)]);
+}
+
+}  // namespace
+
+void Block::wait_for_lanes(Warp& warp, const Group& group, const Stop& stop) {
+  for (const int lane : each(group.lanes)) {
+    warp.awaited[lane] = warp.rows[0].get<Mask>(lane);
+    for (int half = 0; half < 2; ++half) {
+      warp.offered[half][lane] = warp.rows[exchange_row + half].get<std::uint32_t>(lane);
+    }
+  }
+  warp.at_warp_sync |= group.lanes;
+  warp.waiting.push_back({group, &stop});
+}
+
+bool Block::release_lanes(Warp& warp) {
+  Mask released = 0;
+  for (const int lane : each(warp.at_warp_sync)) {
+    Mask alike = 0;
+    for (const int other : each(warp.at_warp_sync)) {
+      if (warp.awaited[other] == warp.awaited[lane]) alike |= bit(other);
+    }
+    if ((warp.awaited[lane] & warp.alive & ~alike) == 0) released |= bit(lane);
+  }
+  if (released == 0) return false;
+  // Partners may be at different instructions, and the first to go on may offer again.
+  warp.received = warp.offered;
+  warp.at_warp_sync &= ~released;
+  for (Waiter& waiter : warp.waiting) {
+    Group& group = waiter.group;
+    if ((group.lanes & released) == 0) continue;
+    make_ready(warp, {group.frame, group.block, group.lanes & released, released});
+    group.lanes &= ~released;
+  }
+  std::erase_if(warp.waiting, [](const Waiter& waiter) { return waiter.group.lanes == 0; });
+  return true;
+}
+
+void Block::wait_at_barrier(Warp& warp, const Group& group, const Stop& stop) {
+  if (warp.barrier >= barrier_count || warp.barrier_threads % warp_size != 0) {
+    return fault(warp, first_lane(group.lanes), stop.position,
+                 fmt::format("waits for {} threads at barrier {}; barriers are 0 to {} and count "
+                             "in multiples of {}",
+                             warp.barrier_threads, warp.barrier, barrier_count - 1, warp_size));
+  }
+  warp.at_barrier |= group.lanes;
+  warp.barrier_votes |= warp.taken & group.lanes;
+  warp.waiting.push_back({group, &stop, warp.barrier});
+}
+
+void Block::arrive(Warp& warp) {
+  for (const Waiter& waiter : warp.waiting) {
+    if (waiter.barrier != warp.barrier) return;
+  }
+  Barrier& barrier = barriers_[warp.barrier];
+  open_barriers_ |= bit(warp.barrier);
+  barrier.threads = warp.barrier_threads;
+  ++barrier.arrivals;
+  if (warp.barrier_votes != 0) barrier.votes_for += std::popcount(warp.barrier_votes);
+  if (warp.barrier_votes != warp.alive) barrier.dissent = true;
+  if (sanitizer_) sanitizer_->arrive(warp, warp.barrier);
+  if (warp.waiting.front().stop->kind == StopKind::arrive) {
+    leave_barrier(warp);
+  } else {
+    barrier.blocked |= bit(warp.index);
+  }
+  complete_if_due(barrier);
+}
+
+void Block::complete_if_due(Barrier& barrier) {
+  if (barrier.arrivals < (barrier.threads == 0 ? live_warps_ : barrier.threads / warp_size)) {
+    // A count of the whole block is met by all that are left of it.
+    if (barrier.threads != warps_.size() * warp_size || barrier.arrivals < live_warps_) return;
+  }
+  const auto id = static_cast<int>(&barrier - barriers_.data());
+  if (sanitizer_) {
+    const bool everyone = static_cast<std::uint32_t>(std::popcount(barrier.blocked)) == live_warps_;
+    sanitizer_->depart(id, barrier.blocked, everyone);
+  }
+  for (const int index : each(barrier.blocked)) {
+    Warp& warp = warps_[index];
+    warp.votes_for = barrier.votes_for;
+    warp.dissent = barrier.dissent ? 1 : 0;
+    leave_barrier(warp);
+  }
+  barrier = {};
+  open_barriers_ &= ~bit(id);
+}
+
+void Block::report_deadlock() {
+  const auto stuck = std::ranges::find_if(warps_, [](const Warp& w) { return !w.waiting.empty(); });
+  const Waiter& first = stuck->waiting.front();
+  std::set<int> lines{first.stop->position.line};
+  Diagnostics notes;
+  for (const Warp& warp : warps_) {
+    for (const Waiter& waiter : warp.waiting) {
+      if (!lines.insert(waiter.stop->position.line).second) continue;
+      const std::uint32_t thread = warp.index * warp_size + first_lane(waiter.group.lanes);
+      notes.push_back(
+          {{launch_.path, waiter.stop->position},
+           Severity::note,
+           fmt::format("{} waits here {}", thread_name(thread), describe(warp, waiter))});
+    }
+  }
+  std::string count;
+  if (first.stop->kind != StopKind::warp_sync && barriers_[first.barrier].threads != 0) {
+    const Barrier& barrier = barriers_[first.barrier];
+    count =
+        fmt::format(": {} of {} threads have come", barrier.arrivals * warp_size, barrier.threads);
+  }
+  fault(*stuck, first_lane(first.group.lanes), first.stop->position,
+        fmt::format("waits {}, which can never complete{}", describe(*stuck, first), count),
+        std::move(notes));
+}
+
+}  // namespace wattlab::jit::simt

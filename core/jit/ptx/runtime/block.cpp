@@ -1,0 +1,205 @@
+#include "core/jit/ptx/runtime/block.h"
+
+#include <limits>
+
+#include "core/jit/ptx/runtime/profiler.h"
+#include "core/jit/ptx/runtime/sanitizer.h"
+
+namespace wattlab::jit::simt {
+namespace {
+
+constexpr std::uint32_t turns_before_yield = 16;
+constexpr int yields_before_other_blocks = 64;
+
+std::string format_index(const std::array<std::uint32_t, 3>& index, Dim3 extent) {
+  if (extent.z > 1) return fmt::format("({}, {}, {})", index[0], index[1], index[2]);
+  if (extent.y > 1) return fmt::format("({}, {})", index[0], index[1]);
+  return std::to_string(index[0]);
+}
+
+}  // namespace
+
+Block::Block(const Launch& launch, Rows& rows, Profiler* profiler)
+    : launch_(launch),
+      profiler_(profiler),
+      shared_reach_(launch.program.shared_reach()),
+      shared_(shared_reach_),
+      warps_(round_up(launch.shape.block.volume(), warp_size) / warp_size) {
+  const Routine& entry = launch.program.routines[launch.program.entry];
+  const Dim3 grid = launch.shape.grid;
+  std::uint32_t thread = 0;
+  for (Warp& warp : warps_) {
+    warp.index = thread / warp_size;
+    warp.nctaid = {grid.x, grid.y, grid.z};
+    warp.shared = shared_.data();
+    warp.parameters = launch.parameters.data();
+    warp.constants = launch.memory.constants();
+    warp.regions = launch.memory.regions().data();
+    warp.region_count = launch.memory.regions().size();
+    warp.rows = rows.data();
+    warp.block = this;
+    warp.root = &new_frame(entry);
+    warp.local.resize(round_up(entry.local_bytes, 16) / 4 * warp_size);
+    for (int lane = 0; lane < warp_size; ++lane, ++thread) {
+      const auto tid = thread_coordinates(launch.shape.block, thread);
+      for (int axis = 0; axis < 3; ++axis) warp.tid[axis][lane] = tid[axis];
+      if (thread < launch.shape.block.volume()) warp.launched |= bit(lane);
+    }
+  }
+  if (launch.sanitize) sanitizer_ = std::make_unique<Sanitizer>(launch, warps_.size());
+}
+
+Block::~Block() = default;
+
+void Block::start(std::uint64_t index) {
+  const Dim3 grid = launch_.shape.grid;
+  std::array<std::uint32_t, 3> ctaid{static_cast<std::uint32_t>(index), 0, 0};
+  if (index >= grid.x) {
+    const auto plane = static_cast<std::uint32_t>(index / grid.x);
+    ctaid = {static_cast<std::uint32_t>(index % grid.x), plane % grid.y, plane / grid.y};
+  }
+  for (Warp& warp : warps_) {
+    warp.ctaid = ctaid;
+    warp.alive = warp.launched;
+    warp.fuel = turns_before_yield;
+    warp.root->lanes = warp.launched;
+    warp.root->local_top = warp.root->routine->local_bytes;
+  }
+  if (open_barriers_ != 0) barriers_ = {};
+  open_barriers_ = 0;
+  index_ = index;
+  live_warps_ = warps_.size();
+  fresh_ = true;
+  if (sanitizer_) sanitizer_->start_block();
+}
+
+Progress Block::run() {
+  if (std::exchange(fresh_, false)) {
+    for (Warp& warp : warps_) {
+      run_warp(warp, {.frame = warp.root, .lanes = warp.launched});
+      if (!faults_.empty()) return Progress::faulted;
+    }
+  }
+  for (int yields = 0; live_warps_ != 0;) {
+    bool ran = false;
+    bool yielded = false;
+    for (Warp& warp : warps_) {
+      yielded |= resume(warp);
+      if (warp.ready.empty()) continue;
+      const Group group = warp.ready.back();
+      warp.ready.pop_back();
+      run_warp(warp, group);
+      ran = true;
+      if (!faults_.empty()) return Progress::faulted;
+    }
+    if (!ran) {
+      report_deadlock();
+      return Progress::faulted;
+    }
+    if (yielded && ++yields == yields_before_other_blocks) return Progress::polling;
+  }
+  return Progress::finished;
+}
+
+bool Block::resume(Warp& warp) {
+  if (warp.yielded.empty()) return false;
+  for (const Group& group : warp.yielded) make_ready(warp, group);
+  warp.yielded.clear();
+  return true;
+}
+
+void Block::run_warp(Warp& warp, Group group) {
+  while (true) {
+    Frame& frame = *group.frame;
+    const bool followed = !warp.ready.empty() && warp.ready.back().frame == &frame;
+    warp.limit = followed ? warp.ready.back().block : std::numeric_limits<BlockId>::max();
+    warp.frame = &frame;
+    warp.local_base = frame.local_base;
+    warp.frame_local =
+        reinterpret_cast<std::byte*>(warp.local.data()) + std::size_t{frame.local_base} * warp_size;
+    if (group.partners != 0) {
+      warp.present = group.partners;
+      for (int half = 0; half < 2; ++half) {
+        std::memcpy(&warp.rows[exchange_row + half], &warp.received[half], sizeof warp.received[0]);
+      }
+    }
+    const Stop& stop =
+        *frame.routine->code(&warp, frame.registers.data(), group.lanes, group.block);
+    if (!faults_.empty()) return;
+    follow(warp, {&frame, stop.next, group.lanes}, stop);
+    if (!faults_.empty()) return;
+    if (warp.ready.empty() && (warp.at_warp_sync == 0 || !release_lanes(warp))) break;
+    group = warp.ready.back();
+    warp.ready.pop_back();
+  }
+  if (warp.alive == 0) {
+    --live_warps_;
+    for (const int id : each(open_barriers_)) complete_if_due(barriers_[id]);
+  } else if (warp.at_barrier == warp.alive) {
+    arrive(warp);
+  }
+}
+
+void Block::follow(Warp& warp, const Group& group, const Stop& stop) {
+  switch (stop.kind) {
+    case StopKind::jump:
+      return make_ready(warp, group);
+    case StopKind::split:
+      if (profiler_ != nullptr) profiler_->diverged(stop.position.line);
+      make_ready(warp, {group.frame, stop.target, warp.taken});
+      return make_ready(warp, {group.frame, stop.next, group.lanes & ~warp.taken});
+    case StopKind::scatter:
+      return scatter(warp, group, stop);
+    case StopKind::yield:
+      warp.fuel = turns_before_yield;
+      return warp.yielded.push_back(group);
+    case StopKind::warp_sync:
+      return wait_for_lanes(warp, group, stop);
+    case StopKind::barrier:
+    case StopKind::arrive:
+      return wait_at_barrier(warp, group, stop);
+    case StopKind::call:
+      return call(warp, group, stop);
+    case StopKind::leave:
+      return leave(warp, group);
+    case StopKind::exit:
+      if (group.frame != warp.root) retire(warp, group);
+      warp.root->lanes &= ~group.lanes;
+      warp.alive &= ~group.lanes;
+  }
+}
+
+void Block::scatter(Warp& warp, const Group& group, const Stop& stop) {
+  const Row& choices = warp.rows[0];
+  bool diverged = false;
+  for (const int lane : each(group.lanes)) {
+    const auto choice = choices.get<std::uint32_t>(lane);
+    if (choice >= stop.targets.size()) {
+      return fault(warp, lane, stop.position,
+                   fmt::format("branches to target {} of {}", choice, stop.targets.size()));
+    }
+    diverged |= choice != choices.get<std::uint32_t>(first_lane(group.lanes));
+    make_ready(warp, {group.frame, stop.targets[choice], bit(lane)});
+  }
+  if (diverged && profiler_ != nullptr) profiler_->diverged(stop.position.line);
+}
+
+std::string Block::thread_name(std::uint32_t thread) const {
+  const Dim3 extent = launch_.shape.block;
+  return "thread " + format_index(thread_coordinates(extent, thread), extent);
+}
+
+void Block::fault(Warp& warp, int lane, Position position, std::string_view what,
+                  Diagnostics notes) {
+  // The code then returns at the end of its basic block.
+  warp.limit = 0;
+  if (!faults_.empty()) return;
+  faults_ = std::move(notes);
+  faults_.insert(
+      faults_.begin(),
+      {.location = {launch_.path, position},
+       .message = fmt::format("{} of block {} {}", thread_name(warp.index * warp_size + lane),
+                              format_index(warp.ctaid, launch_.shape.grid), what)});
+}
+
+}  // namespace wattlab::jit::simt

@@ -1,0 +1,122 @@
+#pragma once
+
+#include <array>
+#include <deque>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/jit/ptx/runtime/warp.h"
+
+namespace wattlab::jit::simt {
+
+class Heap;
+class Profiler;
+class Sanitizer;
+
+inline constexpr std::uint32_t barrier_count = 16;
+
+/// What all blocks of a launch share.
+struct Launch {
+  const Program& program;
+  const DeviceMemory& memory;
+  const std::string& path;
+  LaunchShape shape;
+  std::vector<std::byte> parameters;
+  Heap* heap = nullptr;
+  bool sanitize = false;
+  bool profile = false;
+};
+
+enum class Progress { finished, polling, faulted };
+
+/// Schedules the warps of one block at a time, and is used again for the next.
+class Block {
+ public:
+  Block(const Launch& launch, Rows& rows, Profiler* profiler);
+  Block(const Block&) = delete;
+  Block& operator=(const Block&) = delete;
+  ~Block();
+
+  void start(std::uint64_t index);
+  /// Returns early if its threads keep polling memory, which another block may have to write.
+  Progress run();
+
+  /// Stops the block; only the first fault is kept. `what` continues "thread … of block … ".
+  void fault(Warp& warp, int lane, Position position, std::string_view what,
+             Diagnostics notes = {});
+  const Diagnostics& faults() const { return faults_; }
+  std::string thread_name(std::uint32_t thread) const;
+  /// Makes local memory reach `top` bytes, or faults.
+  bool grow_stack(Warp& warp, Mask lanes, Position position, std::uint64_t top);
+
+  const Launch& launch() const { return launch_; }
+  std::uint64_t index() const { return index_; }
+  Sanitizer* sanitizer() const { return sanitizer_.get(); }
+  Profiler* profiler() const { return profiler_; }
+  bool observed() const { return sanitizer_ != nullptr || profiler_ != nullptr; }
+  std::uint64_t shared_reach() const { return shared_reach_; }
+
+ private:
+  struct Barrier {
+    std::uint32_t threads = 0;
+    std::uint32_t arrivals = 0;
+    /// A bit for each warp.
+    std::uint32_t blocked = 0;
+    std::uint32_t votes_for = 0;
+    bool dissent = false;
+  };
+
+  void run_warp(Warp& warp, Group group);
+  bool resume(Warp& warp);
+  void follow(Warp& warp, const Group& group, const Stop& stop);
+  void scatter(Warp& warp, const Group& group, const Stop& stop);
+
+  void call(Warp& warp, const Group& group, const Stop& stop);
+  void enter(Warp& warp, const Group& group, const Stop& stop, const Routine& callee);
+  void leave(Warp& warp, const Group& group);
+  void retire(Warp& warp, const Group& group);
+  Frame& new_frame(const Routine& routine);
+
+  void wait_for_lanes(Warp& warp, const Group& group, const Stop& stop);
+  bool release_lanes(Warp& warp);
+  void wait_at_barrier(Warp& warp, const Group& group, const Stop& stop);
+  void arrive(Warp& warp);
+  void complete_if_due(Barrier& barrier);
+  void report_deadlock();
+
+  const Launch& launch_;
+  Profiler* profiler_;
+  std::unique_ptr<Sanitizer> sanitizer_;
+  std::uint64_t shared_reach_;
+  Storage shared_;
+  std::vector<Warp> warps_;
+  std::deque<Frame> frames_;
+  std::vector<Frame*> spare_frames_;
+  std::array<Barrier, barrier_count> barriers_{};
+  /// A bit for each barrier at which some warp has arrived.
+  std::uint32_t open_barriers_ = 0;
+  std::uint64_t index_ = 0;
+  std::uint32_t live_warps_ = 0;
+  bool fresh_ = false;
+  Diagnostics faults_;
+};
+
+/// Puts a group among those that can run, joined with any that is at the same place.
+inline void make_ready(Warp& warp, const Group& group) {
+  auto at = warp.ready.end();
+  for (; at != warp.ready.begin(); --at) {
+    Group& other = at[-1];
+    if (other.frame == group.frame && other.block == group.block) {
+      other.lanes |= group.lanes;
+      other.partners |= group.partners;
+      return;
+    }
+    const bool sooner = other.frame == group.frame ? group.block < other.block
+                                                   : group.frame->depth > other.frame->depth;
+    if (sooner) break;
+  }
+  warp.ready.insert(at, group);
+}
+
+}  // namespace wattlab::jit::simt

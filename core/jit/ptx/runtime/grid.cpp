@@ -1,0 +1,127 @@
+#include "core/jit/ptx/runtime/grid.h"
+
+#include <algorithm>
+#include <deque>
+#include <optional>
+
+namespace wattlab::jit::simt {
+namespace {
+
+/// About what the largest cards hold at once, so that a barrier over their grid works here.
+constexpr std::uint64_t max_resident_threads = 300'000;
+constexpr std::uint64_t max_resident_blocks = 4800;
+
+}  // namespace
+
+Crew::~Crew() {
+  job_ = nullptr;
+  ++round_;
+  round_.notify_all();
+  for (std::thread& thread : threads_) thread.join();
+}
+
+void Crew::run(int size, const std::function<void(int)>& job) {
+  if (size == 1) return job(0);
+  while (std::ssize(threads_) < size - 1) {
+    threads_.emplace_back(&Crew::serve, this, threads_.size() + 1, round_.load());
+  }
+  job_ = &job;
+  size_ = size;
+  busy_ = static_cast<int>(threads_.size());
+  ++round_;
+  round_.notify_all();
+  job(0);
+  for (int busy = busy_; busy != 0; busy = busy_) busy_.wait(busy);
+}
+
+void Crew::serve(int member, std::uint32_t seen) {
+  for (;; ++seen) {
+    round_.wait(seen);
+    if (job_ == nullptr) return;
+    if (member < size_) (*job_)(member);
+    if (--busy_ == 0) busy_.notify_one();
+  }
+}
+
+struct Grid::Worker {
+  Rows rows{};
+  std::optional<Profiler> profiler;
+  std::deque<Block> blocks;
+  std::vector<Block*> spare;
+  std::deque<Block*> resident;
+  /// The blocks that it has claimed and not started.
+  std::uint64_t next = 0;
+  std::uint64_t end = 0;
+  const Block* faulted = nullptr;
+};
+
+Grid::Grid(const Launch& launch, int threads) : launch_(launch) {
+  const std::uint64_t blocks = launch.shape.grid.volume();
+  const std::uint64_t count = std::min<std::uint64_t>(threads, blocks);
+  for (std::uint64_t i = 0; i < count; ++i) workers_.push_back(std::make_unique<Worker>());
+  // Neighbouring blocks share cache lines and pages, so a thread takes a run of them.
+  batch_ = std::clamp<std::uint64_t>(blocks / (count * 64), 1, 256);
+  max_resident_ = std::min(max_resident_threads / launch.shape.block.volume(), max_resident_blocks);
+}
+
+Grid::~Grid() = default;
+
+Status Grid::run(Crew& crew) {
+  next_block_ = 0;
+  crew.run(static_cast<int>(workers_.size()), [this](int member) { work(*workers_[member]); });
+  const Block* first = nullptr;
+  for (const auto& worker : workers_) {
+    const Block* block = worker->faulted;
+    if (block != nullptr && (first == nullptr || block->index() < first->index())) first = block;
+  }
+  if (first != nullptr) return Failed(Failure{FailureKind::fault, first->faults()});
+  return {};
+}
+
+bool Grid::admit(Worker& worker) {
+  if (worker.next == worker.end) {
+    const std::uint64_t blocks = launch_.shape.grid.volume();
+    worker.next = std::min(next_block_.fetch_add(batch_, std::memory_order_relaxed), blocks);
+    worker.end = std::min(worker.next + batch_, blocks);
+    if (worker.next == worker.end) return false;
+  }
+  if (worker.spare.empty()) {
+    Profiler* profiler = worker.profiler ? &*worker.profiler : nullptr;
+    worker.spare.push_back(&worker.blocks.emplace_back(launch_, worker.rows, profiler));
+  }
+  Block* block = worker.spare.back();
+  worker.spare.pop_back();
+  block->start(worker.next++);
+  worker.resident.push_front(block);
+  return true;
+}
+
+void Grid::work(Worker& worker) {
+  if (launch_.profile) worker.profiler.emplace(launch_.program);
+  while (!worker.resident.empty() || admit(worker)) {
+    Block* block = worker.resident.front();
+    const Progress progress = block->run();
+    worker.resident.pop_front();
+    if (progress == Progress::faulted) {
+      worker.faulted = block;
+      stopped_ = true;
+    }
+    if (stopped_.load(std::memory_order_relaxed)) return;
+    if (progress == Progress::finished) {
+      worker.spare.push_back(block);
+    } else {
+      worker.resident.push_back(block);
+      if (worker.resident.size() < max_resident_) admit(worker);
+    }
+  }
+}
+
+Profiler Grid::profile() const {
+  Profiler total(launch_.program);
+  for (const auto& worker : workers_) {
+    if (worker->profiler) total.add(*worker->profiler);
+  }
+  return total;
+}
+
+}  // namespace wattlab::jit::simt

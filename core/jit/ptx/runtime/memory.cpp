@@ -1,0 +1,57 @@
+#include "core/jit/ptx/runtime/memory.h"
+
+#include <cstdlib>
+
+namespace wattlab::jit::simt {
+namespace {
+
+constexpr std::size_t host_alignment = 256;
+constexpr std::size_t allocation_unit = 512;
+constexpr auto first_slot = static_cast<std::size_t>(Window::count);
+
+}  // namespace
+
+Storage::Storage(std::size_t size) : memory_(std::calloc(size + host_alignment, 1)) {
+  data_ = reinterpret_cast<std::byte*>(
+      round_up(reinterpret_cast<std::uintptr_t>(memory_.get()), host_alignment));
+}
+
+void Storage::Free::operator()(void* memory) const { std::free(memory); }
+
+DeviceMemory::DeviceMemory() : regions_(first_slot), extents_(first_slot) {}
+
+Result<DeviceRange> DeviceMemory::allocate(std::size_t size, std::string_view name) {
+  if (size > max_tensor_bytes) {
+    return fail("'{}' needs {}; the limit is {}", name, format_bytes(size),
+                format_bytes(max_tensor_bytes));
+  }
+  const std::size_t reach = round_up(size, allocation_unit);
+  Storage storage(reach);
+  if (storage.data() == nullptr) {
+    return fail("there is no room for '{}', which needs {}", name, format_bytes(size));
+  }
+  const std::uint64_t address = std::uint64_t{regions_.size()} << slot_shift;
+  regions_.push_back({storage.data(), reach});
+  extents_.push_back({std::string(name), 0, size});
+  storage_.push_back(std::move(storage));
+  return DeviceRange{address, size};
+}
+
+const Extent* DeviceMemory::allocation(std::uint64_t slot) const {
+  return slot >= first_slot && slot < extents_.size() ? &extents_[slot] : nullptr;
+}
+
+Result<std::span<std::byte>> DeviceMemory::bytes(std::uint64_t address, std::size_t size) {
+  const std::uint64_t offset = address & offset_mask;
+  const auto within = [&](std::uint64_t limit) { return size <= limit && offset <= limit - size; };
+  if (address - offset == start_of(Window::constant) && within(constant_bytes)) {
+    return std::span(constants() + offset, size);
+  }
+  const Extent* extent = allocation(address >> slot_shift);
+  if (extent == nullptr || !within(extent->size)) {
+    return fail("{} at {:#x} are not inside one allocation", format_bytes(size), address);
+  }
+  return std::span(regions_[address >> slot_shift].host + offset, size);
+}
+
+}  // namespace wattlab::jit::simt

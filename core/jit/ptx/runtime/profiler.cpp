@@ -1,0 +1,142 @@
+#include "core/jit/ptx/runtime/profiler.h"
+
+#include <algorithm>
+
+#include "core/jit/ptx/findings.h"
+#include "core/jit/ptx/runtime/block.h"
+
+namespace wattlab::jit::simt {
+namespace {
+
+constexpr std::uint64_t sector_bytes = 32;
+constexpr std::uint32_t bank_count = 32;
+constexpr std::uint32_t bank_bytes = 4;
+
+/// The different addresses of some lanes, in order.
+struct Distinct {
+  PerLane<std::uint64_t> addresses;
+  std::size_t count = 0;
+
+  Distinct(const Access& access, Mask lanes) {
+    for (const int lane : each(lanes)) addresses[count++] = access.addresses[lane];
+    const auto end = addresses.begin() + count;
+    if (!std::is_sorted(addresses.begin(), end)) std::sort(addresses.begin(), end);
+    count = std::unique(addresses.begin(), end) - addresses.begin();
+  }
+
+  bool starts_unit(std::size_t i, std::uint64_t unit) const {
+    return i == 0 || addresses[i] / unit != addresses[i - 1] / unit;
+  }
+};
+
+std::uint64_t passes_of(const Distinct& distinct) {
+  // A wide access is aligned, so its first bank stands for the others.
+  std::array<std::uint8_t, bank_count> words{};
+  for (std::size_t i = 0; i < distinct.count; ++i) {
+    if (distinct.starts_unit(i, bank_bytes))
+      ++words[distinct.addresses[i] / bank_bytes % bank_count];
+  }
+  return *std::ranges::max_element(words);
+}
+
+/// The banks serve 128 bytes a pass, so wider accesses go a half or a quarter warp at a time.
+std::uint64_t bank_conflicts_of(const Access& access) {
+  const int together =
+      static_cast<int>(bank_count * bank_bytes / std::max(access.bytes, bank_bytes));
+  std::uint64_t conflicts = 0;
+  for (int first = 0; first < warp_size; first += together) {
+    const Mask lanes = access.shared & all_lanes >> (warp_size - together) << first;
+    if (lanes != 0) conflicts += passes_of(Distinct(access, lanes)) - 1;
+  }
+  return conflicts;
+}
+
+}  // namespace
+
+Profiler::Profiler(const Program& program) : program_(&program), tallies_(program.tallies.size()) {}
+
+void Profiler::record(const Warp& warp, const Access& access) {
+  if ((access.global | access.shared) == 0) return;
+  const Distinct global(access, access.global);
+  const std::uint64_t needed = round_up(global.count * access.bytes, sector_bytes) / sector_bytes;
+  std::uint64_t touched = 0;
+  for (std::size_t i = 0; i < global.count; ++i) touched += global.starts_unit(i, sector_bytes);
+  const std::uint64_t conflicts = access.shared == 0 ? 0 : bank_conflicts_of(access);
+
+  Traffic& traffic = traffic_[access.site.line()];
+  traffic.bytes += global.count * access.bytes * (access.intent == Intent::update ? 2 : 1);
+  traffic.sectors_needed += needed;
+  traffic.sectors_touched += touched;
+  traffic.bank_conflicts += conflicts;
+
+  const std::uint64_t waste = conflicts + touched - std::min(needed, touched);
+  const std::uint64_t order = warp.block->index() * warp_size + warp.index;
+  if (!traffic.prefers(waste, order)) return;
+  traffic.example_waste = waste;
+  traffic.example_warp = order;
+  traffic.example_is_shared = access.shared != 0;
+  traffic.example_bytes = access.bytes;
+  traffic.example.assign(warp_size, -1);
+  for (const int lane : each(access.shared != 0 ? access.shared : access.global)) {
+    traffic.example[lane] = static_cast<std::int64_t>(access.addresses[lane] & offset_mask);
+  }
+}
+
+void Profiler::Traffic::add(const Traffic& other) {
+  Traffic sum = prefers(other.example_waste, other.example_warp) ? other : *this;
+  sum.bytes = bytes + other.bytes;
+  sum.sectors_needed = sectors_needed + other.sectors_needed;
+  sum.sectors_touched = sectors_touched + other.sectors_touched;
+  sum.bank_conflicts = bank_conflicts + other.bank_conflicts;
+  *this = std::move(sum);
+}
+
+void Profiler::add(const Profiler& other) {
+  for (std::size_t i = 0; i < tallies_.size(); ++i) {
+    tallies_[i].executions += other.tallies_[i].executions;
+    tallies_[i].lanes += other.tallies_[i].lanes;
+  }
+  for (const auto& [line, count] : other.divergences_) divergences_[line] += count;
+  for (const auto& [line, traffic] : other.traffic_) traffic_[line].add(traffic);
+}
+
+Report Profiler::report(const std::string& path) const {
+  std::map<int, LineProfile> lines;
+  double operations = 0;
+  double bytes = 0;
+  for (std::size_t i = 0; i < tallies_.size(); ++i) {
+    if (tallies_[i].executions == 0) continue;
+    for (const Tally::Item& item : program_->tallies[i].items) {
+      lines[item.line].executions += tallies_[i].executions;
+      lines[item.line].active_lanes += tallies_[i].lanes;
+      operations += item.operations * static_cast<double>(tallies_[i].lanes);
+    }
+  }
+  for (const auto& [line, count] : divergences_) lines[line].divergent_branches = count;
+  for (const auto& [number, traffic] : traffic_) {
+    LineProfile& line = lines[number];
+    line.sectors_needed = traffic.sectors_needed;
+    line.sectors_touched = traffic.sectors_touched;
+    line.bank_conflicts = traffic.bank_conflicts;
+    line.lane_addresses = traffic.example;
+    // TMP    line.lane_bytes = static_cast<int>(traffic.example_bytes);
+    // TMP    line.in_shared_memory = traffic.example_is_shared;
+    bytes += static_cast<double>(traffic.bytes);
+  }
+
+  Report report;
+  for (auto& [number, line] : lines) {
+    line.line = number;
+    report.profile.push_back(std::move(line));
+  }
+  report.facts = {
+      {"operations", "Operations", operations, "",
+       "floating-point and matrix arithmetic, counted; a multiply-add is two"},
+      {"bytes", "Global traffic", bytes, "B", "what each warp asked of global memory, counted"}};
+  if (const auto finding = worst_finding(report.profile)) {
+    report.diagnostics.push_back({{path, {finding->line, 0}}, Severity::note, finding->sentence});
+  }
+  return report;
+}
+
+}  // namespace wattlab::jit::simt

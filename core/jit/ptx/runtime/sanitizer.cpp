@@ -1,0 +1,170 @@
+#include "core/jit/ptx/runtime/sanitizer.h"
+
+#include <algorithm>
+
+namespace wattlab::jit::simt {
+namespace {
+
+void join(PerLane<std::uint64_t>& into, const PerLane<std::uint64_t>& from) {
+  for (int i = 0; i < warp_size; ++i) into[i] = std::max(into[i], from[i]);
+}
+
+/// Many threads may set a flag, as long as they agree on the value.
+bool leaves_unchanged(const Warp& warp, const Access& access, int lane) {
+  const Site& site = access.site;
+  if (access.intent != Intent::write || access.bytes != site.size * site.count) return false;
+  for (std::uint32_t i = 0; i < site.count; ++i) {
+    const std::byte* value = &warp.rows[i].bytes[lane * site.size];
+    const std::byte* present = access.host[lane] + i * site.size;
+    for (const int other : each(access.shared & (bit(lane) - 1))) {
+      if (access.host[other] == access.host[lane]) present = &warp.rows[i].bytes[other * site.size];
+    }
+    if (std::memcmp(value, present, site.size) != 0) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+Sanitizer::Sanitizer(const Launch& launch, std::size_t warps)
+    : launch_(launch),
+      grain_shift_(std::countr_zero(launch.program.shared_grain)),
+      cells_(launch.program.shared_reach() >> grain_shift_),
+      orders_(warps) {}
+
+void Sanitizer::start_block() { block_start_ = settled_ = now_; }
+
+bool Sanitizer::check_bounds(Warp& warp, const Access& access) const {
+  std::uint64_t start = 0;
+  std::uint64_t room = 0;
+  for (const int lane : each(access.lanes)) {
+    const std::uint64_t address = access.addresses[lane];
+    if (address - start < room) continue;
+    const Place place = place_of(warp, address);
+    if (place.holds(access.bytes)) {
+      start = address - place.offset;
+      room = place.extent->size - access.bytes + 1;
+      continue;
+    }
+    // Beyond a frame's variables is what alloca gave.
+    const Frame* frame = warp.frame;
+    const std::uint64_t offset = address & offset_mask;
+    while (frame->caller != nullptr && offset < frame->local_base) frame = frame->caller;
+    if ((access.local & bit(lane)) != 0 && offset + access.bytes <= frame->local_top &&
+        offset >= frame->local_base + frame->routine->local_bytes) {
+      continue;
+    }
+    report_stray(warp, access, lane);
+    return false;
+  }
+  return true;
+}
+
+bool Sanitizer::check(Warp& warp, const Access& access) {
+  if (!check_bounds(warp, access)) return false;
+  if (access.shared == 0) return true;
+  ++now_;
+  const std::uint32_t grain = 1U << grain_shift_;
+  for (const int lane : each(access.shared)) {
+    const std::uint64_t offset = access.addresses[lane] & offset_mask;
+    for (std::uint32_t at = 0; at < access.bytes; at += grain) {
+      if (!check_cell(warp, access, lane, offset + at)) return false;
+    }
+  }
+  return true;
+}
+
+inline bool Sanitizer::check_cell(Warp& warp, const Access& access, int lane,
+                                  std::uint64_t offset) {
+  Cell& cell = cells_[offset >> grain_shift_];
+  const Touch touch{now_ << Touch::time_shift | (warp.index * warp_size + lane), &access.site};
+  if (access.intent != Intent::write && cell.write.time() <= block_start_) {
+    warp.block->fault(warp, lane, access.site.instruction->position,
+                      describe(warp, access, lane) + ", which nothing has written");
+    return false;
+  }
+  if (races(warp, access, lane, cell.write) && !leaves_unchanged(warp, access, lane)) {
+    report_race(warp, access, lane, cell.write, true);
+    return false;
+  }
+  if (access.intent == Intent::read) {
+    if (cell.read.thread() != touch.thread() && cell.earlier_read.time() <= settled_) {
+      cell.earlier_read = cell.read;
+    }
+    cell.read = touch;
+    return true;
+  }
+  for (const Touch* read : {&cell.read, &cell.earlier_read}) {
+    if (races(warp, access, lane, *read)) {
+      report_race(warp, access, lane, *read, false);
+      return false;
+    }
+  }
+  cell.write = touch;
+  return true;
+}
+
+inline bool Sanitizer::races(const Warp& warp, const Access& access, int lane,
+                             const Touch& other) const {
+  if (other.time() <= settled_ || (access.site.ordered && other.site->ordered)) return false;
+  const WarpOrder& order = orders_[warp.index];
+  const std::uint32_t other_warp = other.thread() / warp_size;
+  const auto other_lane = static_cast<int>(other.thread() % warp_size);
+  if (other.time() <= order.warps[other_warp]) return false;
+  if (other_warp != warp.index) return true;
+  return other_lane != lane && other.time() > order.lanes[lane][other_lane];
+}
+
+void Sanitizer::report_race(Warp& warp, const Access& access, int lane, const Touch& other,
+                            bool wrote) const {
+  const std::string thread = warp.block->thread_name(other.thread());
+  const bool same_warp = other.thread() / warp_size == warp.index;
+  const Diagnostic note{{launch_.path, other.site->instruction->position},
+                        Severity::note,
+                        fmt::format("{} {} it here", thread, wrote ? "writes" : "reads")};
+  warp.block->fault(warp, lane, access.site.instruction->position,
+                    fmt::format("{} in a race with a {} by {}: no {} lies between them",
+                                describe(warp, access, lane), wrote ? "write" : "read", thread,
+                                same_warp ? "barrier or bar.warp.sync" : "barrier"),
+                    {note});
+}
+
+void Sanitizer::arrive(const Warp& warp, std::uint32_t barrier) {
+  Horizon& known = orders_[warp.index].warps;
+  known[warp.index] = now_;
+  join(barriers_[barrier], known);
+}
+
+void Sanitizer::depart(std::uint32_t barrier, std::uint32_t warps, bool everyone) {
+  if (everyone) {
+    settled_ = now_;
+    return;
+  }
+  for (const int index : each(warps)) join(orders_[index].warps, barriers_[barrier]);
+}
+
+void Sanitizer::sync_lanes(const Warp& warp, Mask lanes) {
+  WarpOrder& order = orders_[warp.index];
+  if (lanes == warp.alive) {
+    order.warps[warp.index] = now_;
+    return;
+  }
+  Horizon known{};
+  for (const int lane : each(lanes)) join(known, order.lanes[lane]);
+  for (const int lane : each(lanes)) known[lane] = now_;
+  for (const int lane : each(lanes)) order.lanes[lane] = known;
+}
+
+void Sanitizer::fence(const Warp& warp, Mask lanes) {
+  if (lanes == 0) return;
+  WarpOrder& order = orders_[warp.index];
+  for (const int lane : each(lanes)) join(order.lanes[lane], order.fenced_lanes);
+  for (const int lane : each(lanes)) order.fenced_lanes[lane] = now_;
+  const Time own = order.warps[warp.index];
+  join(fenced_, order.warps);
+  order.warps = fenced_;
+  order.warps[warp.index] = own;
+  fenced_[warp.index] = now_;
+}
+
+}  // namespace wattlab::jit::simt

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "core/jit/ptx/runtime/access.h"
+#include "core/jit/ptx/runtime/block.h"
+
+namespace wattlab::jit::simt {
+
+/// Checks the accesses of one block against exact bounds, and those to shared memory against each
+/// other. Two accesses race unless a barrier, a warp's sync or a pair of fences lies between them.
+class Sanitizer {
+ public:
+  Sanitizer(const Launch& launch, std::size_t warps);
+
+  void start_block();
+  /// False after a fault.
+  bool check(Warp& warp, const Access& access);
+
+  void arrive(const Warp& warp, std::uint32_t barrier);
+  /// `warps` has a bit for each that waited.
+  void depart(std::uint32_t barrier, std::uint32_t warps, bool everyone);
+  void sync_lanes(const Warp& warp, Mask lanes);
+  void fence(const Warp& warp, Mask lanes);
+
+ private:
+  /// Counts the accesses of warps.
+  using Time = std::uint64_t;
+  /// For each warp or lane, the time up to which its accesses are known to have happened.
+  using Horizon = PerLane<Time>;
+
+  /// An access to a cell, in one word so that it is cheap to note and to compare.
+  struct Touch {
+    static constexpr int time_shift = 11;
+    std::uint64_t bits = 0;
+    const Site* site = nullptr;
+
+    Time time() const { return bits >> time_shift; }
+    std::uint32_t thread() const { return bits & 1023; }
+  };
+  struct Cell {
+    Touch write;
+    Touch read;
+    /// By a thread other than that of `read`.
+    Touch earlier_read;
+  };
+  struct WarpOrder {
+    Horizon warps{};
+    PerLane<Horizon> lanes{};
+    Horizon fenced_lanes{};
+  };
+
+  bool check_bounds(Warp& warp, const Access& access) const;
+  bool check_cell(Warp& warp, const Access& access, int lane, std::uint64_t offset);
+  bool races(const Warp& warp, const Access& access, int lane, const Touch& other) const;
+  void report_race(Warp& warp, const Access& access, int lane, const Touch& other,
+                   bool wrote) const;
+
+  const Launch& launch_;
+  int grain_shift_;
+  std::vector<Cell> cells_;
+  std::vector<WarpOrder> orders_;
+  std::array<Horizon, barrier_count> barriers_{};
+  Horizon fenced_{};
+  Time now_ = 0;
+  /// All accesses up to these times are of earlier blocks, or before a barrier of the whole block.
+  Time block_start_ = 0;
+  Time settled_ = 0;
+};
+
+}  // namespace wattlab::jit::simt

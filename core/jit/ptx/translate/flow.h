@@ -1,0 +1,39 @@
+#pragma once
+
+#include <vector>
+
+#include "core/jit/ptx/runtime/program.h"
+
+namespace wattlab::jit::simt {
+
+enum class Ending : std::uint8_t {
+  jump,
+  /// To `target` where the guard of `last` holds, otherwise to `next`.
+  branch,
+  table,
+  /// The way back to the head of a loop that may be waiting for another thread.
+  poll,
+  warp_sync,
+  barrier,
+  call,
+  leave,
+};
+
+/// Instructions that lanes run together from first to last.
+struct BasicBlock {
+  /// What ended the block before, where that has something left to do once the wait is over.
+  const ptx::Instruction* resumed = nullptr;
+  std::vector<const ptx::Instruction*> body;
+  Ending ending = Ending::jump;
+  /// Null where the text has no instruction for the ending. Only a branch looks at its guard.
+  const ptx::Instruction* last = nullptr;
+  BlockId next = 0;
+  BlockId target = 0;
+  std::vector<BlockId> targets;
+};
+
+/// The reachable blocks, in an order in which running the lowest first brings lanes together again:
+/// each comes after all that lead to it, and a loop is all in one piece with one way back.
+std::vector<BasicBlock> basic_blocks(const ptx::Module& module, const ptx::Function& function);
+
+}  // namespace wattlab::jit::simt

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <map>
+#include <unordered_map>
+#include <vector>
+
+#include "core/jit/ptx/translate/flow.h"
+#include "core/jit/ptx/translate/lanes.h"
+
+namespace wattlab::jit::simt {
+
+/// A register, or one component of a vector register.
+struct RegisterId {
+  ptx::SymbolId symbol = ptx::no_symbol;
+  int component = 0;
+  int bits = 0;
+
+  std::uint64_t key() const { return std::uint64_t{symbol} << 8 | component; }
+};
+inline constexpr RegisterId carry_flag{ptx::no_symbol, 0, 1};
+
+struct Held {
+  /// An integer of the register's width.
+  Lanes value;
+  /// It depends only on the thread's place in the grid and on the kernel's parameters.
+  bool invariant = false;
+  /// The result of f32 arithmetic, whose NaN is still the host's and not the card's.
+  bool host_nan = false;
+
+  /// With the card's NaN.
+  Lanes exact() const;
+};
+
+/// Within a basic block a register is an LLVM value. Between blocks it rests in the frame, so that
+/// lanes can stop and go on at any block without the others.
+class Registers {
+ public:
+  Registers(Builder& builder, const std::vector<BasicBlock>& blocks, llvm::Value* frame);
+
+  /// Blocks come in order.
+  void begin_block(BlockId block) { current_ = &uses_[block]; }
+  Held read(RegisterId id);
+  void write(RegisterId id, const Held& held);
+  /// Call when the block's last register is written.
+  void end_block();
+  /// Stores what later blocks need, for the lanes of `mask`. Gives the size of the frame.
+  std::uint32_t finish(llvm::Value* mask);
+
+ private:
+  struct Home {
+    std::optional<std::uint32_t> offset;
+    /// Set where every lane gets the same result whenever it runs: only lane 0 is kept.
+    std::optional<Held> invariant;
+    std::optional<Bounds> bounds;
+    /// The blocks that read it before they write it.
+    std::vector<BlockId> readers;
+  };
+  struct Use {
+    RegisterId id;
+    Held held;
+    bool written = false;
+    /// Where the store belongs: after `after`, or at the start of `place`.
+    llvm::BasicBlock* place = nullptr;
+    llvm::Instruction* after = nullptr;
+  };
+  using Uses = std::map<std::uint64_t, Use>;
+
+  llvm::Value* address(Home& home, std::uint32_t bytes);
+  Held load(RegisterId id);
+  void store(const Use& use, llvm::Value* mask);
+  std::vector<BlockId> writers_that_reach(std::uint64_t key, const Home& home);
+
+  Builder& builder_;
+  llvm::Value* frame_;
+  std::vector<std::vector<BlockId>> sources_;
+  std::vector<Uses> uses_;
+  Uses* current_ = nullptr;
+  std::map<std::uint64_t, Home> homes_;
+  /// The only block that writes a register, or nothing if several do.
+  std::unordered_map<ptx::SymbolId, std::optional<BlockId>> writers_;
+  std::uint32_t bytes_ = 0;
+};
+
+}  // namespace wattlab::jit::simt

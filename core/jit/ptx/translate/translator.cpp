@@ -1,0 +1,261 @@
+#include "core/jit/ptx/translate/translator.h"
+
+#include <algorithm>
+
+#include "core/jit/ptx/families/families.h"
+#include "core/jit/ptx/runtime/helpers.h"
+
+namespace wattlab::jit::simt {
+namespace {
+
+constexpr std::uint64_t local_gap = 64;
+constexpr llvm::Align row_alignment = llvm::Align::Constant<alignof(Row)>();
+
+llvm::Function* declare(llvm::Module& module, const ptx::Function& function) {
+  llvm::Type* pointer = llvm::PointerType::get(module.getContext(), 0);
+  llvm::Type* word = llvm::Type::getInt32Ty(module.getContext());
+  // The prefix keeps it apart from the C library's names.
+  auto* code = llvm::Function::Create(
+      llvm::FunctionType::get(pointer, {pointer, pointer, word, word}, false),
+      llvm::Function::ExternalLinkage, fmt::format("ptx.{}", function.name), module);
+  code->addFnAttr(llvm::Attribute::NoUnwind);
+  code->addFnAttr("min-legal-vector-width", "512");
+  code->addParamAttr(1, llvm::Attribute::NoAlias);
+  const std::array names{"warp", "registers", "lanes", "block"};
+  for (llvm::Argument& argument : code->args()) argument.setName(names[argument.getArgNo()]);
+  return code;
+}
+
+}  // namespace
+
+Translator::Translator(Unit& unit, int function, llvm::Module& into)
+    : unit_(unit),
+      function_(unit.module.functions[function]),
+      routine_(unit.program.routines[function]),
+      builder_(into.getContext()),
+      code_(declare(into, function_)),
+      warp_(code_->getArg(0)),
+      mask_(code_->getArg(2)),
+      blocks_(basic_blocks(unit.module, function_)),
+      registers_(builder_, blocks_, code_->getArg(1)),
+      locals_(unit.sanitize ? local_gap : 0) {}
+
+Result<std::string> Translator::translate() {
+  routine_.name = function_.name;
+  place_locals();
+  llvm::BasicBlock* entry = new_block();
+  for (const BasicBlock& block : blocks_) {
+    starts_.push_back(new_block());
+    const ptx::Instruction* first = block.body.empty() ? block.last : block.body.front();
+    if (first != nullptr) starts_.back()->setName(fmt::format("line{}.", first->position.line));
+  }
+  builder_.SetInsertPoint(new_block());
+  builder_.CreateUnreachable();
+  llvm::BasicBlock* nowhere = builder_.GetInsertBlock();
+  builder_.SetInsertPoint(entry);
+  llvm::SwitchInst* dispatch = builder_.CreateSwitch(code_->getArg(3), nowhere);
+  for (BlockId id = 0; id < blocks_.size(); ++id) {
+    dispatch->addCase(builder_.getInt32(id), starts_[id]);
+    translate_block(id);
+    if (refusal_) return Failed(*refusal_);
+  }
+  if (locals_.size() > max_local_bytes) {
+    return fail(unit_.module.at(function_.position), "{} needs {} of local memory; the limit is {}",
+                function_.name, format_bytes(locals_.size()), format_bytes(max_local_bytes));
+  }
+  routine_.register_bytes = registers_.finish(mask_);
+  routine_.local_bytes = round_up(locals_.size(), 16);
+  routine_.locals = locals_.extents();
+  return code_->getName().str();
+}
+
+void Translator::place_locals() {
+  const auto place = [this](const ptx::Variable& variable) {
+    // Calls copy whole words.
+    const std::uint64_t alignment = std::max<std::uint64_t>(variable.alignment(), 4);
+    routine_.local_alignment = std::max<std::uint64_t>(routine_.local_alignment, alignment);
+    const std::uint64_t offset = locals_.place(variable.name, variable.size(), alignment);
+    unit_.placements[variable.symbol] = {ptx::Space::local, offset};
+    return Slot{static_cast<std::uint32_t>(offset), static_cast<std::uint32_t>(variable.size())};
+  };
+  if (!function_.is_entry) {
+    for (const ptx::Variable* result : function_.results)
+      routine_.results.push_back(place(*result));
+    for (const ptx::Variable* parameter : function_.parameters) {
+      routine_.parameters.push_back(place(*parameter));
+    }
+  }
+  for (const ptx::Statement& statement : function_.body) {
+    const auto* declaration = std::get_if<ptx::Declaration>(&statement);
+    if (declaration == nullptr) continue;
+    const ptx::Space space = declaration->variable->space;
+    if (space == ptx::Space::local || space == ptx::Space::param) place(*declaration->variable);
+  }
+  routine_.local_bytes = std::min<std::uint64_t>(locals_.size(), max_local_bytes);
+}
+
+void Translator::translate_block(BlockId id) {
+  const BasicBlock& block = blocks_[id];
+  builder_.SetInsertPoint(starts_[id]);
+  registers_.begin_block(id);
+  if (id == 0 && !function_.is_entry) {
+    begin(nullptr, false);
+    for (std::size_t i = 0; i < function_.parameters.size(); ++i) {
+      const ptx::Variable& parameter = *function_.parameters[i];
+      if (parameter.space != ptx::Space::reg || parameter.symbol == ptx::no_symbol) continue;
+      move_slot({.kind = ptx::OperandKind::reg, .symbol = parameter.symbol}, routine_.parameters[i],
+                false);
+    }
+  }
+  if (block.resumed != nullptr) {
+    begin(block.resumed, false);
+    varies();
+    if (block.resumed->opcode() == ptx::Opcode::call) {
+      finish_call();
+    } else {
+      emit();
+    }
+  }
+  if (unit_.profile) count_block(block);
+  for (const ptx::Instruction* instruction : block.body) {
+    begin(instruction, true);
+    if (unit_.profile && guard_) count({&instruction, 1}, active());
+    emit();
+    if (refusal_) return;
+  }
+  end(block);
+  registers_.end_block();
+}
+
+void Translator::begin(const ptx::Instruction* instruction, bool guarded) {
+  instruction_ = instruction;
+  invariant_ = true;
+  guard_ = {};
+  if (guarded && instruction->guard != nullptr) guard_ = read(*instruction->guard, ptx::Type::pred);
+}
+
+void Translator::emit() {
+  const Definition* definition = find_definition(mnemonic());
+  if (definition == nullptr) return refuse("");
+  if (mnemonic().architecture > definition->newest) {
+    return refuse(fmt::format("it came with sm_{}", mnemonic().architecture));
+  }
+  definition->emit(*this);
+}
+
+void Translator::count_block(const BasicBlock& block) {
+  std::vector<const ptx::Instruction*> counted = block.body;
+  std::erase_if(counted, [](const ptx::Instruction* each) { return each->guard != nullptr; });
+  if (block.last != nullptr && (block.last->guard == nullptr || block.ending == Ending::branch)) {
+    counted.push_back(block.last);
+  }
+  if (!counted.empty()) count(counted, mask_);
+}
+
+void Translator::count(std::span<const ptx::Instruction* const> instructions, llvm::Value* lanes) {
+  const Site& site = new_site(static_cast<int>(unit_.program.tallies.size()));
+  Tally& tally = unit_.program.tallies.emplace_back();
+  for (const ptx::Instruction* instruction : instructions) {
+    tally.items.push_back({instruction->position.line, operations_of(*instruction->mnemonic)});
+  }
+  call(count_tally, site, lanes);
+}
+
+int Translator::which(std::initializer_list<std::string_view> modifiers) const {
+  const auto* found = std::ranges::find_if(modifiers, [this](auto word) { return has(word); });
+  return static_cast<int>(found - modifiers.begin());
+}
+
+void Translator::refuse(std::string_view reason) {
+  if (refusal_) return;
+  refusal_ = fail(unit_.module.at(instruction_->position), "{} is not supported on cpu{}{}",
+                  mnemonic().text, reason.empty() ? "" : ": ", reason)
+                 .value();
+}
+
+llvm::BasicBlock* Translator::new_block() {
+  return llvm::BasicBlock::Create(builder_.getContext(), "", code_);
+}
+
+llvm::Value* Translator::active() {
+  return guard_ ? builder_.CreateAnd(mask_, guard_.mask()) : mask_;
+}
+
+llvm::Value* Translator::warp_field(std::size_t offset) {
+  return builder_.CreateConstGEP1_64(builder_.getInt8Ty(), warp_, offset);
+}
+
+Lanes Translator::warp_word(std::size_t offset) {
+  varies();
+  return builder_.uniform(builder_.CreateLoad(builder_.getInt32Ty(), warp_field(offset)));
+}
+
+llvm::Value* Translator::warp_pointer(std::size_t offset) {
+  llvm::LoadInst* load = builder_.CreateLoad(builder_.getPtrTy(), warp_field(offset));
+  load->setMetadata(llvm::LLVMContext::MD_invariant_load,
+                    llvm::MDNode::get(builder_.getContext(), {}));
+  return load;
+}
+
+Site& Translator::new_site(int variant) {
+  return unit_.program.sites.emplace_back(Site{.instruction = instruction_, .variant = variant});
+}
+
+void Translator::put(int row, const Lanes& value) {
+  llvm::Value* rows = warp_pointer(offsetof(Warp, rows));
+  builder_.CreateAlignedStore(
+      value.vector(), builder_.CreateConstGEP1_64(builder_.getInt8Ty(), rows, row * sizeof(Row)),
+      row_alignment);
+}
+
+Lanes Translator::get(int row, llvm::Type* element) {
+  varies();
+  llvm::Value* rows = warp_pointer(offsetof(Warp, rows));
+  return {builder_, builder_.CreateAlignedLoad(
+                        llvm::FixedVectorType::get(element, warp_size),
+                        builder_.CreateConstGEP1_64(builder_.getInt8Ty(), rows, row * sizeof(Row)),
+                        row_alignment)};
+}
+
+void Translator::call(Helper* helper, const Site& site, llvm::Value* lanes, llvm::Value* scalar) {
+  llvm::Type* pointer = builder_.getPtrTy();
+  const auto host = [&](auto* object) {
+    return builder_.CreateIntToPtr(builder_.getInt64(reinterpret_cast<std::uintptr_t>(object)),
+                                   pointer);
+  };
+  auto* signature = llvm::FunctionType::get(
+      builder_.getVoidTy(), {pointer, pointer, builder_.getInt32Ty(), builder_.getInt64Ty()},
+      false);
+  builder_.CreateCall(signature, host(helper),
+                      {warp_, host(&site), lanes == nullptr ? active() : lanes,
+                       scalar == nullptr ? builder_.getInt64(0) : scalar});
+}
+
+Lanes Translator::apply(Helper* helper, int variant, std::initializer_list<Lanes> operands) {
+  Site& site = new_site(variant);
+  site.size = operands.begin()->bits() / 8;
+  int row = 0;
+  for (const Lanes& value : operands) put(row++, value);
+  call(helper, site);
+  return get(0, operands.begin()->type());
+}
+
+Lanes Translator::load_word(std::int64_t in_frame) {
+  varies();
+  llvm::Value* frame =
+      builder_.CreateLoad(builder_.getPtrTy(), warp_field(offsetof(Warp, frame_local)));
+  return {builder_,
+          builder_.CreateAlignedLoad(
+              llvm::FixedVectorType::get(builder_.getInt32Ty(), warp_size),
+              builder_.CreateConstGEP1_64(builder_.getInt8Ty(), frame, in_frame * warp_size),
+              llvm::Align(4))};
+}
+
+void Translator::store_word(std::int64_t in_frame, const Lanes& value) {
+  const Lanes old = load_word(in_frame);
+  builder_.CreateAlignedStore(select(builder_.lanes_of(active()), value, old).vector(),
+                              llvm::cast<llvm::LoadInst>(old.first())->getPointerOperand(),
+                              llvm::Align(4));
+}
+
+}  // namespace wattlab::jit::simt
