@@ -11,10 +11,15 @@ wattlab_program(wattlab PCH json
           commands/check.cpp commands/compare.cpp commands/devices.cpp commands/exec.cpp
           commands/monitor.cpp commands/ptx.cpp commands/roofline.cpp commands/run.cpp
           commands/sweep.cpp commands/window.cpp
-  USES CLI11::CLI11 wattlab_runner wattlab_study wattlab_telemetry wattlab_terminal)
-set_source_files_properties(command_line.cpp PROPERTIES
-  COMPILE_DEFINITIONS WATTLAB_VERSION="${PROJECT_VERSION}")
+  USES CLI11::CLI11 wattlab_front_end_mlir wattlab_runner wattlab_study wattlab_telemetry wattlab_terminal)
 
 wattlab_program(wattlab-jit
   SOURCES jit_main.cpp
   USES wattlab_backend_cpu wattlab_runner)
+
+wattlab_program(wattlab-gui PCH qt
+  SOURCES gui_main.cpp
+  USES wattlab_terminal wattlab_ui_window)
+
+set_source_files_properties(command_line.cpp gui_main.cpp PROPERTIES
+  COMPILE_DEFINITIONS WATTLAB_VERSION="${PROJECT_VERSION}")

@@ -57,11 +57,8 @@ void Flags::required(const char* name, std::string& target, const char* help) {
 }
 
 void Flags::words(const char* name, std::vector<std::string>& target, const char* help) {
-  // CLI11's own list option would split a word such as "[a,b]".
-  app_->add_option(
-          name, [&target](const CLI::results_t& words) { return target = words, true; }, help)
-      ->expected(1, CLI::detail::expected_max_vector_size)
-      ->type_name("");
+  app_->add_option(name, target, help)->type_name("");
+  words_ = &target;
 }
 
 ExitCode dispatch(int argc, char** argv, std::span<const Subcommand> subcommands,
@@ -86,11 +83,15 @@ ExitCode dispatch(int argc, char** argv, std::span<const Subcommand> subcommands
   app.footer(fmt::format("{}Example:\n  {}", footer, chosen.example));
   Flags flags(app);
   const Action action = chosen.declare(flags);
+  // CLI11 would split a word such as "[a,b]", so it does not see those after "--".
+  char** const end = argv + argc;
+  char** const dashes = flags.takes_words() ? std::find(argv, end, std::string_view("--")) : end;
   try {
-    app.parse(argc - (is_named ? 1 : 0), argv + (is_named ? 1 : 0));
+    app.parse(static_cast<int>(dashes - argv) - (is_named ? 1 : 0), argv + (is_named ? 1 : 0));
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? ExitCode::done : ExitCode::bad_input;
   }
+  if (dashes != end) flags.add_words({dashes + 1, end});
   return action();
 }
 

@@ -33,9 +33,12 @@ class Flags {
   void required(const char* name, std::string& target, const char* help);
   /// All the words that remain.
   void words(const char* name, std::vector<std::string>& target, const char* help);
+  bool takes_words() const { return words_ != nullptr; }
+  void add_words(std::span<char*> more) { words_->insert(words_->end(), more.begin(), more.end()); }
 
  private:
   CLI::App* app_;
+  std::vector<std::string>* words_ = nullptr;
 };
 
 using Action = std::function<ExitCode()>;

@@ -4,6 +4,7 @@
 #include "app/job_flags.h"
 #include "app/measure_flags.h"
 #include "app/terminal.h"
+#include "core/lab/front_end/mlir/ir_diff.h"
 #include "core/lab/lab.h"
 #include "core/lab/measure/describe.h"
 #include "core/lab/run_text.h"
@@ -67,9 +68,18 @@ Status save_files(const lab::Run& run, const RunFlags& flags) {
 }
 
 void print_listings(const std::vector<Listing>& listings) {
+  const std::string* before = nullptr;
   for (const auto& [title, text, pass_time] : listings) {
-    fmt::print("// ===== {}{} =====\n{}\n", title,
-               pass_time ? " (" + to_string(*pass_time) + ")" : "", text);
+    fmt::print("// ===== {}{} =====\n", title, pass_time ? " (" + to_string(*pass_time) + ")" : "");
+    if (!pass_time || before == nullptr) {
+      fmt::print("{}\n", text);
+    } else if (text == *before) {
+      fmt::print("// no change\n");
+    } else {
+      fmt::print("{}\n// ----- difference -----\n{}\n", text,
+                 lab::format_diff(lab::diff_ir(*before, text)));
+    }
+    if (pass_time) before = &text;
   }
 }
 

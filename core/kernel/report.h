@@ -50,6 +50,8 @@ struct LineProfile {
   std::uint64_t bank_conflicts = 0;
   /// For a load or store, the address of each lane of one warp; -1 for an inactive lane.
   std::vector<std::int64_t> lane_addresses;
+  int lane_bytes = 0;
+  bool in_shared_memory = false;
 };
 
 /// What a front end or a device has to say besides the answer.

@@ -17,6 +17,8 @@ enum class Task {
   /// Run the tests of a Lua program's fragments.
   test,
   generate_ptx,
+  /// Start the device's runner, and let it do now what would slow its first job.
+  warm_up,
 };
 
 inline constexpr Seconds default_launch_timeout{20};

@@ -1,3 +1,7 @@
 wattlab_library(wattlab_ui_common PCH qt
-  SOURCES theme.cpp
+  SOURCES theme.cpp widgets.cpp
   USES wattlab_base Qt6::Widgets)
+
+wattlab_library(wattlab_ui_jobs MOC PCH qt
+  SOURCES jobs.cpp
+  USES wattlab_lab wattlab_ui_common)

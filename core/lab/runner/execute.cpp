@@ -77,6 +77,10 @@ class Execution {
 
  private:
   Status attempt() {
+    if (job_.task == Task::warm_up) {
+      backend_.warm_up();
+      return {};
+    }
     const Instant start = Clock::now();
     const std::unique_ptr<Program> program = TRY(open());
     Description description = program->describe();
@@ -97,10 +101,9 @@ class Execution {
         if (!std::ranges::all_of(run_.tests, &TestOutcome::passed))
           run_.status = RunStatus::mismatch;
         return {};
-      case Task::run:
-        break;
+      default:
+        return run_kernel(*program, TRY(prepare(*program, description)), front_end_time);
     }
-    return run_kernel(*program, TRY(prepare(*program, description)), front_end_time);
   }
 
   OpenedProgram open() {
@@ -167,6 +170,7 @@ class Execution {
     run_.measurement =
         TRY(measure(*kernel, request.arguments, backend_, *job_.measure,
                     [&](double fraction) { events_.progress({Stage::measuring, fraction}); }));
+    run_.measurement->work = {run_.fact("operations"), run_.fact("bytes")};
     return {};
   }
 

@@ -186,6 +186,12 @@ Status RunnerProcess::start_if_needed() {
 }
 
 Run RunnerProcess::perform(const Job& job, const JobEvents& events, const std::stop_token& stop) {
+  // A write to a runner that has died must fail, not end the program.
+  sigset_t broken_pipe;
+  sigemptyset(&broken_pipe);
+  sigaddset(&broken_pipe, SIGPIPE);
+  pthread_sigmask(SIG_BLOCK, &broken_pipe, nullptr);
+
   if (Status started = start_if_needed(); !started) {
     Run run;
     run.fail(std::move(started.error()));

@@ -17,7 +17,7 @@ WATTLAB_WIRE(Listing, title, text, pass_time)
 WATTLAB_WIRE(GeneratedFile, name, bytes)
 WATTLAB_WIRE(Fact, key, label, value, unit, note)
 WATTLAB_WIRE(LineProfile, line, executions, active_lanes, divergent_branches, sectors_needed,
-             sectors_touched, bank_conflicts, lane_addresses)
+             sectors_touched, bank_conflicts, lane_addresses, lane_bytes, in_shared_memory)
 WATTLAB_WIRE(Report, diagnostics, listings, facts, profile, files)
 WATTLAB_WIRE(MlirOptions, trace_passes, object_file)
 WATTLAB_WIRE(CompileOptions, threads, sanitize, profile, listings, watched, mlir)

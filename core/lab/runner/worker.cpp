@@ -1,7 +1,5 @@
 #include "core/lab/runner/worker.h"
 
-#include <csignal>
-
 namespace wattlab::lab {
 namespace {
 
@@ -28,12 +26,6 @@ void Worker::submit(Submission submission) {
 }
 
 void Worker::work(const std::stop_token& closing) {
-  // A write to a runner that has died must fail, not end the program.
-  sigset_t broken_pipe;
-  sigemptyset(&broken_pipe);
-  sigaddset(&broken_pipe, SIGPIPE);
-  pthread_sigmask(SIG_BLOCK, &broken_pipe, nullptr);
-
   while (true) {
     std::unique_lock lock(mutex_);
     if (!wake_.wait(lock, closing, [this] { return !queue_.empty(); })) return;

@@ -1,0 +1,74 @@
+#include <QApplication>
+#include <QCommandLineParser>
+#include <clocale>
+
+#include "app/terminal.h"
+#include "ui/window/appearance.h"
+#include "ui/window/main_window.h"
+#include "ui/window/screenshot.h"
+
+using namespace wattlab;
+
+namespace {
+
+Status choose_theme(const QString& name) {
+  if (name == "light" || name == "dark") {
+    ui::apply_theme(name == "dark" ? ui::Theme::dark : ui::Theme::light);
+  } else if (!name.isEmpty()) {
+    return fail("--theme is light or dark, not '{}'", name.toStdString());
+  }
+  return {};
+}
+
+Result<app::ExitCode> save_screenshot(const QCommandLineParser& flags) {
+  TRY(choose_theme(flags.value("theme")));
+  const std::optional<lab::Run> run = TRY(ui::take_screenshot(
+      {flags.positionalArguments().value(0).toStdString(), flags.value("screenshot").toStdString(),
+       TRY(ui::parse_window_size(flags.value("size"))), flags.value("show")}));
+  if (flags.isSet("json")) {
+    app::print_json(run.value_or(lab::Run{}));
+  } else {
+    fmt::print("Saved {}\n", flags.value("screenshot").toStdString());
+  }
+  if (!run) return app::ExitCode::done;
+  app::print_diagnostics(run->report.diagnostics);
+  return app::exit_code(run->status);
+}
+
+int show_window(const QStringList& files) {
+  ui::MainWindow window;
+  window.show();
+  for (const QString& file : files) window.open_or_explain(file.toStdString());
+  return QApplication::exec();
+}
+
+/// Drops what Qt says about having no real screen, which is no news to a screenshot.
+void quiet_offscreen(QtMsgType type, const QMessageLogContext& /*context*/,
+                     const QString& message) {
+  if (type != QtWarningMsg) fmt::print(stderr, "{}\n", message.toStdString());
+}
+
+}  // namespace
+
+/// `wattlab` reads the user's command line and starts this with the flags below.
+int main(int argc, char** argv) {
+  if (argc > 1 && std::string_view(argv[1]) == "--screenshot")
+    qInstallMessageHandler(quiet_offscreen);
+  const QApplication application(argc, argv);
+  // Qt adopts the user's locale, under which Lua and Graphviz would read "1.5" as 1.
+  std::setlocale(LC_NUMERIC, "C");
+  QApplication::setApplicationName("wattlab");
+  QApplication::setApplicationVersion(WATTLAB_VERSION);
+
+  QCommandLineParser flags;
+  flags.addHelpOption();
+  flags.addOptions({{"screenshot", "Save a picture of the window and exit.", "FILE"},
+                    {"size", "The picture's size.", "WxH", "1280x800"},
+                    {"theme", "light or dark.", "NAME"},
+                    {"show", "The tab to show in the picture.", "TAB"},
+                    {"json", "Print the run as JSON."}});
+  flags.process(application);
+  if (!flags.isSet("screenshot")) return show_window(flags.positionalArguments());
+  Result<app::ExitCode> code = save_screenshot(flags);
+  return static_cast<int>(code ? *code : app::report(std::move(code.error()), flags.isSet("json")));
+}

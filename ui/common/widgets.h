@@ -1,0 +1,29 @@
+#pragma once
+
+#include <QLabel>
+#include <optional>
+
+#include "ui/common/theme.h"
+
+namespace wattlab::ui {
+
+/// A label that never reads its text as HTML, in a tone that follows the theme.
+class ToneLabel : public QLabel {
+ public:
+  explicit ToneLabel(const QString& text = {}, std::optional<Tone> colour = {});
+  void set_tone(std::optional<Tone> colour);
+
+ protected:
+  void paintEvent(QPaintEvent* event) override;
+
+ private:
+  std::optional<Tone> tone_;
+};
+
+/// What an empty pane shows: centred, muted advice on what to do next.
+ToneLabel* make_hint(const QString& text);
+
+/// `text` for a tooltip, which Qt would otherwise read as HTML.
+QString plain_tooltip(const QString& text);
+
+}  // namespace wattlab::ui

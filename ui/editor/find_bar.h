@@ -1,0 +1,38 @@
+#pragma once
+
+#include <QWidget>
+
+class QCheckBox;
+class QLineEdit;
+
+namespace wattlab::ui {
+
+class CodeEditor;
+class ToneLabel;
+
+/// Find and replace for one editor. Hidden until it is opened; Escape closes it.
+class FindBar : public QWidget {
+ public:
+  explicit FindBar(CodeEditor* editor);
+
+  /// Starts from the editor's selection.
+  void open();
+
+ protected:
+  void keyPressEvent(QKeyEvent* event) override;
+
+ private:
+  enum class Direction { here, forward, backward };
+  void find(Direction direction);
+  void replace_one();
+  void replace_all();
+
+  CodeEditor* editor_;
+  QLineEdit* needle_;
+  QLineEdit* replacement_;
+  QCheckBox* match_case_;
+  QCheckBox* whole_words_;
+  ToneLabel* outcome_;
+};
+
+}  // namespace wattlab::ui

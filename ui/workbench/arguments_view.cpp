@@ -1,0 +1,132 @@
+#include "ui/workbench/arguments_view.h"
+
+#include <QComboBox>
+#include <QGridLayout>
+#include <QHeaderView>
+#include <QLineEdit>
+#include <QTableView>
+
+#include "ui/common/widgets.h"
+
+namespace wattlab::ui {
+namespace {
+
+constexpr int fields_in_a_row = 3;
+constexpr const char* editing_advice = "Double-click a cell to change it.";
+
+}  // namespace
+
+ArgumentsView::ArgumentsView(lab::Experiment& experiment)
+    : experiment_(experiment),
+      model_(experiment),
+      layout_(new QVBoxLayout(this)),
+      table_(new QTableView),
+      advice_(new ToneLabel) {
+  table_->setObjectName("arguments");
+  table_->setAccessibleName("Arguments");
+  table_->setModel(&model_);
+  table_->verticalHeader()->hide();
+  table_->horizontalHeader()->setSectionResizeMode(QHeaderView::ResizeToContents);
+  table_->horizontalHeader()->setStretchLastSection(true);
+  table_->horizontalHeader()->setDefaultAlignment(Qt::AlignLeft | Qt::AlignVCenter);
+  table_->horizontalHeader()->setMinimumSectionSize(56);
+  table_->setSelectionMode(QAbstractItemView::SingleSelection);
+  table_->setWordWrap(false);
+  advice_->setWordWrap(true);
+  layout_->addWidget(table_, 1);
+  layout_->addWidget(advice_);
+
+  connect(&model_, &ArgumentModel::dataChanged, this, [this] {
+    advice_->setText(editing_advice);
+    advice_->set_tone(Tone::muted);
+    emit edited();
+  });
+  connect(&model_, &ArgumentModel::refused, this, [this](const QString& reason) {
+    advice_->setText(reason);
+    advice_->set_tone(Tone::bad);
+  });
+}
+
+void ArgumentsView::reload(const std::vector<Signature>& entries,
+                           const std::optional<Signature>& chosen) {
+  model_.reload(chosen);
+  advice_->set_tone(Tone::muted);
+  advice_->setText(model_.rowCount() > 0 ? editing_advice
+                                         : "The entry's arguments will be listed here.");
+
+  if (fields_ != nullptr) {
+    fields_->setParent(nullptr);
+    fields_->deleteLater();  // One of its fields may be what caused this call.
+  }
+  fields_ = new QWidget;
+  grid_ = new QGridLayout(fields_);
+  grid_->setContentsMargins(0, 0, 0, 0);
+  layout_->insertWidget(0, fields_);
+  if (lab::launches_a_grid(experiment_.language)) add_launch_fields();
+  if (entries.size() > 1) add_entry_field(entries, chosen);
+  for (const auto& [name, value] : experiment_.params) {
+    add_text_field(to_qt(name), to_qt(lab::to_string(value)),
+                   [this, key = name](const QString& text) {
+                     // Text that is no value yet is kept as it is, and the run explains it.
+                     if (!lab::set_param(experiment_, key + "=" + text.toStdString())) {
+                       experiment_.params[key] = text.toStdString();
+                     }
+                   });
+  }
+  for (int column = 0; column < fields_in_a_row; ++column)
+    grid_->setColumnStretch(2 * column + 1, 1);
+  fields_->setVisible(grid_->count() > 0);
+}
+
+void ArgumentsView::commit_edit() {
+  if (table_->indexWidget(table_->currentIndex()) != nullptr) table_->setFocus();
+}
+
+void ArgumentsView::add_field(const QString& label, QWidget* field) {
+  const int slot = grid_->count() / 2;
+  field->setObjectName(label);
+  field->setAccessibleName(label);
+  grid_->addWidget(new ToneLabel(label), slot / fields_in_a_row, 2 * (slot % fields_in_a_row),
+                   Qt::AlignRight);
+  grid_->addWidget(field, slot / fields_in_a_row, 2 * (slot % fields_in_a_row) + 1);
+}
+
+void ArgumentsView::add_text_field(const QString& label, const QString& text,
+                                   const std::function<void(const QString&)>& apply) {
+  auto* field = new QLineEdit(text);
+  field->setCursorPosition(0);
+  connect(field, &QLineEdit::textEdited, this, [this, apply](const QString& typed) {
+    apply(typed);
+    emit edited();
+  });
+  add_field(label, field);
+}
+
+void ArgumentsView::add_entry_field(const std::vector<Signature>& entries,
+                                    const std::optional<Signature>& chosen) {
+  auto* box = new QComboBox;
+  for (const Signature& entry : entries) box->addItem(to_qt(entry.name));
+  box->setCurrentIndex(chosen ? box->findText(to_qt(chosen->name)) : -1);
+  box->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
+  connect(box, &QComboBox::textActivated, this, [this](const QString& name) {
+    experiment_.entry = name.toStdString();
+    emit edited();
+  });
+  add_field("Entry", box);
+}
+
+void ArgumentsView::add_launch_fields() {
+  const auto add_dimensions = [this](const QString& label, lab::Expressions& sizes) {
+    add_text_field(label, sizes.empty() ? "1" : join_expressions(sizes),
+                   [&sizes](const QString& text) { sizes = split_expressions(text); });
+  };
+  add_dimensions("Grid", experiment_.grid);
+  add_dimensions("Block", experiment_.block);
+  auto& shared = experiment_.shared_bytes;
+  add_text_field("Shared bytes", shared ? to_qt(shared->text) : "0",
+                 [&shared](const QString& text) {
+                   shared = lab::Expression{text.trimmed().isEmpty() ? "0" : text.toStdString()};
+                 });
+}
+
+}  // namespace wattlab::ui

@@ -1,0 +1,73 @@
+#include "ui/workbench/entry_follower.h"
+
+#include <algorithm>
+
+#include "core/lab/experiment/arguments.h"
+
+namespace wattlab::ui {
+namespace {
+
+std::string spelling(const Signature& entry) { return to_string(entry); }
+
+std::vector<lab::ValueSpec> suggest_all(const Signature& entry) {
+  std::vector<lab::ValueSpec> specs;
+  std::ranges::transform(entry.parameters, std::back_inserter(specs), lab::suggest_argument);
+  return specs;
+}
+
+}  // namespace
+
+bool EntryFollower::follow(lab::Experiment& experiment, const Description& description) {
+  if (description.entries.empty()) return false;
+  auto chosen = lab::choose_entry(experiment, description);
+  // An entry that a file names wrongly is left for the run to explain; one being renamed is not.
+  if (!chosen && (entry_ || experiment.entry.empty())) {
+    chosen = description.entries.front();
+    experiment.entry = description.entries.size() > 1 ? chosen->name : "";
+  }
+  const bool same_entries =
+      std::ranges::equal(entries_, description.entries, {}, spelling, spelling);
+  entries_ = description.entries;
+  if (!chosen || (entry_ && spelling(*entry_) == spelling(*chosen))) return !same_entries;
+
+  if (entry_) {
+    rearrange(experiment, *chosen);
+  } else if (experiment.arguments.empty()) {
+    experiment.arguments = lab::match_arguments(experiment, *chosen).value_or(suggest_all(*chosen));
+    if (lab::launches_a_grid(experiment.language) && experiment.block.empty() &&
+        !chosen->parameters.empty()) {
+      experiment.block = {{"256"}};
+    }
+  }
+  if (auto results = lab::match_results(experiment, *chosen)) experiment.results = *results;
+  entry_ = std::move(*chosen);
+  return true;
+}
+
+void EntryFollower::rearrange(lab::Experiment& experiment, const Signature& entry) {
+  const std::vector<Parameter>& before = entry_->parameters;
+  const auto old =
+      lab::match_arguments(experiment, *entry_).value_or(std::vector<lab::ValueSpec>{});
+  for (std::size_t i = 0; i < old.size(); ++i) remembered_[before[i].name] = old[i];
+
+  experiment.arguments = suggest_all(entry);
+  const bool only_renamed = entry.name == entry_->name && old.size() == entry.parameters.size();
+  for (std::size_t i = 0; i < entry.parameters.size(); ++i) {
+    const std::string& name = entry.parameters[i].name;
+    if (const auto kept = remembered_.find(name); kept != remembered_.end()) {
+      experiment.arguments[i] = kept->second;
+    } else if (only_renamed) {
+      experiment.arguments[i] = old[i];
+      experiment.arguments[i].name = name;
+    }
+  }
+  if (entry.matched_by_name) {
+    std::erase_if(experiment.results, [&](const lab::ValueSpec& spec) {
+      return std::ranges::count(entry.results, spec.name, &Parameter::name) == 0;
+    });
+  } else if (experiment.results.size() > entry.results.size()) {
+    experiment.results.resize(entry.results.size());
+  }
+}
+
+}  // namespace wattlab::ui

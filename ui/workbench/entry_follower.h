@@ -1,0 +1,28 @@
+#pragma once
+
+#include <map>
+
+#include "core/kernel/kernel.h"
+#include "core/lab/experiment/experiment.h"
+
+namespace wattlab::ui {
+
+/// Keeps an experiment's arguments in step with a signature that is being edited.
+class EntryFollower {
+ public:
+  /// Takes the entries of the latest check. True if anything shown has to be reloaded.
+  bool follow(lab::Experiment& experiment, const Description& description);
+
+  const std::vector<Signature>& entries() const { return entries_; }
+  const std::optional<Signature>& entry() const { return entry_; }
+
+ private:
+  void rearrange(lab::Experiment& experiment, const Signature& entry);
+
+  std::vector<Signature> entries_;
+  std::optional<Signature> entry_;
+  /// By parameter name, so that a parameter that is deleted and typed again loses nothing.
+  std::map<std::string, lab::ValueSpec> remembered_;
+};
+
+}  // namespace wattlab::ui

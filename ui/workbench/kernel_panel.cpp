@@ -1,0 +1,347 @@
+#include "ui/workbench/kernel_panel.h"
+
+#include <QBoxLayout>
+#include <QSplitter>
+#include <QTabWidget>
+#include <QToolButton>
+
+#include "core/jit/ptx/findings.h"
+#include "ui/common/widgets.h"
+#include "ui/editor/find_bar.h"
+#include "ui/workbench/arguments_view.h"
+#include "ui/workbench/listing_view.h"
+#include "ui/workbench/output_view.h"
+#include "ui/workbench/problem_list.h"
+#include "ui/workbench/verdict_bar.h"
+
+namespace wattlab::ui {
+namespace {
+
+Syntax syntax_of(lab::Language language) {
+  constexpr std::array by_language{Syntax::ptx, Syntax::lua, Syntax::cuda_cpp, Syntax::mil,
+                                   Syntax::mlir};
+  return by_language.at(static_cast<std::size_t>(language));
+}
+
+QString file_name(const std::string& path) { return to_qt(fs::path(path).filename().string()); }
+
+QVBoxLayout* tight_column(QWidget* parent) {
+  auto* column = new QVBoxLayout(parent);
+  column->setContentsMargins(0, 0, 0, 0);
+  column->setSpacing(0);
+  return column;
+}
+
+}  // namespace
+
+KernelPanel::KernelPanel(Workspace& workspace)
+    : workspace_(workspace),
+      editor_(new CodeEditor),
+      find_bar_(new FindBar(editor_)),
+      title_(new ToneLabel),
+      editor_splitter_(new QSplitter),
+      source_tabs_(new QTabWidget),
+      problems_(new ProblemList),
+      verdict_(new VerdictBar),
+      result_tabs_(new QTabWidget),
+      arguments_(new ArgumentsView(experiment_)),
+      output_(new OutputView),
+      listings_(new ListingView),
+      checks_(*workspace.lab()),
+      runs_(*workspace.lab()) {
+  lay_out();
+  typing_pause_.setSingleShot(true);
+  typing_pause_.setInterval(std::chrono::milliseconds(250));
+  connect(&typing_pause_, &QTimer::timeout, this, &KernelPanel::check);
+  connect(editor_, &CodeEditor::textChanged, this, &KernelPanel::note_edit);
+  connect(editor_, &CodeEditor::modificationChanged, this, &KernelPanel::refresh_title);
+  connect(arguments_, &ArgumentsView::edited, this, [this] {
+    experiment_modified_ = true;
+    note_edit();
+  });
+  connect(problems_, &ProblemList::chosen, this, [this](const Location& location) {
+    if (!is_in_editor(location)) return result_tabs_->setCurrentWidget(arguments_);
+    source_tabs_->setCurrentWidget(editor_splitter_->parentWidget());
+    editor_->go_to(location.position);
+    editor_->setFocus();
+  });
+  connect(&checks_, &JobTracker::finished, this, &KernelPanel::show_check);
+  connect(&runs_, &JobTracker::progressed, verdict_, &VerdictBar::show_progress);
+  connect(&runs_, &JobTracker::answered, this, [this](const lab::Run& run) {
+    verdict_->show_run(run, false);
+    show_answer(run);
+  });
+  connect(&runs_, &JobTracker::finished, this, &KernelPanel::finish_run);
+}
+
+// The table's model refers to the experiment, which goes before QWidget deletes its children.
+KernelPanel::~KernelPanel() { delete arguments_; }
+
+void KernelPanel::lay_out() {
+  editor_->setObjectName("source");
+  editor_->setAccessibleName("Source");
+  editor_splitter_->addWidget(editor_);
+  auto* text_page = new QWidget;
+  QVBoxLayout* text = tight_column(text_page);
+  text->addWidget(editor_splitter_, 1);
+  text->addWidget(find_bar_);
+  source_tabs_->setDocumentMode(true);
+  source_tabs_->setTabBarAutoHide(true);
+  source_tabs_->addTab(text_page, "Text");
+
+  title_->setObjectName("title");
+  title_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+  title_->setMinimumHeight(fontMetrics().height() + 10);
+  tools_ = new QHBoxLayout;
+  tools_->setContentsMargins(8, 2, 4, 2);
+  tools_->setSpacing(4);
+  tools_->addWidget(title_, 1);
+  auto* left_side = new QWidget;
+  QVBoxLayout* left = tight_column(left_side);
+  left->addLayout(tools_);
+  left->addWidget(source_tabs_, 1);
+  left->addWidget(problems_);
+
+  result_tabs_->setObjectName("results");
+  result_tabs_->addTab(arguments_, "Arguments");
+  result_tabs_->addTab(output_, "Output");
+  result_tabs_->addTab(listings_, "Code");
+  auto* right_side = new QWidget;
+  QVBoxLayout* right = tight_column(right_side);
+  right->addWidget(verdict_);
+  right->addWidget(result_tabs_, 1);
+
+  auto* halves = new QSplitter;
+  halves->setChildrenCollapsible(false);
+  halves->addWidget(left_side);
+  halves->addWidget(right_side);
+  halves->setSizes({5400, 4600});
+  tight_column(this)->addWidget(halves);
+  setFocusProxy(editor_);
+}
+
+void KernelPanel::add_tool(QAction* action) {
+  auto* button = new QToolButton;
+  button->setDefaultAction(action);
+  button->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
+  if (action->menu() != nullptr) button->setPopupMode(QToolButton::InstantPopup);
+  tools_->addWidget(button);
+  button->setVisible(action->isVisible());
+  connect(action, &QAction::changed, button, [=] { button->setVisible(action->isVisible()); });
+}
+
+Status KernelPanel::open(const fs::path& path) { return open(TRY(lab::load_experiment(path))); }
+
+Status KernelPanel::open(lab::Experiment experiment, const std::optional<std::string>& text) {
+  Result<Source> stored =
+      lab::is_packaged_model(experiment.source) ? Source{} : read_source(experiment.source);
+  if (!stored && !text) return Failed(std::move(stored.error()));
+  if (busy()) {
+    runs_.cancel();
+    finish_run({.status = lab::RunStatus::cancelled, .finished = Clock::now()});
+  }
+  experiment_ = std::move(experiment);
+  experiment_modified_ = false;
+  text_restored_ = text && (!stored || stored->text != *text);
+  line_ending_ = stored ? stored->line_ending : LineEnding::lf;
+  follower_ = {};
+  ++revision_;
+
+  editor_->set_syntax(syntax_of(experiment_.language));
+  editor_->set_code(text ? *text : stored->text);
+  arguments_->reload({}, {});
+  verdict_->show_ready(to_qt(experiment_.description));
+  output_->show_run({});
+  listings_->show_report({});
+  listings_->show_checked_facts({});
+  problems_->show_diagnostics({});
+  result_tabs_->setCurrentWidget(arguments_);
+  refresh_title();
+  emit opened();
+  if (isVisible()) check();
+  return {};
+}
+
+Status KernelPanel::save_source(const fs::path& path) {
+  const Result<lab::Language> language = lab::language_of(path);
+  if (lab::is_packaged_model(path) || !language || *language != experiment_.language) {
+    return fail(Location{path}, "the name's ending is not that of {} text",
+                to_string(experiment_.language));
+  }
+  TRY(write_source({path, std::string(editor_->code()), line_ending_}));
+  if (experiment_.source != path) {
+    experiment_.source = path;
+    experiment_modified_ = experiment_modified_ || !experiment_.path.empty();
+  }
+  text_restored_ = false;
+  editor_->setModified(false);
+  refresh_title();
+  emit changed();
+  return {};
+}
+
+Status KernelPanel::save_experiment(const fs::path& path) {
+  TRY(write_file(path, lab::format_experiment(experiment_, path.parent_path())));
+  experiment_.path = path;
+  experiment_modified_ = false;
+  refresh_title();
+  emit changed();
+  return {};
+}
+
+Source KernelPanel::source() const { return {experiment_.source, std::string(editor_->code())}; }
+
+void KernelPanel::set_params(const lab::Params& params) {
+  experiment_.params = params;
+  experiment_modified_ = true;
+  arguments_->reload(follower_.entries(), follower_.entry());
+  note_edit();
+}
+
+void KernelPanel::set_mlir(const lab::MlirSpec& mlir) {
+  experiment_.mlir = mlir;
+  experiment_modified_ = true;
+  note_edit();
+}
+
+void KernelPanel::find() {
+  source_tabs_->setCurrentWidget(editor_splitter_->parentWidget());
+  find_bar_->open();
+}
+
+std::string KernelPanel::device() const {
+  return lab::can_run(chosen_device_, experiment_.language)
+             ? chosen_device_
+             : workspace_.best_device(experiment_.language);
+}
+
+void KernelPanel::note_edit() {
+  ++revision_;
+  if (!busy()) verdict_->mark_outdated();
+  typing_pause_.start();
+  refresh_title();
+  emit changed();
+}
+
+void KernelPanel::refresh_title() {
+  QString title = file_name(experiment_.source) + (source_modified() ? " •" : "");
+  if (!experiment_.path.empty()) {
+    title += "   with " + file_name(experiment_.path) + (experiment_modified_ ? " •" : "");
+  }
+  title_->setText(title);
+  title_->setToolTip(plain_tooltip(to_qt(experiment_.source)));
+}
+
+void KernelPanel::showEvent(QShowEvent* /*event*/) { check(); }
+
+lab::Job KernelPanel::make_job(lab::Task task) {
+  if (task != lab::Task::check) arguments_->commit_edit();
+  lab::Job job{.task = task, .experiment = experiment_, .device = device(), .keep_outputs = true};
+  const bool packaged = lab::is_packaged_model(experiment_.source);
+  if (!packaged || source_modified()) job.text = editor_->code();
+  job.options.listings = task == lab::Task::run || (packaged && editor_->length() == 0);
+  // Without a path, a check reads the source alone and builds no arguments.
+  if (task == lab::Task::check) job.experiment.path.clear();
+  emit preparing(job);
+  return job;
+}
+
+void KernelPanel::check() {
+  // Cancelling would cost the warm runner, so a check in flight is left to finish.
+  if (checks_.busy() || checked_revision_ == revision_ || experiment_.source.empty()) return;
+  checked_revision_ = revision_;
+  checks_.start(make_job(lab::Task::check));
+}
+
+void KernelPanel::show_check(const lab::Run& answer) {
+  if (checked_revision_ != revision_) {
+    if (!typing_pause_.isActive()) check();
+    return;
+  }
+  const auto& listings = answer.report.listings;
+  const auto model_text = std::ranges::find(listings, "MIL", &Listing::title);
+  if (model_text != listings.end() && editor_->length() == 0 && !source_modified()) {
+    editor_->set_code(model_text->text);
+  }
+  if (follower_.follow(experiment_, {answer.entries, answer.default_entry})) {
+    arguments_->reload(follower_.entries(), follower_.entry());
+  }
+  listings_->show_checked_facts(answer.report.facts);
+  // A run of this very text has more to say than its check.
+  if (run_revision_ != revision_) show_diagnostics(answer.report.diagnostics);
+  emit checked(answer);
+}
+
+void KernelPanel::run(RunMode mode) {
+  lab::Job job = make_job(lab::Task::run);
+  job.options.sanitize = mode == RunMode::sanitize;
+  job.options.profile = mode == RunMode::profile;
+  if (mode != RunMode::measure) job.device = "cpu";
+  start(std::move(job));
+}
+
+void KernelPanel::start(lab::Job job) {
+  if (busy()) return;
+  running_ = std::move(job);
+  run_revision_ = revision_;
+  answer_shown_ = false;
+  run_id_ = workspace_.announce_run(file_name(experiment_.source));
+  verdict_->show_started();
+  runs_.start(running_);
+  emit busy_changed(true);
+}
+
+void KernelPanel::stop() {
+  runs_.stop();
+  emit stop_requested();
+}
+
+void KernelPanel::show_answer(const lab::Run& run) {
+  answer_shown_ = true;
+  output_->show_run(run);
+  listings_->show_report(run.report);
+  std::map<int, std::uint64_t> heat;
+  for (const LineProfile& line : run.report.profile) {
+    heat[line.line] += static_cast<std::uint64_t>(cost_of(line));
+  }
+  editor_->set_heat(heat);
+  const bool has_output = !run.outputs.empty() || !run.printed.empty();
+  if (has_output && result_tabs_->currentWidget() == arguments_ &&
+      !arguments_->isAncestorOf(focusWidget())) {
+    result_tabs_->setCurrentWidget(output_);
+  }
+}
+
+void KernelPanel::finish_run(const lab::Run& run) {
+  if (!answer_shown_) show_answer(run);
+  verdict_->show_run(run, true);
+  if (run_revision_ != revision_) {
+    verdict_->mark_outdated();
+  } else if (run.status != lab::RunStatus::cancelled) {
+    Diagnostics all = run.report.diagnostics;
+    for (const lab::TestOutcome& test : run.tests) {
+      if (!test.passed) std::ranges::copy(test.diagnostics, std::back_inserter(all));
+    }
+    show_diagnostics(all);
+  }
+  emit workspace_.run_finished(run_id_, running_, run);
+  emit ran(running_, run);
+  emit busy_changed(false);
+}
+
+bool KernelPanel::is_in_editor(const Location& location) const {
+  // A compiled model's text is a file inside its folder.
+  return location.position.line > 0 &&
+         (location.file == experiment_.source ||
+          fs::path(location.file).parent_path() == experiment_.source);
+}
+
+void KernelPanel::show_diagnostics(const Diagnostics& diagnostics) {
+  Diagnostics own;
+  std::ranges::copy_if(diagnostics, std::back_inserter(own),
+                       [this](const Diagnostic& d) { return is_in_editor(d.location); });
+  editor_->set_diagnostics(own);
+  problems_->show_diagnostics(diagnostics);
+}
+
+}  // namespace wattlab::ui

@@ -1,0 +1,133 @@
+#pragma once
+
+#include <QTimer>
+#include <QWidget>
+
+#include "ui/editor/code_editor.h"
+#include "ui/workbench/entry_follower.h"
+#include "ui/workbench/workspace.h"
+
+class QHBoxLayout;
+class QSplitter;
+class QTabWidget;
+
+namespace wattlab::ui {
+
+class ArgumentsView;
+class FindBar;
+class ListingView;
+class OutputView;
+class ProblemList;
+class ToneLabel;
+class VerdictBar;
+
+enum class RunMode { measure, sanitize, profile };
+
+/// The frame that the PTX, MIL and MLIR panels share: a source and its experiment on the left, and
+/// what came of running them on the right.
+class KernelPanel : public QWidget {
+  Q_OBJECT
+
+ public:
+  explicit KernelPanel(Workspace& workspace);
+  ~KernelPanel() override;
+
+  /// Opens an experiment or a bare source. After a failure the panel is as it was.
+  Status open(const fs::path& path);
+  /// Opens the experiment, with `text` as an unsaved edit of its source if that is given.
+  Status open(lab::Experiment experiment, const std::optional<std::string>& text = {});
+  Status save_source(const fs::path& path);
+  Status save_experiment(const fs::path& path);
+  bool source_modified() const { return text_restored_ || editor_->isModified(); }
+  bool experiment_modified() const { return experiment_modified_; }
+
+  Workspace& workspace() const { return workspace_; }
+  CodeEditor* editor() const { return editor_; }
+  const lab::Experiment& experiment() const { return experiment_; }
+  /// The text as it is in the editor.
+  Source source() const;
+  void set_params(const lab::Params& params);
+  void set_mlir(const lab::MlirSpec& mlir);
+  void find();
+
+  std::string device() const;
+  void choose_device(std::string id) { chosen_device_ = std::move(id); }
+
+  /// A job for the panel as it is now.
+  lab::Job make_job(lab::Task task);
+  void run(RunMode mode = RunMode::measure);
+  /// Performs a run or a test, and shows it.
+  void start(lab::Job job);
+  void stop();
+  bool busy() const { return runs_.busy(); }
+
+  /// The tabs on the right. Arguments, Output and Code are there from the start.
+  QTabWidget* result_tabs() const { return result_tabs_; }
+  /// The tabs on the left. The bar shows once there is more than the Text tab.
+  QTabWidget* source_tabs() const { return source_tabs_; }
+  /// The editor is this splitter's first widget.
+  QSplitter* editor_splitter() const { return editor_splitter_; }
+  /// Adds a button above the editor.
+  void add_tool(QAction* action);
+
+ signals:
+  void opened();
+  /// The text or the experiment has been edited or saved.
+  void changed();
+  /// The answer to the check that follows each opening and each pause in typing.
+  void checked(const wattlab::lab::Run& check);
+  /// Lets a direct connection add to each job before it starts.
+  void preparing(wattlab::lab::Job& job);
+  void busy_changed(bool busy);
+  /// The user pressed Stop.
+  void stop_requested();
+  void ran(const wattlab::lab::Job& job, const wattlab::lab::Run& run);
+
+ protected:
+  void showEvent(QShowEvent* event) override;
+
+ private:
+  void lay_out();
+  void note_edit();
+  void refresh_title();
+  void check();
+  void show_check(const lab::Run& check);
+  void show_answer(const lab::Run& run);
+  void finish_run(const lab::Run& run);
+  void show_diagnostics(const Diagnostics& diagnostics);
+  bool is_in_editor(const Location& location) const;
+
+  Workspace& workspace_;
+  lab::Experiment experiment_;
+  LineEnding line_ending_ = LineEnding::lf;
+  bool experiment_modified_ = false;
+  bool text_restored_ = false;
+  std::string chosen_device_;
+  EntryFollower follower_;
+
+  CodeEditor* editor_;
+  FindBar* find_bar_;
+  ToneLabel* title_;
+  QHBoxLayout* tools_ = nullptr;
+  QSplitter* editor_splitter_;
+  QTabWidget* source_tabs_;
+  ProblemList* problems_;
+  VerdictBar* verdict_;
+  QTabWidget* result_tabs_;
+  ArgumentsView* arguments_;
+  OutputView* output_;
+  ListingView* listings_;
+
+  QTimer typing_pause_;
+  /// Counts openings and edits, so that an answer for an older state is known as such.
+  int revision_ = 0;
+  int checked_revision_ = -1;
+  int run_revision_ = -1;
+  JobTracker checks_;
+  JobTracker runs_;
+  lab::Job running_;
+  Workspace::RunId run_id_ = 0;
+  bool answer_shown_ = false;
+};
+
+}  // namespace wattlab::ui

@@ -1,0 +1,115 @@
+#include "ui/workbench/verdict_bar.h"
+
+#include <QBoxLayout>
+#include <QProgressBar>
+
+#include "core/lab/measure/describe.h"
+#include "core/lab/run_text.h"
+#include "ui/common/widgets.h"
+
+namespace wattlab::ui {
+namespace {
+
+QString figures_of(const lab::Run& run) {
+  if (!run.measurement) {
+    return run.first_launch_time ? to_qt(to_string(*run.first_launch_time) + " first launch") : "";
+  }
+  QStringList figures;
+  for (const std::string& figure : lab::headline(*run.measurement)) figures << to_qt(figure);
+  if (const auto bytes = run.fact("bytes"); bytes && *bytes > 0) {
+    figures << to_qt(format_si(*bytes / run.measurement->time.median.count(), "B/s"));
+  }
+  return figures.replaceInStrings(" ", QString(QChar::Nbsp)).join("     ");
+}
+
+QString detail_of(const lab::Run& run) {
+  if (has_errors(run.report.diagnostics) && run.status != lab::RunStatus::cancelled) {
+    constexpr qsizetype longest = 240;
+    const QString message = to_qt(Failure{.diagnostics = run.report.diagnostics}.message());
+    return message.section('\n', 0, 0).left(longest);
+  }
+  if (run.device_name.empty()) return {};
+  return to_qt(
+      fmt::format("{} on {} ({}){}", lab::run_title(run), run.device, run.device_name,
+                  run.compile_time ? ", compiled in " + to_string(*run.compile_time) : ""));
+}
+
+}  // namespace
+
+VerdictBar::VerdictBar()
+    : verdict_(new ToneLabel),
+      figures_(new ToneLabel),
+      detail_(new ToneLabel({}, Tone::muted)),
+      progress_(new QProgressBar) {
+  verdict_->setObjectName("verdict");
+  figures_->setObjectName("figures");
+  detail_->setObjectName("detail");
+  QFont large = font();
+  large.setPointSizeF(large.pointSizeF() * 1.3);
+  figures_->setFont(large);
+  large.setBold(true);
+  verdict_->setFont(large);
+  for (ToneLabel* label : {figures_, detail_}) {
+    label->setWordWrap(true);
+    label->setTextInteractionFlags(Qt::TextSelectableByMouse);
+  }
+  progress_->setTextVisible(false);
+  progress_->setFixedHeight(4);
+  QSizePolicy steady = progress_->sizePolicy();
+  steady.setRetainSizeWhenHidden(true);
+  progress_->setSizePolicy(steady);
+
+  auto* line = new QHBoxLayout;
+  line->setSpacing(18);
+  line->addWidget(verdict_, 0, Qt::AlignTop);
+  line->addWidget(figures_, 1);
+  auto* column = new QVBoxLayout(this);
+  column->setContentsMargins(10, 8, 10, 0);
+  column->setSpacing(3);
+  column->addLayout(line);
+  column->addWidget(detail_);
+  column->addWidget(progress_);
+}
+
+void VerdictBar::show_ready(const QString& description) {
+  answered_ = false;
+  verdict_->setText("Press Run");
+  verdict_->set_tone(Tone::muted);
+  figures_->clear();
+  detail_->setText(description);
+  progress_->hide();
+}
+
+void VerdictBar::show_started() {
+  show_ready(detail_->text());
+  show_progress({});
+}
+
+void VerdictBar::show_progress(lab::Progress progress) {
+  (answered_ ? figures_ : verdict_)->setText(to_qt(to_string(progress.stage)) + "…");
+  progress_->setMaximum(progress.fraction ? 100 : 0);
+  progress_->setValue(qRound(100 * std::min(1.0, progress.fraction.value_or(0))));
+  progress_->show();
+}
+
+void VerdictBar::show_run(const lab::Run& run, bool over) {
+  answered_ = true;
+  const bool ok = run.status == lab::RunStatus::ok;
+  const bool unchecked = ok && !run.was_checked() && run.tests.empty();
+  const bool stopped = run.status == lab::RunStatus::cancelled;
+  const QString words = unchecked ? "ran, unchecked" : to_qt(lab::verdict(run));
+  verdict_->setText(stopped || unchecked ? words : (ok ? "✓ " : "✗ ") + words);
+  verdict_->set_tone(stopped ? Tone::muted
+                             : (unchecked ? Tone::accent : (ok ? Tone::good : Tone::bad)));
+  figures_->setText(figures_of(run));
+  figures_->set_tone({});
+  detail_->setText(detail_of(run));
+  progress_->setVisible(!over);
+}
+
+void VerdictBar::mark_outdated() {
+  verdict_->set_tone(Tone::muted);
+  figures_->set_tone(Tone::muted);
+}
+
+}  // namespace wattlab::ui

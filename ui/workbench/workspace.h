@@ -1,0 +1,57 @@
+#pragma once
+
+#include <QObject>
+#include <map>
+#include <memory>
+
+#include "core/lab/devices.h"
+#include "ui/common/jobs.h"
+
+namespace wattlab::ui {
+
+/// What the panels share: the lab, the devices, and news of runs.
+class Workspace : public QObject {
+  Q_OBJECT
+
+ public:
+  /// Identifies a run for as long as the window is open.
+  using RunId = int;
+
+  Workspace();
+
+  /// Work on another thread should keep a copy of the pointer.
+  const std::shared_ptr<lab::Lab>& lab() const { return lab_; }
+  /// Only `cpu` until the drivers have answered.
+  const std::vector<ComputeDevice>& devices() const { return found_.devices; }
+  bool devices_known() const { return !found_.best.empty(); }
+  std::string best_device(lab::Language language) const;
+
+  /// Starts the CPU's runner ahead of the first Run.
+  void warm_up();
+
+  /// Gives the id and emits run_started.
+  RunId announce_run(const QString& label);
+
+ signals:
+  void devices_changed();
+  void run_started(int id, const QString& label);
+  /// `job.text` holds the source as it was run, unless that was a packaged model left unedited.
+  void run_finished(int id, const wattlab::lab::Job& job, const wattlab::lab::Run& run);
+  /// Asks the window to put an earlier job back in its panel.
+  void restore_requested(const wattlab::lab::Job& job);
+  /// Asks the window to bring a run's band on the timeline into view.
+  void band_requested(int id);
+
+ private:
+  struct Found {
+    std::vector<ComputeDevice> devices;
+    std::map<lab::Language, std::string> best;
+  };
+
+  std::shared_ptr<lab::Lab> lab_ = std::make_shared<lab::Lab>();
+  Found found_{{{.id = "cpu"}}};
+  Background discovery_;
+  RunId last_run_ = 0;
+};
+
+}  // namespace wattlab::ui
