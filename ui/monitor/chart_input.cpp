@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ui/common/theme.h"
+#include "ui/common/widgets.h"
 #include "ui/monitor/chart.h"
 
 namespace wattlab::ui {

@@ -3,7 +3,7 @@
 #include <QEvent>
 #include <QPainter>
 
-#include "ui/monitor/readout.h"
+#include "ui/common/widgets.h"
 
 namespace wattlab::ui {
 

@@ -62,10 +62,6 @@ QString no_power_text(const std::vector<ShownDevice>& devices) {
   return {};
 }
 
-QString plain_tooltip(const QString& text) {
-  return text.isEmpty() ? text : "<p style='white-space:pre-wrap'>" + text.toHtmlEscaped() + "</p>";
-}
-
 QString device_tooltip(const ShownDevice& device) {
   const telemetry::DeviceInfo& info = device.report.info;
   const telemetry::Sample& sample = device.report.sample;

@@ -27,8 +27,6 @@ QString memory_text(const telemetry::Reading& reading);
 /// Why none of `devices` gives power, and what would.
 QString no_power_text(const std::vector<ShownDevice>& devices);
 
-/// Rich text that shows `text` as it is.
-QString plain_tooltip(const QString& text);
 /// Rich text: every reading, and the reason for each that is absent.
 QString device_tooltip(const ShownDevice& device);
 /// Rich text: a row for each device with its `metrics` at `time`.

@@ -48,15 +48,22 @@ struct History::State {
     }
   }
 
-  void forget_old(Timestamp now) {
-    while (true) {
+  /// Each device ages by its own clock, so that one source with a wrong clock erases no other.
+  void forget_old() {
+    for (auto& [key, device] : devices) {
+      Track& track = device.track;
+      while (track.oldest_block_end() &&
+             device.latest.time - *track.oldest_block_end() > limits.age) {
+        track.drop_oldest();
+      }
+    }
+    while (bytes() > limits.bytes) {
       Track* oldest = nullptr;
       for (auto& [key, device] : devices) {
         const std::optional<Timestamp> end = device.track.oldest_block_end();
         if (end && (oldest == nullptr || end < oldest->oldest_block_end())) oldest = &device.track;
       }
       if (oldest == nullptr) return;
-      if (now - *oldest->oldest_block_end() <= limits.age && bytes() <= limits.bytes) return;
       oldest->drop_oldest();
     }
   }
@@ -91,7 +98,7 @@ void History::record(const Tick& tick) {
     for (const Notice& notice : tick.notices) state_->notices.push_back(notice);
     while (state_->notices.size() > max_notices) state_->notices.pop_front();
     if (tick.wall_time != Timestamp()) state_->wall_offset = tick.wall_time - tick.time;
-    state_->forget_old(tick.time);
+    state_->forget_old();
   }
   state_->announce();
 }

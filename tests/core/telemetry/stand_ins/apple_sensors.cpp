@@ -1,0 +1,222 @@
+// Plays CoreFoundation, IOKit, IOReport and libSystem, and counts what has not been released.
+// Releasing what is not owned aborts. Each sample adds a fixed energy to each channel.
+#include <atomic>
+#include <cstdint>
+#include <cstdlib>
+#include <cstring>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <string>
+#include <vector>
+
+namespace {
+
+enum Type : unsigned long { string_type = 1, number_type, array_type, dictionary_type };
+
+struct Object {
+  Type type;
+  std::string text;
+  std::int64_t number = 0;
+  std::vector<std::shared_ptr<Object>> elements;
+  std::map<std::string, std::shared_ptr<Object>> members;
+};
+using Shared = std::shared_ptr<Object>;
+using Ref = const Object*;
+
+struct System {
+  std::recursive_mutex mutex;
+  std::string quirk;
+  std::map<Ref, Shared> owned;
+  std::multiset<std::uint32_t> ports;
+  std::uint32_t next_child = 0;
+  std::uint32_t ticks = 0;
+  std::int64_t gpu_time = 0;
+};
+
+System& mac() {
+  static auto* const one = new System;
+  return *one;
+}
+
+constexpr std::uint32_t accelerator_port = 10;
+constexpr std::uint32_t iterator_port = 20;
+constexpr std::uint32_t first_child_port = 30;
+
+Shared make(Object object) { return std::make_shared<Object>(std::move(object)); }
+Shared text(const std::string& value) { return make({string_type, value}); }
+Shared number(std::int64_t value) { return make({.type = number_type, .number = value}); }
+Shared array(std::vector<Shared> all) {
+  return make({.type = array_type, .elements = std::move(all)});
+}
+Shared dictionary(std::map<std::string, Shared> all = {}) {
+  return make({.type = dictionary_type, .members = std::move(all)});
+}
+
+bool has_quirk(const char* quirk) {
+  const std::scoped_lock lock(mac().mutex);
+  return mac().quirk == quirk;
+}
+
+Ref hand_over(const Shared& object) {
+  const std::scoped_lock lock(mac().mutex);
+  mac().owned[object.get()] = object;
+  return object.get();
+}
+
+std::uint32_t open_port(std::uint32_t port) {
+  const std::scoped_lock lock(mac().mutex);
+  mac().ports.insert(port);
+  return port;
+}
+
+Shared channel(const char* name, const char* unit, std::int64_t change) {
+  return dictionary({{"name", text(name)}, {"unit", text(unit)}, {"value", number(change)}});
+}
+
+/// Each is a joule count: the GPU 2, the CPU 1, the ANE 0.5 and DRAM 0.25.
+std::vector<Shared> channels(std::int64_t steps) {
+  const std::int64_t gpu = has_quirk("reset") ? -5 : steps * 2'000'000'000;
+  if (has_quirk("frozen")) steps = 0;
+  if (has_quirk("ultra")) {
+    return {channel("GPU Energy", "nJ", gpu),
+            channel("DIE_0_CPU Energy", "mJ", steps * 600),
+            channel("DIE_1_CPU Energy", "µJ", steps * 400'000),
+            channel("ANE0_0", "mJ", steps * 250),
+            channel("ANE0_1", "mJ", steps * 250),
+            channel("DRAM0_0", "uJ", steps * 250'000)};
+  }
+  return {channel("GPU Energy", has_quirk("odd unit") ? "pJ" : "nJ", gpu),
+          channel("GPU SRAM", "mJ", steps * 77),
+          channel("PCPU", "mJ", steps * 900),
+          channel("CPU Energy", "J ", steps),
+          channel("ANE", "mJ", has_quirk("idle ane") ? 0 : steps * 500),
+          channel("DRAM", "mJ", steps * 250)};
+}
+
+}  // namespace
+
+extern "C" {
+
+void set_quirk(const char* quirk) {
+  const std::scoped_lock lock(mac().mutex);
+  mac().quirk = quirk;
+}
+int unreleased() {
+  const std::scoped_lock lock(mac().mutex);
+  return static_cast<int>(mac().owned.size() + mac().ports.size());
+}
+
+void CFRelease(Ref object) {
+  const std::scoped_lock lock(mac().mutex);
+  if (mac().owned.erase(object) == 0) std::abort();
+}
+unsigned long CFGetTypeID(Ref object) { return object->type; }
+unsigned long CFStringGetTypeID() { return string_type; }
+unsigned long CFNumberGetTypeID() { return number_type; }
+unsigned long CFArrayGetTypeID() { return array_type; }
+unsigned long CFDictionaryGetTypeID() { return dictionary_type; }
+Ref CFStringCreateWithCString(Ref, const char* value, std::uint32_t) {
+  return hand_over(text(value));
+}
+unsigned char CFStringGetCString(Ref object, char* into, long size, std::uint32_t) {
+  if (static_cast<long>(object->text.size()) >= size) return 0;
+  std::memcpy(into, object->text.c_str(), object->text.size() + 1);
+  return 1;
+}
+unsigned char CFNumberGetValue(Ref object, long type, void* into) {
+  std::memcpy(into, &object->number, sizeof object->number);
+  return type == 4 ? 1 : 0;
+}
+long CFArrayGetCount(Ref object) { return static_cast<long>(object->elements.size()); }
+Ref CFArrayGetValueAtIndex(Ref object, long index) { return object->elements.at(index).get(); }
+Ref CFDictionaryGetValue(Ref object, Ref key) {
+  const auto found = object->members.find(key->text);
+  return found == object->members.end() ? nullptr : found->second.get();
+}
+
+Ref IOServiceMatching(const char* name) { return hand_over(dictionary({{"class", text(name)}})); }
+std::uint32_t IOServiceGetMatchingService(std::uint32_t, Ref matching) {
+  const bool found = matching->members.at("class")->text == "IOAccelerator";
+  CFRelease(matching);
+  return found ? open_port(accelerator_port) : 0;
+}
+Ref IORegistryEntryCreateCFProperty(std::uint32_t port, Ref key, Ref, std::uint32_t) {
+  const std::scoped_lock lock(mac().mutex);
+  if (port == accelerator_port && key->text == "PerformanceStatistics") {
+    const Shared statistics = dictionary({{"Device Utilization %", number(63)},
+                                          {"Renderer Utilization %", number(41)},
+                                          {"In use system memory", number(3LL << 30)}});
+    if (has_quirk("few keys")) {
+      statistics->members.erase("Renderer Utilization %");
+      statistics->members["Device Utilization %"] = text("many");
+    }
+    return hand_over(statistics);
+  }
+  if (port != first_child_port) return nullptr;
+  if (key->text == "IOUserClientCreator") return hand_over(text("pid 412, WindowServer"));
+  return hand_over(
+      array({dictionary({{"accumulatedGPUTime", number(mac().gpu_time += 250'000'000)}})}));
+}
+int IORegistryEntryGetChildIterator(std::uint32_t, const char*, std::uint32_t* iterator) {
+  const std::scoped_lock lock(mac().mutex);
+  mac().next_child = first_child_port;
+  *iterator = open_port(iterator_port);
+  return 0;
+}
+std::uint32_t IOIteratorNext(std::uint32_t) {
+  const std::scoped_lock lock(mac().mutex);
+  return mac().next_child < first_child_port + 2 ? open_port(mac().next_child++) : 0;
+}
+int IOObjectRelease(std::uint32_t port) {
+  const std::scoped_lock lock(mac().mutex);
+  if (!mac().ports.contains(port)) std::abort();
+  mac().ports.erase(mac().ports.find(port));
+  return 0;
+}
+
+Ref IOReportCopyChannelsInGroup(Ref group, Ref, std::uint64_t, std::uint64_t, std::uint64_t) {
+  return group->text == "Energy Model" ? hand_over(dictionary()) : nullptr;
+}
+Ref IOReportCreateSubscription(Ref, Ref, Ref* subscribed, std::uint64_t, Ref) {
+  if (has_quirk("no subscription")) return nullptr;
+  *subscribed = hand_over(dictionary());
+  return hand_over(dictionary());
+}
+Ref IOReportCreateSamples(Ref, Ref, Ref) { return hand_over(dictionary()); }
+Ref IOReportCreateSamplesDelta(Ref earlier, Ref later, Ref) {
+  return hand_over(dictionary({{"IOReportChannels", array(channels(earlier == later ? 0 : 1))}}));
+}
+Ref IOReportChannelGetChannelName(Ref one) { return one->members.at("name").get(); }
+Ref IOReportChannelGetUnitLabel(Ref one) { return one->members.at("unit").get(); }
+std::int64_t IOReportSimpleGetIntegerValue(Ref one, std::int32_t) {
+  return one->members.at("value")->number;
+}
+
+std::uint32_t mach_host_self() { return 1; }
+int host_statistics(std::uint32_t, int flavor, std::uint32_t* counts, std::uint32_t* words) {
+  const std::scoped_lock lock(mac().mutex);
+  mac().ticks += 10;
+  counts[0] = counts[1] = mac().ticks;
+  counts[2] = 6 * mac().ticks;
+  return flavor == 3 && *words == 4 ? 0 : 1;
+}
+int host_statistics64(std::uint32_t, int flavor, std::uint32_t* counts, std::uint32_t* words) {
+  counts[3] = 100;
+  counts[22] = 50;
+  counts[32] = 10;
+  counts[35] = 1000;
+  return flavor == 4 && *words == 38 ? 0 : 1;
+}
+int sysctlbyname(const char* name, void* into, std::size_t*, void*, std::size_t) {
+  const std::string_view key = name;
+  const std::uint64_t value = key == "hw.memsize" ? 16ULL << 30 : 16384;
+  if (key == "machdep.cpu.brand_string") {
+    std::memcpy(into, "Apple M0", sizeof "Apple M0");
+  } else {
+    std::memcpy(into, &value, sizeof value);
+  }
+  return 0;
+}
+}

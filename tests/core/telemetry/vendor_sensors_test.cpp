@@ -1,0 +1,345 @@
+#include <nlohmann/json.hpp>
+#include <random>
+
+#include "core/telemetry/apple/apple.h"
+#include "core/telemetry/nvidia/nvidia.h"
+#include "core/telemetry/nvidia/shared_page.h"
+#include "core/telemetry/sampler.h"
+#include "tests/core/telemetry/replayed_driver.h"
+#include "tests/core/telemetry/sensing.h"
+
+using namespace wattlab;
+using namespace wattlab::telemetry;
+using namespace wattlab::testing;
+
+namespace {
+
+/// Utilization, power limit, temperature, averaged power and instant power.
+using Offsets = std::array<int, 5>;
+constexpr Offsets measured_580{1976, 2280, 2296, 2424, 2448};
+constexpr std::uint64_t some_stamp = 1'798'000'000'000'000'000;
+
+void put_words(std::span<std::byte> page, int offset, std::initializer_list<std::uint64_t> words) {
+  std::memcpy(&page[offset], words.begin(), words.size() * 8);
+}
+
+void write_page(std::span<std::byte> page, const Offsets& at, std::uint64_t stamp = some_stamp) {
+  put_words(page, 16, {0xFF00'0000'0000'0002, 80ULL << 30, 60ULL << 30});
+  put_words(page, 72, {stamp, 1980 | 3201ULL << 32, 3201});
+  put_words(page, at[0], {stamp + 1000, 98});
+  put_words(page, at[1], {stamp + 2000, 700'000 | 650'000ULL << 32});
+  put_words(page, at[2], {stamp + 3000, 50 * 256 + 128});
+  put_words(page, at[3], {stamp + 4000, 600'000, 211'805});
+  put_words(page, at[4], {stamp + 5000, 640'500});
+}
+
+Sample read_page(nvidia::SharedPage& page, double second) {
+  Sample sample;
+  page.read(at_second(second), sample);
+  return sample;
+}
+
+std::string ids_of(const std::vector<FoundDevice>& devices) {
+  std::string ids;
+  for (const FoundDevice& device : devices) ids += (ids.empty() ? "" : " ") + device.info.id;
+  return ids;
+}
+
+}  // namespace
+
+class VendorSensorsTest : public QObject {
+  Q_OBJECT
+
+  Sysroot root_;
+  Library nvml_;
+  Library apple_;
+
+  std::vector<FoundDevice> cards(const char* kinds, const Sysroot& root) {
+    nvml_.find<void(const char*)>("set_cards")(kinds);
+    return discover_nvidia(root.machine()).value();
+  }
+  void set_quirk(const char* quirk) { apple_.find<void(const char*)>("set_quirk")(quirk); }
+
+ private slots:
+  void initTestCase() {
+    qputenv("WATTLAB_NVML_LIBRARY", stand_in("nvml").c_str());
+    qputenv("WATTLAB_CUDA_LIBRARY", stand_in("nvml").c_str());
+    qputenv("WATTLAB_APPLE_SENSORS_LIBRARY", stand_in("apple_sensors").c_str());
+    nvml_ = Library::open("WATTLAB_NVML_LIBRARY", {}).value();
+    apple_ = Library::open("WATTLAB_APPLE_SENSORS_LIBRARY", {}).value();
+  }
+  void init() {
+    qunsetenv("CUDA_VISIBLE_DEVICES");
+    set_quirk("");
+  }
+  void cleanup() {
+    QTRY_COMPARE(nvml_.find<int()>("open_sessions")(), 0);
+    QTRY_COMPARE(apple_.find<int()>("unreleased")(), 0);
+  }
+
+  void nvml_gives_every_reading() {
+    const auto found = cards("steady", root_);
+    QCOMPARE(ids_of(found), "cuda:0");
+    const Sample sample = read_at(*found[0].sensor, 0);
+    QCOMPARE(value(sample, Metric::power), 400);
+    QCOMPARE(value(sample, Metric::average_power), 350);
+    QCOMPARE(value(sample, Metric::power_limit), 700);
+    QCOMPARE(value(sample, Metric::utilization), 50);
+    QCOMPARE(value(sample, Metric::memory_used), 40 * 0x1p30);
+    QCOMPARE(value(sample, Metric::temperature), 60);
+    QCOMPARE(value(sample, Metric::clock), 1490);
+    QCOMPARE(value(sample, Metric::memory_clock), 3201);
+    QCOMPARE(value(sample, Metric::throttle), 0);
+    QCOMPARE(value(sample, Metric::energy), -1);
+    const Sample slow = read_at(*found[0].slow_sensor, 0);
+    QCOMPARE(value(slow, Metric::pcie_receive), 2000 * 1024);
+    QCOMPARE(value(slow, Metric::fan), 30);
+    QVERIFY(slow.reading[Metric::energy]);
+    QVERIFY(slow.processes == std::vector{ProcessUse({4000, "", 3ULL << 30, Percent(50)})});
+  }
+
+  void a_card_that_refuses_some_readings_shows_the_rest() {
+    const auto found = cards("mig,hidden,unified,old", root_);
+    QCOMPARE(found.size(), 3);
+    const Sample mig = read_at(*found[0].sensor, 0);
+    VERIFY_CONTAINS(reason(mig, Metric::utilization), "MIG mode");
+    QCOMPARE(value(mig, Metric::power), 400);
+    const auto many = read_at(*found[0].slow_sensor, 0).processes.value();
+    QCOMPARE(many.size(), 300);
+    QVERIFY(!many[0].share);
+    const Sample unified = read_at(*found[1].sensor, 0);
+    VERIFY_CONTAINS(reason(unified, Metric::memory_used), "share the host's");
+    QCOMPARE(value(unified, Metric::utilization), 50);
+    QVERIFY(!read_at(*found[1].slow_sensor, 0).processes->at(0).memory_bytes);
+    const Sample old = read_at(*found[2].sensor, 0);
+    QCOMPARE(value(old, Metric::power), 350);
+    QCOMPARE(format_value(Metric::throttle, value(old, Metric::throttle)), "temperature");
+  }
+
+  void ids_follow_cuda_by_uuid() {
+    QCOMPARE(ids_of(cards("steady,steady,steady", root_)), "cuda:2 cuda:1 cuda:0");
+    qputenv("CUDA_VISIBLE_DEVICES", "1");
+    QCOMPARE(ids_of(cards("steady,steady,steady", root_)), "nvidia:0 cuda:0 nvidia:2");
+    qputenv("CUDA_VISIBLE_DEVICES", ",");
+    QCOMPARE(ids_of(cards("steady", root_)), "nvidia:0");
+  }
+
+  void a_probe_is_opened_by_uuid() {
+    cards("old,steady", root_);
+    const auto probe = open_energy_probe("GPU-ab000000-0000-0000-0000-000000000001", root_.path());
+    VERIFY_OK(probe);
+    QCOMPARE((*probe)->info().device.id, "cuda:0");
+    QCOMPARE((*probe)->power()->value, 400);
+    QCOMPARE((*probe)->energy()->value, 0);
+    QTRY_VERIFY((*probe)->energy()->value >= 4);
+    QCOMPARE((*probe)->other_processes().size(), 1);
+    const auto old = open_energy_probe("cuda:1", root_.path());
+    QVERIFY(!(*old)->info().has_energy && (*old)->info().power_lag > Seconds(1));
+    QVERIFY((*old)->throttle().any());
+    VERIFY_FAILS(open_energy_probe("GPU-other", root_.path()), "no sensor belongs to GPU-other");
+    nvml_.find<void(const char*)>("set_cards")("");
+    VERIFY_FAILS(open_energy_probe("cuda:0", root_.path()), "modprobe nvidia");
+  }
+
+  void a_sleeping_card_is_not_touched_until_it_wakes() {
+    const Sysroot root;
+    const fs::path pci = "sys/bus/pci/drivers/nvidia";
+    root.fill(pci, {{"0000:01:00.0/power/runtime_status", "suspended"},
+                    {"0000:02:00.0/power/runtime_status", "active"}});
+    nvml_.find<void(const char*)>("set_cards")("steady,steady");
+    const Sampler sampler({.interval = Seconds(0.05),
+                           .machine = root.machine(),
+                           .families = {{"NVIDIA", discover_nvidia}}});
+    const auto power = [&](const char* address) {
+      for (const DeviceReport& device : sampler.history()->devices()) {
+        if (device.info.key() == address) return value(device.sample, Metric::power);
+      }
+      return 0.0;
+    };
+    QTRY_COMPARE(power("0000:02:00.0"), 400);
+    QTRY_COMPARE(sampler.history()->devices().at(0).sample.state, DeviceState::asleep);
+    QCOMPARE(nvml_.find<int(int)>("calls_to")(0), 0);
+    root.write(pci / "0000:01:00.0/power/runtime_status", "active\n");
+    QTRY_COMPARE_WITH_TIMEOUT(power("0000:01:00.0"), 400, 20000);
+    QCOMPARE(sampler.history()->devices().size(), 2);
+  }
+
+  void a_lost_card_is_gone() {
+    const auto found = cards("steady", root_);
+    nvml_.find<void(const char*)>("set_cards")("lost");
+    const Sample sample = read_at(*found[0].sensor, 0);
+    QCOMPARE(sample.state, DeviceState::gone);
+    QCOMPARE(value(sample, Metric::power), -1);
+  }
+
+  void the_driver_is_read_without_a_library() {
+    ReplayedDriver driver;
+    const auto found = nvidia::find_directly(driver.opener(), root_.path(), {});
+    QVERIFY2(found, found ? "" : found.error().reason.c_str());
+    const FoundDevice& card = found->at(0);
+    QCOMPARE(card.info.name, "Replayed GPU");
+    QCOMPARE(card.info.uuid, "GPU-replayed");
+    QCOMPARE(card.info.pci_address, "0000:3b:00.0");
+    QCOMPARE(driver.opened.at(1), "nvidia5");
+    VERIFY_CONTAINS(reason(read_at(*card.sensor, 0), Metric::power), "no known layout");
+    write_page(driver.page(), measured_580);
+    QCOMPARE(value(read_at(*card.sensor, 1), Metric::power), 640.5);
+    QCOMPARE(card.open_probe(card.info).value()->power()->value, 640.5);
+  }
+
+  void a_driver_that_cannot_be_read_says_why() {
+    const auto refusal = [&](ReplayedDriver driver, const nvidia::PciCards& known = {}) {
+      const auto found = nvidia::find_directly(driver.opener(), root_.path(), known);
+      return (found ? "" : found.error().reason) +
+             fmt::format(" [{} opened]", driver.opened.size());
+    };
+    ReplayedDriver old;
+    old.version = "535.104";
+    VERIFY_CONTAINS(refusal(old), "older than 570");
+    ReplayedDriver strict;
+    strict.refused_class = 0xDE;
+    VERIFY_CONTAINS(refusal(strict), "class: shared data, status: no permission");
+    VERIFY_CONTAINS(refusal({}, {.asleep = {"0000:3b:00.0"}}), "[1 opened]");
+  }
+
+  void a_layout_must_be_proved_data() {
+    QTest::addColumn<QString>("version");
+    QTest::addColumn<Offsets>("offsets");
+    QTest::addColumn<bool>("known");
+    QTest::newRow("570") << "570.86" << Offsets{112, 280, 296, 368, 392} << true;
+    QTest::newRow("575") << "575.51" << Offsets{1976, 2144, 2160, 2280, 2304} << true;
+    QTest::newRow("580.65") << "580.65" << Offsets{1976, 2280, 2296, 2416, 2440} << true;
+    QTest::newRow("580.178") << "580.178.04" << measured_580 << true;
+    QTest::newRow("595") << "595.45" << Offsets{1992, 2296, 2312, 2432, 2456} << true;
+    QTest::newRow("moved again") << "580.300" << Offsets{1976, 2280, 2296, 2432, 2456} << false;
+    QTest::newRow("moved by a section")
+        << "580.300" << Offsets{1976, 2280, 2296, 2400, 2424} << false;
+    QTest::newRow("another version's") << "600.1" << measured_580 << false;
+  }
+  void a_layout_must_be_proved() {
+    QFETCH(QString, version);
+    QFETCH(Offsets, offsets);
+    QFETCH(bool, known);
+    ReplayedDriver driver;
+    write_page(driver.page(), offsets);
+    nvidia::SharedPage page(driver.page(), version.toStdString());
+    const Sample sample = read_page(page, 0);
+    for (const auto& [metric, expected] : {std::pair(Metric::power, 640.5),
+                                           {Metric::average_power, 600},
+                                           {Metric::power_limit, 650},
+                                           {Metric::temperature, 50.5},
+                                           {Metric::utilization, 98},
+                                           {Metric::memory_clock, 3201},
+                                           {Metric::memory_used, 20 * 0x1p30}}) {
+      QCOMPARE(value(sample, metric), known ? expected : -1);
+    }
+  }
+
+  void torn_stale_and_random_pages_show_nothing() {
+    ReplayedDriver driver;
+    write_page(driver.page(), measured_580);
+    nvidia::SharedPage page(driver.page(), "580.178.04");
+    QCOMPARE(value(read_page(page, 0), Metric::power), 640.5);
+    put_words(driver.page(), 2448, {~0ULL});
+    put_words(driver.page(), 16, {0xFF00'0000'0000'0003});
+    const Sample torn = read_page(page, 1);
+    QVERIFY(!torn.reading[Metric::power] && !torn.reading[Metric::memory_used]);
+    QCOMPARE(value(torn, Metric::utilization), 98);
+    VERIFY_CONTAINS(reason(read_page(page, 9), Metric::utilization), "stopped updating");
+
+    std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed)
+    for (int round = 0; round < 200; ++round) {
+      for (int offset = 0; offset < 4096; offset += 8)
+        put_words(driver.page(), offset, {random() >> round % 40});
+      nvidia::SharedPage noise(driver.page(), "580.178.04");
+      QCOMPARE(value(read_page(noise, 0), Metric::clock), -1);
+    }
+  }
+
+  void recorded_pages_agree_with_nvml() {
+    SKIP_WITHOUT_CORPUS();
+    const auto records =
+        nlohmann::json::parse(read_file(*corpus("nvidia/shared-page-580.json"), 1 << 20).value());
+    QVERIFY(!records.empty());
+    for (const auto& record : records) {
+      const QByteArray bytes = QByteArray::fromBase64(record["page"].get<std::string>().c_str());
+      ReplayedDriver driver;
+      std::memcpy(driver.page().data(), bytes.data(), bytes.size());
+      const Sample sample =
+          read_at(*nvidia::find_directly(driver.opener(), root_.path(), {})->at(0).sensor, 0);
+      const auto nvml = [&](const char* key) { return record["nvml"][key].get<double>(); };
+      QCOMPARE(value(sample, Metric::power), nvml("power_inst_mw") / 1e3);
+      QCOMPARE(value(sample, Metric::average_power), nvml("power_avg_mw") / 1e3);
+      QCOMPARE(value(sample, Metric::power_limit), nvml("limit_mw") / 1e3);
+      QCOMPARE(value(sample, Metric::utilization), nvml("util_pct"));
+      QCOMPARE(value(sample, Metric::clock), nvml("sm_mhz"));
+      QVERIFY(std::abs(value(sample, Metric::temperature) - nvml("temp_c")) <= 1);
+      // NVML's figure includes the 615 MiB that the driver reserves.
+      QCOMPARE(std::round((nvml("mem_used") - value(sample, Metric::memory_used)) / 0x1p20), 615);
+    }
+  }
+
+  void apple_power_data() {
+    QTest::addColumn<QByteArray>("quirk");
+    QTest::addColumn<QList<double>>("watts");
+    QTest::addColumn<QString>("why");
+    // The GPU, the ANE, the CPU and DRAM.
+    QTest::newRow("plain") << QByteArray() << QList<double>{2, 0.5, 1.0, 0.25} << "";
+    QTest::newRow("ultra") << QByteArray("ultra") << QList<double>{2, 0.5, 1.0, 0.25} << "";
+    QTest::newRow("idle ane") << QByteArray("idle ane") << QList<double>{2, 0, 1.0, 0.25} << "";
+    QTest::newRow("frozen") << QByteArray("frozen") << QList<double>{2, -1, -1, -1}
+                            << "stopped updating";
+    QTest::newRow("reset") << QByteArray("reset") << QList<double>{-1, 0.5, 1.0, 0.25}
+                           << "was reset";
+    QTest::newRow("odd unit") << QByteArray("odd unit") << QList<double>{-1, 0.5, 1.0, 0.25}
+                              << "unknown unit \"pJ\"";
+    QTest::newRow("refused") << QByteArray("no subscription") << QList<double>{-1, -1, -1, -1}
+                             << "refused";
+  }
+  void apple_power() {
+    QFETCH(QByteArray, quirk);
+    QFETCH(QList<double>, watts);
+    QFETCH(QString, why);
+    set_quirk(quirk.constData());
+    const auto found = discover_apple(root_.machine()).value();
+    QCOMPARE(ids_of(found), "apple:0 ane cpu");
+    std::array<Sample, 3> samples;
+    for (int second = 0; second < 3; ++second) {
+      for (int device = 0; device < 3; ++device)
+        samples[device] = read_at(*found[device].sensor, second);
+    }
+    for (int rail = 0; rail < 4; ++rail) {
+      const Sample& sample = samples[std::min(rail, 2)];
+      const Metric metric = rail == 3 ? Metric::dram_power : Metric::power;
+      QCOMPARE(value(sample, metric), watts[rail]);
+      if (watts[rail] < 0) VERIFY_CONTAINS(reason(sample, metric), why.toStdString());
+    }
+    QCOMPARE(value(samples[0], Metric::utilization), 63);
+    QCOMPARE(value(samples[0], Metric::renderer_utilization), 41);
+    QCOMPARE(value(samples[0], Metric::memory_used), 3 * 0x1p30);
+    QCOMPARE(value(samples[2], Metric::utilization), 25);
+    QCOMPARE(value(samples[2], Metric::memory_used), 1060 * 16384);
+  }
+
+  void apple_keys_processes_and_probes() {
+    set_quirk("few keys");
+    const auto found = discover_apple(root_.machine()).value();
+    const Sample sample = read_at(*found[0].sensor, 0);
+    VERIFY_CONTAINS(reason(sample, Metric::utilization), "Device Utilization %");
+    VERIFY_CONTAINS(reason(sample, Metric::renderer_utilization), "Renderer Utilization %");
+    const int held = apple_.find<int()>("unreleased")();
+    read_at(*found[0].slow_sensor, 0);
+    QVERIFY(read_at(*found[0].slow_sensor, 1).processes ==
+            std::vector{ProcessUse({412, "WindowServer", {}, Percent(25)})});
+    for (int second = 1; second < 100; ++second) read_at(*found[0].sensor, second);
+    QCOMPARE(apple_.find<int()>("unreleased")(), held);
+
+    const auto probe = open_energy_probe("ane", root_.path());
+    VERIFY_OK(probe);
+    const Joules before = (*probe)->energy().value();
+    QCOMPARE(((*probe)->energy().value() - before).value, 0.5);
+  }
+};
+
+QTEST_GUILESS_MAIN(VendorSensorsTest)
+#include "vendor_sensors_test.moc"

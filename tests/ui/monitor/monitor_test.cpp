@@ -1,0 +1,330 @@
+#include <QApplication>
+#include <QComboBox>
+#include <QHeaderView>
+#include <QPushButton>
+#include <QSignalSpy>
+#include <QToolTip>
+#include <QTreeWidget>
+
+#include "tests/core/telemetry/sensing.h"
+#include "tests/ui/monitor/made_up_cards.h"
+#include "ui/common/theme.h"
+#include "ui/monitor/chart.h"
+#include "ui/monitor/device_card.h"
+#include "ui/monitor/legend_line.h"
+#include "ui/monitor/monitor_tab.h"
+#include "ui/monitor/timeline.h"
+
+using namespace wattlab;
+using namespace wattlab::telemetry;
+using namespace wattlab::testing;
+using namespace wattlab::ui;
+
+namespace {
+
+Timestamp moment(double second) { return MadeUpCards::time_of(second); }
+
+/// Set WATTLAB_PICTURES to a folder to see what the tests saw.
+void keep_picture(QWidget& widget, const QString& name) {
+  const QString folder = qEnvironmentVariable("WATTLAB_PICTURES");
+  if (!folder.isEmpty()) widget.grab().save(folder + '/' + name + ".png");
+}
+
+Chart& show(QWidget& widget, QSize size = {1280, 720}) {
+  widget.resize(size);
+  widget.show();
+  QApplication::processEvents();
+  return *widget.findChild<Chart*>();
+}
+
+/// Around the pixels of `area` that have just this colour.
+QRect bounds_of(Chart& chart, const QRect& area, const QColor& colour) {
+  const QImage image = chart.grab(area).toImage().scaled(area.size());
+  QRect bounds;
+  for (int y = 0; y < image.height(); ++y) {
+    for (int x = 0; x < image.width(); ++x) {
+      if (image.pixel(x, y) == colour.rgb()) bounds |= QRect(x, y, 1, 1);
+    }
+  }
+  return bounds;
+}
+
+void drag(Chart& chart, int from, int to, Qt::KeyboardModifiers keys = {}) {
+  const int y = chart.height() / 2;
+  QTest::mousePress(&chart, Qt::LeftButton, keys, {from, y});
+  QMouseEvent move(QEvent::MouseMove, QPoint(to, y), chart.mapToGlobal(QPoint(to, y)), Qt::NoButton,
+                   Qt::LeftButton, keys);
+  QApplication::sendEvent(&chart, &move);
+  QTest::mouseRelease(&chart, Qt::LeftButton, keys, {to, y});
+}
+
+void turn_wheel(Chart& chart, int x, int notches) {
+  QWheelEvent wheel(QPoint(x, 100), {}, {}, {0, 120 * notches}, Qt::NoButton, {}, Qt::NoScrollPhase,
+                    false);
+  QApplication::sendEvent(&chart, &wheel);
+}
+
+/// A minute of one card at 200 W.
+void record_steady(History& history, const std::string& name = "gpu") {
+  for (int step = 0; step <= 600; ++step) {
+    Tick tick{.time = moment(step * 0.1)};
+    tick.devices.push_back({{.id = "cuda:0", .name = name}, tick.time});
+    tick.devices[0].sample.set(Metric::power, step == 300 ? 300 : 200);
+    tick.devices[0].sample.set(Metric::utilization, 50);
+    history.record(tick);
+  }
+}
+
+std::shared_ptr<Sampler> sampler_without_sensors() {
+  return std::make_shared<Sampler>(SamplerOptions{.interval = max_interval, .families = {}});
+}
+
+class PaintCounter : public QObject {
+ public:
+  bool eventFilter(QObject* /*watched*/, QEvent* event) override {
+    paints += event->type() == QEvent::Paint ? 1 : 0;
+    return false;
+  }
+  int paints = 0;
+};
+
+}  // namespace
+
+class MonitorTest : public QObject {
+  Q_OBJECT
+
+ private slots:
+  void without_a_power_sensor_it_says_why_and_draws_no_line() {
+    const Sysroot root;
+    root.fill("proc", {{"stat", "cpu 1 2 3 4"},
+                       {"meminfo", "MemTotal: 8000000 kB\nMemAvailable: 6000000 kB"}});
+    const auto sampler = std::make_shared<Sampler>(SamplerOptions{.machine = root.machine()});
+    MonitorTab tab(sampler);
+    const Chart& chart = show(tab);
+    QTRY_VERIFY(chart.note().contains("load their driver"));
+    QVERIFY(chart.plot_rect(Metric::power).isEmpty());
+    QVERIFY(chart.plot_rect(Metric::memory_used).height() > 400);
+    QTRY_VERIFY(tab.findChild<DeviceCard*>() != nullptr);
+    QVERIFY(tab.findChild<DeviceCard*>()->text().startsWith("–"));
+
+    QTest::keyClick(tab.findChild<QComboBox*>("interval"), Qt::Key_Home);
+    QCOMPARE(sampler->interval().count(), 0.01);
+  }
+
+  void stays_readable_data() {
+    QTest::addColumn<int>("count");
+    for (const int count : {1, 3, 16}) QTest::addRow("%d", count) << count;
+  }
+  void stays_readable() {
+    QFETCH(int, count);
+    const auto history = std::make_shared<History>();
+    MadeUpCards(count).record(*history, Seconds(90));
+    history->end_band(history->begin_band("sgemm on cuda:0", moment(57)), moment(66), true);
+    MonitorTab tab(history);
+    Chart& chart = show(tab);
+    QCOMPARE(tab.size(), QSize(1280, 720));
+    const auto cards = tab.findChildren<DeviceCard*>();
+    QCOMPARE(cards.size(), count);
+    for (DeviceCard* card : cards) {
+      QVERIFY(card->width() > 200 &&
+              tab.rect().contains(QRect(card->mapTo(&tab, QPoint()), card->size())));
+    }
+    for (const Metric metric : {Metric::power, Metric::utilization, Metric::memory_used,
+                                Metric::temperature, Metric::clock}) {
+      QVERIFY(chart.plot_rect(metric).height() >= 40 &&
+              chart.rect().contains(chart.plot_rect(metric)));
+    }
+    keep_picture(tab, QString("cards-%1").arg(count));
+
+    auto* processes = tab.findChild<QTreeWidget*>("processes");
+    QCOMPARE(processes->topLevelItemCount(), count);
+    processes->header()->setSortIndicator(2, Qt::DescendingOrder);
+    QCOMPARE(processes->topLevelItem(0)->text(1), QString::number(4000 + count - 1));
+    QTest::mouseClick(cards.back(), Qt::LeftButton);
+    QCOMPARE(chart.devices().size(), 1);
+    QCOMPARE(chart.devices()[0].colour, series_colour(count - 1));
+    QCOMPARE(processes->topLevelItemCount(), 1);
+    QTest::mouseClick(cards.back(), Qt::LeftButton);
+    QCOMPARE(chart.devices().size(), count);
+  }
+
+  void a_dragged_range_gives_joules_mean_and_peak() {
+    const auto history = std::make_shared<History>();
+    record_steady(*history);
+    MonitorTab tab(history);
+    Chart& chart = show(tab);
+    drag(chart, chart.x_of(moment(20)), chart.x_of(moment(40)), Qt::ShiftModifier);
+    const auto* table = tab.findChild<QTreeWidget*>("range");
+    QVERIFY(table->isVisible());
+    const QTreeWidgetItem* row = table->topLevelItem(0);
+    QVERIFY2(std::abs(row->text(1).remove(" kJ").toDouble() - 4.01) < 0.025,
+             qPrintable(row->text(1)));
+    QCOMPARE(row->text(2), "200.5 W");
+    QCOMPARE(row->text(3), "300.0 W");
+    QApplication::processEvents();
+    keep_picture(tab, "range");
+    chart.select(TimeRange{moment(10.01), moment(10.05)});
+    QCOMPARE(row->text(1), "–");
+    QTest::keyClick(&chart, Qt::Key_Escape);
+    QVERIFY(!table->isVisible());
+  }
+
+  void zooms_pans_pauses_and_returns() {
+    const auto history = std::make_shared<History>();
+    MadeUpCards cards(1);
+    cards.record(*history, Seconds(300));
+    MonitorTab tab(history);
+    Chart& chart = show(tab);
+    const Viewport& view = chart.viewport();
+    turn_wheel(chart, 400, 2);
+    QVERIFY(view.is_live() && view.span() < Seconds(40));
+    const Timestamp followed = view.range().begin + view.span() / 4;
+    const int x = chart.x_of(followed);
+    drag(chart, x, x + 200);
+    QCOMPARE(chart.x_of(followed), x + 200);
+    turn_wheel(chart, x + 200, 3);
+    QVERIFY(std::abs(chart.x_of(followed) - (x + 200)) <= 2);
+
+    const TimeRange paused = view.range();
+    QSignalSpy changes(&chart, &Chart::changed);
+    cards.record(*history, Seconds(5));
+    QVERIFY(changes.wait());
+    QVERIFY(view.range() == paused);
+    QTest::mouseClick(tab.findChild<QPushButton*>("live"), Qt::LeftButton);
+    QVERIFY(view.range().end == history->extent()->end);
+  }
+
+  void hovering_shows_values_and_names_stay_text() {
+    const auto history = std::make_shared<History>();
+    record_steady(*history, "<img src=x>");
+    history->end_band(history->begin_band("<b>run", moment(10)), moment(20), true);
+    MonitorTab tab(history);
+    Chart& chart = show(tab);
+    const QPoint place(chart.x_of(moment(15)), 100);
+    QMouseEvent move(QEvent::MouseMove, place, chart.mapToGlobal(place), Qt::NoButton, Qt::NoButton,
+                     {});
+    QApplication::sendEvent(&chart, &move);
+    VERIFY_CONTAINS(QToolTip::text().toStdString(), "200.0 W");
+    VERIFY_CONTAINS(QToolTip::text().toStdString(), "&lt;b&gt;run: 10.0 s");
+    VERIFY_CONTAINS(device_tooltip(chart.devices()[0]).toStdString(), "&lt;img");
+  }
+
+  void a_spike_of_one_sample_shows_and_a_gap_stays_empty() {
+    const auto history = std::make_shared<History>();
+    for (int step = 0; step < 300'000; ++step) {
+      Tick tick{.time = moment(step * 0.1)};
+      tick.devices.push_back({{.id = "gpu"}, tick.time});
+      if (step / 10'000 != 25)
+        tick.devices[0].sample.set(Metric::power, step == 123'456 ? 400 : 100);
+      history->record(tick);
+    }
+    MonitorTab tab(history);
+    Chart& chart = show(tab);
+    for (const double span : {20.0, 500.0, 5000.0, 30'000.0}) {
+      chart.show_range({moment(12'345.6 - 0.4 * span), moment(12'345.6 + 0.6 * span)});
+      QRect upper = chart.plot_rect(Metric::power);
+      upper.setHeight(upper.height() / 2);
+      const QRect spike = bounds_of(chart, upper, series_colour(0));
+      QVERIFY(!spike.isEmpty() && spike.top() < 3 && spike.width() < 12);
+      QVERIFY(std::abs(upper.left() + spike.center().x() - chart.x_of(moment(12'345.6))) <= 2);
+    }
+    QRect gap = chart.plot_rect(Metric::power);
+    gap.setLeft(chart.x_of(moment(25'100)));
+    gap.setRight(chart.x_of(moment(25'900)));
+    QVERIFY(bounds_of(chart, gap, series_colour(0)).isEmpty());
+  }
+
+  void runs_are_bands_on_both_charts() {
+    const auto sampler = sampler_without_sensors();
+    const Instant now = Clock::now();
+    MadeUpCards cards(2);
+    for (int step = 0; step < 600; ++step) {
+      Tick& tick = cards.next();
+      for (DeviceReport& device : tick.devices)
+        device.time = sampler->timestamp(after(now, Seconds(step * 0.1 - 60)));
+      sampler->history()->record(tick);
+    }
+    Timeline timeline(sampler);
+    Chart& chart = show(timeline, {1280, 150});
+    QCOMPARE(timeline.height(), 150);
+    const auto run = [&](const QString& label, double start, double length, bool succeeded) {
+      const BandId band = timeline.begin_band(label, after(now, Seconds(start)));
+      timeline.end_band(band, after(now, Seconds(start + length)), succeeded);
+      return band;
+    };
+    const BandId long_run = run("sgemm", -50, 8, true);
+    run("brief", -35, 1e-6, false);
+    for (int index = 0; index < 40; ++index) run("saxpy", -20 + index * 0.4, 0.01, true);
+    timeline.begin_band("running", now);
+    QTRY_COMPARE(chart.bands().marks().size(), 43);
+    QVERIFY(chart.bands().marks()[1].right - chart.bands().marks()[1].left >= 2);
+    const auto& labels = chart.bands().labels();
+    QVERIFY(labels.size() < 12 && labels.front().text.startsWith("running"));
+    QCOMPARE(labels[labels.size() - 2].text, "✗ brief");
+    for (std::size_t index = 1; index < labels.size(); ++index) {
+      QVERIFY(labels[index].rect.right() < labels[index - 1].rect.left());
+    }
+    keep_picture(timeline, "timeline");
+
+    const auto* readout = timeline.findChild<LegendLine*>();
+    drag(chart, 300, 600);
+    VERIFY_CONTAINS(readout->text().toStdString(), "kJ, mean");
+    timeline.show_band(long_run);
+    QVERIFY(!chart.viewport().is_live());
+    VERIFY_CONTAINS(readout->text().toStdString(), "8.00 s");
+    keep_picture(timeline, "timeline-band");
+    MonitorTab tab(sampler);
+    QCOMPARE(show(tab).bands().marks().size(), 43);
+  }
+
+  void sleep_and_faults_are_shown_in_either_theme() {
+    const auto history = std::make_shared<History>();
+    MadeUpCards cards(4);
+    cards.record(*history, Seconds(40));
+    MonitorTab tab(history);
+    Chart& chart = show(tab);
+    for (int step = 0; step < 200; ++step) {
+      Tick tick = cards.next();
+      tick.devices[1].sample.lack_all(DeviceState::asleep, {"it is asleep"});
+      tick.devices[2].sample.lack_all(DeviceState::gone, {"it is gone"});
+      if (step == 0) tick.notices.push_back({"cuda:2", {"it is gone"}, true});
+      history->record(tick);
+    }
+    QTRY_VERIFY(tab.findChildren<DeviceCard*>().at(1)->text().contains("Asleep"));
+    QCOMPARE(tab.findChild<LegendLine*>()->text(), "cuda:2: It is gone.");
+
+    const QPalette light = QApplication::palette();
+    QPalette dark(QColor(0x30, 0x32, 0x36));
+    dark.setColor(QPalette::Base, QColor(0x1E, 0x20, 0x24));
+    QApplication::setPalette(dark);
+    QApplication::processEvents();
+    QCOMPARE(chart.grab().toImage().pixel(1, 1), dark.color(QPalette::Base).rgb());
+    QVERIFY(!bounds_of(chart, chart.plot_rect(Metric::power), series_colour(0)).isEmpty());
+    keep_picture(tab, "dark");
+    QApplication::setPalette(light);
+  }
+
+  void a_hidden_window_does_nothing() {
+    const auto history = std::make_shared<History>();
+    MadeUpCards cards(1);
+    MonitorTab tab(history);
+    Chart& chart = show(tab);
+    QSignalSpy changes(&chart, &Chart::changed);
+    PaintCounter counter;
+    chart.installEventFilter(&counter);
+    for (const auto conceal : {&QWidget::hide, &QWidget::showMinimized}) {
+      (tab.*conceal)();
+      QTest::qWait(50);
+      changes.clear();
+      counter.paints = 0;
+      cards.record(*history, Seconds(1));
+      QTest::qWait(250);
+      QCOMPARE(changes.size() + counter.paints, 0);
+      tab.showNormal();
+      QTRY_VERIFY(chart.viewport().range().end == history->extent()->end && counter.paints > 0);
+    }
+  }
+};
+
+QTEST_MAIN(MonitorTest)
+#include "monitor_test.moc"
