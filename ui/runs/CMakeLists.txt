@@ -1,0 +1,5 @@
+wattlab_library(wattlab_ui_runs MOC PCH qt
+  SOURCES difference_view.cpp figures.cpp line_diff.cpp plot.cpp roofline_view.cpp run_record.cpp
+          runs.cpp runs_model.cpp runs_tab.cpp sweep_model.cpp sweep_view.cpp timing_view.cpp
+  USES wattlab_study wattlab_ui_workbench
+  PRIVATE wattlab_qcustomplot)

@@ -1,0 +1,283 @@
+#include "ui/runs/runs.h"
+
+#include <QCheckBox>
+#include <QComboBox>
+#include <QHeaderView>
+#include <QLabel>
+#include <QLineEdit>
+#include <QPlainTextEdit>
+#include <QPushButton>
+#include <QSignalSpy>
+#include <QTabWidget>
+#include <QTableView>
+#include <QTreeWidget>
+
+#include "core/base/text.h"
+#include "core/lab/measure/statistics.h"
+#include "tests/support/support.h"
+#include "ui/runs/figures.h"
+#include "ui/runs/line_diff.h"
+#include "ui/runs/plot.h"
+#include "ui/runs/runs_model.h"
+#include "ui/runs/sweep_view.h"
+#include "ui/workbench/kernel_panel.h"
+
+using namespace wattlab;
+using namespace wattlab::ui;
+
+namespace {
+
+constexpr int patience_ms = 120'000;
+
+void click(const QWidget& parent, const char* name) {
+  QTest::mouseClick(parent.findChild<QPushButton*>(name), Qt::LeftButton);
+}
+
+std::string all_labels(const QWidget& parent) {
+  std::string text;
+  for (const QLabel* label : parent.findChildren<QLabel*>())
+    text += label->text().toStdString() + '\n';
+  return text;
+}
+
+void click_on(Plot& plot, QPointF at) {
+  plot.grab();
+  QTest::mouseClick(&plot, Qt::LeftButton, {}, plot.position_of(at));
+}
+
+/// A panel with the measuring tabs, on one of the PTX examples.
+struct Desk {
+  explicit Desk(const char* example) {
+    add_measuring_views(panel);
+    panel.choose_device("cpu");
+    panel.resize(1280, 560);
+    panel.show();
+    VERIFY_OK(panel.open(testing::project_file("resources/examples/ptx") / example));
+    panel.findChild<QCheckBox*>("energy")->setChecked(false);
+  }
+
+  /// Null if the tab is hidden.
+  QWidget* open_tab(const QString& title) const {
+    QTabWidget* tabs = panel.result_tabs();
+    for (int i = 0; i < tabs->count(); ++i) {
+      if (tabs->tabText(i) != title || !tabs->isTabVisible(i)) continue;
+      tabs->setCurrentIndex(i);
+      return tabs->widget(i);
+    }
+    return nullptr;
+  }
+
+  void run() {
+    QSignalSpy ran(&panel, &KernelPanel::ran);
+    panel.run();
+    QVERIFY(ran.wait(patience_ms));
+  }
+
+  std::string param(const char* name) const {
+    return lab::to_string(panel.experiment().params.at(name));
+  }
+
+  Workspace workspace;
+  KernelPanel panel{workspace};
+};
+
+/// Four points on one axis: the fastest, one between, the thriftiest, and one that all beat.
+lab::Sweep sweep_with_energy() {
+  lab::Sweep sweep{.axes = {{"threads"}}, .planned = 4};
+  for (const auto& [time, energy] : {std::pair(1.0, 5.0), {1.5, 3.5}, {2.0, 3.0}, {2.5, 6.0}}) {
+    const std::int64_t threads = 32 << sweep.points.size();
+    sweep.axes[0].values.emplace_back(threads);
+    sweep.points.push_back(
+        {.params = {{"threads", threads}},
+         .figures = {{Seconds(time / 1e3), 0.01, 50, Joules(energy / 10), Joules(0.01)}}});
+  }
+  return sweep;
+}
+
+void finish_run(Workspace& workspace, const std::string& text, std::int64_t n, double seconds) {
+  const lab::Job job{.experiment = {.source = "/somewhere/<b>k.ptx", .params = {{"n", n}}},
+                     .text = text};
+  const lab::Timing time = lab::summarize(std::vector(9, Seconds(seconds)), 1);
+  const lab::Energy energy{Joules(100 * seconds), Joules(seconds)};
+  emit workspace.run_finished(workspace.announce_run("k"), job,
+                              {.device = "cpu", .measurement = lab::Measurement{time, energy}});
+}
+
+}  // namespace
+
+class RunsTest : public QObject {
+  Q_OBJECT
+
+  testing::Scratch cache_;
+
+ private slots:
+  void initTestCase() { qputenv("XDG_CACHE_HOME", cache_.path().c_str()); }
+
+  void timing_shows_the_run_and_takes_choices() {
+    Desk desk("saxpy.toml");
+    QVERIFY(desk.open_tab("Sweep") == nullptr);
+    const QWidget& timing = *desk.open_tab("Timing");
+    VERIFY_CONTAINS(all_labels(timing), "Press Run");
+    desk.run();
+    VERIFY_CONTAINS(all_labels(timing), "warm cache");
+    VERIFY_CONTAINS(all_labels(timing), "the kernel overwrites y");
+    QVERIFY(!timing.findChild<Plot*>()->figure().bars.empty());
+
+    QTest::keyClick(timing.findChild<QCheckBox*>("cold"), Qt::Key_Space);
+    QTest::keyClick(timing.findChild<QCheckBox*>("restore"), Qt::Key_Space);
+    desk.run();
+    VERIFY_CONTAINS(all_labels(timing), "cold cache, inputs restored");
+  }
+
+  void a_histogram_sets_stragglers_aside() {
+    std::vector<Seconds> samples{Seconds(5)};
+    for (int i = 0; i < 99; ++i) samples.emplace_back(1 + i / 1000.0);
+    const Figure figure = distribution_figure(lab::summarize(samples, 1));
+    double shown = 0;
+    for (const QPointF bar : figure.bars) shown += bar.y();
+    QCOMPARE(shown, 99.0);
+    VERIFY_CONTAINS(figure.x.title.toStdString(), "1.0% of samples are slower, up to 5.00 s");
+  }
+
+  void a_sweep_stops_resumes_and_loads_a_point() {
+    Desk desk("block_sweep.toml");
+    const QWidget& view = *desk.open_tab("Sweep");
+    auto* start = view.findChild<QPushButton*>("start");
+    auto* plot = view.findChild<Plot*>();
+    click(view, "start");
+    QTRY_VERIFY_WITH_TIMEOUT(view.findChild<QLabel*>("status")->text().contains("left"),
+                             patience_ms);
+    click(view, "start");
+    QTRY_COMPARE_WITH_TIMEOUT(start->text(), "Resume", patience_ms);
+    click(view, "start");
+    QTRY_COMPARE_WITH_TIMEOUT(start->text(), "Start sweep", patience_ms);
+    QVERIFY(
+        static_cast<const SweepModel*>(view.findChild<QAbstractTableModel*>())->sweep().resumed >
+        0);
+    VERIFY_CONTAINS(all_labels(view), "13 of 13 points");
+    VERIFY_CONTAINS(all_labels(view), "Fastest: threads=");
+    QCOMPARE(plot->figure().cells.size(), 13U);
+
+    click_on(*plot, {2, 0});
+    QCOMPARE(desk.param("threads") + ' ' + desk.param("each"), "512 1");
+    QCOMPARE(desk.param("n"), "262144");
+  }
+
+  void the_pareto_front_is_named() {
+    Desk desk("block_sweep.toml");
+    auto* view = static_cast<SweepView*>(desk.open_tab("Sweep"));
+    view->show_sweep(sweep_with_energy());
+    auto* plot = view->findChild<Plot*>();
+    const Figure figure = plot->figure();
+    QCOMPARE(figure.lines.at(0).points.size(), 3);
+    QCOMPARE(figure.marks.at(0).label + ' ' + figure.marks.at(2).label, "fastest thriftiest");
+    VERIFY_CONTAINS(all_labels(*view), "Thriftiest: threads=128, 2.00 ms ±1.0%, 300 mJ");
+    click_on(*plot, figure.marks[1].at);
+    QCOMPARE(desk.param("threads"), "64");
+
+    QTest::keyClick(view->findChild<QComboBox*>(), Qt::Key_Down);
+    QCOMPARE(plot->figure().x.categories, QStringList({"32", "64", "128", "256"}));
+    QCOMPARE(plot->figure().lines.at(0).points.size(), 4);
+    QTest::keyClick(view->findChild<QComboBox*>(), Qt::Key_End);
+    auto* table = view->findChild<QTableView*>();
+    table->sortByColumn(0, Qt::DescendingOrder);
+    QTest::mouseClick(table->viewport(), Qt::LeftButton, {},
+                      table->visualRect(table->model()->index(0, 0)).center());
+    QCOMPARE(desk.param("threads"), "256");
+  }
+
+  void the_roofline_places_a_counted_run() {
+    const auto quick_run = [](const lab::Job&) {
+      return lab::Run{.measurement = lab::Measurement{{.min = Seconds(1)}},
+                      .report = {.facts = {{"bytes", "", 5e10}, {"operations", "", 2e11}}}};
+    };
+    Desk desk("saxpy.toml");
+    const QWidget& view = *desk.open_tab("Roofline");
+    QCOMPARE(view.findChild<QPushButton*>("measure")->text(), "Measure the roofs");
+    click(view, "measure");
+    click(view, "measure");
+    QTRY_VERIFY_WITH_TIMEOUT(all_labels(view).find("not measured: stopped") != std::string::npos,
+                             patience_ms);
+
+    VERIFY_OK(lab::measure_roofs(lab::resolve_device("cpu", {}).value(), 0, quick_run));
+    desk.run();
+    const Plot& plot = *view.findChild<Plot*>();
+    QTRY_VERIFY(!plot.figure().lines.empty());
+    QVERIFY(plot.figure().marks.empty());
+    click(view, "count");
+    QTRY_COMPARE_WITH_TIMEOUT(plot.figure().marks.size(), 1U, patience_ms);
+    VERIFY_CONTAINS(all_labels(view), "at 0.167 op/B");
+    VERIFY_CONTAINS(all_labels(view), "of the memory roof");
+  }
+
+  void runs_are_sorted_pinned_compared_and_restored() {
+    Workspace workspace;
+    const std::unique_ptr<QWidget> tab(make_runs_tab(workspace));
+    VERIFY_CONTAINS(all_labels(*tab), "Press Run");
+    finish_run(workspace, "a\nb\nc\n", 1, 0.010);
+    finish_run(workspace, "a\nB\nc\n", 2, 0.009);
+    finish_run(workspace, "a\nb\nc\n", 1, 0.020);
+    tab->resize(1280, 560);
+    tab->show();
+    auto* table = tab->findChild<QTableView*>("runs");
+    const auto cell = [&](int row, int column) { return table->model()->index(row, column); };
+    const auto choose = [&](int row) {
+      QTest::mouseClick(table->viewport(), Qt::LeftButton, {},
+                        table->visualRect(cell(row, 0)).center());
+    };
+    QCOMPARE(cell(0, RunsModel::number).data(), "3");
+    VERIFY_CONTAINS(cell(0, RunsModel::source).data(Qt::ToolTipRole).toString().toStdString(),
+                    "&lt;b&gt;");
+
+    table->sortByColumn(RunsModel::time, Qt::AscendingOrder);
+    QCOMPARE(cell(0, RunsModel::params).data(), "n=2");
+    choose(1);
+    click(*tab, "pin");
+    QCOMPARE(cell(0, RunsModel::time_change).data(), "−10%");
+    QCOMPARE(cell(2, RunsModel::energy_change).data(), "+100%");
+
+    choose(0);
+    const auto* difference = tab->findChild<QPlainTextEdit*>("difference");
+    QTRY_VERIFY(difference->toPlainText().contains("  a\n- b\n+ B\n"));
+    QVERIFY(difference->toPlainText().contains("+ n = 2"));
+    click(*tab, "rename");
+    QTest::keyClicks(table->findChild<QLineEdit*>(), "unrolled");
+    QTest::keyClick(table->findChild<QLineEdit*>(), Qt::Key_Return);
+    QTRY_COMPARE(tab->findChild<QTreeWidget*>("figures")->headerItem()->text(2), "#2 unrolled");
+
+    std::optional<std::string> restored;
+    connect(&workspace, &Workspace::restore_requested, this,
+            [&](const lab::Job& job) { restored = job.text; });
+    click(*tab, "restore");
+    QCOMPARE(restored.value_or(""), "a\nB\nc\n");
+    QSignalSpy band(&workspace, &Workspace::band_requested);
+    click(*tab, "band");
+    QCOMPARE(band.at(0).at(0), 2);
+  }
+
+  void a_diff_is_short_and_true() {
+    QCOMPARE(line_diff("a\nb", "a\nb"), "");
+    QCOMPARE(line_diff("1\n2\n3\n4\n5\n6\n7\n8", "0\n1\n2\n3\n4\n5\n6\n7"),
+             "@ line 1\n+ 0\n  1\n  2\n@ line 7\n  6\n  7\n- 8\n");
+    std::mt19937 random(1);
+    for (int trial = 0; trial < 500; ++trial) {
+      std::array<std::string, 2> texts;
+      for (std::string& text : texts) {
+        for (auto lines = random() % 9; lines > 0; --lines)
+          text += {static_cast<char>('a' + random() % 3), '\n'};
+      }
+      std::map<char, long> gained;
+      const std::string diff = line_diff(texts[0], texts[1]);
+      for (const std::string_view line : split(diff, '\n')) {
+        if (line.size() == 3 && line[0] != ' ') gained[line[2]] += line[0] == '+' ? 1 : -1;
+      }
+      for (const char letter : {'a', 'b', 'c'}) {
+        QCOMPARE(std::ranges::count(texts[0], letter) + gained[letter],
+                 std::ranges::count(texts[1], letter));
+      }
+    }
+  }
+};
+
+QTEST_MAIN(RunsTest)
+#include "runs_test.moc"

@@ -1,0 +1,136 @@
+#include "ui/runs/difference_view.h"
+
+#include <QBoxLayout>
+#include <QEvent>
+#include <QPlainTextEdit>
+#include <QSyntaxHighlighter>
+#include <QTreeWidget>
+
+#include "core/lab/measure/describe.h"
+#include "core/lab/run_text.h"
+#include "ui/common/theme.h"
+#include "ui/runs/line_diff.h"
+
+namespace wattlab::ui {
+namespace {
+
+class DiffHighlighter final : public QSyntaxHighlighter {
+ public:
+  using QSyntaxHighlighter::QSyntaxHighlighter;
+
+ private:
+  void highlightBlock(const QString& line) override {
+    if (line.startsWith(' ')) return;
+    const Tone colour =
+        line.startsWith('+') ? Tone::good : (line.startsWith('-') ? Tone::bad : Tone::muted);
+    setFormat(0, static_cast<int>(line.size()), tone(colour));
+  }
+};
+
+std::vector<lab::LabelledText> figures_of(const lab::Run& run) {
+  std::vector<lab::LabelledText> rows{{"Device", run.device}};
+  if (const auto& measured = run.measurement) {
+    rows.push_back({"Time", with_error(measured->time)});
+    rows.push_back({"Minimum", wattlab::to_string(measured->time.min)});
+    rows.push_back({"Spread", lab::format_percent(measured->time.spread())});
+    if (const auto& energy = measured->energy) {
+      rows.push_back({"Energy", lab::with_error(energy->per_launch, energy->error)});
+      rows.push_back({"Mean power", wattlab::to_string(energy->mean_power)});
+    }
+  }
+  for (const Fact& fact : run.report.facts) rows.push_back({fact.label, lab::format_fact(fact)});
+  return rows;
+}
+
+std::string experiment_text(const lab::Experiment& experiment) {
+  return lab::format_experiment(experiment, fs::path(experiment.source).parent_path());
+}
+
+std::string describe_difference(const RunRecord& before, const RunRecord& now) {
+  std::string text;
+  const auto add = [&](std::string_view title, const std::string& diff) {
+    text += diff.empty() ? fmt::format("The {} is the same.\n", title)
+                         : fmt::format("In the {}:\n{}", title, diff);
+  };
+  if (before.text && now.text) {
+    add("source", line_diff(*before.text, *now.text));
+  } else {
+    text += "The text of a packaged model is not kept.\n";
+  }
+  text += '\n';
+  add("experiment",
+      line_diff(experiment_text(before.job.experiment), experiment_text(now.job.experiment)));
+  return text;
+}
+
+QString title_of(const RunRecord& record) { return QString("#%1 ").arg(record.id) + record.name; }
+
+}  // namespace
+
+DifferenceView::DifferenceView()
+    : figures_(new QTreeWidget),
+      text_(new QPlainTextEdit),
+      highlighter_(new DiffHighlighter(text_->document())) {
+  figures_->setObjectName("figures");
+  figures_->setAccessibleName("Figures of the two runs");
+  figures_->setRootIsDecorated(false);
+  figures_->setSelectionMode(QAbstractItemView::NoSelection);
+  text_->setObjectName("difference");
+  text_->setAccessibleName("Difference in the source");
+  text_->setReadOnly(true);
+  text_->setFont(code_font());
+  text_->setLineWrapMode(QPlainTextEdit::NoWrap);
+  auto* row = new QHBoxLayout(this);
+  row->setContentsMargins({});
+  row->addWidget(figures_, 2);
+  row->addWidget(text_, 3);
+}
+
+void DifferenceView::show_runs(const RunRecord* reference, const RunRecord& record) {
+  show_figures(reference, record);
+  if (reference == nullptr) {
+    diffing_.cancel();
+    return text_->setPlainText(
+        "Pin a run as the baseline and choose another, or run this file again,\n"
+        "to see what changed.");
+  }
+  diffing_.start([before = *reference,
+                  record](const std::stop_token&) { return describe_difference(before, record); },
+                 [this](const std::string& difference) { text_->setPlainText(to_qt(difference)); });
+}
+
+void DifferenceView::show_figures(const RunRecord* reference, const RunRecord& record) {
+  figures_->clear();
+  QStringList titles{"", title_of(record)};
+  if (reference != nullptr) titles = {"", title_of(*reference), title_of(record), "Change"};
+  figures_->setColumnCount(static_cast<int>(titles.size()));
+  figures_->setHeaderLabels(titles);
+  const auto row_for = [this](const QString& label) {
+    const auto found = figures_->findItems(label, Qt::MatchExactly);
+    return found.empty() ? new QTreeWidgetItem(figures_, QStringList{label}) : found.front();
+  };
+  int column = 1;
+  for (const RunRecord* side : {reference, &record}) {
+    if (side == nullptr) continue;
+    for (const auto& [label, text] : figures_of(side->run))
+      row_for(to_qt(label))->setText(column, to_qt(text));
+    ++column;
+  }
+  if (reference != nullptr) {
+    if (const auto change = change_in_time(reference->run, record.run))
+      row_for("Time")->setText(column, to_text(*change));
+    if (const auto change = change_in_energy(reference->run, record.run))
+      row_for("Energy")->setText(column, to_text(*change));
+  }
+  constexpr int gap = 16;
+  for (int i = 0; i < figures_->columnCount(); ++i) {
+    figures_->resizeColumnToContents(i);
+    figures_->setColumnWidth(i, figures_->columnWidth(i) + gap);
+  }
+}
+
+void DifferenceView::changeEvent(QEvent* event) {
+  if (event->type() == QEvent::PaletteChange) highlighter_->rehighlight();
+}
+
+}  // namespace wattlab::ui

@@ -1,0 +1,203 @@
+#include "ui/runs/figures.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/lab/measure/describe.h"
+
+namespace wattlab::ui {
+namespace {
+
+/// A figure of one of a sweep's points.
+struct Amount {
+  int id = 0;
+  double value = 0;
+  double error = 0;
+};
+
+std::vector<Amount> amounts_of(const lab::Sweep& sweep, Cost cost) {
+  std::vector<Amount> amounts;
+  for (int id = 0; id < std::ssize(sweep.points); ++id) {
+    const std::optional<lab::PointFigures>& figures = sweep.points[id].figures;
+    if (figures && cost == Cost::time) {
+      const double seconds = figures->time.count();
+      amounts.push_back({id, seconds, seconds * figures->time_error.value_or(0)});
+    } else if (figures && figures->energy) {
+      amounts.push_back({id, figures->energy->value, figures->energy_error.value});
+    }
+  }
+  return amounts;
+}
+
+Figure::Axis cost_axis(Cost cost, std::span<const Amount> amounts) {
+  constexpr double widest_linear = 30;
+  Figure::Axis axis = cost == Cost::time ? Figure::Axis{"time of a launch", "s"}
+                                         : Figure::Axis{"energy of a launch", "J"};
+  if (amounts.empty()) return axis;
+  const auto [least, most] = std::ranges::minmax(amounts, {}, &Amount::value);
+  axis.logarithmic = least.value > 0 && most.value > widest_linear * least.value;
+  return axis;
+}
+
+Figure::Axis axis_of(const lab::SweepAxis& swept) {
+  Figure::Axis axis{to_qt(swept.param)};
+  for (const lab::ParamValue& value : swept.values) axis.categories << to_qt(lab::to_string(value));
+  return axis;
+}
+
+int place_on(const lab::SweepAxis& axis, const lab::SweepPoint& point) {
+  return static_cast<int>(std::ranges::find(axis.values, point.params.at(axis.param)) -
+                          axis.values.begin());
+}
+
+Figure::Mark mark_of(double x, const Amount& amount, Tone colour) {
+  // An error bar must stay above zero, for a logarithmic axis.
+  return {{x, amount.value}, amount.id, std::min(amount.error, amount.value / 2), colour};
+}
+
+void name_the_best(Figure& figure, Cost cost) {
+  if (figure.marks.empty()) return;
+  Figure::Mark& best =
+      *std::ranges::min_element(figure.marks, {}, [](auto& m) { return m.at.y(); });
+  best.tone = Tone::good;
+  best.label = cost == Cost::time ? "fastest" : "thriftiest";
+}
+
+Figure line_figure(const lab::Sweep& sweep, const lab::SweepAxis& axis, Cost cost) {
+  const std::vector<Amount> amounts = amounts_of(sweep, cost);
+  Figure figure{.x = axis_of(axis), .y = cost_axis(cost, amounts), .lines = {{}}};
+  figure.y.from_zero = true;
+  for (const Amount& amount : amounts) {
+    figure.marks.push_back(mark_of(place_on(axis, sweep.points[amount.id]), amount, Tone::accent));
+    figure.lines[0].points << figure.marks.back().at;
+  }
+  name_the_best(figure, cost);
+  return figure;
+}
+
+Figure heat_figure(const lab::Sweep& sweep, const lab::SweepAxis& across, const lab::SweepAxis& up,
+                   Cost cost) {
+  Figure figure{axis_of(across), axis_of(up)};
+  for (int id = 0; id < std::ssize(sweep.points); ++id) {
+    const lab::SweepPoint& point = sweep.points[id];
+    figure.cells.push_back(
+        {{place_on(across, point), place_on(up, point)}, id, {}, point.figures ? "–" : "failed"});
+  }
+  const std::vector<Amount> amounts = amounts_of(sweep, cost);
+  if (amounts.empty()) return figure;
+  const auto [least, most] = std::ranges::minmax(amounts, {}, &Amount::value);
+  const double span = std::log(most.value / least.value);
+  for (const Amount& amount : amounts) {
+    Figure::Cell& cell = figure.cells[amount.id];
+    cell.heat = span > 0 && std::isfinite(span) ? std::log(amount.value / least.value) / span : 0;
+    cell.text = to_qt(format_si(amount.value, cost == Cost::time ? "s" : "J"));
+  }
+  return figure;
+}
+
+Figure ranking_figure(const lab::Sweep& sweep, Cost cost) {
+  std::vector<Amount> amounts = amounts_of(sweep, cost);
+  std::ranges::sort(amounts, {}, &Amount::value);
+  Figure figure{{"points, from best to worst"}, cost_axis(cost, amounts)};
+  figure.x.from_zero = figure.y.from_zero = true;
+  for (const Amount& amount : amounts) {
+    figure.marks.push_back(
+        mark_of(1.0 + static_cast<double>(figure.marks.size()), amount, Tone::accent));
+  }
+  name_the_best(figure, cost);
+  return figure;
+}
+
+}  // namespace
+
+Figure distribution_figure(const lab::Timing& time) {
+  // A few stragglers would squeeze all the rest into one bar.
+  const double fence =
+      (time.quartiles.high + 5 * (time.quartiles.high - time.quartiles.low)).count();
+  const double low = time.min.count();
+  const double high = std::max(std::min(time.max.count(), fence), low * 1.002 + 1e-12);
+  const int bins = std::clamp(static_cast<int>(2 * std::sqrt(time.samples)), 8, 40);
+  Figure figure{{"time of a launch", "s"}, {.title = "% of samples", .from_zero = true}};
+  figure.bar_width = (high - low) / bins;
+  for (int bin = 0; bin < bins; ++bin)
+    figure.bars << QPointF(low + (bin + 0.5) * figure.bar_width, 0);
+
+  const double each = 100.0 / static_cast<double>(time.distribution.size());
+  double beyond = 0;
+  double tallest = 0;
+  for (const Seconds sample : time.distribution) {
+    if (sample.count() > high) {
+      beyond += each;
+      continue;
+    }
+    const int bin =
+        std::clamp(static_cast<int>((sample.count() - low) / figure.bar_width), 0, bins - 1);
+    tallest = std::max(tallest, figure.bars[bin].ry() += each);
+  }
+  const double median = time.median.count();
+  figure.lines.push_back(
+      {QPolygonF() << QPointF(median, 0) << QPointF(median, tallest), Tone::accent, "median"});
+  if (beyond > 0) {
+    figure.x.title +=
+        to_qt(fmt::format("; {} of samples are slower, up to {}", lab::format_percent(beyond / 100),
+                          wattlab::to_string(time.max)));
+  }
+  return figure;
+}
+
+Figure roofline_figure(const lab::Roofs& roofs, std::span<const lab::Placement> runs) {
+  Figure figure{{.title = "operations for each byte", .logarithmic = true},
+                {.unit = "op/s", .logarithmic = true}};
+  double left = roofs.ridge() / 100;
+  double right = roofs.ridge() * 30;
+  for (const lab::Placement& run : runs) {
+    left = std::min(left, run.intensity / 2);
+    right = std::max(right, run.intensity * 2);
+    figure.marks.push_back(
+        {{run.intensity, run.operations_per_second}, static_cast<int>(figure.marks.size())});
+  }
+  if (!runs.empty()) {
+    figure.marks.back().tone = Tone::good;
+    figure.marks.back().label = "latest run";
+  }
+  const QPointF ridge(roofs.ridge(), roofs.operations_per_second);
+  figure.lines.push_back({QPolygonF({{left, roofs.limit_at(left)}, ridge, {right, ridge.y()}}),
+                          Tone::accent,
+                          to_qt(format_si(ridge.y(), "op/s") + " in " + roofs.arithmetic)});
+  return figure;
+}
+
+Figure trade_off_figure(const lab::Sweep& sweep) {
+  const std::vector<Amount> energies = amounts_of(sweep, Cost::energy);
+  Figure figure{cost_axis(Cost::time, amounts_of(sweep, Cost::time)),
+                cost_axis(Cost::energy, energies)};
+  for (const Amount& energy : energies) {
+    figure.marks.push_back(
+        mark_of(sweep.points[energy.id].figures->time.count(), energy, Tone::muted));
+  }
+  const lab::Ranking ranking = lab::rank(sweep.points);
+  Figure::Line& front = figure.lines.emplace_back();
+  for (const std::size_t index : ranking.front) {
+    Figure::Mark& mark =
+        *std::ranges::lower_bound(figure.marks, static_cast<int>(index), {}, &Figure::Mark::id);
+    QStringList titles;
+    if (index == ranking.fastest) titles << "fastest";
+    if (index == ranking.thriftiest) titles << "thriftiest";
+    mark.tone = titles.empty() ? Tone::accent : Tone::good;
+    mark.label = titles.join(" and ");
+    front.points << mark.at;
+  }
+  return figure;
+}
+
+Figure cost_figure(const lab::Sweep& sweep, Cost cost) {
+  std::vector<const lab::SweepAxis*> varied;
+  for (const lab::SweepAxis& axis : sweep.axes) {
+    if (axis.values.size() > 1) varied.push_back(&axis);
+  }
+  if (varied.size() > 2) return ranking_figure(sweep, cost);
+  if (varied.size() == 2) return heat_figure(sweep, *varied[0], *varied[1], cost);
+  return line_figure(sweep, varied.empty() ? sweep.axes.front() : *varied[0], cost);
+}
+
+}  // namespace wattlab::ui

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <span>
+
+#include "core/lab/study/roofline.h"
+#include "core/lab/study/sweep.h"
+#include "ui/runs/figure.h"
+
+namespace wattlab::ui {
+
+/// A histogram of the samples, with the median marked.
+Figure distribution_figure(const lab::Timing& time);
+
+/// The last of `runs` is drawn as the current one. A mark's id is its index.
+Figure roofline_figure(const lab::Roofs& roofs, std::span<const lab::Placement> runs);
+
+// In the figures of a sweep, an id is the index of a point.
+
+/// Time against energy, with the Pareto front.
+Figure trade_off_figure(const lab::Sweep& sweep);
+
+enum class Cost { time, energy };
+
+/// A line over one parameter, a heat map over two, and a ranking of the points over more.
+Figure cost_figure(const lab::Sweep& sweep, Cost cost);
+
+}  // namespace wattlab::ui

@@ -1,0 +1,278 @@
+#include "ui/runs/plot.h"
+
+#include <qcustomplot.h>
+
+#include <QApplication>
+#include <QToolTip>
+#include <QVBoxLayout>
+
+#include "core/base/units.h"
+#include "ui/common/widgets.h"
+
+namespace wattlab::ui {
+namespace {
+
+QColor text_colour() { return QApplication::palette().color(QPalette::Text); }
+QColor base_colour() { return QApplication::palette().color(QPalette::Base); }
+
+/// Every tick has its unit, and as many digits as tell it from the next.
+template <typename Ticker>
+class UnitTicker final : public Ticker {
+ public:
+  explicit UnitTicker(std::string unit) : unit_(std::move(unit)) {}
+
+ private:
+  QString getTickLabel(double tick, const QLocale& /*locale*/, QChar /*format*/,
+                       int /*precision*/) override {
+    if (unit_.empty() || tick == 0) return QString::number(tick);
+    const QString rounded = to_qt(format_si(tick, unit_));
+    const double scale =
+        std::pow(1000, std::round(std::log10(tick / rounded.section(' ', 0, 0).toDouble()) / 3));
+    return QString::number(tick / scale) + ' ' + rounded.section(' ', 1);
+  }
+
+  std::string unit_;
+};
+
+QSharedPointer<QCPAxisTicker> make_ticker(const Figure::Axis& axis, int most_ticks) {
+  QSharedPointer<QCPAxisTicker> ticker;
+  if (!axis.categories.empty()) {
+    const auto named = QSharedPointer<QCPAxisTickerText>::create();
+    const qsizetype step = 1 + (axis.categories.size() - 1) / (2 * most_ticks);
+    for (qsizetype i = 0; i < axis.categories.size(); i += step)
+      named->addTick(i, axis.categories[i]);
+    return named;
+  }
+  if (axis.logarithmic) {
+    ticker = QSharedPointer<UnitTicker<QCPAxisTickerLog>>::create(axis.unit);
+  } else {
+    ticker = QSharedPointer<UnitTicker<QCPAxisTicker>>::create(axis.unit);
+  }
+  ticker->setTickCount(most_ticks);
+  return ticker;
+}
+
+QCPRange range_of(const Figure::Axis& axis, const std::vector<double>& values) {
+  if (!axis.categories.empty()) return {-0.5, axis.categories.size() - 0.5};
+  if (values.empty()) return {1, 10};
+  const auto [least, most] = std::ranges::minmax(values);
+  if (axis.logarithmic) return {least / 1.5, most * 2};
+  if (axis.from_zero) return {0, most * 1.18};
+  const double margin = most > least ? (most - least) * 0.12 : most * 0.05;
+  return {std::max(least - margin, 0.0), most + margin};
+}
+
+void set_up(QCPAxis& drawn, const Figure::Axis& axis, const std::vector<double>& values,
+            bool grid) {
+  const QPen line(tone(Tone::grid), 0);
+  drawn.setScaleType(axis.logarithmic ? QCPAxis::stLogarithmic : QCPAxis::stLinear);
+  drawn.setTicker(make_ticker(axis, axis.logarithmic ? 6 : 4));
+  drawn.setNumberFormat("g");
+  drawn.setRange(range_of(axis, values));
+  drawn.setLabel(axis.title);
+  drawn.setLabelFont(QApplication::font());
+  drawn.setLabelColor(tone(Tone::muted));
+  drawn.setTickLabelFont(QApplication::font());
+  drawn.setTickLabelColor(tone(Tone::muted));
+  drawn.setBasePen(line);
+  drawn.setTickPen(Qt::NoPen);
+  drawn.setSubTicks(false);
+  drawn.grid()->setVisible(grid);
+  drawn.grid()->setPen(line);
+  drawn.grid()->setZeroLinePen(Qt::NoPen);
+}
+
+void set_up_axes(QCustomPlot& canvas, const Figure& figure) {
+  std::vector<double> xs;
+  std::vector<double> ys;
+  const auto include = [&](QPointF point) {
+    xs.push_back(point.x());
+    ys.push_back(point.y());
+  };
+  for (const Figure::Mark& mark : figure.marks) {
+    include(mark.at + QPointF(0, mark.error));
+    include(mark.at - QPointF(0, mark.error));
+  }
+  for (const Figure::Line& line : figure.lines) std::ranges::for_each(line.points, include);
+  std::ranges::for_each(figure.bars, include);
+  set_up(*canvas.xAxis, figure.x, xs, figure.cells.empty());
+  set_up(*canvas.yAxis, figure.y, ys, figure.cells.empty());
+}
+
+QCPItemText* add_text(QCustomPlot& canvas, QPointF at, const QString& text, const QColor& colour) {
+  auto* item = new QCPItemText(&canvas);
+  item->position->setCoords(at);
+  item->setText(text);
+  item->setFont(QApplication::font());
+  item->setColor(colour);
+  item->setClipToAxisRect(false);
+  return item;
+}
+
+/// Above the point, and towards the middle, so that it stays in view.
+void add_label(QCustomPlot& canvas, QPointF at, const QString& text, Tone colour) {
+  if (text.isEmpty()) return;
+  const QCPRange range = canvas.xAxis->range();
+  const bool logarithmic = canvas.xAxis->scaleType() == QCPAxis::stLogarithmic;
+  const double middle = logarithmic ? std::sqrt(range.lower * range.upper) : range.center();
+  QCPItemText* item = add_text(canvas, at, text, tone(colour));
+  item->setPositionAlignment(Qt::AlignBottom | (at.x() < middle ? Qt::AlignLeft : Qt::AlignRight));
+  item->setPadding({5, 0, 5, 3});
+}
+
+void draw_lines(QCustomPlot& canvas, const std::vector<Figure::Line>& lines) {
+  for (const Figure::Line& line : lines) {
+    if (line.points.empty()) continue;
+    auto* curve = new QCPCurve(canvas.xAxis, canvas.yAxis);
+    curve->setPen(QPen(tone(line.tone), 1.5));
+    for (const QPointF point : line.points) curve->addData(point.x(), point.y());
+    add_label(canvas, line.points.back(), line.label, line.tone);
+  }
+}
+
+void draw_marks(QCustomPlot& canvas, const std::vector<Figure::Mark>& marks, Tone colour) {
+  constexpr std::size_t most_with_error_bars = 200;
+  std::vector<const Figure::Mark*> chosen;
+  for (const Figure::Mark& mark : marks) {
+    if (mark.tone == colour) chosen.push_back(&mark);
+  }
+  std::ranges::sort(chosen, {}, [](const Figure::Mark* mark) { return mark->at.x(); });
+  QVector<double> xs;
+  QVector<double> ys;
+  QVector<double> errors;
+  for (const Figure::Mark* mark : chosen) {
+    xs << mark->at.x();
+    ys << mark->at.y();
+    errors << mark->error;
+    add_label(canvas, mark->at, mark->label, colour);
+  }
+  QCPGraph* graph = canvas.addGraph();
+  graph->setData(xs, ys, true);
+  graph->setLineStyle(QCPGraph::lsNone);
+  graph->setScatterStyle(
+      {QCPScatterStyle::ssDisc, tone(colour), colour == Tone::muted ? 6.0 : 8.0});
+  if (marks.size() > most_with_error_bars) return;
+  auto* bars = new QCPErrorBars(canvas.xAxis, canvas.yAxis);
+  bars->setDataPlottable(graph);
+  bars->setData(errors);
+  bars->setPen(QPen(tone(colour), 0));
+  bars->setWhiskerWidth(0);
+  bars->setSymbolGap(0);
+}
+
+void draw_bars(QCustomPlot& canvas, const Figure& figure) {
+  auto* bars = new QCPBars(canvas.xAxis, canvas.yAxis);
+  bars->setWidth(figure.bar_width);
+  bars->setPen(QPen(base_colour(), 0));
+  bars->setBrush(blend(base_colour(), tone(Tone::accent), 0.45));
+  for (const QPointF bar : figure.bars) bars->addData(bar.x(), bar.y());
+}
+
+void draw_cells(QCustomPlot& canvas, const Figure& figure) {
+  const auto columns = static_cast<int>(figure.x.categories.size());
+  const auto rows = static_cast<int>(figure.y.categories.size());
+  const QColor best = tone(Tone::accent);
+  auto* map = new QCPColorMap(canvas.xAxis, canvas.yAxis);
+  QCPColorGradient gradient;
+  gradient.setColorStops({{0, best}, {1, blend(base_colour(), best, 0.1)}});
+  gradient.setNanHandling(QCPColorGradient::nhTransparent);
+  map->setGradient(gradient);
+  map->setInterpolate(false);
+  map->setDataRange({0, 1});
+  map->data()->setSize(columns, rows);
+  map->data()->setRange({0, columns - 1.0}, {0, rows - 1.0});
+  const bool has_room = columns <= 8 && rows <= 12;
+  for (int i = 0; i < columns * rows; ++i) map->data()->setCell(i % columns, i / columns, qQNaN());
+  for (const Figure::Cell& cell : figure.cells) {
+    map->data()->setCell(cell.at.x(), cell.at.y(), cell.heat.value_or(qQNaN()));
+    if (!has_room) continue;
+    const QColor ink = cell.heat < 0.3 ? base_colour() : text_colour();
+    add_text(canvas, cell.at, cell.text, cell.heat ? ink : tone(Tone::bad));
+  }
+}
+
+}  // namespace
+
+Plot::Plot() : hint_(make_hint({})) {
+  auto* column = new QVBoxLayout(this);
+  column->setContentsMargins({});
+  column->addWidget(hint_);
+  setMinimumHeight(8 * fontMetrics().height());
+}
+
+void Plot::show_figure(Figure figure) {
+  figure_ = std::move(figure);
+  hint_->clear();
+  redraw();
+}
+
+void Plot::show_hint(const QString& text) {
+  figure_ = {};
+  hint_->setText(text);
+  redraw();
+}
+
+void Plot::redraw() {
+  if (!isVisible()) return;
+  const bool empty = !hint_->text().isEmpty();
+  hint_->setVisible(empty);
+  if (canvas_ == nullptr && !empty) {
+    canvas_ = new QCustomPlot;
+    canvas_->setAttribute(Qt::WA_TransparentForMouseEvents);
+    canvas_->axisRect()->setMinimumMargins({8, 10, 28, 8});
+    layout()->addWidget(canvas_);
+  }
+  if (canvas_ != nullptr) canvas_->setVisible(!empty);
+  if (empty) return;
+  canvas_->clearPlottables();
+  canvas_->clearItems();
+  canvas_->setBackground(base_colour());
+  set_up_axes(*canvas_, figure_);
+  if (!figure_.cells.empty()) draw_cells(*canvas_, figure_);
+  draw_bars(*canvas_, figure_);
+  draw_lines(*canvas_, figure_.lines);
+  for (const Tone colour : {Tone::muted, Tone::bad, Tone::accent, Tone::good}) {
+    draw_marks(*canvas_, figure_.marks, colour);
+  }
+  canvas_->replot(QCustomPlot::rpQueuedReplot);
+}
+
+QPoint Plot::position_of(QPointF at) const {
+  if (canvas_ == nullptr) return {};
+  return QPointF(canvas_->xAxis->coordToPixel(at.x()), canvas_->yAxis->coordToPixel(at.y()))
+      .toPoint();
+}
+
+std::optional<int> Plot::id_at(QPoint position) const {
+  if (canvas_ == nullptr) return std::nullopt;
+  const QPoint square(qRound(canvas_->xAxis->pixelToCoord(position.x())),
+                      qRound(canvas_->yAxis->pixelToCoord(position.y())));
+  const auto cell = std::ranges::find(figure_.cells, square, &Figure::Cell::at);
+  if (cell != figure_.cells.end()) return cell->id;
+  std::optional<int> nearest;
+  int reach = 14;
+  for (const Figure::Mark& mark : figure_.marks) {
+    if (const int distance = (position_of(mark.at) - position).manhattanLength();
+        distance < reach) {
+      reach = distance;
+      nearest = mark.id;
+    }
+  }
+  return nearest;
+}
+
+bool Plot::event(QEvent* event) {
+  if (event->type() == QEvent::Show || event->type() == QEvent::PaletteChange) redraw();
+  if (event->type() != QEvent::ToolTip || !explain_) return QWidget::event(event);
+  const auto* help = static_cast<QHelpEvent*>(event);
+  const std::optional<int> id = id_at(help->pos());
+  QToolTip::showText(help->globalPos(), id ? plain_tooltip(explain_(*id)) : QString(), this);
+  return true;
+}
+
+void Plot::mousePressEvent(QMouseEvent* event) {
+  if (event->button() != Qt::LeftButton) return;
+  if (const std::optional<int> id = id_at(event->pos())) emit picked(*id);
+}
+
+}  // namespace wattlab::ui

@@ -1,0 +1,177 @@
+#include "ui/runs/roofline_view.h"
+
+#include <QBoxLayout>
+#include <QPushButton>
+
+#include "ui/common/widgets.h"
+#include "ui/runs/figures.h"
+#include "ui/runs/plot.h"
+#include "ui/runs/run_record.h"
+#include "ui/workbench/kernel_panel.h"
+
+namespace wattlab::ui {
+
+RooflineView::RooflineView(KernelPanel& panel)
+    : panel_(panel),
+      plot_(new Plot),
+      caption_(new ToneLabel),
+      measure_(new QPushButton),
+      count_(new QPushButton("Count its work")) {
+  plot_->setAccessibleName("Roofline");
+  plot_->set_explainer([this](int id) { return descriptions_.value(id); });
+  caption_->setObjectName("caption");
+  caption_->setWordWrap(true);
+  measure_->setObjectName("measure");
+  count_->setObjectName("count");
+  count_->setToolTip("Launch the kernel once on the CPU, counting its operations and bytes");
+  auto* foot = new QHBoxLayout;
+  foot->addWidget(caption_, 1);
+  foot->addWidget(count_, 0, Qt::AlignTop);
+  foot->addWidget(measure_, 0, Qt::AlignTop);
+  auto* column = new QVBoxLayout(this);
+  column->addWidget(plot_, 1);
+  column->addLayout(foot);
+
+  connect(measure_, &QPushButton::clicked, this, &RooflineView::measure_roofs);
+  connect(count_, &QPushButton::clicked, this, &RooflineView::count_work);
+  connect(&panel, &KernelPanel::ran, this, &RooflineView::note_run);
+  connect(&panel, &KernelPanel::stop_requested, this, [this] {
+    roof_work_.request_stop();
+    count_work_.request_stop();
+  });
+  connect(&panel, &KernelPanel::opened, this, [this] { note_run({}, {}); });
+  refresh();
+}
+
+void RooflineView::showEvent(QShowEvent* /*event*/) { follow_device(); }
+
+void RooflineView::note_run(const lab::Job& job, const lab::Run& run) {
+  count_work_.cancel();
+  counting_ = false;
+  problem_.clear();
+  job_ = job;
+  run_ = run.measurement ? std::optional(without_bulk(run)) : std::nullopt;
+  if (run_ || isVisible()) follow_device();
+  place_latest();
+}
+
+void RooflineView::place_latest() {
+  constexpr std::size_t most_kept = 20;
+  if (const auto placement = run_ ? lab::place(*run_) : std::nullopt) {
+    if (placed_.size() == most_kept) {
+      placed_.erase(placed_.begin());
+      descriptions_.removeFirst();
+    }
+    placed_.push_back(*placement);
+    descriptions_ << to_qt(
+        fmt::format("{} {}\n{} at {:.3g} op/B", fs::path(run_->source).filename().string(),
+                    describe_params(run_->params),
+                    format_si(placement->operations_per_second, "op/s"), placement->intensity));
+  }
+  refresh();
+}
+
+void RooflineView::follow_device() {
+  const std::string device = run_ ? run_->device : panel_.device();
+  if (device != device_) {
+    device_ = device;
+    roofs_.reset();
+    placed_.clear();
+    descriptions_.clear();
+    measuring_ = false;
+    refresh();
+  }
+  if (measuring_) return;
+  roof_work_.start(
+      [device](const std::stop_token&) {
+        const Result<ComputeDevice> found = lab::resolve_device(device, {});
+        return found ? lab::cached_roofs(*found, 0) : std::nullopt;
+      },
+      [this](std::optional<lab::Roofs> roofs) {
+        if (roofs) roofs_ = std::move(roofs);
+        refresh();
+      });
+}
+
+void RooflineView::measure_roofs() {
+  if (measuring_) return roof_work_.request_stop();
+  measuring_ = true;
+  problem_.clear();
+  roof_work_.start(
+      [device = device_,
+       lab = panel_.workspace().lab()](const std::stop_token& stop) -> Result<lab::Roofs> {
+        return lab::measure_roofs(TRY(lab::resolve_device(device, {})), 0,
+                                  [&](const lab::Job& job) { return lab->run(job, {}, stop); });
+      },
+      [this](Result<lab::Roofs> roofs) {
+        measuring_ = false;
+        if (roofs) {
+          roofs_ = std::move(*roofs);
+        } else {
+          problem_ = to_qt("The roofs were not measured: " + roofs.error().message());
+        }
+        refresh();
+      });
+  refresh();
+}
+
+void RooflineView::count_work() {
+  counting_ = true;
+  count_work_.start(
+      [job = job_, run = *run_,
+       lab = panel_.workspace().lab()](const std::stop_token& stop) mutable -> Result<lab::Run> {
+        TRY(lab::count_work(job, run,
+                            [&](const lab::Job& one) { return lab->run(one, {}, stop); }));
+        return run;
+      },
+      [this](Result<lab::Run> counted) {
+        counting_ = false;
+        if (counted) {
+          run_ = std::move(*counted);
+        } else {
+          problem_ = to_qt("Its work was not counted: " + counted.error().message());
+        }
+        place_latest();
+      });
+  refresh();
+}
+
+QString RooflineView::caption() const {
+  QStringList lines;
+  const auto placement = run_ ? lab::place(*run_) : std::nullopt;
+  if (!run_) {
+    lines << "Press Run to place the kernel.";
+  } else if (!placement) {
+    lines << "Placing the run needs its “operations” and “bytes”; the experiment can state them.";
+  } else {
+    lines << to_qt(fmt::format(
+        "{} at {:.3g} op/B{}.", format_si(placement->operations_per_second, "op/s"),
+        placement->intensity, roofs_ ? ": " + describe_placement(*placement, *roofs_) : ""));
+  }
+  if (roofs_) {
+    lines << to_qt(fmt::format("The memory of {} gave {} on {}.", roofs_->device,
+                               format_si(roofs_->bytes_per_second, "B/s"), roofs_->measured_on));
+    if (!roofs_->warning.empty()) lines << to_qt("The roofs may be low: " + roofs_->warning + '.');
+  }
+  return lines.join('\n');
+}
+
+void RooflineView::refresh() {
+  if (measuring_) {
+    plot_->show_hint("Measuring bandwidth and peak arithmetic…");
+  } else if (roofs_) {
+    plot_->show_figure(roofline_figure(*roofs_, placed_));
+  } else {
+    plot_->show_hint(
+        "A roofline shows whether memory or arithmetic holds a kernel back.\n"
+        "Measuring this device's roofs takes a few seconds, once.");
+  }
+  caption_->setText(problem_.isEmpty() ? caption() : problem_);
+  caption_->set_tone(problem_.isEmpty() ? std::nullopt : std::optional(Tone::bad));
+  measure_->setText(measuring_ ? "Stop" : (roofs_ ? "Measure again" : "Measure the roofs"));
+  count_->setVisible(run_ && launches_a_grid(job_.experiment.language) &&
+                     !(run_->fact("operations") && run_->fact("bytes")));
+  count_->setEnabled(!counting_);
+}
+
+}  // namespace wattlab::ui

@@ -1,0 +1,36 @@
+#include "ui/runs/runs.h"
+
+#include <QTabWidget>
+
+#include "ui/runs/roofline_view.h"
+#include "ui/runs/runs_tab.h"
+#include "ui/runs/sweep_view.h"
+#include "ui/runs/timing_view.h"
+#include "ui/workbench/kernel_panel.h"
+
+namespace wattlab::ui {
+
+void add_measuring_views(KernelPanel& panel) {
+  QTabWidget* tabs = panel.result_tabs();
+  auto* timing = new TimingView;
+  auto* sweep = new SweepView(panel);
+  tabs->addTab(timing, "Timing");
+  tabs->addTab(new RooflineView(panel), "Roofline");
+  tabs->addTab(sweep, "Sweep");
+
+  const auto follow_experiment = [&panel, tabs, timing, sweep] {
+    timing->clear();
+    tabs->setTabVisible(tabs->indexOf(sweep), !panel.experiment().sweep.empty());
+  };
+  follow_experiment();
+  QObject::connect(&panel, &KernelPanel::opened, timing, follow_experiment);
+  QObject::connect(&panel, &KernelPanel::ran, timing,
+                   [timing](const lab::Job&, const lab::Run& run) { timing->show_run(run); });
+  QObject::connect(&panel, &KernelPanel::preparing, timing, [timing](lab::Job& job) {
+    if (job.measure) timing->apply_choices(*job.measure);
+  });
+}
+
+QWidget* make_runs_tab(Workspace& workspace) { return new RunsTab(workspace); }
+
+}  // namespace wattlab::ui

@@ -1,0 +1,186 @@
+#include "ui/runs/runs_model.h"
+
+#include <QFont>
+
+#include "core/lab/measure/describe.h"
+#include "core/lab/run_text.h"
+#include "core/lab/study/study.h"
+#include "ui/common/widgets.h"
+
+namespace wattlab::ui {
+namespace {
+
+std::string result_text(const RunRecord& record) {
+  const lab::Run& run = record.run;
+  const bool fine = run.status == lab::RunStatus::ok;
+  std::string text = fine && run.tests.empty() && !run.was_checked() ? "ran" : verdict(run);
+  if (record.job.options.sanitize) text += ", sanitized";
+  if (record.job.options.profile) text += ", profiled";
+  if (run.measurement && run.measurement->conditions.cold_cache) text += ", cold";
+  if (run.measurement && run.measurement->conditions.restore_inputs) text += ", restored";
+  return (fine ? "✓ " : "✗ ") + text;
+}
+
+std::string tip_for(const lab::Run& run, int column) {
+  if (column == RunsModel::source) return run.source;
+  if (column == RunsModel::device) return run.device_name;
+  if (column == RunsModel::params) return describe_params(run.params);
+  if (!run.measurement || column == RunsModel::result) return lab::complaint_of(run);
+  std::string lines;
+  for (const lab::LabelledText& line : describe_figures(*run.measurement))
+    lines += line.text + '\n';
+  for (const lab::Caveat& caveat : run.measurement->caveats) lines += caveat.text + '\n';
+  lines.pop_back();
+  return lines;
+}
+
+}  // namespace
+
+void RunsModel::add(int id, const lab::Job& job, const lab::Run& run) {
+  RunRecord record{id, {}, QTime::currentTime(), job, nullptr, without_bulk(run)};
+  record.run.source = job.experiment.source;
+  record.run.params = job.experiment.params;
+  record.name = to_qt(run_title(record.run));
+  if (std::optional<std::string> text = std::exchange(record.job.text, std::nullopt)) {
+    const auto twin = std::find_if(records_.rbegin(), records_.rend(), [&](const RunRecord& old) {
+      return old.text && *old.text == *text;
+    });
+    record.text =
+        twin != records_.rend() ? twin->text : std::make_shared<std::string>(std::move(*text));
+  }
+  beginInsertRows({}, rowCount(), rowCount());
+  records_.push_back(std::move(record));
+  endInsertRows();
+}
+
+void RunsModel::pin(std::optional<int> row) {
+  baseline_ = row;
+  emit dataChanged(index(0, 0), index(rowCount() - 1, columns - 1));
+}
+
+std::optional<int> RunsModel::reference_for(int row) const {
+  if (baseline_) return baseline_ == row ? std::nullopt : baseline_;
+  for (int earlier = row - 1; earlier >= 0; --earlier) {
+    if (records_[earlier].run.source == records_[row].run.source) return earlier;
+  }
+  return std::nullopt;
+}
+
+int RunsModel::rowCount(const QModelIndex& parent) const {
+  return parent.isValid() ? 0 : static_cast<int>(records_.size());
+}
+
+int RunsModel::columnCount(const QModelIndex& parent) const {
+  return parent.isValid() ? 0 : columns;
+}
+
+QVariant RunsModel::headerData(int section, Qt::Orientation orientation, int role) const {
+  constexpr std::array<const char*, columns> titles{
+      "#",           "Name",   "Result", "Time", "vs baseline", "Energy",
+      "vs baseline", "Device", "Source", "At",   "Parameters"};
+  return orientation == Qt::Horizontal && role == Qt::DisplayRole ? titles.at(section) : QVariant();
+}
+
+std::optional<Change> RunsModel::change_at(const QModelIndex& index) const {
+  if (!baseline_ || baseline_ == index.row()) return std::nullopt;
+  const lab::Run& baseline = records_[*baseline_].run;
+  if (index.column() == time_change) return change_in_time(baseline, records_[index.row()].run);
+  if (index.column() == energy_change) return change_in_energy(baseline, records_[index.row()].run);
+  return std::nullopt;
+}
+
+QString RunsModel::text_at(const QModelIndex& index) const {
+  const RunRecord& record = records_[index.row()];
+  const std::optional<lab::Measurement>& measured = record.run.measurement;
+  switch (index.column()) {
+    case number:
+      return QString::number(record.id);
+    case name:
+      return record.name;
+    case result:
+      return to_qt(result_text(record));
+    case time:
+      return to_qt(measured ? with_error(measured->time) : "–");
+    case energy:
+      return to_qt(measured && measured->energy
+                       ? lab::with_error(measured->energy->per_launch, measured->energy->error)
+                       : "–");
+    case device:
+      return to_qt(record.run.device);
+    case source:
+      return to_qt(fs::path(record.run.source).filename().string());
+    case clock:
+      return record.finished.toString("HH:mm:ss");
+    case params:
+      return to_qt(describe_params(record.run.params));
+    default:
+      break;
+  }
+  if (baseline_ == index.row()) return "baseline";
+  const std::optional<Change> change = change_at(index);
+  return change ? to_text(*change) : "–";
+}
+
+QVariant RunsModel::sort_key_at(const QModelIndex& index) const {
+  const RunRecord& record = records_[index.row()];
+  const std::optional<lab::Measurement>& measured = record.run.measurement;
+  switch (index.column()) {
+    case number:
+      return record.id;
+    case clock:
+      return index.row();
+    case time:
+    case time_change:
+      return measured ? measured->time.median.count() : qInf();
+    case energy:
+    case energy_change:
+      return measured && measured->energy ? measured->energy->per_launch.value : qInf();
+    default:
+      return text_at(index);
+  }
+}
+
+QVariant RunsModel::colour_at(const QModelIndex& index) const {
+  if (index.column() == result) {
+    return tone(records_[index.row()].run.status == lab::RunStatus::ok ? Tone::good : Tone::bad);
+  }
+  const std::optional<Change> change = change_at(index);
+  if (!change) return {};
+  return tone(change->clear ? (change->ratio < 1 ? Tone::good : Tone::bad) : Tone::muted);
+}
+
+QVariant RunsModel::data(const QModelIndex& index, int role) const {
+  switch (role) {
+    case Qt::DisplayRole:
+    case Qt::EditRole:
+      return text_at(index);
+    case Qt::UserRole:
+      return sort_key_at(index);
+    case Qt::ForegroundRole:
+      return colour_at(index);
+    case Qt::ToolTipRole:
+      return plain_tooltip(to_qt(tip_for(records_[index.row()].run, index.column())));
+    case Qt::FontRole: {
+      QFont font;
+      font.setBold(baseline_ == index.row());
+      return font;
+    }
+    default:
+      return {};
+  }
+}
+
+Qt::ItemFlags RunsModel::flags(const QModelIndex& index) const {
+  return QAbstractTableModel::flags(index) |
+         (index.column() == name ? Qt::ItemIsEditable : Qt::NoItemFlags);
+}
+
+bool RunsModel::setData(const QModelIndex& index, const QVariant& value, int role) {
+  const QString text = value.toString().simplified();
+  if (role != Qt::EditRole || index.column() != name || text.isEmpty()) return false;
+  records_[index.row()].name = text;
+  emit dataChanged(index, index);
+  return true;
+}
+
+}  // namespace wattlab::ui

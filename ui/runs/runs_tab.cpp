@@ -1,0 +1,128 @@
+#include "ui/runs/runs_tab.h"
+
+#include <QBoxLayout>
+#include <QHeaderView>
+#include <QPushButton>
+#include <QSortFilterProxyModel>
+#include <QSplitter>
+#include <QTableView>
+
+#include "ui/common/widgets.h"
+#include "ui/runs/difference_view.h"
+#include "ui/runs/runs_model.h"
+#include "ui/workbench/workspace.h"
+
+namespace wattlab::ui {
+
+RunsTab::RunsTab(Workspace& workspace)
+    : workspace_(workspace), model_(new RunsModel(this)), sorted_(new QSortFilterProxyModel(this)) {
+  sorted_->setSourceModel(model_);
+  sorted_->setSortRole(Qt::UserRole);
+  sorted_->setSortCaseSensitivity(Qt::CaseInsensitive);
+  addWidget(
+      make_hint("Each run is listed here, to compare with others or to go back to.\n"
+                "Press Run in the PTX, MIL or MLIR panel."));
+  connect(model_, &RunsModel::dataChanged, this, &RunsTab::refresh);
+  connect(&workspace, &Workspace::run_finished, this,
+          [this](int id, const lab::Job& job, const lab::Run& run) {
+            if (table_ == nullptr) setCurrentIndex(addWidget(make_page()));
+            model_->add(id, job, run);
+            // A run that ends in the background must not take the choice from a user who is here.
+            if (!isVisible() || !chosen_row()) {
+              table_->setCurrentIndex(
+                  sorted_->mapFromSource(model_->index(model_->rowCount() - 1, RunsModel::name)));
+            }
+            refresh();
+          });
+}
+
+QWidget* RunsTab::make_page() {
+  difference_ = new DifferenceView;
+  table_ = new QTableView;
+  table_->setObjectName("runs");
+  table_->setAccessibleName("Runs");
+  table_->setModel(sorted_);
+  table_->setSelectionBehavior(QAbstractItemView::SelectRows);
+  table_->setSelectionMode(QAbstractItemView::SingleSelection);
+  table_->setEditTriggers(QAbstractItemView::DoubleClicked | QAbstractItemView::EditKeyPressed);
+  table_->setTabKeyNavigation(false);
+  table_->setShowGrid(false);
+  table_->setAlternatingRowColors(true);
+  table_->setWordWrap(false);
+  table_->setSortingEnabled(true);
+  table_->sortByColumn(RunsModel::number, Qt::DescendingOrder);
+  table_->verticalHeader()->hide();
+  table_->horizontalHeader()->setStretchLastSection(true);
+  table_->horizontalHeader()->setHighlightSections(false);
+  table_->horizontalHeader()->setDefaultAlignment(Qt::AlignLeft | Qt::AlignVCenter);
+  table_->horizontalHeader()->setResizeContentsPrecision(50);
+  connect(table_->selectionModel(), &QItemSelectionModel::currentRowChanged, this,
+          &RunsTab::refresh);
+
+  auto* halves = new QSplitter(Qt::Vertical);
+  halves->setChildrenCollapsible(false);
+  halves->addWidget(table_);
+  halves->addWidget(difference_);
+  halves->setSizes({5000, 5000});
+  auto* page = new QWidget;
+  auto* column = new QVBoxLayout(page);
+  column->addLayout(make_buttons());
+  column->addWidget(halves, 1);
+  return page;
+}
+
+QLayout* RunsTab::make_buttons() {
+  auto* row = new QHBoxLayout;
+  const auto add = [&](const char* name, const QString& text, const QString& tip,
+                       const std::function<void(int)>& act) {
+    auto* button = new QPushButton(text);
+    button->setObjectName(name);
+    button->setToolTip(tip);
+    connect(button, &QPushButton::clicked, this, [this, act] {
+      if (const std::optional<int> chosen = chosen_row()) act(*chosen);
+    });
+    row->addWidget(button);
+    return button;
+  };
+  pin_ = add("pin", "Pin as baseline", "Compare every other run with this one", [this](int chosen) {
+    model_->pin(model_->baseline() == chosen ? std::nullopt : std::optional(chosen));
+  });
+  add("rename", "Rename", "Give this run a name", [this](int chosen) {
+    table_->edit(sorted_->mapFromSource(model_->index(chosen, RunsModel::name)));
+  });
+  add("restore", "Restore", "Put this run's source and experiment back in its panel",
+      [this](int chosen) { restore(chosen); });
+  add("band", "Show on timeline", "Bring this run's band into view",
+      [this](int chosen) { emit workspace_.band_requested(model_->record(chosen).id); });
+  row->addStretch();
+  return row;
+}
+
+std::optional<int> RunsTab::chosen_row() const {
+  const QModelIndex index = sorted_->mapToSource(table_->currentIndex());
+  return index.isValid() ? std::optional(index.row()) : std::nullopt;
+}
+
+void RunsTab::restore(int row) {
+  const RunRecord& record = model_->record(row);
+  lab::Job job = record.job;
+  if (record.text) job.text = *record.text;
+  emit workspace_.restore_requested(job);
+}
+
+void RunsTab::showEvent(QShowEvent* /*event*/) { refresh(); }
+
+void RunsTab::refresh() {
+  if (table_ == nullptr || !isVisible()) return;
+  for (const int column : {RunsModel::time_change, RunsModel::energy_change}) {
+    table_->setColumnHidden(column, !model_->baseline());
+  }
+  table_->resizeColumnsToContents();
+  const std::optional<int> row = chosen_row();
+  if (!row) return;
+  pin_->setText(model_->baseline() == row ? "Unpin baseline" : "Pin as baseline");
+  const std::optional<int> reference = model_->reference_for(*row);
+  difference_->show_runs(reference ? &model_->record(*reference) : nullptr, model_->record(*row));
+}
+
+}  // namespace wattlab::ui

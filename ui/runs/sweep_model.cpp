@@ -1,0 +1,78 @@
+#include "ui/runs/sweep_model.h"
+
+#include "ui/common/widgets.h"
+
+namespace wattlab::ui {
+namespace {
+
+/// They follow the parameters.
+enum Column { time_column, energy_column, remark_column, fixed_columns };
+
+QVariant sort_key(const lab::ParamValue& value) {
+  if (const auto* integer = std::get_if<std::int64_t>(&value)) return static_cast<double>(*integer);
+  if (const auto* real = std::get_if<double>(&value)) return *real;
+  return to_qt(lab::to_string(value));
+}
+
+QVariant sort_key(const lab::SweepPoint& point, int column) {
+  if (column == remark_column) return to_qt(point.remark);
+  if (!point.figures) return qInf();
+  return column == time_column ? point.figures->time.count()
+                               : point.figures->energy.value_or(Joules(qInf())).value;
+}
+
+std::string text_of(const lab::SweepPoint& point, int column) {
+  if (column == remark_column) return point.remark;
+  if (!point.figures) return "–";
+  return column == time_column ? time_text(*point.figures) : energy_text(*point.figures);
+}
+
+}  // namespace
+
+void SweepModel::reset(lab::Sweep sweep) {
+  beginResetModel();
+  sweep_ = std::move(sweep);
+  endResetModel();
+}
+
+void SweepModel::append(lab::SweepPoint point) {
+  beginInsertRows({}, rowCount(), rowCount());
+  sweep_.points.push_back(std::move(point));
+  endInsertRows();
+}
+
+int SweepModel::rowCount(const QModelIndex& parent) const {
+  return parent.isValid() ? 0 : static_cast<int>(sweep_.points.size());
+}
+
+int SweepModel::columnCount(const QModelIndex& parent) const {
+  return parent.isValid() ? 0 : static_cast<int>(sweep_.axes.size()) + fixed_columns;
+}
+
+QVariant SweepModel::headerData(int section, Qt::Orientation orientation, int role) const {
+  constexpr std::array titles{"Time", "Energy", "Remark"};
+  if (orientation != Qt::Horizontal || role != Qt::DisplayRole) return {};
+  const auto column = section - std::ssize(sweep_.axes);
+  return column < 0 ? to_qt(sweep_.axes[section].param) : titles.at(column);
+}
+
+QVariant SweepModel::data(const QModelIndex& index, int role) const {
+  const lab::SweepPoint& point = sweep_.points[index.row()];
+  const int column = index.column() - static_cast<int>(sweep_.axes.size());
+  const lab::ParamValue* value =
+      column < 0 ? &point.params.at(sweep_.axes[index.column()].param) : nullptr;
+  switch (role) {
+    case Qt::DisplayRole:
+      return to_qt(value != nullptr ? lab::to_string(*value) : text_of(point, column));
+    case Qt::UserRole:
+      return value != nullptr ? sort_key(*value) : sort_key(point, column);
+    case Qt::ToolTipRole:
+      return plain_tooltip(to_qt(point.remark));
+    case Qt::ForegroundRole:
+      return point.figures ? QVariant() : QVariant(tone(Tone::bad));
+    default:
+      return {};
+  }
+}
+
+}  // namespace wattlab::ui
