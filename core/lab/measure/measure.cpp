@@ -13,12 +13,14 @@ namespace wattlab::lab {
 namespace {
 
 /// CUDA and NVML number cards differently; a UUID means the same to both.
-std::string sensor_name(const std::string& device) {
-  if (!device.starts_with("cuda")) return device;
-  for (const ComputeDevice& card : cuda::find_devices()) {
-    if (card.id == device && !card.uuid.empty()) return card.uuid;
+Result<std::unique_ptr<telemetry::EnergyProbe>> open_probe(const std::string& device) {
+  if (device.starts_with("cuda")) {
+    for (const ComputeDevice& card : cuda::find_devices()) {
+      if (card.id != device) continue;
+      if (auto probe = telemetry::open_energy_probe(card.uuid)) return probe;
+    }
   }
-  return device;
+  return telemetry::open_energy_probe(device);
 }
 
 NoEnergy explain(const Failure& no_probe) {
@@ -67,7 +69,7 @@ Result<std::vector<std::string>> overwritten_inputs(Kernel& kernel,
 
 Result<Measurement> measure(Kernel& kernel, std::span<const Argument> arguments, Backend& backend,
                             const MeasureOptions& options, const Heartbeat& heartbeat) {
-  const auto probe = telemetry::open_energy_probe(sensor_name(backend.id()));
+  const auto probe = open_probe(backend.id());
   RealTime time;
   const Rig rig{time, [&](int count) { return kernel.launch(count); },
                 TRY(preparation(kernel, arguments, backend, options.conditions)),

@@ -97,7 +97,7 @@ class TraceTest : public QObject {
       worst = std::max(worst, miss / truth);
     }
     qInfo("worst window: %.2f%%", 100 * worst);
-    QVERIFY(worst <= (counter ? 0.03 : 0.04));
+    QVERIFY(worst <= 0.03);
   }
 
   void bursts_data() {

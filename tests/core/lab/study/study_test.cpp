@@ -1,0 +1,273 @@
+#include <nlohmann/json.hpp>
+
+#include "core/lab/study/study_json.h"
+#include "tests/core/lab/measure/simulation.h"
+#include "tests/support/support.h"
+
+using namespace wattlab;
+using namespace wattlab::lab;
+using namespace wattlab::testing;
+
+namespace {
+
+Run measured_run(double seconds, std::optional<double> joules = {}) {
+  Run run{.measurement = Measurement{
+              .time = {.median = Seconds(seconds), .min = Seconds(seconds), .samples = 9}}};
+  if (joules) run.measurement->energy = Energy{Joules(*joules), Joules(*joules / 50)};
+  return run;
+}
+
+double param(const Job& job, const char* name) {
+  return static_cast<double>(std::get<std::int64_t>(job.experiment.params.at(name)));
+}
+
+/// A sweep of five points whose kernel is arithmetic, and which can be cut short.
+struct Bench {
+  Result<Sweep> sweep(const SweepOptions& options, int stop_after = 99) {
+    launched = 0;
+    const auto run_job = [&](const Job& point) -> Run {
+      if (launched == stop_after) return {.status = RunStatus::cancelled};
+      ++launched;
+      if (param(point, "a") != 2 || param(point, "b") != 10) {
+        return measured_run(param(point, "a") + param(point, "b"), 100 / param(point, "b"));
+      }
+      Run run;
+      run.fail(fail(FailureKind::fault, "a bad address").value());
+      return run;
+    };
+    return run_sweep(job, options, run_job,
+                     [&](const Sweep&, std::optional<Seconds> time) { left = time; });
+  }
+
+  std::string stored() const { return read_file(state, 1 << 20).value(); }
+
+  Scratch scratch;
+  fs::path source = scratch.write("k.ptx", "one");
+  fs::path state = scratch.path("state.jsonl");
+  Job job{.experiment = load_experiment(scratch.write("e.toml",
+                                                      "source = 'k.ptx'\n"
+                                                      "constraints = ['a * b < 60']\n"
+                                                      "[sweep]\nb = [10, 20]\na = [1, 2, 3]\n"))
+                            .value(),
+          .device = "cpu"};
+  int launched = 0;
+  std::optional<Seconds> left;
+};
+
+/// A machine that drifts, favours whoever goes second, and now and then stalls.
+Contest noisy_contest(double slowdown, unsigned seed) {
+  std::mt19937 random(seed + 1000);
+  double drift = 1;
+  int calls = 0;
+  const auto run_job = [&](const Job& job) {
+    drift *= std::lognormal_distribution(0.002, 0.01)(random);
+    const double stall = random() % 25 == 0 ? 3 : 1;
+    const double time =
+        drift * stall * (++calls % 2 == 0 ? 0.99 : 1) * (job.device == "b" ? slowdown : 1);
+    return measured_run(time, time * std::lognormal_distribution(0.0, 0.01)(random));
+  };
+  return run_contest({Job{.device = "a"}, Job{.device = "b"}}, {.seed = seed}, run_job, [](int) {})
+      .value();
+}
+
+Usage simulated_usage(const SensorModel& model, unsigned seed, Seconds busy, Seconds idle) {
+  telemetry::EnergyProbes sensors;
+  auto owned = std::make_unique<SimulatedDevice>(model, seed);
+  SimulatedDevice& device = *owned;
+  sensors.probes.push_back(std::move(owned));
+  return measure_usage(sensors, device, [&] {
+    device.wait(idle);
+    device.work(busy, SimulatedDevice::busy_power);
+  });
+}
+
+}  // namespace
+
+class StudyTest : public QObject {
+  Q_OBJECT
+
+  Scratch cache_;
+
+ private slots:
+  void initTestCase() { qputenv("XDG_CACHE_HOME", cache_.path().c_str()); }
+
+  void a_sweep_goes_on_past_a_failure() {
+    Bench bench;
+    const Sweep sweep = bench.sweep({}).value();
+    QCOMPARE(sweep.points.size(), 5U);
+    QCOMPARE(sweep.excluded, 1U);
+    QCOMPARE(label_of(sweep.points[1], sweep.axes), "b=10 a=2");
+    QCOMPARE(sweep.points[1].remark, "a bad address");
+    QCOMPARE(bench.left.value().count(), 0.0);
+    const auto json = public_json(sweep);
+    QCOMPARE(json["points"][1]["status"].get<std::string>(), "fault");
+    QVERIFY(json["points"][1]["time_ms"].is_null());
+    QCOMPARE(json["pareto_front"].dump(), "[0,3]");
+    QVERIFY(json["fastest"] == 0 && json["thriftiest"] == 3);
+  }
+
+  void a_stopped_sweep_resumes_once() {
+    Bench bench;
+    const auto whole = public_json(bench.sweep({}).value())["points"];
+    QVERIFY(!bench.sweep({}, 3).value().is_complete());
+    bench.job.experiment.params["a"] = std::int64_t{3};
+    const Sweep resumed = bench.sweep({}).value();
+    QCOMPARE(resumed.resumed, 3U);
+    QCOMPARE(bench.launched, 2);
+    QCOMPARE(public_json(resumed)["points"].dump(), whole.dump());
+    QCOMPARE(bench.sweep({}).value().resumed, 0U);
+  }
+
+  void a_change_starts_over() {
+    Bench bench;
+    VERIFY_OK(bench.sweep({}, 3));
+    QCOMPARE(bench.sweep({.fresh = true}, 2).value().resumed, 0U);
+    bench.job.measure->conditions.cold_cache = true;
+    QCOMPARE(bench.sweep({}, 2).value().resumed, 0U);
+    bench.scratch.write("k.ptx", "two");
+    QCOMPARE(bench.sweep({}).value().resumed, 0U);
+  }
+
+  void a_state_survives_rough_handling() {
+    Bench bench;
+    VERIFY_OK(bench.sweep({bench.state}));
+    const std::string whole = bench.stored();
+    QVERIFY(whole.starts_with(R"({"format":"wattlab-sweep","version":1,)"));
+    const QByteArray windows = "\xEF\xBB\xBF" + QByteArray(whole.c_str()).replace("\n", "\r\n");
+    const std::vector<std::pair<std::string, int>> variants{{whole, 0},
+                                                            {windows.toStdString(), 0},
+                                                            {whole + "\n\n", 0},
+                                                            {whole.substr(0, whole.size() - 1), 0},
+                                                            {whole.substr(0, whole.size() - 20), 1},
+                                                            {"", 5}};
+    for (const auto& [text, launches] : variants) {
+      bench.scratch.write(bench.state, text);
+      VERIFY_OK(bench.sweep({bench.state}));
+      QCOMPARE(bench.launched, launches);
+      QCOMPARE(bench.stored(), whole);
+    }
+  }
+
+  void a_foreign_state_is_refused_and_kept_data() {
+    QTest::addColumn<QByteArray>("from");
+    QTest::addColumn<QByteArray>("to");
+    QTest::addColumn<QByteArray>("complaint");
+    const auto row = [](const char* name, const char* from, const QByteArray& to,
+                        const char* complaint) {
+      QTest::newRow(name) << QByteArray(from) << to << QByteArray(complaint);
+    };
+    row("another file", "wattlab-sweep", "notes", "not a sweep's state");
+    row("deep", "{\"format\"", QByteArray(200'000, '['), "not a sweep's state");
+    row("newer", "\"version\":1", "\"version\":2", "another version");
+    row("another sweep", "\"sweep\":\"", "\"sweep\":\"0", "another experiment");
+    row("damaged", "\"fault\"", "7", "state.jsonl:3:1");
+  }
+  void a_foreign_state_is_refused_and_kept() {
+    QFETCH(QByteArray, from);
+    QFETCH(QByteArray, to);
+    QFETCH(QByteArray, complaint);
+    Bench bench;
+    VERIFY_OK(bench.sweep({bench.state}));
+    const std::string text = QByteArray(bench.stored().c_str()).replace(from, to).toStdString();
+    bench.scratch.write(bench.state, text);
+    VERIFY_FAILS(bench.sweep({bench.state}), complaint.constData());
+    QCOMPARE(bench.stored(), text);
+  }
+
+  void a_bad_plan_is_refused() {
+    Experiment experiment = Bench().job.experiment;
+    experiment.constraints[0].text = "a > 3";
+    VERIFY_FAILS(plan_sweep(experiment), "e.toml:2:");
+    experiment.constraints[0].text = "c > 3";
+    VERIFY_FAILS(plan_sweep(experiment), "e.toml:2:");
+    experiment.sweep.resize(80, experiment.sweep[0]);
+    VERIFY_FAILS(plan_sweep(experiment), "more than 200000 combinations");
+    experiment.sweep.clear();
+    VERIFY_FAILS(plan_sweep(experiment), "[sweep]");
+  }
+
+  void a_kernel_rarely_differs_from_itself() {
+    constexpr unsigned tries = 1000;
+    unsigned claims = 0;
+    for (unsigned seed = 0; seed < tries; ++seed) {
+      const Contest contest = noisy_contest(1, seed);
+      const bool same = judge(*contest.time) == Finding::no_clear_difference &&
+                        judge(*contest.energy) == Finding::no_clear_difference;
+      claims += same ? 0 : 1;
+    }
+    qInfo("%u claims in %u tries", claims, tries);
+    QVERIFY(claims <= tries / 50);
+  }
+
+  void a_real_difference_is_found() {
+    int found = 0;
+    int covered = 0;
+    for (unsigned seed = 0; seed < 200; ++seed) {
+      const Contest contest = noisy_contest(1.1, seed);
+      found += contest.is_slower_by(Percent(5)) ? 1 : 0;
+      covered += contest.time->low <= 1.1 && 1.1 <= contest.time->high ? 1 : 0;
+      QVERIFY(!contest.is_slower_by(Percent(200)));
+    }
+    QVERIFY2(found >= 140 && covered >= 194, fmt::format("{} {}", found, covered).c_str());
+    VERIFY_CONTAINS(describe_ratio({0.8, 0.7, 0.9}, "time"), "B takes 20% less time");
+    VERIFY_CONTAINS(describe_ratio({1.2, 0.9, 1.5}, "time"), "no clear difference");
+  }
+
+  void roofs_are_cached_and_place_a_run() {
+    const auto run_job = [](const Job&) {
+      Run run = measured_run(0.5);
+      run.report.facts = {{"bytes", "", 5e9}, {"operations", "", 2e10}};
+      return run;
+    };
+    for (const char* id : {"cpu", "cuda:1", "ane"}) {
+      const ComputeDevice device{id, "Simulation"};
+      QVERIFY(!cached_roofs(device, 0));
+      VERIFY_OK(measure_roofs(device, 0, run_job));
+      QCOMPARE(cached_roofs(device, 0).value().ridge(), 4.0);
+      QVERIFY(!cached_roofs({id, "Another"}, 0));
+    }
+    const Roofs roofs = cached_roofs({"cpu", "Simulation"}, 0).value();
+    QCOMPARE(describe_placement({1, 5e9}, roofs), "50% of the memory roof");
+    QCOMPARE(describe_placement({100, 1e10}, roofs), "25% of the arithmetic roof");
+    QCOMPARE(place(run_job({})).value().intensity, 4.0);
+    QVERIFY(!place(measured_run(1)));
+  }
+
+  void a_program_s_energy_is_right_data() {
+    QTest::addColumn<SensorModel>("model");
+    QTest::newRow("like NVML") << SensorModel{};
+    QTest::newRow("like RAPL") << SensorModel{
+        .power = false, .period = Seconds(0.001), .wraps_at = Joules(262)};
+    QTest::newRow("unstated") << SensorModel{.power = false, .documented = false};
+    QTest::newRow("power alone") << SensorModel{.counter = false};
+    QTest::newRow("power lags") << SensorModel{.counter = false, .lag = Seconds(1.1)};
+    QTest::newRow("stuck counter") << SensorModel{.counter_stuck = true};
+  }
+  void a_program_s_energy_is_right() {
+    QFETCH(SensorModel, model);
+    for (unsigned seed = 0; seed < 20; ++seed) {
+      const Seconds busy(3 + 0.013 * seed);
+      const Usage usage = simulated_usage(model, seed, busy, Seconds(2));
+      QVERIFY(usage.devices.at(0).use);
+      const EnergyUse& use = *usage.devices[0].use;
+      const double truth = 500 * busy.count() + 200;
+      const double miss = std::abs(use.energy.value - truth);
+      const std::string shown =
+          fmt::format("{} for {}: {}", use.energy.value, truth, public_json(usage).dump());
+      QVERIFY2(miss <= use.error.value && miss <= 0.02 * truth, shown.c_str());
+      QVERIFY2(std::abs(use.peak_power.value / 500 - 1) < 0.15, shown.c_str());
+      QVERIFY(std::abs(usage.wall_time.count() - busy.count() - 2) < 1e-6);
+    }
+  }
+
+  void a_short_program_has_no_energy() {
+    for (const double seconds : {0.05, 0.3}) {
+      const auto json = public_json(simulated_usage({}, 1, Seconds(seconds), {}))["devices"][0];
+      QVERIFY(json["energy_j"].is_null() && json["peak_power_w"].is_null());
+      VERIFY_CONTAINS(json["energy_absent"]["reason"].get<std::string>(), "too few");
+    }
+  }
+};
+
+QTEST_GUILESS_MAIN(StudyTest)
+#include "study_test.moc"
