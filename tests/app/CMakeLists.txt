@@ -1,0 +1,1 @@
+wattlab_test(commands SOURCES commands_test.cpp NEEDS wattlab wattlab-gui wattlab-jit)

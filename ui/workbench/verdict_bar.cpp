@@ -16,9 +16,6 @@ QString figures_of(const lab::Run& run) {
   }
   QStringList figures;
   for (const std::string& figure : lab::headline(*run.measurement)) figures << to_qt(figure);
-  if (const auto bytes = run.fact("bytes"); bytes && *bytes > 0) {
-    figures << to_qt(format_si(*bytes / run.measurement->time.median.count(), "B/s"));
-  }
   return figures.replaceInStrings(" ", QString(QChar::Nbsp)).join("     ");
 }
 

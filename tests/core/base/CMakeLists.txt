@@ -1,0 +1,1 @@
+wattlab_test(base SOURCES base_test.cpp)
