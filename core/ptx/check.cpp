@@ -19,7 +19,7 @@ class Checker {
     for (const Function& function : module_.functions) {
       check_signature(module_, function, problems_);
       for (const Statement& statement : function.body) {
-        if (problems_.size() >= max_errors) return std::move(problems_);
+        if (problems_.size() >= 2 * max_errors) return std::move(problems_);
         check_statement(function, statement);
       }
     }
@@ -27,9 +27,12 @@ class Checker {
   }
 
  private:
+  /// Whether it was an error.
   bool add(Finding finding) {
-    if (finding) problems_.push_back(std::move(*finding));
-    return finding.has_value();
+    if (!finding) return false;
+    const bool error = finding->severity == Severity::error;
+    if (error || ++warnings_ < max_errors) problems_.push_back(std::move(*finding));
+    return error;
   }
 
   void check_statement(const Function& function, const Statement& statement) {
@@ -48,6 +51,7 @@ class Checker {
 
   const Module& module_;
   std::vector<Problem> problems_;
+  std::size_t warnings_ = 0;
 };
 
 }  // namespace
@@ -55,7 +59,7 @@ class Checker {
 Diagnostics check(const Module& module) {
   Diagnostics diagnostics;
   for (Problem& found : Checker(module).run()) {
-    diagnostics.push_back({module.at(found.position), Severity::error, std::move(found.message)});
+    diagnostics.push_back({module.at(found.position), found.severity, std::move(found.message)});
   }
   return diagnostics;
 }
@@ -67,12 +71,17 @@ Result<Checked> parse_and_check(const Source& source) {
   }
   std::ranges::sort(diagnostics, {},
                     [](const Diagnostic& found) { return found.location.position; });
+  const bool refused = has_errors(diagnostics);
+  if (refused && diagnostics.size() >= max_errors) {
+    std::erase_if(diagnostics,
+                  [](const Diagnostic& found) { return found.severity != Severity::error; });
+  }
   if (diagnostics.size() >= max_errors) {
     diagnostics.resize(max_errors);
     diagnostics.push_back({diagnostics.back().location, Severity::note,
                            fmt::format("stopped after {} errors", max_errors)});
   }
-  if (has_errors(diagnostics)) return failed(std::move(diagnostics));
+  if (refused) return failed(std::move(diagnostics));
   return Checked{std::make_shared<const Module>(std::move(module)), std::move(diagnostics)};
 }
 

@@ -22,6 +22,7 @@
 //
 //     +  a wider register will do      *    a vector as .vN says     |  may be followed by |p
 //     _  may be discarded              {N}  a vector of N; {} any    ?  may be left out
+//     ~  ptxas does not check it
 //
 // `...` leaves all operands open. `@80` means from sm_80 on.
 

@@ -46,11 +46,13 @@ OperandRule read_rule(std::string_view text, const Mnemonic& mnemonic) {
   OperandRule rule{.role = role_of(text[0]),
                    .type = mnemonic.type(),
                    .lanes = has('*') ? mnemonic.lanes : 1,
+                   .may_be_braced = has('*') || has('{'),
                    .may_be_wider = has('+'),
                    .may_pair = has('|'),
                    .may_discard = has('_'),
-                   .constant = text[0] == 'i'};
-  if (has(':')) rule.type = named_type(text.substr(2, text.find_first_of("+*|_?{") - 2), mnemonic);
+                   .constant = text[0] == 'i',
+                   .lax = has('~')};
+  if (has(':')) rule.type = named_type(text.substr(2, text.find_first_of("+*|_?{~") - 2), mnemonic);
   if (has('{')) {
     const char digit = text[text.find('{') + 1];
     rule.lanes = digit == '}' ? 0 : digit - '0';
@@ -84,6 +86,58 @@ void decode_modifier(std::string_view modifier, Mnemonic& mnemonic) {
   } else if (const auto found = std::ranges::find(roundings, modifier); found != roundings.end()) {
     mnemonic.rounding = static_cast<Rounding>(found - roundings.begin() + 1);
   }
+}
+
+/// Whether ptxas overlooks this modifier where a form has no place for it.
+bool is_overlooked(const Form& form, std::string_view modifier, bool repeated) {
+  static constexpr auto anywhere = std::to_array<std::string_view>({"finite",
+                                                                    "infinite",
+                                                                    "number",
+                                                                    "notanumber",
+                                                                    "normal",
+                                                                    "subnormal",
+                                                                    "b6x16_p32",
+                                                                    "b4x16_p64",
+                                                                    "b8x16",
+                                                                    "acc::f16",
+                                                                    "acc::f32",
+                                                                    "global_address",
+                                                                    "rank",
+                                                                    "box_dim",
+                                                                    "global_dim",
+                                                                    "global_stride",
+                                                                    "element_stride",
+                                                                    "elemtype",
+                                                                    "interleave_layout",
+                                                                    "swizzle_mode",
+                                                                    "swizzle_atomicity",
+                                                                    "fill_mode"});
+  if (std::ranges::find(anywhere, modifier) != anywhere.end()) return true;
+  Mnemonic alone;
+  decode_modifier(modifier, alone);
+  const bool only_once = !alone.types.empty() || !alone.spaces.empty() || alone.lanes != 1 ||
+                         alone.rounding != Rounding::none || modifier == "ftz";
+  const auto offers = [modifier](const ModifierGroup& group) { return group.offers(modifier); };
+  return repeated && !only_once && std::ranges::any_of(form.groups, offers);
+}
+
+const Form* find_form(Mnemonic& mnemonic) {
+  const Form* lenient = nullptr;
+  std::string_view superfluous;
+  for (const Form& form : forms_of(mnemonic.opcode)) {
+    const Fit found = fit(form, mnemonic.modifiers);
+    if (found.exact()) return &form;
+    if (lenient != nullptr || !found.missing.empty()) continue;
+    const auto overlooked = [&](std::size_t stray) {
+      const std::string_view modifier = mnemonic.modifiers[stray];
+      return is_overlooked(form, modifier, std::ranges::count(mnemonic.modifiers, modifier) > 1);
+    };
+    if (!std::ranges::all_of(found.strays, overlooked)) continue;
+    lenient = &form;
+    superfluous = mnemonic.modifiers[found.strays.front()];
+  }
+  mnemonic.superfluous = superfluous;
+  return lenient;
 }
 
 }  // namespace
@@ -123,13 +177,11 @@ Mnemonic decode_mnemonic(std::string_view text) {
     return mnemonic;
   }
   for (const std::string_view modifier : mnemonic.modifiers) decode_modifier(modifier, mnemonic);
-  for (const Form& form : forms_of(mnemonic.opcode)) {
-    if (!fit(form, mnemonic.modifiers).exact()) continue;
-    mnemonic.known = true;
-    mnemonic.architecture = form.architecture;
-    if (form.operands.empty() || form.operands.front() != "...") add_signatures(form, mnemonic);
-    break;
-  }
+  const Form* form = find_form(mnemonic);
+  if (form == nullptr) return mnemonic;
+  mnemonic.known = true;
+  mnemonic.architecture = form->architecture;
+  if (form->operands.empty() || form->operands.front() != "...") add_signatures(*form, mnemonic);
   return mnemonic;
 }
 

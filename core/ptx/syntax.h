@@ -152,6 +152,8 @@ struct OperandRule {
   Type type = Type::none;
   /// Elements of a vector: 1 for a scalar, 0 for any number.
   int lanes = 1;
+  /// Whether it may be in braces, even as one element.
+  bool may_be_braced = false;
   /// A register may be wider than the type, as in ld, st and cvt.
   bool may_be_wider = false;
   /// A destination may be followed by `|p`.
@@ -160,6 +162,8 @@ struct OperandRule {
   bool may_discard = false;
   /// It must be a constant.
   bool constant = false;
+  /// ptxas does not hold it to this rule, so breaking it draws only a warning.
+  bool lax = false;
 };
 
 enum class Rounding : std::uint8_t { none, rn, rz, rm, rp, rna, rs, rni, rzi, rmi, rpi };
@@ -180,6 +184,8 @@ struct Mnemonic {
   Rounding rounding = Rounding::none;
   /// Whether the table has this form.
   bool known = false;
+  /// A modifier that has no place in the form, but that ptxas lets pass; empty if there is none.
+  std::string_view superfluous;
   /// The oldest target that has it: 80 for sm_80.
   int architecture = 0;
   /// The lists of operands that it may take. Empty where the table leaves them open.

@@ -9,10 +9,11 @@
 
 namespace wattlab::ptx {
 
-/// Something that ptxas would refuse.
 struct Problem {
   Position position;
   std::string message;
+  /// An error only for what ptxas refuses too.
+  Severity severity = Severity::error;
 };
 using Finding = std::optional<Problem>;
 
@@ -35,6 +36,9 @@ Finding check_mnemonic(const Site& site);
 Finding check_guard(const Site& site);
 /// Adds at most one problem for each operand.
 void check_operands(const Site& site, std::vector<Problem>& problems);
+/// These two need the right number of operands.
+Finding check_barrier(const Site& site);
+Finding check_fragments(const Site& site);
 Finding check_call(const Site& site);
 Finding check_targets(const Module& module, const Targets& list);
 Finding check_variable(const Variable& variable, const Function* owner, bool is_parameter);

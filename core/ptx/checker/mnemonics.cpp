@@ -128,6 +128,11 @@ Finding check_mnemonic(const Site& site) {
     return problem(site.instruction.position, "{} needs .target sm_{} or newer, and this is sm_{}",
                    mnemonic.text, mnemonic.architecture, target);
   }
+  if (!mnemonic.superfluous.empty()) {
+    return Problem{site.instruction.position,
+                   fmt::format(".{} has no effect in {}", mnemonic.superfluous, mnemonic.text),
+                   Severity::warning};
+  }
   if (mnemonic.opcode == Opcode::ld || mnemonic.opcode == Opcode::st) return check_access(site);
   if ((mnemonic.opcode == Opcode::shfl || mnemonic.opcode == Opcode::vote) && target >= 70 &&
       site.module.version >= Version{6, 4} && !mnemonic.has("sync")) {

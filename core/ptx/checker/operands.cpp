@@ -53,6 +53,17 @@ class OperandChecker {
     return *module_.symbols[operand.symbol].variable;
   }
   bool is_move() const { return mnemonic_.opcode == Opcode::mov; }
+  bool is_access() const {
+    const Opcode opcode = mnemonic_.opcode;
+    return (opcode == Opcode::ld || opcode == Opcode::st || opcode == Opcode::atom ||
+            opcode == Opcode::red) &&
+           !mnemonic_.has("async") && !mnemonic_.has("bulk");
+  }
+  bool takes_addresses() const {
+    const Opcode opcode = mnemonic_.opcode;
+    return opcode == Opcode::mov || opcode == Opcode::cvta || opcode == Opcode::mapa ||
+           opcode == Opcode::getctarank || opcode == Opcode::isspacep;
+  }
 
   Finding check_name(const Operand& operand, SymbolKind kind, std::string_view what) const {
     if (operand.kind == OperandKind::name && module_.symbols[operand.symbol].kind == kind) {
@@ -72,13 +83,19 @@ class OperandChecker {
     if (address.kind != OperandKind::address) return wants(address, "an address in brackets");
     const Space space = space_for(address);
     if (address.symbol == no_symbol) {
-      if (space == Space::local || mnemonic_.opcode > Opcode::st) return std::nullopt;
+      if (space == Space::local || !is_access()) return std::nullopt;
       return problem(address.position, "only .local memory has constant addresses; use a register");
     }
     const Symbol& base = module_.symbols[address.symbol];
     if (base.variable == nullptr) return wants(address, "the address of a variable");
     if (base.kind == SymbolKind::reg) {
       const Type type = base.variable->type;
+      if (bit_width(type) == 32 && !is_float(type) && module_.address_size == 64 &&
+          (space == Space::global || space == Space::generic) && is_access()) {
+        return Problem{address.position,
+                       fmt::format("{} has 32 bits, but an address here has 64", base.name),
+                       module_.architecture >= 90 ? Severity::error : Severity::warning};
+      }
       if (type == Type::f16x2 || (!is_float(type) && type != Type::pred)) return std::nullopt;
       return problem(address.position, "{} is .{}, and an address needs an integer register",
                      base.name, to_string(type));
@@ -100,18 +117,24 @@ class OperandChecker {
   }
 
   Finding check_value(const Operand& operand, const OperandRule& rule) const {
+    // ptxas does not count the parts of a .bf16x2 operand.
+    if (rule.type == Type::bf16x2 && (operand.kind == OperandKind::vector || lanes_of(operand) > 1))
+      return std::nullopt;
     if (operand.kind == OperandKind::pair) return check_pair(operand, rule);
     if (operand.kind == OperandKind::vector) return check_vector(operand, rule);
     if (operand.kind == OperandKind::sink) {
       return rule.may_discard ? Finding() : wants(operand, "a register");
     }
     const int lanes = lanes_of(operand);
-    if (lanes > 1 && (rule.lanes == lanes || rule.lanes == 0 || is_move())) return std::nullopt;
+    const Type part = operand.kind == OperandKind::reg ? variable_of(operand).type : Type::u32;
+    const bool packs = is_move() && bit_width(part) * lanes == bit_width(rule.type) * rule.lanes;
+    if (lanes > 1 && (rule.lanes == lanes || rule.lanes == 0 || packs)) return std::nullopt;
     if (lanes > 1) {
       return problem(operand.position, "{} is a vector; choose one part, such as .x",
                      spelled(module_, operand));
     }
-    if (rule.lanes > 1) return wants(operand, fmt::format("{} registers in braces", rule.lanes));
+    if (rule.lanes > 1 && !operand.has_offset)
+      return wants(operand, fmt::format("{} registers in braces", rule.lanes));
     return check_scalar(operand, rule);
   }
 
@@ -132,11 +155,12 @@ class OperandChecker {
     const int count = static_cast<int>(std::min<std::size_t>(vector.elements.size(), 1024));
     const bool packs = is_move() && rule.lanes == 1 && kind_of(rule.type) == TypeKind::bits;
     if (packs && count != 1 && count != 2 && count != 4) return wants(vector, "two or four parts");
-    if (!packs && rule.lanes != 0 && count != rule.lanes) {
+    if (!packs && rule.lanes != 0 && (count != rule.lanes || !rule.may_be_braced)) {
       return wants(vector, rule.lanes == 1 ? std::string("one register")
                                            : fmt::format("{} registers", rule.lanes));
     }
     const int bits = bit_width(rule.type) / (packs ? count : 1);
+    Type before = Type::none;
     for (const Operand& element : vector.elements) {
       const bool written = rule.role == Role::destination;
       if (element.kind == OperandKind::sink && written) continue;
@@ -148,6 +172,12 @@ class OperandChecker {
       }
       if (element.kind != OperandKind::reg) return wants(element, "a register");
       const Type type = variable_of(element).type;
+      if (before != Type::none && !is_compatible(type, before, false) &&
+          !is_compatible(before, type, false)) {
+        return mismatch(element, type,
+                        fmt::format("one that goes with the .{} before it", to_string(before)));
+      }
+      before = type;
       const bool fits = bit_width(type) == bits || (rule.may_be_wider && bit_width(type) > bits);
       if (rule.type != Type::none && !fits)
         return mismatch(element, type, fmt::format("{} bits", bits));
@@ -166,7 +196,7 @@ class OperandChecker {
       return wants(operand, "a register to write");
     }
     if (is_constant(operand)) return check_constant(operand, rule.type);
-    if (rule.constant && !operand.has_offset) return wants(operand, "a constant");
+    if (rule.constant) return wants(operand, "a constant");
     switch (operand.kind) {
       case OperandKind::reg:
         return check_register(operand, rule);
@@ -175,7 +205,7 @@ class OperandChecker {
       case OperandKind::name:
         return check_taken_address(operand, rule);
       default:
-        if (operand.indexed) return std::nullopt;
+        if (operand.indexed && takes_addresses()) return std::nullopt;
         return wants(operand, "a register or a constant");
     }
   }
@@ -236,11 +266,10 @@ class OperandChecker {
       return problem(operand.position, "{} is a label, which has no value", symbol.name);
     }
     const Opcode opcode = mnemonic_.opcode;
-    const bool takes_names = opcode == Opcode::mov || opcode == Opcode::cvta ||
-                             opcode == Opcode::mapa || opcode == Opcode::getctarank ||
-                             opcode == Opcode::isspacep;
-    if (operand.has_offset || symbol.kind == SymbolKind::function) return std::nullopt;
-    if (!takes_names || is_float(rule.type)) {
+    if ((operand.has_offset && !is_float(rule.type) && rule.type != Type::pred) ||
+        symbol.kind == SymbolKind::function)
+      return std::nullopt;
+    if (!takes_addresses() || is_float(rule.type)) {
       return problem(operand.position,
                      "{0} is in memory; ld reads it from [{0}], and mov gives its address",
                      symbol.name);
@@ -271,11 +300,12 @@ Problem wrong_count(const Site& site) {
 
 bool is_compatible(Type given, Type wanted, bool may_be_wider) {
   if (given == wanted) return true;
+  // ptxas lets a pair of halves pass for a predicate, an integer or a pair of other floats.
+  if (given == Type::f16x2 && (wanted == Type::pred || wanted == Type::bf16x2)) return true;
   if (given == Type::pred || wanted == Type::pred) return false;
   const bool wider = may_be_wider && bit_width(given) > bit_width(wanted);
   if (bit_width(given) != bit_width(wanted) && !wider) return false;
   if (kind_of(given) == TypeKind::bits || kind_of(wanted) == TypeKind::bits) return true;
-  // ptxas holds a pair of halves to be an integer as well.
   return is_integer(wanted) && (is_integer(given) || given == Type::f16x2);
 }
 
@@ -319,8 +349,15 @@ void check_operands(const Site& site, std::vector<Problem>& problems) {
     return;
   }
   const OperandChecker checker(site);
+  if (Finding found = check_fragments(site)) problems.push_back(std::move(*found));
+  if (Finding found = check_barrier(site)) problems.push_back(std::move(*found));
   for (std::size_t i = 0; i < operands.size(); ++i) {
-    if (Finding found = checker.check(operands[i], rules[i])) problems.push_back(std::move(*found));
+    Finding found = checker.check(operands[i], rules[i]);
+    if (!found) continue;
+    const bool discards_address =
+        operands[i].kind == OperandKind::sink && site.instruction.opcode() == Opcode::red;
+    if (rules[i].lax || discards_address) found->severity = Severity::warning;
+    problems.push_back(std::move(*found));
   }
 }
 

@@ -56,7 +56,7 @@ SymbolId Scopes::declare(const Symbol& symbol) {
 }
 
 void Scopes::declare_run(const Variable& run, int function) {
-  runs_[run.name].push_back({depth(), function, &run, {}});
+  runs_[run.name].push_back({depth(), function, &run});
   scopes_.back().runs.push_back(run.name);
 }
 
@@ -73,30 +73,39 @@ std::optional<Position> Scopes::clash(const Variable& run) const {
 }
 
 SymbolId Scopes::find(std::string_view name, int outermost) {
-  Binding best{outermost - 1, no_symbol};
-  if (const auto single = names_.find(name); single != names_.end()) {
-    if (single->second.back().depth >= outermost) best = single->second.back();
-  }
   const auto numbered = split_number(name);
-  const auto runs = numbered ? runs_.find(numbered->stem) : runs_.end();
-  if (runs == runs_.end()) return best.symbol;
-  for (auto run = runs->second.rbegin(); run != runs->second.rend() && run->depth > best.depth;
-       ++run) {
-    if (numbered->number < *run->variable->count) return member(*run, name, numbered->number);
+  Run* nearest = nullptr;
+  if (const auto runs = numbered ? runs_.find(numbered->stem) : runs_.end(); runs != runs_.end()) {
+    for (Run& run : runs->second) {
+      if (run.depth >= outermost && numbered->number < *run.variable->count) nearest = &run;
+    }
   }
-  return best.symbol;
+  // Only a name in a scope further in can hide a run.
+  const int floor = nearest == nullptr ? outermost : nearest->depth + 1;
+  if (const auto single = floor <= depth() ? names_.find(name) : names_.end();
+      single != names_.end() && single->second.back().depth >= floor) {
+    return single->second.back().symbol;
+  }
+  return nearest == nullptr ? no_symbol : member(*nearest, name, numbered->number);
 }
 
 SymbolId Scopes::member(Run& run, std::string_view name, std::uint32_t number) {
-  const auto [entry, is_new] = run.used.try_emplace(number, static_cast<SymbolId>(symbols_.size()));
-  if (is_new) {
+  if (number >= run.near.size() && number < (run.used + 4) * 8)
+    run.near.resize(number + 1, no_symbol);
+  if (number < run.near.size() && run.near[number] != no_symbol) return run.near[number];
+  const auto known = run.far.find(number);
+  const SymbolId id =
+      known != run.far.end() ? known->second : static_cast<SymbolId>(symbols_.size());
+  (number < run.near.size() ? run.near[number] : run.far[number]) = id;
+  if (id == symbols_.size()) {
+    ++run.used;
     symbols_.push_back({.name = name,
                         .kind = symbol_kind(*run.variable),
                         .position = run.variable->position,
                         .variable = run.variable,
                         .function = run.function});
   }
-  return entry->second;
+  return id;
 }
 
 const Variable* Scopes::run_like(std::string_view name) const {

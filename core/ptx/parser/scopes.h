@@ -42,7 +42,10 @@ class Scopes {
     int depth;
     int function;
     const Variable* variable;
-    std::unordered_map<std::uint32_t, SymbolId> used;
+    /// Compilers number registers closely, which suits a table; the rest go in the map.
+    std::vector<SymbolId> near;
+    std::unordered_map<std::uint32_t, SymbolId> far;
+    std::size_t used = 0;
   };
   struct Scope {
     std::vector<std::string_view> names;

@@ -22,7 +22,7 @@ constexpr auto rows = std::to_array<InstructionInfo>({
       $rounding? f64 -> d a a
       rn? ftz? sat? $half -> d a a @53
       rn? $brain -> d a a @90
-      $rounding? sat? f32 f16|bf16 -> d a:U a @100)"},
+      $rounding? sat? f32 f16|bf16 -> d a:U~ a @100)"},
   {Opcode::sub, "sub", arithmetic, "d = a - b. With .cc it also records the borrow for subc.",
    R"($integer -> d a a
       sat s32 -> d a a
@@ -32,11 +32,11 @@ constexpr auto rows = std::to_array<InstructionInfo>({
       $rounding? f64 -> d a a
       rn? ftz? sat? $half -> d a a @53
       rn? $brain -> d a a @90
-      $rounding? sat? f32 f16|bf16 -> d a:U a @100)"},
+      $rounding? sat? f32 f16|bf16 -> d a:U~ a @100)"},
   {Opcode::addc, "addc", arithmetic, "d = a + b + the carry of an earlier .cc instruction.",
-   "cc? $long -> d a a"},
+   "cc? $integer -> d a a"},
   {Opcode::subc, "subc", arithmetic, "d = a - b - the borrow of an earlier .cc instruction.",
-   "cc? $long -> d a a"},
+   "cc? $integer -> d a a"},
   {Opcode::mul, "mul", arithmetic,
    "d = a * b. For integers, keep the .lo or .hi half, or all of it with .wide.",
    R"(lo|hi $integer -> d a a
@@ -56,7 +56,7 @@ constexpr auto rows = std::to_array<InstructionInfo>({
       $rounding f64 -> d a a a)"},
   {Opcode::madc, "madc", arithmetic,
    "d = half of a * b, plus c, plus the carry of an earlier .cc instruction.",
-   "lo|hi cc? $long -> d a a a"},
+   "lo|hi cc? $integer -> d a a a"},
   {Opcode::mul24, "mul24", arithmetic,
    "Multiplies the low 24 bits of a and b, and keeps 32 of the 48 bits.",
    "lo|hi u32|s32 -> d a a"},
@@ -69,8 +69,8 @@ constexpr auto rows = std::to_array<InstructionInfo>({
       $rounding ftz? f32x2 -> d a a a @100
       $rounding f64 -> d a a a
       rn ftz? sat|relu? oob? $half -> d a a a @53
-      rn relu? oob? $brain -> d a a a @80
-      $rounding sat? f32 f16|bf16 -> d a:U a:U a @100)"},
+      $rounding relu? oob? $brain -> d a a a @80
+      $rounding sat? f32 f16|bf16 -> d a:U~ a:U~ a @100)"},
   {Opcode::sad, "sad", arithmetic, "d = |a - b| + c.",
    "$integer -> d a a a"},
   {Opcode::div, "div", arithmetic,
@@ -195,16 +195,16 @@ constexpr auto rows = std::to_array<InstructionInfo>({
   {Opcode::set, "set", comparison,
    "Compares a with b. True is all ones, or 1.0 in a float; false is zero.",
    R"($float_order|lo|ls|hi|hs ftz? u16|s16|u32|s32|f32|$half|$brain $value|$half|$brain
-        -> d a:U a:U
+        -> d~ a:U a:U
       $float_order|lo|ls|hi|hs $logic ftz? u16|s16|u32|s32|f32|$half|$brain $value|$half|$brain
-        -> d a:U a:U a:pred)"},
+        -> d~ a:U a:U a:pred)"},
   {Opcode::selp, "selp", comparison, "a if the predicate c is true, otherwise b.",
    "$value -> d a a a:pred"},
   {Opcode::slct, "slct", comparison, "a if c is zero or more, otherwise b.",
    R"($value s32 -> d a a a:U
       ftz? $value f32 -> d a a a:U)"},
   {Opcode::testp, "testp", comparison, "Tests what class of float a is.",
-   "finite|infinite|number|notanumber|normal|subnormal f32|f64 -> d:pred a"},
+   "finite|infinite|number|notanumber|normal|subnormal? f32|f64 -> d:pred a"},
 });
 // clang-format on
 

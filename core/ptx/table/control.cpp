@@ -74,7 +74,7 @@ constexpr auto rows = std::to_array<InstructionInfo>({
       inval $shared? b64 -> m @80
       expect_tx|complete_tx relaxed? $scope? $shared? b64 -> m a:u32 @90
       arrive|arrive_drop expect_tx|noComplete? $semantics? $scope? $shared? b64
-        -> d_ m a:u32? @80
+        -> d_ m a:u32~? @80
       test_wait|try_wait $semantics? $scope? $shared? b64 -> d:pred m a a:u32? @80
       test_wait|try_wait parity $semantics? $scope? $shared? b64 -> d:pred m a:u32 a:u32? @80
       pending_count b64 -> d:u32 a @80)"},

@@ -30,11 +30,11 @@ constexpr auto rows = std::to_array<InstructionInfo>({
       rs relu? satfinite? f16x2|bf16x2 f32 -> d+ a:U+ a:U+ a:b32 @100
       rna|rn|rz relu? satfinite? tf32 f32 -> d+ a:U+ @80
       rn satfinite relu? e4m3x2|e5m2x2|e2m1x2|e2m3x2|e3m2x2 f32 -> d+ a:U+ a:U+ @89
-      rn satfinite relu? e4m3x2|e5m2x2 f16x2 -> d+ a:U+ @89
+      rn satfinite relu? e4m3x2|e5m2x2|e2m1x2|e2m3x2|e3m2x2 f16x2 -> d+ a:U+ @89
       rn relu? f16x2 e4m3x2|e5m2x2|e2m1x2|e2m3x2|e3m2x2 -> d+ a:U+ @89
       rs satfinite relu? e4m3x4|e5m2x4|e2m1x4|e2m3x4|e3m2x4 f32 -> d+ a:U{4} a:b32 @100
       rz|rp satfinite? ue8m0x2 f32 -> d+ a:U+ a:U+ @100
-      rz|rp satfinite? ue8m0x2 bf16x2 -> d+ a:U+ @100
+      rz|rp satfinite? ue8m0x2 bf16x2 -> d+ a:U+~ @100
       rn bf16x2 ue8m0x2 -> d+ a:U+ @100
       pack sat u16|s16 s32 -> d:u32+ a:U+ a:U+ @72
       pack sat u8|s8|u4|s4|u2|s2 s32 b32 -> d:u32+ a:U+ a:U+ a:V+ @72)"},
@@ -47,7 +47,7 @@ constexpr auto rows = std::to_array<InstructionInfo>({
    "shared::cluster? u32|u64 -> d a a:u32 @90"},
   {Opcode::getctarank, "getctarank", moving,
    "Which block of the cluster a shared address belongs to.",
-   "shared::cluster? u32|u64 -> d:u32 a @90"},
+   "shared::cluster? $long -> d:u32 a @90"},
   {Opcode::ld, "ld", memory, "Reads memory into a register.",
    R"(weak|volatile|relaxed|acquire? mmio? $scope? $space? ca|cg|cs|lu|cv? nc? $evict1?
         $evict2? L2::cache_hint? $ahead? $vector? $memory -> d*+ m h)"},
@@ -57,12 +57,12 @@ constexpr auto rows = std::to_array<InstructionInfo>({
    R"(weak|volatile|relaxed|release? mmio? $scope? global|$shared|local|$param? wb|cg|cs|wt?
         $evict1? $evict2? L2::cache_hint? $vector? $memory -> m a*+ h
       async weak|release? mmio? $scope? global|$shared? mbarrier::complete_tx::bytes? v2|v4?
-        $memory -> m a*+ m? @90
+        $memory -> m a*+~ m? @90
       bulk weak? shared|shared::cta? -> m a:- i:- @100)"},
   {Opcode::atom, "atom", memory,
    "Changes a word of memory in one indivisible step, and gives its old value.",
-   R"($semantics? $scope? global|$shared? $logic L2::cache_hint? b32|b64 -> d_ m a h
-      $semantics? $scope? global|$shared? exch L2::cache_hint? b32|b64|b128 -> d_ m a h
+   R"($semantics? $scope? global|$shared? $logic L2::cache_hint? b32|b64 -> d_ m a h a?
+      $semantics? $scope? global|$shared? exch L2::cache_hint? b32|b64|b128 -> d_ m a h a?
       $semantics? $scope? global|$shared? cas $bits|b128 -> d_ m a a
       $semantics? $scope? global|$shared? add L2::cache_hint? u32|s32|u64|f32|f64 -> d_ m a h
       $semantics? $scope? global|$shared? inc|dec L2::cache_hint? u32 -> d_ m a h
@@ -116,7 +116,7 @@ constexpr auto rows = std::to_array<InstructionInfo>({
       cp_fenceproxy global|$shared* tensormap::generic release $scope sync aligned -> ... @90)"},
   {Opcode::alloca_, "alloca", memory,
    "Reserves bytes on the thread's stack, and gives their local address.",
-   "local? u32|u64 -> d a i:u32?"},
+   "u32|u64 -> d a i:u32?"},
   {Opcode::stacksave, "stacksave", memory, "Gives the stack pointer, for stackrestore.",
    "u32|u64 -> d"},
   {Opcode::stackrestore, "stackrestore", memory, "Frees what alloca reserved since stacksave.",

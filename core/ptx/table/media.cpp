@@ -35,7 +35,7 @@ constexpr auto rows = std::to_array<InstructionInfo>({
    "The warp stores the tiles that mma gave to shared memory.",
    "sync aligned m8n8|m16n8 x1|x2|x4 trans? shared|shared::cta? b16|b8 -> m a:b32{} @90"},
   {Opcode::movmatrix, "movmatrix", matrices, "Transposes an 8x8 tile that is spread over the warp.",
-   "sync aligned m8n8 trans b16 -> d:b32 a:b32 @75"},
+   "sync aligned m8n8 trans b16 -> d:b32~ a:b32~ @75"},
   {Opcode::wgmma, "wgmma", matrices, "Four warps multiply matrices together in the background.",
    R"(mma_async sp? sync aligned m#n#k# satfinite? and? popc? $matrix* -> ... @90
       fence|commit_group sync aligned -> @90

@@ -1,5 +1,6 @@
 // Compares the checker with ptxas on instructions drawn from every form in the table, most with one
-// modifier or operand changed: bench_ptx_forms SEED DRAWS_FOR_EACH_FORM TARGET [OPCODE]
+// modifier or operand changed: bench_ptx_forms SEED DRAWS_FOR_EACH_FORM TARGET [FIRST_OPCODE
+// LAST_OPCODE]
 
 #include <fmt/ranges.h>
 
@@ -143,7 +144,9 @@ Status judge(std::vector<std::string> lines, const std::string& target, Tally& t
 Result<int> compare(std::span<char*> arguments) {
   const auto seed = arguments.size() < 3 ? std::nullopt : parse_integer<unsigned>(arguments[0]);
   const auto draws = seed ? parse_integer<int>(arguments[1]) : std::nullopt;
-  if (!draws) return fail("usage: bench_ptx_forms SEED DRAWS_FOR_EACH_FORM TARGET [OPCODE]");
+  if (!draws)
+    return fail(
+        "usage: bench_ptx_forms SEED DRAWS_FOR_EACH_FORM TARGET [FIRST_OPCODE LAST_OPCODE]");
   std::vector<std::string_view> vocabulary;
   for (const ptx::InstructionInfo& row : ptx::all_instructions()) {
     std::ranges::copy(ptx::modifiers_of(row.opcode), std::back_inserter(vocabulary));
@@ -151,7 +154,7 @@ Result<int> compare(std::span<char*> arguments) {
   Random random(*seed);
   Tally tally;
   for (const ptx::InstructionInfo& row : ptx::all_instructions()) {
-    if (arguments.size() > 3 && row.name != arguments[3]) continue;
+    if (arguments.size() > 4 && (row.name < arguments[3] || row.name > arguments[4])) continue;
     std::set<std::string> lines;
     for (const ptx::Form& form : ptx::forms_of(row.opcode)) {
       for (int i = 0; i < *draws; ++i) lines.insert(draw(row, form, vocabulary, random));

@@ -1,0 +1,218 @@
+#include <nlohmann/json.hpp>
+#include <thread>
+
+#include "core/backend/cuda/cuda_backend.h"
+#include "core/backend/cuda/driver.h"
+#include "core/backend/cuda/resources.h"
+#include "core/backend/cuda/toolkit.h"
+#include "core/lab/front_end/ptx/ptx_program.h"
+#include "tests/support/support.h"
+
+using namespace wattlab;
+using namespace wattlab::testing;
+
+namespace {
+
+const std::string header = ".version 7.0\n.target sm_75\n.address_size 64\n";
+const std::string counting = header + ".global .u32 counter = 5;\n.entry count() { ret; }\n";
+
+/// A module on a stand-in card.
+struct Loaded {
+  std::unique_ptr<Backend> backend;
+  std::unique_ptr<LoadedModule> module;
+};
+
+Result<std::unique_ptr<LoadedModule>> load_on(Backend& backend, const std::string& text) {
+  return TRY(lab::PtxProgram::create({.ptx = {"k.ptx", text}}, lab::Purpose::run))
+      .load(backend, {});
+}
+
+Result<Loaded> load(const std::string& text, std::string_view device = "cuda:0") {
+  Loaded loaded{TRY(cuda::open_backend(device))};
+  loaded.module = TRY(load_on(*loaded.backend, text));
+  return loaded;
+}
+
+std::uint32_t counter_of(LoadedModule& module) {
+  std::uint32_t value = 0;
+  const std::uint64_t address = module.find_variable("counter").value().address;
+  if (!module.read(address, std::as_writable_bytes(std::span(&value, 1)))) return 0;
+  return value;
+}
+
+double fact(const Report& report, std::string_view key) {
+  const auto found = std::ranges::find(report.facts, key, &Fact::key);
+  return found == report.facts.end() ? -1 : found->value;
+}
+
+}  // namespace
+
+class CudaTest : public QObject {
+  Q_OBJECT
+
+ private slots:
+  void init() {
+    qputenv("WATTLAB_CUDA_LIBRARY", stand_in("cuda").c_str());
+    for (const char* name : {"STAND_IN_CUDA_VERSION", "STAND_IN_CUDA_HIDDEN",
+                             "STAND_IN_CUDA_GRAPHS", "WATTLAB_CUDA_TOOLS"}) {
+      qunsetenv(name);
+    }
+  }
+
+  void cleanup() {
+    const Library library =
+        Library::open("WATTLAB_NO_OVERRIDE", {stand_in("cuda").string()}).value();
+    QCOMPARE(library.find<int()>("stand_in_leaks")(), 0);
+  }
+
+  void lists_each_card() {
+    const auto devices = cuda::find_devices();
+    QCOMPARE(devices.size(), 2U);
+    QCOMPARE(devices[1].id, "cuda:1");
+    QCOMPARE(devices[1].name, "Stand-in Turing");
+    QCOMPARE(devices[1].uuid, "GPU-a0a1a2a3-a4a5-a6a7-a8a9-aaabacadaeaf");
+    VERIFY_FAILS(cuda::open_backend("cuda:2"), "the driver sees 2 cards");
+  }
+
+  void says_why_there_is_no_card() {
+    qputenv("STAND_IN_CUDA_HIDDEN", "1");
+    VERIFY_CONTAINS(cuda::find_devices().at(0).unavailable_reason, "sees no card");
+    qputenv("WATTLAB_CUDA_LIBRARY", "/no/such/libcuda.so");
+    VERIFY_CONTAINS(cuda::find_devices().at(0).unavailable_reason, "no NVIDIA driver");
+    QCOMPARE(cuda::open_backend("cuda:0").error().kind, FailureKind::unavailable);
+  }
+
+  void the_toolkits_stub_has_every_symbol() {
+    for (const fs::path& folder : cuda::toolkit_folders()) {
+      const fs::path stub = folder / "lib64/stubs/libcuda.so";
+      if (!fs::exists(stub)) continue;
+      qputenv("WATTLAB_CUDA_LIBRARY", stub.c_str());
+      VERIFY_FAILS(cuda::Driver::open(), "cannot start the NVIDIA driver");
+      return;
+    }
+    QSKIP("the CUDA toolkit is not here");
+  }
+
+  void times_a_batch_without_the_cost_of_submitting_it() {
+    const Loaded loaded = load(counting).value();
+    QCOMPARE(std::lround(loaded.module->launch("count", {}, {}, 1)->count() * 1e6), 6);
+    QCOMPARE(std::lround(loaded.module->launch("count", {}, {}, 1000)->count() * 1e6), 2000);
+    QCOMPARE(counter_of(*loaded.module), 1006U);
+    VERIFY_FAILS(loaded.module->find_variable("other"),
+                 "no .global or .const variable named 'other'");
+  }
+
+  void launches_plainly_where_graphs_fail() {
+    qputenv("STAND_IN_CUDA_GRAPHS", "0");
+    const Loaded loaded = load(counting).value();
+    VERIFY_OK(loaded.module->launch("count", {}, {}, 10));
+    QCOMPARE(counter_of(*loaded.module), 15U);
+  }
+
+  void works_from_another_thread_and_beside_another_module() {
+    const Loaded loaded = load(counting).value();
+    const auto other = load_on(*loaded.backend, counting).value();
+    std::thread([&] { loaded.module->launch("count", {}, {}, 3).value(); }).join();
+    QCOMPARE(counter_of(*loaded.module), 8U);
+    QCOMPARE(counter_of(*other), 5U);
+  }
+
+  void passes_a_struct_and_notices_new_arguments() {
+    const Loaded loaded =
+        load(header + ".entry echo(.param .align 4 .b8 s[12], .param .u64 out) { ret; }").value();
+    const DeviceRange out = loaded.module->allocate(12, "out").value();
+    const auto address = std::as_bytes(std::span(&out.address, 1));
+    std::vector<std::byte> got(12, std::byte{1});
+    VERIFY_OK(loaded.module->read(out.address, got));
+    QCOMPARE(got, std::vector<std::byte>(12));
+    for (const std::byte value : {std::byte{7}, std::byte{9}}) {
+      const std::vector<std::byte> fields(12, value);
+      VERIFY_OK(loaded.module->launch("echo", {}, {fields, {address.begin(), address.end()}}, 4));
+      VERIFY_OK(loaded.module->read(out.address, got));
+      QCOMPARE(got, fields);
+    }
+    VERIFY_FAILS(loaded.module->launch("echo", {}, {got}, 1),
+                 "echo takes 2 arguments, but the launch gives 1");
+    VERIFY_FAILS(loaded.module->launch("echo", {}, {got, got}, 1), "out takes 8 bytes");
+    VERIFY_OK(loaded.module->allocate(0, "empty"));
+    VERIFY_FAILS(loaded.module->allocate(std::size_t{2} << 30, "huge"),
+                 "2.00 GiB for 'huge': out of memory");
+    QVERIFY(!loaded.backend->worn_out());
+  }
+
+  void opts_in_to_more_shared_memory_and_reports() {
+    const Loaded loaded = load(header + ".entry k() { .shared .b8 tile[1024]; ret; } // π").value();
+    VERIFY_OK(loaded.module->launch("k", {.block = {256}, .shared_bytes = 100000}, {}, 1));
+    const Report report = loaded.module->report();
+    QCOMPARE(fact(report, "registers"), 16);
+    QCOMPARE(fact(report, "spill_store_bytes"), 8);
+    QCOMPARE(fact(report, "shared_bytes"), 101024);
+    QCOMPARE(fact(report, "occupancy_pct"), 25);
+    VERIFY_FAILS(loaded.module->prepare("k", {.shared_bytes = 232000}), "gives a block 232448");
+  }
+
+  void explains_before_the_launch() {
+    VERIFY_FAILS(
+        load(header + ".entry k() .maxnreg 128 { ret; }")->module->prepare("k", {.block = {1024}}),
+        "k.ptx:4:8: error: a block of 1024 threads is too large: with 128 registers");
+    VERIFY_FAILS(load(".version 8.0\n.target sm_90\n", "cuda:1"),
+                 "k.ptx:2:9: error: this is for sm_90");
+    VERIFY_FAILS(load(header + ".entry k() {\nbrkpt;\n}"), "k.ptx:5: error: No breakpoints");
+    qputenv("STAND_IN_CUDA_VERSION", "12080");
+    VERIFY_OK(load(".version 8.7\n.target sm_90a\n"));
+    VERIFY_FAILS(load(".version 8.8\n.target sm_80\n"), "(CUDA 12.8) reads only up to PTX 8.7");
+  }
+
+  void takes_a_fresh_context_after_a_fault() {
+    Loaded loaded = load(header + ".entry crash() { ret; }").value();
+    const auto crashed = loaded.module->launch("crash", {}, {}, 1);
+    VERIFY_FAILS(crashed, "k.ptx:4:8: error: the kernel used an address outside its memory");
+    QCOMPARE(crashed.error().kind, FailureKind::fault);
+    QVERIFY(loaded.backend->worn_out());
+    loaded.module.reset();
+    VERIFY_OK(load_on(*loaded.backend, counting).value()->launch("count", {}, {}, 1));
+  }
+
+  void works_out_occupancy() {
+    QCOMPARE(cuda::occupancy(80, {.registers = 32}, 256, 0), 100);
+    QCOMPARE(cuda::occupancy(80, {.registers = 128}, 256, 0), 25);
+    QCOMPARE(cuda::occupancy(80, {.registers = 16}, 32, 0), 50);
+    QCOMPARE(cuda::occupancy(75, {.registers = 16, .shared_bytes = 20000}, 128, 1000), 37.5);
+    QCOMPARE(cuda::occupancy(80, {.registers = 255}, 1024, 0), 0);
+    QVERIFY(!cuda::occupancy(999, {}, 32, 0));
+  }
+
+  void takes_one_entry_from_the_disassembler() {
+    const Scratch tools;
+    qputenv("WATTLAB_CUDA_TOOLS", tools.path().c_str());
+    QVERIFY(!cuda::disassemble("cubin", "b"));
+    fs::permissions(
+        tools.write("nvdisasm",
+                    "#!/bin/sh\nprintf '//-----\\na:\\n NOP\\n//-----\\nb:\\n EXIT\\n//-----\\n'"),
+        fs::perms::owner_all);
+    QCOMPARE(cuda::disassemble("cubin", "b"), "b:\n EXIT\n");
+  }
+
+  void runs_from_the_command_line() {
+    const std::string saxpy = project_file("resources/examples/ptx/saxpy.toml").string();
+    const Captured ran = testing::wattlab({"run", saxpy, "--device", "cuda:1", "--once", "--json"});
+    QVERIFY2(ran.exit.succeeded(), (ran.output + ran.errors).c_str());
+    const auto json = nlohmann::json::parse(ran.output);
+    QCOMPARE(json["status"], "ok");
+    QCOMPARE(json["device"], "cuda:1");
+    QCOMPARE(testing::wattlab({"run", saxpy, "--device", "cuda:7"}).exit.code, 4);
+
+    const Scratch scratch;
+    const auto run = [&](const std::string& name) {
+      scratch.write("k.ptx", header + ".entry " + name + "() { ret; }");
+      return testing::wattlab(
+          {"run", scratch.write("k.toml", "source = 'k.ptx'\ngrid = [1]\nblock = [1]").string(),
+           "--device", "cuda:0", "--once"});
+    };
+    VERIFY_CONTAINS(run("greet").output, "hello from the card");
+    QCOMPARE(run("crash").exit.code, 3);
+  }
+};
+
+QTEST_GUILESS_MAIN(CudaTest)
+#include "cuda_test.moc"

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/backend/cuda/driver.h"
+#include "core/ptx/syntax.h"
+
+// A CUDA driver with two cards that refuses what the real one is documented to refuse. It runs no
+// PTX: stand_in_kernels.cpp acts out a few kernels by their names.
+
+namespace wattlab::cuda {
+
+struct Call {
+  FunctionHandle function = nullptr;
+  std::size_t threads = 0;
+  std::size_t shared_bytes = 0;
+  std::vector<std::vector<std::byte>> parameters;
+};
+
+struct FunctionState {
+  ModuleHandle module = nullptr;
+  const ptx::Function* syntax = nullptr;
+  int shared_bytes = 0;
+  int registers = 0;
+  int most_dynamic_shared_bytes = 0;
+};
+
+struct ModuleState {
+  std::shared_ptr<const ptx::Module> syntax;
+  std::map<std::string, FunctionState, std::less<>> functions;
+  std::map<std::string, Address, std::less<>> variables;
+};
+
+/// The device's memory at `address`, or nothing unless all of it is allocated.
+std::span<std::byte> stand_in_memory(Address address, std::size_t size);
+/// Gives the fault, if the kernel has one.
+Code act_out(const Call& call);
+
+}  // namespace wattlab::cuda
