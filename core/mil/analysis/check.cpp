@@ -40,6 +40,25 @@ class WeightChecker {
   std::map<std::string_view, int> errors_;
 };
 
+/// Real models have default shapes that they cannot run with, such as one sample of audio. What is
+/// wrong only with those is no fault of the model.
+Diagnostics check_any_shape(const Program& program, const Function& function) {
+  Diagnostics found = check_operations(program, function);
+  if (!has_errors(found) || function.attributes.empty()) return found;
+  Function without_defaults = function;
+  without_defaults.attributes.clear();
+  std::set<Position> always_wrong;
+  for (const Diagnostic& diagnostic : check_operations(program, without_defaults)) {
+    always_wrong.insert(diagnostic.location.position);
+  }
+  for (Diagnostic& diagnostic : found) {
+    if (always_wrong.contains(diagnostic.location.position)) continue;
+    diagnostic.severity = Severity::warning;
+    diagnostic.message += " (with the model's default shapes)";
+  }
+  return found;
+}
+
 Parameter parameter_of(const Program& program, const Variable& variable) {
   const Type& type = variable.type;
   Parameter parameter{.name = variable.name,
@@ -64,7 +83,7 @@ Diagnostics check_program(const Program& program, Severity missing_weights) {
   std::set<Position> reported;
   for (const Diagnostic& diagnostic : diagnostics) reported.insert(diagnostic.location.position);
   for (const Function& function : program.functions) {
-    for (Diagnostic& diagnostic : check_operations(program, function)) {
+    for (Diagnostic& diagnostic : check_any_shape(program, function)) {
       if (!reported.contains(diagnostic.location.position)) {
         diagnostics.push_back(std::move(diagnostic));
       }

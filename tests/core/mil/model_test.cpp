@@ -162,6 +162,21 @@ class ModelTest : public QObject {
     VERIFY_CONTAINS(to_string(found[0]), "warning: const 'w': the weights file");
   }
 
+  void a_shape_is_an_error_unless_only_the_default_is_wrong() {
+    const auto problems = [](const char* size) {
+      const std::string text = fmt::format(
+          "program(1.3) {{ func main<ios18>(tensor<fp16, [{}]> x) [FlexibleShapeInformation = "
+          "tuple<tuple<string, dict<string, tensor<int32, [?]>>>>"
+          "(((\"DefaultShapes\", {{{{\"x\", [3]}}}})))] {{\n"
+          "tensor<fp16, [2]> y = add(x = x, y = tensor<fp16, [2]>([1, 2])); }} -> (y); }}",
+          size);
+      const Program program = parse_program({"m.mil", text}).value();
+      return Failure{.diagnostics = check_program(program, Severity::error)}.text();
+    };
+    VERIFY_CONTAINS(problems("3"), "m.mil:2:23: error: add 'y'");
+    VERIFY_CONTAINS(problems("?"), "m.mil:2:23: warning: add 'y'");
+  }
+
   void counts_work_data() {
     QTest::addColumn<QString>("op");
     QTest::addColumn<double>("operations");

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "core/base/text.h"
 #include "core/lab/front_end/program.h"
 #include "core/mil/analysis/check.h"
@@ -19,8 +21,12 @@ class CountedKernel final : public Kernel {
   Result<Seconds> launch(int count) override { return kernel_->launch(count); }
   Result<Outputs> read() override { return kernel_->read(); }
   Report report() override {
-    Report report{.facts = facts_};
-    report.append(kernel_->report());
+    Report report = kernel_->report();
+    // These counts are the same on every device, so they replace a compiler's own.
+    std::erase_if(report.facts, [this](const Fact& fact) {
+      return std::ranges::count(facts_, fact.key, &Fact::key) > 0;
+    });
+    report.facts.insert(report.facts.begin(), facts_.begin(), facts_.end());
     return report;
   }
 
