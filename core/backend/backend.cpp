@@ -29,4 +29,6 @@ Result<std::unique_ptr<Kernel>> Backend::compile_mlir(const Source&, const Compi
   return refuse(*this, "MLIR");
 }
 
+Result<std::string> Backend::mlir_to_ptx(const Source&) { return refuse(*this, "MLIR"); }
+
 }  // namespace wattlab

@@ -41,6 +41,7 @@ class Backend {
   virtual Result<Description> describe_mlir(const Source& source);
   virtual Result<std::unique_ptr<Kernel>> compile_mlir(const Source& source,
                                                        const CompileRequest& request);
+  virtual Result<std::string> mlir_to_ptx(const Source& source);
 };
 
 /// A device that a backend found, or why it found none.

@@ -4,15 +4,47 @@
 #include "core/jit/mil/compile.h"
 #include "core/jit/mlir/compiler.h"
 #include "core/jit/ptx/load.h"
+#include "core/ptx/check.h"
 
 namespace wattlab::cpu {
 namespace {
 
-class CpuBackend final : public Backend {
+/// A backend that takes MLIR, and runs its grid kernels as PTX.
+class MlirBackend : public Backend {
+ public:
+  void warm_up() override { compiler_.warm_up(); }
+
+  Result<Description> describe_mlir(const Source& source) override {
+    return compiler_.describe(source);
+  }
+
+  Result<std::unique_ptr<Kernel>> compile_mlir(const Source& source,
+                                               const CompileRequest& request) override {
+    const auto load = [&](const Source& text) -> Result<std::unique_ptr<LoadedModule>> {
+      const CompileOptions options{.threads = request.options.threads,
+                                   .sanitize = request.options.sanitize};
+      return load_ptx(text, TRY(ptx::parse_and_check(text)).module, options);
+    };
+    return compiler_.compile(source, request, {load, takes_linalg_as_grids()});
+  }
+
+  Result<std::string> mlir_to_ptx(const Source& source) override {
+    return compiler_.generate_ptx(source);
+  }
+
+ protected:
+  jit::MlirCompiler& compiler() { return compiler_; }
+
+ private:
+  virtual bool takes_linalg_as_grids() const = 0;
+
+  jit::MlirCompiler compiler_;
+};
+
+class CpuBackend final : public MlirBackend {
  public:
   std::string id() const override { return "cpu"; }
   std::string name() const override { return processor_name(); }
-  void warm_up() override { compiler_.warm_up(); }
 
   Result<std::unique_ptr<LoadedModule>> load_ptx(const Source& source,
                                                  std::shared_ptr<const ptx::Module> module,
@@ -22,20 +54,31 @@ class CpuBackend final : public Backend {
 
   Result<std::unique_ptr<Kernel>> compile_mil(std::shared_ptr<const mil::Program> program,
                                               const CompileRequest& request) override {
-    return jit::compile_mil(compiler_, std::move(program), request);
-  }
-
-  Result<Description> describe_mlir(const Source& source) override {
-    return compiler_.describe(source);
-  }
-
-  Result<std::unique_ptr<Kernel>> compile_mlir(const Source& source,
-                                               const CompileRequest& request) override {
-    return compiler_.compile(source, request);
+    return jit::compile_mil(compiler(), std::move(program), request);
   }
 
  private:
-  jit::MlirCompiler compiler_;
+  bool takes_linalg_as_grids() const override { return false; }
+};
+
+class GpuWithMlir final : public MlirBackend {
+ public:
+  explicit GpuWithMlir(std::unique_ptr<Backend> gpu) : gpu_(std::move(gpu)) {}
+
+  std::string id() const override { return gpu_->id(); }
+  std::string name() const override { return gpu_->name(); }
+  bool worn_out() const override { return gpu_->worn_out(); }
+
+  Result<std::unique_ptr<LoadedModule>> load_ptx(const Source& source,
+                                                 std::shared_ptr<const ptx::Module> module,
+                                                 const CompileOptions& options) override {
+    return gpu_->load_ptx(source, std::move(module), options);
+  }
+
+ private:
+  bool takes_linalg_as_grids() const override { return true; }
+
+  std::unique_ptr<Backend> gpu_;
 };
 
 }  // namespace
@@ -43,7 +86,7 @@ class CpuBackend final : public Backend {
 std::unique_ptr<Backend> open_backend() { return std::make_unique<CpuBackend>(); }
 
 std::unique_ptr<Backend> with_mlir_compiler(std::unique_ptr<Backend> gpu) {
-  return gpu;
-}  // PLACEHOLDER
+  return std::make_unique<GpuWithMlir>(std::move(gpu));
+}
 
 }  // namespace wattlab::cpu

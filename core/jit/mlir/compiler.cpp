@@ -3,6 +3,7 @@
 #include "core/base/host.h"
 #include "core/jit/mlir/engine.h"
 #include "core/jit/mlir/entries.h"
+#include "core/jit/mlir/grid.h"
 #include "core/jit/mlir/pipeline.h"
 
 namespace wattlab::jit {
@@ -12,10 +13,16 @@ namespace {
 constexpr std::size_t context_budget = std::size_t{16} << 20;
 constexpr std::size_t cost_of_a_use = std::size_t{64} << 10;
 
+constexpr std::string_view no_grid_work =
+    "there is nothing here for a GPU, which runs gpu.func, gpu.launch and linalg operations";
+
+/// Large enough to start the threads.
 constexpr std::string_view warm_up_text = R"(
-func.func @main(%a: tensor<4xf32>) -> tensor<4xf32> {
-  %b = math.exp %a : tensor<4xf32>
-  return %b : tensor<4xf32>
+func.func @main() -> tensor<262144xf32> {
+  %one = arith.constant 1.0 : f32
+  %space = tensor.empty() : tensor<262144xf32>
+  %ones = linalg.fill ins(%one : f32) outs(%space : tensor<262144xf32>) -> tensor<262144xf32>
+  return %ones : tensor<262144xf32>
 })";
 
 Status check(const MlirOptions& options) {
@@ -33,38 +40,60 @@ int thread_count(const CompileOptions& options) {
   return wanted > 1 && !options.sanitize && load_thread_library() ? wanted : 1;
 }
 
+/// Takes the module to loops over memrefs, on the host or in grid kernels.
+void lower(Passes& passes, const Plan& plan, bool linalg_as_grids) {
+  if (plan.tuned) fuse_elementwise(passes);
+  bufferize(passes);
+  if (linalg_as_grids) {
+    linalg_to_grids(passes);
+  } else if (plan.tuned) {
+    tune_loops(passes, host_machine(plan.threads));
+  }
+  lower_to_loops(passes);
+}
+
 /// One try at compiling an entry.
 class Compilation {
  public:
-  Compilation(mlir::MLIRContext& context, const Source& source, const CompileRequest& request)
-      : context_(context), source_(source), request_(request), messages_(context, source.path) {}
+  Compilation(mlir::MLIRContext& context, const Source& source, const CompileRequest& request,
+              const GridDevice& device)
+      : context_(context),
+        source_(source),
+        request_(request),
+        device_(device),
+        messages_(context, source.path) {}
 
   Result<std::unique_ptr<Kernel>> run(Plan plan, const HostFunctions& host_functions) {
     const CompileOptions& options = request_.options;
     const OwnedModule module = TRY(parse(source_, context_, messages_));
     Abi abi = TRY(prepare_entry(*module));
+    plan.entry = abi.name;
     Passes passes(*module, messages_, options.mlir.trace_passes ? &report_.listings : nullptr);
     if (options.mlir.trace_passes) passes.apply("input", [](mlir::ModuleOp) {});
     if (apply_schedule(passes, options.mlir)) plan.tuned = false;
     TRY(passes.status());
+    if (passes.has("gpu.")) plan.tuned = false;
+    if (passes.has("gpu.") || device_.takes_linalg) plan.threads = 1;
 
     may_retry_ = plan.tuned || plan.threads > 1;
     lower_to_linalg(passes, plan);
-    count(*module);
-    if (plan.tuned) fuse_elementwise(passes);
-    bufferize(passes, plan);
-    if (plan.tuned) tune_loops(passes, host_machine(plan.threads));
-    lower_to_loops(passes, plan);
+    // TOSA, and arithmetic on dynamic tensors, tell their work only once they are linalg.
+    if (passes.ok() && report_.facts.size() < 2) count(*module);
+    lower(passes, plan, device_.takes_linalg);
     if (options.listings && passes.ok()) report_.listings.push_back({"MLIR", print(*module)});
+    GridProgram grids;
+    if (passes.has("gpu.")) grids = TRY(split_off_grids(passes));
     Diagnostics checks = lower_to_llvm(passes, plan);
     TRY(passes.status());
     may_retry_ = false;
 
-    MachineCode code = TRY(load(*module, messages_,
-                                {abi, options, fmt::format("default<O{}>", options.mlir.opt_level),
-                                 std::move(checks), host_functions}));
+    auto grid_module = TRY(load_grids(grids, abi));
+    MachineCode code =
+        TRY(load(*module, messages_, {abi, options, std::move(checks), host_functions}));
     report_.append({.diagnostics = messages_.take()});
-    return make_host_kernel(std::move(abi), std::move(code), std::move(report_));
+    if (!grid_module) return make_host_kernel(std::move(abi), std::move(code), std::move(report_));
+    return make_grid_kernel(std::move(abi), std::move(code), std::move(report_), std::move(grids),
+                            std::move(grid_module));
   }
 
   void warn(std::string message) {
@@ -83,28 +112,48 @@ class Compilation {
     for (auto&& [slot, named] : llvm::zip(abi.results, request_.entry.results)) {
       slot.parameter.name = named.name;
     }
+    if (entry->getName().getStringRef() == "gpu.func")
+      abi.name = add_launcher(entry, request_.shape);
     if (options.object_file) {
       entry->setAttr("llvm.emit_c_interface", mlir::UnitAttr::get(&context_));
     }
-    report_.facts = count_work(entry, request_.arguments);
-    counts_later_ = contains(entry, "tosa.");
+    count(module);
+
     return abi;
   }
 
-  /// TOSA tells its work only once it has become linalg.
   void count(mlir::ModuleOp module) {
-    if (!counts_later_) return;
     if (const auto entry = find_entry(module, request_.entry.name, messages_)) {
-      report_.facts = count_work(*entry, request_.arguments);
+      std::vector<Fact> facts = count_work(*entry, request_.arguments);
+      if (!facts.empty()) report_.facts = std::move(facts);
     }
+  }
+
+  /// Null if the host does all the work.
+  Result<std::unique_ptr<LoadedModule>> load_grids(const GridProgram& grids, const Abi& abi) {
+    const CompileOptions& options = request_.options;
+    if (grids.sites.empty()) {
+      if (!device_.takes_linalg) return nullptr;
+      return fail(abi.location, "{}; use --device cpu", no_grid_work);
+    }
+    const Location& first = grids.sites.front().location;
+    if (!device_.load) return fail(first, "there is no device here for grid kernels");
+    if (options.mlir.object_file || options.mlir.index_bits != 64) {
+      return fail(first, "grid kernels cannot be saved as an object file or have a 32-bit index");
+    }
+    if (options.listings || options.mlir.trace_passes)
+      report_.listings.push_back({"PTX", grids.ptx});
+    auto module = device_.load({source_.path + ".ptx", grids.ptx});
+    if (!module) module.error().diagnostics = placed_in_source(module.error().diagnostics, first);
+    return module;
   }
 
   mlir::MLIRContext& context_;
   const Source& source_;
   const CompileRequest& request_;
+  const GridDevice& device_;
   Messages messages_;
   Report report_;
-  bool counts_later_ = false;
   bool may_retry_ = false;
 };
 
@@ -130,7 +179,8 @@ MlirCompiler::~MlirCompiler() = default;
 
 void MlirCompiler::warm_up() {
   if (state_->context) return;
-  (void)compile({.text = std::string(warm_up_text)}, {.entry = {.name = "main"}});
+  const auto kernel = compile({.text = std::string(warm_up_text)}, {.entry = {.name = "main"}});
+  if (kernel && (*kernel)->bind({})) (void)(*kernel)->launch(1);
 }
 
 void MlirCompiler::define(const std::string& name, void* address) {
@@ -145,27 +195,40 @@ Result<Description> MlirCompiler::describe(const Source& source) {
 }
 
 Result<std::unique_ptr<Kernel>> MlirCompiler::compile(const Source& source,
-                                                      const CompileRequest& request) {
+                                                      const CompileRequest& request,
+                                                      const GridDevice& device) {
   const CompileOptions& options = request.options;
   TRY(check(options.mlir));
   mlir::MLIRContext& context = state_->context_for(source);
-  Plan plan{.entry = request.entry.name,
-            .tuned = options.mlir.opt_level >= 2 && !options.sanitize,
+  Plan plan{.tuned = options.mlir.opt_level >= 2 && !options.sanitize,
             .sanitize = options.sanitize,
             .threads = thread_count(options),
             .index_bits = options.mlir.index_bits};
   std::string reason;
   {
-    Compilation first(context, source, request);
+    Compilation first(context, source, request, device);
     auto kernel = first.run(plan, state_->host_functions);
     if (kernel || !first.may_retry()) return kernel;
     reason = kernel.error().message();
   }
   plan.tuned = false;
   plan.threads = 1;
-  Compilation second(context, source, request);
+  Compilation second(context, source, request, device);
   second.warn("this runs untuned and on one thread, because the default pipeline said: " + reason);
   return second.run(plan, state_->host_functions);
+}
+
+Result<std::string> MlirCompiler::generate_ptx(const Source& source) {
+  mlir::MLIRContext& context = state_->context_for(source);
+  Messages messages(context, source.path);
+  const OwnedModule module = TRY(parse(source, context, messages));
+  Passes passes(*module, messages, nullptr);
+  const Plan plan{.tuned = !apply_schedule(passes, {})};
+  lower_to_linalg(passes, plan);
+  lower(passes, plan, true);
+  TRY(passes.status());
+  if (!passes.has("gpu.")) return fail(source.at({}), "{}", no_grid_work);
+  return TRY(split_off_grids(passes)).ptx;
 }
 
 }  // namespace wattlab::jit

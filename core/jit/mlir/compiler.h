@@ -4,11 +4,13 @@
 #include <string>
 
 #include "core/base/source.h"
+#include "core/jit/mlir/grid_device.h"
 #include "core/kernel/kernel.h"
 
 namespace wattlab::jit {
 
-/// Compiles MLIR for the CPU. Its first use is slow and the next are quick, so a runner keeps one.
+/// Compiles MLIR for the CPU and for PTX. Its first use is slow and the next are quick, so a runner
+/// keeps one.
 class MlirCompiler {
  public:
   MlirCompiler();
@@ -23,7 +25,10 @@ class MlirCompiler {
 
   Result<Description> describe(const Source& source);
   /// Of `request.entry`, only the name and the names of the results are used.
-  Result<std::unique_ptr<Kernel>> compile(const Source& source, const CompileRequest& request);
+  Result<std::unique_ptr<Kernel>> compile(const Source& source, const CompileRequest& request,
+                                          const GridDevice& device = {});
+  /// The grid kernels of every function, and those that its linalg operations become.
+  Result<std::string> generate_ptx(const Source& source);
 
  private:
   struct State;

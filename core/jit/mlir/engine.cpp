@@ -5,6 +5,7 @@
 #include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/LegacyPassManager.h>
+#include <llvm/MC/TargetRegistry.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/TargetParser/Host.h>
 #include <mlir/ExecutionEngine/ExecutionEngine.h>
@@ -38,6 +39,22 @@ Result<std::unique_ptr<llvm::TargetMachine>> target_machine(int opt_level, Use u
   return std::move(*machine);
 }
 
+/// The oldest card that current drivers know. They compile its PTX for newer ones.
+std::unique_ptr<llvm::TargetMachine> ptx_machine() {
+  static std::once_flag initialized;
+  std::call_once(initialized, [] {
+    LLVMInitializeNVPTXTargetInfo();
+    LLVMInitializeNVPTXTarget();
+    LLVMInitializeNVPTXTargetMC();
+    LLVMInitializeNVPTXAsmPrinter();
+  });
+  const llvm::Triple triple("nvptx64-nvidia-cuda");
+  std::string ignored;
+  return std::unique_ptr<llvm::TargetMachine>(
+      llvm::TargetRegistry::lookupTarget(triple, ignored)
+          ->createTargetMachine(triple, "sm_75", "+ptx70", {}, std::nullopt));
+}
+
 Status optimize(llvm::Module& module, llvm::TargetMachine& machine, const std::string& passes) {
   const std::unique_ptr<LLVMOpaquePassBuilderOptions, decltype(&LLVMDisposePassBuilderOptions)>
       options(LLVMCreatePassBuilderOptions(), LLVMDisposePassBuilderOptions);
@@ -49,6 +66,14 @@ Status optimize(llvm::Module& module, llvm::TargetMachine& machine, const std::s
                                  reinterpret_cast<LLVMTargetMachineRef>(&machine), options.get()));
   if (error) return fail("LLVM's passes failed: {}", llvm::toString(std::move(error)));
   return {};
+}
+
+std::string passes_for(const llvm::Module& module, int opt_level) {
+  const bool has_matrices = llvm::any_of(module, [](const llvm::Function& function) {
+    return function.getName().starts_with("llvm.matrix.");
+  });
+  return fmt::format("{}default<O{}>", has_matrices ? "function(lower-matrix-intrinsics)," : "",
+                     opt_level);
 }
 
 std::string c_interface_of(const Abi& abi) { return "_mlir_ciface_" + abi.name; }
@@ -86,7 +111,7 @@ void install_hooks(llvm::Module& module, Runtime& runtime) {
   for (const Runtime::Hook& hook : Runtime::hooks()) {
     llvm::Function* function = module.getFunction(hook.name);
     if (function == nullptr || !function->isDeclaration()) continue;
-    if (!owns_memory && hook.name != failed_check_function) continue;
+    if (!owns_memory && hook.manages_memory) continue;
     llvm::IRBuilder<> builder(define(*function));
     const auto constant = [&](const void* address) {
       return builder.CreateIntToPtr(builder.getInt64(reinterpret_cast<std::uintptr_t>(address)),
@@ -237,6 +262,16 @@ Machine host_machine(int threads) {
   return {16, llvm::Triple(llvm::sys::getProcessTriple()).isAArch64() ? 32 : 16, threads};
 }
 
+Result<std::string> emit_ptx(mlir::Operation* kernels, Messages& messages) {
+  llvm::LLVMContext context;
+  const auto translated = mlir::translateModuleToLLVMIR(kernels, context, "kernels");
+  if (!translated) return messages.failure("the grid kernels do not translate to LLVM IR");
+  const auto machine = ptx_machine();
+  mlir::ExecutionEngine::setupTargetTripleAndDataLayout(translated.get(), machine.get());
+  TRY(optimize(*translated, *machine, "default<O3>"));
+  return emit(*translated, *machine, llvm::CodeGenFileType::AssemblyFile);
+}
+
 Result<MachineCode> load(mlir::ModuleOp module, Messages& messages, EngineRequest request) {
   const Abi& abi = request.abi;
   const MlirOptions& options = request.options.mlir;
@@ -253,7 +288,7 @@ Result<MachineCode> load(mlir::ModuleOp module, Messages& messages, EngineReques
     if (!translated) return messages.failure("the module does not translate to LLVM IR");
     mlir::ExecutionEngine::setupTargetTripleAndDataLayout(translated.get(), &target);
     TRY(expose_entry(*translated, abi));
-    TRY(optimize(*translated, target, request.optimizations));
+    TRY(optimize(*translated, target, passes_for(*translated, options.opt_level)));
     externals = TRY(resolve(*translated, module, loaded->symbols, messages));
     code.extras = start_extras(*translated, request, loaded->symbols);
     install_hooks(*translated, *code.runtime);

@@ -15,13 +15,14 @@ Machine host_machine(int threads);
 struct EngineRequest {
   const Abi& abi;
   const CompileOptions& options;
-  /// LLVM's passes, in their textual form.
-  std::string optimizations;
   Diagnostics checks;
   HostFunctions host_functions;
 };
 
 /// Compiles a module in the LLVM dialect and loads it.
 Result<MachineCode> load(mlir::ModuleOp module, Messages& messages, EngineRequest request);
+
+/// Compiles a `gpu.module` in the LLVM and NVVM dialects.
+Result<std::string> emit_ptx(mlir::Operation* kernels, Messages& messages);
 
 }  // namespace wattlab::jit

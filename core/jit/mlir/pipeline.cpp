@@ -5,6 +5,7 @@
 #include <mlir/Dialect/Linalg/Transforms/Transforms.h>
 #include <mlir/Dialect/Transform/Transforms/TransformInterpreterUtils.h>
 #include <mlir/Dialect/Vector/Transforms/LoweringPatterns.h>
+#include <mlir/Target/LLVMIR/LLVMTranslationInterface.h>
 #include <mlir/Transforms/GreedyPatternRewriteDriver.h>
 
 #include "core/base/text.h"
@@ -94,13 +95,11 @@ bool uses_tensors(mlir::ModuleOp module) {
   return found;
 }
 
-void protect_arguments(mlir::ModuleOp module, const std::string& entry) {
-  auto function = module.lookupSymbol<FuncOp>(entry);
-  if (!function) return;
+void protect_arguments(FuncOp function) {
   for (const mlir::BlockArgument argument : function.getArguments()) {
     if (!mlir::isa<mlir::TensorType>(argument.getType())) continue;
     function.setArgAttr(argument.getArgNumber(), "bufferization.writable",
-                        mlir::BoolAttr::get(module.getContext(), false));
+                        mlir::BoolAttr::get(function.getContext(), false));
   }
 }
 
@@ -158,6 +157,15 @@ bool can_track_ownership(mlir::ModuleOp module) {
          mlir::succeeded(manager.run(*trial));
 }
 
+/// A generated message is a heading, "^ cause" and the location. Only the cause is kept.
+void shorten_checks(mlir::ModuleOp module) {
+  for (auto check : collect<mlir::cf::AssertOp>(module)) {
+    if (check.getMsg().starts_with("ERROR: Runtime op verification failed")) {
+      check.setMsg(check.getMsg().split("^ ").second.split('\n').first);
+    }
+  }
+}
+
 /// Upstream's own assertions print and abort. These stop the launch and name the line.
 Diagnostics number_checks(mlir::ModuleOp module, const Messages& messages) {
   auto builder = mlir::OpBuilder::atBlockEnd(module.getBody());
@@ -173,13 +181,7 @@ Diagnostics number_checks(mlir::ModuleOp module, const Messages& messages) {
     const mlir::Value number =
         mlir::arith::ConstantIntOp::create(builder, at, std::ssize(checks), 64);
     mlir::func::CallOp::create(builder, at, handler, number);
-
-    // A generated message is a heading, the operation, "^ cause" and the location.
-    llvm::StringRef message = check.getMsg();
-    if (message.starts_with("ERROR: Runtime op verification failed")) {
-      message = message.split("^ ").second.split('\n').first;
-    }
-    checks.push_back({messages.place(at), Severity::error, message.str()});
+    checks.push_back({messages.place(at), Severity::error, check.getMsg().str()});
     check.erase();
   }
   return checks;
@@ -203,6 +205,28 @@ void simplify_vectors(mlir::ModuleOp module) {
   vector::populateVectorRankReducingFMAPattern(patterns);
   vector::populateVectorGatherLoweringPatterns(patterns);
   (void)mlir::applyPatternsGreedily(module, std::move(patterns));
+}
+
+void expand_scans(mlir::ModuleOp module) {
+  mlir::RewritePatternSet patterns(module.getContext());
+  mlir::vector::populateVectorScanLoweringPatterns(patterns);
+  (void)mlir::applyPatternsGreedily(module, std::move(patterns));
+}
+
+bool is_translatable(mlir::Operation* operation) {
+  mlir::Dialect* dialect = operation->getDialect();
+  return dialect != nullptr && mlir::isa<mlir::LLVMTranslationDialectInterface>(dialect);
+}
+
+/// The translation would blame a cast next to the operation that is left.
+void refuse_leftovers(mlir::ModuleOp module) {
+  module.walk<mlir::WalkOrder::PreOrder>([](mlir::Operation* operation) {
+    if (is_translatable(operation)) return mlir::WalkResult::advance();
+    operation->emitError() << "the default pipeline cannot lower this "
+                           << operation->getName().getStringRef()
+                           << "; lower it with a pipeline of your own";
+    return mlir::WalkResult::interrupt();
+  });
 }
 
 void narrow_index(mlir::ModuleOp module) {
@@ -238,7 +262,7 @@ bool apply_schedule(Passes& passes, const MlirOptions& options) {
 }
 
 void lower_to_linalg(Passes& passes, const Plan& plan) {
-  keep_only_entry_public(passes.module(), plan.entry);
+  if (!plan.entry.empty()) keep_only_entry_public(passes.module(), plan.entry);
   passes.run("symbol-dce");
   passes.run_for("tosa.",
                  "func.func(tosa-to-scf,tosa-to-linalg-named,tosa-to-linalg,tosa-to-tensor,"
@@ -249,11 +273,14 @@ void lower_to_linalg(Passes& passes, const Plan& plan) {
   passes.run_for("tensor.pad", "convert-tensor-to-linalg");
   passes.run("convert-elementwise-to-linalg");
   // Before anything is folded, which could hide an access that is out of bounds.
-  if (plan.sanitize) passes.run("generate-runtime-verification{verbose-level=0}");
+  if (plan.sanitize) {
+    passes.run("generate-runtime-verification{verbose-level=0}");
+    shorten_checks(passes.module());
+  }
   passes.run("canonicalize");
 }
 
-void bufferize(Passes& passes, const Plan& plan) {
+void bufferize(Passes& passes) {
   if (!passes.ok()) return;
   // The user's own allocations are the user's to free.
   passes.module().walk([](mlir::Operation* operation) {
@@ -262,14 +289,16 @@ void bufferize(Passes& passes, const Plan& plan) {
     }
   });
   if (!uses_tensors(passes.module())) return;
-  protect_arguments(passes.module(), plan.entry);
+  for (auto function : passes.module().getOps<FuncOp>()) {
+    if (function.isPublic()) protect_arguments(function);
+  }
   passes.run(
       "one-shot-bufferize{bufferize-function-boundaries allow-return-allocs-from-loops "
       "function-boundary-type-conversion=identity-layout-map},canonicalize,cse,canonicalize");
   passes.run_for("scf.", "func.func(buffer-loop-hoisting)");
 }
 
-void lower_to_loops(Passes& passes, const Plan&) {
+void lower_to_loops(Passes& passes) {
   bool piles_up = false;
   if (passes.has("memref.alloc")) {
     passes.apply("wattlab-free-temporaries",
@@ -283,7 +312,10 @@ void lower_to_loops(Passes& passes, const Plan&) {
 Diagnostics lower_to_llvm(Passes& passes, const Plan& plan) {
   passes.run_for("vector.mask", "func.func(lower-vector-mask)");
   passes.run_for("vector.multi_reduction", "func.func(lower-vector-multi-reduction)");
-  passes.run_for("vector.transfer", "convert-vector-to-scf{full-unroll}");
+  if (passes.has("vector.scan")) passes.apply("wattlab-expand-scans", expand_scans);
+  if (passes.has("vector.transfer") || passes.has("vector.print")) {
+    passes.run("convert-vector-to-scf{full-unroll}");
+  }
   passes.run_for("memref.realloc", "expand-realloc");
   passes.run_for("memref.reshape", "memref-expand");
   passes.run("expand-strided-metadata,lower-affine");
@@ -313,6 +345,7 @@ Diagnostics lower_to_llvm(Passes& passes, const Plan& plan) {
                          plan.index_bits));
   passes.run_for("scf.", "convert-scf-to-cf");
   passes.run("convert-to-llvm{dynamic},reconcile-unrealized-casts");
+  passes.apply("wattlab-check-lowering", refuse_leftovers);
   passes.verify();
   return checks;
 }

@@ -6,7 +6,7 @@
 namespace wattlab::jit {
 
 /// The choices that the stages of one compile share.
-struct Plan {
+struct Plan {  /// Empty to keep every public function.
   std::string entry;
   /// Whether to fuse, pack and vectorize.
   bool tuned = false;
@@ -22,8 +22,8 @@ bool apply_schedule(Passes& passes, const MlirOptions& options);
 /// Leaves only linalg and simpler operations, and only what the entry needs.
 void lower_to_linalg(Passes& passes, const Plan& plan);
 /// Turns tensors into memrefs. The entry's tensor arguments are never written.
-void bufferize(Passes& passes, const Plan& plan);
-void lower_to_loops(Passes& passes, const Plan& plan);
+void bufferize(Passes& passes);
+void lower_to_loops(Passes& passes);
 /// Gives what to say for each numbered check in the code.
 Diagnostics lower_to_llvm(Passes& passes, const Plan& plan);
 

@@ -1,7 +1,7 @@
 // c = a × b.
 //
-// Nothing here says how to make it fast. Look under Passes to see what the compiler did, or run
-// with -O1 for three plain loops.
+// Nothing here says how to make it fast. Look under Passes to see what the
+// compiler did, or run with -O1 for three plain loops.
 !a = tensor<${m}x512xf32>
 !b = tensor<512x${n}xf32>
 !c = tensor<${m}x${n}xf32>

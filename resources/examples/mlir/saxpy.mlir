@@ -1,7 +1,8 @@
 // y = a * x + y, for any length.
 //
-// A linalg.generic says what happens to one element and leaves the loops to the compiler, which
-// vectorizes them and spreads them over the cores. A memref is memory that the kernel may write.
+// A linalg.generic says what happens to one element and leaves the loops to the
+// compiler, which vectorizes them and spreads them over the cores. A memref is
+// memory that the kernel may write.
 #each = affine_map<(i) -> (i)>
 
 func.func @saxpy(%a: f32, %x: memref<?xf32>, %y: memref<?xf32>) {

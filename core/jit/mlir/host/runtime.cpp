@@ -30,9 +30,14 @@ std::span<const Runtime::Hook> Runtime::hooks() {
            })},
       Hook{"free", address_of([](Runtime* self, void* block) { self->heap_.release(block); })},
       Hook{failed_check_function, address_of([](Runtime* self, size_t number) {
-             self->fault_ = self->checks_.at(number);
+             self->fault_ = {FailureKind::fault, {self->checks_.at(number)}};
              self->stop();
-           })},
+           }),
+           false},
+      Hook{launch_function, address_of([](Runtime* self, size_t site, const std::int64_t* words) {
+             if (!self->launch(site, words)) self->stop();
+           }),
+           false},
   };
   return table;
 }
@@ -41,20 +46,26 @@ Status Runtime::call(PackedFunction function, void** arguments) {
   heap_.release_all();
   caller_ = std::this_thread::get_id();
   // Generated code has no destructors to run, and no tables for an exception to unwind by.
-  if (_setjmp(exit_) != 0) return Failed(Failure{FailureKind::fault, {fault_}});
+  if (_setjmp(exit_) != 0) return Failed(fault_);
   function(arguments);
   return {};
 }
 
 void* Runtime::allocate(std::size_t size, std::size_t alignment) {
   if (void* block = heap_.allocate(size, alignment)) return block;
-  fault_ = {.message = "the kernel could not allocate " + format_bytes(size)};
+  fault_ = fail(FailureKind::fault, "the kernel could not allocate {}", format_bytes(size)).value();
   stop();
+}
+
+bool Runtime::launch(std::size_t site, const std::int64_t* words) {
+  const Status status = on_launch(site, words);
+  if (!status) fault_ = status.error();
+  return status.has_value();
 }
 
 void Runtime::stop() {
   if (std::this_thread::get_id() == caller_) _longjmp(exit_, 1);
-  std::fputs((to_string(fault_) + "\n").c_str(), stderr);
+  std::fputs((fault_.text() + "\n").c_str(), stderr);
   std::abort();
 }
 

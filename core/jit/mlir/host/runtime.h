@@ -1,6 +1,8 @@
 #pragma once
 
 #include <csetjmp>
+#include <cstdint>
+#include <functional>
 #include <span>
 #include <string_view>
 #include <thread>
@@ -16,6 +18,9 @@ using PackedFunction = void (*)(void**);
 /// Generated code calls this with the number of a check that failed.
 inline constexpr std::string_view failed_check_function = "wattlab_check_failed";
 
+/// Generated code calls this with the number of a LaunchSite and the address of its words.
+inline constexpr std::string_view launch_function = "wattlab_launch_grid";
+
 /// What one kernel's code calls while it runs.
 class Runtime {
  public:
@@ -23,6 +28,7 @@ class Runtime {
   struct Hook {
     std::string_view name;
     void* function;
+    bool manages_memory = true;
   };
   static std::span<const Hook> hooks();
 
@@ -32,14 +38,17 @@ class Runtime {
   /// Takes back what the previous call left allocated, its results too, and calls `function`.
   Status call(PackedFunction function, void** arguments);
 
+  std::function<Status(std::size_t site, const std::int64_t* words)> on_launch;
+
  private:
   void* allocate(std::size_t size, std::size_t alignment);
+  bool launch(std::size_t site, const std::int64_t* words);
   /// Leaves the kernel. Only the calling thread can; any other ends the process.
   [[noreturn]] void stop();
 
   Heap heap_;
   Diagnostics checks_;
-  Diagnostic fault_;
+  Failure fault_;
   std::thread::id caller_;
   std::jmp_buf exit_{};
 };

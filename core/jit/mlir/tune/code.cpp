@@ -15,6 +15,9 @@ namespace scf = mlir::scf;
 void annotate(scf::ForOp loop, LoopHint hint) {
   const char* text = "#llvm.loop_annotation<disableNonforced = true>";
   if (hint == LoopHint::vectorize) text = "#llvm.loop_annotation<unroll = <disable = true>>";
+  if (hint == LoopHint::vectorize_and_interleave) {
+    text = "#llvm.loop_annotation<interleave = <count = 4 : i32>, unroll = <disable = true>>";
+  }
   if (hint == LoopHint::unroll) text = "#llvm.loop_annotation<unroll = <count = 4 : i32>>";
   loop->setAttr("loop_annotation", mlir::parseAttribute(text, loop.getContext()));
 }

@@ -49,7 +49,7 @@ class Index {
 using Values = llvm::SmallVector<mlir::Value>;
 
 /// What LLVM may do with a loop. Each freedom costs compile time.
-enum class LoopHint { leave, vectorize, unroll };
+enum class LoopHint { leave, vectorize, vectorize_and_interleave, unroll };
 
 /// A builder with shorthands for loops over flat memory.
 class Code : public mlir::ImplicitLocOpBuilder {

@@ -14,6 +14,7 @@ namespace memref = mlir::memref;
 
 /// A reduction of no more turns than this, such as a 3×3 window, is written out in full.
 constexpr std::int64_t max_unrolled_turns = 16;
+constexpr std::int64_t long_reduction = 128;
 
 /// Adds `scale` × `expression` to `terms`: a factor for each loop, then a constant. False if the
 /// expression is not linear.
@@ -312,9 +313,12 @@ Values Nest::write_reduction(const Point& point, llvm::ArrayRef<Loop> rest,
     return write_reduction(point.advanced(rest.front(), i), rest.drop_front(), so_far);
   };
   const auto turns = rest.front().extent.known();
-  if (!turns || !has_short_reduction()) {
-    return code_.fold(rest.front().extent, totals, step,
-                      rest.size() == 1 ? LoopHint::vectorize : LoopHint::leave);
+  if (!turns ||
+      !has_short_reduction()) {  // Several totals at once hide the wait for each addition.
+    const LoopHint hint = turns.value_or(long_reduction) >= long_reduction
+                              ? LoopHint::vectorize_and_interleave
+                              : LoopHint::vectorize;
+    return code_.fold(rest.front().extent, totals, step, rest.size() == 1 ? hint : LoopHint::leave);
   }
   Values so_far = totals;
   for (std::int64_t i = 0; i < *turns; ++i) so_far = step(code_.index(i), so_far);

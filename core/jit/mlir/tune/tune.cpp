@@ -19,7 +19,9 @@ using mlir::Value;
 
 // In the units of cost_of: what a thread must have to do to be worth waking.
 constexpr double least_loop_work = 100e3;
-constexpr double least_product_work = 400e3;
+constexpr double least_product_work = 1.5e6;
+/// With less work than this, the data is likely in the cache.
+constexpr double least_prefetched_work = 5e6;
 constexpr std::int64_t shortest_row = 32;
 constexpr std::size_t max_fused_operations = 16;
 
@@ -30,8 +32,7 @@ int tasks_for(mlir::Operation* place, double shares, const Machine& machine) {
 }
 
 void note_reordering(mlir::Operation* operation, const char* how) {
-  mlir::emitRemark(operation->getLoc())
-      << "this is summed in another order than written (" << how << "); -O1 keeps the order";
+  mlir::emitRemark(operation->getLoc()) << "summed " << how << "; -O1 keeps the written order";
 }
 
 /// The memory that a view is of, if no other value is known to share it.
@@ -47,8 +48,10 @@ Value storage_of(Value buffer) {
     return definition && definition.getConstant() ? buffer : nullptr;
   }
   auto function = mlir::dyn_cast<mlir::func::FuncOp>(buffer.getParentBlock()->getParentOp());
-  const bool is_argument = mlir::isa<mlir::BlockArgument>(buffer) && function &&
-                           function.isPublic() && buffer.getParentBlock()->isEntryBlock();
+  const bool is_argument =
+      mlir::isa<mlir::BlockArgument>(buffer) && function &&
+      (function.isPublic() || function->hasAttr("wattlab.distinct_arguments")) &&
+      buffer.getParentBlock()->isEntryBlock();
   return is_argument ? buffer : nullptr;
 }
 
@@ -99,7 +102,7 @@ void pack_contractions(mlir::ModuleOp module, Machine machine) {
     share.threads = tasks_for(operation, is_large ? machine.threads : 1, machine);
     write_contraction(operation, fill != nullptr, share);
     if (mlir::getElementTypeOrSelf(operation.getDpsInits().front()).isFloat()) {
-      note_reordering(operation, "in blocks, with fused multiply-adds");
+      note_reordering(operation, "in blocks");
     }
     operation.erase();
     if (fill != nullptr) fill->erase();
@@ -121,6 +124,33 @@ SizeKey size_key(Value buffer, std::int64_t axis) {
     return size_key(dimension.getSource(), *dimension.getConstantIndex());
   }
   return {size, -1};
+}
+
+struct Stream {
+  Value memory;
+  Index start;
+};
+
+/// Writes a nest of one loop in chunks, and before each asks for as much of every stream. The
+/// memory then works on the next row while the core works on this one.
+void write_prefetching(Code& code, Nest& nest, llvm::ArrayRef<Stream> streams) {
+  constexpr std::int64_t chunk = 128;
+  constexpr std::int64_t line_bits = 512;
+  const Loop whole = nest.loops.front();
+  const Point start = nest.origin;
+  code.loop(code.index(0), whole.extent, code.index(chunk), [&](Index at) {
+    for (const Stream& stream : streams) {
+      const mlir::Type element = mlir::getElementTypeOrSelf(stream.memory);
+      const std::int64_t bits = element.isIndex() ? 64 : element.getIntOrFloatBitWidth();
+      for (std::int64_t i = 0; i < chunk; i += std::max<std::int64_t>(line_bits / bits, 1)) {
+        memref::PrefetchOp::create(code, stream.memory, Value(stream.start + at + i), false, 3,
+                                   true);
+      }
+    }
+    nest.origin = start.advanced(whole, at);
+    nest.loops.front().extent = (whole.extent - at).at_most(chunk);
+    nest.write(1);
+  });
 }
 
 /// Operations in a row that take each row of their data through all of their steps in turn.
@@ -149,11 +179,22 @@ class RowGroup {
     const Index count = turns_of(code, llvm::ArrayRef(first.loops).take_front(rank_));
     double cost = 0;
     for (const LinalgOp member : members_) cost += cost_of(member);
+    const LinalgOp costliest = *std::ranges::max_element(members_, {}, cost_of);
     const int tasks = tasks_for(members_.back(), cost / least_loop_work, machine);
     code.tasks(tasks, [&](Index task) {
       const RowBuffers buffers = allocate_rows(code);
       code.loop(count * task / tasks, count * (task + 1) / tasks, code.index(1), [&](Index row) {
-        for (const LinalgOp member : members_) write_row(code, member, buffers, row);
+        for (const LinalgOp member : members_) {
+          Nest nest = row_of(code, member, buffers, row);
+          nest.simplify();
+          if (nest.allow_reordering()) note_reordering(member, "in vector lanes");
+          const bool can_chunk = nest.loops.size() == 1 && nest.loops.front().parallel;
+          if (member == costliest && can_chunk && cost >= least_prefetched_work) {
+            write_prefetching(code, nest, streams_of(code, buffers, row + 1));
+          } else {
+            nest.write(1);
+          }
+        }
       });
     });
     for (LinalgOp member : members_) member.erase();
@@ -227,14 +268,29 @@ class RowGroup {
     }
     return buffers;
   }
-
-  void write_row(Code& code, LinalgOp member, const RowBuffers& buffers, Index row) const {
+  Nest row_of(Code& code, LinalgOp member, const RowBuffers& buffers, Index row) const {
     Nest nest(code, member, buffers);
     nest.origin = nest.origin.advanced(llvm::ArrayRef(nest.loops).take_front(rank_), row);
     nest.loops.erase(nest.loops.begin(), nest.loops.begin() + rank_);
-    nest.simplify();
-    if (nest.allow_reordering()) note_reordering(member, "in vector lanes");
-    nest.write(1);
+    return nest;
+  }
+
+  /// Where `row` starts in each buffer that the group goes through from end to end.
+  llvm::SmallVector<Stream> streams_of(Code& code, const RowBuffers& buffers, Index row) const {
+    llvm::SmallVector<Stream> streams;
+    llvm::DenseSet<Value> seen;
+    for (LinalgOp member : members_) {
+      const Nest nest = row_of(code, member, buffers, row);
+      for (mlir::OpOperand& operand : member->getOpOperands()) {
+        const unsigned number = operand.getOperandNumber();
+        if (nest.loops.size() == 1 && nest.loops.front().strides[number].is(1) &&
+            goes_by_rows(member, operand) && !buffers.memory.contains(operand.get()) &&
+            seen.insert(operand.get()).second) {
+          streams.push_back({nest.memory[number], nest.origin.offsets[number]});
+        }
+      }
+    }
+    return streams;
   }
 
   unsigned rank_;

@@ -14,6 +14,9 @@ class MlirProgram final : public Program {
                                           const CompileRequest& request) override {
     return backend.compile_mlir(source_, request);
   }
+  Result<std::string> generate_ptx(Backend& backend) override {
+    return backend.mlir_to_ptx(source_);
+  }
 
  private:
   Source source_;

@@ -200,6 +200,10 @@ class EngineTest : public QObject {
     QTest::newRow("missing external")
         << "\nfunc.func private @nowhere()\nfunc.func @f() { call @nowhere() : () -> ()\nreturn }"
         << "k.mlir:2:1: error: no library has the external function 'nowhere'";
+    QTest::newRow("no lowering")
+        << "func.func @f() {\n  %t = async.execute { async.yield }\n  async.await %t : "
+           "!async.token\n  return }"
+        << "k.mlir:2:8: error: the default pipeline cannot lower this async.execute";
     QTest::newRow("deep") << QString(100000, '[') << "k.mlir:1:257: error: brackets nest";
     QTest::newRow("missing argument") << doubling << "twice takes 1 argument, but has 0";
   }
@@ -217,6 +221,17 @@ class EngineTest : public QObject {
     QCOMPARE(to_string(description->entries[0]), "twice(x: f32[?]) -> (f32[?])");
     QCOMPARE(description->entries[0].parameters[0].passing, Passing::tensor);
     QCOMPARE(description->default_entry, "");
+  }
+
+  void reads_bytecode() {
+    const Scratch scratch;
+    const auto written = capture(
+        {WATTLAB_MLIR_OPT, "--emit-bytecode", scratch.write("k.mlir", doubling)}, Seconds(60));
+    if (!written) QSKIP("mlir-opt is not here");
+    QVERIFY(written->output.starts_with("ML"));
+    const auto outputs = run_mlir(compiler_, written->output, {floats({4})});
+    VERIFY_OK(outputs);
+    QCOMPARE(values_of(outputs->front()), Values{8});
   }
 
   void leaves_tensor_arguments_alone() {

@@ -148,6 +148,11 @@ class TuneTest : public QObject {
     }));
   }
 
+  void large_rows_are_prefetched_and_agree() {
+    const KernelText kernel = softmax_kernel({500, 1001}, 1, false);
+    QCOMPARE(difference(kernel.text, kernel.arguments(1), {.threads = 3}, {1e-4, 0}), "");
+  }
+
   void empty_products_are_safe() {
     for (const Matmul& sizes : {Matmul{0, 9, 9}, Matmul{9, 0, 9}, Matmul{9, 9, 0}}) {
       const KernelText kernel = matmul_kernel({sizes.m, sizes.n, sizes.k, 0, false, false, true});
@@ -193,7 +198,7 @@ class TuneTest : public QObject {
     VERIFY_OK(kernel);
     const Diagnostics said = (*kernel)->report().diagnostics;
     QCOMPARE(said.size(), 1U);
-    VERIFY_CONTAINS(to_string(said.front()), "k.mlir:4:10: note: this is summed in another order");
+    VERIFY_CONTAINS(to_string(said.front()), "k.mlir:4:10: note: summed in vector lanes");
   }
 };
 

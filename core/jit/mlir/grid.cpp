@@ -1,0 +1,301 @@
+#include "core/jit/mlir/grid.h"
+
+#include <mlir/Dialect/GPU/IR/GPUDialect.h>
+#include <mlir/Dialect/LLVMIR/LLVMDialect.h>
+
+#include "core/jit/mlir/engine.h"
+#include "core/jit/mlir/tune/nest.h"
+
+namespace wattlab::jit {
+namespace {
+
+namespace arith = mlir::arith;
+namespace gpu = mlir::gpu;
+namespace memref = mlir::memref;
+using mlir::Value;
+using mlir::func::FuncOp;
+
+constexpr std::int64_t block_size = 256;
+
+/// NVIDIA's own math library is not free to ship, so these become polynomials.
+constexpr std::array<llvm::StringRef, 15> approximated{"acos", "asin",  "atan", "atan2", "cbrt",
+                                                       "cos",  "erf",   "erfc", "exp",   "expm1",
+                                                       "log",  "log1p", "log2", "sin",   "tanh"};
+constexpr std::array<llvm::StringRef, 18> native{
+    "absf",     "absi",  "ceil",  "copysign", "ctlz",      "ctpop", "cttz", "floor", "fma",
+    "isfinite", "isinf", "isnan", "round",    "roundeven", "rsqrt", "sqrt", "trunc", "clampf"};
+
+bool is_on_device(mlir::Operation* operation) {
+  return operation->getParentOfType<gpu::LaunchOp>() ||
+         operation->getParentOfType<gpu::GPUModuleOp>();
+}
+
+void write_grid(mlir::linalg::LinalgOp operation) {
+  Code code(operation);
+  Nest outside(code, operation);
+  outside.simplify();
+  const Index one = code.index(1);
+  const Index blocks = turns_of(code, outside.parallel_loops()).ceil_div(block_size).at_least(1);
+  auto launch = gpu::LaunchOp::create(code, blocks, one, one, code.index(block_size), one, one);
+
+  // The views are made again inside, so that the kernel's parameters are the operands themselves.
+  code.setInsertionPointToStart(&launch.getBody().front());
+  Nest nest(code, operation);
+  nest.simplify();
+  const Index thread =
+      Index(code, launch.getBlockIds().x) * block_size + Index(code, launch.getThreadIds().x);
+  code.branch(
+      thread + 1 <= turns_of(code, nest.parallel_loops()),
+      [&] { nest.write_element(nest.origin.advanced(nest.parallel_loops(), thread)); }, [] {});
+  gpu::TerminatorOp::create(code);
+  operation.erase();
+}
+
+/// Moves all device code into one `gpu.module` of a module of its own, under distinct names.
+OwnedModule gather_kernels(mlir::ModuleOp module) {
+  OwnedModule device = mlir::ModuleOp::create(module.getLoc());
+  auto builder = mlir::OpBuilder::atBlockEnd(device->getBody());
+  auto kernels = gpu::GPUModuleOp::create(builder, module.getLoc(), "kernels");
+  for (auto part : collect<gpu::GPUModuleOp>(module)) {
+    mlir::SymbolTable symbols(part);
+    for (auto symbol : llvm::to_vector(part.getOps<mlir::SymbolOpInterface>())) {
+      std::string stem = symbol.getName().str();
+      std::ranges::replace_if(stem, [](char letter) { return !llvm::isAlnum(letter); }, '_');
+      std::string name = stem;
+      const auto is_taken = [&] {
+        mlir::Operation* sibling = symbols.lookup(name);
+        return kernels.lookupSymbol(name) != nullptr || (sibling != nullptr && sibling != symbol);
+      };
+      for (int number = 2; is_taken(); ++number) name = fmt::format("{}_{}", stem, number);
+      if (name != symbol.getName()) (void)symbols.rename(symbol, name);
+    }
+    auto& gathered = kernels.getBody()->getOperations();
+    gathered.splice(gathered.end(), part.getBody()->getOperations());
+    part.erase();
+  }
+  return device;
+}
+
+bool takes_plain_pointers(gpu::GPUFuncOp kernel) {
+  return llvm::all_of(kernel.getArgumentTypes(), [](mlir::Type type) {
+    const auto buffer = mlir::dyn_cast<mlir::MemRefType>(type);
+    return !buffer || (buffer.hasStaticShape() && buffer.getLayout().isIdentity());
+  });
+}
+
+void refuse_library_math(mlir::ModuleOp device) {
+  device.walk([](mlir::Operation* operation) {
+    const mlir::OperationName name = operation->getName();
+    if (name.getDialectNamespace() == "math" && !llvm::is_contained(native, name.stripDialect())) {
+      operation->emitError() << "a grid kernel cannot compute " << name.getStringRef() << " of "
+                             << operation->getOperand(0).getType();
+    }
+  });
+}
+
+/// The conversion to NVVM forbids these as operations, expecting NVIDIA's library to do them.
+void call_intrinsics(mlir::ModuleOp device) {
+  namespace LLVM = mlir::LLVM;
+  mlir::IRRewriter rewriter(device.getContext());
+  device.walk([&](mlir::Operation* operation) {
+    if (!mlir::isa<LLVM::CopySignOp, LLVM::FAbsOp, LLVM::FCeilOp, LLVM::FFloorOp, LLVM::FMAOp,
+                   LLVM::RoundEvenOp, LLVM::RoundOp, LLVM::SqrtOp>(operation)) {
+      return;
+    }
+    const llvm::StringRef name = operation->getName().getStringRef().rsplit('.').second;
+    rewriter.setInsertionPoint(operation);
+    rewriter.replaceOpWithNewOp<LLVM::CallIntrinsicOp>(operation, operation->getResult(0).getType(),
+                                                       rewriter.getStringAttr("llvm." + name),
+                                                       operation->getOperands());
+  });
+}
+
+Result<std::string> lower_to_ptx(mlir::ModuleOp device, bool bare_pointers, const Passes& host) {
+  Passes passes = host.on(device);
+  approximate_math(passes, approximated);
+  if (passes.has("math.")) passes.apply("wattlab-check-math", refuse_library_math);
+  passes.run_for("vector.", "gpu.module(convert-vector-to-scf{full-unroll})");
+  passes.run("expand-strided-metadata,lower-affine,canonicalize,cse,convert-scf-to-cf");
+  passes.run_for("vector.", "convert-vector-to-llvm");
+  // These go first, since the conversion to NVVM would call NVIDIA's library for some of them.
+  passes.run("convert-math-to-llvm,convert-arith-to-llvm");
+  if (passes.has("llvm.intr.")) passes.apply("wattlab-call-intrinsics", call_intrinsics);
+  passes.run(
+      fmt::format("gpu.module(convert-gpu-to-nvvm{{use-bare-ptr-memref-call-conv={}}}),"
+                  "reconcile-unrealized-casts",
+                  bare_pointers));
+  passes.verify();
+  TRY(passes.status());
+  return emit_ptx(&device.getBody()->front(), passes.messages());
+}
+
+Value as_word(Code& code, Value value) {
+  const mlir::Type word = code.getI64Type();
+  if (value.getType().isIndex()) return arith::IndexCastOp::create(code, word, value);
+  const mlir::Type bits = code.getIntegerType(value.getType().getIntOrFloatBitWidth());
+  if (value.getType() != bits) value = arith::BitcastOp::create(code, bits, value);
+  return bits == word ? value : arith::ExtUIOp::create(code, word, value);
+}
+
+std::optional<std::size_t> byte_width(mlir::Type type) {
+  if (type.isIndex()) return sizeof(std::int64_t);
+  if (!type.isIntOrFloat() || type.getIntOrFloatBitWidth() > 64) return std::nullopt;
+  return llvm::PowerOf2Ceil((type.getIntOrFloatBitWidth() + 7) / 8);
+}
+
+/// Writes a call of the runtime in front of `launch`.
+void write_launch(gpu::LaunchFuncOp launch, FuncOp runtime, std::size_t number, LaunchSite& site) {
+  Code code(launch);
+  const gpu::KernelDim3 grid = launch.getGridSizeOperandValues();
+  const gpu::KernelDim3 block = launch.getBlockSizeOperandValues();
+  const Value shared = launch.getDynamicSharedMemorySize();
+  Values words{grid.x, grid.y, grid.z, block.x, block.y, block.z};
+  words.push_back(shared ? shared : code.index(0));
+  for (const Value operand : launch.getKernelOperands()) {
+    auto buffer = mlir::dyn_cast<mlir::MemRefType>(operand.getType());
+    const auto bytes = byte_width(buffer ? buffer.getElementType() : operand.getType());
+    if (!bytes || (buffer && !buffer.isStrided())) {
+      launch.emitError("a grid kernel cannot take ") << operand.getType();
+      return;
+    }
+    site.parameters.push_back({fmt::format("parameter {}", site.parameters.size() + 1), *bytes});
+    if (!buffer) {
+      words.push_back(operand);
+      continue;
+    }
+    site.parameters.back().rank = buffer.getRank();
+    words.push_back(memref::ExtractAlignedPointerAsIndexOp::create(code, operand));
+    llvm::append_range(
+        words, memref::ExtractStridedMetadataOp::create(code, operand).getResults().drop_front());
+  }
+
+  // At the function's start, so that a loop of launches does not grow the stack.
+  auto entry = mlir::OpBuilder::atBlockBegin(&launch->getParentOfType<FuncOp>().front());
+  const Value list = memref::AllocaOp::create(
+      entry, code.getLoc(), mlir::MemRefType::get({std::ssize(words)}, code.getI64Type()));
+  for (std::int64_t i = 0; i < std::ssize(words); ++i) {
+    code.store(as_word(code, words[i]), list, code.index(i));
+  }
+  const Value address = memref::ExtractAlignedPointerAsIndexOp::create(code, list);
+  mlir::func::CallOp::create(code, runtime,
+                             Values{code.index(static_cast<std::int64_t>(number)), address});
+}
+
+/// The runtime copies around each launch and waits for it, so device memory is host memory here.
+void lower_host_operations(mlir::ModuleOp module) {
+  llvm::SmallVector<mlir::Operation*> done;
+  module.walk([&](mlir::Operation* operation) {
+    if (operation->getName().getDialectNamespace() != "gpu") return;
+    Code code(operation);
+    if (auto allocation = mlir::dyn_cast<gpu::AllocOp>(operation)) {
+      allocation.getMemref().replaceAllUsesWith(
+          memref::AllocOp::create(code, allocation.getType(), allocation.getDynamicSizes(),
+                                  allocation.getSymbolOperands(), nullptr));
+    } else if (auto release = mlir::dyn_cast<gpu::DeallocOp>(operation)) {
+      memref::DeallocOp::create(code, release.getMemref());
+    } else if (auto copy = mlir::dyn_cast<gpu::MemcpyOp>(operation)) {
+      memref::CopyOp::create(code, copy.getSrc(), copy.getDst());
+    } else if (auto fill = mlir::dyn_cast<gpu::MemsetOp>(operation)) {
+      mlir::linalg::FillOp::create(code, fill.getValue(), fill.getDst());
+    } else if (!mlir::isa<gpu::LaunchFuncOp, gpu::WaitOp, gpu::HostRegisterOp,
+                          gpu::HostUnregisterOp>(operation)) {
+      operation->emitError() << operation->getName().getStringRef() << " is not supported here";
+      return;
+    }
+    done.push_back(operation);
+  });
+  for (mlir::Operation* operation : llvm::reverse(done)) {
+    if (operation->use_empty()) {
+      operation->erase();
+    } else {
+      operation->emitError("only gpu operations may use the token of this one");
+    }
+  }
+}
+
+bool only_launches(mlir::ModuleOp module) {
+  bool plain = true;
+  module.walk([&](mlir::Operation* operation) {
+    if (mlir::isa<memref::AllocOp>(operation)) {
+      plain = plain && mlir::isa<FuncOp>(operation->getParentOp());
+    } else if (operation->getNumRegions() == 0 && !mlir::isMemoryEffectFree(operation)) {
+      plain = plain && mlir::isa<gpu::LaunchFuncOp, memref::DeallocOp, memref::GlobalOp>(operation);
+    }
+  });
+  return plain;
+}
+
+}  // namespace
+
+std::string add_launcher(mlir::Operation* kernel, const LaunchShape& shape) {
+  auto function = mlir::cast<gpu::GPUFuncOp>(kernel);
+  auto module = kernel->getParentOfType<mlir::ModuleOp>();
+  module->setAttr("gpu.container_module", mlir::UnitAttr::get(module.getContext()));
+  std::string name = "wattlab_run_" + function.getName().str();
+  Code code(kernel);
+  code.setInsertionPointToEnd(module.getBody());
+  auto launcher = FuncOp::create(code, name, function.getFunctionType());
+  code.setInsertionPointToStart(launcher.addEntryBlock());
+  const auto sizes = [&](const Dim3& size) {
+    const auto constant = [&](std::int64_t number) { return Value(code.index(number)); };
+    return gpu::KernelDim3{constant(size.x), constant(size.y), constant(size.z)};
+  };
+  const Value shared =
+      arith::ConstantIntOp::create(code, static_cast<std::int64_t>(shape.shared_bytes), 32);
+  gpu::LaunchFuncOp::create(code, function, sizes(shape.grid), sizes(shape.block), shared,
+                            launcher.getArguments());
+  mlir::func::ReturnOp::create(code);
+  return name;
+}
+
+void linalg_to_grids(Passes& passes) {
+  if (!passes.has("linalg.")) return;
+  passes.module().getContext()->getOrLoadDialect<gpu::GPUDialect>();
+  passes.apply("wattlab-linalg-to-grids", [](mlir::ModuleOp module) {
+    copies_to_linalg(module);
+    for (const auto operation : collect<mlir::linalg::LinalgOp>(module)) {
+      if (!is_on_device(operation) && is_regular(operation)) write_grid(operation);
+    }
+  });
+  passes.run("canonicalize");
+}
+
+Result<GridProgram> split_off_grids(Passes& passes) {
+  passes.run_for("gpu.terminator", "gpu-launch-sink-index-computations,gpu-kernel-outlining");
+  TRY(passes.status());
+  mlir::ModuleOp module = passes.module();
+  const auto launches = collect<gpu::LaunchFuncOp>(module);
+  const auto kernels = llvm::map_to_vector(launches, [&](gpu::LaunchFuncOp launch) {
+    return module.lookupSymbol<mlir::SymbolOpInterface>(launch.getKernel());
+  });
+  if (llvm::is_contained(kernels, nullptr)) {
+    return passes.messages().failure("a launch names a kernel that has no gpu.func");
+  }
+  const OwnedModule device = gather_kernels(module);
+
+  GridProgram program{
+      .bare_pointers = llvm::all_of(collect<gpu::GPUFuncOp>(*device), takes_plain_pointers),
+      .only_launches = only_launches(module)};
+  passes.apply("wattlab-call-grids", [&](mlir::ModuleOp) {
+    auto builder = mlir::OpBuilder::atBlockEnd(module.getBody());
+    const mlir::Type index = builder.getIndexType();
+    auto runtime = FuncOp::create(builder, module.getLoc(), launch_function,
+                                  builder.getFunctionType({index, index}, {}));
+    runtime.setPrivate();
+    for (std::size_t i = 0; i < launches.size(); ++i) {
+      program.sites.push_back({mlir::SymbolTable::getSymbolName(kernels[i]).str(),
+                               passes.messages().place(launches[i]->getLoc())});
+      write_launch(launches[i], runtime, i, program.sites.back());
+    }
+    lower_host_operations(module);
+    // The device's copies of temporaries are known by the host's addresses, which must stay.
+    if (!program.only_launches) return;
+    for (auto release : collect<memref::DeallocOp>(module)) release.erase();
+  });
+  passes.run_for("linalg.", "convert-linalg-to-loops");
+  TRY(passes.status());
+  program.ptx = TRY(lower_to_ptx(*device, program.bare_pointers, passes));
+  return program;
+}
+
+}  // namespace wattlab::jit

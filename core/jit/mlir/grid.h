@@ -1,0 +1,18 @@
+#pragma once
+
+#include "core/jit/mlir/host/grid_kernel.h"
+#include "core/jit/mlir/passes.h"
+
+namespace wattlab::jit {
+
+/// Adds a host function that launches the `gpu.func` `kernel`, and gives its name.
+std::string add_launcher(mlir::Operation* kernel, const LaunchShape& shape);
+
+/// Makes each regular linalg operation a grid kernel with a thread for each element of its result.
+void linalg_to_grids(Passes& passes);
+
+/// Compiles the module's grid kernels to PTX, and leaves host code that calls the runtime to
+/// launch them.
+Result<GridProgram> split_off_grids(Passes& passes);
+
+}  // namespace wattlab::jit

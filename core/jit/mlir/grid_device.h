@@ -1,0 +1,18 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "core/base/source.h"
+#include "core/kernel/loaded_module.h"
+
+namespace wattlab::jit {
+
+/// Where the PTX of grid kernels runs.
+struct GridDevice {
+  std::function<Result<std::unique_ptr<LoadedModule>>(const Source& ptx)> load;
+  /// Whether linalg operations become grid kernels too.
+  bool takes_linalg = false;
+};
+
+}  // namespace wattlab::jit

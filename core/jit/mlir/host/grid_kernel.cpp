@@ -1,0 +1,253 @@
+#include "core/jit/mlir/host/grid_kernel.h"
+
+#include <algorithm>
+#include <limits>
+#include <map>
+
+namespace wattlab::jit {
+namespace {
+
+constexpr std::size_t shape_words = 7;
+constexpr std::size_t max_recorded_launches = 4096;
+
+struct Launch {
+  const LaunchSite* site = nullptr;
+  std::vector<std::int64_t> words;
+};
+
+/// The copies on the device of the host's buffers, by where those start.
+class Mirrors {
+ public:
+  explicit Mirrors(LoadedModule& module) : module_(module) {}
+
+  Status upload(std::span<std::byte> host, std::string_view name) {
+    DeviceRange& range = ranges_[host.data()];
+    if (range.address == 0 || range.size < host.size()) {
+      if (range.address != 0) spares_.push_back(range);
+      range = TRY(take(host.size(), name));
+    }
+    return module_.write(range.address, host);
+  }
+
+  /// Writes only if something changed, since what a kernel only reads may be read-only here.
+  Status download(std::span<std::byte> host) {
+    scratch_.resize(host.size());
+    TRY(module_.read(address_of(host.data()), scratch_));
+    if (!std::ranges::equal(scratch_, host)) std::ranges::copy(scratch_, host.begin());
+    return {};
+  }
+
+  Status download_all() {
+    for (const auto& [start, range] : ranges_) TRY(download({start, range.size}));
+    return {};
+  }
+
+  std::uint64_t address_of(std::byte* start) const { return ranges_.at(start).address; }
+
+  /// A module never frees memory, so it is kept for the next buffers.
+  void forget() {
+    for (const auto& [start, range] : ranges_) spares_.push_back(range);
+    ranges_.clear();
+  }
+
+ private:
+  Result<DeviceRange> take(std::size_t size, std::string_view name) {
+    const auto spare = std::ranges::find(spares_, size, &DeviceRange::size);
+    if (spare == spares_.end()) {
+      return DeviceRange{TRY(module_.allocate(std::max<std::size_t>(size, 1), name)).address, size};
+    }
+    const DeviceRange range = *spare;
+    spares_.erase(spare);
+    return range;
+  }
+
+  LoadedModule& module_;
+  std::map<std::byte*, DeviceRange> ranges_;
+  std::vector<DeviceRange> spares_;
+  std::vector<std::byte> scratch_;
+};
+
+std::size_t word_count(const GridParameter& parameter) {
+  return parameter.rank ? 2 + 2 * *parameter.rank : 1;
+}
+
+/// Calls `visit` with each parameter and its words.
+template <typename Visit>
+Status each_parameter(const Launch& launch, Visit visit) {
+  std::span words = std::span(launch.words).subspan(shape_words);
+  for (const GridParameter& parameter : launch.site->parameters) {
+    TRY(visit(parameter, words.first(word_count(parameter))));
+    words = words.subspan(word_count(parameter));
+  }
+  return {};
+}
+
+/// From the start of a memref's buffer to its last element.
+std::span<std::byte> reach_of(const GridParameter& parameter, std::span<const std::int64_t> words) {
+  auto* start = reinterpret_cast<std::byte*>(words[0]);
+  std::int64_t last = words[1];
+  for (std::size_t axis = 0; axis < *parameter.rank; ++axis) {
+    const std::int64_t size = words[2 + axis];
+    if (size <= 0) return {start, 0};
+    last += std::max<std::int64_t>((size - 1) * words[2 + *parameter.rank + axis], 0);
+  }
+  return {start, (last + 1) * parameter.bytes};
+}
+
+Result<LaunchShape> shape_of(const Launch& launch) {
+  const auto sizes = std::span(launch.words).first(shape_words - 1);
+  const auto size = [&](std::size_t i) { return static_cast<std::uint32_t>(sizes[i]); };
+  for (const std::int64_t given : sizes) {
+    if (given < 1 || given > std::numeric_limits<std::int32_t>::max()) {
+      return fail("a size of the grid or block is {}", given);
+    }
+  }
+  return LaunchShape{{size(0), size(1), size(2)},
+                     {size(3), size(4), size(5)},
+                     static_cast<std::size_t>(launch.words[shape_words - 1])};
+}
+
+/// The first launch runs the host code, with copies around each grid kernel. If that code only
+/// launches, later ones repeat its grid kernels on the data that is already on the device.
+class GridKernel final : public Kernel {
+ public:
+  GridKernel(Abi abi, MachineCode code, Report report, GridProgram program,
+             std::unique_ptr<LoadedModule> module)
+      : program_(std::move(program)), module_(std::move(module)), mirrors_(*module_) {
+    code.runtime->on_launch = [this](std::size_t site, const std::int64_t* words) {
+      return placed(program_.sites[site], launch_from_host(program_.sites[site], words));
+    };
+    host_ = make_host_kernel(std::move(abi), std::move(code), std::move(report));
+  }
+
+  Status bind(std::span<const Argument> arguments) override {
+    mirrors_.forget();
+    recorded_.clear();
+    is_recorded_ = false;
+    host_is_stale_ = false;
+    return host_->bind(arguments);
+  }
+
+  Result<Seconds> launch(int count) override {
+    if (!program_.only_launches) return host_->launch(count);
+    Seconds time{};
+    if (!is_recorded_ && count > 0) {
+      recorded_.clear();
+      device_time_ = {};
+      const Seconds whole = TRY(host_->launch(1));
+      if (!program_.only_launches) return whole + TRY(host_->launch(count - 1));
+      is_recorded_ = true;
+      time = device_time_;
+      --count;
+    }
+    if (count == 0) return time;
+    host_is_stale_ = true;
+    const int at_once = recorded_.size() == 1 ? count : 1;
+    for (int done = 0; done < count; done += at_once) {
+      for (const Launch& launch : recorded_)
+        time += TRY(placed(*launch.site, run(launch, at_once)));
+    }
+    return time;
+  }
+
+  Result<Outputs> read() override {
+    if (std::exchange(host_is_stale_, false)) TRY(mirrors_.download_all());
+    return host_->read();
+  }
+
+  Report report() override {
+    Report report = host_->report();
+    const Location& first = program_.sites.front().location;
+    Report device = module_->report();
+    report.append({.diagnostics = placed_in_source(std::move(device.diagnostics), first)});
+    // The device speaks of its latest launch, which is the whole work only if there is one.
+    if (recorded_.size() == 1) {
+      std::erase_if(device.facts, [&](const Fact& fact) {
+        return std::ranges::count(report.facts, fact.key, &Fact::key) > 0;
+      });
+      report.append({.facts = std::move(device.facts)});
+    }
+    if (!program_.only_launches) {
+      report.diagnostics.push_back({first, Severity::note,
+                                    "the host works on the data too, so the time includes its "
+                                    "code and the copies around each launch"});
+    }
+    return report;
+  }
+
+ private:
+  template <typename T>
+  static Result<T> placed(const LaunchSite& site, Result<T> result) {
+    if (result) return result;
+    Failure& failure = result.error();
+    return Failed(
+        Failure{failure.kind, placed_in_source(std::move(failure.diagnostics), site.location)});
+  }
+
+  Status launch_from_host(const LaunchSite& site, const std::int64_t* words) {
+    std::size_t count = shape_words;
+    for (const GridParameter& parameter : site.parameters) count += word_count(parameter);
+    const Launch launch{&site, {words, words + count}};
+    TRY(each_parameter(launch, [&](const GridParameter& parameter, auto fields) {
+      return parameter.rank ? mirrors_.upload(reach_of(parameter, fields), parameter.name)
+                            : Status();
+    }));
+    device_time_ += TRY(run(launch, 1));
+    if (recorded_.size() == max_recorded_launches) program_.only_launches = false;
+    if (program_.only_launches) recorded_.push_back(launch);
+    return each_parameter(launch, [&](const GridParameter& parameter, auto fields) {
+      return parameter.rank ? mirrors_.download(reach_of(parameter, fields)) : Status();
+    });
+  }
+
+  Result<Seconds> run(const Launch& launch, int count) {
+    ParameterBytes parameters;
+    const auto add = [&](std::uint64_t word, std::size_t size = sizeof(std::uint64_t)) {
+      const auto bytes = std::as_bytes(std::span(&word, 1)).first(size);
+      parameters.emplace_back(bytes.begin(), bytes.end());
+    };
+    TRY(each_parameter(launch, [&](const GridParameter& parameter, auto fields) {
+      if (!parameter.rank) {
+        add(fields[0], parameter.bytes);
+        return Status();
+      }
+      const std::uint64_t address = mirrors_.address_of(reach_of(parameter, fields).data());
+      add(address);
+      if (program_.bare_pointers) return Status();
+      add(address);
+      for (const std::int64_t field : fields.subspan(1)) add(field);
+      return Status();
+    }));
+    return module_->launch(launch.site->entry, TRY(shape_of(launch)), parameters, count);
+  }
+
+  GridProgram program_;
+  std::unique_ptr<LoadedModule> module_;
+  Mirrors mirrors_;
+  std::unique_ptr<Kernel> host_;
+  std::vector<Launch> recorded_;
+  Seconds device_time_{};
+  bool is_recorded_ = false;
+  bool host_is_stale_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Kernel> make_grid_kernel(Abi abi, MachineCode code, Report report,
+                                         GridProgram program,
+                                         std::unique_ptr<LoadedModule> module) {
+  return std::make_unique<GridKernel>(std::move(abi), std::move(code), std::move(report),
+                                      std::move(program), std::move(module));
+}
+
+Diagnostics placed_in_source(Diagnostics diagnostics, const Location& location) {
+  for (Diagnostic& said : diagnostics) {
+    if (const int line = said.location.position.line; line > 0) {
+      said.message += fmt::format(" (line {} of the generated PTX)", line);
+    }
+    said.location = location;
+  }
+  return diagnostics;
+}
+
+}  // namespace wattlab::jit

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/jit/mlir/host/kernel.h"
+#include "core/kernel/loaded_module.h"
+
+namespace wattlab::jit {
+
+struct GridParameter {
+  std::string name;
+  /// Of the scalar, or of one element.
+  std::size_t bytes = 0;
+  /// Set for a memref.
+  std::optional<std::size_t> rank;
+};
+
+/// A place where host code launches a grid kernel. It passes 64-bit words: the grid, the block,
+/// the dynamic shared bytes, then each scalar's bits or memref's address, offset, sizes and
+/// strides.
+struct LaunchSite {
+  std::string entry;
+  Location location;
+  std::vector<GridParameter> parameters;
+};
+
+struct GridProgram {
+  std::string ptx;
+  std::vector<LaunchSite> sites;
+  /// Whether the kernels take a memref as one pointer, and not as its whole descriptor.
+  bool bare_pointers = false;
+  /// True if the host code only allocates and launches, so that data can stay on the device.
+  bool only_launches = false;
+};
+
+/// Runs `code` on the host and its launches on `module`.
+std::unique_ptr<Kernel> make_grid_kernel(Abi abi, MachineCode code, Report report,
+                                         GridProgram program, std::unique_ptr<LoadedModule> module);
+
+/// Places what was said about generated PTX at `location` in the user's source.
+Diagnostics placed_in_source(Diagnostics diagnostics, const Location& location);
+
+}  // namespace wattlab::jit

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <QStackedWidget>
+#include <vector>
+
+#include "core/kernel/report.h"
+#include "ui/common/jobs.h"
+
+class QCheckBox;
+class QTreeWidget;
+
+namespace wattlab::ui {
+
+class CodeEditor;
+
+/// Lists the passes of a compile with their times, and shows what the chosen one changed.
+class PassView : public QStackedWidget {
+ public:
+  PassView();
+
+  /// Takes the listings that have a pass's time, and the IR that a failed pass left.
+  void show_report(const Report& report);
+
+ protected:
+  void showEvent(QShowEvent* event) override;
+  void changeEvent(QEvent* event) override;
+
+ private:
+  struct Pass {
+    Listing listing;
+    /// Both versions in one text, and its lines that are only in one of them.
+    std::string merged;
+    std::vector<int> removed;
+    std::vector<int> added;
+  };
+
+  static std::vector<Pass> compare(std::vector<Listing> listings);
+  void compare_pending();
+  void list(std::vector<Pass> passes);
+  void show_chosen();
+  void apply_theme();
+
+  QTreeWidget* list_;
+  QCheckBox* show_difference_;
+  CodeEditor* code_;
+  /// Comparing waits until the view is seen.
+  std::vector<Listing> pending_;
+  std::vector<Pass> passes_;
+  Background comparing_;
+};
+
+}  // namespace wattlab::ui
