@@ -44,18 +44,45 @@ double iterations(const Node& node) {
 
 }  // namespace
 
-Fusion::Fusion(std::span<const Node* const> roots,
-               const std::function<bool(const Node&)>& is_given) {
-  std::vector<const Node*> nodes;
+Fusion::Fusion(std::span<const Node* const> roots, const std::function<bool(const Node&)>& is_given)
+    : is_given_(is_given) {
+  Nodes nodes;
   schedule(roots, 0, [&](const Node& node) {
-    if (is_given(node)) return true;
-    nodes.push_back(&node);
-    return false;
+    (is_given(node) ? given_ : nodes).push_back(&node);
+    return is_given(node);
   });
   std::ranges::sort(nodes, {}, &Node::id);
+  std::ranges::sort(given_, {}, &Node::id);
   for (const Node* root : roots) reads_[root] += 2;
   for (const Node* node : nodes) count_reads(*node);
   for (const Node* node : nodes) merge_into(*node);
+
+  for (const Node* node : nodes) {
+    if (merged_.contains(node)) continue;
+    // What is read in a loop is needed until the loop, which comes later than its body.
+    for (const Node* read : reads(*node)) {
+      std::size_t& last = last_readers_[storage_of(read)];
+      last = std::max(last, node->loops != 0 ? SIZE_MAX : node->id);
+    }
+  }
+  for (const Node* root : roots) last_readers_[storage_of(root)] = SIZE_MAX;
+}
+
+Nodes Fusion::statements(const Nodes& roots, int depth) const {
+  Nodes order = schedule(roots, depth, is_given_);
+  std::erase_if(
+      order, [&](const Node* node) { return merged_.contains(node) || storage_of(node) != node; });
+  return order;
+}
+
+Nodes Fusion::reads(const Node& node) const {
+  if (!formulas_.contains(&node)) return node.operands;
+  Nodes found;
+  if (std::holds_alternative<Update>(node.form)) found.push_back(node.operands[0]);
+  for (const Formula* formula : in_order(formulas_.at(&node))) {
+    if (formula->fn == Fn::load && formula->source != &node) found.push_back(formula->source);
+  }
+  return found;
 }
 
 /// A use other than a load counts double, so that it keeps its operand whole.

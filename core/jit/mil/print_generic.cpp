@@ -125,11 +125,11 @@ std::string print_fill(MlirText& out, const std::string& empty, const Node& node
 }  // namespace
 
 std::string print_generic(MlirText& out, const FormulaPrinter::Names& tensors, const Node& node,
-                          const Scalar& formula) {
+                          const Scalar& formula, const std::string& destination) {
   const auto& compute = std::get<Compute>(node.form);
   const bool reduces = compute.reduction != Reduction::none;
   const std::string type = mlir_type(node);
-  std::string start = out.value("tensor.empty() : {}", type);
+  std::string start = destination;
   if (!reduces && formula->fn == Fn::literal) return print_fill(out, start, node, formula);
   if (reduces) start = print_fill(out, start, node, identity_of(compute.reduction, node.stored));
 

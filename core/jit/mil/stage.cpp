@@ -52,10 +52,6 @@ void Stage::set(std::size_t parameter, const Tensor& data) {
   arguments_[parameter].data = as_passed(data);
 }
 
-const Node* storage_of(const Node* node) {
-  return std::holds_alternative<Reshape>(node->form) ? node->operands[0] : node;
-}
-
 void evaluate(MlirCompiler& compiler, std::span<const Node* const> roots, Known& known) {
   GraphSlice slice{.is_given = [&](const Node& node) {
     return node.loops == 0 &&

@@ -23,9 +23,6 @@ class Stage {
   std::unique_ptr<Kernel> kernel_;
 };
 
-/// The node whose storage a reshape shares.
-const mil::ir::Node* storage_of(const mil::ir::Node* node);
-
 /// Adds `roots` to `known`: by the interpreter where that is quicker than compiling, and otherwise
 /// by a kernel that runs once.
 void evaluate(MlirCompiler& compiler, std::span<const mil::ir::Node* const> roots,

@@ -184,8 +184,7 @@ Array Graph::reshape(const Array& x, Shape shape) {
            format_shape(shape), volume(shape));
   }
   if (x.size() == 0) return constant(or_refuse(Tensor::zeros(x.type(), shape)));
-  const Node* source = x.node();
-  if (std::holds_alternative<Reshape>(source->form)) source = source->operands[0];
+  const Node* source = storage_of(x.node());
   if (source->shape == shape) return {*this, *source};
   return {*this, add({Reshape{}, source->type, source->stored, std::move(shape), {source}})};
 }
@@ -286,6 +285,10 @@ Arrays Graph::loop(const Arrays& initial, const std::function<Array(const Arrays
                                      {&node}}));
   }
   return results;
+}
+
+const Node* storage_of(const Node* node) {
+  return std::holds_alternative<Reshape>(node->form) ? node->operands[0] : node;
 }
 
 std::vector<const Node*> schedule(std::span<const Node* const> roots, int depth,

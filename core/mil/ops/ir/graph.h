@@ -189,6 +189,9 @@ Fn combiner_of(Reduction reduction);
 /// Whether a node's formula can stand for its elements: nothing is reduced, rounded or wrapped.
 bool is_plain_map(const Node& node);
 
+/// The node whose elements a reshape shares; any other node itself.
+const Node* storage_of(const Node* node);
+
 /// The nodes at one depth of loops that `roots` need, in an order to compute them. The search
 /// stops at those for which `is_given` holds.
 std::vector<const Node*> schedule(std::span<const Node* const> roots, int depth,

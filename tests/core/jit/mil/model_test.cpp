@@ -247,6 +247,40 @@ class MilModelTest : public QObject {
     VERIFY_FAILS(compile(text, arguments), "m.mil:2:36: error: constexpr_lut_to_dense 'w'");
   }
 
+  void equal_layers_are_compiled_once() {
+    // Each layer turns [a, b, c, d] into [b, c, d, a], takes off the least, and leaves a in a
+    // state.
+    constexpr int layers = 41;
+    std::string operations;
+    for (int n = 0; n < layers; ++n) {
+      operations += fmt::format(R"(
+        tensor<fp32, [1]> a{0}, tensor<fp32, [3]> b{0} = split(x = x{0}, axis = int32(0), split_sizes = tensor<int32, [2]>([1, 3]));
+        tensor<fp32, [4]> c{0} = concat(values = (b{0}, a{0}), axis = int32(0));
+        tensor<fp32, [2, 2]> r{0} = reshape(x = c{0}, shape = tensor<int32, [2]>([2, 2]));
+        fp32 m{0} = reduce_min(x = r{0});
+        tensor<fp32, [4]> x{1} = sub(x = c{0}, y = m{0});
+        tensor<fp32, [41]> s{0} = read_state(input = s);
+        tensor<fp32, [41]> t{0} = slice_update(x = s{0}, update = a{0}, begin = tensor<int32, [1]>([{0}]), end = tensor<int32, [1]>([{1}]));
+        write_state(input = s, data = t{0});)",
+                                n, n + 1);
+    }
+    const Arguments arguments{input("x0", f32, {4}, {5, 6, 7, 8}),
+                              state("s", f32, {layers}, Values(layers))};
+    const auto kernel =
+        compile(model("tensor<fp32, [4]> x0, state<tensor<fp32, [41]>> s", operations, "x41"),
+                arguments, {.listings = true});
+    VERIFY_OK(kernel);
+    const auto outputs = launch(**kernel, arguments);
+    VERIFY_OK(outputs);
+    QCOMPARE(values_of(outputs->results[0].tensor), (Values{1, 2, 3, 0}));
+    Values firsts{5};
+    for (int n = 1; n < layers; ++n) firsts.push_back(n % 4);
+    QCOMPARE(values_of(outputs->buffers[0].tensor), firsts);
+    const qsizetype functions =
+        QByteArray((*kernel)->report().listings.at(0).text.c_str()).count("func.func");
+    QVERIFY(functions > 1 && functions < 10);
+  }
+
   void every_missing_op_is_listed() {
     const std::string text = model("tensor<fp32, [2]> x", R"(
       tensor<fp32, [2]> a = warp(x = x);

@@ -25,9 +25,13 @@ std::vector<std::string> families() {
   return names;
 }
 
+/// Of every family, if none is named.
 CaseProgram program_of(const QString& family) {
   CaseProgram cases;
-  for (const std::string& line : case_lines(family.toStdString() + ".txt")) cases.add(line);
+  for (const std::string& name : families()) {
+    if (!family.isEmpty() && family != name.c_str()) continue;
+    for (const std::string& line : case_lines(name + ".txt")) cases.add(line);
+  }
   return cases;
 }
 
@@ -71,8 +75,8 @@ class MilOpsTest : public QObject {
 
  private slots:
   void compiled_data() {
-    QTest::addColumn<QString>("family");
-    for (const std::string& name : families()) QTest::newRow(name.c_str()) << name.c_str();
+    interpreted_data();
+    QTest::newRow("all, which is large enough to be split into functions") << "";
   }
 
   void compiled() {
@@ -92,7 +96,10 @@ class MilOpsTest : public QObject {
     QVERIFY2(wrong.empty(), wrong.c_str());
   }
 
-  void interpreted_data() { compiled_data(); }
+  void interpreted_data() {
+    QTest::addColumn<QString>("family");
+    for (const std::string& name : families()) QTest::newRow(name.c_str()) << name.c_str();
+  }
 
   void interpreted() {
     QFETCH(QString, family);
