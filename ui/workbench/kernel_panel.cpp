@@ -5,7 +5,6 @@
 #include <QTabWidget>
 #include <QToolButton>
 
-#include "core/jit/ptx/findings.h"
 #include "ui/common/widgets.h"
 #include "ui/editor/find_bar.h"
 #include "ui/workbench/arguments_view.h"
@@ -300,11 +299,6 @@ void KernelPanel::show_answer(const lab::Run& run) {
   answer_shown_ = true;
   output_->show_run(run);
   listings_->show_report(run.report);
-  std::map<int, std::uint64_t> heat;
-  for (const LineProfile& line : run.report.profile) {
-    heat[line.line] += static_cast<std::uint64_t>(cost_of(line));
-  }
-  editor_->set_heat(heat);
   const bool has_output = !run.outputs.empty() || !run.printed.empty();
   if (has_output && result_tabs_->currentWidget() == arguments_ &&
       !arguments_->isAncestorOf(focusWidget())) {

@@ -1,0 +1,102 @@
+// The window's three promises of speed: first paint, Run to result, and no stall of the UI thread.
+
+#include <fmt/format.h>
+
+#include <QApplication>
+#include <QEventLoop>
+#include <algorithm>
+
+#include "core/base/process.h"
+#include "ui/window/main_window.h"
+
+using namespace wattlab;
+using namespace std::chrono_literals;
+
+namespace {
+
+constexpr int repeats = 9;
+
+/// Keeps the longest time that one event took to handle.
+class TimedApplication : public QApplication {
+ public:
+  using QApplication::QApplication;
+
+  bool notify(QObject* receiver, QEvent* event) override {
+    const bool paint = event->type() == QEvent::Paint;
+    const Instant start = Clock::now();
+    const bool handled = QApplication::notify(receiver, event);
+    longest = std::max(longest, elapsed_since(start));
+    painted = painted || paint;
+    return handled;
+  }
+
+  Seconds longest{};
+  bool painted = false;
+};
+
+void pass_time(std::chrono::milliseconds time) {
+  QEventLoop loop;
+  QTimer::singleShot(time, &loop, &QEventLoop::quit);
+  loop.exec();
+}
+
+void print_row(std::string_view what, std::vector<Seconds> times, Seconds target) {
+  std::ranges::sort(times);
+  fmt::print("{:<32} median {:>8}   worst {:>8}   target {}\n", what,
+             to_string(times[times.size() / 2]), to_string(times.back()), to_string(target));
+}
+
+/// From starting a process to the line that it prints once its window has been painted.
+Seconds time_first_paint(const std::string& program) {
+  const Instant start = Clock::now();
+  const Child child = Child::spawn({program, "--paint"}).value();
+  std::string line;
+  child.output.read_some(line);
+  if (line.empty()) qFatal("the window did not paint");
+  return elapsed_since(start);
+}
+
+/// From pressing Run to the verdict with its measured time.
+Seconds time_run(ui::KernelPanel& panel) {
+  QEventLoop loop;
+  QObject::connect(&panel, &ui::KernelPanel::ran, &loop, [&](const lab::Job&, const lab::Run& run) {
+    if (run.status != lab::RunStatus::ok) qFatal("an example failed");
+    loop.quit();
+  });
+  const Instant start = Clock::now();
+  QTimer::singleShot(0, &panel, [&] { panel.run(); });
+  loop.exec();
+  return elapsed_since(start);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const bool only_paint = argc > 1 && std::string_view(argv[1]) == "--paint";
+  if (!only_paint) {
+    std::vector<Seconds> times(repeats);
+    std::ranges::generate(times, [&] { return time_first_paint(argv[0]); });
+    print_row("first paint", times, 500ms);
+  }
+
+  TimedApplication application(argc, argv);
+  ui::MainWindow window;
+  window.show();
+  while (!application.painted) QApplication::processEvents(QEventLoop::WaitForMoreEvents);
+  if (only_paint) {
+    fmt::print("painted\n");
+    return std::fflush(stdout);
+  }
+
+  application.longest = {};
+  pass_time(1500ms);
+  for (const char* title : {"PTX", "MIL", "MLIR"}) {
+    QTimer::singleShot(0, &window, [&] { window.show_tab(title); });
+    pass_time(500ms);
+    std::vector<Seconds> times(repeats);
+    std::ranges::generate(times, [&] { return time_run(*window.current_panel()); });
+    print_row(fmt::format("Run to result, {}", title), times, 300ms);
+  }
+  fmt::print("{:<32} {}   target 50 ms\n", "longest stall of the UI thread",
+             to_string(application.longest));
+}

@@ -1,0 +1,1 @@
+wattlab_test(window PCH qt SOURCES window_test.cpp USES wattlab_ui_window NEEDS wattlab wattlab-jit)

@@ -1,0 +1,249 @@
+#include <QApplication>
+#include <QComboBox>
+#include <QLabel>
+#include <QLineEdit>
+#include <QListWidget>
+#include <QMessageBox>
+#include <QPushButton>
+#include <QSignalSpy>
+#include <QTableView>
+#include <QToolBar>
+#include <csignal>
+
+#include "core/base/text.h"
+#include "tests/support/kernels.h"
+#include "tests/support/support.h"
+#include "ui/window/main_window.h"
+
+using namespace wattlab;
+using namespace wattlab::testing;
+using namespace wattlab::ui;
+
+namespace {
+
+constexpr int patience_ms = 120'000;
+
+/// The ids of this process's children, which are the runners.
+std::vector<int> runners() {
+  std::vector<int> ids;
+  for (const auto& thread : fs::directory_iterator("/proc/self/task")) {
+    const std::string children = read_file(thread.path() / "children", 1 << 16).value_or("");
+    for (const std::string_view word : split(trim(children), ' ')) {
+      if (const auto id = parse_integer<int>(word)) ids.push_back(*id);
+    }
+  }
+  return ids;
+}
+
+}  // namespace
+
+class WindowTest : public QObject {
+  Q_OBJECT
+
+  Scratch scratch_;
+  std::unique_ptr<MainWindow> window_;
+
+  KernelPanel& panel() const { return *window_->current_panel(); }
+  template <typename T>
+  T& part(const char* name) const {
+    return *panel().findChild<T*>(name);
+  }
+  QString verdict() const { return part<QLabel>("verdict").text(); }
+  QString detail() const { return part<QLabel>("detail").text(); }
+  QString shown_value(int column) const {
+    return part<QTableView>("values").model()->index(0, column).data().toString();
+  }
+
+  void click(const char* action) const {
+    QWidget* button =
+        window_->findChild<QToolBar*>()->widgetForAction(window_->findChild<QAction*>(action));
+    QVERIFY(button->isEnabled());
+    QTest::mouseClick(button, Qt::LeftButton, {}, QPoint(10, 10));
+  }
+
+  void wait_for_the_run() const { QTRY_VERIFY_WITH_TIMEOUT(!panel().busy(), patience_ms); }
+
+  void run() const {
+    click("run");
+    wait_for_the_run();
+  }
+
+  void open(const fs::path& file) const {
+    VERIFY_OK(window_->open(file));
+    QVERIFY(QSignalSpy(&panel(), &KernelPanel::checked).wait(patience_ms));
+  }
+
+  void open_ptx(const std::string& body) const {
+    scratch_.write("k.ptx", ptx_kernel(body));
+    open(scratch_.write("k.toml", ptx_experiment));
+  }
+
+  /// Selects the first `old` and types over it.
+  void retype(const QString& old, const QString& typed) const {
+    panel().find();
+    QVERIFY(panel().editor()->findFirst(old, false, true, false, true, true, 0, 0));
+    QTest::keyClicks(panel().editor(), typed);
+    panel().editor()->cancelList();
+  }
+
+  void start_an_endless_run() const {
+    open_ptx(loops_forever);
+    click("run");
+    QTRY_COMPARE_WITH_TIMEOUT(verdict(), "Running…", patience_ms);
+  }
+
+ private slots:
+  void initTestCase() { qputenv("WATTLAB_CUDA_LIBRARY", "no-such-driver.so"); }
+
+  void init() {
+    window_ = std::make_unique<MainWindow>();
+    window_->show();
+    QVERIFY(QTest::qWaitForWindowExposed(window_.get()));
+  }
+
+  void cleanup() {
+    window_.reset();
+    QTRY_VERIFY(runners().empty());
+  }
+
+  void each_panel_starts_on_an_example_that_matches() {
+    const QSignalSpy bands(&window_->workspace(), &Workspace::run_finished);
+    for (const char* title : {"PTX", "MIL", "MLIR"}) {
+      QVERIFY(window_->show_tab(title));
+      QCOMPARE(window_->findChild<QComboBox*>("device")->currentData().toString(), "cpu");
+      run();
+      QCOMPARE(verdict(), "✓ matches");
+      QVERIFY(part<QLabel>("figures").text().contains('s'));
+      QVERIFY(!shown_value(0).isEmpty());
+    }
+    QCOMPARE(bands.size(), 3);
+  }
+
+  void typed_ptx_changes_the_answer() {
+    open_ptx(stores_index);
+    retype("[%y], %t", "[%y], 7");
+    run();
+    QCOMPARE(verdict(), "✗ does not match");
+    QCOMPARE(shown_value(2), "7");
+    QCOMPARE(part<QLabel>("check").text(), "4 of 4 differ; the worst at [0] is 7, expected 0");
+  }
+
+  void typed_mil_changes_the_answer() {
+    scratch_.write("m.mil", R"(program(1.3) { func main<ios18>(tensor<fp32, [2]> x) {
+      tensor<fp32, [2]> y = add(x = x, y = x)[name = string("y")];
+    } -> (y); })");
+    open(scratch_.write("m.toml", "source = 'm.mil'\n[[arg]]\nname = 'x'\nfill = [3, 4]"));
+    retype("add", "mul");
+    run();
+    QCOMPARE(verdict(), "ran, unchecked");
+    QCOMPARE(shown_value(1), "16");
+  }
+
+  void typed_mlir_and_edited_arguments_change_the_answer() {
+    open(scratch_.write("f.mlir", R"(func.func @f(%a: i32) -> i32 {
+      %b = arith.addi %a, %a : i32
+      return %b : i32
+    })"));
+    retype("addi", "muli");
+    QAbstractItemModel& arguments = *part<QTableView>("arguments").model();
+    QVERIFY(arguments.setData(arguments.index(0, 3), "9"));
+    QVERIFY(arguments.setData(arguments.index(1, 4), "81"));
+    QVERIFY(!arguments.setData(arguments.index(0, 1), "f33"));
+    run();
+    QCOMPARE(verdict(), "✓ matches");
+    QCOMPARE(shown_value(0), "81");
+
+    VERIFY_OK(panel().save_source(scratch_.path("square.mlir")));
+    VERIFY_OK(panel().save_experiment(scratch_.path("square.toml")));
+    VERIFY_CONTAINS(testing::wattlab({"run", scratch_.path("square.toml"), "--once"}).output,
+                    "matches exactly");
+  }
+
+  void a_new_parameter_gets_a_row() {
+    open_ptx(stores_index);
+    retype(".param .u64 y", ".param .f32 gain, .param .u64 y");
+    const QAbstractItemModel& arguments = *part<QTableView>("arguments").model();
+    QTRY_COMPARE_WITH_TIMEOUT(arguments.rowCount(), 2, patience_ms);
+    QCOMPARE(arguments.index(0, 0).data().toString(), "gain");
+    run();
+    QCOMPARE(verdict(), "✓ matches");
+  }
+
+  void an_error_shows_in_the_margin_while_typing() {
+    open_ptx(stores_index);
+    retype("st.global", "sd.global");
+    QTRY_COMPARE_WITH_TIMEOUT(panel().editor()->error_lines(), std::vector{ptx_body_line},
+                              patience_ms);
+    QVERIFY(part<QListWidget>("problems").item(0)->text().startsWith("k.ptx:11:1: error"));
+    retype("sd.global", "st.global");
+    QTRY_VERIFY_WITH_TIMEOUT(panel().editor()->error_lines().empty(), patience_ms);
+  }
+
+  void a_fault_keeps_the_text_and_the_next_run_works() {
+    open_ptx(stores_index);
+    retype("st.global", "mov.u64 %y, 0; st.global");
+    run();
+    QCOMPARE(verdict(), "✗ faulted");
+    QCOMPARE(panel().editor()->error_lines(), std::vector{ptx_body_line});
+    retype("mov.u64 %y, 0;", " ");
+    run();
+    QCOMPARE(verdict(), "✓ matches");
+  }
+
+  void stop_ends_an_endless_loop() {
+    start_an_endless_run();
+    click("stop");
+    wait_for_the_run();
+    QCOMPARE(verdict(), "stopped");
+    retype("bra again;", " ");
+    run();
+    QCOMPARE(verdict(), "✓ matches");
+  }
+
+  void a_killed_runner_is_replaced() {
+    start_an_endless_run();
+    if (runners().empty()) QSKIP("this system does not list a process's children");
+    for (const int id : runners()) ::kill(id, SIGKILL);
+    wait_for_the_run();
+    QCOMPARE(verdict(), "✗ faulted");
+    QVERIFY2(detail().contains("killed"), qPrintable(detail()));
+    retype("bra again;", " ");
+    run();
+    QCOMPARE(verdict(), "✓ matches");
+  }
+
+  void closing_during_a_run_leaves_no_runner() { start_an_endless_run(); }
+
+  void replace_all_is_one_edit() {
+    open_ptx(stores_index);
+    const std::string before(panel().editor()->code());
+    panel().find();
+    QTest::keyClicks(&part<QLineEdit>("Find"), "%y");
+    QTest::keyClicks(&part<QLineEdit>("Replace with"), "%address");
+    part<QPushButton>("Replace all").click();
+    QCOMPARE(panel().editor()->text(), QString::fromStdString(before).replace("%y", "%address"));
+    panel().editor()->undo();
+    QCOMPARE(std::string(panel().editor()->code()), before);
+  }
+
+  void unsaved_text_is_not_dropped_without_asking() {
+    open_ptx(stores_index);
+    retype("ret;", "exit;");
+    QTimer::singleShot(0, [] {
+      qobject_cast<QMessageBox*>(QApplication::activeModalWidget())
+          ->button(QMessageBox::Save)
+          ->click();
+    });
+    QVERIFY(window_->close());
+    VERIFY_CONTAINS(read_source(scratch_.path("k.ptx")).value().text, "exit;");
+  }
+
+  void a_file_that_cannot_be_opened_changes_nothing() {
+    open_ptx(stores_index);
+    VERIFY_FAILS(window_->open(scratch_.write("bad.toml", "source = 'gone.ptx'")), "gone.ptx");
+    QCOMPARE(std::string(panel().editor()->code()), ptx_kernel(stores_index));
+  }
+};
+
+QTEST_MAIN(WindowTest)
+#include "window_test.moc"
