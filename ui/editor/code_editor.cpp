@@ -262,8 +262,8 @@ void CodeEditor::keyPressEvent(QKeyEvent* event) {
   const QChar typed = event->text().front();
   if (typed == '.' || typed == '%') {
     suggest(0);
-  } else if ((typed.isLetterOrNumber() || typed == '_') && !isListActive()) {
-    suggest(2);
+  } else if (typed.isLetterOrNumber() || typed == '_') {
+    suggest(isListActive() ? 0 : 2);
   }
 }
 

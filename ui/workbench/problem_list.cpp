@@ -18,6 +18,7 @@ ProblemList::ProblemList() {
   setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
   setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Fixed);
   setSpacing(2);
+  setIconSize({16, 16});
   const auto choose = [this](QListWidgetItem* item) { emit chosen(shown_.at(row(item)).location); };
   connect(this, &QListWidget::itemClicked, this, choose);
   connect(this, &QListWidget::itemActivated, this, choose);
