@@ -9,6 +9,7 @@
 #include "core/lab/measure/describe.h"
 #include "core/lab/run_text.h"
 #include "ui/common/theme.h"
+#include "ui/runs/columns.h"
 #include "ui/runs/line_diff.h"
 
 namespace wattlab::ui {
@@ -122,11 +123,7 @@ void DifferenceView::show_figures(const RunRecord* reference, const RunRecord& r
     if (const auto change = change_in_energy(reference->run, record.run))
       row_for("Energy")->setText(column, to_text(*change));
   }
-  constexpr int gap = 16;
-  for (int i = 0; i < figures_->columnCount(); ++i) {
-    figures_->resizeColumnToContents(i);
-    figures_->setColumnWidth(i, figures_->columnWidth(i) + gap);
-  }
+  fit_columns(*figures_);
 }
 
 void DifferenceView::changeEvent(QEvent* event) {

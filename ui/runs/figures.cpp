@@ -152,7 +152,7 @@ Figure roofline_figure(const lab::Roofs& roofs, std::span<const lab::Placement> 
   double right = roofs.ridge() * 30;
   for (const lab::Placement& run : runs) {
     left = std::min(left, run.intensity / 2);
-    right = std::max(right, run.intensity * 2);
+    right = std::max(right, run.intensity * 20);
     figure.marks.push_back(
         {{run.intensity, run.operations_per_second}, static_cast<int>(figure.marks.size())});
   }

@@ -149,7 +149,7 @@ QString RooflineView::caption() const {
         placement->intensity, roofs_ ? ": " + describe_placement(*placement, *roofs_) : ""));
   }
   if (roofs_) {
-    lines << to_qt(fmt::format("The memory of {} gave {} on {}.", roofs_->device,
+    lines << to_qt(fmt::format("The slope is {}; both roofs were measured on {}.",
                                format_si(roofs_->bytes_per_second, "B/s"), roofs_->measured_on));
     if (!roofs_->warning.empty()) lines << to_qt("The roofs may be low: " + roofs_->warning + '.');
   }

@@ -8,6 +8,7 @@
 #include <QTableView>
 
 #include "ui/common/widgets.h"
+#include "ui/runs/columns.h"
 #include "ui/runs/difference_view.h"
 #include "ui/runs/runs_model.h"
 #include "ui/workbench/workspace.h"
@@ -117,7 +118,7 @@ void RunsTab::refresh() {
   for (const int column : {RunsModel::time_change, RunsModel::energy_change}) {
     table_->setColumnHidden(column, !model_->baseline());
   }
-  table_->resizeColumnsToContents();
+  fit_columns(*table_);
   const std::optional<int> row = chosen_row();
   if (!row) return;
   pin_->setText(model_->baseline() == row ? "Unpin baseline" : "Pin as baseline");

@@ -11,6 +11,7 @@
 
 #include "core/base/text.h"
 #include "ui/common/widgets.h"
+#include "ui/runs/columns.h"
 #include "ui/runs/figures.h"
 #include "ui/runs/plot.h"
 #include "ui/workbench/kernel_panel.h"
@@ -35,7 +36,12 @@ QString summarize(const lab::Sweep& sweep, const lab::Ranking& ranking) {
   if (!sweep.no_energy.empty()) lines << to_qt("No energy: " + sweep.no_energy);
   const auto failures =
       std::ranges::count_if(sweep.points, [](auto& point) { return !point.figures; });
-  if (failures > 0) lines << to_qt(counted(failures, "point") + " failed; the table says why");
+  const auto doubts = std::ranges::count_if(
+      sweep.points, [](auto& point) { return point.figures && !point.remark.empty(); });
+  QStringList troubles;
+  if (failures > 0) troubles << to_qt(counted(failures, "point") + " failed");
+  if (doubts > 0) troubles << to_qt(counted(doubts, "point") + " had a warning");
+  if (!troubles.empty()) lines << troubles.join(" and ") + "; the table says why";
   for (const Diagnostic& warning : sweep.warnings) lines << to_qt(warning.message);
   return lines.join('\n');
 }
@@ -98,6 +104,7 @@ void SweepView::lay_out() {
   table_->setSelectionBehavior(QAbstractItemView::SelectRows);
   table_->setSelectionMode(QAbstractItemView::SingleSelection);
   table_->setWordWrap(false);
+  table_->setHorizontalScrollMode(QAbstractItemView::ScrollPerPixel);
   table_->verticalHeader()->hide();
   table_->horizontalHeader()->setStretchLastSection(true);
   table_->horizontalHeader()->setDefaultAlignment(Qt::AlignLeft | Qt::AlignVCenter);
@@ -210,7 +217,8 @@ void SweepView::refresh() {
 
   const int picture = picture_->currentData().toInt();
   if (picture == table && !sweep.points.empty()) {
-    table_->resizeColumnsToContents();
+    fit_columns(*table_);
+    table_->resizeColumnToContents(model_->columnCount() - 1);
     return pages_->setCurrentWidget(table_);
   }
   pages_->setCurrentWidget(plot_);

@@ -54,7 +54,11 @@ void describe_energy(const Energy& energy, const Work& work, Lines& lines) {
   lines.push_back({"", "it covers " + energy.coverage});
   lines.push_back({"power", power});
   std::vector<std::string> rates = work_per(work, energy.per_launch.value, "J");
-  if (rates.empty()) rates = {fmt::format("{:.3g} launches/J", 1 / energy.per_launch.value)};
+  if (rates.empty()) {
+    const double launches = 1 / energy.per_launch.value;
+    rates = {fmt::format("{:.{}f} launches/J", launches,
+                         std::max(2 - static_cast<int>(std::floor(std::log10(launches))), 0))};
+  }
   lines.push_back({"efficiency", fmt::format("{}", fmt::join(rates, ", "))});
 }
 
@@ -171,12 +175,15 @@ Lines describe(const Measurement& measurement) {
 }
 
 std::vector<std::string> headline(const Measurement& measurement) {
-  std::vector<std::string> figures =
-      work_per(measurement.work, measurement.time.median.count(), "s");
+  std::vector<std::string> figures{with_error(measurement.time)};
   if (const auto& energy = measurement.energy) {
-    figures.insert(figures.begin(), with_error(energy->per_launch, energy->error));
+    figures.push_back(with_error(energy->per_launch, energy->error));
   }
-  figures.insert(figures.begin(), with_error(measurement.time));
+  // There is room for one rate: the one that more likely limits the kernel.
+  const Work& work = measurement.work;
+  const auto rates = work_per(work, measurement.time.median.count(), "s");
+  if (!rates.empty())
+    figures.push_back(work.operations > work.bytes ? rates.front() : rates.back());
   return figures;
 }
 

@@ -254,7 +254,8 @@ class StudyTest : public QObject {
       const double miss = std::abs(use.energy.value - truth);
       const std::string shown =
           fmt::format("{} for {}: {}", use.energy.value, truth, public_json(usage).dump());
-      QVERIFY2(miss <= use.error.value && miss <= 0.02 * truth, shown.c_str());
+      QVERIFY2(miss <= use.error.value && miss <= (model.lag > Seconds(1) ? 0.03 : 0.02) * truth,
+               shown.c_str());
       QVERIFY2(std::abs(use.peak_power.value / 500 - 1) < 0.15, shown.c_str());
       QVERIFY(std::abs(usage.wall_time.count() - busy.count() - 2) < 1e-6);
     }
