@@ -1,7 +1,10 @@
 #include "core/jit/mlir/grid.h"
 
+#include <mlir/Dialect/Arith/IR/Arith.h>
+#include <mlir/Dialect/Func/IR/FuncOps.h>
 #include <mlir/Dialect/GPU/IR/GPUDialect.h>
 #include <mlir/Dialect/LLVMIR/LLVMDialect.h>
+#include <mlir/Dialect/MemRef/IR/MemRef.h>
 
 #include "core/jit/mlir/engine.h"
 #include "core/jit/mlir/tune/nest.h"

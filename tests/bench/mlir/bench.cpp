@@ -1,5 +1,6 @@
 // Times the default MLIR pipeline beside OpenBLAS, oneDNN and the memory's bandwidth.
-// Usage: bench_mlir [PART OF A ROW'S NAME]
+// Usage: OPENBLAS_THREAD_TIMEOUT=18 GOMP_SPINCOUNT=20000 bench_mlir [PART OF A ROW'S NAME]
+// The two settings keep the peers' idle threads from spinning through Wattlab's turn.
 
 #include <cblas.h>
 #include <dlfcn.h>
@@ -11,6 +12,8 @@
 #include <thread>
 
 #include "core/base/host.h"
+#include "core/jit/mil/compile.h"
+#include "core/mil/read.h"
 #include "tests/core/jit/mlir/harness.h"
 #include "tests/core/jit/mlir/kernels.h"
 
@@ -20,6 +23,7 @@ using namespace wattlab::testing;
 namespace {
 
 using Work = std::function<void()>;
+using Maker = std::function<Result<std::unique_ptr<Kernel>>()>;
 
 constexpr int rounds = 4;
 constexpr Seconds round_time(0.03);
@@ -61,21 +65,23 @@ class Bench {
     const std::vector<Tensor> in = kernel.arguments(1);
     const std::int64_t batches = std::max<std::int64_t>(p.batch, 1);
     std::vector<float> c(batches * p.m * p.n);
-    compare("matmul " + name, kernel, in, 2.0 * double(batches * p.m * p.n * p.k), "FLOP/s", [&] {
-      for (std::int64_t z = 0; z < batches; ++z) {
-        cblas_sgemm(CblasRowMajor, p.transpose_a ? CblasTrans : CblasNoTrans,
-                    p.transpose_b ? CblasTrans : CblasNoTrans, p.m, p.n, p.k, 1,
-                    floats(in[0]) + z * p.m * p.k, p.transpose_a ? p.m : p.k,
-                    floats(in[1]) + z * p.k * p.n, p.transpose_b ? p.k : p.n, 0, &c[z * p.m * p.n],
-                    p.n);
-      }
-    });
+    compare("matmul " + name, maker(kernel, in), 2.0 * double(batches * p.m * p.n * p.k), "FLOP/s",
+            [&] {
+              for (std::int64_t z = 0; z < batches; ++z) {
+                cblas_sgemm(CblasRowMajor, p.transpose_a ? CblasTrans : CblasNoTrans,
+                            p.transpose_b ? CblasTrans : CblasNoTrans, p.m, p.n, p.k, 1,
+                            floats(in[0]) + z * p.m * p.k, p.transpose_a ? p.m : p.k,
+                            floats(in[1]) + z * p.k * p.n, p.transpose_b ? p.k : p.n, 0,
+                            &c[z * p.m * p.n], p.n);
+              }
+            });
   }
 
   /// oneDNN chooses its own layouts, and is not charged for converting to them.
-  void convolution(const Convolution& p) {
-    const std::string name = fmt::format("conv {0}x{0} {1}x{1}x{2} to {3} {4}", p.window, p.size,
-                                         p.channels, p.filters, p.channels_first ? "nchw" : "nhwc");
+  void convolution(const Convolution& p, bool from_mil) {
+    const std::string name =
+        fmt::format("conv {0}x{0} {1}x{1}x{2} to {3} {4}", p.window, p.size, p.channels, p.filters,
+                    from_mil ? "MIL" : (p.channels_first ? "nchw" : "nhwc"));
     if (!wanted(name)) return;
     using dnnl::memory;
     const auto any = [](const memory::dims& sizes) {
@@ -100,7 +106,8 @@ class Bench {
     const KernelText kernel = convolution_kernel(p);
     const double work =
         2.0 * double(p.size * p.size * p.channels * p.filters * p.window * p.window);
-    compare(name, kernel, kernel.arguments(1), work, "FLOP/s", [&] {
+    const std::vector<Tensor> in = kernel.arguments(1);
+    compare(name, from_mil ? mil_maker(p, in) : maker(kernel, in), work, "FLOP/s", [&] {
       primitive.execute(stream, data);
       stream.wait();
     });
@@ -115,7 +122,7 @@ class Bench {
     const std::vector<char> from(bytes / 2, 1);
     std::vector<char> to(bytes / 2, 2);
     const std::size_t share = from.size() / threads_;
-    compare(name, kernel, in, double(bytes), "B/s", [&] {
+    compare(name, maker(kernel, in), double(bytes), "B/s", [&] {
       std::vector<std::jthread> others;
       const auto copy = [&](int part) {
         std::copy_n(&from[part * share], share, &to[part * share]);
@@ -128,10 +135,36 @@ class Bench {
  private:
   bool wanted(const std::string& name) const { return name.find(filter_) != std::string::npos; }
 
-  void compare(const std::string& name, const KernelText& text, const std::vector<Tensor>& in,
-               double work, std::string_view unit, const Work& peer) {
+  Maker maker(const KernelText& kernel, const std::vector<Tensor>& in) {
+    return [&] { return prepare_mlir(compiler_, kernel.text, in, {.threads = threads_}); };
+  }
+
+  Maker mil_maker(const Convolution& p, const std::vector<Tensor>& in) {
+    return [&]() -> Result<std::unique_ptr<Kernel>> {
+      const std::string text = fmt::format(
+          R"(program(1.3) {{
+            func main<ios17>(tensor<fp32, {}> x, tensor<fp32, {}> w) {{
+              tensor<fp32, {}> y = conv(x = x, weight = w, pad_type = string("same"));
+            }} -> (y);
+          }})",
+          format_shape(in[0].shape()), format_shape(in[1].shape()),
+          format_shape({1, p.filters, p.size, p.size}));
+      const CompileRequest request{
+          .entry = {.name = "main"},
+          .arguments = {{"x", Passing::tensor, in[0]}, {"w", Passing::tensor, in[1]}},
+          .options = {.threads = threads_}};
+      const auto program =
+          std::make_shared<mil::Program>(TRY(mil::parse_program({"conv.mil", text})));
+      std::unique_ptr<Kernel> kernel = TRY(jit::compile_mil(compiler_, program, request));
+      TRY(kernel->bind(request.arguments));
+      return kernel;
+    };
+  }
+
+  void compare(const std::string& name, const Maker& make, double work, std::string_view unit,
+               const Work& peer) {
     const Instant start = Clock::now();
-    const auto kernel = prepare_mlir(compiler_, text.text, in, {.threads = threads_}).value();
+    const auto kernel = make().value();
     const Seconds compile_time = elapsed_since(start);
     Seconds ours(1e9);
     Seconds theirs(1e9);
@@ -165,7 +198,8 @@ void run_all(Bench& bench) {
                               {56, 64, 256, 1},
                               {14, 1024, 256, 1}}) {
       layer.channels_first = channels_first;
-      bench.convolution(layer);
+      bench.convolution(layer, false);
+      if (channels_first) bench.convolution(layer, true);
     }
   }
   const Shape large{16384, 1024};

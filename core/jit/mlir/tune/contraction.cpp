@@ -313,30 +313,40 @@ class Routine {
           .OpBuilder::create(code.getLoc(), factor.cast->getName().getIdentifier(), value, type)
           ->getResult(0);
     };
-    code.loop(code.index(0), index(4), code.index(tile_.width), [&](Index x) {
-      const auto along = [&](std::int64_t i) {
-        return Index(code, code.load(table, index(3) + x + i));
-      };
-      const auto each_line = [&](llvm::function_ref<void(Index, Index)> copy) {
-        code.loop(index(6), [&](Index y) {
-          copy(index(1) + Index(code, code.load(table, index(5) + y)), x * index(8) + y * index(9));
-        });
-      };
-      const auto copy_runs = [&] {
-        const Index start = along(0);
-        each_line([&](Index from, Index to) {
-          code.store_vector(widened(code.load_vector(tile_.width, source, from + start)), in[7],
-                            to);
-        });
-      };
-      const auto gather = [&] {
-        each_line([&](Index from, Index to) {
-          for (std::int64_t i = 0; i < tile_.width; ++i) {
-            code.store(widened(code.load(source, from + along(i))), in[7], to + i);
-          }
-        });
-      };
-      code.branch(is_run(code, table, index(3) + x, tile_.width), copy_runs, gather);
+    // Copies `count` elements of each line, from the table's entry `x` on, to `to` on.
+    const auto copy = [&](Index x, Index to, std::int64_t count, bool in_one_run) {
+      llvm::SmallVector<Index> along;
+      for (std::int64_t i = 0; i < (in_one_run ? 1 : count); ++i) {
+        along.push_back(index(1) + Index(code, code.load(table, x + i)));
+      }
+      code.loop(index(6), [&](Index y) {
+        const Index line(code, code.load(table, index(5) + y));
+        const Index at = to + y * index(9);
+        if (in_one_run) {
+          code.store_vector(widened(code.load_vector(count, source, line + along[0])), in[7], at);
+          return;
+        }
+        for (std::int64_t i = 0; i < count; ++i) {
+          code.store(widened(code.load(source, line + along[i])), in[7], at + i);
+        }
+      });
+    };
+    // A scattered chunk goes in pieces, so that the lines it reads at once fit one set of the
+    // cache.
+    const std::int64_t piece = std::min<std::int64_t>(tile_.width, 4);
+    const auto copy_pieces = [&](Index x, Index to) {
+      code.loop(code.index(0), code.index(tile_.width), code.index(piece), [&](Index i) {
+        code.branch(
+            is_run(code, table, x + i, piece), [&] { copy(x + i, to + i, piece, true); },
+            [&] { copy(x + i, to + i, piece, false); });
+      });
+    };
+    code.loop(code.index(0), index(4), code.index(tile_.width), [&](Index chunk) {
+      const Index x = index(3) + chunk;
+      const Index to = chunk * index(8);
+      code.branch(
+          is_run(code, table, x, tile_.width), [&] { copy(x, to, tile_.width, true); },
+          [&] { copy_pieces(x, to); });
     });
   }
 
