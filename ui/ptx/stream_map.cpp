@@ -17,7 +17,7 @@ constexpr int left_margin = 44;
 constexpr int gap = 10;
 
 std::size_t records_in(const lab::StreamLayout& stream) {
-  return stream.size == 0 ? 0 : stream.packed.size() / stream.size;
+  return stream.size == 0 || !stream.packed ? 0 : stream.packed->size() / stream.size;
 }
 
 QStringList values_of(const lab::StreamLayout& stream, const ptx::dsl::StreamField& field) {
@@ -25,13 +25,16 @@ QStringList values_of(const lab::StreamLayout& stream, const ptx::dsl::StreamFie
   const ElementType type = *ptx::dsl::element_type(field.type);
   for (std::size_t record = 0; record < std::min(records_in(stream), most_records_listed);
        ++record) {
-    const std::byte* at = &stream.packed[record * stream.size + field.offset];
-    values << to_qt(format_element(load_element(type, at), type));
+    const std::byte* at = &(*stream.packed)[record * stream.size + field.offset];
+    const Number value = load_element(type, at);
+    values << to_qt(is_float(type) ? fmt::format("{:.5g}", to_double(value))
+                                   : wattlab::to_string(value));
   }
   return values;
 }
 
 QString title_of(const lab::StreamLayout& stream) {
+  if (!stream.packed) return to_qt(stream.packed.error().message()).simplified();
   std::size_t padding = stream.size;
   for (const auto& field : stream.fields) padding -= size_of(field.type);
   std::string title = fmt::format("{}: {}", stream.name, counted(stream.size, "byte"));
@@ -117,8 +120,10 @@ void StreamMap::paint_frame(QPainter& painter, const lab::StreamLayout& stream, 
   QFont bold = font();
   bold.setBold(true);
   painter.setFont(bold);
-  painter.setPen(palette().color(QPalette::Text));
-  painter.drawText(QRect(gap, top + gap, width(), line), Qt::AlignLeft, title_of(stream));
+  painter.setPen(stream.packed ? palette().color(QPalette::Text) : tone(Tone::bad));
+  painter.drawText(
+      QRect(gap, top + gap, width(), line), Qt::AlignLeft,
+      painter.fontMetrics().elidedText(title_of(stream), Qt::ElideMiddle, width() - 2 * gap));
   painter.setFont(font());
   painter.setPen(tone(Tone::muted));
   for (std::size_t column = 0; stream.size > 0 && column < row_bytes; column += 4) {
@@ -146,7 +151,7 @@ void StreamMap::paint_box(QPainter& painter, const Box& box) const {
   const auto write = [&](const QString& text, Qt::Alignment where, const QColor& ink) {
     painter.setPen(ink);
     painter.drawText(inside, static_cast<int>(Qt::AlignLeft | where),
-                     fontMetrics().elidedText(text, Qt::ElideMiddle, inside.width()));
+                     fontMetrics().elidedText(text, Qt::ElideRight, inside.width()));
   };
   write(to_qt(box.field.expression).simplified(), Qt::AlignTop, palette().color(QPalette::Text));
   write(to_qt(to_string(box.field.type)) + (box.values.empty() ? "" : " = " + box.values.front()),

@@ -8,10 +8,22 @@ wattlab_library(wattlab_dsl
 find_path(LUA_INCLUDE_DIR lua.hpp PATH_SUFFIXES lua5.4 REQUIRED)
 find_library(LUA_CXX_LIBRARY NAMES liblua5.4-c++.a lua5.4-c++ lua++5.4 REQUIRED)
 
+# The rows of lua/library.cpp.
+file(GLOB fragments CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/resources/lua/*.lua)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${fragments})
+set(rows "")
+foreach(path IN LISTS fragments)
+  cmake_path(GET path STEM name)
+  file(READ ${path} text)
+  string(APPEND rows "{\"${name}\", R\"lua(${text})lua\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT lua_library.inc CONTENT "@rows@" @ONLY)
+
 wattlab_library(wattlab_dsl_lua
-  SOURCES lua/assist.cpp lua/binding.cpp lua/devices.cpp lua/environment.cpp lua/fragments.cpp lua/operands.cpp
-          lua/pattern_cost.cpp lua/sandbox.cpp lua/script.cpp lua/standard_library.cpp
-          lua/statements.cpp lua/streams.cpp lua/words.cpp
+  SOURCES lua/assist.cpp lua/binding.cpp lua/devices.cpp lua/environment.cpp lua/fragments.cpp
+          lua/library.cpp lua/operands.cpp lua/pattern_cost.cpp lua/sandbox.cpp lua/script.cpp
+          lua/standard_library.cpp lua/statements.cpp lua/streams.cpp lua/words.cpp
   USES wattlab_dsl
   PRIVATE ${LUA_CXX_LIBRARY})
 target_include_directories(wattlab_dsl_lua SYSTEM PRIVATE ${LUA_INCLUDE_DIR})
+target_include_directories(wattlab_dsl_lua PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

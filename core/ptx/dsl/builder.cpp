@@ -142,8 +142,10 @@ Name Builder::mem(Space space, Type type, const std::string& name, const Extent&
   if (!may_initialise && !initialiser.empty()) {
     refuse("{} memory cannot have an initialiser", to_string(space));
   }
-  if (space == Space::local && extent.kind == Extent::Kind::unsized) {
-    refuse("local memory needs a size");
+  // Only a launch can give shared memory its size, and nothing is linked that could size the rest.
+  if (space != Space::shared && extent.kind == Extent::Kind::unsized && initialiser.empty()) {
+    refuse("{} memory needs a size{}", to_string(space),
+           may_initialise ? " or an initialiser" : "");
   }
 
   Statement statement{{.kind = Row::Kind::statement}};

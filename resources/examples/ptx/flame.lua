@@ -1,16 +1,17 @@
--- A fractal flame. Each walker hops about under transforms picked at random (the chaos game),
--- and adds its colour to the pixel on which it lands. Change a number below and press Run.
+-- A fractal flame. Each walker hops about under transforms picked at random (the
+-- chaos game), and adds its colour to the pixel on which it lands.
+-- Change a number below and press Run.
 local view = stream("view")
 local xf = stream("xf")
 
--- A transform scales, turns (in degrees) and shifts a point, then mixes the variations of it.
--- It is picked with the given odds, and pulls the walker's colour towards its own.
+-- A transform scales, turns (in degrees) and shifts a point, then mixes variations
+-- of it. It is picked with its odds, and pulls the walker's colour towards its own.
 local transforms = {
-  { odds = 16, scale = 0.7, turn = 160, shift = { 0, 0.3 }, julian = 0.9, roots = 2,
-    colour = { 0.1, 0.45, 1.0 }, pull = 0.28 },
+  { odds = 16, scale = 0.7, turn = 190, shift = { -0.26, 0.15 },
+    julian = 0.9, roots = 2, colour = { 0.1, 0.45, 1.0 }, pull = 0.28 },
   { odds = 2, julian = 0.3, roots = 5, colour = { 1.0, 0.1, 0.45 }, pull = 0.7 },
   { odds = 1, julian = 0.6, roots = 25, colour = { 0.1, 1.0, 0.7 }, pull = 0.7 },
-  { odds = 1, orb = 0.2, colour = { 1.0, 0.6, 0.1 }, pull = 0.95 },
+  { odds = 0.7, orb = 0.14, colour = { 1.0, 0.55, 0.0 }, pull = 0.95 },
 }
 
 -- The stream holds a record for each transform. Its expressions see it as `t`.
@@ -31,6 +32,8 @@ function odds_up_to(k)
 end
 
 -- PTX has no arctangent. This polynomial is within 0.00001 of it.
+local terms = { 0.0526533, -0.1164329, 0.1935435, -0.3326235, 0.9999773 }
+
 local function angle_of(angle, across, up)
   block("arctangent", function()
     local ax, ay, ratio, square = temp.f32("ax ay ratio square")
@@ -42,9 +45,7 @@ local function angle_of(angle, across, up)
     op.div.approx.f32(ratio, ratio, square)
     op.mul.f32(square, ratio, ratio)
     op.mov.f32(angle, -0.0117212)
-    for _, term in ipairs { 0.0526533, -0.1164329, 0.1935435, -0.3326235, 0.9999773 } do
-      op.fma.rn.f32(angle, angle, square, term)
-    end
+    for _, term in ipairs(terms) do op.fma.rn.f32(angle, angle, square, term) end
     op.mul.f32(angle, angle, ratio)
     op.setp.gt.f32(mirror, ay, ax)
     op.sub.f32(angle, math.pi / 2, angle, { ifp = mirror })
@@ -117,8 +118,10 @@ end
 
 local function hop()
   reg.f32("cosine sine tx ty r2 vx vy weight")
-  xf_get_v4(record, cosine, "t.scale * math.cos(math.rad(t.turn))",
-    sine, "t.scale * math.sin(math.rad(t.turn))", tx, "t.shift[1]", ty, "t.shift[2]")
+  xf_get_v4(record,
+    cosine, "t.scale * math.cos(math.rad(t.turn))",
+    sine, "t.scale * math.sin(math.rad(t.turn))",
+    tx, "t.shift[1]", ty, "t.shift[2]")
   op.fma.rn.f32(tx, cosine, x, tx)
   op.fma.rn.f32(ty, sine, x, ty)
   op.fma.rn.f32(ty, cosine, y, ty)
@@ -140,15 +143,15 @@ end
 
 local function tint()
   reg.f32("r g b pull")
-  xf_get_v4(record, r, "255 * t.colour[1]", g, "255 * t.colour[2]", b, "255 * t.colour[3]",
-    pull, "t.pull")
+  xf_get_v4(record, r, "255 * t.colour[1]", g, "255 * t.colour[2]",
+    b, "255 * t.colour[3]", pull, "t.pull")
   for own, target in pairs { [red] = r, [green] = g, [blue] = b } do
     op.sub.f32(target, target, own)
     op.fma.rn.f32(own, target, pull, own)
   end
 end
 
--- A pixel is four counters: red, green, blue and hits. Two 64-bit additions update them all.
+-- A pixel is four counters: red, green, blue and hits, added to in pairs.
 local function plot()
   reg.f32("px py")
   reg.u32("column row low high")
@@ -200,9 +203,12 @@ end
 return entry {
   name = "flame",
   params = {
-    { "u64", "p_view" }, { "u64", "p_transforms" }, { "u64", "p_picture" }, { "u64", "p_share" },
+    { "u64", "p_view" }, { "u64", "p_transforms" },
+    { "u64", "p_picture" }, { "u64", "p_share" },
   },
-  deps = { view, xf, require("mwc"), require("grid_stride"), require("block_reduce") },
+  deps = {
+    view, xf, require("mwc"), require("grid_stride"), require("block_reduce"),
+  },
   body = function()
     reg.u64("settings picture share")
     reg.u32("walker walkers steps width height hits")
@@ -211,8 +217,9 @@ return entry {
     op.ld.param.u64(settings, addr(p_view))
     op.ld.param.u64(picture, addr(p_picture))
     view_get_v2(settings, width, "params.width", height, "params.height")
-    view_get_v4(settings, zoom, "params.zoom * params.height", steps, "params.steps",
-      centre_x, "params.width / 2", centre_y, "params.height / 2")
+    view_get_v4(settings, zoom, "params.zoom * params.height",
+      steps, "params.steps", centre_x, "params.width / 2",
+      centre_y, "params.height / 2")
     view_get(settings, walkers, "params.walkers")
     op.mov.u32(hits, 0)
     grid_stride(walker, walkers, walk)

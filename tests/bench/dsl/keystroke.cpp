@@ -41,6 +41,8 @@ Status measure(ui::PtxPanel& panel, const fs::path& path, int count) {
   editor.insertAt(is_lua ? "comment('')\n" : "//\n", line, 0);
   editor.setCursorPosition(line, is_lua ? 9 : 2);
   wait_for_preview(panel);
+  auto* ptx = panel.findChild<ui::CodeEditor*>("generated");
+  if (ptx->length() == 0) return fail("{} gives no PTX here", path.filename().string());
 
   std::vector<Seconds> shown;
   std::vector<Seconds> generated;
@@ -50,7 +52,7 @@ Status measure(ui::PtxPanel& panel, const fs::path& path, int count) {
     Instant start = Clock::now();
     QApplication::sendEvent(&editor, &key);
     wait_for_preview(panel);
-    panel.findChild<ui::CodeEditor*>("generated")->viewport()->repaint();
+    ptx->viewport()->repaint();
     shown.push_back(elapsed_since(start));
     if (!is_lua) continue;
 

@@ -73,9 +73,9 @@ class LuaProgram final : public Program {
                     .names = script_.names()};
     if (generated_.text.empty()) return preview;
     for (const dsl::Stream* stream : script_.streams()) {
-      StreamLayout layout{stream->fragment().name, stream->size_in_bytes(), stream->fields()};
-      if (auto packed = script_.pack(layout.name)) layout.packed = std::move(*packed);
-      preview.streams.push_back(std::move(layout));
+      const std::string& name = stream->fragment().name;
+      preview.streams.push_back(
+          {name, stream->size_in_bytes(), stream->fields(), script_.pack(name)});
     }
     preview.ptx = std::move(generated_.text);
     preview.origins = std::move(generated_.origins);

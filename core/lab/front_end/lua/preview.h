@@ -14,8 +14,8 @@ struct StreamLayout {
   /// Of one record.
   std::size_t size = 0;
   std::vector<ptx::dsl::StreamField> fields;
-  /// Every record; empty if they could not be packed.
-  std::vector<std::byte> packed;
+  /// Every record, or why they could not be packed.
+  Result<std::vector<std::byte>> packed;
 };
 
 /// What an editor shows beside a source that is compiled to PTX.

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "core/base/text.h"
+#include "core/ptx/dsl/lua/library.h"
 #include "core/ptx/dsl/lua/words.h"
 #include "core/ptx/instructions.h"
 
@@ -154,8 +155,9 @@ std::vector<Completion> in_string(std::string_view before, std::string_view path
       }
     }
   } else if (before.ends_with("require(\"") || before.ends_with("require \"")) {
-    for (std::string& name : library_names(ScriptOptions().library)) {
-      choices.push_back({std::move(name), CompletionKind::name, "A fragment of the library."});
+    for (const LibraryFile& file : library()) {
+      choices.push_back(
+          {std::string(file.name), CompletionKind::name, "A fragment of the library."});
     }
   }
   return choices;

@@ -40,9 +40,13 @@ Binding::~Binding() {
   for (const Deferred& value : deferred) value.set(0);
 }
 
+std::string_view Binding::text_of(int line) const {
+  return line >= 1 && line <= std::ssize(lines) ? lines[line - 1].substr(0, 1000) : "";
+}
+
 Position Binding::position_of(int line) const {
-  if (line < 1 || line > std::ssize(lines)) return {std::max(line, 0), 0};
-  const std::size_t column = lines[line - 1].find_first_not_of(" \t");
+  if (line < 1) return {};
+  const std::size_t column = text_of(line).find_first_not_of(" \t");
   return {line, column == std::string_view::npos ? 1 : static_cast<int>(column) + 1};
 }
 

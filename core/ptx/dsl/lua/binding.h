@@ -48,6 +48,8 @@ struct Binding {
   ~Binding();
   static Binding& of(lua_State* lua) { return *static_cast<Binding*>(Sandbox::of(lua).owner()); }
 
+  /// Its start; empty if there is no such line.
+  std::string_view text_of(int line) const;
   Position position_of(int line) const;
   /// As Sandbox::protect, with columns, and with a hint where a name was unknown.
   Status protect(const std::function<void(lua_State*)>& body);

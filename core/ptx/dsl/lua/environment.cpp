@@ -3,8 +3,10 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 #include "core/ptx/dsl/lua/binding.h"
-#include "core/ptx/dsl/spelling.h"
+#include "core/ptx/dsl/lua/library.h"
 
 namespace wattlab::ptx::dsl {
 namespace {
@@ -71,19 +73,19 @@ void push_environment(lua_State* lua, bool for_library) {
 }
 
 int require(lua_State* lua) {
-  const fs::path& folder = Binding::of(lua).options.library;
   const std::string name = string_argument(lua, 1, "the library's name");
   lua_settop(lua, 1);
   luaL_getsubtable(lua, LUA_REGISTRYINDEX, loaded_libraries);
   if (lua_getfield(lua, 2, name.c_str()) != LUA_TNIL) return 1;
 
-  const auto library = is_identifier(name) ? read_source(folder / (name + ".lua")) : fail("");
-  if (!library) {
-    refuse("there is no library '{:.80}'; there are {}", name,
-           fmt::join(library_names(folder), ", "));
+  const auto file = std::ranges::find(library(), name, &LibraryFile::name);
+  if (file == library().end()) {
+    std::vector<std::string_view> names;
+    for (const LibraryFile& known : library()) names.push_back(known.name);
+    refuse("there is no library '{:.80}'; there are {}", name, fmt::join(names, ", "));
   }
   push_environment(lua, true);
-  Sandbox::load(lua, library->text, std::string(Sandbox::library_chunk) + name, -1);
+  Sandbox::load(lua, file->text, std::string(Sandbox::library_chunk) + name, -1);
   lua_call(lua, 0, 1);
   lua_pushvalue(lua, -1);
   lua_setfield(lua, 2, name.c_str());

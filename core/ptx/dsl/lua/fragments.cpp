@@ -1,6 +1,7 @@
 // `fragment`, `entry` and `test`. A table is read only once the file has run, so its fields may
 // be filled in after it is made.
 
+#include <algorithm>
 #include <array>
 
 #include "core/base/text.h"
@@ -17,9 +18,25 @@ constexpr auto fields = std::to_array<std::string_view>(
     {"name", "deps", "inject", "module_setup", "entry_setup", "entry_teardown", "finalize",
      "device_init", "tests", "params", "body", "call", "records"});
 
+/// `deps = {misspelt}` is an empty list to Lua, so only the text can tell that one was meant.
+void refuse_unknown_dependency(const Binding& binding) {
+  const int line = line_of(binding.last_unknown_origin);
+  if (binding.last_unknown.empty() || line < line_of(binding.sandbox.origin())) return;
+  std::string text(binding.text_of(line));
+  std::erase(text, ' ');
+  const std::size_t start = text.find("deps={");
+  if (start == std::string::npos) return;
+  const std::string_view list = std::string_view(text).substr(start + 6);
+  if (std::ranges::count(split(list.substr(0, list.find('}')), ','), binding.last_unknown) > 0) {
+    refuse_at(line, "'{}' in deps has no value; a fragment must be made before it is listed",
+              binding.last_unknown);
+  }
+}
+
 template <Kind Which>
 int make_fragment(lua_State* lua) {
   if (!lua_istable(lua, 1)) refuse("this takes a table of fields, not {}", describe(lua, 1));
+  refuse_unknown_dependency(Binding::of(lua));
   lua_settop(lua, 1);
   add_fragment(lua, 1, Which);
   return 1;
@@ -192,7 +209,7 @@ FragmentRecord& add_fragment(lua_State* lua, int index, Kind kind) {
   const Ref table = keep(lua, index);
   FragmentRecord& record =
       binding.fragments.emplace_back(FragmentRecord{kind, table, {.line = line}});
-  if (line > 0) record.fragment.name = name_assigned_in(binding.lines[line - 1].substr(0, 200));
+  record.fragment.name = name_assigned_in(binding.text_of(line));
   lua_pushinteger(lua, std::ssize(binding.fragments) - 1);
   set_mark(lua, index, Mark::fragment);
   return record;

@@ -1,7 +1,5 @@
 #include "core/ptx/dsl/lua/script.h"
 
-#include <algorithm>
-
 #include "core/base/text.h"
 #include "core/ptx/dsl/lua/binding.h"
 
@@ -35,6 +33,10 @@ Result<Generated> Script::generate() {
   Binding& binding = *binding_;
   if (binding.source.text.size() > max_script_bytes) {
     return fail(binding.source.at({}), "a script may have {}", format_bytes(max_script_bytes));
+  }
+  if (binding.source.text.starts_with(LUA_SIGNATURE[0])) {
+    return fail(binding.source.at({1, 1}),
+                "this starts with an escape character, as bytecode does; only Lua text is read");
   }
   Generated generated;
   TRY(binding.protect([&](lua_State* lua) {
@@ -97,15 +99,5 @@ std::vector<ScriptName> Script::names() const {
 Diagnostics Script::take_notes() { return std::exchange(binding_->notes, {}); }
 
 Position Script::position_of(int line) const { return binding_->position_of(line); }
-
-std::vector<std::string> library_names(const fs::path& library) {
-  std::vector<std::string> names;
-  std::error_code ignored;
-  for (const auto& file : fs::directory_iterator(library, ignored)) {
-    if (file.path().extension() == ".lua") names.push_back(file.path().stem().string());
-  }
-  std::ranges::sort(names);
-  return names;
-}
 
 }  // namespace wattlab::ptx::dsl

@@ -20,8 +20,6 @@ struct ScriptOptions {
   /// The script's `params`.
   std::map<std::string, Value, std::less<>> params;
   bool with_tests = false;
-  /// Where `require` looks.
-  fs::path library = resource_folder() / "lua";
   Limits limits;
 };
 
@@ -61,8 +59,5 @@ class Script {
  private:
   std::unique_ptr<Binding> binding_;
 };
-
-/// The names that `require` knows, in order.
-std::vector<std::string> library_names(const fs::path& library);
 
 }  // namespace wattlab::ptx::dsl

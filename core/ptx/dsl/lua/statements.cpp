@@ -221,6 +221,9 @@ void open_statements(lua_State* lua) {
 
   luaL_newmetatable(lua, opcode_metatable);
   add_functions(lua, {{"__index", native<extend_opcode>}, {"__call", native<emit>}});
+  // Hidden, as every metatable is that later values are given: a script could add __gc to it.
+  push(lua, opcode_metatable);
+  lua_setfield(lua, -2, "__metatable");
   lua_pop(lua, 1);
   push_opcode(lua, "");
   lua_setfield(lua, -2, "op");

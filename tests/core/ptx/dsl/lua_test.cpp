@@ -156,6 +156,8 @@ class LuaTest : public QObject {
     row("no name", "\nreturn entry{body = function() end}", "needs a name");
     row("misspelt hook", "--\nfragment{entry_set_up = print}", "did you mean entry_setup?");
     row("bad dependency", "\nreturn entry{name = 'k', deps = {3}, body = print}", "item 1 of deps");
+    row("unknown dependency", "return entry{name = 'k', body = print,\ndeps = { later }}", "'later' in deps has no value");
+    row("unsized global", "\nmem.global.u8('z', true)", "needs a size or an initialiser");
     row("module scope", "local f = fragment{module_setup = function()\nop.ret() end}\nreturn entry{name = 'k', deps = {f}, body = print}", "module scope");
     row("cycle", "\nlocal a = fragment{}\nlocal b = fragment{deps = {a}}\na.deps = {b}\nreturn entry{name = 'k', deps = {a}, body = print}", "'a' -> 'b' -> 'a'");
     row("injected twice", "local a = fragment{inject = {z = 1}}\nlocal b = fragment{inject = {z = 2}}\nreturn entry{name = 'k', deps = {a, b}, body = print}", "both 'a' at line 1 and 'b' inject 'z'");
@@ -172,6 +174,10 @@ class LuaTest : public QObject {
     VERIFY_CONTAINS(failure.text(), message.toStdString());
     QVERIFY2(failure.text().starts_with("k.lua:2:1: error") && failure.diagnostics.size() == 1,
              failure.text().c_str());
+  }
+
+  void refuses_bytecode() {
+    VERIFY_FAILS(ptx::dsl::Script({"k.lua", "\033LuaT"}, {}).generate(), "only Lua text is read");
   }
 
   void maps_each_line_to_its_callers() {

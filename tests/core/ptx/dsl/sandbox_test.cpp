@@ -51,6 +51,7 @@ class SandboxTest : public QObject {
     add_row("coroutine", "while true do coroutine.resume(coroutine.create(function() while true do end end)) end", time);
     add_row("close", "local function f() while true do end end coroutine.wrap(function() local c <close> = setmetatable({}, {__close = f}) f() end)()", time);
     add_row("finalizer", "setmetatable({}, {__gc = function() while true do end end})", "__gc");
+    add_row("finalizer on the DSL's values", "getmetatable(op).__gc = function() while true do end end", "index a string");
     add_row("find", "local s = ('a'):rep(60) s:find(('a*'):rep(30) .. 'b')", time);
     add_row("match", "local s = ('a'):rep(9999) s:match('(.-)(.-)(.-)%3b')", time);
     add_row("gmatch", "for _ in ('a'):rep(80):gmatch(('a?'):rep(80) .. 'b') do end", time);
