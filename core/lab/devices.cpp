@@ -81,7 +81,7 @@ std::string best_device(Language language) {
 }
 
 Result<std::string> parse_device(std::string_view text) {
-  const std::string id = to_lower(trim(text));
+  std::string id = to_lower(trim(text));
   if (id == "cpu") return id;
   if (const Accelerator* accelerator = accelerator_of(id)) {
     if (id == accelerator->kind) return accelerator->numbered ? id + ":0" : id;

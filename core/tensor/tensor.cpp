@@ -133,7 +133,8 @@ Result<Tensor> Tensor::converted_to(ElementType type) const {
 Shape coordinates(const Shape& shape, std::size_t index) {
   Shape place(shape.size());
   auto rest = static_cast<std::int64_t>(index);
-  for (std::size_t axis = shape.size(); axis-- > 0 && shape[axis] > 0;) {
+  for (std::size_t axis = shape.size(); axis-- > 0;) {
+    if (shape[axis] == 0) break;
     place[axis] = rest % shape[axis];
     rest /= shape[axis];
   }

@@ -27,8 +27,8 @@ Result<std::optional<Frame>> FrameReader::next() {
   Header header{};
   if (buffer_.size() < sizeof header) return std::nullopt;
   std::memcpy(&header, buffer_.data(), sizeof header);
-  if (header.mark != protocol_mark || header.kind < FrameKind::job ||
-      header.kind > FrameKind::done || header.size > max_tensor_bytes) {
+  if (header.mark != protocol_mark || header.kind > FrameKind::done ||
+      header.size > max_tensor_bytes) {
     return fail(FailureKind::unavailable, "the runner does not speak this version's protocol");
   }
   const std::size_t end = sizeof header + header.size;

@@ -10,7 +10,7 @@ namespace wattlab::lab {
 
 /// A worker sends `job`. Its runner answers with any number of `progress`; after a first launch,
 /// the `tensor`s and `checked`; and last `done`, whose first byte is 1 if the runner then exits.
-enum class FrameKind : std::uint32_t { job = 1, progress, tensor, checked, done };
+enum class FrameKind : std::uint32_t { job, progress, tensor, checked, done };
 
 struct Frame {
   FrameKind kind{};
