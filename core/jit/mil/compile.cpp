@@ -26,7 +26,8 @@ bool same_bytes(const Tensor& a, const Tensor& b) {
 /// A function compiled for arguments of given shapes. Its constructor throws Refusal.
 class Specialization {
  public:
-  Specialization(MlirCompiler& compiler, mil::Lowered lowered, const CompileRequest& request) {
+  Specialization(const StageCompiler& compiler, mil::Lowered lowered,
+                 const CompileRequest& request) {
     Graph& graph = *lowered.graph;
     GraphSlice slice{.is_given = is_passed};
     for (const mil::NamedArray& result : lowered.results) {
@@ -51,16 +52,10 @@ class Specialization {
       states_.push_back(std::move(left));
     }
 
-    PrintedModule module = print_module(slice);
-    evaluate(compiler, module.parameters, lowered.known);
-    stage_.emplace(compiler, slice, module, lowered.known, request.options);
-    for (std::size_t i = 0; i < module.parameters.size(); ++i) {
-      const auto* input = std::get_if<Input>(&module.parameters[i]->form);
-      if (input != nullptr) parameter_of_argument_[input->number] = i;
-    }
+    stage_ = compiler.compile(slice, lowered.known, request.options);
     for (const std::size_t number : lowered.decisive)
       decisive_[number] = request.arguments[number].data;
-    if (request.options.listings) listing_ = std::move(module.text);
+    lists_mlir_ = request.options.listings;
   }
 
   /// False if a shape was worked out from contents that these arguments no longer have.
@@ -70,14 +65,8 @@ class Specialization {
     });
   }
 
-  Status bind(std::span<const Argument> arguments) {
-    for (const auto& [argument, parameter] : parameter_of_argument_) {
-      stage_->set(parameter, arguments[argument].data);
-    }
-    return stage_->bind();
-  }
-
-  Kernel& kernel() const { return stage_->kernel(); }
+  Status bind(std::span<const Argument> arguments) { return stage_.bind(arguments); }
+  Kernel& kernel() const { return stage_.kernel(); }
 
   Result<Outputs> read() const {
     const Outputs raw = TRY(kernel().read());
@@ -96,9 +85,9 @@ class Specialization {
     Report report = kernel().report();
     // They point into text that the user did not write.
     report.diagnostics.clear();
-    if (!listing_.empty()) {
+    if (lists_mlir_) {
       std::erase_if(report.listings, [](const Listing& other) { return other.title == "MLIR"; });
-      report.listings.insert(report.listings.begin(), {"MLIR", listing_});
+      report.listings.insert(report.listings.begin(), {"MLIR", stage_.mlir()});
     }
     return report;
   }
@@ -118,12 +107,12 @@ class Specialization {
     }
   };
 
-  static Output add_result(MlirCompiler& compiler, mil::Lowered& lowered, GraphSlice& slice,
+  static Output add_result(const StageCompiler& compiler, mil::Lowered& lowered, GraphSlice& slice,
                            const std::string& name, const Array& x) {
     Output output{name, x.type(), x.shape()};
     const Node* node = storage_of(x.node());
     if (x.is_constant()) {
-      evaluate(compiler, {&node, 1}, lowered.known);
+      compiler.evaluate({&node, 1}, lowered.known);
       output.constant = lowered.known.at(node);
       return output;
     }
@@ -133,20 +122,21 @@ class Specialization {
     return output;
   }
 
-  std::optional<Stage> stage_;
-  std::map<std::size_t, std::size_t> parameter_of_argument_;
+  Stage stage_;
   std::map<std::size_t, Tensor> decisive_;
   std::vector<Output> results_;
   std::vector<Output> states_;
   std::vector<std::pair<Output, Diagnostic>> guards_;
-  std::string listing_;
+  bool lists_mlir_ = false;
 };
 
 class ModelKernel : public Kernel {
  public:
   ModelKernel(MlirCompiler& compiler, std::shared_ptr<const mil::Program> program,
               CompileRequest request)
-      : compiler_(compiler), program_(std::move(program)), request_(std::move(request)) {}
+      : program_(std::move(program)),
+        compiler_(compiler, *program_),
+        request_(std::move(request)) {}
 
   Status compile() {
     const mil::Function* function = program_->function(request_.entry.name);
@@ -154,7 +144,7 @@ class ModelKernel : public Kernel {
       return fail(program_->at({}), "the model has no function {}", request_.entry.name);
     }
     const auto evaluator = [&](std::span<const Node* const> roots, Known& known) {
-      evaluate(compiler_, roots, known);
+      compiler_.evaluate(roots, known);
     };
     mil::Lowered lowered = TRY(mil::Lowering(*program_, *function)
                                    .lower(request_.arguments, request_.options.watched, evaluator));
@@ -186,8 +176,8 @@ class ModelKernel : public Kernel {
   Report report() override { return compiled_->report(); }
 
  private:
-  MlirCompiler& compiler_;
   std::shared_ptr<const mil::Program> program_;
+  StageCompiler compiler_;
   CompileRequest request_;
   std::unique_ptr<Specialization> compiled_;
 };

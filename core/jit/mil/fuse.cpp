@@ -48,11 +48,10 @@ Fusion::Fusion(std::span<const Node* const> roots, const std::function<bool(cons
     : is_given_(is_given) {
   Nodes nodes;
   schedule(roots, 0, [&](const Node& node) {
-    (is_given(node) ? given_ : nodes).push_back(&node);
+    if (!is_given(node)) nodes.push_back(&node);
     return is_given(node);
   });
   std::ranges::sort(nodes, {}, &Node::id);
-  std::ranges::sort(given_, {}, &Node::id);
   for (const Node* root : roots) reads_[root] += 2;
   for (const Node* node : nodes) count_reads(*node);
   for (const Node* node : nodes) merge_into(*node);

@@ -16,8 +16,6 @@ class Fusion {
   Fusion(std::span<const mil::ir::Node* const> roots,
          const std::function<bool(const mil::ir::Node&)>& is_given);
 
-  /// The given nodes that the roots need.
-  const Nodes& given() const { return given_; }
   /// What is left to compute at one depth of loops, in order. A reshape is no statement.
   Nodes statements(const Nodes& roots, int depth) const;
   /// The operands of a statement, now that others are merged into it.
@@ -32,7 +30,6 @@ class Fusion {
   void merge_into(const mil::ir::Node& reader);
 
   std::function<bool(const mil::ir::Node&)> is_given_;
-  Nodes given_;
   std::unordered_map<const mil::ir::Node*, std::size_t> last_readers_;
   std::unordered_map<const mil::ir::Node*, int> reads_;
   std::unordered_map<const mil::ir::Node*, mil::ir::Index> formulas_;

@@ -17,12 +17,6 @@ namespace {
 /// far less to compile, at the price of no fusion of loops between ops.
 constexpr std::size_t most_inline_statements = 64;
 
-Nodes roots_of(const GraphSlice& slice) {
-  Nodes roots = slice.results;
-  for (const auto& [state, value] : slice.states) roots.push_back(value);
-  return roots;
-}
-
 /// What a chain of updates and reshapes starts from.
 const Node* first_version(const Node* node) {
   while (std::holds_alternative<Update>(node->form) ||
@@ -56,8 +50,8 @@ struct Part {
 
 class ModulePrinter {
  public:
-  explicit ModulePrinter(const GraphSlice& slice)
-      : slice_(slice), roots_(roots_of(slice)), fusion_(roots_, slice.is_given) {}
+  ModulePrinter(const GraphSlice& slice, const WeightPools& weights)
+      : slice_(slice), weights_(weights), roots_(slice.roots()), fusion_(roots_, slice.is_given) {}
 
   PrintedModule print() && {
     Nodes parameters = print_header();
@@ -82,20 +76,45 @@ class ModulePrinter {
       parameters.push_back(state);
     }
     const Nodes states = parameters;
-    for (const Node* node : fusion_.given()) {
-      if (holds(states, node)) continue;
+    const Nodes given = slice_.needs();
+    for (const Node* node : given) {
+      if (holds(states, node) || weights_.places.contains(node)) continue;
       const bool input = std::holds_alternative<Input>(node->form);
       const std::string name = fmt::format("%{}{}", input ? "input" : "weight", parameters.size());
       declared.push_back(fmt::format("{}: {}", name, mlir_type(*node)));
       main_.define(node, name);
       parameters.push_back(node);
     }
+    for (std::size_t i = 0; i < weights_.pools.size(); ++i) {
+      declared.push_back(fmt::format("%weights{}: {}", i, pool_type(i, "tensor")));
+    }
     out_.line("func.func @main({}) -> ({}) {{", fmt::join(declared, ",\n                "),
               types_of(slice_.results));
     for (std::size_t i = 0; i < states.size(); ++i) {
       main_.define(states[i], as_tensor(out_, fmt::format("%state{}", i), *states[i]));
     }
+    print_pooled(given);
     return parameters;
+  }
+
+  std::string pool_type(std::size_t pool, std::string_view container) const {
+    return mlir_type(ElementType::i8, weights_.pools[pool].shape(), container);
+  }
+
+  void print_pooled(const Nodes& given) {
+    for (std::size_t i = 0; i < weights_.pools.size(); ++i) {
+      out_.line("%pool{0} = bufferization.to_buffer %weights{0} read_only : {1} to {2}", i,
+                pool_type(i, "tensor"), pool_type(i, "memref"));
+    }
+    for (const Node* node : given) {
+      if (!weights_.places.contains(node)) continue;
+      const auto [pool, offset] = weights_.places.at(node);
+      const std::string view = out_.value("memref.view %pool{}[{}][] : {} to {}", pool,
+                                          out_.value("arith.constant {} : index", offset),
+                                          pool_type(pool, "memref"), memref_type(*node));
+      main_.define(node, out_.value("bufferization.to_tensor {} restrict : {} to {}", view,
+                                    memref_type(*node), mlir_type(*node)));
+    }
   }
 
   static std::string as_tensor(MlirText& out, const std::string& memref, const Node& node) {
@@ -221,6 +240,7 @@ class ModulePrinter {
   }
 
   const GraphSlice& slice_;
+  const WeightPools& weights_;
   Nodes roots_;
   Fusion fusion_;
   MlirText out_;
@@ -232,6 +252,24 @@ class ModulePrinter {
 
 }  // namespace
 
-PrintedModule print_module(const GraphSlice& slice) { return ModulePrinter(slice).print(); }
+Nodes GraphSlice::roots() const {
+  Nodes all = results;
+  for (const auto& [state, value] : states) all.push_back(value);
+  return all;
+}
+
+Nodes GraphSlice::needs() const {
+  Nodes given;
+  schedule(roots(), 0, [&](const Node& node) {
+    if (is_given(node)) given.push_back(&node);
+    return is_given(node);
+  });
+  std::ranges::sort(given, {}, &Node::id);
+  return given;
+}
+
+PrintedModule print_module(const GraphSlice& slice, const WeightPools& weights) {
+  return ModulePrinter(slice, weights).print();
+}
 
 }  // namespace wattlab::jit

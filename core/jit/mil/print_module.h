@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "core/mil/ops/ir/graph.h"
+#include "core/jit/mil/pool.h"
 
 namespace wattlab::jit {
 
@@ -14,16 +14,21 @@ struct GraphSlice {
   std::vector<std::pair<const mil::ir::Node*, const mil::ir::Node*>> states;
   /// True of every input and constant, at least.
   std::function<bool(const mil::ir::Node&)> is_given;
+
+  std::vector<const mil::ir::Node*> roots() const;
+  /// The given nodes that it reads.
+  std::vector<const mil::ir::Node*> needs() const;
 };
 
 struct PrintedModule {
   /// Its entry is `@main`.
   std::string text;
-  /// The states, as memrefs, and then the other given nodes that it reads, as tensors.
+  /// The states, as memrefs, then the other given nodes that it reads and that are in no pool. The
+  /// pools follow them.
   std::vector<const mil::ir::Node*> parameters;
 };
 
 /// As linalg and scf on tensors.
-PrintedModule print_module(const GraphSlice& slice);
+PrintedModule print_module(const GraphSlice& slice, const WeightPools& weights);
 
 }  // namespace wattlab::jit

@@ -12,72 +12,84 @@ namespace {
 
 /// About as long as one loop nest takes to compile.
 constexpr double interpreted_steps = 400'000;
-
-Parameter parameter_for(const Node& node, std::string name, Passing passing) {
-  return {.name = std::move(name),
-          .passing = passing,
-          .type = mlir_element(node.stored),
-          .shape = squeezed(node.shape),
-          .any_sign = true};
-}
+/// A kernel's results are held twice while they are read, and many are slow to compile.
+constexpr std::size_t most_results_at_once = 48;
 
 Tensor as_passed(const Tensor& data) {
-  return or_refuse(data.viewed_as(mlir_element(data.type()), squeezed(data.shape())));
+  return data.viewed_as(mlir_element(data.type()), squeezed(data.shape())).value();
 }
 
 }  // namespace
 
-Stage::Stage(MlirCompiler& compiler, const GraphSlice& slice, const PrintedModule& module,
-             const Known& known, const CompileOptions& options) {
-  CompileRequest request{.entry = {.name = "main"}, .options = options};
-  request.options.watched.clear();
+Status Stage::bind(std::span<const Argument> inputs) {
+  for (const auto& [input, argument] : argument_of_input_) {
+    if (input < inputs.size()) arguments_[argument].data = as_passed(inputs[input].data);
+  }
+  return kernel_->bind(arguments_);
+}
+
+Stage StageCompiler::compile(const GraphSlice& slice, Known& known,
+                             const CompileOptions& options) const {
+  const std::vector<const Node*> given = slice.needs();
+  evaluate(given, known);
+  const WeightPools weights = pool_weights(given, known, program_);
+  PrintedModule module = print_module(slice, weights);
+
+  Stage stage;
+  stage.mlir_ = std::move(module.text);
   for (const Node* node : module.parameters) {
-    const std::size_t number = arguments_.size();
-    const Passing passing = number < slice.states.size() ? Passing::buffer : Passing::tensor;
-    request.entry.parameters.push_back(parameter_for(*node, fmt::format("arg{}", number), passing));
-    arguments_.push_back(
-        {request.entry.parameters.back().name, passing, as_passed(known.at(node))});
+    const std::size_t number = stage.arguments_.size();
+    if (const auto* input = std::get_if<Input>(&node->form))
+      stage.argument_of_input_[input->number] = number;
+    stage.arguments_.push_back({std::string(node->origin),
+                                number < slice.states.size() ? Passing::buffer : Passing::tensor,
+                                as_passed(known.at(node))});
   }
-  for (const Node* node : slice.results) {
-    request.entry.results.push_back(parameter_for(*node, "", Passing::tensor));
-  }
-  request.arguments = arguments_;
-  auto compiled = compiler.compile({"model.mlir", module.text}, request);
+  for (const Tensor& pool : weights.pools)
+    stage.arguments_.push_back({"weights", Passing::tensor, pool});
+
+  auto compiled = compiler_.compile(
+      {"model.mlir", stage.mlir_},
+      {.entry = {.name = "main"}, .arguments = stage.arguments_, .options = options});
   if (!compiled)
-    refuse("the MLIR made from this model did not compile: {}", compiled.error().text());
-  kernel_ = std::move(*compiled);
+    refuse("the MLIR made from this model did not compile: {}", compiled.error().message());
+  stage.kernel_ = std::move(*compiled);
+  return stage;
 }
 
-void Stage::set(std::size_t parameter, const Tensor& data) {
-  arguments_[parameter].data = as_passed(data);
+void StageCompiler::evaluate(std::span<const Node* const> roots, Known& known) const {
+  std::vector<const Node*> heavy;
+  for (const Node* root : roots) {
+    if (!interpret({&root, 1}, known, interpreted_steps)) heavy.push_back(storage_of(root));
+  }
+  std::ranges::sort(heavy, {}, &Node::id);
+  heavy.erase(std::ranges::unique(heavy).begin(), heavy.end());
+  std::erase_if(heavy, [&](const Node* node) { return known.contains(node); });
+  for (std::size_t first = 0; first < heavy.size(); first += most_results_at_once) {
+    run_once(std::span(heavy).subspan(first, std::min(most_results_at_once, heavy.size() - first)),
+             known);
+  }
+  // Only reshapes are left.
+  interpret(roots, known, infinity);
 }
 
-void evaluate(MlirCompiler& compiler, std::span<const Node* const> roots, Known& known) {
-  GraphSlice slice{.is_given = [&](const Node& node) {
+void StageCompiler::run_once(std::span<const Node* const> roots, Known& known) const {
+  const auto is_at_hand = [&](const Node& node) {
     return node.loops == 0 &&
            (known.contains(&node) || std::holds_alternative<Constant>(node.form));
-  }};
-  for (const Node* root : roots) {
-    if (!interpret({&root, 1}, known, interpreted_steps)) slice.results.push_back(storage_of(root));
+  };
+  // What is read only for this, such as unpacked indices, goes away with the copy.
+  Known scratch = known;
+  Stage stage =
+      compile({.results = {roots.begin(), roots.end()}, .is_given = is_at_hand}, scratch, {});
+  const Outputs outputs = or_refuse(
+      stage.bind({}).and_then([&] { return stage.kernel().launch(1); }).and_then([&](Seconds) {
+        return stage.kernel().read();
+      }));
+  for (std::size_t i = 0; i < roots.size(); ++i) {
+    known[roots[i]] =
+        or_refuse(outputs.results[i].tensor.viewed_as(roots[i]->stored, roots[i]->shape));
   }
-  std::ranges::sort(slice.results, {}, &Node::id);
-  slice.results.erase(std::ranges::unique(slice.results).begin(), slice.results.end());
-  std::erase_if(slice.results, [&](const Node* node) { return known.contains(node); });
-
-  if (!slice.results.empty()) {
-    const PrintedModule module = print_module(slice);
-    interpret(module.parameters, known, infinity);
-    Stage stage(compiler, slice, module, known, {});
-    const Outputs outputs = or_refuse(
-        stage.bind().and_then([&] { return stage.kernel().launch(1); }).and_then([&](Seconds) {
-          return stage.kernel().read();
-        }));
-    for (std::size_t i = 0; i < slice.results.size(); ++i) {
-      const Node* node = slice.results[i];
-      known[node] = or_refuse(outputs.results[i].tensor.viewed_as(node->stored, node->shape));
-    }
-  }
-  interpret(roots, known, infinity);
 }
 
 }  // namespace wattlab::jit

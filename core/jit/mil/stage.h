@@ -1,31 +1,48 @@
 #pragma once
 
+#include <map>
+
 #include "core/jit/mil/print_module.h"
 #include "core/jit/mlir/compiler.h"
-#include "core/mil/ops/ir/interpret.h"
 
 namespace wattlab::jit {
 
-/// A printed module, compiled. These functions throw mil::ir::Refusal.
+/// A slice of a graph, compiled.
 class Stage {
  public:
-  /// `known` holds each of the module's parameters.
-  Stage(MlirCompiler& compiler, const GraphSlice& slice, const PrintedModule& module,
-        const mil::ir::Known& known, const CompileOptions& options);
-
   Kernel& kernel() const { return *kernel_; }
-  /// Replaces what the next bind() gives to a parameter.
-  void set(std::size_t parameter, const Tensor& data);
-  Status bind() { return kernel_->bind(arguments_); }
+  const std::string& mlir() const { return mlir_; }
+  /// Binds the weights, and the model's arguments if any are given.
+  Status bind(std::span<const Argument> inputs);
 
  private:
+  friend class StageCompiler;
+
+  std::string mlir_;
   std::vector<Argument> arguments_;
+  std::map<std::size_t, std::size_t> argument_of_input_;
   std::unique_ptr<Kernel> kernel_;
 };
 
-/// Adds `roots` to `known`: by the interpreter where that is quicker than compiling, and otherwise
-/// by a kernel that runs once.
-void evaluate(MlirCompiler& compiler, std::span<const mil::ir::Node* const> roots,
-              mil::ir::Known& known);
+/// Its functions throw mil::ir::Refusal.
+class StageCompiler {
+ public:
+  StageCompiler(MlirCompiler& compiler, const mil::Program& program)
+      : compiler_(compiler), program_(program) {}
+
+  /// First works out what the slice takes as given.
+  Stage compile(const GraphSlice& slice, mil::ir::Known& known,
+                const CompileOptions& options) const;
+
+  /// Adds `roots` to `known`: by the interpreter where that is quicker than compiling, and
+  /// otherwise by a kernel that runs once.
+  void evaluate(std::span<const mil::ir::Node* const> roots, mil::ir::Known& known) const;
+
+ private:
+  void run_once(std::span<const mil::ir::Node* const> roots, mil::ir::Known& known) const;
+
+  MlirCompiler& compiler_;
+  const mil::Program& program_;
+};
 
 }  // namespace wattlab::jit

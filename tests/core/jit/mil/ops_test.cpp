@@ -25,12 +25,10 @@ std::vector<std::string> families() {
   return names;
 }
 
-/// Of every family, if none is named.
-CaseProgram program_of(const QString& family) {
+CaseProgram program_of(const QString& names) {
   CaseProgram cases;
-  for (const std::string& name : families()) {
-    if (!family.isEmpty() && family != name.c_str()) continue;
-    for (const std::string& line : case_lines(name + ".txt")) cases.add(line);
+  for (const QString& name : names.split(' ')) {
+    for (const std::string& line : case_lines(name.toStdString() + ".txt")) cases.add(line);
   }
   return cases;
 }
@@ -76,7 +74,7 @@ class MilOpsTest : public QObject {
  private slots:
   void compiled_data() {
     interpreted_data();
-    QTest::newRow("all, which is large enough to be split into functions") << "";
+    QTest::newRow("large enough for functions and pooled weights") << "recurrent convolution sort";
   }
 
   void compiled() {
