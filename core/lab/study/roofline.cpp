@@ -67,7 +67,7 @@ std::optional<Placement> place(const Run& run) {
 std::string describe_placement(const Placement& placement, const Roofs& roofs) {
   const double share = placement.operations_per_second / roofs.limit_at(placement.intensity);
   const bool by_memory = placement.intensity < roofs.ridge();
-  const std::string text =
+  std::string text =
       fmt::format("{} of the {} roof", format_percent(share), by_memory ? "memory" : "arithmetic");
   if (share <= 1.05) return text;
   return text + (by_memory ? "; its data probably stays in a cache"

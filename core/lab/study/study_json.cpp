@@ -77,6 +77,14 @@ Json device_usage_json(const DeviceUsage& usage) {
   return out;
 }
 
+/// In any order. They are compared as text, in which a NaN equals itself.
+bool has_params(const Json& stored, const Params& params) {
+  const Json wanted = public_json(params);
+  return stored.size() == params.size() && std::ranges::all_of(params, [&](const auto& param) {
+           return dump_json(stored.at(param.first)) == dump_json(wanted.at(param.first));
+         });
+}
+
 PointFigures read_figures(const Json& time, const Json& energy) {
   const double median = time.at("median");
   PointFigures figures{.time = Seconds(median / 1e3), .samples = time.at("samples")};
@@ -179,8 +187,7 @@ std::optional<SweepPoint> read_point(const Json& json, const Params& params) {
   try {
     const auto* status = std::ranges::find_if(
         status_names, [&](auto& row) { return row.second == text_in(json.at("status")); });
-    if (status == status_names.end() ||
-        dump_json(json.at("params")) != dump_json(public_json(params))) {
+    if (status == status_names.end() || !has_params(json.at("params"), params)) {
       return std::nullopt;
     }
     SweepPoint point{params, status->first, json.at("checked"), text_in(json.at("remark"))};

@@ -115,7 +115,7 @@ std::string energy_text(const PointFigures& figures) {
 }
 
 std::string describe_progress(std::size_t done, std::size_t planned, std::optional<Seconds> left) {
-  const std::string count = fmt::format("{} of {}", done, counted(planned, "point"));
+  std::string count = fmt::format("{} of {}", done, counted(planned, "point"));
   if (!left || done == planned) return count;
   const double seconds = std::ceil(left->count());
   if (seconds < 100) return fmt::format("{}, about {:.0f} s left", count, seconds);

@@ -259,7 +259,7 @@ class RunsTest : public QObject {
     QCOMPARE(line_diff("a\nb", "a\nb"), "");
     QCOMPARE(line_diff("1\n2\n3\n4\n5\n6\n7\n8", "0\n1\n2\n3\n4\n5\n6\n7"),
              "@ line 1\n+ 0\n  1\n  2\n@ line 7\n  6\n  7\n- 8\n");
-    std::mt19937 random(1);
+    std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
     for (int trial = 0; trial < 500; ++trial) {
       std::array<std::string, 2> texts;
       for (std::string& text : texts) {

@@ -25,7 +25,8 @@ Rig without_sensor(Rig rig) {
 
 std::string text_of(const Measurement& measurement) {
   std::string all;
-  for (const auto& [label, text] : describe(measurement)) all += label + ": " + text + '\n';
+  for (const auto& [label, text] : describe(measurement))
+    all += fmt::format("{}: {}\n", label, text);
   return all;
 }
 
@@ -80,7 +81,7 @@ class LoopTest : public QObject {
   }
 
   void the_interval_holds_the_median() {
-    std::mt19937 random(1);
+    std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
     std::lognormal_distribution skewed;
     for (const std::size_t count : {6, 30, 2000}) {
       int held = 0;
