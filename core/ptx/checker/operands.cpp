@@ -133,6 +133,9 @@ class OperandChecker {
       return problem(operand.position, "{} is a vector; choose one part, such as .x",
                      spelled(module_, operand));
     }
+    // ptxas spreads a constant over the parts of a moved vector.
+    if (is_move() && rule.lanes > 1 && rule.role == Role::source && is_constant(operand))
+      return std::nullopt;
     if (rule.lanes > 1 && !operand.has_offset)
       return wants(operand, fmt::format("{} registers in braces", rule.lanes));
     return check_scalar(operand, rule);

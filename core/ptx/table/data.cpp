@@ -20,7 +20,8 @@ constexpr auto rows = std::to_array<InstructionInfo>({
       $whole? ftz? sat? bf16 bf16 -> d+ a+
       $whole? ftz? sat? f32 f32 -> d+ a+
       $whole? sat? f64 f64 -> d+ a+
-      ftz? sat? f32|f64 f16|bf16 -> d+ a:U+
+      ftz? sat? f32|f64 f16 -> d+ a:U+
+      $rounding? ftz? sat? f32|f64 bf16 -> d+ a:U+
       ftz? sat? f64 f32 -> d+ a:U+
       $rounding ftz? sat? f16|bf16|f32 f64 -> d+ a:U+
       $rounding ftz? sat? relu? satfinite? f16|bf16 f32 -> d+ a:U+
@@ -35,7 +36,7 @@ constexpr auto rows = std::to_array<InstructionInfo>({
       rs satfinite relu? e4m3x4|e5m2x4|e2m1x4|e2m3x4|e3m2x4 f32 -> d+ a:U{4} a:b32 @100
       rz|rp satfinite? ue8m0x2 f32 -> d+ a:U+ a:U+ @100
       rz|rp satfinite? ue8m0x2 bf16x2 -> d+ a:U+~ @100
-      rn bf16x2 ue8m0x2 -> d+ a:U+ @100
+      rn bf16x2 ue8m0x2 -> d+~ a:U+ @100
       pack sat u16|s16 s32 -> d:u32+ a:U+ a:U+ @72
       pack sat u8|s8|u4|s4|u2|s2 s32 b32 -> d:u32+ a:U+ a:U+ a:V+ @72)"},
   {Opcode::cvta, "cvta", moving,

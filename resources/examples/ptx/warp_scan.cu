@@ -1,4 +1,4 @@
-// Running totals within one warp. Lanes pass values through shuffles, with no memory between them.
+// Running totals within one warp. Lanes pass values by shuffles, not memory.
 
 __global__ void warp_scan(const int* values, int* totals) {
   const int lane = threadIdx.x;
