@@ -14,7 +14,7 @@ namespace memref = mlir::memref;
 
 /// A reduction of no more turns than this, such as a 3×3 window, is written out in full.
 constexpr std::int64_t max_unrolled_turns = 16;
-constexpr std::int64_t long_reduction = 128;
+constexpr std::int64_t long_loop = 128;
 
 /// Adds `scale` × `expression` to `terms`: a factor for each loop, then a constant. False if the
 /// expression is not linear.
@@ -69,6 +69,14 @@ bool continues(const Loop& outer, const Loop& inner) {
 
 bool is_contiguous(const Loop& loop) {
   return llvm::all_of(loop.strides, [](Index stride) { return stride.is(0) || stride.is(1); });
+}
+
+/// A polynomial is a long chain of dependent steps, which several vectors at once can overlap.
+LoopHint innermost_hint(linalg::LinalgOp operation, const Loop& loop) {
+  constexpr double worth_the_code = 1e6;
+  const bool pays = contains(operation, "math.") && cost_of(operation) >= worth_the_code &&
+                    loop.extent.known().value_or(long_loop) >= long_loop;
+  return pays ? LoopHint::vectorize_and_interleave : LoopHint::vectorize;
 }
 
 }  // namespace
@@ -283,7 +291,7 @@ void Nest::write_parallel(const Point& point, llvm::ArrayRef<Loop> rest) const {
     code_.loop(
         rest.front().extent,
         [&](Index i) { write_parallel(point.advanced(rest.front(), i), rest.drop_front()); },
-        is_innermost ? LoopHint::vectorize : LoopHint::leave);
+        is_innermost ? innermost_hint(operation_, rest.front()) : LoopHint::leave);
   }
 }
 
@@ -315,7 +323,7 @@ Values Nest::write_reduction(const Point& point, llvm::ArrayRef<Loop> rest,
   const auto turns = rest.front().extent.known();
   if (!turns ||
       !has_short_reduction()) {  // Several totals at once hide the wait for each addition.
-    const LoopHint hint = turns.value_or(long_reduction) >= long_reduction
+    const LoopHint hint = turns.value_or(long_loop) >= long_loop
                               ? LoopHint::vectorize_and_interleave
                               : LoopHint::vectorize;
     return code_.fold(rest.front().extent, totals, step, rest.size() == 1 ? hint : LoopHint::leave);
