@@ -7,8 +7,8 @@ namespace {
 
 std::string as_sentence(std::string text) {
   if (text.empty()) return text;
-  // A first word with a digit or an underscore names a file or a key, and keeps its case.
-  const bool is_name = text.find_first_of("_0123456789") < text.find(' ');
+  // A first word with a digit, slash or underscore names a file or a key, and keeps its case.
+  const bool is_name = text.find_first_of("_/0123456789") < text.find(' ');
   if (!is_name && text[0] >= 'a' && text[0] <= 'z') text[0] = static_cast<char>(text[0] - 32);
   if (text.back() == ':') text.pop_back();
   return text + '.';

@@ -36,10 +36,11 @@ void Axes::draw(QImage& image, QSize size, const QFont& font, const std::vector<
     plot_->setBackground(Qt::NoBrush);
     plot_->axisRect()->setAutoMargins(QCP::msNone);
     plot_->axisRect()->setMargins({});
+    plot_->axisRect()->insetLayout()->setMargins({});
+    plot_->legend->setVisible(false);
     for (QCPAxis* axis : plot_->axisRect()->axes()) axis->setVisible(false);
   }
   QCPLayoutInset* layout = plot_->axisRect()->insetLayout();
-  plot_->legend->setVisible(false);
   // The legend is the first element, and stays.
   const auto count = static_cast<int>(areas.size());
   while (layout->elementCount() > count + 1) layout->removeAt(count + 1);

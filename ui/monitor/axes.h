@@ -24,7 +24,7 @@ using TickMarks = std::vector<TickMark>;
 
 /// A round number no less than `largest`, at which an axis that starts from 0 can end.
 double axis_top(telemetry::Metric metric, double largest);
-/// `steps` + 1 marks from 0 to `top`, each with its unit.
+/// Marks from 0 to `top` in about that many steps, each with its unit.
 TickMarks value_marks(telemetry::Metric metric, double top, int steps);
 /// "−30 s" … "now", for an axis `width` pixels wide.
 TickMarks marks_before_now(Seconds span, int width);

@@ -72,14 +72,20 @@ const telemetry::Band* BandLayout::band_at(int x) const {
   return nullptr;
 }
 
-void BandLayout::draw(QPainter& painter, std::span<const QRect> areas) const {
+std::vector<Shade> BandLayout::shades() const {
+  std::vector<Shade> all;
+  all.reserve(marks_.size());
   for (const Mark& mark : marks_) {
-    const int width = mark.right - mark.left;
-    const QColor shade = colour_of(mark.band.succeeded, width < 6 ? 0.45 : 0.14);
-    for (const QRect& area : areas) {
-      painter.fillRect(mark.left, area.top(), width, area.height(), shade);
-    }
-    painter.fillRect(mark.left, strip_.bottom() + 1, width, 3, colour_of(mark.band.succeeded, 1));
+    const double opacity = mark.right - mark.left < 6 ? 0.4 : 0.14;
+    all.push_back({mark.left, mark.right, colour_of(mark.band.succeeded, opacity)});
+  }
+  return all;
+}
+
+void BandLayout::draw_labels(QPainter& painter) const {
+  for (const Mark& mark : marks_) {
+    painter.fillRect(mark.left, strip_.bottom() + 1, mark.right - mark.left, 3,
+                     colour_of(mark.band.succeeded, 1));
   }
   for (const Label& label : labels_) {
     painter.fillRect(label.rect, colour_of(label.succeeded, 0.14));

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/telemetry/history/history.h"
+#include "ui/monitor/traces.h"
 
 class QFontMetrics;
 class QPainter;
@@ -37,8 +38,8 @@ class BandLayout {
   /// The newest at `x`, or within a few pixels.
   const telemetry::Band* band_at(int x) const;
 
-  /// Shades each of `areas`, and draws the labels.
-  void draw(QPainter& painter, std::span<const QRect> areas) const;
+  std::vector<Shade> shades() const;
+  void draw_labels(QPainter& painter) const;
 
  private:
   QRect strip_;

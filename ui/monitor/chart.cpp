@@ -17,6 +17,8 @@ constexpr int right_margin = 18;
 constexpr int side_padding = 8;
 constexpr std::chrono::milliseconds frame_pause(100);
 
+bool shows_throttling(Metric metric) { return metric == Metric::power || metric == Metric::clock; }
+
 QColor translucent(QColor colour, float opacity) {
   colour.setAlphaF(opacity);
   return colour;
@@ -177,7 +179,7 @@ QString Chart::title_of(const Plot& plot) const {
   if (style_ == Style::strip) return title;
   QStringList keys;
   if (std::ranges::any_of(plot.traces, &Trace::dashed)) keys << tr("dashed: limit");
-  if (!throttled_.empty() && (plot.metric == Metric::power || plot.metric == Metric::clock)) {
+  if (!throttled_.empty() && shows_throttling(plot.metric)) {
     keys << tr("amber: throttled");
   }
   return keys.empty() ? title : title + "  (" + keys.join(", ") + ")";
@@ -213,8 +215,8 @@ Chart::Frame Chart::lay_out() const {
     const QRect rect(plot_left(), y, plot_width(), std::max(room * weight(plot) / weights, 8));
     const int steps = rect.height() > 8 * line ? 4 : (rect.height() > 3 * line ? 2 : 1);
     TickMarks values = value_marks(plot.metric, plot.top, style_ == Style::strip ? 1 : steps);
-    // The strip's title takes the place of this label.
-    if (style_ == Style::strip) values.front().label.clear();
+    // In the strip this label would run into the next plot's highest.
+    if (style_ == Style::strip && &plot != &plots_.back()) values.front().label.clear();
     frame.areas.push_back({rect, std::move(values)});
     frame.titles << title_of(plot);
     y += rect.height() + gap;
@@ -247,7 +249,7 @@ void Chart::draw_frame() {
     if (style_ == Style::full) {
       painter.drawText(rect.left(), rect.top() - 5, frame_.titles[index]);
     } else {
-      painter.drawText(QRect(0, rect.top() + 8, rect.left() - 4, rect.height() - 6),
+      painter.drawText(QRect(0, rect.top(), rect.left() - 4, rect.height()),
                        Qt::AlignRight | Qt::AlignVCenter | Qt::TextDontClip, frame_.titles[index]);
     }
   }
@@ -259,42 +261,27 @@ void Chart::paintEvent(QPaintEvent* /*event*/) {
   QPainter painter(this);
   painter.drawImage(0, 0, frame_image_);
   if (plots_.empty()) return;
-  draw_overlays(painter);
+  painter.setFont(small_font());
+  bands_.draw_labels(painter);
   for (std::size_t index = 0; index < plots_.size(); ++index) {
-    draw_traces(painter, frame_.areas[index].rect, plots_[index].top, plots_[index].traces);
+    const Plot& plot = plots_[index];
+    draw_traces(painter, frame_.areas[index].rect, plot.top, plot.traces, shades_of(plot));
   }
 }
 
-void Chart::draw_overlays(QPainter& painter) const {
-  std::vector<QRect> rects;
-  rects.reserve(frame_.areas.size());
-  for (const PlotArea& area : frame_.areas) rects.push_back(area.rect);
-  const auto shade = [&](const QRect& rect, int left, int right, const QColor& colour) {
-    painter.fillRect(left, rect.top(), right - left, rect.height(), colour);
-  };
-
+std::vector<Shade> Chart::shades_of(const Plot& plot) const {
+  std::vector<Shade> shades = bands_.shades();
   const QColor amber = translucent(QColor(0xE69F00), 0.22F);
-  for (auto from = throttled_.begin();;) {
-    from = std::find(from, throttled_.end(), true);
-    if (from == throttled_.end()) break;
-    const auto to = std::find(from, throttled_.end(), false);
-    for (const Metric metric : {Metric::power, Metric::clock}) {
-      if (const QRect rect = plot_rect(metric); !rect.isEmpty()) {
-        shade(rect, rect.left() + static_cast<int>(from - throttled_.begin()),
-              rect.left() + static_cast<int>(to - throttled_.begin()), amber);
-      }
-    }
-    from = to;
+  const int left = plot_left();
+  for (int column = 0; shows_throttling(plot.metric) && column < std::ssize(throttled_); ++column) {
+    if (throttled_[column]) shades.push_back({left + column, left + column + 1, amber});
   }
-  painter.setFont(small_font());
-  bands_.draw(painter, rects);
-
-  const QColor ink = palette().color(QPalette::Text);
-  for (const QRect& rect : rects) {
-    if (selection_)
-      shade(rect, x_of(selection_->begin), x_of(selection_->end), translucent(ink, 0.12F));
-    if (pointer_) shade(rect, pointer_->x(), pointer_->x() + 1, tone(Tone::muted));
+  if (selection_) {
+    shades.push_back({x_of(selection_->begin), x_of(selection_->end),
+                      translucent(palette().color(QPalette::Text), 0.12F)});
   }
+  if (pointer_) shades.push_back({pointer_->x(), pointer_->x() + 1, tone(Tone::muted)});
+  return shades;
 }
 
 void Chart::resizeEvent(QResizeEvent* /*event*/) { refresh(); }

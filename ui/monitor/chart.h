@@ -99,7 +99,7 @@ class Chart : public QWidget {
   Frame lay_out() const;
   QString title_of(const Plot& plot) const;
   void draw_frame();
-  void draw_overlays(QPainter& painter) const;
+  std::vector<Shade> shades_of(const Plot& plot) const;
   QFont small_font() const;
   int plot_left() const;
   int plot_width() const;

@@ -62,7 +62,7 @@ QString DeviceCard::text() const {
 QString DeviceCard::state_text() const {
   switch (device_.report.sample.state) {
     case DeviceState::asleep:
-      return tr("Asleep, and left so");
+      return tr("Asleep; reading would wake it");
     case DeviceState::gone:
       return tr("Gone");
     default:
@@ -101,7 +101,10 @@ std::vector<DeviceCard::Slot> DeviceCard::value_slots() const {
 
 QRect DeviceCard::sparkline_rect() const {
   const int line = fontMetrics().height();
-  if (!wide_) return {width() - 54, padding, 48, line};
+  if (!wide_) {
+    const int short_length = std::clamp(width() - 220, 48, 160);
+    return {width() - short_length - 6, padding, short_length, line};
+  }
   const int length = std::clamp(width() - 520, 80, 420);
   return {width() - length - 8, padding + 2, length, height() - 2 * padding - 4};
 }

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "ui/common/widgets.h"
+
 namespace wattlab::ui {
 
 FigureTable::FigureTable(std::vector<Column> columns, QWidget* parent)
@@ -20,6 +22,8 @@ FigureTable::FigureTable(std::vector<Column> columns, QWidget* parent)
     const int least = fontMetrics().horizontalAdvance(column.heading) + 28;
     setColumnWidth(index++, std::max(least, letter * (column.is_number ? 10 : 13)));
   }
+  // The last column stretches, but never shrinks below this.
+  setColumnWidth(columnCount() - 1, 0);
   header()->setSectionsClickable(true);
   header()->setSortIndicatorShown(true);
   header()->setSortIndicator(-1, Qt::DescendingOrder);
@@ -47,6 +51,7 @@ void FigureTable::fill() {
     QTreeWidgetItem* item =
         index < topLevelItemCount() ? topLevelItem(index) : new QTreeWidgetItem(this);
     const Row& row = rows_[order[index]];
+    item->setToolTip(columnCount() - 1, plain_tooltip(row.cells.back().text));
     item->setData(0, Qt::DecorationRole, row.colour);
     for (int column = 0; column < columnCount(); ++column) {
       item->setText(column, row.cells[column].text);

@@ -55,7 +55,7 @@ double axis_top(telemetry::Metric metric, double largest) {
   const double size = unit_for(metric, largest).size;
   const double amount = std::max(largest / size, 0.1);
   const double decade = std::pow(10, std::floor(std::log10(amount)));
-  for (const double round : {1.0, 1.2, 1.6, 2.0, 3.0, 4.0, 5.0, 6.0, 8.0}) {
+  for (const double round : {1.0, 1.2, 1.6, 2.0, 2.4, 3.0, 4.0, 5.0, 6.0, 8.0}) {
     if (round * decade >= amount) return round * decade * size;
   }
   return 10 * decade * size;
@@ -63,6 +63,10 @@ double axis_top(telemetry::Metric metric, double largest) {
 
 TickMarks value_marks(telemetry::Metric metric, double top, int steps) {
   const ScaleUnit unit = unit_for(metric, top / 1.1);
+  // Quarters of these are not round.
+  const char lead = QString::number(top / unit.size, 'e', 0).at(0).toLatin1();
+  if (steps == 4 && (lead == '3' || lead == '6')) steps = 3;
+  if (steps == 4 && lead == '5') steps = 5;
   TickMarks marks;
   for (int step = 0; step <= steps; ++step) {
     const double place = 1.0 * step / steps;

@@ -21,8 +21,9 @@ struct Run {
 };
 
 struct Scale {
-  int width;
+  int columns;
   int height;
+  /// Columns to a logical pixel.
   float density;
   /// Half of a line's width.
   float radius;
@@ -36,13 +37,13 @@ struct Scale {
 void cover_segment(std::span<Run> runs, const Scale& scale, const TracePoint& from,
                    const TracePoint& to) {
   // Steep lines get their width from this.
-  const float reach = (std::round(scale.density) - 1) / 2 + (from.x == to.x ? scale.radius : 0);
+  const float reach = (std::round(scale.density) - 1) / 2 + (from.x == to.x ? scale.density : 0);
   const float left = from.x * scale.density;
   const float right = to.x * scale.density;
   const float per_column = right > left ? 1 / (right - left) : 0;
   const Run start{scale.row(from.high), scale.row(from.low)};
   const Run change{scale.row(to.high) - start.top, scale.row(to.low) - start.bottom};
-  const auto last = static_cast<float>(scale.width - 1);
+  const auto last = static_cast<float>(scale.columns - 1);
   if (right + reach < 0 || left - reach > last + 1) return;
   const auto end = static_cast<int>(std::min(right + reach, last));
   for (auto column = static_cast<int>(std::clamp(left - reach, 0.0F, last)); column <= end;
@@ -57,7 +58,7 @@ void cover_segment(std::span<Run> runs, const Scale& scale, const TracePoint& fr
 }
 
 std::vector<Run> runs_of(const Trace& trace, const Scale& scale) {
-  std::vector<Run> runs(scale.width);
+  std::vector<Run> runs(scale.columns);
   const std::vector<TracePoint>& points = trace.points;
   for (std::size_t index = 0; index < points.size(); ++index) {
     if (points[index].joined) {
@@ -68,7 +69,7 @@ std::vector<Run> runs_of(const Trace& trace, const Scale& scale) {
   }
   if (trace.dashed) {
     const int dash = qRound(5 * scale.density);
-    for (int column = 0; column < scale.width; ++column) {
+    for (int column = 0; column < scale.columns; ++column) {
       if (column / dash % 2 == 1) runs[column] = {};
     }
   }
@@ -96,49 +97,125 @@ void fill_run(QRgb* column, float top, float bottom, QRgb colour) {
   column[last] = mix(column[last], colour, bottom - last);
 }
 
+/// For each column, premultiplied.
+std::vector<QRgb> tints_of(std::span<const Shade> shades, int left, const Scale& scale) {
+  std::vector<QRgb> tints(scale.columns);
+  const auto column_of = [&](int x) {
+    return std::clamp(qRound((x - left) * scale.density), 0, scale.columns);
+  };
+  for (const Shade& shade : shades) {
+    const QRgb colour = shade.colour.rgb();
+    const float opacity = shade.colour.alphaF();
+    for (int column = column_of(shade.left), end = column_of(shade.right); column < end; ++column) {
+      tints[column] = mix(tints[column], colour, opacity);
+    }
+  }
+  return tints;
+}
+
+/// A few columns of pixels. They are filled top to bottom, and turned into rows to be drawn.
+class Tile {
+ public:
+  /// Each column becomes `stretch` device pixels.
+  Tile(int height, int stretch)
+      : height_(height),
+        stretch_(stretch),
+        columns_(tile_width * (height + 1)),
+        image_(tile_width * stretch, height + 1, QImage::Format_ARGB32_Premultiplied) {}
+
+  void tint(int column, QRgb colour) {
+    if (colour == 0) return;
+    std::fill_n(start_of(column), height_, colour);
+    touched_ = {0, static_cast<float>(height_)};
+  }
+
+  void add(std::span<const Run> runs, float radius, QRgb colour) {
+    Run touched = touched_;
+    for (int column = 0; const Run& run : runs) {
+      QRgb* pixels = start_of(column++);
+      if (!(run.top <= run.bottom + 1)) continue;
+      const float from = std::max(run.top - radius, 0.0F);
+      const float to = std::clamp(run.bottom + radius, from, static_cast<float>(height_));
+      fill_run(pixels, from, to, colour);
+      touched = {std::min(touched.top, from), std::max(touched.bottom, to)};
+    }
+    touched_ = touched;
+  }
+
+  /// Draws no more than `width` device pixels, and clears the tile.
+  void flush(QPainter& painter, QPoint corner, int width) {
+    const Run touched = std::exchange(touched_, {});
+    if (touched.top > touched.bottom) return;
+    const auto first = static_cast<int>(touched.top);
+    const int rows = static_cast<int>(touched.bottom) - first + 1;
+    auto* pixels = reinterpret_cast<QRgb*>(image_.bits());
+    if (stretch_ == 1) {
+      turn<1>(pixels, first, rows);
+    } else {
+      turn<2>(pixels, first, rows);
+    }
+    for (int column = 0; column < tile_width; ++column)
+      std::fill_n(start_of(column) + first, rows, 0);
+    painter.drawImage(corner + QPoint(0, first), image_,
+                      QRect(0, 0, std::min(width, image_.width()), rows));
+  }
+
+ private:
+  /// Each has a spare row for the soft edge of a line at the bottom.
+  QRgb* start_of(int column) { return &columns_[column * (height_ + 1)]; }
+
+  template <int Stretch>
+  void turn(QRgb* into, int first, int rows) const {
+    const std::size_t stride = height_ + 1;
+    for (int row = first; row < first + rows; ++row) {
+      for (std::size_t column = 0; column < tile_width; ++column) {
+        into = std::fill_n(into, Stretch, columns_[column * stride + row]);
+      }
+    }
+  }
+
+  int height_;
+  int stretch_;
+  std::vector<QRgb> columns_;
+  QImage image_;
+  Run touched_;
+};
+
 }  // namespace
 
-void draw_traces(QPainter& painter, const QRect& area, double top, std::span<const Trace> traces) {
+void draw_traces(QPainter& painter, const QRect& area, double top, std::span<const Trace> traces,
+                 std::span<const Shade> shades) {
   const auto density = static_cast<float>(painter.device()->devicePixelRatio());
-  Scale scale{qRound(area.width() * density), qRound(area.height() * density), density,
+  const QRect pixels = QRectF(area.topLeft() * density, area.size() * density).toRect();
+  // With a point in most logical pixels, finer columns would show nothing more.
+  const bool is_crowded = std::ranges::any_of(traces, [&](const Trace& trace) {
+    return std::ssize(trace.points) * 3 > area.width() && traces.size() > 2;
+  });
+  const int stretch = is_crowded && density >= 2 ? 2 : 1;
+  Scale scale{(pixels.width() + stretch - 1) / stretch, pixels.height(), density / stretch,
               line_width * density / 2};
-  if (scale.width <= 0 || scale.height <= 2 * scale.radius || !(top > 0)) return;
+  if (scale.columns <= 0 || scale.height <= 2 * scale.radius || !(top > 0)) return;
   scale.rows_per_unit = static_cast<float>((scale.height - 2 * scale.radius) / top);
   std::vector<std::vector<Run>> lines;
   lines.reserve(traces.size());
   for (const Trace& trace : traces) lines.push_back(runs_of(trace, scale));
+  const std::vector<QRgb> tints = tints_of(shades, area.left(), scale);
 
-  const int stride = scale.height + 1;
-  std::vector<QRgb> columns(tile_width * stride);
-  QImage tile(tile_width, stride, QImage::Format_ARGB32_Premultiplied);
-  tile.setDevicePixelRatio(density);
-  for (int left = 0; left < scale.width; left += tile_width) {
-    const int count = std::min(tile_width, scale.width - left);
-    Run touched;
+  // In device pixels Qt blends an image with its fast routines.
+  painter.save();
+  painter.scale(1 / painter.device()->devicePixelRatio(), 1 / painter.device()->devicePixelRatio());
+  Tile tile(scale.height, stretch);
+  for (int left = 0; left < scale.columns; left += tile_width) {
+    const int count = std::min(tile_width, scale.columns - left);
+    for (int column = 0; column < count; ++column) tile.tint(column, tints[left + column]);
     for (std::size_t line = 0; line < lines.size(); ++line) {
-      const QRgb colour = traces[line].colour.rgb();
-      const float radius = traces[line].dashed ? density / 2 : scale.radius;
-      for (int column = 0; column < count; ++column) {
-        const Run run = lines[line][left + column];
-        if (!(run.top <= run.bottom + 1)) continue;
-        const float from = std::max(run.top - radius, 0.0F);
-        const float to = std::clamp(run.bottom + radius, from, static_cast<float>(scale.height));
-        fill_run(&columns[column * stride], from, to, colour);
-        touched = {std::min(touched.top, from), std::max(touched.bottom, to)};
-      }
+      tile.add(std::span(lines[line]).subspan(left, count),
+               traces[line].dashed ? density / 2 : scale.radius, traces[line].colour.rgb());
     }
-    if (touched.top > touched.bottom) continue;
-    const auto first = static_cast<int>(touched.top);
-    const int rows = static_cast<int>(touched.bottom) - first + 1;
-    auto* pixels = reinterpret_cast<QRgb*>(tile.bits());
-    for (int column = 0; column < count; ++column) {
-      QRgb* source = &columns[column * stride + first];
-      for (int row = 0; row < rows; ++row) pixels[row * tile_width + column] = source[row];
-      std::fill_n(source, rows, 0);
-    }
-    painter.drawImage(QPointF(area.left() + left / density, area.top() + first / density), tile,
-                      QRectF(0, 0, count, rows));
+    tile.flush(painter, pixels.topLeft() + QPoint(left * stretch, 0),
+               pixels.width() - left * stretch);
   }
+  painter.restore();
 }
 
 }  // namespace wattlab::ui

@@ -18,9 +18,17 @@ struct Trace {
   bool dashed = false;
 };
 
+/// A translucent colour behind the lines, between two of the painter's x coordinates.
+struct Shade {
+  int left;
+  int right;
+  QColor colour;
+};
+
 /// Draws lines in `area`, which spans the values from 0 to `top`. A line is one run of pixels in
 /// each column, so noise costs little; QPainter takes 40 times as long once a pen is wider than a
-/// device pixel.
-void draw_traces(QPainter& painter, const QRect& area, double top, std::span<const Trace> traces);
+/// device pixel, and is slow at thin translucent rectangles too.
+void draw_traces(QPainter& painter, const QRect& area, double top, std::span<const Trace> traces,
+                 std::span<const Shade> shades = {});
 
 }  // namespace wattlab::ui

@@ -32,6 +32,8 @@ class PackedColumn {
   Bounds group_bounds(std::size_t group) const {
     return {decode(block_rows + 2 * group), decode(block_rows + 2 * group + 1)};
   }
+  /// Every row has the same value, or none has any.
+  bool is_constant() const { return bits_ == 0; }
   /// On the heap.
   std::size_t bytes() const;
 

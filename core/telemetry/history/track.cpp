@@ -28,32 +28,23 @@ class TraceBuilder {
 
   bool done() const { return done_; }
   /// Whether all from `first` to `last` may be drawn at one place.
-  bool is_narrow(double first, double last) const { return (last - first) * scale_ <= 1.5; }
+  bool is_narrow(double first, double last) const { return (last - first) * scale_ <= 2.5; }
 
   void add(double time, Bounds bounds) {
-    if (done_) return;
     const double x = (time - begin_) * scale_;
-    done_ = x > columns_;
-    if (x < 0) points_.clear();
-    if (std::isnan(bounds.low)) {
-      joined_ = false;
-      return;
-    }
-    const auto low = static_cast<float>(bounds.low);
-    const auto high = static_cast<float>(bounds.high);
-    if (x < column_end_ && !points_.empty()) {
-      points_.back().low = std::min(points_.back().low, low);
-      points_.back().high = std::max(points_.back().high, high);
-    } else {
-      points_.push_back({static_cast<float>(x), low, high, joined_ && !points_.empty()});
-      column_end_ = x < 0 || done_ ? 0 : static_cast<int>(x) + 1;
-    }
+    if (x >= column_end_ || std::isnan(bounds.low)) return start_point(x, bounds);
+    points_.back().low = std::min(points_.back().low, static_cast<float>(bounds.low));
+    points_.back().high = std::max(points_.back().high, static_cast<float>(bounds.high));
     joined_ = true;
   }
 
   void add_block(const PackedColumn& times, const PackedColumn& values) {
     const Bounds span = times.bounds();
     if (is_narrow(span.low, span.high)) return add((span.low + span.high) / 2, values.bounds());
+    if (values.is_constant() && span.low >= begin_ && (span.high - begin_) * scale_ <= columns_) {
+      add(span.low, values.bounds());
+      return add(span.high, values.bounds());
+    }
     for (std::size_t group = 0; group < block_rows / group_rows && !done_; ++group) {
       const Bounds part = times.group_bounds(group);
       if (is_narrow(part.low, part.high)) {
@@ -70,10 +61,24 @@ class TraceBuilder {
   std::vector<TracePoint> take() { return std::move(points_); }
 
  private:
+  static constexpr double no_column = -std::numeric_limits<double>::infinity();
+
+  void start_point(double x, Bounds bounds) {
+    if (done_) return;
+    done_ = x > columns_;
+    if (x < 0) points_.clear();
+    const bool was_joined = std::exchange(joined_, !std::isnan(bounds.low));
+    if (!joined_) return;
+    points_.push_back({static_cast<float>(x), static_cast<float>(bounds.low),
+                       static_cast<float>(bounds.high), was_joined && !points_.empty()});
+    column_end_ = x < 0 || done_ ? no_column : static_cast<int>(x) + 1;
+  }
+
   double begin_;
   double scale_;
   double columns_;
-  double column_end_ = 0;
+  /// Samples before this belong to the last point.
+  double column_end_ = no_column;
   bool joined_ = false;
   bool done_ = false;
   std::vector<TracePoint> points_;
@@ -150,7 +155,9 @@ void Track::seal() {
     for (std::size_t row = 0; row < block_rows; ++row) {
       whole.add(open_times_[row], target->open[row]);
     }
-    target->blocks.push_back({PackedColumn(target->open, info.resolution, 16),
+    // Twelve bits are finer than any chart; power gets more, since it is summed into joules.
+    const int max_bits = info.metric == Metric::power ? 16 : 12;
+    target->blocks.push_back({PackedColumn(target->open, info.resolution, max_bits),
                               static_cast<float>(whole.sum().integral),
                               static_cast<float>(whole.sum().covered.count())});
     bytes_ += cost_of(target->blocks.back().values);
@@ -170,11 +177,11 @@ std::optional<Timestamp> Track::oldest_block_end() const {
 
 void Track::drop_oldest() {
   bytes_ -= cost_of(times_.front());
-  times_.pop_front();
+  times_.erase(times_.begin());
   for (const std::unique_ptr<Column>& target : columns_) {
     if (!target) continue;
     bytes_ -= cost_of(target->blocks.front().values);
-    target->blocks.pop_front();
+    target->blocks.erase(target->blocks.begin());
   }
 }
 

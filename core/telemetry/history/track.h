@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <deque>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -40,7 +39,7 @@ class Track {
     float covered = 0;
   };
   struct Column {
-    std::deque<Block> blocks;
+    std::vector<Block> blocks;
     Rows open;
   };
 
@@ -55,7 +54,7 @@ class Track {
   double time_at(std::size_t row) const;
   double value_at(const Column& column, std::size_t row) const;
 
-  std::deque<PackedColumn> times_;
+  std::vector<PackedColumn> times_;
   Rows open_times_{};
   std::size_t open_count_ = 0;
   double last_time_ = 0;

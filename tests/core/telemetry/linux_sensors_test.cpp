@@ -3,6 +3,7 @@
 #include "core/telemetry/amd/amd.h"
 #include "core/telemetry/battery/battery.h"
 #include "core/telemetry/cpu/cpu.h"
+#include "core/telemetry/cpu/rapl.h"
 #include "core/telemetry/energy_meter.h"
 #include "core/telemetry/intel/intel.h"
 #include "core/telemetry/linux/sysfs.h"
@@ -105,14 +106,13 @@ class LinuxSensorsTest : public QObject {
     const Sysroot root;
     set_zone(root, "intel-rapl:0", "package-0", 1);
     fs::permissions(root.path("sys/class/powercap/intel-rapl:0/energy_uj"), fs::perms::none);
-    fs::permissions(root.path("sys/class/powercap/intel-rapl:0/name"), fs::perms::all);
-    fs::permissions(root.path(), fs::perms::others_exec, fs::perm_options::add);
-    const FoundDevice cpu = first(discover_cpu(root.machine()));
+    Rapl rapl(root.path());
     // Nothing is refused to root.
     const bool is_root = ::geteuid() == 0;
     if (is_root && ::seteuid(65534) != 0) QSKIP("root cannot become another user here");
-    const Sample sample = read_at(*cpu.sensor, 0);
-    const auto probe = cpu.open_probe(cpu.info);
+    Sample sample;
+    rapl.read(at_second(0), sample);
+    const auto probe = rapl.open_probe({});
     QVERIFY(!is_root || ::seteuid(0) == 0);
     VERIFY_CONTAINS(reason(sample, Metric::power), "/etc/udev/rules.d/");
     VERIFY_CONTAINS(probe.error().remedy, "/etc/udev/rules.d/");

@@ -163,6 +163,11 @@ class MonitorTest : public QObject {
     QCOMPARE(row->text(3), "300.0 W");
     QApplication::processEvents();
     keep_picture(tab, "range");
+    // The grid, which QCustomPlot draws, lies where the lines are scaled to.
+    const QRect plot = chart.plot_rect(Metric::power);
+    const QRect grid = bounds_of(chart, plot.adjusted(-3, -3, 3, 3), tone(Tone::grid));
+    QVERIFY(std::abs(grid.left() - 3) <= 1 && std::abs(grid.width() - plot.width()) <= 2);
+    QVERIFY(std::abs(grid.top() - 3) <= 1 && std::abs(grid.height() - plot.height()) <= 2);
     chart.select(TimeRange{moment(10.01), moment(10.05)});
     QCOMPARE(row->text(1), "–");
     QTest::keyClick(&chart, Qt::Key_Escape);
