@@ -1,7 +1,9 @@
 #include "ui/workbench/kernel_panel.h"
 
 #include <QBoxLayout>
+#include <QProxyStyle>
 #include <QSplitter>
+#include <QTabBar>
 #include <QTabWidget>
 #include <QToolButton>
 
@@ -23,6 +25,15 @@ Syntax syntax_of(lab::Language language) {
 }
 
 QString file_name(const std::string& path) { return to_qt(fs::path(path).filename().string()); }
+
+/// Lets all of a panel's tabs fit in a small window.
+class NarrowTabs : public QProxyStyle {
+ public:
+  int pixelMetric(PixelMetric metric, const QStyleOption* option,
+                  const QWidget* widget) const override {
+    return metric == PM_TabBarTabHSpace ? 12 : QProxyStyle::pixelMetric(metric, option, widget);
+  }
+};
 
 QVBoxLayout* tight_column(QWidget* parent) {
   auto* column = new QVBoxLayout(parent);
@@ -102,6 +113,10 @@ void KernelPanel::lay_out() {
   left->addWidget(problems_);
 
   result_tabs_->setObjectName("results");
+  auto* narrow = new NarrowTabs;
+  narrow->setParent(result_tabs_);
+  result_tabs_->tabBar()->setStyle(narrow);
+  result_tabs_->setUsesScrollButtons(false);
   result_tabs_->addTab(arguments_, "Arguments");
   result_tabs_->addTab(output_, "Output");
   result_tabs_->addTab(listings_, "Code");

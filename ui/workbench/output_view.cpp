@@ -44,8 +44,6 @@ OutputView::OutputView()
   table_->setAccessibleName("Values");
   table_->setModel(&model_);
   table_->setFont(code_font());
-  table_->horizontalHeader()->setDefaultSectionSize(
-      table_->fontMetrics().horizontalAdvance("-0.000123456") + 10);
   table_->verticalHeader()->setDefaultSectionSize(table_->fontMetrics().height() + 6);
   table_->verticalHeader()->setDefaultAlignment(Qt::AlignRight | Qt::AlignVCenter);
   picture_->setObjectName("picture");
@@ -111,6 +109,9 @@ void OutputView::show_chosen() {
   table_->setVisible(tabular);
   picture_->setVisible(!tabular);
   model_.show(tabular ? output : lab::Output{});
+  const int digits = !is_float(output.type) && size_of(output.type) == 8 ? 20 : 12;
+  table_->horizontalHeader()->setDefaultSectionSize(
+      table_->fontMetrics().horizontalAdvance(QString(digits + 1, '0')) + 4);
   if (!tabular) {
     drawing_.start(
         [data = *output.data, view](const std::stop_token&) { return draw_tensor(data, view); },
