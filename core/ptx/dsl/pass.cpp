@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include "core/base/text.h"
 #include "core/ptx/dsl/spelling.h"
@@ -170,8 +171,8 @@ void Builder::emit_entry(const Fragment& entry, const std::vector<const Fragment
 
   for (const Fragment* fragment : needed) run(*fragment, fragment->entry_setup);
   run(entry, entry.body);
-  for (auto fragment = needed.rbegin(); fragment != needed.rend(); ++fragment) {
-    run(**fragment, (*fragment)->entry_teardown);
+  for (const Fragment* fragment : std::views::reverse(needed)) {
+    run(*fragment, fragment->entry_teardown);
   }
   pass.running = &entry;
   op("ret");

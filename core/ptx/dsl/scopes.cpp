@@ -1,5 +1,7 @@
 #include "core/ptx/dsl/scopes.h"
 
+#include <ranges>
+
 #include "core/base/text.h"
 #include "core/ptx/dsl/refusal.h"
 #include "core/ptx/instructions.h"
@@ -54,8 +56,8 @@ Name Scopes::find(std::string_view name) const {
   const auto latest = latest_.find(name);
   if (latest == latest_.end()) return nullptr;
   if (latest->second->live) return latest->second;
-  for (auto scope = open_.rbegin(); scope != open_.rend(); ++scope) {
-    if (const auto found = scope->names.find(name); found != scope->names.end()) {
+  for (const Open& scope : std::views::reverse(open_)) {
+    if (const auto found = scope.names.find(name); found != scope.names.end()) {
       return found->second;
     }
   }

@@ -147,7 +147,8 @@ class SandboxTest : public QObject {
       if (lua_pcall(lua, 3, 2, 0) != LUA_OK) continue;
       const std::size_t matches =
           rehearse({.subject = subject, .pattern = pattern, .max_matches = 99}, [] {});
-      QVERIFY2(std::cmp_equal(matches, lua_tointeger(lua, -1)), (subject + " " + pattern).c_str());
+      QVERIFY2(std::cmp_equal(matches, lua_tointeger(lua, -1)),
+               fmt::format("{} {}", subject, pattern).c_str());
       ++compared;
     }
     QVERIFY(compared > 10'000);
