@@ -34,6 +34,8 @@ Scope::Scope(const Function& function) {
   };
   definitions_.reserve(function.body.operations.size());
   define(function.parameters, nullptr);
+  // The function's own variables come first, since a block may have used one of their names.
+  for (const Operation& each : function.body.operations) define(each.outputs, &each);
   for_each_operation(function.body, [&](const Operation& operation) {
     define(operation.outputs, &operation);
     for (const Block& block : operation.blocks) define(block.parameters, nullptr);

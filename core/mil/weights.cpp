@@ -1,5 +1,8 @@
 #include "core/mil/weights.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <cmath>
 #include <cstring>
 #include <limits>
@@ -48,10 +51,19 @@ Result<MappedFile> open_weight_file(const Program& program, std::string_view nam
   return mapped;
 }
 
+/// Left to itself, the system reads megabytes around each record, which is most of a cold file.
+void prefetch_record(const Result<MappedFile>& file, std::uint64_t offset) {
+  if (!file || offset >= file->bytes.size()) return;
+  const auto address = reinterpret_cast<std::uintptr_t>(&file->bytes[offset]);
+  const auto page = static_cast<std::uintptr_t>(::sysconf(_SC_PAGESIZE));
+  ::posix_madvise(reinterpret_cast<void*>(address - address % page), 1, POSIX_MADV_WILLNEED);
+}
+
 void open_files_of(Program& program, const Value& value) {
   if (value.blob && !program.weight_files.contains(value.blob->path)) {
     program.weight_files.emplace(value.blob->path, open_weight_file(program, value.blob->path));
   }
+  if (value.blob) prefetch_record(program.weight_files.at(value.blob->path), value.blob->offset);
   for (const Value& item : value.items) open_files_of(program, item);
 }
 

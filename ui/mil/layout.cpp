@@ -16,16 +16,25 @@ using EdgeLists = std::vector<std::vector<std::size_t>>;
 constexpr std::size_t largest_band = 260;
 /// Past this many edges into one node from outside its band, the rest are not drawn.
 constexpr std::size_t most_far_edges = 64;
+/// Dot's time grows steeply with the layers that edges span. Past this many in one band, its
+/// longest edges become tags.
+constexpr std::size_t most_spanned_layers = 700;
 constexpr QSizeF port_size{2, 2};
+
+/// The longest path to each node.
+std::vector<std::size_t> depths_of(const mil::Graph& graph) {
+  std::vector<std::size_t> depth(graph.nodes.size());
+  for (const mil::GraphEdge& edge : graph.edges) {
+    depth[edge.to] = std::max(depth[edge.to], depth[edge.from] + 1);
+  }
+  return depth;
+}
 
 /// Each node comes as late as it can, just before its first user, which keeps edges short.
 std::vector<NodeId> order_nodes(const mil::Graph& graph, EdgeLists& incoming) {
-  std::vector<std::size_t> depth(graph.nodes.size());
+  const std::vector<std::size_t> depth = depths_of(graph);
   std::vector<bool> used(graph.nodes.size());
-  for (const mil::GraphEdge& edge : graph.edges) {
-    depth[edge.to] = std::max(depth[edge.to], depth[edge.from] + 1);
-    used[edge.from] = true;
-  }
+  for (const mil::GraphEdge& edge : graph.edges) used[edge.from] = true;
   for (auto& edges : incoming) {
     std::ranges::sort(edges, std::greater(), [&](std::size_t edge) {
       return std::pair(depth[graph.edges[edge].from], edge);
@@ -110,6 +119,7 @@ class Stacker {
                     [&](std::size_t edge) { return reach(edge) > 0 && ++far > most_far_edges; });
       std::ranges::sort(edges);
     }
+    choose_tags();
     layout_.boxes.resize(graph.nodes.size());
   }
 
@@ -154,14 +164,34 @@ class Stacker {
     return band_of_[graph_.edges[edge].to] - band_of_[graph_.edges[edge].from];
   }
 
-  /// Inputs, which many layers may share, get a tag even in the next band.
-  bool uses_port(std::size_t edge) const {
-    return reach(edge) == 1 && graph_.nodes[graph_.edges[edge].from].kind != mil::NodeKind::input;
+  bool uses_port(std::size_t edge) const { return reach(edge) == 1 && !tagged_[edge]; }
+
+  void choose_tags() {
+    const std::vector<std::size_t> depth = depths_of(graph_);
+    std::vector<std::size_t> order(depth.size());
+    std::size_t next = 0;
+    tagged_.assign(graph_.edges.size(), true);
+    for (const std::vector<NodeId>& band : bands_) {
+      std::vector<std::pair<std::size_t, std::size_t>> spans;
+      for (const NodeId node : band) {
+        order[node] = next++;
+        for (const std::size_t edge : incoming_[node]) {
+          const NodeId from = graph_.edges[edge].from;
+          // Inputs, which many layers may share, get a tag even in the next band.
+          if (reach(edge) > (graph_.nodes[from].kind == mil::NodeKind::input ? 0U : 1U)) continue;
+          spans.emplace_back(std::min(depth[node] - depth[from], order[node] - order[from]), edge);
+        }
+      }
+      std::ranges::sort(spans);
+      std::size_t spanned = 0;
+      for (const auto& [span, edge] : spans)
+        tagged_[edge] = (spanned += span) > most_spanned_layers;
+    }
   }
 
   std::size_t tail_for(Band& band, std::size_t edge) const {
+    if (tagged_[edge]) return band.tags.emplace_back(Proxy{band.add({tag_size_}), edge}).node;
     if (reach(edge) == 0) return local_[graph_.edges[edge].from];
-    if (!uses_port(edge)) return band.tags.emplace_back(Proxy{band.add({tag_size_}), edge}).node;
     const auto [entry, added] = band.entries.try_emplace(graph_.edges[edge].value);
     if (added) entry->second = {band.add({port_size, DotGraph::Layer::top}), edge};
     return entry->second.node;
@@ -239,6 +269,8 @@ class Stacker {
   EdgeLists incoming_;
   std::vector<std::vector<NodeId>> bands_;
   std::vector<std::size_t> band_of_;
+  /// By edge.
+  std::vector<bool> tagged_;
   /// Each node's number in its band's dot graph.
   std::vector<std::size_t> local_;
   /// The path of each value to the bottom of the latest band.

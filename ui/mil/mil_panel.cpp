@@ -69,8 +69,6 @@ void MilPanel::start_over() {
 
 void MilPanel::note_change() {
   typing_pause_.start();
-  // A package's text arrives after it is opened, which is no edit.
-  if (!source_modified() && !experiment_modified() && !document_) return;
   edited_since_run_ = true;
   if (!probe_.has_run()) return;
   probe_.forget();

@@ -11,7 +11,7 @@ constexpr qsizetype most_rows = 40;
 
 /// Rich text wraps only at spaces, so long names get places to break.
 QString escaped(const QString& text, qsizetype longest = 200) {
-  constexpr qsizetype longest_word = 32;
+  constexpr qsizetype longest_word = 56;
   const QString cut = text.size() > longest ? text.left(longest) + "…" : text;
   QString broken;
   qsizetype run = 0;

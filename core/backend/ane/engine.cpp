@@ -27,10 +27,6 @@ Objc::Retained empty_dictionary(const Objc& objc) {
   return objc.retain(objc.dictionary({}));
 }
 
-bool is_plain_name(std::string_view name) {
-  return !name.empty() && name.front() != '.' && name.find('/') == std::string_view::npos;
-}
-
 }  // namespace
 
 Result<std::shared_ptr<const Engine>> Engine::load() {
@@ -84,8 +80,6 @@ Model::~Model() {
     engine_.objc.send<bool>(model_.get(), "unloadWithQoS:error:", quality_of_service, &error);
   }
   model_.reset();
-  std::error_code ignored;
-  if (!folder_.empty()) fs::remove_all(folder_, ignored);
 }
 
 Status Model::describe(const std::string& text) {
@@ -109,18 +103,11 @@ Status Model::describe(const std::string& text) {
 Status Model::stage(const std::string& text) {
   const Objc& objc = engine_.objc;
   const std::string name = objc.text_of(objc.send(model_.get(), "hexStringIdentifier"));
-  const fs::path parent = objc.temporary_folder();
-  if (!is_plain_name(name) || !parent.is_absolute()) {
-    return fail(FailureKind::fault, "the Neural Engine named no usable folder for the model");
-  }
-  folder_ = parent / name;
-  std::error_code ignored;  // Writing the files reports it.
-  fs::create_directories(folder_ / "weights", ignored);
-  TRY(write_file(folder_ / "model.mil", text));
+  folder_ = TRY(StagingFolder::create(objc.temporary_folder(), name));
+  TRY(folder_->write("model.mil", text));
   for (const auto& [path, file] : weights_) {
-    const fs::path target = folder_ / TRY(mil::relative_weights_path(path));
-    fs::create_directories(target.parent_path(), ignored);
-    TRY(write_file(target, as_chars(file.bytes)));
+    const fs::path relative = TRY(mil::relative_weights_path(path));
+    TRY(folder_->write(relative, as_chars(file.bytes)));
   }
   return {};
 }

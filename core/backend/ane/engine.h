@@ -2,8 +2,8 @@
 
 #include <map>
 
+#include "core/backend/ane/staging.h"
 #include "core/backend/ane/surface.h"
-#include "core/base/files.h"
 
 namespace wattlab::ane {
 
@@ -53,7 +53,7 @@ class Model {
   Objc::Retained options_;
   Objc::Retained model_;
   Selector evaluate_;
-  fs::path folder_;
+  std::unique_ptr<StagingFolder> folder_;
   bool loaded_ = false;
 };
 

@@ -6,6 +6,7 @@
 #include "core/mil/blob_format.h"
 #include "core/mil/print.h"
 #include "core/mil/read.h"
+#include "core/mil/scope.h"
 #include "core/mil/weights.h"
 #include "tests/support/support.h"
 
@@ -100,6 +101,12 @@ class ReadTest : public QObject {
     QCOMPARE(values_of(*first_constant(*program)), (std::vector<double>{1, 0.5, -0.2F, 100}));
     VERIFY_CONTAINS(print_program(*program),
                     R"(axis = int32(-1), scale = fp32(0x1p-1), mode = string("up"))");
+  }
+
+  void a_name_may_be_used_again_after_its_block() {
+    const auto program = parse(with_body("f()(){ bool a = g(); } -> (a); int32 a = h();"));
+    VERIFY_OK(program);
+    QCOMPARE(Scope(program->functions[0]).find("a")->operation->kind, "h");
   }
 
   void refuses_bad_text_data() {

@@ -164,6 +164,17 @@ class AneTest : public QObject {
     VERIFY_FAILS(run_once({.path = *model}, {x}), message.toStdString());
   }
 
+  void removes_only_what_a_killed_runner_left() {
+    temporary_.write("wattlab-ane.2147483647.AB12", "");
+    temporary_.write("AB12/model.mil", "");
+    const fs::path in_use = temporary_.write("CD34/model.mil", "").parent_path();
+    const fs::path marker = temporary_.write(
+        fmt::format("wattlab-ane.{}.CD34", QCoreApplication::applicationPid()), "");
+    VERIFY_OK(run_once(text(unordered), usual_inputs()));
+    QVERIFY(!fs::exists(temporary_.path("AB12")));
+    QVERIFY(fs::remove(marker) && fs::remove_all(in_use) == 2);
+  }
+
   void gives_the_known_causes_of_a_failed_compile() {
     VERIFY_FAILS(run_once(text(R"(program(1.3) { func main<ios18>(tensor<fp16, [1]> x) {
       tensor<fp16, [1]> y = gelu(x = x); } -> (y); })"),

@@ -1,0 +1,228 @@
+#include "ui/mil/mil_panel.h"
+
+#include <QAction>
+#include <QComboBox>
+#include <QDialogButtonBox>
+#include <QLabel>
+#include <QLineEdit>
+#include <QPushButton>
+#include <QSignalSpy>
+#include <QSpinBox>
+#include <QTableView>
+
+#include "tests/support/support.h"
+#include "ui/common/theme.h"
+#include "ui/mil/graph_canvas.h"
+#include "ui/mil/histogram_view.h"
+#include "ui/mil/op_table.h"
+
+using namespace wattlab;
+using namespace wattlab::testing;
+using namespace wattlab::ui;
+
+namespace {
+
+constexpr int patience_ms = 120000;
+
+fs::path example(const char* name) { return resource_folder() / "examples/mil" / name; }
+
+/// Layers with a skip connection each, all of which use the input `mask`.
+std::string deep_model(int layers) {
+  std::string text = "program(1.3) { func main<ios18>(fp16 h0, fp16 mask) {\n";
+  for (int i = 0; i < layers; ++i) {
+    text += fmt::format(
+        "fp16 a{0} = mul(x = h{0}, y = mask); fp16 b{0} = relu(x = a{0});\n"
+        "fp16 h{1} = add(x = h{0}, y = b{0});\n",
+        i, i + 1);
+  }
+  return text + fmt::format("}} -> (h{}); }}", layers);
+}
+
+}  // namespace
+
+class MilPanelTest : public QObject {
+  Q_OBJECT
+
+  Workspace workspace_;
+  std::unique_ptr<MilPanel> panel_;
+
+  template <typename Widget>
+  Widget& child(const char* name) const {
+    return *panel_->findChild<Widget*>(name);
+  }
+  /// Without the zero-width spaces at which long words may break.
+  QString label(const char* name) const { return child<QLabel>(name).text().remove(QChar(0x200B)); }
+  GraphCanvas& canvas() const { return child<GraphCanvas>("graph"); }
+  const std::optional<mil::Histogram>& histogram(const char* name) const {
+    return static_cast<HistogramView&>(child<QWidget>(name)).histogram();
+  }
+
+  bool graph_updates() const {
+    return QSignalSpy(panel_.get(), &MilPanel::graph_updated).wait(patience_ms);
+  }
+  bool open(const fs::path& path) const { return panel_->open(path) && graph_updates(); }
+
+  mil::NodeId node(std::string_view name) const {
+    const auto& nodes = panel_->document()->graph.nodes;
+    return std::ranges::find(nodes, name, &mil::GraphNode::name) - nodes.begin();
+  }
+
+  void click(std::string_view name) const {
+    canvas().fit();
+    QTest::mouseClick(canvas().viewport(), Qt::LeftButton, {},
+                      canvas().rect_of(node(name)).center());
+  }
+
+  void replace(const QString& before, const QString& after) const {
+    panel_->editor()->findFirst(before, false, true, false, true, true, 0, 0);
+    panel_->editor()->replace(after);
+  }
+
+  std::optional<lab::RunStatus> run() const {
+    std::optional<lab::RunStatus> status;
+    const QObject context;
+    connect(panel_.get(), &KernelPanel::ran, &context,
+            [&](const lab::Job&, const lab::Run& done) { status = done.status; });
+    lab::Job job = panel_->make_job(lab::Task::run);
+    job.measure.reset();
+    job.device = "cpu";
+    panel_->start(job);
+    return QTest::qWaitFor([&] { return status.has_value(); }, patience_ms) ? status : std::nullopt;
+  }
+
+ private slots:
+  void init() {
+    panel_ = std::make_unique<MilPanel>(workspace_);
+    panel_->resize(1280, 640);
+    panel_->show();
+  }
+  void cleanup() { panel_.reset(); }
+
+  void shows_a_clicked_op_with_its_weights_and_then_its_output() {
+    QVERIFY(open(example("transformer.toml")));
+    QCOMPARE(panel_->document()->graph.nodes.size(), 22U);
+    click("up");
+    QVERIFY(label("op_heading").contains("conv"));
+    QVERIFY(label("op_details").contains("up = conv(x = normed_again, weight = w_up);"));
+    QCOMPARE(panel_->editor()->highlighted_lines(),
+             std::vector{panel_->document()->graph.nodes[node("up")].position.line});
+    QTRY_VERIFY(histogram("weights_histogram"));
+    QCOMPARE(histogram("weights_histogram")->samples, 512U);
+    QVERIFY(!histogram("output_histogram"));
+
+    QCOMPARE(run(), lab::RunStatus::ok);
+    click("active");
+    QVERIFY(label("op_heading").contains("Source: mechramc/Orion"));
+    QTRY_VERIFY_WITH_TIMEOUT(histogram("output_histogram"), patience_ms);
+    QCOMPARE(histogram("output_histogram")->samples, 256U);
+    // The least value of gelu.
+    QVERIFY(std::abs(histogram("output_histogram")->least + 0.17) < 0.005);
+    QVERIFY(child<QTableView>("op_values").isVisible());
+  }
+
+  void searches_and_zooms() {
+    QVERIFY(open(example("transformer.toml")));
+    QTest::keyClicks(&child<QLineEdit>("search"), "CONV");
+    QCOMPARE(label("found"), "1 of 6");
+    QTest::keyClick(&child<QLineEdit>("search"), Qt::Key_Return, Qt::ShiftModifier);
+    QCOMPARE(label("found"), "6 of 6");
+    QVERIFY(label("op_heading").contains("down"));
+    QVERIFY(canvas().viewport()->rect().contains(canvas().rect_of(node("down"))));
+    const int width = canvas().rect_of(0).width();
+    QTest::keyClick(&canvas(), Qt::Key_Plus);
+    QVERIFY(canvas().rect_of(0).width() > width);
+  }
+
+  void sorts_the_table_and_totals_it() {
+    QVERIFY(open(example("transformer.toml")));
+    QVERIFY2(label("totals").contains("20 ops") && label("totals").contains("2.05 k parameters"),
+             qPrintable(label("totals")));
+    auto& table = child<QTableView>("ops");
+    table.sortByColumn(OpModel::parameters, Qt::DescendingOrder);
+    QCOMPARE(table.model()->index(0, OpModel::name).data(), "up");
+    table.selectRow(1);
+    QVERIFY(label("op_heading").contains("down"));
+  }
+
+  void follows_edits_and_keeps_the_graph_through_an_error() {
+    QVERIFY(open(example("conv1x1.toml")));
+    replace("= conv(", "= conv((");
+    QVERIFY(graph_updates());
+    QVERIFY(label("graph_message").contains("has an error"));
+    QCOMPARE(panel_->document()->cards.size(), 3U);
+    replace("= conv((", "= conv(");
+    replace("0.0,", "1.0,");
+    QVERIFY(graph_updates());
+    QCOMPARE(label("graph_message"), "");
+    QCOMPARE(run(), lab::RunStatus::mismatch);
+  }
+
+  void opens_a_model_that_cannot_run() {
+    const Scratch scratch;
+    scratch.write("m.mlmodelc/model.mil",
+                  "program(1.3) { func main<ios18>(tensor<fp16, [2]> x) {\n"
+                  "tensor<fp16, [2]> w = const()[val = tensor<fp16, [2]>("
+                  "BLOBFILE(path = \"@model_path/<b>.bin\", offset = 64))];\n"
+                  "tensor<fp16, [2]> y = novel(x = x, y = w); } -> (y); }");
+    QVERIFY(open(scratch.path("m.mlmodelc")));
+    QVERIFY(panel_->editor()->text().contains("novel") && !panel_->source_modified());
+    click("y");
+    QVERIFY(label("op_heading").contains("&lt;b&gt;.bin is missing"));
+    QVERIFY(label("op_heading").contains("cpu cannot run this op"));
+    QCOMPARE(run(), lab::RunStatus::error);
+  }
+
+  void edits_a_package_and_expands_its_weights() {
+    SKIP_WITHOUT_CORPUS();
+    QVERIFY(open(*corpus("mil/palette4_mlp/case.toml")));
+    QTest::keyClicks(&child<QLineEdit>("search"), "linear");
+    QTRY_VERIFY(histogram("weights_histogram"));
+    QVERIFY(histogram("weights_histogram")->least < 0);
+    QCOMPARE(run(), lab::RunStatus::ok);
+    replace("= linear(bias = ", "= linear(bias = no_");
+    QCOMPARE(run(), lab::RunStatus::error);
+  }
+
+  void lays_out_a_deep_model_in_order_and_without_overlap() {
+    const Scratch scratch;
+    QVERIFY(open(scratch.write("deep.mil", deep_model(200))));
+    const ModelDocument& document = *panel_->document();
+    const GraphLayout& layout = document.layout;
+    QVERIFY(!layout.tags.empty());
+    QCOMPARE(layout.routes.size(), document.graph.edges.size());
+    for (const EdgeRoute& route : layout.routes) {
+      const mil::GraphEdge& edge = document.graph.edges[route.edge];
+      QVERIFY(layout.boxes[edge.from].bottom() < layout.boxes[edge.to].top());
+      QVERIFY(layout.boxes[edge.to].adjusted(-3, -3, 3, 3).contains(route.path.currentPosition()));
+    }
+    for (std::size_t a = 0; a < layout.boxes.size(); ++a) {
+      QVERIFY(std::none_of(layout.boxes.begin(), layout.boxes.begin() + a,
+                           [&](const QRectF& b) { return b.intersects(layout.boxes[a]); }));
+    }
+  }
+
+  void draws_nested_blocks() {
+    QVERIFY(open(project_file("tests/core/mil/everything.mil")));
+    const auto& boxes = panel_->document()->layout.boxes;
+    QVERIFY(boxes.at(node("next")).bottom() < boxes.at(node("n")).top());
+    for (std::size_t step = 0; step < boxes.size(); ++step)
+      QTest::keyClick(&canvas(), Qt::Key_Down);
+    QVERIFY(label("op_heading").contains("output"));
+  }
+
+  void makes_and_runs_a_template() {
+    const Scratch scratch;
+    QVERIFY(open(example("conv1x1.toml")));
+    child<QAction>("template").trigger();
+    child<QComboBox>("kind").setCurrentIndex(1);
+    child<QSpinBox>("positions").setValue(7);
+    child<QLineEdit>("folder").setText(to_qt(scratch.path("new").string()));
+    panel_->findChild<QDialogButtonBox*>()->button(QDialogButtonBox::Ok)->click();
+    QVERIFY(graph_updates());
+    QVERIFY(panel_->editor()->text().contains("[1, 1, 7, 256]> y = matmul"));
+    QCOMPARE(run(), lab::RunStatus::ok);
+  }
+};
+
+QTEST_MAIN(MilPanelTest)
+#include "mil_panel_test.moc"
