@@ -1,5 +1,6 @@
 #include "core/mil/ops/check.h"
 
+#include <algorithm>
 #include <map>
 
 #include "core/base/text.h"
@@ -49,12 +50,21 @@ std::map<std::string, Shape, std::less<>> infer_shapes(const Program& program,
                                                        const Function& function,
                                                        std::span<const Argument> arguments) {
   Lowering lowering(program, function);
-  lowering.check(arguments);
+  lowering.check(arguments, true);
   return lowering.shapes();
 }
 
 Diagnostics check_operations(const Program& program, const Function& function) {
-  Diagnostics found = Lowering(program, function).check({});
+  Diagnostics found = Lowering(program, function).check({}, false);
+  // A default shape is often a placeholder such as [1, 1], and other arguments may run well.
+  const auto is_open = [](const Variable& parameter) { return !parameter.type.has_static_shape(); };
+  if (found.empty() && std::ranges::any_of(function.parameters, is_open)) {
+    found = Lowering(program, function).check({}, true);
+    for (Diagnostic& diagnostic : found) {
+      diagnostic.severity = Severity::warning;
+      diagnostic.message += " (with the default shapes of the inputs)";
+    }
+  }
   for (Diagnostic& missing : missing_operations(program, function, Severity::warning)) {
     found.push_back(std::move(missing));
   }

@@ -7,9 +7,9 @@
 
 namespace wattlab::mil {
 
-/// An error for each op whose inputs, parameters or declared outputs disagree with its definition,
-/// and a warning for each kind of op that `cpu` cannot run. Open dimensions take the model's
-/// default shape; what depends on one that has none is passed over. No large weights are read.
+/// An error for each op whose inputs, parameters or declared outputs disagree with its definition.
+/// A warning for one that does so only with the default shapes of open inputs, and for each kind of
+/// op that `cpu` cannot run. No large weights are read.
 Diagnostics check_operations(const Program& program, const Function& function);
 
 /// The shape of each value outside a block, where the shapes of the arguments settle it. A

@@ -11,6 +11,7 @@ namespace wattlab::mil {
 
 using ir::Array;
 using ir::Arrays;
+using ir::beyond_cpu;
 using ir::refuse;
 
 namespace {
@@ -24,10 +25,13 @@ constexpr double check_steps = 20'000;
 
 /// Refuses a type that no op takes.
 ElementType computable(const Type& type, std::string_view name) {
+  if (type.kind == TypeKind::tensor && type.element == DataType::string) {
+    refuse("{} is a string where numbers are needed", name);
+  }
   const std::optional<ElementType> element = element_type(type.element);
   const bool tensor = type.kind == TypeKind::tensor || type.kind == TypeKind::state;
   if (!tensor || !element || *element == ElementType::f64 || *element == ElementType::bf16) {
-    refuse("{} is {}, which cpu cannot compute with", name, to_string(type));
+    beyond_cpu("{} is {}, which cpu cannot compute with", name, to_string(type));
   }
   return *element;
 }
@@ -69,13 +73,14 @@ void check_constant(const Operation& operation) {
 Lowering::Lowering(const Program& program, const Function& function)
     : program_(program), function_(function), opset_(function.ios_version()) {}
 
-Diagnostics Lowering::check(std::span<const Argument> arguments) {
+Diagnostics Lowering::check(std::span<const Argument> arguments, bool use_defaults) {
   std::size_t number = 0;
   for (const Variable& parameter : function_.parameters) {
     const auto argument = std::ranges::find(arguments, parameter.name, &Argument::name);
     const auto shape = parameter.type.has_static_shape() ? parameter.type.shape
                        : argument != arguments.end()     ? argument->data.shape()
-                                                         : function_.default_shape(parameter.name);
+                       : use_defaults                    ? function_.default_shape(parameter.name)
+                                                         : std::nullopt;
     try {
       if (shape) bind_parameter(parameter, number++, *shape);
     } catch (const ir::Refusal& refusal) {
@@ -158,11 +163,12 @@ void Lowering::add_result(const std::string& name, Position position, std::strin
 }
 
 void Lowering::report(const ir::Refusal& refusal, Position position, std::string_view subject) {
+  const Severity severity = refusal.is_invalid || evaluator_ ? Severity::error : Severity::warning;
   if (!refusal.location.file.empty()) {
-    errors_.push_back({refusal.location, Severity::error, refusal.message});
+    errors_.push_back({refusal.location, severity, refusal.message});
   } else {
     errors_.push_back(
-        {program_.at(position), Severity::error, fmt::format("{}: {}", subject, refusal.message)});
+        {program_.at(position), severity, fmt::format("{}: {}", subject, refusal.message)});
   }
 }
 
@@ -293,7 +299,7 @@ std::size_t Lowering::state_number(const Operand& operand) const {
 
 Tensor Lowering::contents(const Array& x, std::string_view name) {
   const ir::Node* node = x.node();
-  if (node->loops != 0) refuse("{} changes inside a loop; cpu needs it to stay the same", name);
+  if (node->loops != 0) beyond_cpu("{} changes inside a loop; cpu needs it to stay the same", name);
   if (!evaluator_ || !errors_.empty()) {
     try {
       if (!ir::interpret({&node, 1}, lowered_.known, check_steps)) throw Undetermined();
@@ -308,7 +314,7 @@ Tensor Lowering::contents(const Array& x, std::string_view name) {
     const auto* input = std::get_if<ir::Input>(&source->form);
     if (input == nullptr) continue;
     if (lowered_.states.contains(input->number)) {
-      refuse("{} follows from a state; cpu needs it to be the same in every run", name);
+      beyond_cpu("{} follows from a state; cpu needs it to be the same in every run", name);
     }
     lowered_.decisive.insert(input->number);
   }

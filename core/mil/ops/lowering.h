@@ -44,8 +44,9 @@ class Lowering {
  public:
   Lowering(const Program& program, const Function& function);
 
-  /// Lowers for the errors and shapes alone. A parameter with no argument has its default shape.
-  Diagnostics check(std::span<const Argument> arguments);
+  /// Lowers for the errors and shapes alone. With `use_defaults`, a parameter with open dimensions
+  /// and no argument has its default shape.
+  Diagnostics check(std::span<const Argument> arguments, bool use_defaults);
   /// Of the values outside any block that a check could work out.
   std::map<std::string, Shape, std::less<>> shapes() const;
   Result<Lowered> lower(std::span<const Argument> arguments, std::span<const std::string> watched,

@@ -14,7 +14,7 @@ using namespace ir;
 namespace {
 
 /// No list of axes, sizes or margins is longer.
-constexpr std::int64_t max_list_length = 1 << 16;
+constexpr std::int64_t max_list_length = 4096;
 /// MIL's sizes are 32-bit, which keeps sums and products of two of them from overflowing.
 constexpr double max_integer = 0x1p31;
 

@@ -237,13 +237,14 @@ Array Graph::stored_as(const Array& x, ElementType stored) {
 Arrays Graph::loop(const Arrays& initial, const std::function<Array(const Arrays&)>& condition,
                    const std::function<Arrays(const Arrays&)>& body) {
   const Deeper deeper(depth_);
-  if (depth_ > max_loop_depth) refuse("loops are nested more than {} deep", max_loop_depth);
+  if (depth_ > max_loop_depth) beyond_cpu("loops are nested more than {} deep", max_loop_depth);
   const std::uint64_t own_bit = std::uint64_t{1} << (depth_ - 1);
 
   Loop form{.depth = depth_};
   Arrays variables;
   for (const Array& start : initial) {
-    if (start.size() == 0) refuse("a loop cannot carry the empty {}", format_shape(start.shape()));
+    if (start.size() == 0)
+      beyond_cpu("cpu cannot carry round a loop the empty {}", format_shape(start.shape()));
     const ElementType stored = widened(start.type());
     form.initial.push_back(stored_as(start, stored).node());
     Node& variable = add({LoopVariable{}, start.type(), stored, start.shape()});
@@ -261,9 +262,9 @@ Arrays Graph::loop(const Arrays& initial, const std::function<Array(const Arrays
     const Array& variable = variables[i];
     const bool single = next[i].size() == 1 && variable.size() == 1;
     if (next[i].type() != variable.type() || (next[i].shape() != variable.shape() && !single)) {
-      refuse("variable {} starts as {} and becomes {}; cpu needs it to stay the same", i + 1,
-             format_type(variable.type(), variable.shape()),
-             format_type(next[i].type(), next[i].shape()));
+      beyond_cpu("variable {} starts as {} and becomes {}; cpu needs it to stay the same", i + 1,
+                 format_type(variable.type(), variable.shape()),
+                 format_type(next[i].type(), next[i].shape()));
     }
     form.next.push_back(
         stored_as(reshape(next[i], variable.shape()), variable.node()->stored).node());

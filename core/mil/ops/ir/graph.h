@@ -22,11 +22,18 @@ struct Refusal {
   std::string message;
   /// Empty where it is the fault of the op at hand.
   Location location;
+  /// False where the program is valid, and only beyond what is lowered here.
+  bool is_invalid = true;
 };
 
 template <typename... Args>
 [[noreturn]] void refuse(fmt::format_string<Args...> format, Args&&... args) {
   throw Refusal{fmt::format(format, std::forward<Args>(args)...)};
+}
+
+template <typename... Args>
+[[noreturn]] void beyond_cpu(fmt::format_string<Args...> format, Args&&... args) {
+  throw Refusal{fmt::format(format, std::forward<Args>(args)...), {}, false};
 }
 
 template <typename T>

@@ -95,7 +95,7 @@ Written read_tensor(std::string_view text) {
 
 }  // namespace
 
-void CaseProgram::add(std::string_view line) {
+void CaseProgram::add(std::string_view line, bool open_shapes) {
   const auto operand = [&](std::string_view text) {
     if (text.starts_with('\'')) return fmt::format("string(\"{}\")", between(text, '\'', '\''));
     if (!text.starts_with('@')) return read_tensor(text).literal();
@@ -120,7 +120,9 @@ void CaseProgram::add(std::string_view line) {
   for (const std::string_view output : items(line.substr(arrow + 4))) {
     const Written written = read_tensor(output);
     results_.push_back(fmt::format("y{}", results_.size()));
-    outputs.push_back(written.type() + " " + results_.back());
+    Written declared = written;
+    if (open_shapes) std::ranges::fill(declared.shape, dynamic_size);
+    outputs.push_back(declared.type() + " " + results_.back());
     expectations_.push_back({std::string(line), written.tensor()});
   }
   operations_ += fmt::format("    {} = {}({});\n", fmt::join(outputs, ", "),
@@ -130,6 +132,24 @@ void CaseProgram::add(std::string_view line) {
 std::string CaseProgram::text() const {
   return fmt::format("program(1.3) {{\n  func main<ios18>({}) {{\n{}  }} -> ({});\n}}\n",
                      fmt::join(parameters_, ", "), operations_, fmt::join(results_, ", "));
+}
+
+std::string mutated(const std::string& line, std::minstd_rand& engine) {
+  const auto pick = [&](const auto& all) { return all[engine() % all.size()]; };
+  const std::string_view call = std::string_view(line).substr(0, line.find(") -> ") + 1);
+  const std::string_view input = pick(items(between(call, '(', ')')));
+  std::string_view part = input.substr(input.find('=') + 1);
+  std::string_view odd =
+      pick(items("0, -1, 1.5, true, 'x', [], [1], [0,0], @i[2]{9,-9}, @f{1}, @f[0], "
+                 "@f[2,0], @f[1,1,0], @f[1,1,1,1], @f[1,2,0,2], f[1,2,1,2,1,2], @b[1]{1}"));
+  const bool is_bare = part.find_first_not_of("[]-,0123456789") == std::string_view::npos;
+  const bool has_shape = part.starts_with("@f[") && part.ends_with(']');
+  if ((is_bare || has_shape) && engine() % 4 != 0) {
+    part = pick(items(part.ends_with(']') ? between(part, '[', ']') : part));
+    odd = pick(
+        items(has_shape ? "0, 1, 2, 5" : "0, 1, 2, 3, 5, -1, -2, -7, 2147483647, -2147483648"));
+  }
+  return std::string(line).replace(part.data() - line.data(), part.size(), odd);
 }
 
 std::vector<std::string> case_lines(const fs::path& file) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <random>
 #include <string>
 #include <vector>
 
@@ -15,7 +16,8 @@ class CaseProgram {
     Tensor want;
   };
 
-  void add(std::string_view line);
+  /// With `open_shapes` the outputs declare their rank and no more.
+  void add(std::string_view line, bool open_shapes = false);
 
   std::string text() const;
   const std::vector<Argument>& arguments() const { return arguments_; }
@@ -29,6 +31,9 @@ class CaseProgram {
   std::vector<Argument> arguments_;
   std::vector<Expectation> expectations_;
 };
+
+/// The line with one of its inputs replaced by something odd.
+std::string mutated(const std::string& line, std::minstd_rand& engine);
 
 /// The lines of a file in cases/ that are neither empty nor comments.
 std::vector<std::string> case_lines(const fs::path& file);

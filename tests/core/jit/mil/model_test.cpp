@@ -90,6 +90,17 @@ class MilModelTest : public QObject {
     VERIFY_FAILS(run(text, {input("x", f16, {1, 2}, {1, 2})}), "input 'x'");
   }
 
+  void a_default_shape_that_cannot_run_is_only_a_warning() {
+    const std::string text = R"(program(1.3) { func main<ios18>(tensor<fp32, [?]> x)
+      [FlexibleShapeInformation = tuple<tuple<string, dict<string, tensor<int32, [?]>>>>((("DefaultShapes", {{"x", [1]}})))] {
+        tensor<fp32, [?]> y = pad(x = x, pad = tensor<int32, [2]>([1, 0]), mode = string("reflect"));
+      } -> (y); })";
+    VERIFY_CONTAINS(check(text), "warning: pad 'y': cannot reflect");
+    const auto outputs = run(text, {input("x", f32, {2}, {1, 2})});
+    VERIFY_OK(outputs);
+    QCOMPARE(values_of(outputs->results[0].tensor), (Values{2, 1, 2}));
+  }
+
   void a_shape_from_contents_is_compiled_again_when_they_change() {
     const std::string text = model("tensor<fp32, [4]> x, tensor<int32, [1]> n", R"(
       tensor<fp32, [?]> y = slice_by_index(x = x, begin = tensor<int32, [1]>([0]), end = n);)",
@@ -195,6 +206,20 @@ class MilModelTest : public QObject {
       QCOMPARE(values_of(outputs->results[1].tensor), (Values{b, 2 * b}));
       QCOMPARE(values_of(outputs->buffers[0].tensor), Values{total});
     }
+  }
+
+  void a_loop_that_grows_is_valid_but_cannot_run() {
+    const std::string text = model("tensor<fp32, [1]> x, bool p", R"(
+      tensor<fp32, [?]> y = while_loop(loop_vars = x)
+        block0(tensor<fp32, [?]> a) {} -> (p)
+        block1(tensor<fp32, [?]> b) {
+          tensor<fp32, [?]> c = concat(values = (b, x), axis = int32(0));
+        } -> (c);)",
+                                   "y");
+    VERIFY_CONTAINS(check(text),
+                    "warning: while_loop 'y': variable 1 starts as f32[1] and becomes f32[2]");
+    VERIFY_FAILS(compile(text, {input("x", f32, {1}, {1}), input("p", boolean, {}, {0})}),
+                 "error: while_loop 'y'");
   }
 
   void watched_values_follow_the_results() {

@@ -34,10 +34,11 @@ CaseProgram program_of(const QString& names) {
 }
 
 /// A line for each result that is wrong.
-std::string wrong_answers(const CaseProgram& cases, const std::vector<NamedTensor>& results) {
+std::string wrong_answers(const std::vector<CaseProgram::Expectation>& expectations,
+                          const std::vector<NamedTensor>& results) {
   std::string wrong;
-  for (std::size_t i = 0; i < cases.expectations().size(); ++i) {
-    const auto& [line, want] = cases.expectations()[i];
+  for (std::size_t i = 0; i < expectations.size(); ++i) {
+    const auto& [line, want] = expectations[i];
     const Tensor& got = results.at(i).tensor;
     const Tolerance tolerance = want.type() == ElementType::f16 ? Tolerance{1e-3, 0}
                                 : is_float(want.type())         ? Tolerance{2e-5, 5e-6}
@@ -48,6 +49,31 @@ std::string wrong_answers(const CaseProgram& cases, const std::vector<NamedTenso
     }
   }
   return wrong;
+}
+
+/// Fails too where a guard does, or where the work is not small.
+Result<std::vector<NamedTensor>> interpreted_results(const CaseProgram& cases) {
+  const mil::Program program = TRY(mil::parse_program({"cases.mil", cases.text()}));
+  const auto interpret = [](auto roots, mil::ir::Known& known) {
+    if (!mil::ir::interpret(roots, known, 1e5)) mil::ir::refuse("it is too much work");
+  };
+  auto lowered =
+      TRY(mil::Lowering(program, program.functions[0]).lower(cases.arguments(), {}, interpret));
+  const auto contents = [&](const mil::ir::Array& array) {
+    const mil::ir::Node* node = lowered.graph->stored_as(array, array.type()).node();
+    interpret(std::span(&node, 1), lowered.known);
+    return lowered.known.at(node);
+  };
+  std::vector<NamedTensor> results;
+  try {
+    for (const auto& [holds, otherwise] : lowered.guards) {
+      if (values_of(contents(holds))[0] == 0) return failed({otherwise});
+    }
+    for (const auto& [name, array] : lowered.results) results.push_back({name, contents(array)});
+  } catch (const mil::ir::Refusal& refusal) {
+    return fail("{}", refusal.message);
+  }
+  return results;
 }
 
 /// The end of docs/mil-ops.md.
@@ -71,6 +97,16 @@ class MilOpsTest : public QObject {
 
   jit::MlirCompiler compiler_;
 
+  Result<Outputs> compiled_outputs(const CaseProgram& cases) {
+    const auto program =
+        std::make_shared<mil::Program>(TRY(mil::parse_program({"cases.mil", cases.text()})));
+    const auto kernel = TRY(jit::compile_mil(
+        compiler_, program, {.entry = {.name = "main"}, .arguments = cases.arguments()}));
+    TRY(kernel->bind(cases.arguments()));
+    TRY(kernel->launch(2));
+    return kernel->read();
+  }
+
  private slots:
   void compiled_data() {
     interpreted_data();
@@ -80,17 +116,9 @@ class MilOpsTest : public QObject {
   void compiled() {
     QFETCH(QString, family);
     const CaseProgram cases = program_of(family);
-    const auto program = mil::parse_program({"cases.mil", cases.text()});
-    VERIFY_OK(program);
-    const auto kernel =
-        jit::compile_mil(compiler_, std::make_shared<mil::Program>(*program),
-                         {.entry = {.name = "main"}, .arguments = cases.arguments()});
-    VERIFY_OK(kernel);
-    VERIFY_OK((*kernel)->bind(cases.arguments()));
-    VERIFY_OK((*kernel)->launch(2));
-    const auto outputs = (*kernel)->read();
+    const auto outputs = compiled_outputs(cases);
     VERIFY_OK(outputs);
-    const std::string wrong = wrong_answers(cases, outputs->results);
+    const std::string wrong = wrong_answers(cases.expectations(), outputs->results);
     QVERIFY2(wrong.empty(), wrong.c_str());
   }
 
@@ -108,18 +136,37 @@ class MilOpsTest : public QObject {
     QCOMPARE(Failure{.diagnostics = mil::check_operations(*program, function)}.text(),
              std::string());
 
-    const auto interpret = [](auto roots, mil::ir::Known& known) {
-      mil::ir::interpret(roots, known, mil::ir::infinity);
-    };
-    auto lowered = mil::Lowering(*program, function).lower(cases.arguments(), {}, interpret);
-    VERIFY_OK(lowered);
-    std::vector<NamedTensor> results;
-    for (const auto& [name, array] : lowered->results) {
-      const mil::ir::Node* node = lowered->graph->stored_as(array, array.type()).node();
-      interpret(std::span(&node, 1), lowered->known);
-      results.push_back({name, lowered->known.at(node)});
+    const auto results = interpreted_results(cases);
+    VERIFY_OK(results);
+    const std::string wrong = wrong_answers(cases.expectations(), *results);
+    QVERIFY2(wrong.empty(), wrong.c_str());
+  }
+
+  /// Each is refused, or gives the same when compiled as when interpreted.
+  void odd_inputs_do_no_harm() {
+    std::minstd_rand engine(1 + qEnvironmentVariableIntValue("WATTLAB_SEED"));
+    std::vector<std::string> accepted;
+    for (const std::string& family : families()) {
+      for (const std::string& line : case_lines(family + ".txt")) {
+        for (int attempt = 0; attempt < 12; ++attempt) {
+          const std::string odd = mutated(line, engine);
+          CaseProgram single;
+          single.add(odd, true);
+          if (interpreted_results(single)) accepted.push_back(odd);
+        }
+      }
     }
-    const std::string wrong = wrong_answers(cases, results);
+    QVERIFY(accepted.size() > 200);
+    CaseProgram sample;
+    for (int i = 0; i < 60; ++i) sample.add(accepted[engine() % accepted.size()], true);
+    const auto interpreted = interpreted_results(sample);
+    VERIFY_OK(interpreted);
+    auto expectations = sample.expectations();
+    for (std::size_t i = 0; i < expectations.size(); ++i)
+      expectations[i].want = (*interpreted)[i].tensor;
+    const auto outputs = compiled_outputs(sample);
+    VERIFY_OK(outputs);
+    const std::string wrong = wrong_answers(expectations, outputs->results);
     QVERIFY2(wrong.empty(), wrong.c_str());
   }
 
