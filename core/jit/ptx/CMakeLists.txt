@@ -11,7 +11,8 @@ wattlab_library(wattlab_simt_runtime
 
 wattlab_library(wattlab_jit_ptx PCH llvm
   SOURCES compile.cpp layout.cpp load.cpp
-          families/bits.cpp families/comparisons.cpp families/conversions.cpp families/families.cpp
+          families/bits.cpp families/comparisons.cpp families/conversions.cpp families/curves.cpp
+          families/families.cpp
           families/floats.cpp families/formats.cpp families/integers.cpp families/matrices.cpp
           families/memory.cpp families/transfer.cpp families/video.cpp families/warps.cpp
           translate/endings.cpp translate/flow.cpp translate/lanes.cpp translate/operands.cpp

@@ -27,11 +27,25 @@ Status checked(llvm::Error error) {
   return fail(FailureKind::unavailable, "LLVM failed: {}", llvm::toString(std::move(error)));
 }
 
-Result<std::unique_ptr<llvm::orc::LLJIT>> create_engine() {
+/// Tuning the machine code of a huge kernel, as a debug build is, takes longer than it saves.
+llvm::CodeGenOptLevel effort_for(const ptx::Module& module,
+                                 const std::vector<ptx::SymbolId>& reachable) {
+  constexpr std::size_t max_tuned_statements = 5000;
+  std::size_t statements = 0;
+  for (const ptx::SymbolId id : reachable) {
+    const ptx::Symbol& symbol = module.symbols[id];
+    if (symbol.kind == ptx::SymbolKind::function)
+      statements += module.functions[symbol.function].body.size();
+  }
+  return statements > max_tuned_statements ? llvm::CodeGenOptLevel::None
+                                           : llvm::CodeGenOptLevel::Less;
+}
+
+Result<std::unique_ptr<llvm::orc::LLJIT>> create_engine(llvm::CodeGenOptLevel effort) {
   [[maybe_unused]] static const bool missing =
       llvm::InitializeNativeTarget() || llvm::InitializeNativeTargetAsmPrinter();
   auto host = TRY(checked(llvm::orc::JITTargetMachineBuilder::detectHost()));
-  host.setCodeGenOptLevel(llvm::CodeGenOptLevel::Less);
+  host.setCodeGenOptLevel(effort);
   host.getOptions().AllowFPOpFusion = llvm::FPOpFusion::Strict;
   return checked(llvm::orc::LLJITBuilder()
                      .setJITTargetMachineBuilder(std::move(host))
@@ -95,7 +109,7 @@ Result<std::unique_ptr<Compiled>> compile(const ptx::Module& module, const Globa
   TRY(place_launch(module, reachable, shape.shared_bytes, options.sanitize, unit.placements,
                    program));
 
-  std::shared_ptr<llvm::orc::LLJIT> engine = TRY(create_engine());
+  std::shared_ptr<llvm::orc::LLJIT> engine = TRY(create_engine(effort_for(module, reachable)));
   auto context = std::make_unique<llvm::LLVMContext>();
   auto ir = std::make_unique<llvm::Module>(entry.name, *context);
   ir->setDataLayout(engine->getDataLayout());

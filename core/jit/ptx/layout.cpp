@@ -38,6 +38,20 @@ Status initialize(const ptx::Module& module, const ptx::Variable& variable, cons
   return {};
 }
 
+bool names_reserved_memory(const ptx::Function& function) {
+  return std::ranges::any_of(function.body, [](const ptx::Statement& statement) {
+    const auto* instruction = std::get_if<ptx::Instruction>(&statement);
+    return instruction != nullptr && instruction->opcode() == ptx::Opcode::mov &&
+           instruction->operands[1].special >= ptx::Special::reserved_smem_offset_begin &&
+           instruction->operands[1].special <= ptx::Special::reserved_smem_offset;
+  });
+}
+
+bool is_indirect_call(const ptx::Instruction& instruction) {
+  return instruction.opcode() == ptx::Opcode::call &&
+         ptx::call_parts(instruction)->callee->kind == ptx::OperandKind::reg;
+}
+
 }  // namespace
 
 std::uint64_t Placement::generic_address() const {
@@ -112,6 +126,7 @@ std::vector<ptx::SymbolId> reachable_symbols(const ptx::Module& module,
     seen[id] = true;
   };
   reach(entry.symbol);
+  bool reaches_all = false;
   for (std::size_t done = 0; done != found.size();) {
     const ptx::Symbol& symbol = module.symbols[found[done++]];
     if (symbol.kind == ptx::SymbolKind::variable) {
@@ -123,6 +138,12 @@ std::vector<ptx::SymbolId> reachable_symbols(const ptx::Module& module,
     for (const ptx::Statement& statement : module.functions[symbol.function].body) {
       const auto* instruction = std::get_if<ptx::Instruction>(&statement);
       if (instruction == nullptr) continue;
+      if (is_indirect_call(*instruction) && !std::exchange(reaches_all, true)) {
+        // The pointer may have been stored by another entry.
+        for (const ptx::Function& function : module.functions) {
+          if (!function.is_entry && function.defined) reach(function.symbol);
+        }
+      }
       for (const ptx::Operand& operand : instruction->operands) {
         reach(operand.symbol);
         for (const ptx::Operand& element : operand.elements) reach(element.symbol);
@@ -149,6 +170,9 @@ Status place_launch(const ptx::Module& module, const std::vector<ptx::SymbolId>&
   std::vector<ptx::SymbolId> declared = reachable;
   std::ranges::sort(declared);
   Packer shared(sanitize ? shared_gap : 0);
+  if (std::ranges::any_of(module.functions, names_reserved_memory)) {
+    shared.place(reserved_shared_name, reserved_shared_bytes, 16);
+  }
   std::vector<const ptx::Variable*> dynamic;
   std::uint64_t dynamic_alignment = 16;
   std::uint64_t total = dynamic_shared;

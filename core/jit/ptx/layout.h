@@ -7,6 +7,10 @@
 
 namespace wattlab::jit::simt {
 
+/// Shared memory starts with this where cooperative groups ask for it.
+inline constexpr std::uint64_t reserved_shared_bytes = 1024;
+inline constexpr std::string_view reserved_shared_name = "reserved memory";
+
 /// Where a variable is.
 struct Placement {
   ptx::Space space = ptx::Space::global;

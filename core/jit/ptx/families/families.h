@@ -14,7 +14,7 @@ class Translator;
 struct Definition {
   ptx::Opcode opcode = ptx::Opcode::unknown;
   /// For an instruction that waits, this is what follows the wait.
-  void (*emit)(Translator&) = nullptr;
+  void (*translate)(Translator&) = nullptr;
   /// For the table of coverage.
   std::string_view note;
   /// Forms that came with a later architecture are refused.

@@ -1,5 +1,6 @@
 #include <array>
 
+#include "core/jit/ptx/families/curves.h"
 #include "core/jit/ptx/families/families.h"
 #include "core/jit/ptx/families/formats.h"
 #include "core/jit/ptx/runtime/helpers.h"
@@ -25,8 +26,25 @@ Lanes finish_half(Translator& t, const Lanes& real) {
   return t.has("relu") ? select(is_negative(bits), bits.like(0), bits) : bits;
 }
 
+using Compute = Lanes(Translator&, Reals);
+
+/// The card also flushes a product or quotient that reaches the least normal number only through
+/// the coarse rounding of subnormals. Working with twice the value tells them apart.
+Lanes flush_result(Translator& t, const Lanes& real, Compute* compute, std::vector<Lanes> sources) {
+  const Opcode opcode = t.mnemonic().opcode;
+  const bool fuses = opcode == Opcode::fma || opcode == Opcode::mad;
+  const bool scales = fuses || opcode == Opcode::mul || opcode == Opcode::div;
+  if (!scales || t.has("approx") || t.has("full")) return flush(real, t.type());
+  sources[0] = sources[0] + sources[0];
+  if (fuses) sources[2] = sources[2] + sources[2];
+  const Lanes doubled = magnitude(compute(t, sources));
+  const Lanes tiny =
+      less(doubled, real.like_real(0x1p-125)) | less(magnitude(real), real.like_real(0x1p-126));
+  return select(tiny, intrinsic(llvm::Intrinsic::copysign, {real.like(0), real}), real);
+}
+
 /// Applies `compute` to the sources, or to each half of them, with .ftz, .sat and .relu.
-template <Lanes (*compute)(Translator&, Reals)>
+template <Compute* compute>
 void elementwise(Translator& t) {
   if (t.has("oob")) return t.refuse(".oob came with sm_90");
   std::array<std::vector<Lanes>, 2> sources;
@@ -39,7 +57,8 @@ void elementwise(Translator& t) {
     if (reals.empty()) continue;
     Lanes real = compute(t, reals);
     if (t.has("sat")) real = clamp_to_unit(real);
-    if (!is_half(t.type())) return t.write(t.has("ftz") ? flush(real, t.type()) : real);
+    if (!is_half(t.type()))
+      return t.write(t.has("ftz") ? flush_result(t, real, compute, reals) : real);
     results.push_back(finish_half(t, real));
   }
   t.write(concatenate(results));
@@ -92,9 +111,9 @@ Lanes root(Translator& t, Reals x) {
 
 Lanes reciprocal_root(Translator& t, Reals x) { return x[0].like(1) / root(t, x); }
 
-template <Curve function>
-Lanes approximate(Translator& t, Reals x) {
-  return t.apply(curve, static_cast<int>(function), {x[0]});
+template <Lanes (*function)(const Lanes&)>
+Lanes approximate(Translator& /*t*/, Reals x) {
+  return function(x[0]);
 }
 
 /// -0 is below +0, and a NaN loses unless .NaN says that it wins.
@@ -137,11 +156,11 @@ constexpr auto definitions = std::to_array<Definition>({
     {Opcode::rcp, elementwise<reciprocal>},
     {Opcode::sqrt, elementwise<root>},
     {Opcode::rsqrt, elementwise<reciprocal_root>},
-    {Opcode::sin, elementwise<approximate<Curve::sin>>},
-    {Opcode::cos, elementwise<approximate<Curve::cos>>},
-    {Opcode::lg2, elementwise<approximate<Curve::lg2>>},
-    {Opcode::ex2, elementwise<approximate<Curve::ex2>>, "", 90},
-    {Opcode::tanh, elementwise<approximate<Curve::tanh>>, "", 90},
+    {Opcode::sin, elementwise<approximate<sine>>},
+    {Opcode::cos, elementwise<approximate<cosine>>},
+    {Opcode::lg2, elementwise<approximate<binary_logarithm>>},
+    {Opcode::ex2, elementwise<approximate<power_of_two>>, "", 90},
+    {Opcode::tanh, elementwise<approximate<hyperbolic_tangent>>, "", 90},
 });
 
 }  // namespace

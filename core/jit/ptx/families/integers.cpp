@@ -29,11 +29,14 @@ void accumulate(Translator& t, const Lanes& a, const Lanes& b, bool subtracts = 
   const Opcode opcode = t.mnemonic().opcode;
   const bool carries_in =
       opcode == Opcode::addc || opcode == Opcode::subc || opcode == Opcode::madc;
+  // After a subtraction the card's flag is set where there was no borrow. The manual does not say
+  // so, but nvcc's 128-bit division reads it with addc.
+  const auto as_flag = [subtracts](const Lanes& flag) { return subtracts ? ~flag : flag; };
   const Lanes partial = step(a, b);
-  const Lanes result = carries_in ? step(partial, t.carry().resized(a.bits())) : partial;
+  const Lanes result = carries_in ? step(partial, as_flag(t.carry()).resized(a.bits())) : partial;
   if (t.has("cc")) {
     const Lanes first = overflowed(a, partial);
-    t.set_carry(carries_in ? first | overflowed(partial, result) : first);
+    t.set_carry(as_flag(carries_in ? first | overflowed(partial, result) : first));
   }
   t.write(result);
 }

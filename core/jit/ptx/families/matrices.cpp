@@ -50,22 +50,25 @@ std::optional<Fragment> fragment(Translator& t, std::size_t index, int rows, int
 }
 
 void multiply(Translator& t) {
-  if (t.has("sp") || t.has("sp::ordered_metadata")) return t.refuse("sparse matrices are missing");
+  if (t.has("sp") || t.has("sp::ordered_metadata")) return t.refuse("it has only dense matrices");
   const auto [m, n, k] = shape_of(t.mnemonic());
   const auto [d_type, a_type, b_type, c_type] = multiply_types(t.mnemonic());
   for (const Type type : {a_type, b_type}) {
     if (ptx::is_float(type) && ptx::bit_width(type) <= 8) return t.refuse("it came with sm_89");
   }
   if (t.operand_count() != 4) return t.refuse("it must have four operands");
-  const auto d = fragment(t, 0, m, n, d_type, false);
-  const auto a = fragment(t, 1, m, k, a_type, true);
-  const auto b = fragment(t, 2, n, k, b_type, true);
-  const auto c = fragment(t, 3, m, n, c_type, false);
+  // Four products of 8 × 4 take as many registers as one of 8 × 16.
+  const bool in_octets = m == 8 && n == 8 && k == 4 && a_type == Type::f16 && b_type == Type::f16;
+  const int products = in_octets ? 4 : 1;
+  const auto d = fragment(t, 0, m, n * products, d_type, false);
+  const auto a = fragment(t, 1, m, k * products, a_type, true);
+  const auto b = fragment(t, 2, n, k * products, b_type, true);
+  const auto c = fragment(t, 3, m, n * products, c_type, false);
   if (!d || !a || !b || !c) return;
   a->put(t, 0);
   b->put(t, a->distinct);
   c->put(t, a->distinct + b->distinct);
-  t.call(multiply_matrices, t.new_site());
+  t.call(in_octets ? multiply_in_octets : multiply_matrices, t.new_site());
   d->get(t);
 }
 
@@ -101,7 +104,7 @@ void load_matrices(Translator& t) {
 }
 
 constexpr auto definitions = std::to_array<Definition>({
-    {Opcode::mma, multiply, "not `.sp`, nor `.m8n8k4` on f16"},
+    {Opcode::mma, multiply, "not `.sp`"},
     {Opcode::wmma, [](Translator& t) { t.has("mma") ? multiply(t) : move_fragment(t); }},
     {Opcode::ldmatrix, load_matrices},
     {Opcode::movmatrix, [](Translator& t) { t.write(t.apply(transpose_matrix, 0, {t.read(1)})); }},

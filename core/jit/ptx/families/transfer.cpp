@@ -70,7 +70,8 @@ bool Transfer::has_simple_pattern(bool repeats) const {
   const bool read_only = address_.space == Space::param || address_.space == Space::constant;
   if (address_.value.is_vector() || address_.space == Space::local || site_.ordered) return false;
   if (read_only ? !repeats : t_.unit().observed()) return false;
-  if (t_.unit().sanitize && !address_.value.constant()) return false;
+  if (t_.unit().sanitize && (address_.space != Space::param || !address_.value.constant()))
+    return false;
   const std::int64_t bytes = site_.size * site_.count;
   for (int first = 0; first < warp_size; first += piece_lanes) {
     const std::int64_t start = pattern_[first];
@@ -194,13 +195,15 @@ std::vector<Lanes> Transfer::load(llvm::Value* lanes) {
   llvm::BasicBlock* done = t_.new_block();
   builder_.CreateCondBr(direct.safe, fast, slow, likely(builder_));
   builder_.SetInsertPoint(slow);
-  const bool uniform = address_.value.is_uniform();
+  // One generic address may be that of each thread's own local memory.
+  const bool uniform = address_.value.is_uniform() && address_.space != Space::generic;
   const std::vector<Lanes> checked = load_by_helper(lanes);
   llvm::Value* first = builder_.CreateAnd(
       builder_.CreateBinaryIntrinsic(llvm::Intrinsic::cttz, lanes, builder_.getFalse()), 31);
   for (std::uint32_t i = 0; i < site_.count; ++i) {
     builder_.SetInsertPoint(fast);
-    llvm::Value* quick = load_directly(direct, i);
+    const Lanes loaded(builder_, load_directly(direct, i));
+    llvm::Value* quick = uniform ? loaded.first() : loaded.vector();
     builder_.SetInsertPoint(slow);
     llvm::Value* careful = checked[i].first();
     if (uniform) careful = builder_.CreateExtractElement(careful, first);

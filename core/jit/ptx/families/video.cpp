@@ -86,14 +86,30 @@ struct Part {
   }
 };
 
+Lanes source(Translator& t, int index) {
+  const Part part(t.operand(index));
+  return field(t.read(index).resized(64), part.start, part.bits, source_is_signed(t, index));
+}
+
+void multiply_add(Translator& t) {
+  const bool negates = t.operand(1).negated != t.operand(2).negated;
+  const bool signed_factor = source_is_signed(t, 1) || source_is_signed(t, 2);
+  const bool is_signed = signed_factor || negates || t.operand(3).negated;
+  Lanes product = source(t, 1) * source(t, 2);
+  // Such a product saturates anyway, and must not pass for a negative one.
+  if (t.has("sat") && !signed_factor)
+    product = minimum(product, product.like(std::int64_t{1} << 62));
+  const Lanes c = t.read(3).resized(64, is_signed);
+  Lanes sum =
+      (negates ? -product : product) + (t.operand(3).negated ? -c : c) + (t.has("po") ? 1 : 0);
+  sum = shift_right(sum, sum.like(t.has("shr7") ? 7 : t.has("shr15") ? 15 : 0), true);
+  t.write((t.has("sat") ? saturate(sum, 32, is_signed) : sum).resized(32));
+}
+
 void scalar(Translator& t, Video operation) {
-  const auto source = [&](int index) {
-    const Part part(t.operand(index));
-    return field(t.read(index).resized(64), part.start, part.bits, source_is_signed(t, index));
-  };
   const bool is_signed = operation != Video::set && t.is_signed();
   const Part target(t.operand(0));
-  Lanes value = compute(t, operation, source(1), source(2));
+  Lanes value = compute(t, operation, source(t, 1), source(t, 2));
   if (t.has("sat")) value = saturate(value, target.bits, is_signed);
   if (t.operand_count() == 4) {
     const Lanes c = t.read(3).resized(64, is_signed);
@@ -131,6 +147,7 @@ constexpr auto definitions = std::to_array<Definition>({
     {Opcode::vset, video<Video::set, 1>},
     {Opcode::vset2, video<Video::set, 2>},
     {Opcode::vset4, video<Video::set, 4>},
+    {Opcode::vmad, multiply_add},
     {Opcode::vshl, video<Video::shift_left, 1>},
     {Opcode::vshr, video<Video::shift_right, 1>},
 });

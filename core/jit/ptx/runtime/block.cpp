@@ -96,9 +96,10 @@ Progress Block::run() {
       report_deadlock();
       return Progress::faulted;
     }
-    if (yielded && ++yields == yields_before_other_blocks) return Progress::polling;
+    if (yielded && ++yields == yields_before_other_blocks) break;
   }
-  return Progress::finished;
+  if (sanitizer_ && sanitizer_->report_unwritten()) return Progress::faulted;
+  return live_warps_ == 0 ? Progress::finished : Progress::polling;
 }
 
 bool Block::resume(Warp& warp) {
@@ -193,7 +194,8 @@ void Block::fault(Warp& warp, int lane, Position position, std::string_view what
                   Diagnostics notes) {
   // The code then returns at the end of its basic block.
   warp.limit = 0;
-  if (!faults_.empty()) return;
+  // What was read from unwritten memory may be the cause.
+  if (!faults_.empty() || (sanitizer_ && sanitizer_->report_unwritten())) return;
   faults_ = std::move(notes);
   faults_.insert(
       faults_.begin(),

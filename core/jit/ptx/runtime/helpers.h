@@ -34,8 +34,6 @@ Helper phased_barrier;
 enum class Arithmetic { add, multiply, fused, divide, root };
 /// f32 or f64 by Site::size, in the mnemonic's rounding mode.
 Helper directed;
-enum class Curve { ex2, lg2, sin, cos, tanh };
-Helper curve;
 enum class LongOp {
   high_signed,
   high_unsigned,
@@ -76,6 +74,8 @@ std::array<ptx::Type, 4> multiply_types(const ptx::Mnemonic& mnemonic);
 /// The registers of a fragment of `rows` by `columns`.
 int fragment_registers(int rows, int columns, ptx::Type type);
 Helper multiply_matrices;
+/// mma.m8n8k4 on f16, where each eight lanes make a product of their own.
+Helper multiply_in_octets;
 /// The stride, in elements, is in the row before the address row.
 Helper load_fragment;
 Helper store_fragment;

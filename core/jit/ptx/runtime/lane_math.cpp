@@ -36,21 +36,6 @@ template <typename T>
   }
 }
 
-float evaluate(Curve function, float x) {
-  switch (function) {
-    case Curve::ex2:
-      return std::exp2(x);
-    case Curve::lg2:
-      return std::log2(x);
-    case Curve::sin:
-      return std::sin(x);
-    case Curve::cos:
-      return std::cos(x);
-    default:
-      return std::tanh(x);
-  }
-}
-
 std::uint64_t calculate_long(LongOp operation, std::uint64_t a, std::uint64_t b) {
   const auto x = static_cast<std::int64_t>(a);
   const auto y = static_cast<std::int64_t>(b);
@@ -87,13 +72,6 @@ void directed(Warp& warp, const Site& site, Mask lanes, std::uint64_t /*scalar*/
     calculate_rows<double>(operation, warp.rows, lanes);
   }
   std::fesetround(FE_TONEAREST);
-}
-
-void curve(Warp& warp, const Site& site, Mask lanes, std::uint64_t /*scalar*/) {
-  Row& row = warp.rows[0];
-  for (const int lane : each(lanes)) {
-    row.set(lane, evaluate(static_cast<Curve>(site.variant), row.get<float>(lane)));
-  }
 }
 
 void long_arithmetic(Warp& warp, const Site& site, Mask lanes, std::uint64_t /*scalar*/) {

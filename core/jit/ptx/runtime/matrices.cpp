@@ -218,6 +218,43 @@ void multiply_matrices(Warp& warp, const Site& site, Mask lanes, std::uint64_t /
   }
 }
 
+void multiply_in_octets(Warp& warp, const Site& site, Mask lanes, std::uint64_t /*scalar*/) {
+  const auto types = multiply_types(site.mnemonic());
+  std::vector<bool> by_row;
+  for (const std::string_view word : site.mnemonic().modifiers) {
+    if (word == "row" || word == "col") by_row.push_back(word == "row");
+  }
+  by_row.resize(2);
+  const Row* rows = warp.rows;
+  const Fragment half{.type = Type::f16};
+  const auto factor = [&](int index, int octet, int outer, int k) {
+    const bool along_k = by_row[index] == (index == 0);
+    const int lane = octet * 4 + outer / 4 * 16 + (along_k ? outer % 4 : k);
+    return decode(Type::f16, half.get(rows + 2 * index, lane, along_k ? k : outer % 4));
+  };
+  const auto cell = [](Type type, int lane, int i) {
+    const int lower = lane / 16 * 4;
+    return type == Type::f16 ? (lower + lane % 4) * 8 + i
+                             : (lower + (lane & 1) + (i & 2)) * 8 + (i & 4) + (lane & 2) + (i & 1);
+  };
+  std::array<std::array<double, 64>, 4> sums{};
+  for (const int lane : each(lanes)) {
+    const int octet = lane / 4 % 4;
+    for (int i = 0; i < 8; ++i) {
+      const int at = cell(types[3], lane, i);
+      double& sum = sums[octet][at];
+      sum = decode(types[3], Fragment{.type = types[3]}.get(rows + 4, lane, i));
+      for (int k = 0; k < 4; ++k) sum += factor(0, octet, at / 8, k) * factor(1, octet, at % 8, k);
+    }
+  }
+  for (const int lane : each(lanes)) {
+    for (int i = 0; i < 8; ++i) {
+      const double sum = sums[lane / 4 % 4][cell(types[0], lane, i)];
+      Fragment{.type = types[0]}.put(warp.rows, lane, i, encode(types[0], sum, false));
+    }
+  }
+}
+
 void load_fragment(Warp& warp, const Site& site, Mask lanes, std::uint64_t base) {
   visit_fragment(
       warp, site, Intent::read, lanes, base,

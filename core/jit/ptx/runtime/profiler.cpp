@@ -119,8 +119,8 @@ Report Profiler::report(const std::string& path) const {
     line.sectors_touched = traffic.sectors_touched;
     line.bank_conflicts = traffic.bank_conflicts;
     line.lane_addresses = traffic.example;
-    // TMP    line.lane_bytes = static_cast<int>(traffic.example_bytes);
-    // TMP    line.in_shared_memory = traffic.example_is_shared;
+    line.lane_bytes = static_cast<int>(traffic.example_bytes);
+    line.in_shared_memory = traffic.example_is_shared;
     bytes += static_cast<double>(traffic.bytes);
   }
 

@@ -65,7 +65,8 @@ bool Sanitizer::check(Warp& warp, const Access& access) {
   if (access.shared == 0) return true;
   ++now_;
   const std::uint32_t grain = 1U << grain_shift_;
-  for (const int lane : each(access.shared)) {
+  const bool simple = access.intent == Intent::read && access.bytes == grain;
+  for (const int lane : each(simple ? note_settled_reads(warp, access) : access.shared)) {
     const std::uint64_t offset = access.addresses[lane] & offset_mask;
     for (std::uint32_t at = 0; at < access.bytes; at += grain) {
       if (!check_cell(warp, access, lane, offset + at)) return false;
@@ -74,33 +75,59 @@ bool Sanitizer::check(Warp& warp, const Access& access) {
   return true;
 }
 
-inline bool Sanitizer::check_cell(Warp& warp, const Access& access, int lane,
-                                  std::uint64_t offset) {
+/// The usual case: what is read was written before the last barrier. Gives the other lanes.
+Mask Sanitizer::note_settled_reads(const Warp& warp, const Access& access) {
+  const std::uint64_t stamp = now_ << Touch::time_shift | warp.index * warp_size;
+  const Time start = block_start_;
+  const Time settled = settled_;
+  const int shift = grain_shift_;
+  Cell* cells = cells_.data();
+  Mask rest = access.shared;
+  for (; rest != 0; rest &= rest - 1) {
+    const int lane = first_lane(rest);
+    Cell& cell = cells[(access.addresses[lane] & offset_mask) >> shift];
+    if (cell.write.time() - start - 1 >= settled - start) break;
+    cell.note_read({stamp | lane, &access.site}, settled);
+  }
+  return rest;
+}
+
+bool Sanitizer::check_cell(Warp& warp, const Access& access, int lane, std::uint64_t offset) {
   Cell& cell = cells_[offset >> grain_shift_];
   const Touch touch{now_ << Touch::time_shift | (warp.index * warp_size + lane), &access.site};
+  if (early_read_) {
+    if (access.intent == Intent::read || offset != early_read_->offset) return true;
+    if (!races(warp, access, lane, early_read_->touch)) return !report_unwritten();
+    const EarlyRead read = *std::exchange(early_read_, {});
+    report_race(*read.warp, read.lane, *read.touch.site, read.what, touch, true);
+    return false;
+  }
   if (access.intent != Intent::write && cell.write.time() <= block_start_) {
-    warp.block->fault(warp, lane, access.site.instruction->position,
-                      describe(warp, access, lane) + ", which nothing has written");
-    return false;
-  }
-  if (races(warp, access, lane, cell.write) && !leaves_unchanged(warp, access, lane)) {
-    report_race(warp, access, lane, cell.write, true);
-    return false;
-  }
-  if (access.intent == Intent::read) {
-    if (cell.read.thread() != touch.thread() && cell.earlier_read.time() <= settled_) {
-      cell.earlier_read = cell.read;
-    }
-    cell.read = touch;
+    early_read_ = {&warp, lane, offset, touch, describe(warp, access, lane)};
     return true;
   }
-  for (const Touch* read : {&cell.read, &cell.earlier_read}) {
-    if (races(warp, access, lane, *read)) {
-      report_race(warp, access, lane, *read, false);
-      return false;
-    }
+  const auto report = [&](const Touch& other, bool wrote) {
+    report_race(warp, lane, access.site, describe(warp, access, lane), other, wrote);
+    return false;
+  };
+  if (races(warp, access, lane, cell.write) && !leaves_unchanged(warp, access, lane)) {
+    return report(cell.write, true);
   }
+  if (access.intent == Intent::read) {
+    cell.note_read(touch, settled_);
+    return true;
+  }
+  if (races(warp, access, lane, cell.read)) return report(cell.read, false);
+  if (races(warp, access, lane, cell.earlier_read)) return report(cell.earlier_read, false);
   cell.write = touch;
+  return true;
+}
+
+bool Sanitizer::report_unwritten() {
+  if (!early_read_) return false;
+  const EarlyRead read = *std::exchange(early_read_, {});
+  read.warp->block->fault(*read.warp, read.lane, read.touch.site->instruction->position,
+                          read.what + ", which nothing has written");
   return true;
 }
 
@@ -115,16 +142,16 @@ inline bool Sanitizer::races(const Warp& warp, const Access& access, int lane,
   return other_lane != lane && other.time() > order.lanes[lane][other_lane];
 }
 
-void Sanitizer::report_race(Warp& warp, const Access& access, int lane, const Touch& other,
-                            bool wrote) const {
+void Sanitizer::report_race(Warp& warp, int lane, const Site& site, std::string_view what,
+                            const Touch& other, bool wrote) const {
   const std::string thread = warp.block->thread_name(other.thread());
   const bool same_warp = other.thread() / warp_size == warp.index;
   const Diagnostic note{{launch_.path, other.site->instruction->position},
                         Severity::note,
                         fmt::format("{} {} it here", thread, wrote ? "writes" : "reads")};
-  warp.block->fault(warp, lane, access.site.instruction->position,
-                    fmt::format("{} in a race with a {} by {}: no {} lies between them",
-                                describe(warp, access, lane), wrote ? "write" : "read", thread,
+  warp.block->fault(warp, lane, site.instruction->position,
+                    fmt::format("{} in a race with a {} by {}: no {} lies between them", what,
+                                wrote ? "write" : "read", thread,
                                 same_warp ? "barrier or bar.warp.sync" : "barrier"),
                     {note});
 }
@@ -137,6 +164,7 @@ void Sanitizer::arrive(const Warp& warp, std::uint32_t barrier) {
 
 void Sanitizer::depart(std::uint32_t barrier, std::uint32_t warps, bool everyone) {
   if (everyone) {
+    report_unwritten();
     settled_ = now_;
     return;
   }

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <array>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "core/jit/ptx/runtime/access.h"
@@ -17,6 +19,9 @@ class Sanitizer {
   void start_block();
   /// False after a fault.
   bool check(Warp& warp, const Access& access);
+
+  /// Reports the read of unwritten memory that it has held back, if there is one.
+  bool report_unwritten();
 
   void arrive(const Warp& warp, std::uint32_t barrier);
   /// `warps` has a bit for each that waited.
@@ -44,6 +49,11 @@ class Sanitizer {
     Touch read;
     /// By a thread other than that of `read`.
     Touch earlier_read;
+
+    void note_read(const Touch& touch, Time settled) {
+      if (earlier_read.time() <= settled && read.thread() != touch.thread()) earlier_read = read;
+      read = touch;
+    }
   };
   struct WarpOrder {
     Horizon warps{};
@@ -51,11 +61,22 @@ class Sanitizer {
     Horizon fenced_lanes{};
   };
 
+  /// A read of what nothing has written. It is a race instead if the write is only late.
+  struct EarlyRead {
+    Warp* warp = nullptr;
+    int lane = 0;
+    std::uint64_t offset = 0;
+    Touch touch;
+    std::string what;
+  };
+
   bool check_bounds(Warp& warp, const Access& access) const;
   bool check_cell(Warp& warp, const Access& access, int lane, std::uint64_t offset);
   bool races(const Warp& warp, const Access& access, int lane, const Touch& other) const;
-  void report_race(Warp& warp, const Access& access, int lane, const Touch& other,
-                   bool wrote) const;
+  Mask note_settled_reads(const Warp& warp, const Access& access);
+  /// `what` is the access of that lane at `site`.
+  void report_race(Warp& warp, int lane, const Site& site, std::string_view what,
+                   const Touch& other, bool wrote) const;
 
   const Launch& launch_;
   int grain_shift_;
@@ -63,6 +84,7 @@ class Sanitizer {
   std::vector<WarpOrder> orders_;
   std::array<Horizon, barrier_count> barriers_{};
   Horizon fenced_{};
+  std::optional<EarlyRead> early_read_;
   Time now_ = 0;
   /// All accesses up to these times are of earlier blocks, or before a barrier of the whole block.
   Time block_start_ = 0;

@@ -8,6 +8,8 @@ namespace wattlab::jit::simt {
 namespace {
 
 constexpr int max_elements = 8;
+/// This many lanes move as one where their addresses are consecutive.
+constexpr int run_lanes = 8;
 
 template <typename T, Intent intent>
 void move_element(Row& row, int lane, std::byte* host) {
@@ -63,6 +65,20 @@ Mask transfer_quickly(Warp& warp, const Site& site, Mask lanes, std::uint64_t ba
   const std::uint32_t count = site.count;
   const std::uint64_t misaligned = count * sizeof(T) - 1;
   Row* rows = warp.rows;
+  for (int first = 0; first < warp_size && count == 1; first += run_lanes) {
+    const Mask run = (bit(run_lanes) - 1) << first;
+    if ((lanes & run) != run) continue;
+    const Index start = index(first);
+    const Index offset = base + start;
+    if (index(first + run_lanes - 1) - start != (run_lanes - 1) * sizeof(T)) break;
+    Index strays = offset & misaligned;
+    for (int i = 0; i < run_lanes; ++i) strays |= index(first + i) - start - i * sizeof(T);
+    if (strays != 0 || offset >= region.reach || region.reach - offset < run_lanes * sizeof(T))
+      break;
+    move_element<std::array<T, run_lanes>, intent>(rows[0], first / run_lanes,
+                                                   region.host + offset);
+    lanes &= ~run;
+  }
   for (; lanes != 0; lanes &= lanes - 1) {
     const int lane = first_lane(lanes);
     const Index offset = base + index(lane);

@@ -168,8 +168,10 @@ Address Translator::address(const ptx::Operand& brackets, Space space) {
       result.in_frame = static_cast<std::int64_t>(placement.offset) + result.offset;
     }
   }
-  if (const auto known = result.value.constant(); known && function_.is_entry) {
-    if (result.space == Space::local) result.in_frame = (result.value + result.offset).constant();
+  if (const auto known = (result.value + result.offset).constant(); known && function_.is_entry) {
+    const auto in_window = static_cast<std::uint64_t>(*known) - start_of(Window::local);
+    if (result.space == Space::local) result.in_frame = known;
+    if (result.space == Space::generic && in_window < max_local_bytes) result.in_frame = in_window;
   }
   return result;
 }
@@ -232,7 +234,12 @@ Lanes Translator::special(const ptx::Operand& named) {
     case envreg:
     case pm:
     case pm_64:
+    case reserved_smem_offset_begin:
+    case reserved_smem_offset:
       return word(0);
+    case reserved_smem_offset_end:
+    case reserved_smem_offset_cap:
+      return word(reserved_shared_bytes);
     case lanemask_eq:
       return own();
     case lanemask_lt:
@@ -247,7 +254,9 @@ Lanes Translator::special(const ptx::Operand& named) {
       return word(static_cast<std::int64_t>(unit_.shape.shared_bytes));
     case total_smem_size: {
       std::int64_t total = 0;
-      for (const Extent& extent : unit_.program.shared) total += static_cast<int>(extent.size);
+      for (const Extent& extent : unit_.program.shared) {
+        if (extent.name != reserved_shared_name) total += static_cast<int>(extent.size);
+      }
       return word(total);
     }
     case clock:

@@ -87,15 +87,15 @@ void Registers::end_block() {
   const auto block = static_cast<BlockId>(current_ - uses_.data());
   for (const auto& [key, use] : *current_) {
     const Lanes& value = use.held.value;
-    if (!use.written || !use.held.invariant) continue;
-    if (value.is_vector() && !llvm::isa<llvm::Constant>(value.first())) continue;
     const auto writer = writers_.find(use.id.symbol);
+    if (!use.written || writer == writers_.end()) continue;
+    // No instruction writes a function's parameters.
+    if (writer->second != block) writer->second.reset();
     Home& home = homes_[key];
-    if (writer == writers_.end() || writer->second != block || !home.readers.empty()) continue;
+    if (!writer->second || !use.held.invariant || !home.readers.empty()) continue;
+    if (value.is_vector() && !llvm::isa<llvm::Constant>(value.first())) continue;
     home.invariant = use.held;
-    if (value.is_vector()) continue;
-    home.bounds = builder_.bounds(value.first());
-    if (use.held.host_nan) home.bounds = Bounds{llvm::ConstantRange::getFull(use.id.bits)};
+    if (!value.is_vector()) home.bounds = builder_.bounds(value.first());
   }
 }
 

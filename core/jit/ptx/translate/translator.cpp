@@ -140,7 +140,7 @@ void Translator::emit() {
   if (mnemonic().architecture > definition->newest) {
     return refuse(fmt::format("it came with sm_{}", mnemonic().architecture));
   }
-  definition->emit(*this);
+  definition->translate(*this);
 }
 
 void Translator::count_block(const BasicBlock& block) {
