@@ -132,8 +132,9 @@ void install_hooks(llvm::Module& module, Runtime& runtime) {
 }
 
 bool is_hooked(llvm::StringRef name) {
-  return std::ranges::any_of(Runtime::hooks(),
-                             [&](const Runtime::Hook& hook) { return name == hook.name.data(); });
+  return std::ranges::any_of(Runtime::hooks(), [&](const Runtime::Hook& hook) {
+    return name == llvm::StringRef(hook.name);
+  });
 }
 
 Result<HostFunctions> resolve(llvm::Module& code, mlir::ModuleOp module, Symbols& symbols,
