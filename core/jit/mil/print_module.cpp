@@ -229,6 +229,7 @@ class ModulePrinter {
                         mlir_type(*node));
     };
     std::vector<std::string> values;
+    values.reserve(slice_.states.size());
     for (const auto& [state, value] : slice_.states) {
       values.push_back(first_version(value) == state ? main_.name_of(value) : copy_of(value));
     }

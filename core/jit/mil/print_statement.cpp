@@ -131,6 +131,7 @@ std::string StatementPrinter::print_loop(const Loop& loop) {
             typed_names(loop.variables));
   out_.line("}} do {{");
   std::vector<std::string> parameters;
+  parameters.reserve(loop.variables.size());
   for (const Node* variable : loop.variables) {
     parameters.push_back(names_[variable] + ": " + mlir_type(*variable));
   }

@@ -17,7 +17,7 @@ namespace {
 
 Tensor random_tensor(ElementType type, const Shape& shape, double spread) {
   Tensor tensor = Tensor::zeros(type, shape).value();
-  std::minstd_rand engine(1);
+  std::minstd_rand engine(tensor.size());
   std::uniform_real_distribution<double> draw(-spread, spread);
   for (std::size_t i = 0; is_float(type) && i < tensor.size(); ++i) tensor.set(i, draw(engine));
   return tensor;
@@ -150,11 +150,8 @@ Status measure(jit::MlirCompiler& compiler, std::string_view title, const Result
   for (start = Clock::now(); elapsed_since(start) < Seconds(0.3);) {
     launch = std::min(launch, TRY(kernel->launch(1)));
   }
-  const std::vector<Fact> facts = kernel->report().facts;
-  const auto work = std::ranges::find(facts, "operations", &Fact::key);
-  fmt::print("| {} | {} | {} | {} | {} | {} |\n", title, function.body.operations.size(),
-             to_string(check), to_string(compile), to_string(launch),
-             work == facts.end() ? "" : format_si(work->value / launch.count(), "op/s"));
+  fmt::print("| {} | {} | {} | {} | {} |\n", title, function.body.operations.size(),
+             to_string(check), to_string(compile), to_string(launch));
   return {};
 }
 
@@ -173,8 +170,7 @@ Status measure_generated(jit::MlirCompiler& compiler) {
 int main(int argc, char** argv) {
   jit::MlirCompiler compiler;
   compiler.warm_up();
-  fmt::print(
-      "| Model | Ops | Check | Compile | Launch | Rate |\n| --- | --- | --- | --- | --- | --- |\n");
+  fmt::print("| Model | Ops | Check | Compile | Launch |\n| --- | --- | --- | --- | --- |\n");
   Status status = argc == 1 ? measure_generated(compiler) : Status();
   for (int i = 1; i < argc && status; ++i) status = measure(compiler, argv[i], fs::path(argv[i]));
   if (!status) fmt::print(stderr, "{}\n", status.error().text());

@@ -260,7 +260,7 @@ class MilModelTest : public QObject {
     VERIFY_OK(kernel);
     const auto outputs = launch(**kernel, arguments);
     VERIFY_OK(outputs);
-    QCOMPARE(values_of(outputs->results[0].tensor), Values(side, side / 2));
+    QCOMPARE(values_of(outputs->results[0].tensor), Values(side, side / 2.0));
     const Listing listing = (*kernel)->report().listings.at(0);
     QCOMPARE(listing.title, "MLIR");
     VERIFY_CONTAINS(listing.text, "%weight1: tensor<512x512xf32>");
