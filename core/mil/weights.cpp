@@ -131,7 +131,7 @@ void widen_integers(DataType type, std::span<const std::byte> from, std::span<st
 
 Result<fs::path> relative_weights_path(std::string_view path) {
   constexpr std::string_view prefix = "@model_path/";
-  const fs::path relative =
+  fs::path relative =
       fs::path(path.starts_with(prefix) ? path.substr(prefix.size()) : path).lexically_normal();
   if (leaves_folder(relative) || path.find('\0') != std::string_view::npos) {
     return fail("the path {} leaves the model's folder", path);

@@ -73,8 +73,10 @@ std::map<Position, mil::NodeId> find_owners(const ModelDocument& document) {
     const mil::GraphNode& node = document.graph.nodes[id];
     owners.emplace(node.position, id);
     std::vector<const mil::Operation*> pending;
-    for (const mil::FoldedConstant& constant : node.constants)
+    pending.reserve(node.constants.size());
+    for (const mil::FoldedConstant& constant : node.constants) {
       pending.push_back(constant.definition);
+    }
     while (!pending.empty()) {
       const mil::Operation* constant = pending.back();
       pending.pop_back();

@@ -60,7 +60,7 @@ Result<fs::path> write_template(const TemplateRequest& request, const fs::path& 
       return fail("a size of {} is not from 1 to {}", size, TemplateRequest::max_size);
     }
   }
-  const fs::path model = folder / "model.mil";
+  fs::path model = folder / "model.mil";
   const fs::path weights = folder / "weights" / "weight.bin";
   const bool has_weights = request.kind == TemplateKind::convolution;
   std::error_code error;

@@ -28,7 +28,7 @@ class ModelWriter {
  public:
   explicit ModelWriter(const fs::path& folder) : weights_(folder / "weights/weight.bin") {
     weights_ << std::string(sizeof(mil::BlobRecord), '\0');
-    std::minstd_rand random(width);
+    std::minstd_rand random(matrix_.size());
     std::normal_distribution normal(0.0, 0.02);
     for (std::uint16_t& half : matrix_) half = to_f16(normal(random));
   }

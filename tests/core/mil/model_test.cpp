@@ -240,7 +240,7 @@ class ModelTest : public QObject {
                                                   "tensor<fp32, [2]> y = add(x = x, y = b);"));
     for (const char* expected :
          {"computes in fp16", "37%", "[1, C, 1, S]", "alphabetical", "48 KiB"}) {
-      VERIFY_CONTAINS(ports, expected);
+      QVERIFY2(ports.find(expected) != std::string::npos, expected);
     }
   }
 

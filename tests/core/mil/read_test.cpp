@@ -86,7 +86,8 @@ class ReadTest : public QObject {
     Program program = parse(everything).value();
     program.version = "1.0";
     const std::string older = print_program(program);
-    VERIFY_CONTAINS(older, R"(path = tensor<string, []>("@model_path/weights/b.bin"))");
+    VERIFY_CONTAINS(print_program(program),
+                    R"(path = tensor<string, []>("@model_path/weights/b.bin"))");
     auto again = parse(older);
     VERIFY_OK(again);
     again->version = "1.3";
