@@ -61,7 +61,7 @@ std::vector<fs::path> toolkit_folders() {
 std::optional<fs::path> find_tool(std::string_view name) {
   std::error_code error;
   if (const char* only = std::getenv("WATTLAB_CUDA_TOOLS")) {
-    const fs::path tool = fs::path(only) / name;
+    fs::path tool = fs::path(only) / name;
     if (*only != '\0' && fs::exists(tool, error)) return tool;
     return std::nullopt;
   }

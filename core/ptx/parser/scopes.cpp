@@ -1,5 +1,7 @@
 #include "core/ptx/parser/scopes.h"
 
+#include <ranges>
+
 #include "core/base/text.h"
 
 namespace wattlab::ptx {
@@ -117,8 +119,8 @@ const Variable* Scopes::run_like(std::string_view name) const {
 std::vector<std::string_view> Scopes::some_names() const {
   constexpr std::size_t limit = 2000;
   std::vector<std::string_view> names;
-  for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope) {
-    for (const std::string_view name : scope->names) {
+  for (const Scope& scope : std::views::reverse(scopes_)) {
+    for (const std::string_view name : scope.names) {
       if (names.size() == limit) return names;
       names.push_back(name);
     }

@@ -6,6 +6,7 @@
 
 #include <array>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "core/base/text.h"
@@ -125,9 +126,9 @@ Status judge(std::vector<std::string> lines, const std::string& target, Tally& t
     lines.pop_back();
     const bool reached_end = reasons.contains(lines.size());
     std::erase_if(reasons, [&](const auto& entry) { return entry.first >= lines.size(); });
-    for (auto entry = reasons.rbegin(); entry != reasons.rend(); ++entry) {
-      const auto line = lines.begin() + static_cast<std::ptrdiff_t>(entry->first);
-      tally.add(*line, our_verdict(module_of(target, {&*line, 1})), entry->second);
+    for (const auto& [index, reason] : std::views::reverse(reasons)) {
+      const auto line = lines.begin() + static_cast<std::ptrdiff_t>(index);
+      tally.add(*line, our_verdict(module_of(target, {&*line, 1})), reason);
       lines.erase(line);
     }
     if (reached_end || reasons.empty()) break;

@@ -137,7 +137,7 @@ L:
 
   void survives_damaged_text() {
     const std::string whole = read_source(project_file("resources/examples/ptx/reduce.ptx"))->text;
-    std::mt19937 random(1);
+    std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the same cases each run.
     for (int round = 0; round < 3000; ++round) {
       std::string text = whole;
       for (int edits = 0; edits < 4; ++edits) {

@@ -73,6 +73,7 @@ class PtxFrontEndTest : public QObject {
     VERIFY_OK(program);
     std::vector<Passing> passings;
     const Signature entry = program->describe().entries.at(0);
+    passings.reserve(entry.parameters.size());
     for (const Parameter& parameter : entry.parameters) passings.push_back(parameter.passing);
     using enum Passing;
     QCOMPARE(passings, (std::vector{buffer, buffer, buffer, scalar_or_buffer, scalar_or_buffer,
