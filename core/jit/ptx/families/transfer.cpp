@@ -66,12 +66,17 @@ bool Transfer::in_frame() const {
          at <= t_.routine().local_bytes - bytes;
 }
 
+bool Transfer::is_unobserved() const {
+  if (address_.space == Space::param && address_.value.constant()) return true;
+  if (address_.space == Space::param || address_.space == Space::constant)
+    return !t_.unit().sanitize;
+  return !t_.unit().observed();
+}
+
 bool Transfer::has_simple_pattern(bool repeats) const {
   const bool read_only = address_.space == Space::param || address_.space == Space::constant;
   if (address_.value.is_vector() || address_.space == Space::local || site_.ordered) return false;
-  if (read_only ? !repeats : t_.unit().observed()) return false;
-  if (t_.unit().sanitize && (address_.space != Space::param || !address_.value.constant()))
-    return false;
+  if (read_only && !repeats) return false;
   const std::int64_t bytes = site_.size * site_.count;
   for (int first = 0; first < warp_size; first += piece_lanes) {
     const std::int64_t start = pattern_[first];
@@ -170,6 +175,20 @@ void Transfer::store_by_helper(const std::vector<Lanes>& values) {
   call(storer_for(site_));
 }
 
+std::optional<std::vector<Lanes>> Transfer::load_sanitized(llvm::Value* lanes) {
+  if (address_.space != Space::shared || t_.unit().profile) return std::nullopt;
+  const Direct direct = find_direct();
+  if (direct.safe != nullptr) return std::nullopt;
+  std::ranges::copy(pattern_, site_.offsets.begin());
+  site_.low = std::ranges::min(pattern_);
+  site_.high = std::ranges::max(pattern_) + site_.size * site_.count;
+  t_.call(check_load, site_, lanes, direct.offset);
+  t_.varies();
+  std::vector<Lanes> values(site_.count);
+  for (std::uint32_t i = 0; i < site_.count; ++i) values[i] = {builder_, load_directly(direct, i)};
+  return values;
+}
+
 std::vector<Lanes> Transfer::load(llvm::Value* lanes) {
   if (lanes == nullptr) lanes = t_.active();
   std::vector<Lanes> values(site_.count);
@@ -182,6 +201,10 @@ std::vector<Lanes> Transfer::load(llvm::Value* lanes) {
     return values;
   }
   if (!has_simple_pattern(true)) return load_by_helper(lanes);
+  if (!is_unobserved()) {
+    const auto checked = load_sanitized(lanes);
+    return checked ? *checked : load_by_helper(lanes);
+  }
   if (address_.space != Space::param) t_.varies();
   const Direct direct = find_direct();
   if (direct.safe == nullptr) {
@@ -227,7 +250,7 @@ void Transfer::store(const std::vector<Lanes>& values) {
     }
     return;
   }
-  if (!has_simple_pattern(false)) return store_by_helper(values);
+  if (!has_simple_pattern(false) || !is_unobserved()) return store_by_helper(values);
   const Direct direct = find_direct();
   llvm::Value* whole = builder_.CreateICmpEQ(t_.active(), builder_.getInt32(all_lanes));
   llvm::BasicBlock* fast = t_.new_block();

@@ -30,7 +30,9 @@ class Transfer {
 
   bool in_frame() const;
   bool has_simple_pattern(bool repeats) const;
+  bool is_unobserved() const;
   Direct find_direct();
+  std::optional<std::vector<Lanes>> load_sanitized(llvm::Value* lanes);
   llvm::Value* place(const Direct& direct, std::int64_t offset);
   llvm::Value* load_directly(const Direct& direct, std::uint32_t element);
   void store_directly(const Direct& direct, const Lanes& value);

@@ -11,6 +11,8 @@ namespace wattlab::jit::simt {
 
 Helper* loader_for(const Site& site);
 Helper* storer_for(const Site& site);
+/// Shows the sanitizer a patterned load from shared memory, which the code then makes itself.
+Helper check_load;
 /// For cp.async: loads words, of which only the number of bytes in row 0 come from memory.
 Helper load_padded;
 /// Row 0 holds sizes and gets addresses. The variant is the alignment.

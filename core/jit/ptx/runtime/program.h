@@ -51,6 +51,9 @@ struct Site {
   bool ordered = false;
   Addressing addressing = Addressing::pattern;
   PerLane<std::uint64_t> offsets{};
+  /// The least offset, and the end of the greatest one's bytes.
+  std::int64_t low = 0;
+  std::int64_t high = 0;
 
   int line() const { return instruction->position.line; }
   const ptx::Mnemonic& mnemonic() const { return *instruction->mnemonic; }

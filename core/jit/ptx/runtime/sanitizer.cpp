@@ -32,7 +32,52 @@ Sanitizer::Sanitizer(const Launch& launch, std::size_t warps)
       cells_(launch.program.shared_reach() >> grain_shift_),
       orders_(warps) {}
 
-void Sanitizer::start_block() { block_start_ = settled_ = now_; }
+void Sanitizer::start_block() {
+  block_start_ = now_;
+  written_.clear();
+  for (const Extent& extent : launch_.program.shared)
+    written_.push_back({extent.offset, extent.offset});
+  settle();
+}
+
+void Sanitizer::settle() {
+  settled_ = now_;
+  deferred_.clear();
+  if (!std::exchange(written_since_barrier_, false)) return;
+  const std::uint64_t grain = launch_.program.shared_grain;
+  for (std::size_t i = 0; i < written_.size(); ++i) {
+    auto& [start, end] = written_[i];
+    while (end + grain <= start + launch_.program.shared[i].size &&
+           cells_[end >> grain_shift_].write.time() > block_start_) {
+      end += grain;
+    }
+  }
+}
+
+bool Sanitizer::defer_read(const Warp& warp, const Site& site, Mask lanes, std::uint64_t base) {
+  constexpr std::size_t max_deferred_reads = 1 << 14;
+  if (written_since_barrier_ || deferred_.size() == max_deferred_reads) return false;
+  for (const auto& [start, end] : written_) {
+    if (base + site.low < start || base + site.high > end) continue;
+    deferred_.push_back(
+        {{++now_ << Touch::time_shift | warp.index * warp_size, &site}, lanes, base});
+    return true;
+  }
+  return false;
+}
+
+void Sanitizer::mark_deferred_reads() {
+  for (const auto& [touch, lanes, base] : deferred_) {
+    const Site& site = *touch.site;
+    for (const int lane : each(lanes)) {
+      for (std::uint32_t at = 0; at < site.size * site.count; at += launch_.program.shared_grain) {
+        cells_[(base + site.offsets[lane] + at) >> grain_shift_].note_read(
+            {touch.bits | lane, &site}, settled_);
+      }
+    }
+  }
+  deferred_.clear();
+}
 
 bool Sanitizer::check_bounds(Warp& warp, const Access& access) const {
   std::uint64_t start = 0;
@@ -63,6 +108,10 @@ bool Sanitizer::check_bounds(Warp& warp, const Access& access) const {
 bool Sanitizer::check(Warp& warp, const Access& access) {
   if (!check_bounds(warp, access)) return false;
   if (access.shared == 0) return true;
+  if (access.intent != Intent::read) {
+    mark_deferred_reads();
+    written_since_barrier_ = true;
+  }
   ++now_;
   const std::uint32_t grain = 1U << grain_shift_;
   const bool simple = access.intent == Intent::read && access.bytes == grain;
@@ -165,8 +214,7 @@ void Sanitizer::arrive(const Warp& warp, std::uint32_t barrier) {
 void Sanitizer::depart(std::uint32_t barrier, std::uint32_t warps, bool everyone) {
   if (everyone) {
     report_unwritten();
-    settled_ = now_;
-    return;
+    return settle();
   }
   for (const int index : each(warps)) join(orders_[index].warps, barriers_[barrier]);
 }

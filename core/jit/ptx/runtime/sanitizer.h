@@ -19,6 +19,9 @@ class Sanitizer {
   void start_block();
   /// False after a fault.
   bool check(Warp& warp, const Access& access);
+  /// Accepts a patterned read of shared memory that was all written before the last barrier, if
+  /// nothing has been written since. Its cells are marked only if a write comes before the next.
+  bool defer_read(const Warp& warp, const Site& site, Mask lanes, std::uint64_t base);
 
   /// Reports the read of unwritten memory that it has held back, if there is one.
   bool report_unwritten();
@@ -70,6 +73,20 @@ class Sanitizer {
     std::string what;
   };
 
+  struct DeferredRead {
+    /// By lane 0.
+    Touch touch;
+    Mask lanes = 0;
+    std::uint64_t base = 0;
+  };
+  /// The start of a variable, as far as it is written without a gap.
+  struct Written {
+    std::uint64_t start = 0;
+    std::uint64_t end = 0;
+  };
+
+  void settle();
+  void mark_deferred_reads();
   bool check_bounds(Warp& warp, const Access& access) const;
   bool check_cell(Warp& warp, const Access& access, int lane, std::uint64_t offset);
   bool races(const Warp& warp, const Access& access, int lane, const Touch& other) const;
@@ -84,6 +101,9 @@ class Sanitizer {
   std::vector<WarpOrder> orders_;
   std::array<Horizon, barrier_count> barriers_{};
   Horizon fenced_{};
+  std::vector<DeferredRead> deferred_;
+  std::vector<Written> written_;
+  bool written_since_barrier_ = false;
   std::optional<EarlyRead> early_read_;
   Time now_ = 0;
   /// All accesses up to these times are of earlier blocks, or before a barrier of the whole block.

@@ -3,6 +3,7 @@
 #include "core/jit/ptx/runtime/access.h"
 #include "core/jit/ptx/runtime/block.h"
 #include "core/jit/ptx/runtime/helpers.h"
+#include "core/jit/ptx/runtime/sanitizer.h"
 
 namespace wattlab::jit::simt {
 namespace {
@@ -122,6 +123,12 @@ Helper* transfer_for(const Site& site) {
 
 Helper* loader_for(const Site& site) { return transfer_for<Intent::read>(site); }
 Helper* storer_for(const Site& site) { return transfer_for<Intent::write>(site); }
+
+void check_load(Warp& warp, const Site& site, Mask lanes, std::uint64_t base) {
+  if (warp.block->sanitizer()->defer_read(warp, site, lanes, base)) return;
+  Access access(warp, site, Intent::read, lanes, base);
+  locate(warp, access);
+}
 
 void load_padded(Warp& warp, const Site& site, Mask lanes, std::uint64_t base) {
   const Row sizes = warp.rows[0];

@@ -20,14 +20,18 @@ Lanes Held::exact() const {
   return select(compare(llvm::CmpInst::FCMP_UNO, real, real), nan, real).as_integer();
 }
 
+void store_blended(Builder& builder, llvm::Value* mask, llvm::Value* fresh, llvm::LoadInst* old) {
+  // Volatile, or LLVM would make it a masked store, which AMD's processors do very slowly.
+  builder.CreateAlignedStore(builder.CreateSelect(builder.lanes_of(mask).vector(), fresh, old),
+                             old->getPointerOperand(), old->getAlign(), true);
+}
+
 Registers::Registers(Builder& builder, const std::vector<BasicBlock>& blocks, llvm::Value* frame)
     : builder_(builder), frame_(frame), sources_(blocks.size()), uses_(blocks.size()) {
   for (BlockId id = 0; id < blocks.size(); ++id) {
     const BasicBlock& block = blocks[id];
     const auto note = [&](const ptx::Operand& operand) {
-      if (operand.kind != ptx::OperandKind::reg) return;
-      const auto [found, added] = writers_.try_emplace(operand.symbol, id);
-      if (found->second != id) found->second.reset();
+      if (operand.kind == ptx::OperandKind::reg) writers_[operand.symbol].insert(id);
     };
     // Only the first operand is ever written; to count one that is not costs only speed.
     const auto note_first = [&](const ptx::Instruction* instruction) {
@@ -46,12 +50,12 @@ Registers::Registers(Builder& builder, const std::vector<BasicBlock>& blocks, ll
   }
 }
 
-llvm::Value* Registers::address(Home& home, std::uint32_t bytes) {
-  if (!home.offset) {
-    home.offset = round_up(bytes_, bytes > 8 ? vector_alignment : bytes);
-    bytes_ = *home.offset + bytes;
+llvm::Value* Registers::address(std::optional<std::uint32_t>& offset, std::uint32_t bytes) {
+  if (!offset) {
+    offset = round_up(bytes_, bytes > 8 ? vector_alignment : bytes);
+    bytes_ = *offset + bytes;
   }
-  return builder_.CreateConstGEP1_32(builder_.getInt8Ty(), frame_, *home.offset);
+  return builder_.CreateConstGEP1_32(builder_.getInt8Ty(), frame_, *offset);
 }
 
 Held Registers::read(RegisterId id) {
@@ -60,43 +64,60 @@ Held Registers::read(RegisterId id) {
   return found->second.held;
 }
 
+/// The block whose value the current one starts with, if that is the same on every path.
+std::optional<BlockId> Registers::only_writer(ptx::SymbolId symbol) {
+  constexpr std::size_t max_searched_blocks = 256;
+  const std::set<BlockId>& writers = writers_[symbol];
+  if (writers.size() == 1) return *writers.begin();
+  std::optional<BlockId> found;
+  llvm::DenseSet<BlockId> seen;
+  for (std::vector<BlockId> work = sources_[current_block()]; !work.empty();) {
+    const BlockId block = work.back();
+    work.pop_back();
+    if (!seen.insert(block).second) continue;
+    if (seen.size() > max_searched_blocks) return std::nullopt;
+    if (!writers.contains(block)) {
+      work.insert(work.end(), sources_[block].begin(), sources_[block].end());
+    } else if (std::exchange(found, block)) {
+      return std::nullopt;
+    }
+  }
+  return found;
+}
+
+std::optional<Held> Registers::load_invariant(RegisterId id) {
+  if (id.symbol == carry_flag.symbol) return std::nullopt;
+  const std::optional<BlockId> writer = only_writer(id.symbol);
+  if (!writer || *writer >= current_block()) return std::nullopt;
+  const auto found = uses_[*writer].find(id.key());
+  if (found == uses_[*writer].end()) return std::nullopt;
+  Use& use = found->second;
+  const Lanes& value = use.held.value;
+  if (!use.written || !use.held.invariant) return std::nullopt;
+  if (llvm::isa<llvm::Constant>(value.first())) return use.held;
+  if (value.is_vector()) return std::nullopt;
+  llvm::Value* first =
+      builder_.CreateLoad(value.type(), address(use.first_lane_offset, (id.bits + 7) / 8));
+  builder_.assume(first, builder_.bounds(value.first()));
+  return Held{{builder_, first, value.pattern()}, true, use.held.host_nan};
+}
+
 Held Registers::load(RegisterId id) {
+  if (const std::optional<Held> invariant = load_invariant(id)) return *invariant;
   Home& home = homes_[id.key()];
-  if (home.invariant && llvm::isa<llvm::Constant>(home.invariant->value.first())) {
-    return *home.invariant;
-  }
-  home.readers.push_back(current_ - uses_.data());
+  home.readers.push_back(current_block());
   llvm::Type* type = builder_.getIntNTy(id.bits);
-  if (home.invariant) {
-    llvm::Value* first = builder_.CreateLoad(type, address(home, (id.bits + 7) / 8));
-    builder_.assume(first, *home.bounds);
-    return {{builder_, first, home.invariant->value.pattern()}, true};
-  }
-  llvm::Value* place = address(home, bytes_of(id.bits));
+  llvm::Value* place = address(home.offset, bytes_of(id.bits));
   if (id.bits == 1) return {builder_.lanes_of(builder_.CreateLoad(builder_.getInt32Ty(), place))};
   return {{builder_, builder_.CreateAlignedLoad(llvm::FixedVectorType::get(type, warp_size), place,
                                                 alignment_of(id.bits))}};
 }
 
 void Registers::write(RegisterId id, const Held& held) {
+  // No instruction names a function's parameters as results, so they are noted only now.
+  writers_[id.symbol].insert(current_block());
   llvm::BasicBlock* place = builder_.GetInsertBlock();
   (*current_)[id.key()] = {id, held, true, place, place->empty() ? nullptr : &place->back()};
-}
-
-void Registers::end_block() {
-  const auto block = static_cast<BlockId>(current_ - uses_.data());
-  for (const auto& [key, use] : *current_) {
-    const Lanes& value = use.held.value;
-    const auto writer = writers_.find(use.id.symbol);
-    if (!use.written || writer == writers_.end()) continue;
-    // No instruction writes a function's parameters.
-    if (writer->second != block) writer->second.reset();
-    Home& home = homes_[key];
-    if (!writer->second || !use.held.invariant || !home.readers.empty()) continue;
-    if (value.is_vector() && !llvm::isa<llvm::Constant>(value.first())) continue;
-    home.invariant = use.held;
-    if (!value.is_vector()) home.bounds = builder_.bounds(value.first());
-  }
 }
 
 std::vector<BlockId> Registers::writers_that_reach(std::uint64_t key, const Home& home) {
@@ -114,17 +135,16 @@ std::vector<BlockId> Registers::writers_that_reach(std::uint64_t key, const Home
   return writers;
 }
 
-void Registers::store(const Use& use, llvm::Value* mask) {
+void Registers::move_after(const Use& use) {
   builder_.SetInsertPoint(use.place, use.after == nullptr || llvm::isa<llvm::PHINode>(use.after)
                                          ? use.place->getFirstInsertionPt()
                                          : std::next(use.after->getIterator()));
-  Home& home = homes_[use.id.key()];
+}
+
+void Registers::store(const Use& use, llvm::Value* mask) {
+  move_after(use);
   const Lanes value = use.held.exact();
-  if (home.invariant) {
-    builder_.CreateStore(value.first(), address(home, 0));
-    return;
-  }
-  llvm::Value* place = address(home, 0);
+  llvm::Value* place = address(homes_[use.id.key()].offset, 0);
   if (use.id.bits == 1) {
     const Lanes old = builder_.uniform(builder_.CreateLoad(builder_.getInt32Ty(), place));
     const Lanes changes = (old ^ builder_.uniform(value.mask())) & builder_.uniform(mask);
@@ -132,15 +152,20 @@ void Registers::store(const Use& use, llvm::Value* mask) {
     return;
   }
   llvm::Value* fresh = value.vector();
-  const llvm::Align alignment = alignment_of(use.id.bits);
-  llvm::Value* old = builder_.CreateAlignedLoad(fresh->getType(), place, alignment);
-  builder_.CreateAlignedStore(builder_.CreateSelect(builder_.lanes_of(mask).vector(), fresh, old),
-                              place, alignment);
+  store_blended(builder_, mask, fresh,
+                builder_.CreateAlignedLoad(fresh->getType(), place, alignment_of(use.id.bits)));
 }
 
 std::uint32_t Registers::finish(llvm::Value* mask) {
   for (const auto& [key, home] : homes_) {
     for (const BlockId writer : writers_that_reach(key, home)) store(uses_[writer][key], mask);
+  }
+  for (Uses& uses : uses_) {
+    for (auto& [key, use] : uses) {
+      if (!use.first_lane_offset) continue;
+      move_after(use);
+      builder_.CreateStore(use.held.value.first(), address(use.first_lane_offset, 0));
+    }
   }
   return bytes_;
 }

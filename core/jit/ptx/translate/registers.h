@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <unordered_map>
 #include <vector>
 
@@ -31,6 +32,9 @@ struct Held {
   Lanes exact() const;
 };
 
+/// Writes the lanes of `mask` to where `old` was loaded from.
+void store_blended(Builder& builder, llvm::Value* mask, llvm::Value* fresh, llvm::LoadInst* old);
+
 /// Within a basic block a register is an LLVM value. Between blocks it rests in the frame, so that
 /// lanes can stop and go on at any block without the others.
 class Registers {
@@ -41,18 +45,14 @@ class Registers {
   void begin_block(BlockId block) { current_ = &uses_[block]; }
   Held read(RegisterId id);
   void write(RegisterId id, const Held& held);
-  /// Call when the block's last register is written.
-  void end_block();
+
   /// Stores what later blocks need, for the lanes of `mask`. Gives the size of the frame.
   std::uint32_t finish(llvm::Value* mask);
 
  private:
   struct Home {
     std::optional<std::uint32_t> offset;
-    /// Set where every lane gets the same result whenever it runs: only lane 0 is kept.
-    std::optional<Held> invariant;
-    std::optional<Bounds> bounds;
-    /// The blocks that read it before they write it.
+    /// The blocks that read it from here before they write it.
     std::vector<BlockId> readers;
   };
   struct Use {
@@ -62,10 +62,16 @@ class Registers {
     /// Where the store belongs: after `after`, or at the start of `place`.
     llvm::BasicBlock* place = nullptr;
     llvm::Instruction* after = nullptr;
+    /// An invariant result is the same whenever it is computed, so lane 0 of it is enough.
+    std::optional<std::uint32_t> first_lane_offset;
   };
   using Uses = std::map<std::uint64_t, Use>;
 
-  llvm::Value* address(Home& home, std::uint32_t bytes);
+  llvm::Value* address(std::optional<std::uint32_t>& offset, std::uint32_t bytes);
+  BlockId current_block() const { return static_cast<BlockId>(current_ - uses_.data()); }
+  std::optional<BlockId> only_writer(ptx::SymbolId symbol);
+  std::optional<Held> load_invariant(RegisterId id);
+  void move_after(const Use& use);
   Held load(RegisterId id);
   void store(const Use& use, llvm::Value* mask);
   std::vector<BlockId> writers_that_reach(std::uint64_t key, const Home& home);
@@ -76,8 +82,8 @@ class Registers {
   std::vector<Uses> uses_;
   Uses* current_ = nullptr;
   std::map<std::uint64_t, Home> homes_;
-  /// The only block that writes a register, or nothing if several do.
-  std::unordered_map<ptx::SymbolId, std::optional<BlockId>> writers_;
+  /// The blocks that may write each register.
+  std::unordered_map<ptx::SymbolId, std::set<BlockId>> writers_;
   std::uint32_t bytes_ = 0;
 };
 

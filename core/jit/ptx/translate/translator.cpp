@@ -124,7 +124,6 @@ void Translator::translate_block(BlockId id) {
     if (refusal_) return;
   }
   end(block);
-  registers_.end_block();
 }
 
 void Translator::begin(const ptx::Instruction* instruction, bool guarded) {
@@ -253,9 +252,7 @@ Lanes Translator::load_word(std::int64_t in_frame) {
 
 void Translator::store_word(std::int64_t in_frame, const Lanes& value) {
   const Lanes old = load_word(in_frame);
-  builder_.CreateAlignedStore(select(builder_.lanes_of(active()), value, old).vector(),
-                              llvm::cast<llvm::LoadInst>(old.first())->getPointerOperand(),
-                              llvm::Align(4));
+  store_blended(builder_, active(), value.vector(), llvm::cast<llvm::LoadInst>(old.first()));
 }
 
 }  // namespace wattlab::jit::simt

@@ -206,9 +206,10 @@ class InstructionsTest : public QObject {
     QTest::newRow("cluster") << "barrier.cluster.arrive;" << "k.ptx:2:1: error: barrier.cluster";
     QTest::newRow("cluster register") << "mov.u32 %d, %clusterid.x;" << "%clusterid";
     QTest::newRow("newer form") << "cvt.rn.satfinite.e4m3x2.f32 %hd, %a, %b;" << "sm_89";
-    QTest::newRow("fragment")
-        << "mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 {%a}, {%a}, {%a}, {%a};"
-        << "must have 2 registers";
+    QTest::newRow("newer factors")
+        << "mma.sync.aligned.m16n8k32.row.col.f32.e4m3.e4m3.f32 {%a, %a, %a, %a}, {%a, %a, %a, %a},"
+           "{%a, %a}, {%a, %a, %a, %a};"
+        << "sm_89";
     QTest::newRow("shared memory")
         << ".shared .b8 s[1000000]; st.shared.u8 [s], 0;" << "the limit is";
     QTest::newRow("local memory") << ".local .b8 s[1000000000];" << "the limit is";
