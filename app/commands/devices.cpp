@@ -39,14 +39,14 @@ Survey survey_sensors(const telemetry::Machine& machine) {
   std::promise<telemetry::Tick> last;
   std::future<telemetry::Tick> kept = last.get_future();
   int ticks = 0;
+  bool is_kept = false;
   // By the second tick the slow readings are in; a few more tell a hung driver from a slow one.
   const auto keep = [&](const telemetry::Tick& tick) {
     const bool is_late = std::ranges::any_of(tick.devices, [](const auto& device) {
       return device.sample.state == telemetry::DeviceState::late;
     });
-    if (ticks < 0 || (++ticks < 2) || (is_late && ticks < 10)) return;
-    ticks = -1;
-    last.set_value(tick);
+    const bool is_settled = ++ticks >= (is_late ? 10 : 2);
+    if (is_settled && !std::exchange(is_kept, true)) last.set_value(tick);
   };
   const telemetry::Sampler sampler(
       {.machine = machine, .patience = Seconds(10), .history = nullptr, .on_tick = keep});

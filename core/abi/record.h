@@ -73,7 +73,7 @@ std::string to_text(const T& value);
 
 /// The base of the record `Self`, which adds `name`, its fields, and `fields` to list them.
 template <typename Self, std::size_t Size>
-struct Record {
+struct Record {  // NOLINT(bugprone-crtp-constructor-accessibility): records stay aggregates.
   /// A number, an enum, a Text, an Address, another record, or an array of any of them.
   template <typename T, std::size_t Offset>
   struct Field {

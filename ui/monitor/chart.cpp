@@ -3,6 +3,7 @@
 #include <QPaintEvent>
 #include <QPainter>
 #include <algorithm>
+#include <ranges>
 
 #include "ui/common/theme.h"
 #include "ui/monitor/feed.h"
@@ -142,12 +143,12 @@ Chart::Plot Chart::read_plot(Metric metric) const {
     }
   };
   // The first device is drawn last, over the others.
-  for (auto device = devices_.rbegin(); device != devices_.rend(); ++device) {
-    if (!history_->has(device->key(), metric)) continue;
-    if (metric == Metric::power && style_ == Style::full) add(*device, Metric::power_limit);
-    add(*device, metric);
+  for (const ShownDevice& device : std::views::reverse(devices_)) {
+    if (!history_->has(device.key(), metric)) continue;
+    if (metric == Metric::power && style_ == Style::full) add(device, Metric::power_limit);
+    add(device, metric);
     if (metric == Metric::memory_used) {
-      largest = std::max(largest, device->report.sample.reading[Metric::memory_total].value_or(0));
+      largest = std::max(largest, device.report.sample.reading[Metric::memory_total].value_or(0));
     }
   }
   plot.top = axis_top(metric, largest);

@@ -209,13 +209,12 @@ void MonitorTab::update_processes() {
       continue;
     for (const telemetry::ProcessUse& process : *processes) {
       const auto share = process.share ? std::optional(process.share->value) : std::nullopt;
-      rows.push_back(
-          {device.colour,
-           {{device.id()},
-            {QString::number(process.pid), static_cast<double>(process.pid)},
-            number_cell(process.memory_bytes, Metric::memory_used),
-            number_cell(share, Metric::utilization),
-            {process.name.empty() ? tr("(not visible from here)") : to_qt(process.name)}}});
+      rows.push_back({device.colour,
+                      {{device.id()},
+                       {QString::number(process.pid), static_cast<double>(process.pid)},
+                       number_cell(process.memory_bytes, Metric::memory_used),
+                       number_cell(share, Metric::utilization),
+                       {process.name.empty() ? tr("(unknown)") : to_qt(process.name)}}});
     }
   }
   // Once there it stays, so that the charts do not change width with every process.

@@ -20,7 +20,7 @@ Result<Record> accepted(Result<Record> reply) {
 class Client {
  public:
   static Result<std::shared_ptr<Client>> open(std::unique_ptr<abi::DriverFile> file) {
-    const auto client = std::make_shared<Client>();
+    auto client = std::make_shared<Client>();
     client->file_ = std::move(file);
     client->handle_ = TRY(client->allocate(Handle(), ObjectClass::client, nullptr));
     return client;

@@ -80,7 +80,7 @@ class MonitorCommandsTest : public QObject {
       Child child = start_monitor(root).value();
       std::string output;
       while (output.find("unresponsive") == output.npos) QVERIFY(child.output.read_some(output));
-      VERIFY_CONTAINS(output, "49.0 W");
+      QVERIFY(output.find("49.0 W") != output.npos);
       if (interrupts) {
         ::kill(child.id(), SIGINT);
         while (child.output.read_some(output)) continue;
@@ -101,9 +101,9 @@ class MonitorCommandsTest : public QObject {
     QVERIFY(devices[1]["id"] == "cpu");
     QVERIFY(!devices[1]["runs"].empty() || devices[1]["cannot_run"].is_string());
     VERIFY_CONTAINS(devices[1]["missing"]["power_w"]["remedy"].get<std::string>(), "modprobe");
-    const std::string text = run_under(root.path(), {"devices"}).output;
-    VERIFY_CONTAINS(text, "sudo modprobe intel_rapl_msr");
-    VERIFY_CONTAINS(text, "no card uses the i915 or xe driver");
+    const Captured text = run_under(root.path(), {"devices"});
+    VERIFY_CONTAINS(text.output, "sudo modprobe intel_rapl_msr");
+    VERIFY_CONTAINS(text.output, "no card uses the i915 or xe driver");
   }
 
   void bad_usage_exits_2() {
