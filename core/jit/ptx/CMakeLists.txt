@@ -10,7 +10,7 @@ wattlab_library(wattlab_simt_runtime
   USES wattlab_findings wattlab_ptx)
 
 wattlab_library(wattlab_jit_ptx PCH llvm
-  SOURCES compile.cpp layout.cpp load.cpp
+  SOURCES cache.cpp compile.cpp layout.cpp load.cpp
           families/bits.cpp families/comparisons.cpp families/conversions.cpp families/curves.cpp
           families/families.cpp
           families/floats.cpp families/formats.cpp families/integers.cpp families/matrices.cpp

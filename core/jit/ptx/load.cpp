@@ -5,7 +5,7 @@
 #include <cstdio>
 
 #include "core/base/host.h"
-#include "core/jit/ptx/compile.h"
+#include "core/jit/ptx/cache.h"
 #include "core/jit/ptx/runtime/builtins.h"
 #include "core/jit/ptx/runtime/grid.h"
 
@@ -59,8 +59,8 @@ Result<std::vector<std::byte>> pack(const Program& program, const ParameterBytes
 
 class CpuModule final : public LoadedModule {
  public:
-  CpuModule(std::string path, std::shared_ptr<const ptx::Module> module, CompileOptions options)
-      : path_(std::move(path)), module_(std::move(module)), options_(std::move(options)) {}
+  CpuModule(Source source, std::shared_ptr<const ptx::Module> module, CompileOptions options)
+      : source_(std::move(source)), module_(std::move(module)), options_(std::move(options)) {}
 
   Status load() {
     globals_ = TRY(place_globals(*module_, memory_));
@@ -96,18 +96,11 @@ class CpuModule final : public LoadedModule {
       return fail("the module has no entry named '{}'", name);
     }
     TRY(at(module_->at(entry->position), check_shape(shape)));
-    const auto suits = [&](const Variant& variant) {
-      const Dim3 most = variant.shape.grid;
-      return variant.entry == entry && variant.shape.block == shape.block &&
-             variant.shape.shared_bytes == shape.shared_bytes && shape.grid.x <= most.x &&
-             shape.grid.y <= most.y && shape.grid.z <= most.z;
-    };
-    auto found = std::ranges::find_if(variants_, suits);
-    if (found == variants_.end()) {
-      auto compiled = TRY(compile(*module_, globals_, *entry, loosened(shape), options_));
-      found = variants_.insert(found, {entry, loosened(shape), std::move(compiled)});
-    }
-    current_ = found->compiled.get();
+    const LaunchShape loose = loosened(shape);
+    current_ =
+        TRY(cached({std::string(name), loose.grid, loose.block, loose.shared_bytes,
+                    options_.sanitize, options_.profile, options_.listings, source_.text},
+                   module_, [&] { return compile(*module_, globals_, *entry, loose, options_); }));
     if (current_->program.uses_heap && !heap_) heap_.emplace(TRY(allocate(Heap::size, "the heap")));
     return {};
   }
@@ -117,7 +110,7 @@ class CpuModule final : public LoadedModule {
     TRY(prepare(entry, shape));
     const Launch launch{current_->program,
                         memory_,
-                        path_,
+                        source_.path,
                         shape,
                         TRY(pack(current_->program, parameters)),
                         heap_ ? &*heap_ : nullptr,
@@ -130,7 +123,7 @@ class CpuModule final : public LoadedModule {
     const Seconds time = elapsed_since(start);
     std::fflush(stdout);
     if (!status) return Failed(std::move(status.error()));
-    if (options_.profile) profile_ = grid.profile().report(path_);
+    if (options_.profile) profile_ = grid.profile().report(source_.path);
     return time;
   }
 
@@ -143,20 +136,13 @@ class CpuModule final : public LoadedModule {
   }
 
  private:
-  struct Variant {
-    const ptx::Function* entry;
-    LaunchShape shape;
-    std::unique_ptr<Compiled> compiled;
-  };
-
-  std::string path_;
+  Source source_;
   std::shared_ptr<const ptx::Module> module_;
   CompileOptions options_;
   DeviceMemory memory_;
   Globals globals_;
   std::optional<Heap> heap_;
-  std::vector<Variant> variants_;
-  const Compiled* current_ = nullptr;
+  std::shared_ptr<const Compiled> current_;
   Report profile_;
   Crew crew_;
 };
@@ -172,7 +158,7 @@ Result<std::unique_ptr<LoadedModule>> load_ptx(const Source& source,
   if (module->address_size == 32) {
     return fail(source.at(module->target_position), "cpu needs .address_size 64");
   }
-  auto loaded = std::make_unique<simt::CpuModule>(source.path, std::move(module), options);
+  auto loaded = std::make_unique<simt::CpuModule>(source, std::move(module), options);
   TRY(loaded->load());
   return loaded;
 }

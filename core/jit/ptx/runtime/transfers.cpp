@@ -11,6 +11,7 @@ namespace {
 constexpr int max_elements = 8;
 /// This many lanes move as one where their addresses are consecutive.
 constexpr int run_lanes = 8;
+constexpr std::uint64_t prefetch_bytes = 512;
 
 template <typename T, Intent intent>
 void move_element(Row& row, int lane, std::byte* host) {
@@ -79,6 +80,8 @@ Mask transfer_quickly(Warp& warp, const Site& site, Mask lanes, std::uint64_t ba
     move_element<std::array<T, run_lanes>, intent>(rows[0], first / run_lanes,
                                                    region.host + offset);
     lanes &= ~run;
+    // Later warps will want what follows, in more streams than the processor tracks by itself.
+    __builtin_prefetch(region.host + std::min(offset + prefetch_bytes, region.reach));
   }
   for (; lanes != 0; lanes &= lanes - 1) {
     const int lane = first_lane(lanes);

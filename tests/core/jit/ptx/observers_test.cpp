@@ -161,6 +161,21 @@ class ObserversTest : public QObject {
     VERIFY_CONTAINS(report.listings.at(0).text, "@ptx.k(");
   }
 
+  /// A listing holds the addresses of its own compile's constants, so two compiles never agree.
+  void another_grid_uses_the_same_code_and_fresh_memory() {
+    Trial trial{.body = "atom.add.u32 %a, [n], 1; mov.u32 %d, %nctaid.x; add.u32 %d, %d, %a;",
+                .before = ".global .u32 n = 100;",
+                .options = {.threads = 1, .listings = true}};
+    const Outcome first = run(trial).value();
+    trial.shape.grid = {3};
+    const Outcome again = run(trial).value();
+    QCOMPARE(first.out[0], 101U);
+    QCOMPARE(again.out[0], 103U);
+    QCOMPARE(again.report.listings.at(0).text, first.report.listings.at(0).text);
+    trial.shape.block = {64};
+    QVERIFY(run(trial).value().report.listings.at(0).text != first.report.listings.at(0).text);
+  }
+
   void padding_cures_the_transpose() {
     for (const bool padded : {false, true}) {
       const auto example = padded ? "transpose_padded.toml" : "transpose.toml";
