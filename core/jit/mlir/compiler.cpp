@@ -4,6 +4,7 @@
 #include "core/jit/mlir/engine.h"
 #include "core/jit/mlir/entries.h"
 #include "core/jit/mlir/grid.h"
+#include "core/jit/mlir/host/code_cache.h"
 #include "core/jit/mlir/pipeline.h"
 
 namespace wattlab::jit {
@@ -52,6 +53,14 @@ void lower(Passes& passes, const Plan& plan, bool linalg_as_grids) {
   lower_to_loops(passes);
 }
 
+/// Whether a launch could leave something behind for the next.
+bool has_mutable_globals(mlir::ModuleOp lowered) {
+  return llvm::any_of(*lowered.getBody(), [](mlir::Operation& operation) {
+    return operation.getName().getStringRef() == "llvm.mlir.global" &&
+           !operation.getInherentAttr("constant").value_or(nullptr);
+  });
+}
+
 /// One try at compiling an entry.
 class Compilation {
  public:
@@ -63,7 +72,8 @@ class Compilation {
         device_(device),
         messages_(context, source.path) {}
 
-  Result<std::unique_ptr<Kernel>> run(Plan plan, const HostFunctions& host_functions) {
+  Result<std::unique_ptr<Kernel>> run(Plan plan, const HostFunctions& host_functions,
+                                      CodeCache& cache) {
     const CompileOptions& options = request_.options;
     const OwnedModule module = TRY(parse(source_, context_, messages_));
     Abi abi = TRY(prepare_entry(*module));
@@ -91,9 +101,16 @@ class Compilation {
     MachineCode code =
         TRY(load(*module, messages_, {abi, options, std::move(checks), host_functions}));
     report_.append({.diagnostics = messages_.take()});
-    if (!grid_module) return make_host_kernel(std::move(abi), std::move(code), std::move(report_));
-    return make_grid_kernel(std::move(abi), std::move(code), std::move(report_), std::move(grids),
-                            std::move(grid_module));
+    if (grid_module) {
+      return make_grid_kernel(std::move(abi), std::move(code), std::move(report_), std::move(grids),
+                              std::move(grid_module));
+    }
+    auto entry = std::make_shared<CompiledEntry>(
+        CompiledEntry{std::move(abi), std::move(code), std::move(report_)});
+    if (auto key = CodeCache::key_for(source_, request_); key && !has_mutable_globals(*module)) {
+      cache.keep(std::move(*key), entry);
+    }
+    return make_host_kernel(std::move(entry));
   }
 
   void warn(std::string message) {
@@ -172,6 +189,7 @@ struct MlirCompiler::State {
   std::unique_ptr<mlir::MLIRContext> context;
   std::size_t spent = 0;
   HostFunctions host_functions;
+  CodeCache cache;
 };
 
 MlirCompiler::MlirCompiler() : state_(std::make_unique<State>()) {}
@@ -185,6 +203,7 @@ void MlirCompiler::warm_up() {
 
 void MlirCompiler::define(const std::string& name, void* address) {
   state_->host_functions[name] = address;
+  state_->cache.clear();
 }
 
 Result<Description> MlirCompiler::describe(const Source& source) {
@@ -199,6 +218,9 @@ Result<std::unique_ptr<Kernel>> MlirCompiler::compile(const Source& source,
                                                       const GridDevice& device) {
   const CompileOptions& options = request.options;
   TRY(check(options.mlir));
+  if (const auto key = CodeCache::key_for(source, request); key && !device.takes_linalg) {
+    if (auto entry = state_->cache.find(*key)) return make_host_kernel(std::move(entry));
+  }
   mlir::MLIRContext& context = state_->context_for(source);
   Plan plan{.tuned = options.mlir.opt_level >= 2 && !options.sanitize,
             .sanitize = options.sanitize,
@@ -207,7 +229,7 @@ Result<std::unique_ptr<Kernel>> MlirCompiler::compile(const Source& source,
   std::string reason;
   {
     Compilation first(context, source, request, device);
-    auto kernel = first.run(plan, state_->host_functions);
+    auto kernel = first.run(plan, state_->host_functions, state_->cache);
     if (kernel || !first.may_retry()) return kernel;
     reason = kernel.error().message();
   }
@@ -215,7 +237,7 @@ Result<std::unique_ptr<Kernel>> MlirCompiler::compile(const Source& source,
   plan.threads = 1;
   Compilation second(context, source, request, device);
   second.warn("this runs untuned and on one thread, because the default pipeline said: " + reason);
-  return second.run(plan, state_->host_functions);
+  return second.run(plan, state_->host_functions, state_->cache);
 }
 
 Result<std::string> MlirCompiler::generate_ptx(const Source& source) {

@@ -117,7 +117,8 @@ class GridKernel final : public Kernel {
     code.runtime->on_launch = [this](std::size_t site, const std::int64_t* words) {
       return placed(program_.sites[site], launch_from_host(program_.sites[site], words));
     };
-    host_ = make_host_kernel(std::move(abi), std::move(code), std::move(report));
+    host_ = make_host_kernel(std::make_shared<CompiledEntry>(
+        CompiledEntry{std::move(abi), std::move(code), std::move(report)}));
   }
 
   Status bind(std::span<const Argument> arguments) override {

@@ -10,13 +10,13 @@ namespace {
 
 class HostKernel final : public Kernel {
  public:
-  HostKernel(Abi abi, MachineCode code, Report report)
-      : abi_(std::move(abi)), code_(std::move(code)), report_(std::move(report)) {}
+  explicit HostKernel(std::shared_ptr<CompiledEntry> entry) : entry_(std::move(entry)) {}
+  ~HostKernel() override { entry_->code.runtime->free_memory(); }
 
   Status bind(std::span<const Argument> arguments) override {
     frame_.reset();
     has_results_ = false;
-    frame_.emplace(TRY(Frame::bind(abi_, arguments)));
+    frame_.emplace(TRY(Frame::bind(entry_->abi, arguments)));
     return {};
   }
 
@@ -27,41 +27,39 @@ class HostKernel final : public Kernel {
     Status status;
     const Instant start = Clock::now();
     for (int i = 0; i < count && status; ++i) {
-      status = code_.runtime->call(code_.function, frame_->pointers());
+      status = entry_->code.runtime->call(entry_->code.function, frame_->pointers());
       has_results_ = status.has_value();
     }
     const Seconds time = elapsed_since(start);
     std::fflush(stdout);
-    TRY(at(abi_.location, status));
+    TRY(at(entry_->abi.location, status));
     return time;
   }
 
   Result<Outputs> read() override {
     if (!has_results_) return fail("the kernel has not run yet");
-    return frame_->read(abi_);
+    return frame_->read(entry_->abi);
   }
 
   Report report() override {
     collect_extras();
-    return report_;
+    return entry_->report;
   }
 
  private:
   void collect_extras() {
-    if (code_.extras.valid()) report_.append(code_.extras.get());
+    if (entry_->code.extras.valid()) entry_->report.append(entry_->code.extras.get());
   }
 
-  Abi abi_;
-  MachineCode code_;
-  Report report_;
+  std::shared_ptr<CompiledEntry> entry_;
   std::optional<Frame> frame_;
   bool has_results_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<Kernel> make_host_kernel(Abi abi, MachineCode code, Report report) {
-  return std::make_unique<HostKernel>(std::move(abi), std::move(code), std::move(report));
+std::unique_ptr<Kernel> make_host_kernel(std::shared_ptr<CompiledEntry> entry) {
+  return std::make_unique<HostKernel>(std::move(entry));
 }
 
 }  // namespace wattlab::jit

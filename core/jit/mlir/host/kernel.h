@@ -19,6 +19,13 @@ struct MachineCode {
   std::future<Report> extras;
 };
 
-std::unique_ptr<Kernel> make_host_kernel(Abi abi, MachineCode code, Report report);
+struct CompiledEntry {
+  Abi abi;
+  MachineCode code;
+  Report report;
+};
+
+/// An entry serves one kernel at a time, and may serve another afterwards.
+std::unique_ptr<Kernel> make_host_kernel(std::shared_ptr<CompiledEntry> entry);
 
 }  // namespace wattlab::jit

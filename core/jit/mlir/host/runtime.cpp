@@ -28,7 +28,7 @@ std::span<const Runtime::Hook> Runtime::hooks() {
       Hook{"calloc", address_of([](Runtime* self, size_t count, size_t size) {
              return std::memset(self->allocate(count * size, 1), 0, count * size);
            })},
-      Hook{"free", address_of([](Runtime* self, void* block) { self->heap_.release(block); })},
+      Hook{"free", address_of([](Runtime* self, void* block) { self->heap_->release(block); })},
       Hook{failed_check_function, address_of([](Runtime* self, size_t number) {
              self->fault_ = {FailureKind::fault, {self->checks_.at(number)}};
              self->stop();
@@ -43,7 +43,7 @@ std::span<const Runtime::Hook> Runtime::hooks() {
 }
 
 Status Runtime::call(PackedFunction function, void** arguments) {
-  heap_.release_all();
+  heap_->release_all();
   caller_ = std::this_thread::get_id();
   // Generated code has no destructors to run, and no tables for an exception to unwind by.
   if (_setjmp(exit_) != 0) return Failed(fault_);
@@ -52,7 +52,7 @@ Status Runtime::call(PackedFunction function, void** arguments) {
 }
 
 void* Runtime::allocate(std::size_t size, std::size_t alignment) {
-  if (void* block = heap_.allocate(size, alignment)) return block;
+  if (void* block = heap_->allocate(size, alignment)) return block;
   fault_ = fail(FailureKind::fault, "the kernel could not allocate {}", format_bytes(size)).value();
   stop();
 }

@@ -3,6 +3,7 @@
 #include <csetjmp>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <thread>
@@ -37,6 +38,8 @@ class Runtime {
 
   /// Takes back what the previous call left allocated, its results too, and calls `function`.
   Status call(PackedFunction function, void** arguments);
+  /// Gives the system back all that calls have allocated.
+  void free_memory() { heap_.emplace(); }
 
   std::function<Status(std::size_t site, const std::int64_t* words)> on_launch;
 
@@ -46,7 +49,7 @@ class Runtime {
   /// Leaves the kernel. Only the calling thread can; any other ends the process.
   [[noreturn]] void stop();
 
-  Heap heap_;
+  std::optional<Heap> heap_{std::in_place};
   Diagnostics checks_;
   Failure fault_;
   std::thread::id caller_;

@@ -1,5 +1,6 @@
 #include <sys/resource.h>
 
+#include "core/jit/mlir/host/code_cache.h"
 #include "tests/core/jit/mlir/harness.h"
 #include "tests/support/support.h"
 
@@ -25,6 +26,17 @@ constexpr const char* doubling = R"(
 func.func @twice(%x: tensor<?xf32>) -> tensor<?xf32> {
   %y = arith.addf %x, %x : tensor<?xf32>
   return %y : tensor<?xf32>
+})";
+
+constexpr const char* counter = R"(
+memref.global @count : memref<i32> = dense<0>
+func.func @next() -> i32 {
+  %one = arith.constant 1 : i32
+  %at = memref.get_global @count : memref<i32>
+  %old = memref.load %at[] : memref<i32>
+  %new = arith.addi %old, %one : i32
+  memref.store %new, %at[] : memref<i32>
+  return %new : i32
 })";
 
 constexpr const char* calls_triple = R"(
@@ -75,6 +87,28 @@ class EngineTest : public QObject {
   jit::MlirCompiler compiler_;
 
  private slots:
+  void a_second_compile_starts_from_the_same_state() {
+    for (const double x : {1, 5}) {
+      QCOMPARE(values_of(run_mlir(compiler_, doubling, {floats({x})}).value().at(0)),
+               Values{2 * x});
+      QCOMPARE(values_of(run_mlir(compiler_, counter, {}).value().at(0)), Values{1});
+    }
+  }
+
+  void the_cache_lends_an_entry_to_one_kernel_at_a_time() {
+    jit::CodeCache cache;
+    const CompileRequest request;
+    const std::string key = jit::CodeCache::key_for({"k", "a"}, request).value();
+    QVERIFY(key != jit::CodeCache::key_for({"k", "b"}, request));
+    QVERIFY(key != jit::CodeCache::key_for({"k", "a"}, {.options = {.threads = 1}}));
+    QVERIFY(!jit::CodeCache::key_for({"k", "a"}, {.options = {.listings = true}}));
+    cache.keep(key, std::make_shared<jit::CompiledEntry>());
+    auto lent = cache.find(key);
+    QVERIFY(lent && !cache.find(key));
+    lent.reset();
+    QVERIFY(cache.find(key));
+  }
+
   void computes_data() {
     QTest::addColumn<Case>("given");
     QTest::newRow("dynamic tensor") << Case{doubling, {floats({1, 2, 3})}, {{2, 4, 6}}};
