@@ -6,6 +6,7 @@
 #include <QTabWidget>
 #include <QTableView>
 #include <QVBoxLayout>
+#include <cmath>
 
 #include "core/jit/ptx/findings.h"
 #include "ui/common/widgets.h"
@@ -77,6 +78,7 @@ class ProfileView : public QStackedWidget {
 
   void clear() {
     model_->show({}, {});
+    panel_.editor()->set_heat({});
     setCurrentIndex(0);
   }
 
@@ -91,6 +93,9 @@ class ProfileView : public QStackedWidget {
       if (column != ProfileModel::code) table_->resizeColumnToContents(column);
     }
 
+    std::map<int, std::uint64_t> heat;
+    for (const LineProfile& line : profile) heat[line.line] = std::llround(cost_of(line));
+    if (!edited_) panel_.editor()->set_heat(heat);
     const auto worst = worst_finding(profile);
     finding_->setText(
         worst ? to_qt(fmt::format("Line {}: {}", worst->line, worst->sentence))

@@ -5,6 +5,7 @@
 #include <QSignalSpy>
 #include <QTabWidget>
 #include <QTableView>
+#include <array>
 
 #include "tests/support/support.h"
 #include "ui/profile/profile_model.h"
@@ -48,6 +49,10 @@ class ProfileViewTest : public QObject {
     VERIFY_CONTAINS(picture(), "serves 32 words");
     const int load = panel.editor()->cursor_line();
     QCOMPARE(cell(ProfileModel::line).toInt(), load);
+    std::array<char, 32> heat{};
+    panel.editor()->SendScintilla(CodeEditor::SCI_MARGINGETTEXT, load - 1,
+                                  static_cast<void*>(heat.data()));
+    VERIFY_CONTAINS(heat.data(), "65.5");
 
     panel.editor()->go_to({load + 5, 1});
     QTRY_VERIFY(cell(ProfileModel::code).startsWith("st.global"));
