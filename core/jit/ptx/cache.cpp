@@ -27,7 +27,8 @@ struct Cache {
     std::size_t bytes = 0;
     entries.remove_if([&](const auto& entry) {
       bytes += entry->key.text.size();
-      return ++count > max_entries || (count > 1 && bytes > max_text_bytes);
+      ++count;
+      return count > max_entries || (count > 1 && bytes > max_text_bytes);
     });
   }
 };

@@ -15,6 +15,7 @@ namespace {
 constexpr std::uint32_t max_block_threads = 1024;
 constexpr std::uint32_t max_grid_x = (1U << 31) - 1;
 constexpr std::uint32_t max_grid_yz = 65535;
+constexpr std::uint64_t heap_gap = 32;
 
 Status check_shape(const LaunchShape& shape) {
   const auto [x, y, z] = shape.block;
@@ -101,7 +102,9 @@ class CpuModule final : public LoadedModule {
         TRY(cached({std::string(name), loose.grid, loose.block, loose.shared_bytes,
                     options_.sanitize, options_.profile, options_.listings, source_.text},
                    module_, [&] { return compile(*module_, globals_, *entry, loose, options_); }));
-    if (current_->program.uses_heap && !heap_) heap_.emplace(TRY(allocate(Heap::size, "the heap")));
+    if (current_->program.uses_heap && !heap_) {
+      heap_.emplace(TRY(allocate(Heap::size, "the heap")), options_.sanitize ? heap_gap : 0);
+    }
     return {};
   }
 

@@ -16,8 +16,8 @@ enum class Video { add, subtract, average, difference, min, max, set, shift_left
 std::vector<int> selected(const ptx::Operand& operand) {
   std::vector<int> parts;
   if (operand.suffix == nullptr) return parts;
-  for (auto at = operand.suffix->rbegin(); at != operand.suffix->rend(); ++at) {
-    if (*at >= '0' && *at <= '7') parts.push_back(*at - '0');
+  for (const char digit : *operand.suffix) {
+    if (digit >= '0' && digit <= '7') parts.insert(parts.begin(), digit - '0');
   }
   return parts;
 }

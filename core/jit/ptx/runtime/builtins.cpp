@@ -168,16 +168,25 @@ void release(Warp& warp, const Stop& call, int lane) {
 
 }  // namespace
 
-std::uint64_t Heap::allocate(std::uint64_t bytes) {
-  if (bytes > size) return 0;
-  bytes = round_up(std::max<std::uint64_t>(bytes, 1), 16);
+std::optional<DeviceRange> Heap::block_at(std::uint64_t address) {
+  const std::scoped_lock lock(mutex_);
+  const auto after = used_.upper_bound(address);
+  if (after == used_.begin()) return std::nullopt;
+  const auto [start, bytes] = *std::prev(after);
+  if (address - start >= padded(bytes)) return std::nullopt;
+  return DeviceRange{start, bytes};
+}
+
+std::uint64_t Heap::allocate(std::uint64_t wanted) {
+  if (wanted > size) return 0;
+  const std::uint64_t bytes = padded(wanted);
   const std::scoped_lock lock(mutex_);
   const auto hole = std::ranges::find_if(free_, [&](auto& gap) { return gap.second >= bytes; });
   if (hole == free_.end()) return 0;
   const auto [address, room] = *hole;
   free_.erase(hole);
   if (room > bytes) free_[address + bytes] = room - bytes;
-  used_[address] = bytes;
+  used_[address] = wanted;
   return address;
 }
 
@@ -185,6 +194,7 @@ bool Heap::release(std::uint64_t address) {
   const std::scoped_lock lock(mutex_);
   auto node = used_.extract(address);
   if (node.empty()) return false;
+  node.mapped() = padded(node.mapped());
   auto hole = free_.insert(std::move(node)).position;
   const auto join_next = [this](auto first) {
     const auto second = std::next(first);

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "core/base/text.h"
+#include "core/jit/ptx/runtime/builtins.h"
+
 namespace wattlab::jit::simt {
 namespace {
 
@@ -24,6 +27,19 @@ bool leaves_unchanged(const Warp& warp, const Access& access, int lane) {
   return true;
 }
 
+bool check_heap(Warp& warp, const Access& access, int lane, Heap& heap) {
+  const std::uint64_t address = access.addresses[lane];
+  const std::optional<DeviceRange> block = heap.block_at(address);
+  if (block && address - block->address + access.bytes <= block->size) return true;
+  const std::string why =
+      block ? fmt::format("out of bounds: that is offset {} of a block of {} from malloc",
+                          address - block->address, counted(block->size, "byte"))
+            : "which has been freed, or was never given by malloc";
+  warp.block->fault(warp, lane, access.site.instruction->position,
+                    fmt::format("{}, {}", describe(warp, access, lane), why));
+  return false;
+}
+
 }  // namespace
 
 Sanitizer::Sanitizer(const Launch& launch, std::size_t warps)
@@ -43,6 +59,7 @@ void Sanitizer::start_block() {
 void Sanitizer::settle() {
   settled_ = now_;
   deferred_.clear();
+  for (WarpOrder& order : orders_) order.polled = 0;
   if (!std::exchange(written_since_barrier_, false)) return;
   const std::uint64_t grain = launch_.program.shared_grain;
   for (std::size_t i = 0; i < written_.size(); ++i) {
@@ -85,6 +102,10 @@ bool Sanitizer::check_bounds(Warp& warp, const Access& access) const {
   for (const int lane : each(access.lanes)) {
     const std::uint64_t address = access.addresses[lane];
     if (address - start < room) continue;
+    if (launch_.heap != nullptr && launch_.heap->contains(address)) {
+      if (check_heap(warp, access, lane, *launch_.heap)) continue;
+      return false;
+    }
     const Place place = place_of(warp, address);
     if (place.holds(access.bytes)) {
       start = address - place.offset;
@@ -107,6 +128,8 @@ bool Sanitizer::check_bounds(Warp& warp, const Access& access) const {
 
 bool Sanitizer::check(Warp& warp, const Access& access) {
   if (!check_bounds(warp, access)) return false;
+  if (access.site.ordered && access.intent != Intent::write)
+    orders_[warp.index].polled |= access.lanes;
   if (access.shared == 0) return true;
   if (access.intent != Intent::read) {
     mark_deferred_reads();
@@ -234,12 +257,16 @@ void Sanitizer::sync_lanes(const Warp& warp, Mask lanes) {
 void Sanitizer::fence(const Warp& warp, Mask lanes) {
   if (lanes == 0) return;
   WarpOrder& order = orders_[warp.index];
-  for (const int lane : each(lanes)) join(order.lanes[lane], order.fenced_lanes);
+  // Every fence publishes; it shows what others published only to a thread that has looked.
+  const Mask looked = lanes & order.polled;
+  for (const int lane : each(looked)) join(order.lanes[lane], order.fenced_lanes);
   for (const int lane : each(lanes)) order.fenced_lanes[lane] = now_;
-  const Time own = order.warps[warp.index];
   join(fenced_, order.warps);
-  order.warps = fenced_;
-  order.warps[warp.index] = own;
+  if (looked != 0) {
+    const Time own = order.warps[warp.index];
+    order.warps = fenced_;
+    order.warps[warp.index] = own;
+  }
   fenced_[warp.index] = now_;
 }
 

@@ -62,6 +62,8 @@ class Sanitizer {
     Horizon warps{};
     PerLane<Horizon> lanes{};
     Horizon fenced_lanes{};
+    /// The lanes that have made an atomic or volatile read since the last barrier.
+    Mask polled = 0;
   };
 
   /// A read of what nothing has written. It is a race instead if the write is only late.

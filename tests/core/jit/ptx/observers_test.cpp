@@ -78,6 +78,15 @@ class ObserversTest : public QObject {
         {"k.ptx:4:1: error: thread 40", "race with a read", "k.ptx:3:36: note"});
     subtle("two writes", "st.shared.u32 [tile], %t;",
            {"thread 1 of", "race with a write by thread 0"});
+    subtle(
+        "fences with no signal between them",
+        "setp.eq.u32 %p, %t, 0; @%p st.shared.u32 [tile], 1; membar.cta; ld.shared.u32 %d, [tile];",
+        {"race"});
+    subtle("past malloc", "call (%A), malloc, (16); st.u32 [%A+16], 1;",
+           {"offset 16 of a block of 16"});
+    subtle("after free", "call (%A), malloc, (16); call free, (%A); ld.u32 %d, [%A];", {"freed"});
+    subtle("a name from C++", ".shared .b32 _ZZ1kE4sums; ld.shared.u32 %d, [_ZZ1kE4sums];",
+           {"shared 'sums'"});
     subtle("within a warp", "st.shared.u32 [%a], 1; xor.b32 %a, %a, 4; ld.shared.u32 %d, [%a];",
            {"bar.warp.sync"});
   }
@@ -87,7 +96,9 @@ class ObserversTest : public QObject {
     QFETCH(QString, body);
     QFETCH(QStringList, parts);
     Trial trial{.body = with_tile(body.toStdString()),
-                .before = ".func again() { call again; }",
+                .before =
+                    ".func again() { call again; } .extern .func free(.param .b64 p);"
+                    ".extern .func (.param .b64 r) malloc(.param .b64 n);",
                 .shape = {{2}, {64}},
                 .options = {.threads = 1}};
     if (needs_sanitizer) VERIFY_OK(run(trial));
