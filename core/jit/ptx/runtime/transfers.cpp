@@ -12,6 +12,14 @@ constexpr int max_elements = 8;
 /// This many lanes move as one where their addresses are consecutive.
 constexpr int run_lanes = 8;
 constexpr std::uint64_t prefetch_bytes = 512;
+constexpr std::uint64_t cache_line_bytes = 64;
+
+template <typename Index>
+Index index_at(const std::byte* indices, int lane) {
+  Index value;
+  std::memcpy(&value, indices + lane * sizeof(Index), sizeof(Index));
+  return value;
+}
 
 template <typename T, Intent intent>
 void move_element(Row& row, int lane, std::byte* host) {
@@ -44,17 +52,33 @@ void transfer_checked(Warp& warp, const Site& site, Mask lanes, std::uint64_t ba
   }
 }
 
+/// Moves `length` lanes as one, if their addresses are consecutive and in bounds.
+template <typename T, Intent intent, typename Index, int length>
+bool move_run(Row& row, int first, const std::byte* indices, std::uint64_t base, Region region) {
+  constexpr std::uint64_t bytes = length * sizeof(T);
+  const Index start = index_at<Index>(indices, first);
+  if (index_at<Index>(indices, first + length - 1) - start != bytes - sizeof(T)) return false;
+  const Index offset = base + start;
+  Index strays = offset % sizeof(T);
+  for (int i = 0; i < length; ++i) {
+    strays |= (index_at<Index>(indices, first + i) - start) ^ static_cast<Index>(i * sizeof(T));
+  }
+  if (strays != 0 || offset >= region.reach || region.reach - offset < bytes) return false;
+  move_element<std::array<T, length>, intent>(row, first / length, region.host + offset);
+  // Later warps will want what follows, in more streams than the processor tracks by itself.
+  for (std::uint64_t at = 0; at < bytes; at += cache_line_bytes) {
+    __builtin_prefetch(region.host + std::min(offset + at + prefetch_bytes, region.reach));
+  }
+  return true;
+}
+
 /// Serves the lanes that are in the same buffer as the first, and gives back the rest.
 template <typename T, Intent intent, typename Index>
 Mask transfer_quickly(Warp& warp, const Site& site, Mask lanes, std::uint64_t base) {
   const auto* indices = site.addressing == Addressing::pattern
                             ? reinterpret_cast<const std::byte*>(site.offsets.data())
                             : warp.rows[address_row].bytes.data();
-  const auto index = [indices](int lane) {
-    Index value;
-    std::memcpy(&value, indices + lane * sizeof(Index), sizeof(Index));
-    return value;
-  };
+  const auto index = [indices](int lane) { return index_at<Index>(indices, lane); };
   Region region{warp.shared, warp.block->shared_reach()};
   if (site.space != ptx::Space::shared) {
     const std::uint64_t slot = (base + index(first_lane(lanes))) >> slot_shift;
@@ -67,21 +91,15 @@ Mask transfer_quickly(Warp& warp, const Site& site, Mask lanes, std::uint64_t ba
   const std::uint32_t count = site.count;
   const std::uint64_t misaligned = count * sizeof(T) - 1;
   Row* rows = warp.rows;
+  if (count == 1 && lanes == all_lanes &&
+      move_run<T, intent, Index, warp_size>(rows[0], 0, indices, base, region)) {
+    return 0;
+  }
   for (int first = 0; first < warp_size && count == 1; first += run_lanes) {
     const Mask run = (bit(run_lanes) - 1) << first;
     if ((lanes & run) != run) continue;
-    const Index start = index(first);
-    const Index offset = base + start;
-    if (index(first + run_lanes - 1) - start != (run_lanes - 1) * sizeof(T)) break;
-    Index strays = offset & misaligned;
-    for (int i = 0; i < run_lanes; ++i) strays |= index(first + i) - start - i * sizeof(T);
-    if (strays != 0 || offset >= region.reach || region.reach - offset < run_lanes * sizeof(T))
-      break;
-    move_element<std::array<T, run_lanes>, intent>(rows[0], first / run_lanes,
-                                                   region.host + offset);
+    if (!move_run<T, intent, Index, run_lanes>(rows[0], first, indices, base, region)) break;
     lanes &= ~run;
-    // Later warps will want what follows, in more streams than the processor tracks by itself.
-    __builtin_prefetch(region.host + std::min(offset + prefetch_bytes, region.reach));
   }
   for (; lanes != 0; lanes &= lanes - 1) {
     const int lane = first_lane(lanes);
