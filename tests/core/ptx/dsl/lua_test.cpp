@@ -57,6 +57,7 @@ class LuaTest : public QObject {
     row("infinity", "op.mov.f32(x, math.huge)", "0f7F800000");
     row("integer as float", "op.mul.f32(x, x, 2)", "0f40000000");
     row("source type", "op.cvt.rn.f32.u32(x, 2)", "%x, 2;");
+    row("whole float as a lane", "op.shfl.sync.bfly.b32(a, a, 32 / 2, 31, -1)", "%a, %a, 16, 31, -1;");
     row("whole float", "op.shl.b32(a, a, 8 / 2)", "%a, %a, 4;");
     row("vector", "op.st.v2.f32(addr(at), vec(x, 1))", "[%at], {%x, 0f3F800000};");
     row("names in a string", "op.setp.lt.u32('p|q', a, b) op.setp.lt.and_.u32(p, a, b, '!' .. q)", "%p|%q, %a, %b; setp.lt.and.u32 %p, %a, %b, !%q;");
