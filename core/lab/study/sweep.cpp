@@ -62,7 +62,7 @@ SweepPoint point_of(const Params& swept, const Run& run) {
 /// its means to resume.
 Result<std::optional<SweepState>> open_state(const Job& job, const SweepOptions& options,
                                              std::span<const Params> plan, Sweep& sweep) {
-  const std::string identity = identity_of(job, sweep.device);
+  const std::string identity = identity_of(job, sweep.device, plan);
   const bool chosen = !options.state.empty();
   auto state = (chosen ? Result<fs::path>(options.state) : cache_file("sweeps", identity, ".jsonl"))
                    .and_then([&](const fs::path& path) {

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/base/text.h"
+#include "core/lab/experiment/substitution.h"
 #include "core/lab/run_json.h"
 #include "core/lab/study/study_json.h"
 
@@ -41,12 +42,22 @@ std::string contents_of_source(const Job& job) {
   return stamps;
 }
 
-std::string stamps_of_inputs(const Experiment& experiment) {
+/// A path with `${}` in it names a file for each point.
+std::string stamps_at_each_point(const Content& file, std::span<const Params> plan) {
+  if (file.text.find("${") == std::string::npos) return stamp(file.text);
+  std::string stamps;
+  for (const Params& point : plan) stamps += stamp(substitute(file.text, {}, point).value_or(""));
+  return stamps;
+}
+
+std::string stamps_of_inputs(const Experiment& experiment, std::span<const Params> plan) {
   std::string stamps = stamp(experiment.mlir.transform);
   for (const auto* specs : {&experiment.arguments, &experiment.results}) {
     for (const ValueSpec& spec : *specs) {
       for (const auto* content : {&spec.content, &spec.expect}) {
-        if (*content && (*content)->kind == ContentKind::file) stamps += stamp((*content)->text);
+        if (*content && (*content)->kind == ContentKind::file) {
+          stamps += stamps_at_each_point(**content, plan);
+        }
       }
     }
   }
@@ -55,12 +66,12 @@ std::string stamps_of_inputs(const Experiment& experiment) {
 
 }  // namespace
 
-std::string identity_of(const Job& job, const ComputeDevice& device) {
+std::string identity_of(const Job& job, const ComputeDevice& device, std::span<const Params> plan) {
   const MeasureOptions& measure = *job.measure;
   const fs::path folder = fs::path(job.experiment.location().file).parent_path();
   return fingerprint(fmt::format("{}\n{}\n{}\n{} {} {} {} {} {} {}",
                                  format_experiment(job.experiment, folder), contents_of_source(job),
-                                 stamps_of_inputs(job.experiment), device.id, device.name,
+                                 stamps_of_inputs(job.experiment, plan), device.id, device.name,
                                  job.options.threads, measure.budget.count(),
                                  measure.energy_window.value_or(Seconds(0)).count(),
                                  measure.conditions.cold_cache, measure.conditions.restore_inputs));

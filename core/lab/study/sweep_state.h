@@ -8,7 +8,7 @@ namespace wattlab::lab {
 inline constexpr int sweep_state_version = 1;
 
 /// Differs between two jobs whose points must not be mixed.
-std::string identity_of(const Job& job, const ComputeDevice& device);
+std::string identity_of(const Job& job, const ComputeDevice& device, std::span<const Params> plan);
 
 /// The finished points of a sweep, in a file: a line of JSON that names the format and the sweep,
 /// then a line for each point. It is locked while it is open.

@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/lab/study/study_json.h"
+#include "core/lab/study/sweep_state.h"
 #include "tests/core/lab/measure/simulation.h"
 #include "tests/support/support.h"
 
@@ -126,6 +127,19 @@ class StudyTest : public QObject {
     QCOMPARE(bench.sweep({}, 2).value().resumed, 0U);
     bench.scratch.write("k.ptx", "two");
     QCOMPARE(bench.sweep({}).value().resumed, 0U);
+  }
+
+  void a_changed_file_of_one_point_makes_another_sweep() {
+    const Scratch scratch;
+    Job job;
+    job.experiment.results.push_back(
+        {.expect = Content{ContentKind::file, {}, scratch.path("e${n}.npy")}});
+    const std::array plan{Params{{"n", std::int64_t{4}}}, Params{{"n", std::int64_t{8}}}};
+    scratch.write("e8.npy", "old");
+    const std::string before = identity_of(job, {}, plan);
+    QCOMPARE(identity_of(job, {}, plan), before);
+    scratch.write("e8.npy", "longer");
+    QVERIFY(identity_of(job, {}, plan) != before);
   }
 
   void a_state_survives_rough_handling() {
