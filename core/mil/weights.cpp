@@ -166,6 +166,10 @@ Result<MappedFile> blob_bytes(const Program& program, const Value& value) {
     record.data_offset = offset + sizeof record;
     record.size = *needed;
   }
+  if (record.data_offset < offset + sizeof record && record.data_offset + record.size > offset) {
+    return fail("the blob at {} in {} has a bad data offset: {} overlaps its own record", offset,
+                name, record.data_offset);
+  }
   if (record.size != *needed) {
     return fail("{} takes {} bytes, but the size of the blob at {} in {} is {}",
                 to_string(value.type), *needed, offset, name, record.size);

@@ -225,6 +225,7 @@ class ReadTest : public QObject {
     row("size", patched(good, size_field, 4), "takes 8 bytes, but the size");
     row("huge size", patched(good, size_field, UINT64_MAX), "takes 8 bytes, but the size");
     row("data offset", patched(good, data_offset_field, UINT64_MAX - 4), "is cut off");
+    row("data in its record", patched(good, data_offset_field, 64), "overlaps its own record");
     row("type", blob_file(DataType::int32, "12345678"), "holds int32, not fp32");
     row("pointer", "version https://git-lfs.github.com/spec/v1\n", "w.bin is a Git LFS pointer");
     row("missing", good, "other.bin is missing", "64", "@model_path/other.bin");
