@@ -170,6 +170,10 @@ void Gauges::read(Sample& sample) const {
     }
     put(sample, gauge.metric, value);
   }
+  const auto total = sample.reading[Metric::memory_total];
+  if (total && sample.reading[Metric::memory_used] > total) {
+    sample.lack(Metric::memory_used, {"the driver reports more memory in use than there is"});
+  }
 }
 
 }  // namespace wattlab::telemetry::sysfs

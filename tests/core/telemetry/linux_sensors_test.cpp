@@ -166,6 +166,16 @@ class LinuxSensorsTest : public QObject {
     QCOMPARE(value(sample, Metric::power), 49);
   }
 
+  void more_memory_than_there_is_is_no_reading() {
+    const Sysroot root;
+    const fs::path card = root.add_amd_card(0);
+    root.write(card / "mem_info_vram_total", "1000");
+    root.write(card / "mem_info_vram_used", "99999999999999");
+    const Sample sample = read_at(*first(discover_amd(root.machine())).sensor, 0);
+    QCOMPARE(value(sample, Metric::memory_used), -1);
+    VERIFY_CONTAINS(reason(sample, Metric::memory_used), "more memory");
+  }
+
   void a_sleeping_card_is_left_alone_and_a_missing_one_is_gone() {
     const Sysroot root;
     const fs::path device = root.add_amd_card(1);
