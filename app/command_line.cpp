@@ -1,6 +1,8 @@
 #include "app/command_line.h"
 
 #include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <CLI/CLI.hpp>
 
@@ -25,6 +27,25 @@ void add_number(CLI::App& app, const char* name, const char* value, std::optiona
     }
   };
   app.add_option_function<std::string>(name, read, help)->type_name(value);
+}
+
+bool output_is_a_pipe() {
+  struct stat status{};
+  return ::fstat(STDOUT_FILENO, &status) == 0 &&
+         (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode));
+}
+
+/// Output that could not be written is a failure, unless a pipe's reader has just had enough.
+ExitCode perform(const Action& action) {
+  try {
+    const ExitCode code = action();
+    std::fflush(stdout);
+    if (std::ferror(stdout) == 0 || output_is_a_pipe()) return code;
+  } catch (const std::system_error&) {
+    if (std::ferror(stdout) == 0) throw;
+  }
+  fmt::print(stderr, "error: cannot write the output; the disk may be full\n");
+  return ExitCode::bad_input;
 }
 
 }  // namespace
@@ -92,7 +113,7 @@ ExitCode dispatch(int argc, char** argv, std::span<const Subcommand> subcommands
     return app.exit(error) == 0 ? ExitCode::done : ExitCode::bad_input;
   }
   if (dashes != end) flags.add_words({dashes + 1, end});
-  return action();
+  return perform(action);
 }
 
 }  // namespace wattlab::app

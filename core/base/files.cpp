@@ -33,6 +33,11 @@ Result<OpenFile> open_regular(const fs::path& path) {
   return OpenFile{std::move(file), static_cast<std::size_t>(status.st_size)};
 }
 
+bool names_a_descriptor(std::string_view path) {
+  return path.starts_with("/dev/std") || path.starts_with("/dev/fd/") ||
+         path.starts_with("/proc/self/fd/");
+}
+
 bool write_parts(const Descriptor& file, std::initializer_list<std::string_view> parts) {
   return file && std::ranges::all_of(parts, [&](auto part) { return file.write_all(part); });
 }
@@ -61,9 +66,9 @@ Status write_file(const fs::path& path, std::initializer_list<std::string_view> 
   struct stat old{};
   const bool exists = ::stat(path.c_str(), &old) == 0;
   if (exists && ::access(path.c_str(), W_OK) != 0) return refusal();
-  if (exists && !S_ISREG(old.st_mode)) {
-    // A device or a pipe must be written to, not replaced.
-    const Descriptor device(::open(path.c_str(), O_WRONLY | O_CLOEXEC));
+  if (exists && (!S_ISREG(old.st_mode) || names_a_descriptor(path.native()))) {
+    // A device, a pipe or a redirected stream must be written to, not replaced.
+    const Descriptor device(::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
     return write_parts(device, parts) ? Status() : refusal();
   }
   std::error_code ignored;

@@ -13,6 +13,9 @@ Result<std::string> choose_device(const Job& job) {
   if (job.task == Task::check || job.task == Task::generate_ptx) {
     return language == Language::mlir ? "cpu" : std::string(no_device);
   }
+  if (job.options.profile && !launches_a_grid(language)) {
+    return fail(job.experiment.location(), "only PTX, Lua and CUDA C++ can be profiled");
+  }
   const bool instrumented = job.options.sanitize || job.options.profile;
   if (job.device.empty()) return instrumented ? "cpu" : best_device(language);
   std::string device = TRY(parse_device(job.device));

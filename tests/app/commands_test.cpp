@@ -101,12 +101,16 @@ class CommandsTest : public QObject {
     QTest::newRow("expectation") << buffer + "expect = 'gone.npy'" << "k.toml:6:10: error";
     QTest::newRow("shape") << buffer + "expect = [1, 2]"
                            << "k.toml:6:10: error: there are 2 values";
+    QTest::newRow("block") << "block = [2000]\n" + buffer << "the block";
+    QTest::newRow("result") << "source = '../twice.mlir'\nparams.n = 3\n[[result]]\nexpect = [1, 2]"
+                            << "k.toml:4:10: error";
     QTest::newRow("count") << buffer + "[[arg]]\nvalue = 1"
                            << "k.toml:6:1: error: the experiment gives 2";
   }
 
   void missing_files_and_wrong_shapes_name_their_place() {
     QFETCH(QString, toml);
+    scratch_.write("twice.mlir", doubler);
     QFETCH(QString, message);
     for (const char* command : {"run", "check"}) {
       const Captured done = testing::wattlab({command, experiment("", toml.toStdString())});
@@ -148,6 +152,15 @@ class CommandsTest : public QObject {
     const Captured done = testing::wattlab({"check", experiment(stores_to_null), "--json"});
     QCOMPARE(done.exit.code, 0);
     QVERIFY(json::parse(done.output)["entries"][0]["inputs"][0]["name"] == "y");
+  }
+
+  void output_that_cannot_be_written_is_an_error() {
+    if (!fs::exists("/dev/full")) QSKIP("there is no /dev/full");
+    const auto done = capture({"sh", "-c", "\"$0\" check \"$1\" >/dev/full",
+                               program_folder() / "wattlab", experiment(stores_index)},
+                              Seconds(60));
+    VERIFY_CONTAINS(done.value().errors, "cannot write the output");
+    QCOMPARE(done->exit.code, 2);
   }
 
   void usage_errors_exit_2() {

@@ -143,6 +143,13 @@ class Execution {
     for (std::size_t i = 0; i < argument_specs_.size(); ++i) {
       TRY(examine_output(request.arguments[i].data, argument_specs_[i], experiment_.params, false));
     }
+    for (std::size_t i = 0; i < result_specs_.size(); ++i) {
+      TRY(check_expectation(result_specs_[i], request.entry.results[i], experiment_.params));
+    }
+    if (!launches_a_grid(experiment_.language)) return {};
+    // With no device, a compile gets as far as the rules for a launch that all devices share.
+    auto kernel = program.compile(backend_, request);
+    if (!kernel && kernel.error().kind == FailureKind::bad_input) return Failed(kernel.error());
     return {};
   }
 

@@ -1,5 +1,7 @@
 #include "core/lab/runner/outputs.h"
 
+#include <algorithm>
+
 #include "core/lab/experiment/content.h"
 
 namespace wattlab::lab {
@@ -50,6 +52,17 @@ Result<Output> examine_output(Tensor data, const ValueSpec& spec, const Params& 
   output.preview = preview_of(data);
   output.data = std::move(data);
   return output;
+}
+
+Status check_expectation(const ValueSpec& spec, const Parameter& result, const Params& params) {
+  if (!spec.expect) return {};
+  if (result.type && result.shape && std::ranges::count(*result.shape, dynamic_size) == 0) {
+    TRY(examine_output(TRY(Tensor::zeros(*result.type, *result.shape)), spec, params,
+                       result.any_sign));
+  } else if (spec.expect->kind == ContentKind::file) {
+    TRY(load_content_file(*spec.expect, params));
+  }
+  return {};
 }
 
 }  // namespace wattlab::lab

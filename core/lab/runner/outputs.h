@@ -9,4 +9,7 @@ namespace wattlab::lab {
 Result<Output> examine_output(Tensor data, const ValueSpec& spec, const Params& params,
                               bool any_sign);
 
+/// Finds what is wrong with an expectation as far as the signature tells, with no launch.
+Status check_expectation(const ValueSpec& spec, const Parameter& result, const Params& params);
+
 }  // namespace wattlab::lab
