@@ -15,7 +15,8 @@
 namespace wattlab::ui {
 namespace {
 
-constexpr std::chrono::milliseconds pause_before_compiling{300};
+/// The CUDA compiler cannot be interrupted, so an edit waits for the one before it.
+constexpr std::chrono::milliseconds wait_for_the_compiler{10};
 
 Result<lab::CompiledCudaCpp> compile_with(const Source& source, const lab::Params& params) {
   return lab::compile_cuda_cpp(TRY(lab::Substitution::apply(source, params)).source());
@@ -112,13 +113,13 @@ void PtxPanel::follow_edit() {
       result_tabs()->setCurrentWidget(live_ptx_);
     }
   }
-  // Even with no pause, the timer makes one preview of the many edits in a Replace All.
-  preview_timer_.start(is_lua() ? std::chrono::milliseconds(0) : pause_before_compiling);
+  // The timer makes one preview of the many edits in a Replace All.
+  preview_timer_.start(0);
 }
 
 void PtxPanel::start_preview() {
   if (compiling_) {
-    preview_timer_.start(pause_before_compiling);
+    preview_timer_.start(wait_for_the_compiler);
     return;
   }
   compiling_ = !is_lua();

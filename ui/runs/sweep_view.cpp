@@ -204,6 +204,7 @@ void SweepView::refresh_controls() {
   start_->setText(running_ ? "Stop" : (resumable ? "Resume" : "Start sweep"));
   start_over_->setVisible(resumable);
   bar_->setVisible(running_);
+  panel_.set_sweeping(running_);
   picture_->setEnabled(!sweep.points.empty());
 }
 

@@ -28,6 +28,13 @@ fs::path folder_of_weights(const fs::path& model) {
   return fs::is_directory(inside_package, error) ? inside_package : model;
 }
 
+bool may_overwrite(KernelPanel& panel) {
+  return QMessageBox::warning(&panel, "Changed on disk",
+                              "Another program has changed this file. Save over its changes?",
+                              QMessageBox::Save | QMessageBox::Cancel,
+                              QMessageBox::Cancel) == QMessageBox::Save;
+}
+
 bool can_save_in_place(const KernelPanel& panel) {
   const std::string& source = panel.experiment().source;
   return !is_shipped(source) && !lab::is_packaged_model(source);
@@ -62,6 +69,7 @@ bool save(KernelPanel& panel) {
     if ((panel.source_modified() || !panel.experiment_modified()) && !save_source_as(panel))
       return false;
   } else if (panel.source_modified()) {
+    if (panel.source_changed_on_disk() && !may_overwrite(panel)) return false;
     if (!succeeded(panel.save_source(panel.experiment().source), &panel, "It was not saved."))
       return false;
   }

@@ -151,7 +151,7 @@ void MainWindow::refresh_controls() {
   run_->setEnabled(ready);
   sanitize_->setEnabled(ready && panel->experiment().language != lab::Language::mil);
   profile_->setEnabled(ready && lab::launches_a_grid(panel->experiment().language));
-  stop_->setEnabled(std::ranges::any_of(panels_, &KernelPanel::busy));
+  stop_->setEnabled(std::ranges::any_of(panels_, &KernelPanel::can_stop));
   timeline_->setVisible(tabs_->currentIndex() != 0);
   refresh_devices();
 }

@@ -14,6 +14,12 @@ namespace {
 constexpr int fields_in_a_row = 3;
 constexpr const char* editing_advice = "Double-click a cell to change it.";
 
+QStringList names_to_choose_from(const std::vector<Signature>& entries) {
+  QStringList names;
+  for (const Signature& entry : entries) names << to_qt(entry.name);
+  return names.size() > 1 ? names : QStringList();
+}
+
 }  // namespace
 
 ArgumentsView::ArgumentsView(lab::Experiment& experiment)
@@ -47,12 +53,22 @@ ArgumentsView::ArgumentsView(lab::Experiment& experiment)
   });
 }
 
-void ArgumentsView::reload(const std::vector<Signature>& entries,
-                           const std::optional<Signature>& chosen) {
+void ArgumentsView::reload_table(const std::optional<Signature>& chosen) {
   model_.reload(chosen);
   advice_->set_tone(Tone::muted);
   advice_->setText(model_.rowCount() > 0 ? editing_advice
                                          : "The entry's arguments will be listed here.");
+}
+
+void ArgumentsView::show_entries(const std::vector<Signature>& entries,
+                                 const std::optional<Signature>& chosen) {
+  names_to_choose_from(entries) == entry_names_ ? reload_table(chosen) : reload(entries, chosen);
+}
+
+void ArgumentsView::reload(const std::vector<Signature>& entries,
+                           const std::optional<Signature>& chosen) {
+  reload_table(chosen);
+  entry_names_ = names_to_choose_from(entries);
 
   if (fields_ != nullptr) {
     fields_->setParent(nullptr);
@@ -63,7 +79,7 @@ void ArgumentsView::reload(const std::vector<Signature>& entries,
   grid_->setContentsMargins(0, 0, 0, 0);
   layout_->insertWidget(0, fields_);
   if (lab::launches_a_grid(experiment_.language)) add_launch_fields();
-  if (entries.size() > 1) add_entry_field(entries, chosen);
+  if (!entry_names_.isEmpty()) add_entry_field(chosen);
   for (const auto& [name, value] : experiment_.params) {
     add_text_field(to_qt(name), to_qt(lab::to_string(value)),
                    [this, key = name](const QString& text) {
@@ -102,10 +118,9 @@ void ArgumentsView::add_text_field(const QString& label, const QString& text,
   add_field(label, field);
 }
 
-void ArgumentsView::add_entry_field(const std::vector<Signature>& entries,
-                                    const std::optional<Signature>& chosen) {
+void ArgumentsView::add_entry_field(const std::optional<Signature>& chosen) {
   auto* box = new QComboBox;
-  for (const Signature& entry : entries) box->addItem(to_qt(entry.name));
+  box->addItems(entry_names_);
   box->setCurrentIndex(chosen ? box->findText(to_qt(chosen->name)) : -1);
   box->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
   connect(box, &QComboBox::textActivated, this, [this](const QString& name) {

@@ -22,6 +22,8 @@ class ArgumentsView : public QWidget {
 
   /// Call after the experiment has changed from outside.
   void reload(const std::vector<Signature>& entries, const std::optional<Signature>& chosen);
+  /// The same for a change of signature alone, which must not disturb typing in a field.
+  void show_entries(const std::vector<Signature>& entries, const std::optional<Signature>& chosen);
   /// Takes what is being typed in a cell, as pressing Enter would.
   void commit_edit();
 
@@ -29,15 +31,16 @@ class ArgumentsView : public QWidget {
   void edited();
 
  private:
+  void reload_table(const std::optional<Signature>& chosen);
   void add_field(const QString& label, QWidget* field);
   void add_text_field(const QString& label, const QString& text,
                       const std::function<void(const QString&)>& apply);
-  void add_entry_field(const std::vector<Signature>& entries,
-                       const std::optional<Signature>& chosen);
+  void add_entry_field(const std::optional<Signature>& chosen);
   void add_launch_fields();
 
   lab::Experiment& experiment_;
   ArgumentModel model_;
+  QStringList entry_names_;
   QVBoxLayout* layout_;
   QWidget* fields_ = nullptr;
   QGridLayout* grid_ = nullptr;

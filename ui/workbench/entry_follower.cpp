@@ -9,9 +9,16 @@ namespace {
 
 std::string spelling(const Signature& entry) { return to_string(entry); }
 
+/// What the signature tells is left out, so that it follows the signature through later edits.
 std::vector<lab::ValueSpec> suggest_all(const Signature& entry) {
   std::vector<lab::ValueSpec> specs;
-  std::ranges::transform(entry.parameters, std::back_inserter(specs), lab::suggest_argument);
+  for (const Parameter& parameter : entry.parameters) {
+    lab::ValueSpec& spec = specs.emplace_back(lab::suggest_argument(parameter));
+    if (parameter.type) spec.type.reset();
+    if (parameter.shape && std::ranges::count(*parameter.shape, dynamic_size) == 0)
+      spec.shape.reset();
+    if (entry.matched_by_name && parameter.passing == Passing::buffer) spec.content.emplace();
+  }
   return specs;
 }
 
@@ -33,7 +40,7 @@ bool EntryFollower::follow(lab::Experiment& experiment, const Description& descr
   if (entry_) {
     rearrange(experiment, *chosen);
   } else if (experiment.arguments.empty()) {
-    experiment.arguments = lab::match_arguments(experiment, *chosen).value_or(suggest_all(*chosen));
+    experiment.arguments = suggest_all(*chosen);
     if (lab::launches_a_grid(experiment.language) && experiment.block.empty() &&
         !chosen->parameters.empty()) {
       experiment.block = {{"256"}};
@@ -46,8 +53,10 @@ bool EntryFollower::follow(lab::Experiment& experiment, const Description& descr
 
 void EntryFollower::rearrange(lab::Experiment& experiment, const Signature& entry) {
   const std::vector<Parameter>& before = entry_->parameters;
-  const auto old =
-      lab::match_arguments(experiment, *entry_).value_or(std::vector<lab::ValueSpec>{});
+  const auto matched = lab::match_arguments(experiment, *entry_);
+  // Arguments that did not fit the old signature may be what the edit is catching up with.
+  if (!matched) return;
+  const std::vector<lab::ValueSpec>& old = *matched;
   for (std::size_t i = 0; i < old.size(); ++i) remembered_[before[i].name] = old[i];
 
   experiment.arguments = suggest_all(entry);

@@ -24,6 +24,8 @@ Syntax syntax_of(lab::Language language) {
   return by_language.at(static_cast<std::size_t>(language));
 }
 
+std::size_t hash_of(std::string_view text) { return std::hash<std::string_view>()(text); }
+
 QString file_name(const std::string& path) { return to_qt(fs::path(path).filename().string()); }
 
 /// Lets all of a panel's tabs fit in a small window.
@@ -158,6 +160,7 @@ Status KernelPanel::open(lab::Experiment experiment, const std::optional<std::st
   experiment_modified_ = false;
   text_restored_ = text && (!stored || stored->text != *text);
   line_ending_ = stored ? stored->line_ending : LineEnding::lf;
+  stored_text_hash_ = hash_of(stored ? stored->text : "");
   follower_ = {};
   ++revision_;
 
@@ -188,6 +191,7 @@ Status KernelPanel::save_source(const fs::path& path) {
     experiment_modified_ = experiment_modified_ || !experiment_.path.empty();
   }
   text_restored_ = false;
+  stored_text_hash_ = hash_of(editor_->code());
   editor_->setModified(false);
   refresh_title();
   emit changed();
@@ -201,6 +205,15 @@ Status KernelPanel::save_experiment(const fs::path& path) {
   refresh_title();
   emit changed();
   return {};
+}
+
+bool KernelPanel::source_changed_on_disk() const {
+  const Result<Source> stored = read_source(experiment_.source);
+  return stored && hash_of(stored->text) != stored_text_hash_;
+}
+
+void KernelPanel::set_sweeping(bool sweeping) {
+  if (std::exchange(sweeping_, sweeping) != sweeping) emit busy_changed(busy());
 }
 
 Source KernelPanel::source() const { return {experiment_.source, std::string(editor_->code())}; }
@@ -277,13 +290,22 @@ void KernelPanel::show_check(const lab::Run& answer) {
   if (model_text != listings.end() && editor_->length() == 0 && !source_modified()) {
     editor_->set_code(model_text->text);
   }
-  if (follower_.follow(experiment_, {answer.entries, answer.default_entry})) {
-    arguments_->reload(follower_.entries(), follower_.entry());
-  }
+  follow_signature(answer);
   listings_->show_checked_facts(answer.report.facts);
   // A run of this very text has more to say than its check.
   if (run_revision_ != revision_) show_diagnostics(answer.report.diagnostics);
   emit checked(answer);
+}
+
+void KernelPanel::follow_signature(const lab::Run& check) {
+  const bool is_an_edit = follower_.entry() && !experiment_.path.empty();
+  const std::string before = is_an_edit ? lab::format_experiment(experiment_, {}) : "";
+  if (!follower_.follow(experiment_, {check.entries, check.default_entry})) return;
+  arguments_->show_entries(follower_.entries(), follower_.entry());
+  if (is_an_edit && before != lab::format_experiment(experiment_, {})) {
+    experiment_modified_ = true;
+    refresh_title();
+  }
 }
 
 void KernelPanel::run(RunMode mode) {

@@ -39,6 +39,8 @@ class KernelPanel : public QWidget {
   Status save_source(const fs::path& path);
   Status save_experiment(const fs::path& path);
   bool source_modified() const { return text_restored_ || editor_->isModified(); }
+  /// Whether another program has written the source since it was opened or saved here.
+  bool source_changed_on_disk() const;
   bool experiment_modified() const { return experiment_modified_; }
 
   Workspace& workspace() const { return workspace_; }
@@ -60,6 +62,9 @@ class KernelPanel : public QWidget {
   void start(lab::Job job);
   void stop();
   bool busy() const { return runs_.busy(); }
+  /// A sweep is not a run of the panel's own, but Stop ends it too.
+  void set_sweeping(bool sweeping);
+  bool can_stop() const { return busy() || sweeping_; }
 
   /// The tabs on the right. Arguments, Output and Code are there from the start.
   QTabWidget* result_tabs() const { return result_tabs_; }
@@ -92,6 +97,7 @@ class KernelPanel : public QWidget {
   void refresh_title();
   void check();
   void show_check(const lab::Run& check);
+  void follow_signature(const lab::Run& check);
   void show_answer(const lab::Run& run);
   void finish_run(const lab::Run& run);
   void show_diagnostics(const Diagnostics& diagnostics);
@@ -100,6 +106,8 @@ class KernelPanel : public QWidget {
   Workspace& workspace_;
   lab::Experiment experiment_;
   LineEnding line_ending_ = LineEnding::lf;
+  std::size_t stored_text_hash_ = 0;
+  bool sweeping_ = false;
   bool experiment_modified_ = false;
   bool text_restored_ = false;
   std::string chosen_device_;

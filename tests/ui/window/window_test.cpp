@@ -4,6 +4,7 @@
 #include <QLineEdit>
 #include <QListWidget>
 #include <QMessageBox>
+#include <QPointer>
 #include <QPushButton>
 #include <QSignalSpy>
 #include <QTableView>
@@ -63,6 +64,10 @@ class WindowTest : public QObject {
 
   void wait_for_the_run() const { QTRY_VERIFY_WITH_TIMEOUT(!panel().busy(), patience_ms); }
 
+  void wait_for_the_check() const {
+    QVERIFY(QSignalSpy(&panel(), &KernelPanel::checked).wait(patience_ms));
+  }
+
   void run() const {
     click("run");
     wait_for_the_run();
@@ -70,7 +75,7 @@ class WindowTest : public QObject {
 
   void open(const fs::path& file) const {
     VERIFY_OK(window_->open(file));
-    QVERIFY(QSignalSpy(&panel(), &KernelPanel::checked).wait(patience_ms));
+    wait_for_the_check();
   }
 
   void open_ptx(const std::string& body) const {
@@ -165,8 +170,37 @@ class WindowTest : public QObject {
     const QAbstractItemModel& arguments = *part<QTableView>("arguments").model();
     QTRY_COMPARE_WITH_TIMEOUT(arguments.rowCount(), 2, patience_ms);
     QCOMPARE(arguments.index(0, 0).data().toString(), "gain");
+    QVERIFY(panel().experiment_modified());
     run();
     QCOMPARE(verdict(), "✓ matches");
+  }
+
+  void a_signature_that_catches_up_keeps_the_arguments() {
+    scratch_.write("k.ptx", ptx_kernel(stores_index));
+    open(scratch_.write("k.toml", std::string(ptx_experiment) + "[[arg]]\nvalue = 1"));
+    retype(".param .u64 y", ".param .u64 y, .param .u32 v");
+    wait_for_the_check();
+    run();
+    QCOMPARE(verdict(), "✓ matches");
+  }
+
+  void inferred_shapes_follow_a_parameter_as_it_is_typed() {
+    scratch_.write("f.mlir", "func.func @f(%m: memref<${n}xf32>) { return }");
+    open(scratch_.write("f.toml", "source = 'f.mlir'\n[params]\nn = 1"));
+    const QPointer field = &part<QLineEdit>("n");
+    QTest::keyClick(field, Qt::Key_End);
+    QTest::keyClicks(field, "2");
+    wait_for_the_check();
+    QVERIFY(field && field == &part<QLineEdit>("n"));
+    run();
+    QCOMPARE(part<QTableView>("values").model()->rowCount(), 3);
+  }
+
+  void a_change_on_disk_is_noticed() {
+    open_ptx(stores_index);
+    QVERIFY(!panel().source_changed_on_disk());
+    scratch_.write("k.ptx", "// from elsewhere");
+    QVERIFY(panel().source_changed_on_disk());
   }
 
   void an_error_shows_in_the_margin_while_typing() {
