@@ -6,6 +6,7 @@
 #include "core/jit/mlir/grid.h"
 #include "core/jit/mlir/host/code_cache.h"
 #include "core/jit/mlir/pipeline.h"
+#include "core/jit/mlir/sizes.h"
 
 namespace wattlab::jit {
 namespace {
@@ -85,9 +86,10 @@ class Compilation {
     if (passes.has("gpu.")) plan.tuned = false;
     if (passes.has("gpu.") || device_.takes_linalg) plan.threads = 1;
 
-    may_retry_ = plan.tuned || plan.threads > 1;
     lower_to_linalg(passes, plan);
-    // TOSA, and arithmetic on dynamic tensors, tell their work only once they are linalg.
+    // TOSA, and arithmetic on dynamic tensors, tell their sizes and work only once they are linalg.
+    if (passes.ok()) TRY(check_sizes(*module, abi.name, request_.arguments, messages_));
+    may_retry_ = plan.tuned || plan.threads > 1;
     if (passes.ok() && report_.facts.size() < 2) count(*module);
     lower(passes, plan, device_.takes_linalg);
     if (options.listings && passes.ok()) report_.listings.push_back({"MLIR", print(*module)});
@@ -134,8 +136,9 @@ class Compilation {
     if (options.object_file) {
       entry->setAttr("llvm.emit_c_interface", mlir::UnitAttr::get(&context_));
     }
+    // Before the user's schedule, whose tiles would hide a disagreement.
+    TRY(check_sizes(module, abi.name, request_.arguments, messages_));
     count(module);
-
     return abi;
   }
 

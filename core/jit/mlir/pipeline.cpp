@@ -1,6 +1,7 @@
 #include "core/jit/mlir/pipeline.h"
 
 #include <mlir/AsmParser/AsmParser.h>
+#include <mlir/Dialect/Bufferization/IR/Bufferization.h>
 #include <mlir/Dialect/ControlFlow/IR/ControlFlowOps.h>
 #include <mlir/Dialect/Func/IR/FuncOps.h>
 #include <mlir/Dialect/Linalg/Transforms/Transforms.h>
@@ -13,6 +14,7 @@
 
 #include "core/base/text.h"
 #include "core/jit/mlir/host/runtime.h"
+#include "core/jit/mlir/sanitize.h"
 
 namespace wattlab::jit {
 namespace {
@@ -56,13 +58,51 @@ void interpret(mlir::ModuleOp script, mlir::ModuleOp payload) {
   }
 }
 
+/// Upstream expands a softmax only on tensors. The result is copied, so it may replace the input.
+linalg::SoftmaxOp on_tensors(mlir::IRRewriter& rewriter, linalg::SoftmaxOp softmax) {
+  namespace bufferization = mlir::bufferization;
+  const mlir::Location at = softmax.getLoc();
+  const mlir::Value from = softmax.getInput();
+  const mlir::Value to = softmax.getOutput();
+  const mlir::Value input = bufferization::ToTensorOp::create(
+      rewriter, at, memref::getTensorTypeFromMemRefType(from.getType()), from, true, false);
+  const mlir::Value space = mlir::tensor::EmptyOp::create(
+      rewriter, at, memref::getMixedSizes(rewriter, at, to), mlir::getElementTypeOrSelf(to));
+  auto result = linalg::SoftmaxOp::create(rewriter, at, space.getType(), input, space,
+                                          softmax.getDimension());
+  bufferization::MaterializeInDestinationOp::create(rewriter, at, mlir::Type(),
+                                                    result->getResult(0), to, false, true);
+  rewriter.eraseOp(softmax);
+  rewriter.setInsertionPoint(result);
+  return result;
+}
+
+/// LLVM aborts on them where the processor has none.
+void refuse_scalable_vectors(Passes& passes) {
+  const auto is_scalable = [](mlir::Type type) {
+    const auto vector = mlir::dyn_cast<mlir::VectorType>(type);
+    return vector && vector.isScalable();
+  };
+  passes.module().walk<mlir::WalkOrder::PreOrder>([&](mlir::Operation* operation) {
+    if (llvm::none_of(operation->getResultTypes(), is_scalable) &&
+        !operation->getName().getStringRef().ends_with(".vscale")) {
+      return mlir::WalkResult::advance();
+    }
+    passes.apply("wattlab-check-vector-sizes", [&](mlir::ModuleOp) {
+      operation->emitError("scalable vectors are not supported; give the vector a fixed size");
+    });
+    return mlir::WalkResult::interrupt();
+  });
+}
+
 /// Expands the linalg operations that have no lowering of their own.
 void decompose(mlir::ModuleOp module) {
   mlir::IRRewriter rewriter(module.getContext());
   for (auto softmax : collect<linalg::SoftmaxOp>(module)) {
     rewriter.setInsertionPoint(softmax);
+    if (softmax.hasPureBufferSemantics()) softmax = on_tensors(rewriter, softmax);
     if (!softmax.hasPureTensorSemantics()) {
-      softmax.emitError("linalg.softmax can be lowered only on tensors");
+      softmax.emitError("linalg.softmax needs two tensors or two memrefs");
     } else if (const auto values = softmax.decomposeOperation(rewriter); mlir::succeeded(values)) {
       rewriter.replaceOp(softmax, *values);
     }
@@ -158,15 +198,6 @@ bool can_track_ownership(mlir::ModuleOp module) {
   mlir::PassManager manager(module.getContext());
   return mlir::succeeded(mlir::parsePassPipeline("ownership-based-buffer-deallocation", manager)) &&
          mlir::succeeded(manager.run(*trial));
-}
-
-/// A generated message is a heading, "^ cause" and the location. Only the cause is kept.
-void shorten_checks(mlir::ModuleOp module) {
-  for (auto check : collect<mlir::cf::AssertOp>(module)) {
-    if (check.getMsg().starts_with("ERROR: Runtime op verification failed")) {
-      check.setMsg(check.getMsg().split("^ ").second.split('\n').first);
-    }
-  }
 }
 
 /// Upstream's own assertions print and abort. These stop the launch and name the line.
@@ -267,6 +298,7 @@ bool apply_schedule(Passes& passes, const MlirOptions& options) {
 void lower_to_linalg(Passes& passes, const Plan& plan) {
   if (!plan.entry.empty()) keep_only_entry_public(passes.module(), plan.entry);
   passes.run("symbol-dce");
+  refuse_scalable_vectors(passes);
   passes.run_for("tosa.",
                  "func.func(tosa-to-scf,tosa-to-linalg-named,tosa-to-linalg,tosa-to-tensor,"
                  "tosa-to-arith{include-apply-rescale})");
@@ -276,10 +308,7 @@ void lower_to_linalg(Passes& passes, const Plan& plan) {
   passes.run_for("tensor.pad", "convert-tensor-to-linalg");
   passes.run("convert-elementwise-to-linalg");
   // Before anything is folded, which could hide an access that is out of bounds.
-  if (plan.sanitize) {
-    passes.run("generate-runtime-verification{verbose-level=0}");
-    shorten_checks(passes.module());
-  }
+  if (plan.sanitize) add_bounds_checks(passes);
   passes.run("canonicalize");
 }
 

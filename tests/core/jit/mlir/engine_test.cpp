@@ -238,6 +238,10 @@ class EngineTest : public QObject {
         << "func.func @f() {\n  %t = async.execute { async.yield }\n  async.await %t : "
            "!async.token\n  return }"
         << "k.mlir:2:8: error: the default pipeline cannot lower this async.execute";
+    QTest::newRow("scalable vector")
+        << "func.func @f() {\n  %v = arith.constant dense<1.0> : vector<[4]xf32>\n"
+           "  vector.print %v : vector<[4]xf32>\n  return }"
+        << "k.mlir:2:8: error: scalable vectors are not supported";
     QTest::newRow("deep") << QString(100000, '[') << "k.mlir:1:257: error: brackets nest";
     QTest::newRow("missing argument") << doubling << "twice takes 1 argument, but has 0";
   }
