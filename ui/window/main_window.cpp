@@ -34,7 +34,10 @@ bool select_tab(QTabWidget& tabs, const QString& title) {
 
 }  // namespace
 
-MainWindow::MainWindow() : tabs_(new QTabWidget), timeline_(new Timeline(sampler_)) {
+MainWindow::MainWindow(telemetry::SamplerOptions sampling)
+    : sampler_(std::make_shared<telemetry::Sampler>(std::move(sampling))),
+      tabs_(new QTabWidget),
+      timeline_(new Timeline(sampler_)) {
   setWindowTitle("Wattlab");
   setWindowIcon(application_icon());
   setAcceptDrops(true);

@@ -18,7 +18,7 @@ class MainWindow : public QMainWindow {
   Q_OBJECT
 
  public:
-  MainWindow();
+  explicit MainWindow(telemetry::SamplerOptions sampling = {});
   ~MainWindow() override;
 
   /// Opens a file in the panel for its language and shows that panel. Null if the user chose to
@@ -56,7 +56,7 @@ class MainWindow : public QMainWindow {
   void refresh_controls();
   void refresh_devices();
 
-  std::shared_ptr<telemetry::Sampler> sampler_ = std::make_shared<telemetry::Sampler>();
+  std::shared_ptr<telemetry::Sampler> sampler_;
   Workspace workspace_;
   QTabWidget* tabs_;
   Timeline* timeline_;

@@ -1,5 +1,5 @@
-// The processor time of `wattlab monitor` and of the Monitor tab, beside btop. All run at once, at
-// the same interval, and start-up is left out. The tab draws on $DISPLAY, or else offscreen.
+// The processor time of `wattlab monitor` and of the window, beside btop. All run at once, at
+// the same interval, and start-up is left out. The window draws on $DISPLAY, or else offscreen.
 #include <fcntl.h>
 #include <pty.h>
 #include <sys/wait.h>
@@ -11,7 +11,7 @@
 
 #include "core/base/process.h"
 #include "core/base/text.h"
-#include "ui/monitor/monitor_tab.h"
+#include "ui/window/main_window.h"
 
 using namespace wattlab;
 
@@ -54,14 +54,13 @@ class Watched {
   Descriptor terminal_;
 };
 
-int show_tab(int argc, char** argv) {
+int show_window(int argc, char** argv) {
   if (qEnvironmentVariableIsEmpty("DISPLAY")) qputenv("QT_QPA_PLATFORM", "offscreen");
   const QApplication application(argc, argv);
   const Seconds interval(parse_double(argv[2]).value_or(100) / 1e3);
-  ui::MonitorTab tab(std::make_shared<telemetry::Sampler>(telemetry::SamplerOptions{interval}));
-  tab.resize(1280, 800);
-  tab.show();
-  if (std::string_view(argv[1]) == "--hidden") tab.hide();
+  ui::MainWindow window({interval});
+  window.show();
+  if (std::string_view(argv[1]) == "--hidden") window.hide();
   QApplication::setQuitOnLastWindowClosed(false);
   return QApplication::exec();
 }
@@ -74,10 +73,10 @@ void compare(const fs::path& btop, const std::string& interval, Seconds length) 
   qputenv("XDG_CONFIG_HOME", settings.path().c_str());
   qputenv("LANG", "C.UTF-8");
   const fs::path self = program_folder() / "bench_monitor_cost";
-  constexpr std::array names{"btop", "wattlab monitor", "Monitor tab", "hidden tab"};
+  constexpr std::array names{"btop", "wattlab monitor", "window", "hidden window"};
   const std::array<Watched, 4> all{
       Watched({btop}), Watched({program_folder() / "wattlab", "monitor", "--interval", interval}),
-      Watched({self, "--tab", interval}), Watched({self, "--hidden", interval})};
+      Watched({self, "--shown", interval}), Watched({self, "--hidden", interval})};
   const auto run_for = [&](Seconds time) {
     for (const Instant start = Clock::now(); elapsed_since(start) < time;) {
       std::ranges::for_each(all, &Watched::drain);
@@ -100,7 +99,7 @@ void compare(const fs::path& btop, const std::string& interval, Seconds length) 
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (argc == 3) return show_tab(argc, argv);
+  if (argc == 3) return show_window(argc, argv);
   const std::optional<fs::path> btop = find_program("btop");
   if (!btop) {
     fmt::print("skipped: btop is not installed\n");
