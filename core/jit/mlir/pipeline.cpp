@@ -1,6 +1,7 @@
 #include "core/jit/mlir/pipeline.h"
 
 #include <mlir/AsmParser/AsmParser.h>
+#include <mlir/Dialect/Arith/Utils/Utils.h>
 #include <mlir/Dialect/Bufferization/IR/Bufferization.h>
 #include <mlir/Dialect/ControlFlow/IR/ControlFlowOps.h>
 #include <mlir/Dialect/Func/IR/FuncOps.h>
@@ -15,6 +16,7 @@
 #include "core/base/text.h"
 #include "core/jit/mlir/host/runtime.h"
 #include "core/jit/mlir/sanitize.h"
+#include "core/jit/mlir/tune/nest.h"
 
 namespace wattlab::jit {
 namespace {
@@ -200,6 +202,37 @@ bool can_track_ownership(mlir::ModuleOp module) {
          mlir::succeeded(manager.run(*trial));
 }
 
+/// Upstream's lowering of `expand_shape` crashes where one dimension becomes several dynamic ones.
+void split_dimensions(mlir::ModuleOp module) {
+  for (auto expand : collect<memref::ExpandShapeOp>(module)) {
+    const mlir::MemRefType type = expand.getResultType();
+    if (type.getNumDynamicDims() <= expand.getSrcType().getNumDynamicDims()) continue;
+    mlir::ImplicitLocOpBuilder code(expand.getLoc(), expand);
+    const auto as_typed = [&](std::int64_t fixed, mlir::Value computed) -> mlir::OpFoldResult {
+      if (mlir::ShapedType::isDynamic(fixed)) return computed;
+      return code.getIndexAttr(fixed);
+    };
+    auto source = memref::ExtractStridedMetadataOp::create(code, expand.getSrc());
+    const auto [fixed_strides, fixed_offset] = type.getStridesAndOffset();
+    auto sizes = expand.getMixedOutputShape();
+    llvm::SmallVector<mlir::OpFoldResult> strides(sizes.size());
+    for (const auto [from, group] : llvm::enumerate(expand.getReassociationIndices())) {
+      mlir::Value stride = source.getStrides()[from];
+      for (const std::int64_t axis : llvm::reverse(group)) {
+        const mlir::Value size =
+            mlir::getValueOrCreateConstantIndexOp(code, code.getLoc(), sizes[axis]);
+        sizes[axis] = as_typed(type.getDimSize(axis), size);
+        strides[axis] = as_typed(fixed_strides[axis], stride);
+        stride = mlir::arith::MulIOp::create(code, stride, size);
+      }
+    }
+    expand->replaceAllUsesWith(memref::ReinterpretCastOp::create(
+        code, type, source.getBaseBuffer(), as_typed(fixed_offset, source.getOffset()), sizes,
+        strides));
+    expand.erase();
+  }
+}
+
 /// Upstream's own assertions print and abort. These stop the launch and name the line.
 Diagnostics number_checks(mlir::ModuleOp module, const Messages& messages) {
   auto builder = mlir::OpBuilder::atBlockEnd(module.getBody());
@@ -339,6 +372,7 @@ void lower_to_loops(Passes& passes) {
   if (piles_up && can_track_ownership(passes.module())) passes.run("buffer-deallocation-pipeline");
   passes.run_for("bufferization.", "convert-bufferization-to-memref");
   passes.run_for("linalg.", "convert-linalg-to-loops");
+  if (passes.has("memref.expand_shape")) passes.apply("wattlab-split-dimensions", split_dimensions);
 }
 
 Diagnostics lower_to_llvm(Passes& passes, const Plan& plan) {
@@ -350,6 +384,11 @@ Diagnostics lower_to_llvm(Passes& passes, const Plan& plan) {
   }
   passes.run_for("memref.realloc", "expand-realloc");
   passes.run_for("memref.reshape", "memref-expand");
+  // Upstream's function for strided copies reads 64-bit descriptors.
+  if (plan.index_bits == 32 && passes.has("memref.copy")) {
+    passes.apply("wattlab-copies-to-linalg", copies_to_linalg);
+    passes.run("convert-linalg-to-loops");
+  }
   passes.run("expand-strided-metadata,lower-affine");
 
   Diagnostics checks;

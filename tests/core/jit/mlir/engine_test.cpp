@@ -137,6 +137,22 @@ class EngineTest : public QObject {
            })",
         {tensor_of(f32, {2, 3}, {1, 2, 3, 4, 5, 6})},
         {{1, 2, 3, 4, 5, 6}, {2, 5}}};
+    QTest::newRow("strided copy") << Case{
+        R"(func.func @f(%m: memref<2x2xf32>, %x: memref<2xf32>) {
+             %v = memref.subview %m[0, 1] [2, 1] [1, 1] : memref<2x2xf32> to memref<2xf32, strided<[2], offset: 1>>
+             memref.copy %x, %v : memref<2xf32> to memref<2xf32, strided<[2], offset: 1>>
+             return
+           })",
+        {tensor_of(f32, {2, 2}, {1, 2, 3, 4}), floats({8, 9})},
+        {{1, 8, 3, 9}, {8, 9}}};
+    QTest::newRow("one dimension into two dynamic ones") << Case{
+        R"(func.func @f(%x: tensor<?xf32>, %rows: index, %columns: index) -> tensor<?xf32> {
+             %m = tensor.expand_shape %x [[0, 1]] output_shape [%rows, %columns] : tensor<?xf32> into tensor<?x?xf32>
+             %v = tensor.extract_slice %m[0, 1] [%rows, 1] [1, 1] : tensor<?x?xf32> to tensor<?xf32>
+             return %v : tensor<?xf32>
+           })",
+        {floats({1, 2, 3, 4, 5, 6}), number(i64, 2), number(i64, 3)},
+        {{2, 5}}};
     QTest::newRow("unranked") << Case{
         R"(func.func @f(%m: memref<*xf32>) -> f32 {
              %c1 = arith.constant 1 : index
@@ -210,7 +226,8 @@ class EngineTest : public QObject {
   void computes() {
     QFETCH(Case, given);
     for (const MlirOptions& options :
-         {MlirOptions{}, MlirOptions{.opt_level = 0}, MlirOptions{.index_bits = 32}}) {
+         {MlirOptions{}, MlirOptions{.opt_level = 0}, MlirOptions{.index_bits = 32},
+          MlirOptions{.opt_level = 0, .index_bits = 32}}) {
       const auto outputs =
           run_mlir(compiler_, given.text, given.arguments, {.threads = 2, .mlir = options});
       VERIFY_OK(outputs);
