@@ -128,7 +128,12 @@ int guard_search(lua_State* lua, Search kind) {
   search.plain = kind == Search::find &&
                  (lua_toboolean(lua, 4) != 0 ||
                   search.pattern.find_first_of("^$*+?.([%-") == std::string_view::npos);
-  rehearse(search, [lua] { Sandbox::of(lua).check_time(lua); });
+  const std::size_t matches = rehearse(search, [lua] { Sandbox::of(lua).check_time(lua); });
+  // The rehearsal only counts the work of replacing, so it can end in time where gsub would not.
+  constexpr std::size_t max_replacement_steps = std::size_t{1} << 28;
+  if (matches > 0 && search.steps_per_match > max_replacement_steps / matches) {
+    return luaL_error(lua, "so many long replacements would run past the time limit");
+  }
   return call_original(lua);
 }
 

@@ -57,6 +57,7 @@ class SandboxTest : public QObject {
     add_row("gmatch", "for _ in ('a'):rep(80):gmatch(('a?'):rep(80) .. 'b') do end", time);
     add_row("gsub", "local s = ('('):rep(2e6) s:gsub('%b()', '')", time);
     add_row("replacement", "local s = ('a'):rep(1e6) s:gsub('', ('%0'):rep(1e6))", time);
+    add_row("replacement that is quick to count", "local s = ('a'):rep(1e4) s:gsub('', ('%0'):rep(1e6))", "long replacements");
     add_row("plain find", "local s = ('a'):rep(2e6) s:find(s:sub(1e6) .. 'b', 1, true)", time);
     add_row("long comparisons", "local s = ('\\0'):rep(1e6) while s <= s do end", time);
     add_row("move", "table.move({}, 1, 1 << 60, 2)", "can be moved");
