@@ -1,0 +1,104 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/base/process.h"
+#include "core/lab/study/contest.h"
+#include "core/lab/study/roofline.h"
+#include "core/lab/study/sweep.h"
+#include "core/lab/study/usage.h"
+#include "core/telemetry/history/series.h"
+
+namespace wattlab::session {
+
+using telemetry::TimeRange;
+using telemetry::Timestamp;
+
+/// Where a session came from. What is not known is empty.
+struct Origin {
+  std::string wattlab_version;
+  std::string host;
+  /// Such as "Linux 6.1.0 x86_64".
+  std::string system;
+  /// The command that recorded it, or the log that it was imported from.
+  std::string description;
+};
+
+/// One device's samples, in order of time.
+struct DeviceLog {
+  telemetry::DeviceInfo info;
+  std::vector<Timestamp> times;
+  /// A value for each time, NaN where there was none. A metric that was never read has no column.
+  std::map<telemetry::Metric, std::vector<double>> columns;
+  /// The indices of the samples that follow a stretch of which nothing is known, ascending.
+  std::vector<std::size_t> gaps;
+  /// Why readings are missing, as last reported.
+  std::map<telemetry::Metric, telemetry::Absence> absences;
+};
+
+struct StoredRun {
+  /// From 1, in the order of recording.
+  int number = 0;
+  std::string name;
+  TimeRange time;
+  /// Its text is the source as it was run, except for a packaged model.
+  lab::Job job;
+  /// Without tensors and listings. Its instants mean nothing.
+  lab::Run run;
+};
+
+struct StoredSweep {
+  std::string name;
+  TimeRange time;
+  lab::Job job;
+  lab::Sweep sweep;
+};
+
+struct StoredContest {
+  std::array<std::string, 2> names;
+  TimeRange time;
+  std::array<lab::Job, 2> jobs;
+  lab::Contest contest;
+};
+
+/// What `wattlab exec` measured.
+struct StoredProgram {
+  Command command;
+  TimeRange time;
+  Exit exit;
+  lab::Usage usage;
+};
+
+struct Note {
+  Timestamp time;
+  std::string text;
+};
+
+/// All that a `.wattlab` file holds.
+struct Session {
+  Origin origin;
+  std::vector<DeviceLog> devices;
+  std::vector<StoredRun> runs;
+  std::vector<StoredSweep> sweeps;
+  std::vector<StoredContest> contests;
+  std::vector<StoredProgram> programs;
+  std::vector<lab::Roofs> roofs;
+  std::vector<Note> notes;
+};
+
+/// A part of a session. By default it is the whole.
+struct Selection {
+  std::optional<TimeRange> range;
+  /// Run numbers. Without a range, the readings are those from the first of them to the last.
+  std::vector<int> runs;
+};
+
+/// From the earliest sample or event to the latest.
+std::optional<TimeRange> extent(const Session& session);
+/// Fails if a run does not exist, or if the part holds nothing.
+Result<Session> select(Session session, const Selection& selection);
+
+}  // namespace wattlab::session
