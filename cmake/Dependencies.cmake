@@ -5,11 +5,22 @@ find_package(tl-expected REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(CLI11 REQUIRED)
+find_package(SQLite3 REQUIRED)
 find_package(Qt6 REQUIRED COMPONENTS Widgets PrintSupport Svg Test)
 find_package(MLIR CONFIG REQUIRED HINTS /usr/lib/llvm-22/lib/cmake/mlir)
 
 # Qt6::Test also defines each test's own folder, which would rule out a shared precompiled header.
 set_property(TARGET Qt6::Test PROPERTY INTERFACE_COMPILE_DEFINITIONS QT_TESTLIB_LIB)
+
+# Debian builds cpp-httplib as a library, and others ship its header alone.
+add_library(wattlab_httplib INTERFACE)
+pkg_check_modules(HTTPLIB QUIET IMPORTED_TARGET cpp-httplib)
+if(HTTPLIB_FOUND)
+  target_link_libraries(wattlab_httplib INTERFACE PkgConfig::HTTPLIB)
+else()
+  find_path(HTTPLIB_INCLUDE_DIR httplib.h REQUIRED)
+  target_include_directories(wattlab_httplib SYSTEM INTERFACE ${HTTPLIB_INCLUDE_DIR})
+endif()
 
 add_library(wattlab_llvm INTERFACE)
 target_include_directories(wattlab_llvm SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS})

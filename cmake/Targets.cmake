@@ -38,3 +38,17 @@ function(wattlab_program name)
   add_executable(${name})
   wattlab_configure_target(${name} std ${ARGN})
 endfunction()
+
+# wattlab_module(NAME SOURCES ... USES ...) makes lib/wattlab/NAME.so, which `wattlab` loads only
+# when it needs it. It is for libraries that a bare server may lack. The two sides may each have
+# their own C++ library, so only C types pass between them.
+function(wattlab_module name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;USES" ${ARGN})
+  add_library(wattlab_module_${name} MODULE ${ARG_SOURCES})
+  target_include_directories(wattlab_module_${name} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(wattlab_module_${name} PRIVATE ${ARG_USES})
+  set_target_properties(wattlab_module_${name} PROPERTIES
+    PREFIX "" SUFFIX .so OUTPUT_NAME ${name}
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/wattlab)
+  set_property(GLOBAL APPEND PROPERTY WATTLAB_MODULES wattlab_module_${name})
+endfunction()
