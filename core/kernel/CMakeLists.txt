@@ -1,3 +1,3 @@
 wattlab_library(wattlab_kernel
-  SOURCES report.cpp signature.cpp
+  SOURCES launch_limits.cpp report.cpp signature.cpp
   USES wattlab_tensor)

@@ -1,30 +1,14 @@
 #include "core/lab/front_end/ptx/launch_rules.h"
 
 #include "core/base/text.h"
+#include "core/kernel/launch_limits.h"
 
 namespace wattlab::lab {
 namespace {
 
-constexpr std::uint64_t max_block_threads = 1024;
-constexpr Dim3 max_block{1024, 1024, 64};
-constexpr Dim3 max_grid{2147483647, 65535, 65535};
-
-std::string spelled(Dim3 size) { return fmt::format("[{}, {}, {}]", size.x, size.y, size.z); }
-
 Dim3 extent_of(const ptx::Tuning& tuning) {
   const auto value = [&](std::size_t i) { return i < tuning.values.size() ? tuning.values[i] : 1; };
   return {value(0), value(1), value(2)};
-}
-
-Status check_extent(std::string_view name, Dim3 size, Dim3 limit) {
-  if (size.x == 0 || size.y == 0 || size.z == 0) {
-    return fail("the {} {} is empty; each dimension must be at least 1", name, spelled(size));
-  }
-  if (size.x > limit.x || size.y > limit.y || size.z > limit.z) {
-    return fail("the {} {} is too large; its dimensions may be at most {}", name, spelled(size),
-                spelled(limit));
-  }
-  return {};
 }
 
 Result<const ptx::Function*> find_entry(const ptx::Module& module, std::string_view name) {
@@ -43,12 +27,7 @@ Status check_shape(const ptx::Module& module, std::string_view entry, const Laun
     return fail(module.at(module.target_position),
                 "only 64-bit modules run; put '.address_size 64' after .target");
   }
-  TRY(at(place, check_extent("grid", shape.grid, max_grid)));
-  TRY(at(place, check_extent("block", block, max_block)));
-  if (block.volume() > max_block_threads) {
-    return fail(place, "the block {} is too large: it has {} threads, and the limit is {}",
-                spelled(block), block.volume(), max_block_threads);
-  }
+  TRY(at(place, check_launch_limits(shape)));
   if (const auto* rule = function.tuning("reqntid"); rule != nullptr && extent_of(*rule) != block) {
     return fail(module.at(rule->position), ".reqntid requires the block {}, but the launch has {}",
                 spelled(extent_of(*rule)), spelled(block));

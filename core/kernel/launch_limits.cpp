@@ -1,0 +1,35 @@
+#include "core/kernel/launch_limits.h"
+
+namespace wattlab {
+namespace {
+
+constexpr std::uint64_t max_block_threads = 1024;
+constexpr Dim3 max_block{1024, 1024, 64};
+constexpr Dim3 max_grid{2147483647, 65535, 65535};
+
+Status check_extent(std::string_view name, Dim3 size, Dim3 limit) {
+  if (size.x == 0 || size.y == 0 || size.z == 0) {
+    return fail("the {} {} is empty; each dimension must be at least 1", name, spelled(size));
+  }
+  if (size.x > limit.x || size.y > limit.y || size.z > limit.z) {
+    return fail("the {} {} is too large; its dimensions may be at most {}", name, spelled(size),
+                spelled(limit));
+  }
+  return {};
+}
+
+}  // namespace
+
+std::string spelled(Dim3 size) { return fmt::format("[{}, {}, {}]", size.x, size.y, size.z); }
+
+Status check_launch_limits(const LaunchShape& shape) {
+  TRY(check_extent("grid", shape.grid, max_grid));
+  TRY(check_extent("block", shape.block, max_block));
+  if (shape.block.volume() > max_block_threads) {
+    return fail("the block {} is too large: it has {} threads, and the limit is {}",
+                spelled(shape.block), shape.block.volume(), max_block_threads);
+  }
+  return {};
+}
+
+}  // namespace wattlab
