@@ -5,7 +5,8 @@ add_subdirectory(measure)
 # The side that hands out jobs.
 wattlab_library(wattlab_lab PCH json
   SOURCES devices.cpp lab.cpp run.cpp run_json.cpp run_text.cpp
-          runner/frame.cpp runner/runner_process.cpp runner/wire.cpp runner/worker.cpp
+          runner/answer.cpp runner/frame.cpp runner/runner_process.cpp runner/untrusted.cpp
+          runner/wire.cpp runner/worker.cpp
   USES wattlab_backend wattlab_experiment wattlab_measure
   PRIVATE wattlab_backend_ane wattlab_backend_cuda)
 
@@ -17,3 +18,4 @@ wattlab_library(wattlab_runner
           wattlab_front_end_mlir wattlab_front_end_ptx)
 
 add_subdirectory(study)
+add_subdirectory(remote)

@@ -57,7 +57,20 @@ std::vector<ComputeDevice> find_devices() {
   return devices;
 }
 
+std::string_view host_of(std::string_view device) {
+  return is_remote(device) ? device.substr(0, device.find('/')) : std::string_view();
+}
+
+std::string_view without_host(std::string_view device) {
+  return is_remote(device) ? device.substr(device.find('/') + 1) : device;
+}
+
+std::string with_host(std::string_view host, std::string_view device) {
+  return host.empty() ? std::string(device) : fmt::format("{}/{}", host, device);
+}
+
 std::vector<Language> languages_of(std::string_view device) {
+  device = without_host(device);
   if (device == "cpu") return {ptx, lua, cuda_cpp, mil, mlir};
   const Accelerator* accelerator = accelerator_of(device);
   if (accelerator == nullptr) return {};
@@ -78,6 +91,15 @@ std::string best_device(Language language) {
     }
   }
   return "cpu";
+}
+
+std::string best_device(Language language, std::span<const ComputeDevice> devices) {
+  const auto found = std::ranges::find_if(devices, [&](const ComputeDevice& device) {
+    const Accelerator* accelerator = accelerator_of(device.id);
+    return accelerator != nullptr && device.unavailable_reason.empty() &&
+           std::ranges::count(accelerator->native, language) > 0;
+  });
+  return found == devices.end() ? "cpu" : found->id;
 }
 
 Result<std::string> parse_device(std::string_view text) {

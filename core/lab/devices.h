@@ -15,11 +15,20 @@ inline constexpr std::string_view no_device = "none";
 /// keep it off the UI thread.
 std::vector<ComputeDevice> find_devices();
 
+/// In the window, a device of another machine has an id such as "node7/cuda:0".
+inline bool is_remote(std::string_view device) { return device.find('/') != device.npos; }
+/// Empty for a device of this machine.
+std::string_view host_of(std::string_view device);
+std::string_view without_host(std::string_view device);
+std::string with_host(std::string_view host, std::string_view device);
+
 std::vector<Language> languages_of(std::string_view device);
 bool can_run(std::string_view device, Language language);
 
 /// An accelerator that takes the language as it is, if one is present, and otherwise `cpu`.
 std::string best_device(Language language);
+/// The same choice among the devices of another machine.
+std::string best_device(Language language, std::span<const ComputeDevice> devices);
 /// The device's proper id, such as "cuda:0" for "CUDA".
 Result<std::string> parse_device(std::string_view text);
 

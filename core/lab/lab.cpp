@@ -10,7 +10,10 @@ namespace {
 
 Result<std::string> choose_device(const Job& job) {
   const Language language = job.experiment.language;
-  if (job.task == Task::check || job.task == Task::generate_ptx) {
+  const bool only_reads = job.task == Task::check || job.task == Task::generate_ptx;
+  // Reading needs no device, except that the CUDA compiler is usually where the card is.
+  if (is_remote(job.device) && (!only_reads || language == Language::cuda_cpp)) return job.device;
+  if (only_reads) {
     return language == Language::mlir ? "cpu" : std::string(no_device);
   }
   if (job.options.profile && !launches_a_grid(language)) {
@@ -94,10 +97,35 @@ void Lab::dispatch(Submission submission) {
     submission.done({.status = RunStatus::cancelled});
     return;
   }
-  const Command command = runner_command(submission.job);
-  std::unique_ptr<Worker>& worker = workers_[command];
-  if (!worker) worker = std::make_unique<Worker>(command);
+  const Job& job = submission.job;
+  const bool elsewhere = is_remote(job.device);
+  const Command key =
+      elsewhere ? Command{job.device, job.task == Task::check ? "check" : ""} : runner_command(job);
+  std::unique_ptr<Worker>& worker = workers_[key];
+  if (!worker) {
+    worker = elsewhere ? std::make_unique<Worker>(std::bind_front(&Lab::run_elsewhere, this))
+                       : std::make_unique<Worker>(key);
+  }
   worker->submit(std::move(submission));
+}
+
+void Lab::set_host(const std::string& name, std::shared_ptr<Host> host) {
+  const std::scoped_lock lock(mutex_);
+  hosts_[name].swap(host);
+}
+
+Result<std::shared_ptr<Host>> Lab::host(std::string_view name) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = hosts_.find(name);
+  if (found != hosts_.end() && found->second) return found->second;
+  return fail(FailureKind::unavailable, "{} is not connected", name);
+}
+
+Run Lab::run_elsewhere(Job job, const JobEvents& events, const std::stop_token& stop) {
+  auto found = host(host_of(job.device));
+  if (!found) return failed_run(std::move(found.error()));
+  job.device = std::string(without_host(job.device));
+  return (*found)->run(job, events, stop);
 }
 
 /// The Neural Engine can give wrong data with no error, so its answer gets a second opinion.

@@ -4,12 +4,23 @@
 #include <memory>
 #include <mutex>
 
+#include "core/backend/backend.h"
 #include "core/lab/runner/runner_process.h"
 
 namespace wattlab::lab {
 
 class Worker;
 struct Submission;
+
+/// Another machine that takes jobs. Its devices have their plain ids, such as "cuda:0".
+class Host {
+ public:
+  virtual ~Host() = default;
+
+  /// Waits for the job.
+  virtual Run run(const Job& job, const JobEvents& events, const std::stop_token& stop) = 0;
+  virtual Result<std::vector<ComputeDevice>> devices(const std::stop_token& stop) = 0;
+};
 
 /// Takes jobs and hands each to the worker for its device. Safe to use from any thread.
 class Lab {
@@ -25,12 +36,18 @@ class Lab {
   /// Waits for the job.
   Run run(Job job, JobEvents events = {}, const std::stop_token& stop = {});
 
+  /// Jobs for the device "NAME/cuda:0" go to `host` from now on, or with null are refused.
+  void set_host(const std::string& name, std::shared_ptr<Host> host);
+  Result<std::shared_ptr<Host>> host(std::string_view name);
+
  private:
+  Run run_elsewhere(Job job, const JobEvents& events, const std::stop_token& stop);
   void dispatch(Submission submission);
   void compare_with_cpu(Submission& submission);
 
   std::mutex mutex_;
   bool closing_ = false;
+  std::map<std::string, std::shared_ptr<Host>, std::less<>> hosts_;
   std::map<Command, std::unique_ptr<Worker>> workers_;
 };
 

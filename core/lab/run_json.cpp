@@ -36,7 +36,6 @@ Json held(const std::variant<Ts...>& value) {
   return std::visit([](const auto& v) { return Json(v); }, value);
 }
 
-Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 Json count_or_null(int count) { return count > 0 ? Json(count) : Json(); }
 Json milliseconds(std::optional<Seconds> time) {
   return time ? Json(to_milliseconds(*time)) : Json();
@@ -123,6 +122,8 @@ Json listing_json(const Listing& listing) {
 }
 
 }  // namespace
+
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 Json public_json(const Params& params) {
   Json out = Json::object();

@@ -11,6 +11,9 @@ namespace wattlab::lab {
 nlohmann::ordered_json public_json(const Run& run);
 nlohmann::ordered_json public_json(const Params& params);
 
+/// Null for an empty text.
+nlohmann::ordered_json text_or_null(const std::string& text);
+
 /// One line. Bytes that are not UTF-8 become U+FFFD.
 std::string dump_json(const nlohmann::ordered_json& value);
 

@@ -12,6 +12,9 @@ Workspace::Workspace() {
         return found;
       },
       [this](Found found) {
+        for (const ComputeDevice& device : found_.devices) {
+          if (lab::is_remote(device.id)) found.devices.push_back(device);
+        }
         found_ = std::move(found);
         emit devices_changed();
       });
@@ -20,6 +23,25 @@ Workspace::Workspace() {
             using enum lab::RunStatus;
             if (run.status == fault || run.status == timeout || run.status == cancelled) warm_up();
           });
+}
+
+bool Workspace::offers(std::string_view device) const {
+  return !lab::is_remote(device) || std::ranges::count(devices(), device, &ComputeDevice::id) > 0;
+}
+
+void Workspace::set_host_devices(const std::string& host, std::vector<ComputeDevice> devices) {
+  std::erase_if(found_.devices,
+                [&](const ComputeDevice& device) { return lab::host_of(device.id) == host; });
+  for (ComputeDevice& device : devices) {
+    device.id = lab::with_host(host, device.id);
+    found_.devices.push_back(std::move(device));
+  }
+  emit devices_changed();
+}
+
+std::string Workspace::route_to(std::string_view host) const {
+  const auto found = routes_.find(host);
+  return found == routes_.end() ? "" : found->second;
 }
 
 void Workspace::warm_up() {

@@ -5,6 +5,8 @@
 #include <memory>
 
 #include "core/lab/devices.h"
+#include "core/lab/study/roofline.h"
+#include "core/lab/study/sweep.h"
 #include "ui/common/jobs.h"
 
 namespace wattlab::ui {
@@ -23,6 +25,13 @@ class Workspace : public QObject {
   const std::shared_ptr<lab::Lab>& lab() const { return lab_; }
   /// Only `cpu` until the drivers have answered.
   const std::vector<ComputeDevice>& devices() const { return found_.devices; }
+  /// False for a device of a machine that is not connected.
+  bool offers(std::string_view device) const;
+  /// Lists another machine's devices, which have their plain ids, in place of its earlier ones.
+  void set_host_devices(const std::string& host, std::vector<ComputeDevice> devices);
+  /// The command prefix that reaches a connected machine, as --via takes it.
+  std::string route_to(std::string_view host) const;
+  void set_route(const std::string& host, std::string prefix) { routes_[host] = std::move(prefix); }
   bool devices_known() const { return !found_.best.empty(); }
   std::string best_device(lab::Language language) const;
 
@@ -37,6 +46,10 @@ class Workspace : public QObject {
   void run_started(int id, const QString& label);
   /// `job.text` holds the source as it was run, unless that was a packaged model left unedited.
   void run_finished(int id, const wattlab::lab::Job& job, const wattlab::lab::Run& run);
+  void run_renamed(int id, const QString& name);
+  void sweep_finished(const wattlab::lab::Job& job, const wattlab::lab::Sweep& sweep,
+                      wattlab::Instant started);
+  void roofs_known(const wattlab::lab::Roofs& roofs);
   /// Asks the window to put an earlier job back in its panel.
   void restore_requested(const wattlab::lab::Job& job);
   /// Asks the window to bring a run's band on the timeline into view.
@@ -50,6 +63,7 @@ class Workspace : public QObject {
 
   std::shared_ptr<lab::Lab> lab_ = std::make_shared<lab::Lab>();
   Found found_{{{.id = "cpu"}}};
+  std::map<std::string, std::string, std::less<>> routes_;
   Background discovery_;
   RunId last_run_ = 0;
 };

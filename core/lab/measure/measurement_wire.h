@@ -5,6 +5,9 @@
 
 namespace wattlab::lab {
 
+WATTLAB_WIRE_ENUM(EnergyMethod, integrated_power)
+WATTLAB_WIRE_ENUM(CaveatKind, inputs_change)
+
 WATTLAB_WIRE(Conditions, cold_cache, restore_inputs)
 WATTLAB_WIRE(MeasureOptions, budget, energy_window, conditions)
 WATTLAB_WIRE(TimeInterval, low, high)

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "core/base/units.h"
 #include "core/tensor/tensor.h"
 
 namespace wattlab::lab {
@@ -15,6 +16,7 @@ struct Header {
 static_assert(sizeof(Header) == 16);
 
 constexpr std::uint32_t protocol_mark = 0x31'42'4C'57;  // "WLB1"
+constexpr std::size_t large_payload = 1 << 20;
 
 }  // namespace
 
@@ -23,20 +25,49 @@ std::string frame_header(FrameKind kind, std::size_t payload_size) {
   return {reinterpret_cast<const char*>(&header), sizeof header};
 }
 
-Result<std::optional<Frame>> FrameReader::next() {
+Status reserve_announced(std::string& bytes, std::size_t size) try {
+  if (bytes.size() >= large_payload && bytes.capacity() < size) bytes.reserve(size);
+  return {};
+} catch (const std::bad_alloc&) {
+  return fail(FailureKind::unavailable, "there is not enough memory for a result of {}",
+              format_bytes(size));
+}
+
+Status FrameReader::read_header() {
   Header header{};
-  if (buffer_.size() < sizeof header) return std::nullopt;
   std::memcpy(&header, buffer_.data(), sizeof header);
-  if (header.mark != protocol_mark || header.kind > FrameKind::done ||
-      header.size > max_tensor_bytes) {
+  if (header.mark != protocol_mark || header.kind > FrameKind::link) {
     return fail(FailureKind::unavailable, "the runner does not speak this version's protocol");
   }
-  const std::size_t end = sizeof header + header.size;
-  if (buffer_.size() < end) return std::nullopt;
-  // The payload can be gigabytes and what follows it is small, so the payload keeps the storage.
-  Frame frame{header.kind, std::exchange(buffer_, buffer_.substr(end))};
-  frame.payload.resize(end);
-  frame.payload.erase(0, sizeof header);
+  const std::size_t limit = limit_.value_or(
+      header.kind == FrameKind::tensor ? max_tensor_bytes + large_payload : max_frame_bytes);
+  if (header.size > limit) {
+    return fail(FailureKind::unavailable, "a frame of {} is past the protocol's limit of {}",
+                format_bytes(header.size), format_bytes(limit));
+  }
+  buffer_.erase(0, sizeof header);
+  kind_ = header.kind;
+  size_ = header.size;
+  return {};
+}
+
+Result<std::optional<Frame>> FrameReader::next() {
+  if (!kind_ && buffer_.size() >= sizeof(Header)) TRY(read_header());
+  if (!kind_) return std::nullopt;
+  if (buffer_.size() < size_) {
+    // The last read may bring the start of the next frame too.
+    TRY(reserve_announced(buffer_, size_ + large_payload));
+    return std::nullopt;
+  }
+  Frame frame{*std::exchange(kind_, std::nullopt)};
+  if (size_ < large_payload) {
+    frame.payload = buffer_.substr(0, size_);
+    buffer_.erase(0, size_);
+  } else {
+    // The payload can be gigabytes and what follows it is small, so the payload keeps the storage.
+    frame.payload = std::exchange(buffer_, buffer_.substr(size_));
+    frame.payload.resize(size_);
+  }
   return frame;
 }
 

@@ -4,9 +4,9 @@
 
 #include <array>
 #include <csignal>
-#include <cstring>
 
 #include "core/base/text.h"
+#include "core/lab/runner/answer.h"
 #include "core/lab/runner/frame.h"
 #include "core/lab/runner/wire.h"
 
@@ -134,9 +134,9 @@ class Exchange {
       stage_ = progress.stage;
       if (events_.progress) events_.progress(progress);
     } else if (frame.kind == FrameKind::tensor) {
-      tensors_.push_back(std::make_shared<std::string>(std::move(frame.payload)));
+      TRY(answer_.add_tensor(std::move(frame.payload)));
     } else if (frame.kind == FrameKind::checked) {
-      TRY(adopt(frame.payload));
+      run_ = TRY(answer_.read_run(frame.payload));
       attach_printed();
       if (events_.checked) events_.checked(run_);
     }
@@ -144,24 +144,8 @@ class Exchange {
   }
 
   Result<bool> finish(std::string_view payload) {
-    TRY(adopt(payload.substr(payload.empty() ? 0 : 1)));
+    run_ = TRY(answer_.read_run(payload.substr(payload.empty() ? 0 : 1)));
     return payload.front() == 0;
-  }
-
-  Status adopt(std::string_view payload) {
-    run_ = TRY(decode_run(payload));
-    for (const std::shared_ptr<std::string>& frame : tensors_) {
-      TensorTag tag;
-      std::memcpy(&tag, frame->data(), std::min(sizeof tag, frame->size()));
-      if (frame->size() < sizeof tag || tag.output >= run_.outputs.size() ||
-          static_cast<std::size_t>(tag.type) >= all_element_types().size()) {
-        return fail(FailureKind::unavailable, "the runner sent a malformed tensor");
-      }
-      Output& output = run_.outputs[tag.output];
-      (tag.expected != 0 ? output.expected : output.data) = TRY(Tensor::view_of(
-          tag.type, output.shape, std::as_bytes(std::span(*frame)).subspan(sizeof tag), frame));
-    }
-    return {};
   }
 
   Child& child_;
@@ -170,13 +154,19 @@ class Exchange {
   FrameReader reader_;
   Stage stage_ = Stage::queued;
   Instant last_heard_ = Clock::now();
-  std::vector<std::shared_ptr<std::string>> tensors_;
+  Answer answer_{Sender::runner};
   std::string printed_;
   bool printed_too_much_ = false;
   Run run_;
 };
 
 }  // namespace
+
+Run failed_run(Failure failure) {
+  Run run;
+  run.fail(std::move(failure));
+  return run;
+}
 
 Status RunnerProcess::start_if_needed() {
   // An idle runner sends nothing, so its output is readable only once it has died.
@@ -192,11 +182,7 @@ Run RunnerProcess::perform(const Job& job, const JobEvents& events, const std::s
   sigaddset(&broken_pipe, SIGPIPE);
   pthread_sigmask(SIG_BLOCK, &broken_pipe, nullptr);
 
-  if (Status started = start_if_needed(); !started) {
-    Run run;
-    run.fail(std::move(started.error()));
-    return run;
-  }
+  if (Status started = start_if_needed(); !started) return failed_run(std::move(started.error()));
   Exchange exchange(*child_, job, events);
   Result<bool> lives_on = exchange.converse(stop);
   Run run = exchange.take_run();

@@ -19,6 +19,9 @@ struct JobEvents {
   std::function<void(const Run&)> checked;
 };
 
+/// A run that holds nothing but why there is no more.
+Run failed_run(Failure failure);
+
 /// The parent's side of a runner. It starts one when needed and keeps it warm.
 class RunnerProcess {
  public:

@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "core/base/descriptor.h"
+#include "core/lab/runner/answer.h"
 #include "core/lab/runner/execute.h"
 #include "core/lab/runner/frame.h"
 #include "core/lab/runner/wire.h"
@@ -65,15 +66,9 @@ class Channel {
 };
 
 void send_checked(const Channel& channel, const Run& run) {
-  for (std::uint32_t i = 0; i < run.outputs.size(); ++i) {
-    for (const bool expected : {false, true}) {
-      const auto& tensor = expected ? run.outputs[i].expected : run.outputs[i].data;
-      if (!tensor) continue;
-      const TensorTag tag{i, tensor->type(), expected};
-      channel.send(FrameKind::tensor, as_chars(std::as_bytes(std::span(&tag, 1))),
-                   as_chars(tensor->bytes()));
-    }
-  }
+  for_each_tensor(run, [&](std::string_view tag, std::string_view elements) {
+    channel.send(FrameKind::tensor, tag, elements);
+  });
   channel.send(FrameKind::checked, encode(run));
   // The launches that are measured would print the same again, thousands of times.
   channel.pass_on_printing(false);

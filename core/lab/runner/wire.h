@@ -2,17 +2,18 @@
 
 #include "core/lab/job.h"
 #include "core/lab/run.h"
+#include "core/lab/runner/untrusted.h"
 
 namespace wattlab::lab {
 
-/// Frames' payloads, in CBOR. A run goes without its outputs' elements, its instants and what it
-/// printed.
+/// Frames' payloads, in CBOR. A run goes without its outputs' elements and its instants. One that
+/// is decoded holds nothing that could not be shown: its choices, shapes and figures are in range.
 std::string encode(const Job& job);
 std::string encode(const Progress& progress);
 std::string encode(const Run& run);
 Result<Job> decode_job(std::string_view payload);
 Result<Progress> decode_progress(std::string_view payload);
-Result<Run> decode_run(std::string_view payload);
+Result<Run> decode_run(std::string_view payload, Sender sender = Sender::runner);
 
 /// What precedes the elements in a `tensor` frame.
 struct TensorTag {

@@ -14,7 +14,11 @@ void label(Run& run, const Job& job, Instant started) {
 }  // namespace
 
 Worker::Worker(Command runner)
-    : runner_(std::move(runner)),
+    : Worker(std::bind_front(&RunnerProcess::perform,
+                             std::make_shared<RunnerProcess>(std::move(runner)))) {}
+
+Worker::Worker(Perform perform)
+    : perform_(std::move(perform)),
       thread_([this](const std::stop_token& closing) { work(closing); }) {}
 
 Worker::~Worker() = default;
@@ -50,7 +54,7 @@ Run Worker::perform(const Submission& submission) {
   if (submission.stop.stop_requested()) {
     run.fail(fail(FailureKind::cancelled, "stopped").value());
   } else {
-    run = runner_.perform(submission.job, events, submission.stop.get_token());
+    run = perform_(submission.job, events, submission.stop.get_token());
   }
   label(run, submission.job, started);
   return run;

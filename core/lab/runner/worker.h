@@ -20,7 +20,10 @@ struct Submission {
 /// A thread that gives jobs to one runner, in the order that they came.
 class Worker {
  public:
+  using Perform = std::function<Run(const Job&, const JobEvents&, const std::stop_token&)>;
+
   explicit Worker(Command runner);
+  explicit Worker(Perform perform);
   /// Cancels what is running and queued.
   ~Worker();
 
@@ -30,7 +33,7 @@ class Worker {
   void work(const std::stop_token& closing);
   Run perform(const Submission& submission);
 
-  RunnerProcess runner_;
+  Perform perform_;
   std::mutex mutex_;
   std::condition_variable_any wake_;
   std::deque<Submission> queue_;

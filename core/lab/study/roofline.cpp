@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/base/host.h"
+#include "core/lab/devices.h"
 #include "core/lab/measure/describe.h"
 #include "core/lab/run_json.h"
 #include "core/lab/study/study_json.h"
@@ -29,7 +30,8 @@ Result<fs::path> roofs_file(const ComputeDevice& device, int threads) {
 /// The best rate of `work` over the variants of one built-in experiment.
 Result<double> best_rate(std::string_view name, std::string_view work, int threads,
                          const RunJob& run_job, Roofs& roofs) {
-  const std::string kind = roofs.device.substr(0, roofs.device.find(':'));
+  const std::string_view device = without_host(roofs.device);
+  const std::string_view kind = device.substr(0, device.find(':'));
   Job job{.experiment = TRY(load_experiment(resource_folder() / "roofline" /
                                             fmt::format("{}_{}.toml", kind, name))),
           .device = roofs.device,
@@ -104,7 +106,7 @@ std::optional<Roofs> cached_roofs(const ComputeDevice& device, int threads) {
 Result<Roofs> measure_roofs(const ComputeDevice& device, int threads, const RunJob& run_job) {
   Roofs roofs{.device = device.id,
               .device_name = device.name,
-              .arithmetic = device.id == "ane" ? "f16" : "f32",
+              .arithmetic = without_host(device.id) == "ane" ? "f16" : "f32",
               .measured_on = fmt::format("{:%F}", fmt::localtime(std::time(nullptr)))};
   roofs.bytes_per_second = TRY(best_rate("bandwidth", "bytes", threads, run_job, roofs));
   roofs.operations_per_second = TRY(best_rate("arithmetic", "operations", threads, run_job, roofs));

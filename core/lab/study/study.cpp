@@ -5,6 +5,7 @@
 
 #include "core/base/host.h"
 #include "core/lab/devices.h"
+#include "core/lab/lab.h"
 #include "core/lab/run_text.h"
 
 namespace wattlab::lab {
@@ -35,12 +36,27 @@ fs::path folder_in(const char* variable) {
 Result<ComputeDevice> resolve_device(std::string_view device, Language language) {
   const std::string id = device.empty() ? best_device(language) : TRY(parse_device(device));
   if (id == "cpu") return ComputeDevice{id, processor_name()};
-  for (ComputeDevice& found : find_devices()) {
+  return resolve_device(id, language, find_devices());
+}
+
+Result<ComputeDevice> resolve_device(std::string_view device, Language language,
+                                     std::span<const ComputeDevice> devices) {
+  const std::string id =
+      device.empty() ? best_device(language, devices) : TRY(parse_device(device));
+  for (const ComputeDevice& found : devices) {
     if (found.id != id && !id.starts_with(found.id + ':')) continue;
-    if (found.unavailable_reason.empty()) return std::move(found);
+    if (found.unavailable_reason.empty()) return found;
     return fail(FailureKind::unavailable, "{} is unavailable: {}", id, found.unavailable_reason);
   }
   return fail(FailureKind::unavailable, "there is no {}; `wattlab devices` lists the devices", id);
+}
+
+Result<ComputeDevice> resolve_device(Lab& lab, std::string_view device, Language language) {
+  if (!is_remote(device)) return resolve_device(device, language);
+  const std::vector<ComputeDevice> devices = TRY(TRY(lab.host(host_of(device)))->devices({}));
+  ComputeDevice found = TRY(resolve_device(without_host(device), language, devices));
+  found.id = with_host(host_of(device), found.id);
+  return found;
 }
 
 Failure failure_of(const Run& run) {

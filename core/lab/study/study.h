@@ -13,8 +13,15 @@ namespace wattlab::lab {
 /// its own disturbs a measurement. A cancelled run ends the study.
 using RunJob = std::function<Run(const Job&)>;
 
+class Lab;
+
 /// The device that `device` names, or if that is empty the best one for the language.
 Result<ComputeDevice> resolve_device(std::string_view device, Language language);
+/// The same among the devices of another machine.
+Result<ComputeDevice> resolve_device(std::string_view device, Language language,
+                                     std::span<const ComputeDevice> devices);
+/// The same where `device` may be on one of the lab's hosts.
+Result<ComputeDevice> resolve_device(Lab& lab, std::string_view device, Language language);
 
 /// Why a run gave no answer.
 Failure failure_of(const Run& run);

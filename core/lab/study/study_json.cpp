@@ -30,7 +30,6 @@ Json or_null(const std::optional<T>& value) {
   return value ? Json(*value) : Json();
 }
 
-Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 std::string text_in(const Json& json) { return json.is_null() ? "" : json.get<std::string>(); }
 
 Json ratio_json(const std::optional<Ratio>& ratio) {

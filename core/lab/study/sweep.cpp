@@ -3,6 +3,9 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <condition_variable>
+#include <mutex>
+#include <thread>
 
 #include "core/base/text.h"
 #include "core/lab/measure/describe.h"
@@ -74,6 +77,69 @@ Result<std::optional<SweepState>> open_state(const Job& job, const SweepOptions&
                             "this sweep cannot be resumed: " + state.error().message()});
   return std::nullopt;
 }
+
+/// What a sweep keeps of a run.
+struct Outcome {
+  SweepPoint point;
+  std::string no_energy;
+  /// Why the sweep cannot go on.
+  std::optional<Failure> ending;
+};
+
+Outcome try_point(Job job, const Params& swept, const RunJob& run_job) {
+  overlay(job.experiment.params, swept);
+  const Run run = run_job(job);
+  Outcome outcome{point_of(swept, run)};
+  if (run.status == RunStatus::cancelled || run.status == RunStatus::unavailable) {
+    outcome.ending = failure_of(run);
+  }
+  if (run.measurement && !run.measurement->energy) {
+    outcome.no_energy = run.measurement->no_energy.reason;
+  }
+  return outcome;
+}
+
+/// Tries points on several threads, and gives their outcomes in the order of the plan.
+class Lanes {
+ public:
+  using Try = std::function<Outcome(std::size_t index)>;
+
+  Lanes(int count, std::size_t first, std::size_t end, Try attempt)
+      : attempt_(std::move(attempt)), next_(first), end_(end) {
+    for (int i = 0; count > 1 && i < count; ++i) {
+      threads_.emplace_back([this](const std::stop_token& stop) { work(stop); });
+    }
+  }
+
+  Outcome take(std::size_t index) {
+    if (threads_.empty()) return attempt_(index);
+    std::unique_lock lock(mutex_);
+    arrived_.wait(lock, [&] { return outcomes_.contains(index); });
+    return std::move(outcomes_.extract(index).mapped());
+  }
+
+ private:
+  void work(const std::stop_token& stop) {
+    std::unique_lock lock(mutex_);
+    while (next_ < end_ && !stop.stop_requested()) {
+      const std::size_t index = next_++;
+      lock.unlock();
+      Outcome outcome = attempt_(index);
+      lock.lock();
+      if (outcome.ending) end_ = 0;
+      outcomes_.emplace(index, std::move(outcome));
+      arrived_.notify_one();
+    }
+  }
+
+  const Try attempt_;
+  std::mutex mutex_;
+  std::condition_variable arrived_;
+  std::size_t next_;
+  std::size_t end_;
+  std::map<std::size_t, Outcome> outcomes_;
+  std::vector<std::jthread> threads_;
+};
 
 }  // namespace
 
@@ -148,7 +214,8 @@ Result<Sweep> run_sweep(Job job, const SweepOptions& options, const RunJob& run_
                         const SweepProgress& progress) {
   const std::vector<Params> plan = TRY(plan_sweep(job.experiment));
   Sweep sweep{.axes = job.experiment.sweep,
-              .device = TRY(resolve_device(job.device, job.experiment.language)),
+              .device = options.device ? *options.device
+                                       : TRY(resolve_device(job.device, job.experiment.language)),
               .planned = plan.size(),
               .excluded = TRY(count_combinations(job.experiment)) - plan.size()};
   job = {.experiment = job.experiment,
@@ -164,15 +231,14 @@ Result<Sweep> run_sweep(Job job, const SweepOptions& options, const RunJob& run_
   progress(sweep, std::nullopt);
 
   const Instant start = Clock::now();
+  Lanes lanes(options.lanes, sweep.resumed, plan.size(),
+              [&](std::size_t index) { return try_point(job, plan[index], run_job); });
   while (!sweep.is_complete()) {
-    const Params& swept = plan[sweep.points.size()];
-    overlay(job.experiment.params, swept);
-    const Run run = run_job(job);
-    if (run.status == RunStatus::cancelled) return sweep;
-    if (run.status == RunStatus::unavailable) return Failed(failure_of(run));
-    if (run.measurement && !run.measurement->energy)
-      sweep.no_energy = run.measurement->no_energy.reason;
-    sweep.points.push_back(point_of(swept, run));
+    Outcome outcome = lanes.take(sweep.points.size());
+    if (outcome.ending && outcome.ending->kind == FailureKind::cancelled) return sweep;
+    if (outcome.ending) return Failed(std::move(*outcome.ending));
+    if (!outcome.no_energy.empty()) sweep.no_energy = std::move(outcome.no_energy);
+    sweep.points.push_back(std::move(outcome.point));
     if (const Status kept = state ? state->append(sweep.points.back()) : Status(); !kept) {
       sweep.warnings.push_back(kept.error().diagnostics.front());
       sweep.warnings.back().severity = Severity::warning;

@@ -77,6 +77,11 @@ struct SweepOptions {
   fs::path state;
   /// Whether to drop the points of an earlier sweep instead of resuming it.
   bool fresh = false;
+  /// The device, if the caller has resolved it, as it must for one of another machine.
+  std::optional<ComputeDevice> device;
+  /// How many points are in hand at once. Above 1, `run_job` is called from that many threads and
+  /// must itself keep two points off one device.
+  int lanes = 1;
 };
 
 /// Called before the first point and after each, with an estimate of the time left.

@@ -1,0 +1,38 @@
+#include "core/lab/remote/agent.h"
+
+#include "app/interruption.h"
+#include "app/terminal.h"
+#include "app/via.h"
+#include "core/lab/remote/handshake.h"
+
+namespace wattlab::app {
+namespace {
+
+struct AgentFlags {
+  bool identify = false;
+  std::optional<double> patience;
+};
+
+ExitCode perform(const AgentFlags& flags) {
+  if (flags.identify) {
+    fmt::print("{}\n", lab::link_identity());
+    return ExitCode::done;
+  }
+  // A hang-up also ends the input, after which there is cleaning up to do.
+  std::signal(SIGHUP, [](int) {});
+  const Interruption interruption;
+  const Seconds patience = flags.patience ? Seconds(*flags.patience) : lab::Route().patience;
+  const Status served = lab::serve_link(patience, interruption.token());
+  return served ? ExitCode::done : report(served.error());
+}
+
+}  // namespace
+
+Action declare_agent(Flags& flags) {
+  auto chosen = std::make_shared<AgentFlags>();
+  flags.flag("--identify", chosen->identify, "Print the version and the protocol");
+  flags.option("--patience", "S", chosen->patience, 0.5, 86400, "Give up after this much silence");
+  return [chosen] { return perform(*chosen); };
+}
+
+}  // namespace wattlab::app
