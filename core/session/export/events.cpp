@@ -1,0 +1,203 @@
+#include <fmt/ranges.h>
+
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "core/lab/run_json.h"
+#include "core/lab/study/study_json.h"
+#include "core/session/export/csv_text.h"
+#include "core/session/export/writers.h"
+
+namespace wattlab::session::exporting {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json record(const char* kind, TimeRange time, const std::string& name, const Json& fields) {
+  Json out;
+  out["kind"] = kind;
+  out["time"] = rounded_seconds(time.begin);
+  out["end"] = rounded_seconds(time.end);
+  out["name"] = name;
+  out.update(fields);
+  return out;
+}
+
+Json source_text(const lab::Job& job) { return job.text ? Json(*job.text) : Json(); }
+
+struct RunColumn {
+  std::string_view heading;
+  /// Where a row has it, as a JSON pointer.
+  const char* place;
+};
+
+constexpr auto run_columns = std::to_array<RunColumn>({
+    {"kind", "/kind"},
+    {"number", "/number"},
+    {"name", "/name"},
+    {"time", "/time"},
+    {"end", "/end"},
+    {"device", "/device"},
+    {"device_name", "/device_name"},
+    {"source", "/source"},
+    {"status", "/status"},
+    {"compile_ms", "/compile_ms"},
+    {"time_ms", "/time_ms/median"},
+    {"time_low_ms", "/time_ms/interval/0"},
+    {"time_high_ms", "/time_ms/interval/1"},
+    {"time_error_ms", "/time_ms/error"},
+    {"samples", "/time_ms/samples"},
+    {"energy_mj", "/energy_mj/per_launch"},
+    {"energy_error_mj", "/energy_mj/error"},
+    {"mean_power_w", "/energy_mj/mean_power_w"},
+    {"operations_per_s", "/rates/operations_per_s"},
+    {"bytes_per_s", "/rates/bytes_per_s"},
+    {"remark", "/remark"},
+});
+
+Json fields_of(const Json& event, std::initializer_list<const char*> keys) {
+  Json out;
+  for (const char* key : keys) out[key] = event.value(key, Json());
+  return out;
+}
+
+Json times_a_thousand(const Json& value) {
+  return value.is_number() ? Json(value.get<double>() * 1e3) : Json();
+}
+
+Json run_row(Json run) {
+  if (const Json interval = run["time_ms"].is_null() ? Json() : run["time_ms"]["interval"];
+      interval.is_array()) {
+    run["time_ms"]["error"] = (interval[1].get<double>() - interval[0].get<double>()) / 2;
+  }
+  std::vector<std::string> caveats;
+  for (const Json& caveat : run["caveats"]) caveats.push_back(caveat["message"]);
+  run["remark"] = fmt::format("{}", fmt::join(caveats, "; "));
+  return run;
+}
+
+void add_points(const Json& sweep, std::vector<Json>& rows) {
+  for (const Json& point : sweep["points"]) {
+    Json row = fields_of(sweep, {"name", "time", "end", "device", "device_name", "source"});
+    row["kind"] = "sweep_point";
+    row.update(point);
+    rows.push_back(std::move(row));
+  }
+}
+
+void add_sides(const Json& comparison, std::vector<Json>& rows) {
+  for (const char* letter : {"a", "b"}) {
+    const Json& side = comparison[letter];
+    Json row = fields_of(comparison, {"time", "end"});
+    row["kind"] = fmt::format("comparison_{}", letter);
+    row.update(fields_of(side, {"name", "device", "device_name", "source", "status", "params"}));
+    row["time_ms"]["median"] = side["time_ms"];
+    row["energy_mj"]["per_launch"] = side["energy_mj"];
+    rows.push_back(std::move(row));
+  }
+}
+
+/// A row for each device that has a sensor, or one without a device.
+void add_program(const Json& program, std::vector<Json>& rows) {
+  Json row = fields_of(program, {"kind", "name", "time", "end", "status"});
+  row["time_ms"]["median"] = times_a_thousand(program["wall_s"]);
+  if (program["devices"].empty()) rows.push_back(row);
+  for (const Json& device : program["devices"]) {
+    row["device"] = device["id"];
+    row["device_name"] = device["name"];
+    row["energy_mj"]["per_launch"] = times_a_thousand(device["energy_j"]);
+    row["energy_mj"]["error"] = times_a_thousand(device["error_j"]);
+    row["energy_mj"]["mean_power_w"] = device["mean_power_w"];
+    rows.push_back(row);
+  }
+}
+
+std::vector<Json> run_rows(const Session& session) {
+  std::vector<Json> rows;
+  for (const Json& event : event_records(session)) {
+    const std::string kind = event["kind"];
+    if (kind == "run") rows.push_back(run_row(event));
+    if (kind == "sweep") add_points(event, rows);
+    if (kind == "comparison") add_sides(event, rows);
+    if (kind == "program") add_program(event, rows);
+  }
+  return rows;
+}
+
+std::string csv_cell(const Json& value) {
+  if (value.is_string()) return csv_cell_of_text(value.get<std::string>());
+  const std::string text = value.dump();
+  return text == "null" ? "" : text;
+}
+
+}  // namespace
+
+std::vector<Json> event_records(const Session& session) {
+  std::vector<Json> records;
+  for (const StoredRun& run : session.runs) {
+    Json& out = records.emplace_back(record("run", run.time, run.name, public_json(run.run)));
+    out["number"] = run.number;
+    out["source_text"] = source_text(run.job);
+  }
+  for (const StoredSweep& sweep : session.sweeps) {
+    Json& out =
+        records.emplace_back(record("sweep", sweep.time, sweep.name, public_json(sweep.sweep)));
+    out["source"] = sweep.job.experiment.source;
+    out["source_text"] = source_text(sweep.job);
+  }
+  for (const auto& [names, time, jobs, contest] : session.contests) {
+    Json& out = records.emplace_back(
+        record("comparison", time, names[0] + " against " + names[1], public_json(contest)));
+    out["a"]["name"] = names[0];
+    out["b"]["name"] = names[1];
+  }
+  for (const auto& [command, time, exit, usage] : session.programs) {
+    Json& out = records.emplace_back(
+        record("program", time, fmt::format("{}", fmt::join(command, " ")), public_json(usage)));
+    out["status"] = exit.succeeded() ? "ok" : "error";
+    out["command"] = command;
+    out["exit_code"] = exit.signal == 0 ? Json(exit.code) : Json();
+    out["signal"] = exit.signal == 0 ? Json() : Json(exit.signal);
+  }
+  for (const lab::Roofs& roofs : session.roofs) {
+    Json& out = records.emplace_back();
+    out["kind"] = "roofline";
+    out.update(public_json(roofs));
+  }
+  for (const Note& note : session.notes) {
+    Json& out = records.emplace_back();
+    out["kind"] = "note";
+    out["time"] = rounded_seconds(note.time);
+    out["text"] = note.text;
+  }
+  return records;
+}
+
+std::string runs_csv(const Session& session) {
+  std::vector<Json> rows = run_rows(session);
+  std::set<std::string> params;
+  for (Json& row : rows) {
+    if (row["params"].is_null()) row["params"] = Json::object();
+    for (const auto& param : row["params"].items()) params.insert(param.key());
+  }
+  std::vector<std::string> cells;
+  std::vector<Json::json_pointer> places;
+  for (const RunColumn& column : run_columns) {
+    cells.emplace_back(column.heading);
+    places.emplace_back(column.place);
+  }
+  for (const std::string& name : params) {
+    cells.push_back(csv_cell_of_text("param_" + name));
+    places.push_back(Json::json_pointer("/params") / name);
+  }
+  std::string out = fmt::format("{}\n", fmt::join(cells, ","));
+  for (const Json& row : rows) {
+    cells.clear();
+    for (const auto& place : places)
+      cells.push_back(row.contains(place) ? csv_cell(row[place]) : "");
+    out += fmt::format("{}\n", fmt::join(cells, ","));
+  }
+  return out;
+}
+
+}  // namespace wattlab::session::exporting

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <vector>
+
+#include "core/session/session.h"
+
+namespace wattlab::session::exporting {
+
+std::string samples_csv(const Session& session);
+std::string runs_csv(const Session& session);
+std::string records_json(const Session& session);
+std::string trace_json(const Session& session);
+
+/// A record for each run, sweep, comparison, program, roofline and note. Each has `kind`, and what
+/// `--json` prints of it. Those that have them start with `time`, `end` and `name`.
+std::vector<nlohmann::ordered_json> event_records(const Session& session);
+
+/// To a thousandth, as `monitor --json` gives it.
+void append_reading(std::string& out, double value);
+/// Seconds since 1970, to a microsecond.
+double rounded_seconds(Timestamp time);
+
+}  // namespace wattlab::session::exporting
