@@ -8,6 +8,7 @@
 #include "core/telemetry/linux/sysfs.h"
 #include "core/telemetry/nvidia/cards.h"
 #include "core/telemetry/nvidia/nvml.h"
+#include "core/telemetry/nvidia/throttle.h"
 
 namespace wattlab::telemetry::nvidia {
 namespace {
@@ -59,12 +60,7 @@ struct Card {
   Answer throttle() const {
     std::uint64_t reasons = 0;
     const Return status = api->throttle_reasons(device, &reasons);
-    Throttle throttle;
-    throttle.add(Throttle::power, (reasons & 0x4) != 0);
-    throttle.add(Throttle::thermal, (reasons & 0x60) != 0);
-    throttle.add(Throttle::power_brake, (reasons & 0x80) != 0);
-    throttle.add(Throttle::other, (reasons & 0xC8) == 0x8);
-    return answer(status, throttle.bits());
+    return answer(status, throttle_of(reasons).bits());
   }
 
   std::optional<std::vector<ProcessUse>> processes() const {

@@ -1,0 +1,387 @@
+#include "core/session/import/samples.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "core/base/text.h"
+#include "core/session/export/csv_text.h"
+#include "core/session/import/numbers.h"
+#include "core/telemetry/linux/sysfs.h"
+#include "core/telemetry/nvidia/throttle.h"
+
+namespace wattlab::session::importing {
+namespace {
+
+using telemetry::Coverage;
+using telemetry::Metric;
+using telemetry::Throttle;
+
+constexpr double no_value = std::numeric_limits<double>::quiet_NaN();
+constexpr std::string_view cards_advice =
+    "no column tells the cards apart; if they take turns, give their number with --cards N";
+
+/// What the sampler's device with such an id covers.
+Coverage coverage_of(std::string_view id) {
+  const auto is = [&](std::string_view kind) { return id.find(kind) != std::string_view::npos; };
+  if (is("cuda:") || is("nvidia:")) return Coverage::card;
+  if (is("battery:")) return Coverage::system;
+  if (is("amd:") || is("intel:")) return Coverage::chip;
+  if (is("apple:") || id.ends_with("ane")) return Coverage::block;
+  return id.ends_with("cpu") ? Coverage::package : Coverage::card;
+}
+
+/// The inverse of format_value.
+std::optional<double> parse_throttle_names(std::string_view cell) {
+  const std::string text = to_lower(cell);
+  if (text == "none") return 0;
+  Throttle throttle;
+  for (const std::string_view name : split(text, ',')) {
+    const auto reasons = {Throttle::power, Throttle::thermal, Throttle::power_brake,
+                          Throttle::other};
+    const auto* reason = std::ranges::find_if(
+        reasons, [&](unsigned bit) { return Throttle(bit).names().front() == trim(name); });
+    if (reason == reasons.end()) return std::nullopt;
+    throttle.add(*reason);
+  }
+  return throttle.bits();
+}
+
+std::optional<std::uint64_t> parse_reasons(std::string_view cell, unsigned reason_bit) {
+  const std::string text = to_lower(cell);
+  if (reason_bit == 0) {
+    if (text.starts_with("0x")) return parse_integer<std::uint64_t>(text.substr(2), 16);
+    return parse_integer<std::uint64_t>(text);
+  }
+  if (text == "active") return reason_bit;
+  return text == "not active" ? std::optional<std::uint64_t>(0) : std::nullopt;
+}
+
+/// A device, and what its first row said of it.
+struct Card {
+  DeviceLog log;
+  std::size_t samples = 0;
+  std::string_view name;
+  std::string_view uuid;
+  std::array<std::vector<double>, telemetry::metric_count> columns;
+  /// What stood last in place of each reading.
+  std::array<std::string_view, telemetry::metric_count> excuses;
+};
+
+class SampleReader {
+ public:
+  SampleReader(const Source& log, Layout layout, const ImportOptions& options, Diagnostics& remarks)
+      : log_(log),
+        layout_(std::move(layout)),
+        options_(options),
+        remarks_(remarks),
+        numbers_(layout_, options.decimal_mark),
+        reader_(layout_.body, layout_.dialect) {}
+
+  Result<Samples> read() {
+    const std::optional<Stamp> start = TRY(read_start(options_));
+    reads_stamps_ = !(options_.interval && start && start->has_time);
+    constexpr std::size_t rows_between_reports = 1 << 15;
+    for (std::size_t row = 0; reader_.next(cells_); ++row) {
+      if (row % rows_between_reports == 0) TRY(report_progress());
+      if (reader_.row_was_ended() || rows_.empty()) {
+        TRY(read_line());
+      } else if (seems_cut() || !read_line()) {
+        warn(cells_[0], "the last line is cut short, and was left out");
+      }
+    }
+    if (rows_.empty()) return fail(Location{log_.path}, "the log has no rows of readings");
+    if (messages_ > 0) {
+      warn(first_message_,
+           fmt::format("left out {} of text among the readings", counted(messages_, "line")));
+    }
+    Samples samples{.rows = std::move(rows_), .assumes_one_card = assumes_one_card_};
+    for (Card& card : cards_) samples.devices.push_back(finish(card));
+    return samples;
+  }
+
+ private:
+  const Columns& columns() const { return layout_.columns; }
+  bool is_own() const { return columns().format == LogFormat::wattlab_csv; }
+  Location place(std::string_view cell) const { return locate(log_, cell); }
+  void warn(std::string_view cell, std::string message) {
+    remarks_.push_back({place(cell), Severity::warning, std::move(message)});
+  }
+  /// Empty if there is no such column.
+  std::string_view cell(Label label) const {
+    const std::optional<std::size_t> index = columns()[label];
+    return index ? cells_[*index] : std::string_view();
+  }
+  std::string text(Label label) const {
+    const std::string_view raw = cell(label);
+    if (!is_own() && is_absent(raw)) return {};
+    return telemetry::sysfs::printable(text_of_csv_cell(raw));
+  }
+
+  Status report_progress() const {
+    const double left = static_cast<double>(reader_.rest().size()) / log_.text.size();
+    if (!options_.progress || options_.progress(1 - left)) return {};
+    return fail(FailureKind::cancelled, "the import was cancelled");
+  }
+
+  /// A line without an end may have lost the end of its last number: "121.77 W" leaves "12".
+  bool seems_cut() const {
+    const std::size_t last = columns().count - 1;
+    const auto is_last = [&](const ReadingColumn& column) { return column.cell == last; };
+    if (cells_.size() != columns().count) return false;
+    if (columns()[Label::time] != last && std::ranges::none_of(columns().readings, is_last)) {
+      return false;
+    }
+    const std::string_view now = cells_[last];
+    const auto tail = [](std::string_view number) {
+      return number.end() - std::ranges::find_if_not(number, is_digit);
+    };
+    if (now.size() < last_cell_.size() && last_cell_.starts_with(now)) return !is_own();
+    return !is_own() && !is_absent(last_cell_) && !is_absent(now) && tail(now) < tail(last_cell_);
+  }
+
+  Status read_line() {
+    const bool fits = cells_.size() >= columns().count && filled_size(cells_) <= columns().count;
+    const bool is_comment = cells_[0].starts_with('#') || cells_[0].starts_with("```");
+    if (!has_figures(cells_)) {
+      if (is_header()) return read_header();
+      const bool names_units = std::ranges::any_of(cells_, [](auto c) { return c == "Idx"; });
+      if (names_units || (is_comment && !is_absent(cells_[0]))) return {};
+      if (fits && has_reading_cell()) return read_row();
+      return skip_message();
+    }
+    if (fits) return read_row();
+    if (is_comment) return {};
+    if (is_prose()) return skip_message();
+    return fail(place(cells_[std::min(columns().count, cells_.size() - 1)]),
+                "this row has {}, but {} {}", counted(filled_size(cells_), "cell"),
+                options_.columns.empty() ? "the header names" : "--columns names", columns().count);
+  }
+
+  bool is_header() const {
+    return known_names(cells_) > std::min<std::size_t>(1, filled_size(cells_) - 1) &&
+           read_names(cells_);
+  }
+
+  /// Rows such as "[N/A], [N/A]" and "cpu,none" have no figure, but are samples.
+  bool has_reading_cell() const {
+    return std::ranges::all_of(columns().readings, [&](const ReadingColumn& column) {
+      return column.metric == Metric::throttle || is_absent(cells_[column.cell]) ||
+             parse_plain_number(cells_[column.cell]);
+    });
+  }
+
+  /// Such as nvidia-smi's own complaints, where its errors went to the log too.
+  bool is_prose() const {
+    const auto is_word = [](std::string_view cell) { return !cell.empty() && is_letter(cell[0]); };
+    return is_word(cells_[0]) && 2 * std::ranges::count_if(cells_, is_word) > std::ssize(cells_);
+  }
+
+  Status skip_message() {
+    if (messages_++ == 0) first_message_ = cells_[0];
+    return {};
+  }
+
+  /// A log that was appended to may go on with other columns.
+  Status read_header() {
+    if (!options_.columns.empty()) return {};
+    Columns next = *read_names(cells_);
+    if (next.identity() != columns().identity() && !rows_.empty()) {
+      return fail(place(cells_[0]),
+                  "from here on the cards are told apart in another way; import the parts apart");
+    }
+    layout_.columns = std::move(next);
+    return {};
+  }
+
+  Status read_row() {
+    RowMark row{.cell =
+                    cells_[columns()[Label::time].value_or(columns()[Label::date].value_or(0))]};
+    if (reads_stamps_) row.stamp = TRY(read_stamp(row.cell));
+    const telemetry::Reading reading = TRY(read_reading());
+    row.device = TRY(find_card());
+    Card& card = cards_[row.device];
+    for (const ReadingColumn& column : columns().readings) {
+      const auto metric = static_cast<std::size_t>(column.metric);
+      if (const std::optional<double> value = reading[column.metric]) {
+        card.columns[metric].resize(card.samples, no_value);
+        card.columns[metric].push_back(*value);
+      } else {
+        card.excuses[metric] = cells_[column.cell];
+      }
+    }
+    if (cell(Label::after_gap) == "1" && card.samples > 0) card.log.gaps.push_back(card.samples);
+    ++card.samples;
+    rows_.push_back(row);
+    last_cell_ = cells_[columns().count - 1];
+    return {};
+  }
+
+  Result<std::optional<Stamp>> read_stamp(std::string_view first) {
+    if (!columns()[Label::time] && !columns()[Label::date]) return std::nullopt;
+    std::optional<Stamp> stamp;
+    if (columns()[Label::time] && columns()[Label::date]) {
+      joined_.assign(cell(Label::date)).append(" ").append(first);
+      stamp = parse_stamp(joined_);
+    }
+    if (!stamp && columns()[Label::time]) {
+      const std::optional<double> number = parse_plain_number(first);
+      if (number) stamp = stamp_from_number(*number, columns().format);
+    }
+    if (!stamp) {
+      stamp = parse_stamp(first);
+      // A time of day must not hide a date that cannot be read.
+      if (stamp && stamp->kind != Stamp::Kind::dated && columns()[Label::date]) stamp.reset();
+    }
+    if (stamp) return stamp;
+    return fail(place(first),
+                "{} is not a time that can be read; --start and --interval together replace the "
+                "log's times",
+                cited(columns()[Label::time] && columns()[Label::date] ? joined_ : first));
+  }
+
+  Result<telemetry::Reading> read_reading() const {
+    telemetry::Reading reading;
+    std::optional<std::uint64_t> reasons;
+    for (const ReadingColumn& column : columns().readings) {
+      const std::string_view content = cells_[column.cell];
+      if (column.metric == Metric::throttle) {
+        const auto named = is_own() ? parse_throttle_names(content) : std::nullopt;
+        const auto bits = is_own() ? std::nullopt : parse_reasons(content, column.reason_bit);
+        if (!named && !bits && !is_absent(content)) {
+          return fail(place(content), "{} is not a reason for throttling", cited(content));
+        }
+        if (bits) reasons = reasons.value_or(0) | *bits;
+        reading.set(column.metric, named);
+      } else if (!is_absent(content)) {
+        Result<double> value = numbers_.read(content, column);
+        if (!value) return Failed(std::move(value.error()).at(place(content)));
+        if (*value < 0 && column.metric != Metric::temperature && !is_own()) {
+          return fail(place(content), "a reading of {} cannot be negative",
+                      to_lower(describe(column.metric).label));
+        }
+        if (!reading[column.metric]) reading.set(column.metric, *value);
+      }
+    }
+    if (reasons) reading.set(Metric::throttle, telemetry::nvidia::throttle_of(*reasons).bits());
+    return reading;
+  }
+
+  Result<std::size_t> find_card() {
+    const std::optional<Label> identity = columns().identity();
+    const std::size_t index = identity ? TRY(find_named_card(*identity)) : find_card_by_turn();
+    const Card& card = cards_[index];
+    const auto differs = [&](Label label, std::string_view first) {
+      return cell(label) != first && !is_absent(cell(label)) && !is_absent(first);
+    };
+    if (!identity && options_.cards != 1 && differs(Label::name, card.name)) {
+      return fail(place(cell(Label::name)), "this is another card than {}, and {}",
+                  cited(card.name), cards_advice);
+    }
+    if (differs(Label::uuid, card.uuid)) {
+      return fail(place(cell(Label::uuid)),
+                  "two cards are both {}; import each machine's log apart", card.log.info.id);
+    }
+    return index;
+  }
+
+  std::size_t find_card_by_turn() {
+    assumes_one_card_ = !options_.cards;
+    const std::size_t index = rows_.size() % options_.cards.value_or(1);
+    if (index == cards_.size()) add_card(fmt::format("cuda:{}", index));
+    return index;
+  }
+
+  Result<std::size_t> find_named_card(Label identity) {
+    const std::string_view key = cell(identity);
+    if (const auto known = by_cell_.find(key); known != by_cell_.end()) return known->second;
+    std::string id = fmt::format("cuda:{}", cards_.size());
+    if (identity == Label::index) {
+      const double number = parse_plain_number(key).value_or(-1);
+      const bool is_index = number >= 0 && number < 1e6 && number == std::floor(number);
+      id = is_index ? fmt::format("cuda:{}", static_cast<int>(number)) : "";
+    } else if (identity == Label::device) {
+      id = text(identity);
+    } else if (is_absent(key)) {
+      id.clear();
+    }
+    if (id.empty()) return fail(place(key), "{} does not say which device this is", cited(key));
+    const auto same = std::ranges::find_if(cards_, [&](auto& c) { return c.log.info.id == id; });
+    const std::size_t index = same - cards_.begin();
+    if (index == max_log_devices) {
+      return fail(place(key), "there are more devices than the limit of {}", max_log_devices);
+    }
+    if (index == cards_.size()) add_card(std::move(id));
+    return by_cell_[key] = index;
+  }
+
+  void add_card(std::string id) {
+    Card& card = cards_.emplace_back();
+    card.name = cell(Label::name);
+    card.uuid = cell(Label::uuid);
+    telemetry::DeviceInfo& info = card.log.info;
+    info.coverage = coverage_of(id);
+    if (id.find("cuda:") != std::string::npos) info.vendor = "nvidia";
+    info.name = text(Label::name);
+    if (info.name.empty()) info.name = is_own() ? id : "NVIDIA GPU";
+    info.source = to_string(columns().format);
+    info.uuid = text(Label::uuid);
+    info.driver_version = text(Label::driver);
+    info.pci_address = to_lower(text(Label::bus));
+    // nvidia-smi gives the domain eight digits, and Linux four.
+    if (info.pci_address.find(':') == 8 && info.pci_address.starts_with("0000")) {
+      info.pci_address.erase(0, 4);
+    }
+    info.id = std::move(id);
+  }
+
+  DeviceLog finish(Card& card) const {
+    const auto column = [&](Metric metric) -> std::vector<double>& {
+      return card.columns[static_cast<std::size_t>(metric)];
+    };
+    if (column(Metric::power).empty() && !is_own()) {
+      column(Metric::power).swap(column(Metric::average_power));
+    }
+    for (const telemetry::MetricInfo& info : telemetry::metrics()) {
+      std::vector<double>& values = column(info.metric);
+      const std::string_view excuse = card.excuses[static_cast<std::size_t>(info.metric)];
+      if (values.size() < card.samples && !excuse.empty()) {
+        card.log.absences[info.metric] = {"the log has " + cited(excuse) + " for it"};
+      } else if (values.empty() && info.basic) {
+        card.log.absences[info.metric] = {"the log does not have it"};
+      }
+      if (values.empty()) continue;
+      values.resize(card.samples, no_value);
+      card.log.columns[info.metric] = std::move(values);
+    }
+    return std::move(card.log);
+  }
+
+  const Source& log_;
+  Layout layout_;
+  const ImportOptions& options_;
+  Diagnostics& remarks_;
+  NumberReader numbers_;
+  RowReader reader_;
+  bool reads_stamps_ = true;
+
+  Cells cells_;
+  std::string joined_;
+  /// Of the row before.
+  std::string_view last_cell_;
+  std::size_t messages_ = 0;
+  std::string_view first_message_;
+
+  std::vector<Card> cards_;
+  std::unordered_map<std::string_view, std::size_t> by_cell_;
+  std::vector<RowMark> rows_;
+  bool assumes_one_card_ = false;
+};
+
+}  // namespace
+
+Result<Samples> read_samples(const Source& log, Layout layout, const ImportOptions& options,
+                             Diagnostics& remarks) {
+  return SampleReader(log, std::move(layout), options, remarks).read();
+}
+
+}  // namespace wattlab::session::importing
