@@ -96,6 +96,17 @@ struct Selection {
   std::vector<int> runs;
 };
 
+/// This program and this machine.
+Origin local_origin(std::string description);
+
+/// A job without text gets that of its source file, unless that is a packaged model.
+lab::Job with_text(lab::Job job);
+// As a session keeps them: with their text, and named after the entry or the source.
+StoredRun stored_run(lab::Job job, const lab::Run& run, TimeRange time);
+StoredSweep stored_sweep(lab::Job job, lab::Sweep sweep, TimeRange time);
+/// The run without its tensors, listings and printed text.
+lab::Run without_bulk(const lab::Run& run);
+
 /// From the earliest sample or event to the latest.
 std::optional<TimeRange> extent(const Session& session);
 /// Fails if a run does not exist, or if the part holds nothing.

@@ -17,6 +17,7 @@ constexpr std::size_t max_bands = 100'000;
 }  // namespace
 
 struct History::State {
+  using Watcher = std::function<void(const Tick*)>;
   struct Device {
     DeviceReport latest;
     Track track;
@@ -68,9 +69,19 @@ struct History::State {
     }
   }
 
-  void announce() {
+  /// `tick` is null for any other change.
+  void announce(const Tick* tick = nullptr) {
     const std::scoped_lock lock(watchers_mutex);
-    for (const auto& changed : watchers) changed();
+    for (const Watcher& watcher : watchers) watcher(tick);
+  }
+
+  static std::shared_ptr<void> add_watcher(const std::shared_ptr<State>& state, Watcher watcher) {
+    const std::scoped_lock lock(state->watchers_mutex);
+    const auto entry = state->watchers.insert(state->watchers.end(), std::move(watcher));
+    return {&*entry, [state, entry](void* /*unused*/) {
+              const std::scoped_lock erasing(state->watchers_mutex);
+              state->watchers.erase(entry);
+            }};
   }
 
   HistoryLimits limits;
@@ -82,7 +93,7 @@ struct History::State {
   Seconds wall_offset{};
 
   std::mutex watchers_mutex;
-  std::list<std::function<void()>> watchers;
+  std::list<Watcher> watchers;
 };
 
 History::History(HistoryLimits limits) : state_(std::make_shared<State>()) {
@@ -98,6 +109,17 @@ void History::record(const Tick& tick) {
     for (const Notice& notice : tick.notices) state_->notices.push_back(notice);
     while (state_->notices.size() > max_notices) state_->notices.pop_front();
     if (tick.wall_time != Timestamp()) state_->wall_offset = tick.wall_time - tick.time;
+    state_->forget_old();
+  }
+  state_->announce(&tick);
+}
+
+void History::record(const DeviceReport& latest, std::span<const Row> rows) {
+  {
+    const std::scoped_lock lock(state_->mutex);
+    State::Device& device = state_->devices[latest.info.key()];
+    for (const Row& row : rows) device.track.append(row.time, row.reading);
+    device.latest = latest;
     state_->forget_old();
   }
   state_->announce();
@@ -206,13 +228,28 @@ Reading History::reading_at(const std::string& device, Timestamp time) const {
   return track == nullptr ? Reading() : track->reading_at(time);
 }
 
+void History::read(const std::string& device,
+                   const std::function<void(std::span<const Row>)>& take) const {
+  constexpr std::size_t rows_at_once = 1024;
+  for (std::size_t next = 0;;) {
+    std::unique_lock lock(state_->mutex);
+    const Track* track = state_->track(device);
+    if (track == nullptr) return;
+    const std::vector<Row> rows = track->rows(next, rows_at_once);
+    lock.unlock();
+    take(rows);
+    if (rows.size() < rows_at_once) return;
+  }
+}
+
 std::shared_ptr<void> History::watch(std::function<void()> changed) {
-  const std::scoped_lock lock(state_->watchers_mutex);
-  const auto entry = state_->watchers.insert(state_->watchers.end(), std::move(changed));
-  return {&*entry, [state = state_, entry](void* /*unused*/) {
-            const std::scoped_lock erasing(state->watchers_mutex);
-            state->watchers.erase(entry);
-          }};
+  return State::add_watcher(state_, [changed = std::move(changed)](const Tick*) { changed(); });
+}
+
+std::shared_ptr<void> History::tap(std::function<void(const Tick&)> recorded) {
+  return State::add_watcher(state_, [recorded = std::move(recorded)](const Tick* tick) {
+    if (tick != nullptr) recorded(*tick);
+  });
 }
 
 }  // namespace wattlab::telemetry

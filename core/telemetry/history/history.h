@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,12 @@ struct Band {
   bool succeeded = true;
 };
 
+/// One sample of one device. An empty reading is a gap.
+struct Row {
+  Timestamp time;
+  Reading reading;
+};
+
 /// The oldest samples go when either is passed.
 struct HistoryLimits {
   Seconds age = std::chrono::hours(24);
@@ -39,6 +46,8 @@ class History {
 
   /// Each device's samples must come in order of time; one that does not is dropped.
   void record(const Tick& tick);
+  /// Many samples of one device at once. `latest` becomes its report.
+  void record(const DeviceReport& latest, std::span<const Row> rows);
 
   BandId begin_band(std::string label, Timestamp time);
   void end_band(BandId id, Timestamp time, bool succeeded);
@@ -64,10 +73,14 @@ class History {
   std::optional<Summary> summarize(const std::string& device, Metric metric, TimeRange range) const;
   /// The nearest sample; nothing in a gap.
   Reading reading_at(const std::string& device, Timestamp time) const;
+  /// Gives every sample in order, some at a time, and holds up nobody while `take` runs.
+  void read(const std::string& device, const std::function<void(std::span<const Row>)>& take) const;
 
   /// Calls `changed` after each change, on the thread that made it, until the returned handle is
   /// dropped. `changed` must not change the history.
   [[nodiscard]] std::shared_ptr<void> watch(std::function<void()> changed);
+  /// The same, with each tick that is recorded.
+  [[nodiscard]] std::shared_ptr<void> tap(std::function<void(const Tick&)> recorded);
 
  private:
   struct State;

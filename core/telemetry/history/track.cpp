@@ -178,6 +178,7 @@ std::optional<Timestamp> Track::oldest_block_end() const {
 void Track::drop_oldest() {
   bytes_ -= cost_of(times_.front());
   times_.erase(times_.begin());
+  dropped_rows_ += block_rows;
   for (const std::unique_ptr<Column>& target : columns_) {
     if (!target) continue;
     bytes_ -= cost_of(target->blocks.front().values);
@@ -258,6 +259,20 @@ Reading Track::reading_at(Timestamp time) const {
     }
   }
   return reading;
+}
+
+std::vector<Row> Track::rows(std::size_t& next, std::size_t count) const {
+  const std::size_t first = std::max(next, dropped_rows_) - dropped_rows_;
+  std::vector<Row> found(std::min(count, row_count() - first));
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    found[i].time = Timestamp(Seconds(time_at(first + i)));
+    for (const MetricInfo& info : metrics()) {
+      const Column* source = column(info.metric);
+      if (source != nullptr) found[i].reading.set(info.metric, value_at(*source, first + i));
+    }
+  }
+  next = dropped_rows_ + first + found.size();
+  return found;
 }
 
 }  // namespace wattlab::telemetry

@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
+#include "core/telemetry/history/history.h"
 #include "core/telemetry/history/packed_column.h"
-#include "core/telemetry/history/series.h"
 
 namespace wattlab::telemetry {
 
@@ -29,6 +29,8 @@ class Track {
   std::vector<TracePoint> trace(Metric metric, TimeRange range, int columns) const;
   std::optional<Summary> summarize(Metric metric, TimeRange range) const;
   Reading reading_at(Timestamp time) const;
+  /// Up to `count` rows from `next`, which is moved on. It counts dropped rows too.
+  std::vector<Row> rows(std::size_t& next, std::size_t count) const;
 
  private:
   using Rows = std::array<double, block_rows>;
@@ -61,6 +63,7 @@ class Track {
   /// Null for a metric that has never had a value.
   std::array<std::unique_ptr<Column>, metric_count> columns_;
   std::size_t bytes_ = 0;
+  std::size_t dropped_rows_ = 0;
 };
 
 }  // namespace wattlab::telemetry

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <memory>
+
+#include "app/command_line.h"
+#include "core/session/session.h"
+
+namespace wattlab::app {
+
+/// Passes if nothing is at `path`, if `force` is set, or if the user agrees on a terminal.
+/// Otherwise the failure names --force.
+Status may_overwrite(const fs::path& path, bool force);
+
+struct RecordFlags {
+  std::string path;
+  bool force = false;
+
+  /// --record and --force.
+  void declare(Flags& flags);
+};
+
+/// A command's session. Without --record it does nothing. Its thread takes no signals, so it may be
+/// opened before or after a command blocks them. Any thread may add to it.
+class Recording {
+ public:
+  /// Makes the file, or fails before any work is done. `host` names the machine that is measured,
+  /// if it is not this one.
+  static Result<Recording> open(const RecordFlags& flags, const std::string& host = {});
+  Recording(Recording&& other) noexcept;
+  ~Recording();
+
+  bool is_on() const { return state_ != nullptr; }
+
+  void add(const telemetry::Tick& tick);
+
+  /// Its times are the run's own instants.
+  void add(const lab::Job& job, const lab::Run& run);
+  // These lasted from `started` until now.
+  void add(const lab::Job& job, const lab::Sweep& sweep, Instant started);
+  void add(const std::array<std::string, 2>& names, const std::array<lab::Job, 2>& jobs,
+           const lab::Contest& contest, Instant started);
+  void add(const Command& command, Exit exit, const lab::Usage& usage, Instant started);
+  void add(const lab::Roofs& roofs);
+
+  /// Closes the file, as destruction does too. A failure to write has been
+  /// printed when it happened; it turns ExitCode::done into ExitCode::bad_input.
+  ExitCode finish(ExitCode code = ExitCode::done);
+
+ private:
+  struct State;
+  explicit Recording(std::unique_ptr<State> state);
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace wattlab::app

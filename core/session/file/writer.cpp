@@ -1,0 +1,226 @@
+#include "core/session/file/writer.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <random>
+#include <thread>
+
+#include "core/session/file/details.h"
+#include "core/session/store.h"
+
+namespace wattlab::session {
+namespace {
+
+constexpr double null = std::numeric_limits<double>::quiet_NaN();
+
+std::string schema() {
+  std::string readings;
+  for (const telemetry::MetricInfo& info : telemetry::metrics()) {
+    readings += fmt::format(", {} REAL", info.key);
+  }
+  return fmt::format(
+      "PRAGMA application_id = {}; PRAGMA user_version = {};"
+      "CREATE TABLE info (key TEXT, value TEXT);"
+      "CREATE TABLE devices (id INTEGER PRIMARY KEY, name TEXT, details TEXT);"
+      "CREATE TABLE samples (id INTEGER PRIMARY KEY, device INTEGER, time REAL,"
+      " follows_gap INTEGER{});"
+      "CREATE TABLE sources (id INTEGER PRIMARY KEY, text TEXT);"
+      "CREATE TABLE events (id INTEGER PRIMARY KEY, kind TEXT, number INTEGER, name TEXT,"
+      " begin_time REAL, end_time REAL, details TEXT);",
+      application_id, format_version, readings);
+}
+
+double seconds_of(Timestamp time) { return time.time_since_epoch().count(); }
+
+std::string random_word() {
+  std::random_device random;
+  return fmt::format("{:08x}{:08x}", random(), random());
+}
+
+Status insert_origin(const Database& database, const Origin& origin) {
+  Statement row = TRY(database.prepare("INSERT INTO info VALUES (?, ?)"));
+  TRY(row.run("identity", random_word()));
+  TRY(row.run("wattlab_version", origin.wattlab_version));
+  TRY(row.run("host", origin.host));
+  TRY(row.run("system", origin.system));
+  return row.run("description", origin.description);
+}
+
+/// Takes the log into the file, which needs every other connection to be gone.
+Status leave_log(const Database& database) {
+  constexpr int tries = 100;
+  database.set_patience({});
+  for (int attempt = 1;; ++attempt) {
+    Status left = database.execute("PRAGMA journal_mode = DELETE");
+    if (left || !database.was_busy() || attempt == tries) return left;
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+}
+
+/// SQLite would take an old file's log for the new file's.
+Status retire(const fs::path& path) {
+  std::error_code ignored;
+  if (!fs::exists(log_path(path), ignored)) return {};
+  if (const auto old = Database::open(path, Database::Access::shared)) {
+    if (!leave_log(*old) && old->was_busy()) return fail("it is still being recorded or read");
+  }
+  for (const char* suffix : {"-wal", "-shm"}) fs::remove(path.native() + suffix, ignored);
+  return {};
+}
+
+Failed system_failure() { return fail("{}", last_system_error()); }
+
+Status check_replaceable(const fs::path& path) {
+  std::error_code ignored;
+  const fs::file_status status = fs::status(path, ignored);
+  if (!fs::exists(status)) return {};
+  if (!fs::is_regular_file(status)) return fail("it is not a regular file");
+  return ::access(path.c_str(), W_OK) == 0 ? Status() : system_failure();
+}
+
+Status put_in_place(Descriptor file, const fs::path& draft, const fs::path& path) {
+  if (struct stat old{}; ::stat(path.c_str(), &old) == 0) ::fchmod(file.number(), old.st_mode);
+  if (::fsync(file.number()) != 0) return system_failure();
+  file = {};
+  TRY(retire(path));
+  return ::rename(draft.c_str(), path.c_str()) == 0 ? Status() : system_failure();
+}
+
+}  // namespace
+
+Status Writer::create(const fs::path& path, const Session& session) {
+  TRY(check_replaceable(path));
+  std::error_code error;
+  path_ = fs::weakly_canonical(fs::absolute(path, error), error);
+  if (error) return fail("{}", error.message());
+  const fs::path draft = path_.parent_path() / fmt::format(".wattlab-{}.tmp", random_word());
+  Descriptor file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  if (!file) return system_failure();
+  Status status = fill(draft, session);
+  database_.reset();
+  if (status) status = put_in_place(std::move(file), draft, path_);
+  if (!status) fs::remove(draft, error);
+  return status;
+}
+
+Status Writer::fill(const fs::path& draft, const Session& session) {
+  database_ = TRY(Database::open(draft, Database::Access::shared));
+  TRY(database_->execute("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN;" + schema()));
+  TRY(insert_origin(*database_, session.origin));
+  TRY(insert(session));
+  return database_->execute("COMMIT");
+}
+
+Status Writer::start_appending() {
+  database_ = TRY(Database::open(path_, Database::Access::shared));
+  // With a checkpoint after each commit, the file is current even without its log.
+  return database_->execute(
+      "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 1;"
+      "SELECT count(*) FROM info");
+}
+
+Status Writer::append(const Session& part, const std::map<int, std::string>& run_names) {
+  TRY(database_->execute("BEGIN IMMEDIATE"));
+  TRY(insert(part));
+  for (const auto& [number, name] : run_names) {
+    TRY(TRY(database_->prepare("UPDATE events SET name = ? WHERE kind = 'run' AND number = ?"))
+            .run(name, std::int64_t{number}));
+  }
+  // A full disk then stops a commit, never a checkpoint, which would leave the file half written.
+  TRY(database_->reserve());
+  return database_->execute("COMMIT");
+}
+
+void Writer::close() {
+  if (!database_) return;
+  // Neither failure loses anything: there may be no transaction, and a log that stays is read too.
+  std::ignore = database_->execute("ROLLBACK");
+  std::ignore = leave_log(*database_);
+  database_.reset();
+}
+
+Status Writer::insert(const Session& part) {
+  for (const DeviceLog& log : part.devices) TRY(insert_device(log));
+  return insert_events(part);
+}
+
+Status Writer::insert_device(const DeviceLog& log) {
+  Device& device = devices_[log.info.key()];
+  if (device.id == 0) device.id = std::ssize(devices_);
+  if (std::string details = details_of(log); details != device.details) {
+    device.details = std::move(details);
+    TRY(TRY(database_->prepare("REPLACE INTO devices VALUES (?, ?, ?)"))
+            .run(device.id, log.info.id, device.details));
+  }
+  return insert_samples(log, device);
+}
+
+Status Writer::insert_samples(const DeviceLog& log, Device& device) {
+  std::string names;
+  std::string marks;
+  for (const auto& [metric, values] : log.columns) {
+    names += fmt::format(", {}", telemetry::describe(metric).key);
+    marks += ", ?";
+  }
+  Statement sample = TRY(database_->prepare(
+      fmt::format("INSERT INTO samples (device, time, follows_gap{}) VALUES ({}, ?, ?{})", names,
+                  device.id, marks)));
+  const auto first =
+      device.last_time ? std::ranges::upper_bound(log.times, *device.last_time) : log.times.begin();
+  for (auto row = static_cast<std::size_t>(first - log.times.begin()); row < log.times.size();
+       ++row) {
+    if (stop_.stop_requested()) return fail(FailureKind::cancelled, "it was cancelled");
+    int index = 2;
+    for (const auto& [metric, values] : log.columns) sample.bind(++index, values[row]);
+    TRY(sample.run(seconds_of(log.times[row]),
+                   std::int64_t{std::ranges::binary_search(log.gaps, row) ? 1 : 0}));
+    device.last_time = log.times[row];
+  }
+  return {};
+}
+
+Status Writer::insert_events(const Session& part) {
+  Statement event = TRY(database_->prepare("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?)"));
+  Statement source = TRY(database_->prepare("INSERT INTO sources VALUES (?, ?)"));
+  Status sources_written;
+  const StoreText store = [&](const std::string& text) {
+    const auto [entry, is_new] = source_ids_.try_emplace(text, std::ssize(source_ids_) + 1);
+    if (is_new && sources_written) sources_written = source.run(entry->second, text);
+    return entry->second;
+  };
+  const auto add = [&](std::string_view kind, std::string_view name, TimeRange time,
+                       const std::string& details, double number = null) {
+    if (!sources_written) return sources_written;
+    return event.run(kind, number, name, seconds_of(time.begin), seconds_of(time.end), details);
+  };
+  for (const StoredRun& run : part.runs) {
+    const std::int64_t number = run.number > 0 ? run.number : last_run_ + 1;
+    last_run_ = std::max(last_run_, number);
+    TRY(add("run", run.name, run.time, details_of(run, store), static_cast<double>(number)));
+  }
+  for (const StoredSweep& sweep : part.sweeps) {
+    TRY(add("sweep", sweep.name, sweep.time, details_of(sweep, store)));
+  }
+  for (const StoredContest& contest : part.contests) {
+    TRY(add("comparison", "", contest.time, details_of(contest, store)));
+  }
+  for (const StoredProgram& program : part.programs) {
+    TRY(add("program", "", program.time, details_of(program)));
+  }
+  for (const lab::Roofs& roofs : part.roofs) {
+    TRY(event.run("roofs", null, roofs.device, null, null, details_of(roofs)));
+  }
+  for (const Note& note : part.notes) TRY(add("note", note.text, {note.time, note.time}, "{}"));
+  return {};
+}
+
+Status save(const fs::path& path, const Session& session, const std::stop_token& stop) {
+  const Status saved = Writer(stop).create(path, session);
+  if (saved) return {};
+  return failed(saved.error().kind, {path}, "cannot write the session: " + saved.error().message());
+}
+
+}  // namespace wattlab::session

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "core/session/session.h"
+
+namespace wattlab::session {
+
+/// Writes a session as it happens, on a thread of its own that takes no signals. Any thread may
+/// call anything, and only wait_until_open() and finish() wait for the disk. What is added is
+/// committed within half a second.
+class Recorder {
+ public:
+  /// Replaces the file with what `start` gives: the origin, and anything that came before. The
+  /// caller asks before overwriting. Both functions are called on the recorder's thread;
+  /// `on_failure` at most once, when the recording ends early because it cannot be written.
+  Recorder(fs::path path, std::function<Session()> start,
+           std::function<void(const Failure&)> on_failure = {});
+  ~Recorder();
+
+  Status wait_until_open();
+
+  void add(const telemetry::Tick& tick);
+  /// A run without a number gets the next.
+  void add(StoredRun run);
+  void add(StoredSweep sweep);
+  void add(StoredContest contest);
+  void add(StoredProgram program);
+  void add(lab::Roofs roofs);
+  void add(Note note);
+  void rename_run(int number, std::string name);
+
+  /// Writes what is left and closes the file. Gives the failure, if there ever was one.
+  Status finish();
+
+ private:
+  class Loop;
+  std::unique_ptr<Loop> loop_;
+};
+
+}  // namespace wattlab::session
