@@ -5,7 +5,9 @@
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
+#include <cstdlib>
 
+#include "app/manual.h"
 #include "core/base/text.h"
 
 namespace wattlab::app {
@@ -48,6 +50,69 @@ ExitCode perform(const Action& action) {
   return ExitCode::bad_input;
 }
 
+/// What the program prints about itself in place of a command.
+struct Documents {
+  bool manual = false;
+  std::string shell;
+
+  void declare(CLI::App& app) {
+    app.set_version_flag("--version", "wattlab " WATTLAB_VERSION, "Print the version");
+    app.add_flag("--manual", manual, "Print the man page");
+    app.add_option("--completion", shell, "Print the completion script for a shell")
+        ->type_name("bash|zsh|fish")
+        ->check(CLI::IsMember({"bash", "zsh", "fish"}).description(""));
+  }
+
+  bool wanted() const { return manual || !shell.empty(); }
+
+  std::string text(std::span<const CommandHelp> commands) const {
+    if (manual) return manual_page(commands, WATTLAB_VERSION);
+    if (shell == "zsh") return zsh_completion(commands);
+    return shell == "fish" ? fish_completion(commands) : bash_completion(commands);
+  }
+};
+
+ArgumentHelp help_of(const CLI::Option& option) {
+  ArgumentHelp help{.text = option.get_description(),
+                    .required = option.get_required(),
+                    .repeats = option.get_items_expected_max() > 1};
+  for (const std::string& name : option.get_snames()) help.flags.push_back("-" + name);
+  for (const std::string& name : option.get_lnames()) help.flags.push_back("--" + name);
+  if (help.flags.empty()) {
+    help.value = option.get_name();
+  } else if (option.get_items_expected_max() > 0) {
+    help.value = option.get_type_name();
+  }
+  return help;
+}
+
+CommandHelp help_of(const Subcommand& command, const CLI::App& app) {
+  CommandHelp help{command.name, command.summary, command.example};
+  for (const CLI::Option* option : app.get_options()) {
+    if (option != app.get_help_ptr()) help.arguments.push_back(help_of(*option));
+  }
+  return help;
+}
+
+void add_help(std::span<const Subcommand> subcommands, std::vector<CommandHelp>& commands) {
+  for (const Subcommand& command : subcommands) {
+    if (command.summary == nullptr) continue;
+    CLI::App app;
+    Flags flags(app);
+    const Action keeps_the_targets = command.declare(flags);
+    commands.push_back(help_of(command, app));
+  }
+}
+
+std::string list_of(std::span<const Subcommand> subcommands) {
+  std::string list = "Commands, each with its own --help:\n";
+  for (const Subcommand& command : subcommands) {
+    if (command.summary != nullptr)
+      list += fmt::format("  {:<12}{}\n", command.name, command.summary);
+  }
+  return list + '\n';
+}
+
 }  // namespace
 
 void Flags::flag(const char* name, bool& target, const char* help) {
@@ -74,7 +139,7 @@ void Flags::option(const char* name, const char* value, std::optional<double>& t
 }
 
 void Flags::required(const char* name, std::string& target, const char* help) {
-  app_->add_option(name, target, help)->type_name("")->required();
+  app_->add_option(name, target, help)->type_name(name[0] == '-' ? "FILE" : "")->required();
 }
 
 void Flags::words(const char* name, std::vector<std::string>& target, const char* help) {
@@ -91,17 +156,9 @@ ExitCode dispatch(int argc, char** argv, std::span<const Subcommand> subcommands
 
   CLI::App app(chosen.summary != nullptr ? chosen.summary : "",
                is_named ? fmt::format("wattlab {}", chosen.name) : "wattlab");
-  std::string footer;
-  if (!is_named) {
-    app.set_version_flag("--version", "wattlab " WATTLAB_VERSION);
-    footer = "Commands, each with its own --help:\n";
-    for (const Subcommand& command : subcommands) {
-      if (command.summary != nullptr)
-        footer += fmt::format("  {:<12}{}\n", command.name, command.summary);
-    }
-    footer += '\n';
-  }
-  app.footer(fmt::format("{}Example:\n  {}", footer, chosen.example));
+  Documents documents;
+  if (!is_named) documents.declare(app);
+  app.footer(fmt::format("{}Example:\n  {}", is_named ? "" : list_of(subcommands), chosen.example));
   Flags flags(app);
   const Action action = chosen.declare(flags);
   // CLI11 would split a word such as "[a,b]", so it does not see those after "--".
@@ -113,7 +170,17 @@ ExitCode dispatch(int argc, char** argv, std::span<const Subcommand> subcommands
     return app.exit(error) == 0 ? ExitCode::done : ExitCode::bad_input;
   }
   if (dashes != end) flags.add_words({dashes + 1, end});
-  return perform(action);
+  if (std::getenv("WATTLAB_PARSE_ONLY") != nullptr) {
+    fmt::print("{}\n", app.get_name());
+    return ExitCode::done;
+  }
+  if (!documents.wanted()) return perform(action);
+  std::vector commands{help_of(otherwise, app)};
+  add_help(subcommands, commands);
+  return perform([&] {
+    fmt::print("{}", documents.text(commands));
+    return ExitCode::done;
+  });
 }
 
 }  // namespace wattlab::app
