@@ -6,6 +6,7 @@ project(Wattlab VERSION 0.1.0 LANGUAGES C CXX)
 
 option(WATTLAB_TESTS "Build the tests and benchmarks" OFF)
 option(WATTLAB_WERROR "Treat compiler warnings as errors" OFF)
+option(WATTLAB_STANDALONE "Link the command so that it needs only the C library" ON)
 set(WATTLAB_SANITIZERS "" CACHE STRING "Value for -fsanitize=")
 
 include(cmake/Flags.cmake)
@@ -15,6 +16,10 @@ include(cmake/Targets.cmake)
 add_subdirectory(core)
 add_subdirectory(ui)
 add_subdirectory(app)
+
+include(cmake/Standalone.cmake)
+include(cmake/Install.cmake)
+include(cmake/Export.cmake)
 
 if(WATTLAB_TESTS)
   enable_testing()
