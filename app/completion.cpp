@@ -114,7 +114,9 @@ std::string zsh_specifications(const CommandHelp& command) {
     const std::string value =
         takes_value(argument) ? ":" + escaped(argument.value, ":") + ":" + zsh_action(offer) : "";
     for (const std::string& flag : argument.flags) {
-      add(fmt::format("{}{}[{}]{}", repeats, flag, escaped(argument.text, "\\[]:"), value));
+      const std::string_view joins = takes_value(argument) && flag.starts_with("--") ? "=" : "";
+      add(fmt::format("{}{}{}[{}]{}", repeats, flag, joins, escaped(argument.text, "\\[]:"),
+                      value));
     }
     if (!argument.flags.empty()) continue;
     add(offer.kind == program ? "*:::COMMAND:_normal" : fmt::format("{}{}", repeats, value));
