@@ -3,6 +3,7 @@
 #include <qcustomplot.h>
 
 #include "ui/common/theme.h"
+#include "ui/report/picture/custom_plot.h"
 
 namespace wattlab::ui {
 namespace {
@@ -31,6 +32,19 @@ Axes::~Axes() = default;
 
 void Axes::draw(QImage& image, QSize size, const QFont& font, const std::vector<PlotArea>& areas,
                 const TickMarks& times) {
+  arrange(size, font, areas, times);
+  QCPPainter painter(&image);
+  plot_->toPainter(&painter, size.width(), size.height());
+}
+
+void Axes::draw(QPainter& painter, QSize size, const QFont& font,
+                const std::vector<PlotArea>& areas, const TickMarks& times) {
+  arrange(size, font, areas, times);
+  paint_as_vectors(*plot_, painter, size);
+}
+
+void Axes::arrange(QSize size, const QFont& font, const std::vector<PlotArea>& areas,
+                   const TickMarks& times) {
   if (!plot_) {
     plot_ = std::make_unique<QCustomPlot>();
     plot_->setBackground(Qt::NoBrush);
@@ -61,8 +75,6 @@ void Axes::draw(QImage& image, QSize size, const QFont& font, const std::vector<
     set_up(*axes->axis(QCPAxis::atLeft), areas[index].values, true, font);
     set_up(*axes->axis(QCPAxis::atBottom), times, index + 1 == count, font);
   }
-  QCPPainter painter(&image);
-  plot_->toPainter(&painter, size.width(), size.height());
 }
 
 }  // namespace wattlab::ui

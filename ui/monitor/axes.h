@@ -10,6 +10,7 @@
 class QCustomPlot;
 class QFont;
 class QImage;
+class QPainter;
 
 namespace wattlab::ui {
 
@@ -47,7 +48,14 @@ class Axes {
   void draw(QImage& image, QSize size, const QFont& font, const std::vector<PlotArea>& areas,
             const TickMarks& times);
 
+  /// As vectors.
+  void draw(QPainter& painter, QSize size, const QFont& font, const std::vector<PlotArea>& areas,
+            const TickMarks& times);
+
  private:
+  void arrange(QSize size, const QFont& font, const std::vector<PlotArea>& areas,
+               const TickMarks& times);
+
   std::unique_ptr<QCustomPlot> plot_;
 };
 

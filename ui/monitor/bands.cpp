@@ -3,6 +3,7 @@
 #include <QFontMetrics>
 #include <QPainter>
 #include <algorithm>
+#include <numeric>
 
 #include "ui/common/theme.h"
 
@@ -13,8 +14,15 @@ constexpr int least_width = 2;
 constexpr int padding = 5;
 constexpr int widest_text = 220;
 
-QColor colour_of(bool succeeded, double opacity) {
-  QColor colour = tone(succeeded ? Tone::accent : Tone::bad);
+bool is_note(const telemetry::Band& band) { return band.succeeded && band.end == band.begin; }
+
+Tone tone_of(const telemetry::Band& band) {
+  if (is_note(band)) return Tone::muted;
+  return band.succeeded ? Tone::accent : Tone::bad;
+}
+
+QColor colour_of(Tone which, double opacity) {
+  QColor colour = tone(which);
   colour.setAlphaF(static_cast<float>(opacity));
   return colour;
 }
@@ -43,18 +51,23 @@ BandLayout::BandLayout(std::span<const telemetry::Band> bands, telemetry::TimeRa
     }
   }
 
+  // Bands are begun in any order, and labels are placed from right to left.
+  std::vector<std::size_t> order(marks_.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {},
+                    [&](std::size_t index) { return std::pair(marks_[index].left, index); });
   int limit = end;
   for (std::size_t next = marks_.size(); next > 0;) {
-    const Mark& mark = marks_[--next];
+    const Mark& mark = marks_[order[--next]];
     const QString name =
         (mark.band.succeeded ? "" : "✗ ") +
         metrics.elidedText(to_qt(mark.band.label).simplified(), Qt::ElideMiddle, widest_text);
-    Label label{strip, name, mark.band.succeeded};
-    for (int others = counts[next] - 1;; others += counts[--next]) {
+    Label label{strip, name, tone_of(mark.band)};
+    for (int others = counts[order[next]] - 1;; others += counts[order[--next]]) {
       label.text = others > 0 ? QStringLiteral("%1 +%2").arg(name, QString::number(others)) : name;
       const int width = metrics.horizontalAdvance(label.text) + 2 * padding;
       label.rect.setRect(std::min(mark.left, limit - width), strip.top(), width, strip.height());
-      if (next == 0 || marks_[next - 1].left < label.rect.left() - padding) break;
+      if (next == 0 || marks_[order[next - 1]].left < label.rect.left() - padding) break;
     }
     if (label.rect.left() < 0) break;
     limit = label.rect.left() - 2;
@@ -76,8 +89,12 @@ std::vector<Shade> BandLayout::shades() const {
   std::vector<Shade> all;
   all.reserve(marks_.size());
   for (const Mark& mark : marks_) {
+    if (is_note(mark.band)) {
+      all.push_back({mark.left, mark.left + 1, colour_of(Tone::muted, 0.9)});
+      continue;
+    }
     const double opacity = mark.right - mark.left < 6 ? 0.4 : 0.14;
-    all.push_back({mark.left, mark.right, colour_of(mark.band.succeeded, opacity)});
+    all.push_back({mark.left, mark.right, colour_of(tone_of(mark.band), opacity)});
   }
   return all;
 }
@@ -85,11 +102,11 @@ std::vector<Shade> BandLayout::shades() const {
 void BandLayout::draw_labels(QPainter& painter) const {
   for (const Mark& mark : marks_) {
     painter.fillRect(mark.left, strip_.bottom() + 1, mark.right - mark.left, 3,
-                     colour_of(mark.band.succeeded, 1));
+                     colour_of(tone_of(mark.band), 1));
   }
   for (const Label& label : labels_) {
-    painter.fillRect(label.rect, colour_of(label.succeeded, 0.14));
-    painter.setPen(colour_of(label.succeeded, 1));
+    painter.fillRect(label.rect, colour_of(label.tone, 0.14));
+    painter.setPen(colour_of(label.tone, 1));
     painter.drawText(label.rect, Qt::AlignCenter | Qt::TextSingleLine, label.text);
   }
 }

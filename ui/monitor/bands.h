@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/telemetry/history/history.h"
+#include "ui/common/theme.h"
 #include "ui/monitor/traces.h"
 
 class QFontMetrics;
@@ -14,7 +15,7 @@ class QPainter;
 namespace wattlab::ui {
 
 /// Where bands go on a chart. A band is never under two pixels wide, and those too close together
-/// for a label each share the newest one's: "saxpy +3".
+/// for a label each share the newest one's: "saxpy +3". One of no length is a note.
 class BandLayout {
  public:
   struct Mark {
@@ -25,7 +26,7 @@ class BandLayout {
   struct Label {
     QRect rect;
     QString text;
-    bool succeeded;
+    Tone tone;
   };
 
   BandLayout() = default;

@@ -7,6 +7,7 @@
 
 #include "ui/common/theme.h"
 #include "ui/monitor/feed.h"
+#include "ui/report/picture/picture_menu.h"
 
 namespace wattlab::ui {
 namespace {
@@ -32,9 +33,10 @@ Chart::Chart(std::shared_ptr<telemetry::History> history, std::vector<Metric> me
     : QWidget(parent), history_(std::move(history)), metrics_(std::move(metrics)), style_(style) {
   setAttribute(Qt::WA_OpaquePaintEvent);
   setMouseTracking(true);
-  setFocusPolicy(Qt::ClickFocus);
   setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Expanding);
   setAccessibleName(tr("Readings over time"));
+  setAccessibleDescription(tr("Arrows pan, plus and minus zoom, Enter selects what is in view"));
+  offer_picture(this, [this] { return drawing(); });
   new Feed(history_, this, frame_pause, [this] { refresh(); });
 }
 
@@ -45,6 +47,11 @@ void Chart::set_drag(Drag drag) {
 
 void Chart::set_focus(std::set<std::string> keys) {
   focus_ = std::move(keys);
+  refresh();
+}
+
+void Chart::set_stored() {
+  viewport_.set_stored();
   refresh();
 }
 
@@ -100,8 +107,18 @@ int Chart::plot_left() const { return fontMetrics().averageCharWidth() * 10 + si
 
 int Chart::plot_width() const { return std::max(width() - plot_left() - right_margin, 1); }
 
+TimeRange Chart::extent() const {
+  std::optional<TimeRange> all = history_->extent();
+  if (!all || !viewport_.is_stored()) return all.value_or(TimeRange());
+  // A run or a note may lie just beyond the samples.
+  constexpr Seconds reach(60);
+  for (const telemetry::Band& band : history_->bands({all->begin - reach, all->end + reach}))
+    all = {std::min(all->begin, band.begin), std::max(all->end, band.end.value_or(band.begin))};
+  return *all;
+}
+
 void Chart::refresh() {
-  viewport_.set_extent(history_->extent().value_or(TimeRange()));
+  viewport_.set_extent(extent());
   devices_ = shown_devices(*history_);
   std::erase_if(devices_, [&](const ShownDevice& device) {
     return !focus_.empty() && !focus_.contains(device.key());
@@ -125,7 +142,7 @@ void Chart::refresh() {
                       QFontMetrics(small_font()));
   if (!frame_.areas.empty()) {
     update(0, frame_.band_strip.top(), width(), frame_.band_strip.height() + 3);
-    for (const PlotArea& area : frame_.areas) update(area.rect);
+    for (const PlotArea& area : frame_.areas) update(area.rect.adjusted(-7, -7, 0, 7));
   }
   if (pointer_ && !gesture_) show_tooltip();
   emit changed();
@@ -137,7 +154,8 @@ Chart::Plot Chart::read_plot(Metric metric) const {
   const auto add = [&](const ShownDevice& device, Metric drawn) {
     if (!history_->has(device.key(), drawn)) return;
     plot.traces.push_back({history_->trace(device.key(), drawn, viewport_.range(), plot_width()),
-                           device.colour, drawn != metric});
+                           device.colour, drawn != metric,
+                           drawn == metric && devices_.size() > 1 ? device.symbol : QString()});
     for (const telemetry::TracePoint& point : plot.traces.back().points) {
       largest = std::max<double>(largest, point.high);
     }
@@ -191,7 +209,10 @@ Chart::Frame Chart::lay_out() const {
   Frame frame{.size = size()};
   int y = style_ == Style::strip ? 2 : 6;
   if (std::ranges::count(plots_, Metric::power, &Plot::metric) == 0) {
-    frame.note = devices_.empty() ? tr("Looking for sensors…") : no_power_text(devices_);
+    frame.note = no_power_text(devices_);
+    if (devices_.empty())
+      frame.note =
+          viewport_.is_stored() ? tr("There are no readings.") : tr("Looking for sensors…");
   }
   if (!frame.note.isEmpty()) {
     const QRect room(side_padding, y, width() - 2 * side_padding, height());
@@ -224,7 +245,7 @@ Chart::Frame Chart::lay_out() const {
   }
   const TimeRange range = viewport_.range();
   const Seconds offset = history_->wall_offset();
-  frame.times = viewport_.is_live()
+  frame.times = viewport_.is_live() && !viewport_.is_stored()
                     ? marks_before_now(viewport_.span(), plot_width())
                     : clock_marks({range.begin + offset, range.end + offset}, plot_width());
   return frame;
@@ -240,6 +261,11 @@ void Chart::draw_frame() {
   }
 
   QPainter painter(&frame_image_);
+  draw_words(painter);
+  frame_is_drawn_ = true;
+}
+
+void Chart::draw_words(QPainter& painter) const {
   painter.setFont(style_ == Style::strip ? small_font() : font());
   painter.setPen(tone(Tone::muted));
   painter.drawText(frame_.note_rect, Qt::TextWordWrap, frame_.note);
@@ -254,7 +280,6 @@ void Chart::draw_frame() {
                        Qt::AlignRight | Qt::AlignVCenter | Qt::TextDontClip, frame_.titles[index]);
     }
   }
-  frame_is_drawn_ = true;
 }
 
 void Chart::paintEvent(QPaintEvent* /*event*/) {
@@ -266,7 +291,11 @@ void Chart::paintEvent(QPaintEvent* /*event*/) {
   bands_.draw_labels(painter);
   for (std::size_t index = 0; index < plots_.size(); ++index) {
     const Plot& plot = plots_[index];
-    draw_traces(painter, frame_.areas[index].rect, plot.top, plot.traces, shades_of(plot));
+    const QRect& area = frame_.areas[index].rect;
+    std::vector<Shade> shades = shades_of(plot);
+    if (pointer_) shades.push_back({pointer_->x(), pointer_->x() + 1, tone(Tone::muted)});
+    draw_traces(painter, area, plot.top, plot.traces, shades);
+    draw_symbols(painter, area, plot.top, plot.traces);
   }
 }
 
@@ -281,7 +310,6 @@ std::vector<Shade> Chart::shades_of(const Plot& plot) const {
     shades.push_back({x_of(selection_->begin), x_of(selection_->end),
                       translucent(palette().color(QPalette::Text), 0.12F)});
   }
-  if (pointer_) shades.push_back({pointer_->x(), pointer_->x() + 1, tone(Tone::muted)});
   return shades;
 }
 

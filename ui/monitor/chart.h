@@ -12,6 +12,7 @@
 #include "ui/monitor/readout.h"
 #include "ui/monitor/traces.h"
 #include "ui/monitor/viewport.h"
+#include "ui/report/picture/drawing.h"
 
 namespace wattlab::ui {
 
@@ -27,10 +28,12 @@ class Chart : public QWidget {
   Chart(std::shared_ptr<telemetry::History> history, std::vector<telemetry::Metric> metrics,
         Style style, QWidget* parent = nullptr);
 
-  /// What the left button does. With Shift, or another button, a drag does the other thing.
+  /// What the left button does. With Shift, or the middle button, a drag does the other thing.
   void set_drag(Drag drag);
   /// The keys of the devices to draw; none for all.
   void set_focus(std::set<std::string> keys);
+  /// For readings that are not of this moment: it shows them all, by the time of day.
+  void set_stored();
   void set_live(bool live);
   void set_span(Seconds span);
   void show_range(telemetry::TimeRange range);
@@ -48,6 +51,9 @@ class Chart : public QWidget {
   /// Empty for a metric that is not plotted.
   QRect plot_rect(telemetry::Metric metric) const;
   int x_of(telemetry::Timestamp time) const;
+
+  /// What it shows, under a legend. The drawing must not outlive the chart.
+  Drawing drawing();
 
   QSize minimumSizeHint() const override;
 
@@ -99,10 +105,15 @@ class Chart : public QWidget {
   Frame lay_out() const;
   QString title_of(const Plot& plot) const;
   void draw_frame();
+  void draw_words(QPainter& painter) const;
+  telemetry::TimeRange extent() const;
   std::vector<Shade> shades_of(const Plot& plot) const;
   QFont small_font() const;
   int plot_left() const;
   int plot_width() const;
+
+  // chart_picture.cpp
+  void paint_vectors(QPainter& painter);
 
   // chart_input.cpp
   telemetry::Timestamp time_at(int x) const;

@@ -29,7 +29,7 @@ void Chart::show_tooltip() {
   QString text = moment_tooltip(*history_, devices_, plotted, time_at(pointer_->x()));
   if (const telemetry::Band* band = bands_.band_at(pointer_->x())) {
     const QString outcome = band->end ? to_qt(to_string(*band->end - band->begin)) : tr("running");
-    text += plain_tooltip(to_qt(band->label) + ": " + outcome +
+    text += plain_tooltip(to_qt(band->label) + (band->end == band->begin ? "" : ": " + outcome) +
                           (band->succeeded ? "" : tr(", failed")));
   }
   QToolTip::showText(mapToGlobal(*pointer_), text, this);
@@ -47,6 +47,7 @@ void Chart::wheelEvent(QWheelEvent* event) {
 }
 
 void Chart::mousePressEvent(QMouseEvent* event) {
+  if (event->button() == Qt::RightButton) return;
   const bool other = event->button() != Qt::LeftButton || (event->modifiers() & Qt::ShiftModifier);
   const int x = event->pos().x();
   gesture_ = {(drag_ == Drag::selects) != other ? Drag::selects : Drag::pans, x, time_at(x)};
@@ -80,7 +81,7 @@ void Chart::mouseReleaseEvent(QMouseEvent* event) {
   if (!gesture) return;
   if (gesture->moved) return refresh();
   const telemetry::Band* band = bands_.band_at(event->pos().x());
-  if (band == nullptr || !band->end) return select(std::nullopt);
+  if (band == nullptr || !band->end || band->end == band->begin) return select(std::nullopt);
   select(telemetry::TimeRange{band->begin, *band->end});
 }
 
@@ -98,6 +99,9 @@ void Chart::keyPressEvent(QKeyEvent* event) {
       return set_live(!viewport_.is_live());
     case Qt::Key_Escape:
       return select(std::nullopt);
+    case Qt::Key_Return:
+    case Qt::Key_Enter:
+      return select(viewport_.range());
     case Qt::Key_Left:
     case Qt::Key_Right:
       viewport_.pan(viewport_.span() * (event->key() == Qt::Key_Left ? -0.1 : 0.1));

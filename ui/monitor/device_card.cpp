@@ -1,11 +1,14 @@
 #include "ui/monitor/device_card.h"
 
+#include <QAccessible>
+#include <QKeyEvent>
 #include <QMouseEvent>
 #include <QPainter>
 #include <algorithm>
 
 #include "ui/common/theme.h"
 #include "ui/monitor/axes.h"
+#include "ui/monitor/symbols.h"
 
 namespace wattlab::ui {
 namespace {
@@ -20,6 +23,7 @@ constexpr int padding = 4;
 
 DeviceCard::DeviceCard(QWidget* parent) : QWidget(parent) {
   setAttribute(Qt::WA_OpaquePaintEvent);
+  setFocusPolicy(Qt::TabFocus);
   setCursor(Qt::PointingHandCursor);
   setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
   set_wide(false);
@@ -38,7 +42,8 @@ void DeviceCard::show_device(ShownDevice device, const telemetry::History& histo
   for (const telemetry::TracePoint& point : sparkline_.points)
     largest = std::max(largest, point.high);
   sparkline_top_ = axis_top(metric, largest);
-  setAccessibleName(device_.id());
+  if (accessibleName() != device_.id()) setAccessibleName(device_.id());
+  if (QAccessible::isActive()) setAccessibleDescription(text());
   update();
 }
 
@@ -129,11 +134,21 @@ void DeviceCard::paintEvent(QPaintEvent* /*event*/) {
     painter.drawText(x, padding + row * (line + 1) + fontMetrics().ascent(),
                      painter.fontMetrics().elidedText(text, Qt::ElideRight, right - x));
   };
+  if (hasFocus()) {
+    painter.setPen(tone(Tone::accent));
+    painter.drawRect(rect().adjusted(0, 0, -1, -1));
+  }
+  draw_symbol(painter, QPointF(text_left + 4, padding + line / 2.0 + 1), device_.symbol,
+              device_.colour);
   QFont bold = font();
   bold.setBold(true);
   painter.setFont(bold);
-  write(text_left, 0, sparkline.left(), device_.id(), ink);
-  const int name_left = text_left + painter.fontMetrics().horizontalAdvance(device_.id()) + 7;
+  // The end of an id tells a machine's devices apart.
+  const int id_left = text_left + symbol_width;
+  const QString id = painter.fontMetrics().elidedText(device_.id(), Qt::ElideMiddle,
+                                                      sparkline.left() - id_left - 4);
+  write(id_left, 0, sparkline.left(), id, ink);
+  const int name_left = id_left + painter.fontMetrics().horizontalAdvance(id) + 7;
   painter.setFont(font());
   const telemetry::Sample& sample = device_.report.sample;
   if (sample.reading[Metric::throttle] > 0) {
@@ -159,5 +174,10 @@ void DeviceCard::paintEvent(QPaintEvent* /*event*/) {
 }
 
 void DeviceCard::mousePressEvent(QMouseEvent* event) { emit clicked(event->modifiers()); }
+
+void DeviceCard::keyPressEvent(QKeyEvent* event) {
+  if (event->key() != Qt::Key_Space) return QWidget::keyPressEvent(event);
+  emit clicked(event->modifiers());
+}
 
 }  // namespace wattlab::ui

@@ -5,15 +5,34 @@
 #include <numeric>
 
 #include "ui/common/widgets.h"
+#include "ui/monitor/symbols.h"
 
 namespace wattlab::ui {
+namespace {
+
+constexpr int widest_id = 220;
+
+QPixmap picture_of(const FigureTable::Row& row, const QWidget& table) {
+  const double density = table.devicePixelRatio();
+  QPixmap picture(QSize(symbol_width, symbol_width) * density);
+  picture.setDevicePixelRatio(density);
+  picture.fill(Qt::transparent);
+  QPainter painter(&picture);
+  painter.setFont(table.font());
+  draw_symbol(painter, QPointF(symbol_width, symbol_width) / 2, row.symbol, row.colour);
+  painter.end();
+  return picture;
+}
+
+}  // namespace
 
 FigureTable::FigureTable(std::vector<Column> columns, QWidget* parent)
     : QTreeWidget(parent), columns_(std::move(columns)) {
   setRootIsDecorated(false);
+  setTextElideMode(Qt::ElideMiddle);
   setUniformRowHeights(true);
   setFrameShape(QFrame::NoFrame);
-  setIconSize({9, 9});
+  setIconSize({symbol_width, symbol_width});
   setColumnCount(static_cast<int>(columns_.size()));
   const int letter = fontMetrics().averageCharWidth();
   for (int index = 0; const Column& column : columns_) {
@@ -52,7 +71,12 @@ void FigureTable::fill() {
         index < topLevelItemCount() ? topLevelItem(index) : new QTreeWidgetItem(this);
     const Row& row = rows_[order[index]];
     item->setToolTip(columnCount() - 1, plain_tooltip(row.cells.back().text));
-    item->setData(0, Qt::DecorationRole, row.colour);
+    if (item->data(0, Qt::UserRole) != row.colour || item->text(0) != row.cells[0].text) {
+      item->setData(0, Qt::UserRole, row.colour);
+      item->setData(0, Qt::DecorationRole, picture_of(row, *this));
+      const int needed = fontMetrics().horizontalAdvance(row.cells[0].text) + symbol_width + 16;
+      setColumnWidth(0, std::max(columnWidth(0), std::min(needed, widest_id)));
+    }
     for (int column = 0; column < columnCount(); ++column) {
       item->setText(column, row.cells[column].text);
       if (columns_[column].is_number)

@@ -6,7 +6,7 @@
 
 namespace wattlab::ui {
 
-/// Rows that begin with a device and its colour, rewritten in place so that scrolling and the
+/// Rows that begin with a device and its symbol, rewritten in place so that scrolling and the
 /// selection survive. A click on a heading sorts.
 class FigureTable : public QTreeWidget {
  public:
@@ -17,6 +17,7 @@ class FigureTable : public QTreeWidget {
   };
   struct Row {
     QColor colour;
+    QString symbol;
     std::vector<Cell> cells;
   };
   struct Column {

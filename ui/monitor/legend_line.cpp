@@ -1,9 +1,11 @@
 #include "ui/monitor/legend_line.h"
 
+#include <QAccessible>
 #include <QEvent>
 #include <QPainter>
 
 #include "ui/common/widgets.h"
+#include "ui/monitor/symbols.h"
 
 namespace wattlab::ui {
 
@@ -14,6 +16,7 @@ LegendLine::LegendLine(QWidget* parent) : QWidget(parent) {
 void LegendLine::set_parts(std::vector<Part> parts) {
   if (parts == parts_) return;
   parts_ = std::move(parts);
+  if (QAccessible::isActive()) setAccessibleDescription(text());
   update();
 }
 
@@ -31,7 +34,6 @@ bool LegendLine::event(QEvent* event) {
 }
 
 void LegendLine::paintEvent(QPaintEvent* /*event*/) {
-  constexpr int swatch = 9;
   // Parts start at multiples of this, so that a changing digit seldom moves those after it.
   constexpr int grid = 48;
   QPainter painter(this);
@@ -39,9 +41,10 @@ void LegendLine::paintEvent(QPaintEvent* /*event*/) {
   for (const Part& part : parts_) {
     if (x + grid > width()) break;
     if (part.swatch.isValid()) {
-      painter.fillRect(x, (height() - swatch) / 2, swatch, swatch, part.swatch);
-      x += swatch + 5;
+      draw_symbol(painter, QPointF(x + 5, height() / 2.0), part.symbol, part.swatch);
+      x += symbol_width;
     }
+    painter.setPen(palette().color(QPalette::WindowText));
     const QString shown = fontMetrics().elidedText(part.text, Qt::ElideRight, width() - x);
     painter.drawText(QRect(x, 0, width() - x, height()), Qt::AlignVCenter | Qt::TextSingleLine,
                      shown);

@@ -6,7 +6,7 @@
 
 namespace wattlab::ui {
 
-/// One line of plain text in parts, each after its colour. What does not fit is in its tooltip.
+/// One line of plain text in parts, each after its symbol. What does not fit is in its tooltip.
 /// Unlike a label it never asks for a new layout, so it is cheap to change on every tick.
 class LegendLine : public QWidget {
   Q_OBJECT
@@ -14,8 +14,9 @@ class LegendLine : public QWidget {
  public:
   struct Part {
     QString text;
-    /// Invalid for none.
+    /// Of its symbol; invalid for none.
     QColor swatch;
+    QString symbol = QStringLiteral("■");
 
     bool operator==(const Part&) const = default;
   };

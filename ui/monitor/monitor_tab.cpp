@@ -87,6 +87,11 @@ MonitorTab::MonitorTab(std::shared_ptr<telemetry::History> history, QWidget* par
       interval_controls_(new QWidget),
       interval_(duration_chooser("interval", {0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5})),
       notice_(new LegendLine) {
+  range_->setAccessibleName(tr("Figures of the selected range"));
+  processes_->setAccessibleName(tr("Processes"));
+  span_->setAccessibleName(tr("Time shown"));
+  interval_->setAccessibleName(tr("Sampling interval"));
+  notice_->setAccessibleName(tr("Notices"));
   range_->setObjectName("range");
   processes_->setObjectName("processes");
   auto* tables = new QSplitter(Qt::Vertical);
@@ -97,7 +102,7 @@ MonitorTab::MonitorTab(std::shared_ptr<telemetry::History> history, QWidget* par
   body->addWidget(tables);
   body->setStretchFactor(0, 1);
   body->setCollapsible(0, false);
-  body->setSizes({1000, fontMetrics().averageCharWidth() * 62});
+  body->setSizes({1000, fontMetrics().averageCharWidth() * 66});
   for (QWidget* unused : std::initializer_list<QWidget*>{range_, processes_, tables})
     unused->hide();
 
@@ -123,8 +128,9 @@ QLayout* MonitorTab::make_controls() {
   live_->setObjectName("live");
   live_->setMinimumWidth(live_->sizeHint().width());
   live_->setToolTip(tr("Space pauses; a double click on the charts returns to live"));
-  connect(live_, &QPushButton::clicked, this,
-          [this] { chart_->set_live(!chart_->viewport().is_live()); });
+  connect(live_, &QPushButton::clicked, this, [this] {
+    chart_->set_live(chart_->viewport().is_stored() || !chart_->viewport().is_live());
+  });
   auto* measure = new QPushButton(tr("Select range"));
   measure->setObjectName("select");
   measure->setCheckable(true);
@@ -153,8 +159,19 @@ QLayout* MonitorTab::make_controls() {
   return row;
 }
 
+void MonitorTab::set_stored() {
+  live_->setToolTip(tr("A double click on the charts does too"));
+  chart_->set_stored();
+}
+
 void MonitorTab::show_band(telemetry::BandId band) {
   if (const auto found = history_->band(band)) chart_->show_band(*found);
+}
+
+void MonitorTab::show_range(telemetry::TimeRange range) { chart_->show_range(range); }
+
+std::optional<telemetry::TimeRange> MonitorTab::selected_range() const {
+  return chart_->selection();
 }
 
 void MonitorTab::changeEvent(QEvent* event) {
@@ -162,8 +179,10 @@ void MonitorTab::changeEvent(QEvent* event) {
 }
 
 void MonitorTab::update_controls() {
-  live_->setText(chart_->viewport().is_live() ? tr("Pause") : tr("Back to live"));
-  show_duration(*span_, chart_->viewport().span());
+  const Viewport& view = chart_->viewport();
+  const QString pause = view.is_live() ? tr("Pause") : tr("Back to live");
+  live_->setText(view.is_stored() ? tr("Show all") : pause);
+  show_duration(*span_, view.span());
 }
 
 void MonitorTab::update_range() {
@@ -176,6 +195,7 @@ void MonitorTab::update_range() {
       const RangeFigures figures = range_figures(*history_, device, *range);
       const telemetry::Summary& power = figures.power;
       rows.push_back({device.colour,
+                      device.symbol,
                       {{device.id()},
                        {figures.energy, power.integral},
                        {figures.mean_power, figures.has_power ? power.mean() : 0},
@@ -210,6 +230,7 @@ void MonitorTab::update_processes() {
     for (const telemetry::ProcessUse& process : *processes) {
       const auto share = process.share ? std::optional(process.share->value) : std::nullopt;
       rows.push_back({device.colour,
+                      device.symbol,
                       {{device.id()},
                        {QString::number(process.pid), static_cast<double>(process.pid)},
                        number_cell(process.memory_bytes, Metric::memory_used),

@@ -26,7 +26,12 @@ class MonitorTab : public QWidget {
   /// For readings from elsewhere, such as a log or a session. It offers no choice of interval.
   explicit MonitorTab(std::shared_ptr<telemetry::History> history, QWidget* parent = nullptr);
 
+  /// Shows all the readings, as they grow too, until the user zooms or pans.
+  void set_stored();
   void show_band(telemetry::BandId band);
+  /// Pauses on that stretch of time.
+  void show_range(telemetry::TimeRange range);
+  std::optional<telemetry::TimeRange> selected_range() const;
 
  protected:
   void changeEvent(QEvent* event) override;

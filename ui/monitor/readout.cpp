@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "ui/common/theme.h"
+#include "ui/monitor/symbols.h"
 
 namespace wattlab::ui {
 namespace {
@@ -16,7 +17,8 @@ const char* const dash = "–";
 QString html(std::string_view text) { return to_qt(text).toHtmlEscaped(); }
 
 QString swatch(const ShownDevice& device) {
-  return "<span style='color:" + device.colour.name() + "'>■</span> " + device.id().toHtmlEscaped();
+  return "<span style='color:" + device.colour.name() + "'>" + device.symbol + "</span> " +
+         device.id().toHtmlEscaped();
 }
 
 QString cell(const QString& rich_text) {
@@ -30,7 +32,8 @@ QString ShownDevice::id() const { return to_qt(report.info.id); }
 std::vector<ShownDevice> shown_devices(const telemetry::History& history) {
   std::vector<ShownDevice> devices;
   for (telemetry::DeviceReport& report : history.devices()) {
-    devices.push_back({std::move(report), series_colour(static_cast<int>(devices.size()))});
+    const auto index = static_cast<int>(devices.size());
+    devices.push_back({std::move(report), series_colour(index), series_symbol(index)});
   }
   return devices;
 }

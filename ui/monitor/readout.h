@@ -10,10 +10,11 @@
 /// Readings as the window words them.
 namespace wattlab::ui {
 
-/// A device as it is drawn, in the same colour everywhere.
+/// A device as it is drawn, with the same colour and symbol everywhere.
 struct ShownDevice {
   telemetry::DeviceReport report;
   QColor colour;
+  QString symbol;
 
   const std::string& key() const { return report.info.key(); }
   QString id() const;

@@ -40,9 +40,11 @@ Timeline::Timeline(std::shared_ptr<telemetry::Sampler> sampler, QWidget* parent)
                        Chart::Style::strip)),
       readout_(new LegendLine),
       live_(new QToolButton) {
+  chart_->setAccessibleName(tr("Timeline"));
+  readout_->setAccessibleName(tr("Latest readings"));
   chart_->set_drag(Chart::Drag::selects);
   live_->setAutoRaise(true);
-  live_->setFocusPolicy(Qt::NoFocus);
+  live_->setFocusPolicy(Qt::TabFocus);
   live_->setText(tr("Pause"));
 
   auto* header = new QHBoxLayout;
@@ -75,6 +77,8 @@ void Timeline::show_band(telemetry::BandId band) {
   if (const auto found = sampler_->history()->band(band)) chart_->show_band(*found);
 }
 
+std::optional<telemetry::TimeRange> Timeline::selected_range() const { return chart_->selection(); }
+
 QSize Timeline::sizeHint() const { return {640, 150}; }
 
 void Timeline::update_header() {
@@ -85,7 +89,7 @@ void Timeline::update_header() {
   for (const ShownDevice& device : chart_->devices()) {
     parts.push_back({range ? range_text(device, range_figures(*sampler_->history(), device, *range))
                            : current_text(device),
-                     device.colour});
+                     device.colour, device.symbol});
   }
   if (!range && !chart_->plot_rect(Metric::power).isEmpty())
     parts.push_back({tr("Drag for joules")});

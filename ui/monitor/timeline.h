@@ -24,6 +24,7 @@ class Timeline : public QWidget {
   void end_band(telemetry::BandId band, Instant end, bool succeeded);
   /// Leaves the live view, centres the band and gives its joules.
   void show_band(telemetry::BandId band);
+  std::optional<telemetry::TimeRange> selected_range() const;
 
   QSize sizeHint() const override;
 

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ui/monitor/symbols.h"
+
 namespace wattlab::ui {
 namespace {
 
@@ -216,6 +218,28 @@ void draw_traces(QPainter& painter, const QRect& area, double top, std::span<con
                pixels.width() - left * stretch);
   }
   painter.restore();
+}
+
+QPointF place_in(const QRect& area, double top, float x, float value) {
+  const double part = top > 0 ? std::clamp(value / top, 0.0, 1.0) : 0;
+  return {area.left() + 1.0 * x,
+          area.top() + line_width / 2 + (1 - part) * (area.height() - line_width)};
+}
+
+void draw_symbols(QPainter& painter, const QRect& area, double top, std::span<const Trace> traces) {
+  constexpr int count = 3;
+  const float pitch = static_cast<float>(area.width()) / count;
+  // Each line has places of its own, so that lines which coincide show every symbol.
+  for (float turn = 0.5F; const Trace& trace : traces) {
+    const float offset = pitch * turn++ / static_cast<float>(traces.size());
+    if (trace.symbol.isEmpty()) continue;
+    for (int index = 0; index < count; ++index) {
+      const auto point =
+          std::ranges::lower_bound(trace.points, offset + index * pitch, {}, &TracePoint::x);
+      if (point == trace.points.end() || point->x > area.width() - symbol_width / 2.0) break;
+      draw_symbol(painter, place_in(area, top, point->x, point->high), trace.symbol, trace.colour);
+    }
+  }
 }
 
 }  // namespace wattlab::ui

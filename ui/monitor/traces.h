@@ -2,6 +2,7 @@
 
 #include <QColor>
 #include <QRect>
+#include <QString>
 #include <span>
 #include <vector>
 
@@ -16,6 +17,8 @@ struct Trace {
   std::vector<telemetry::TracePoint> points;
   QColor colour;
   bool dashed = false;
+  /// Drawn on the line here and there, if there is one.
+  QString symbol;
 };
 
 /// A translucent colour behind the lines, between two of the painter's x coordinates.
@@ -30,5 +33,9 @@ struct Shade {
 /// device pixel, and is slow at thin translucent rectangles too.
 void draw_traces(QPainter& painter, const QRect& area, double top, std::span<const Trace> traces,
                  std::span<const Shade> shades = {});
+void draw_symbols(QPainter& painter, const QRect& area, double top, std::span<const Trace> traces);
+
+/// Where `value` is drawn, `x` columns into `area`.
+QPointF place_in(const QRect& area, double top, float x, float value);
 
 }  // namespace wattlab::ui

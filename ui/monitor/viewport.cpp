@@ -3,8 +3,14 @@
 #include <algorithm>
 
 namespace wattlab::ui {
+namespace {
+
+constexpr Seconds shortest(0.05);
+
+}  // namespace
 
 Seconds Viewport::span() const {
+  if (stored_ && is_live()) return std::max(extent_.length(), shortest);
   if (span_) return *span_;
   // Until the user chooses, it grows with the data, so that a new chart is not mostly empty.
   for (const Seconds step : {Seconds(5), Seconds(15), Seconds(30)}) {
@@ -20,8 +26,9 @@ void Viewport::set_live(bool live) {
 }
 
 void Viewport::set_span(Seconds span) {
+  if (stored_) end_ = end();
   const Seconds longest = std::max<Seconds>(std::chrono::hours(24), extent_.length());
-  span_ = std::clamp(span, Seconds(0.05), longest);
+  span_ = std::clamp(span, shortest, longest);
   keep_data_in_view();
 }
 

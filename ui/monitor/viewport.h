@@ -6,7 +6,8 @@
 
 namespace wattlab::ui {
 
-/// The stretch of time that a chart shows. A live one ends at the newest sample.
+/// The stretch of time that a chart shows. A live one ends at the newest sample, and for stored
+/// readings it begins at the first.
 class Viewport {
  public:
   /// All the time that there is data for.
@@ -15,7 +16,9 @@ class Viewport {
   telemetry::TimeRange range() const { return {end() - span(), end()}; }
   Seconds span() const;
   bool is_live() const { return !end_; }
+  bool is_stored() const { return stored_; }
 
+  void set_stored() { stored_ = true; }
   void set_live(bool live);
   void set_span(Seconds span);
   void show(telemetry::TimeRange range);
@@ -28,6 +31,7 @@ class Viewport {
   void keep_data_in_view();
 
   telemetry::TimeRange extent_;
+  bool stored_ = false;
   std::optional<Seconds> span_;
   std::optional<telemetry::Timestamp> end_;
 };

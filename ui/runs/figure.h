@@ -30,6 +30,8 @@ struct Figure {
     double error = 0;
     Tone tone = Tone::muted;
     QString label;
+    /// How far the bar reaches down, where that is not as far as up.
+    std::optional<double> error_below;
   };
 
   struct Line {

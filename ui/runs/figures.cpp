@@ -200,4 +200,42 @@ Figure cost_figure(const lab::Sweep& sweep, Cost cost) {
   return line_figure(sweep, varied.empty() ? sweep.axes.front() : *varied[0], cost);
 }
 
+Figure runs_figure(std::span<const NumberedRun> runs, Cost cost) {
+  Figure figure{{"run"}};
+  std::vector<Amount> amounts;
+  for (const auto& [number, run] : runs) {
+    const std::optional<lab::Measurement>& measured = run->measurement;
+    if (!measured || (cost == Cost::energy && !measured->energy)) continue;
+    const double seconds = measured->time.median.count();
+    amounts.push_back(
+        cost == Cost::time
+            ? Amount{number, seconds, seconds * measured->time.relative_error().value_or(0)}
+            : Amount{number, measured->energy->per_launch.value, measured->energy->error.value});
+    figure.marks.push_back(mark_of(static_cast<double>(figure.marks.size()), amounts.back(),
+                                   run->status == lab::RunStatus::ok ? Tone::accent : Tone::bad));
+    figure.x.categories << QString::number(number);
+  }
+  figure.y = cost_axis(cost, amounts);
+  figure.y.from_zero = true;
+  return figure;
+}
+
+Figure contest_figure(const lab::Contest& contest) {
+  Figure figure{.y = {"B over A"}};
+  for (const auto& [name, ratio] : {std::pair("time", contest.time), {"energy", contest.energy}}) {
+    if (!ratio) continue;
+    const bool is_clear = lab::judge(*ratio) != lab::Finding::no_clear_difference;
+    figure.marks.push_back({.at = QPointF(figure.x.categories.size(), ratio->value),
+                            .error = ratio->high - ratio->value,
+                            .tone = is_clear ? Tone::accent : Tone::muted,
+                            .label = QString::number(ratio->value, 'f', 3),
+                            .error_below = ratio->value - ratio->low});
+    figure.x.categories << name;
+  }
+  figure.lines.push_back(
+      {QPolygonF() << QPointF(-0.5, 1) << QPointF(figure.x.categories.size() - 0.5, 1), Tone::muted,
+       "the same"});
+  return figure;
+}
+
 }  // namespace wattlab::ui

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "core/lab/study/contest.h"
 #include "core/lab/study/roofline.h"
 #include "core/lab/study/sweep.h"
 #include "ui/runs/figure.h"
@@ -23,5 +24,15 @@ enum class Cost { time, energy };
 
 /// A line over one parameter, a heat map over two, and a ranking of the points over more.
 Figure cost_figure(const lab::Sweep& sweep, Cost cost);
+
+struct NumberedRun {
+  int number = 0;
+  const lab::Run* run = nullptr;
+};
+/// Each measured run with its interval, by number. Those with a wrong answer are crosses.
+Figure runs_figure(std::span<const NumberedRun> runs, Cost cost);
+
+/// B over A with its interval, in time and in energy.
+Figure contest_figure(const lab::Contest& contest);
 
 }  // namespace wattlab::ui

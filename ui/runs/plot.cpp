@@ -5,9 +5,12 @@
 #include <QApplication>
 #include <QToolTip>
 #include <QVBoxLayout>
+#include <map>
 
 #include "core/base/units.h"
 #include "ui/common/widgets.h"
+#include "ui/report/picture/custom_plot.h"
+#include "ui/report/picture/picture_menu.h"
 
 namespace wattlab::ui {
 namespace {
@@ -91,7 +94,7 @@ void set_up_axes(QCustomPlot& canvas, const Figure& figure) {
   };
   for (const Figure::Mark& mark : figure.marks) {
     include(mark.at + QPointF(0, mark.error));
-    include(mark.at - QPointF(0, mark.error));
+    include(mark.at - QPointF(0, mark.error_below.value_or(mark.error)));
   }
   for (const Figure::Line& line : figure.lines) std::ranges::for_each(line.points, include);
   std::ranges::for_each(figure.bars, include);
@@ -130,6 +133,14 @@ void draw_lines(QCustomPlot& canvas, const std::vector<Figure::Line>& lines) {
   }
 }
 
+/// Each tone has a shape of its own.
+QCPScatterStyle style_of(Tone colour, bool is_crowded) {
+  if (colour == Tone::good) return {QCPScatterStyle::ssDiamond, tone(colour), tone(colour), 10};
+  if (colour == Tone::bad) return {QCPScatterStyle::ssCross, QPen(tone(colour), 2), Qt::NoBrush, 8};
+  const double size = colour == Tone::muted ? 5 : 7;
+  return {QCPScatterStyle::ssDisc, tone(colour), is_crowded ? size - 2 : size};
+}
+
 void draw_marks(QCustomPlot& canvas, const std::vector<Figure::Mark>& marks, Tone colour) {
   constexpr std::size_t most_with_error_bars = 200;
   std::vector<const Figure::Mark*> chosen;
@@ -140,21 +151,22 @@ void draw_marks(QCustomPlot& canvas, const std::vector<Figure::Mark>& marks, Ton
   QVector<double> xs;
   QVector<double> ys;
   QVector<double> errors;
+  QVector<double> errors_below;
   for (const Figure::Mark* mark : chosen) {
     xs << mark->at.x();
     ys << mark->at.y();
     errors << mark->error;
+    errors_below << mark->error_below.value_or(mark->error);
     add_label(canvas, mark->at, mark->label, colour);
   }
   QCPGraph* graph = canvas.addGraph();
   graph->setData(xs, ys, true);
   graph->setLineStyle(QCPGraph::lsNone);
-  graph->setScatterStyle(
-      {QCPScatterStyle::ssDisc, tone(colour), colour == Tone::muted ? 6.0 : 8.0});
+  graph->setScatterStyle(style_of(colour, marks.size() > most_with_error_bars));
   if (marks.size() > most_with_error_bars) return;
   auto* bars = new QCPErrorBars(canvas.xAxis, canvas.yAxis);
   bars->setDataPlottable(graph);
-  bars->setData(errors);
+  bars->setData(errors_below, errors);
   bars->setPen(QPen(tone(colour), 0));
   bars->setWhiskerWidth(0);
   bars->setSymbolGap(0);
@@ -168,36 +180,83 @@ void draw_bars(QCustomPlot& canvas, const Figure& figure) {
   for (const QPointF bar : figure.bars) bars->addData(bar.x(), bar.y());
 }
 
+/// The squares of a heat map. QCPColorMap would be a bitmap in SVG and PDF.
+class HeatMap final : public QCPAbstractItem {
+ public:
+  HeatMap(QCustomPlot& canvas, const std::vector<Figure::Cell>& cells) : QCPAbstractItem(&canvas) {
+    for (const Figure::Cell& cell : cells) {
+      if (cell.heat) shades_[qRound(*cell.heat * levels)] << cell.at;
+    }
+    setAntialiased(false);
+  }
+
+  double selectTest(const QPointF& /*position*/, bool /*only_selectable*/,
+                    QVariant* /*details*/) const override {
+    return -1;
+  }
+
+ private:
+  static constexpr double levels = 63;
+
+  void draw(QCPPainter* painter) override {
+    const auto corner = [this](QPointF at) {
+      return QPointF(mParentPlot->xAxis->coordToPixel(at.x()),
+                     mParentPlot->yAxis->coordToPixel(at.y()))
+          .toPoint();
+    };
+    const QPointF half(0.5, -0.5);
+    for (const auto& [level, squares] : shades_) {
+      QPainterPath path;
+      for (const QPoint at : squares) path.addRect(QRectF(corner(at - half), corner(at + half)));
+      painter->fillPath(path, blend(base_colour(), tone(Tone::accent), 1 - 0.9 * level / levels));
+    }
+  }
+
+  std::map<int, QPolygon> shades_;
+};
+
 void draw_cells(QCustomPlot& canvas, const Figure& figure) {
-  const auto columns = static_cast<int>(figure.x.categories.size());
-  const auto rows = static_cast<int>(figure.y.categories.size());
-  const QColor best = tone(Tone::accent);
-  auto* map = new QCPColorMap(canvas.xAxis, canvas.yAxis);
-  QCPColorGradient gradient;
-  gradient.setColorStops({{0, best}, {1, blend(base_colour(), best, 0.1)}});
-  gradient.setNanHandling(QCPColorGradient::nhTransparent);
-  map->setGradient(gradient);
-  map->setInterpolate(false);
-  map->setDataRange({0, 1});
-  map->data()->setSize(columns, rows);
-  map->data()->setRange({0, columns - 1.0}, {0, rows - 1.0});
-  const bool has_room = columns <= 8 && rows <= 12;
-  for (int i = 0; i < columns * rows; ++i) map->data()->setCell(i % columns, i / columns, qQNaN());
+  new HeatMap(canvas, figure.cells);
+  if (figure.x.categories.size() > 8 || figure.y.categories.size() > 12) return;
   for (const Figure::Cell& cell : figure.cells) {
-    map->data()->setCell(cell.at.x(), cell.at.y(), cell.heat.value_or(qQNaN()));
-    if (!has_room) continue;
     const QColor ink = cell.heat < 0.3 ? base_colour() : text_colour();
     add_text(canvas, cell.at, cell.text, cell.heat ? ink : tone(Tone::bad));
   }
 }
 
+void fill(QCustomPlot& canvas, const Figure& figure) {
+  canvas.clearPlottables();
+  canvas.clearItems();
+  canvas.axisRect()->setMinimumMargins({8, 10, 28, 8});
+  canvas.setBackground(base_colour());
+  set_up_axes(canvas, figure);
+  if (!figure.cells.empty()) draw_cells(canvas, figure);
+  draw_bars(canvas, figure);
+  draw_lines(canvas, figure.lines);
+  for (const Tone colour : {Tone::muted, Tone::bad, Tone::accent, Tone::good}) {
+    draw_marks(canvas, figure.marks, colour);
+  }
+}
+
 }  // namespace
+
+Drawing draw_figure(Figure figure, const QString& title, QSize size) {
+  return {title, size, [figure = std::move(figure), size](QPainter& painter) {
+            QCustomPlot canvas;
+            fill(canvas, figure);
+            paint_as_vectors(canvas, painter, size);
+          }};
+}
 
 Plot::Plot() : hint_(make_hint({})) {
   auto* column = new QVBoxLayout(this);
   column->setContentsMargins({});
   column->addWidget(hint_);
   setMinimumHeight(8 * fontMetrics().height());
+  setAccessibleName(tr("Chart"));
+  offer_picture(this, [this] {
+    return hint_->text().isEmpty() ? draw_figure(figure_, accessibleName(), size()) : Drawing();
+  });
 }
 
 void Plot::show_figure(Figure figure) {
@@ -218,22 +277,13 @@ void Plot::redraw() {
   hint_->setVisible(empty);
   if (canvas_ == nullptr && !empty) {
     canvas_ = new QCustomPlot;
+    canvas_->setFocusPolicy(Qt::NoFocus);
     canvas_->setAttribute(Qt::WA_TransparentForMouseEvents);
-    canvas_->axisRect()->setMinimumMargins({8, 10, 28, 8});
     layout()->addWidget(canvas_);
   }
   if (canvas_ != nullptr) canvas_->setVisible(!empty);
   if (empty) return;
-  canvas_->clearPlottables();
-  canvas_->clearItems();
-  canvas_->setBackground(base_colour());
-  set_up_axes(*canvas_, figure_);
-  if (!figure_.cells.empty()) draw_cells(*canvas_, figure_);
-  draw_bars(*canvas_, figure_);
-  draw_lines(*canvas_, figure_.lines);
-  for (const Tone colour : {Tone::muted, Tone::bad, Tone::accent, Tone::good}) {
-    draw_marks(*canvas_, figure_.marks, colour);
-  }
+  fill(*canvas_, figure_);
   canvas_->replot(QCustomPlot::rpQueuedReplot);
 }
 

@@ -3,6 +3,7 @@
 #include <QWidget>
 #include <functional>
 
+#include "ui/report/picture/drawing.h"
 #include "ui/runs/figure.h"
 
 class QCustomPlot;
@@ -10,6 +11,9 @@ class QCustomPlot;
 namespace wattlab::ui {
 
 class ToneLabel;
+
+/// The figure as a Plot of that size would draw it.
+Drawing draw_figure(Figure figure, const QString& title, QSize size);
 
 /// Draws a figure, or says why there is none. It costs next to nothing until it is shown.
 class Plot : public QWidget {
