@@ -3,8 +3,11 @@
 #include <clocale>
 
 #include "app/terminal.h"
+#include "core/session/store.h"
+#include "ui/report/report.h"
 #include "ui/window/appearance.h"
 #include "ui/window/main_window.h"
+#include "ui/window/memory.h"
 #include "ui/window/screenshot.h"
 
 using namespace wattlab;
@@ -37,6 +40,8 @@ Result<app::ExitCode> save_screenshot(const QCommandLineParser& flags) {
 
 int show_window(const QStringList& files) {
   ui::MainWindow window;
+  const ui::Memory memory(window, ui::user_folders());
+  ui::exit_on_termination();
   window.show();
   for (const QString& file : files) window.open_or_explain(file.toStdString());
   return QApplication::exec();
@@ -48,17 +53,46 @@ void quiet_offscreen(QtMsgType type, const QMessageLogContext& /*context*/,
   if (type != QtWarningMsg) fmt::print(stderr, "{}\n", message.toStdString());
 }
 
-}  // namespace
-
-/// `wattlab` reads the user's command line and starts this with the flags below.
-int main(int argc, char** argv) {
-  if (argc > 1 && std::string_view(argv[1]) == "--screenshot")
-    qInstallMessageHandler(quiet_offscreen);
-  const QApplication application(argc, argv);
+void set_up_application() {
   // Qt adopts the user's locale, under which Lua and Graphviz would read "1.5" as 1.
   std::setlocale(LC_NUMERIC, "C");
   QApplication::setApplicationName("wattlab");
   QApplication::setApplicationVersion(WATTLAB_VERSION);
+  QApplication::setDesktopFileName("wattlab");
+}
+
+/// `--export OUTPUT SESSION TITLE CHART`. It looks the same whatever the desktop's settings.
+app::ExitCode draw_export(char** argv) {
+  qputenv("QT_QPA_PLATFORM", "offscreen");
+  for (const char* name :
+       {"QT_QPA_PLATFORMTHEME", "QT_SCALE_FACTOR", "QT_SCREEN_SCALE_FACTORS", "QT_FONT_DPI"})
+    qunsetenv(name);
+  // Qt would take a title such as "-style" for a flag of its own.
+  int count = 1;
+  const QApplication application(count, argv);
+  set_up_application();
+  ui::apply_theme(ui::Theme::light);
+  QFont font = QApplication::font();
+  font.setPointSizeF(8.5);
+  font.setHintingPreference(QFont::PreferNoHinting);
+  QApplication::setFont(font);
+  const Status drawn = session::load(argv[3]).and_then([&](const session::Session& session) {
+    return ui::report::draw_export(session, argv[2], {argv[4], argv[5]});
+  });
+  if (drawn) return app::ExitCode::done;
+  fmt::print(stderr, "{}\n", drawn.error().message());
+  return app::ExitCode::bad_input;
+}
+
+}  // namespace
+
+/// `wattlab` reads the user's command line and starts this with the flags below.
+int main(int argc, char** argv) {
+  const std::string_view task = argc > 1 ? argv[1] : "";
+  if (task == "--screenshot" || task == "--export") qInstallMessageHandler(quiet_offscreen);
+  if (task == "--export" && argc == 6) return static_cast<int>(draw_export(argv));
+  const QApplication application(argc, argv);
+  set_up_application();
 
   QCommandLineParser flags;
   flags.addHelpOption();

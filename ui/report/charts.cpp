@@ -1,0 +1,170 @@
+#include "ui/report/charts.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+
+#include "core/base/text.h"
+#include "core/session/timeline.h"
+#include "ui/monitor/chart.h"
+#include "ui/report/wording.h"
+#include "ui/runs/plot.h"
+
+namespace wattlab::ui::report {
+namespace {
+
+using session::Session;
+using telemetry::Metric;
+
+constexpr QSize picture_size(800, 480);
+using Number = std::optional<int>;
+
+/// The first chart that there is of item `number`, counting from 1, or else of the last items.
+template <typename Item, typename Draw>
+MaybeDrawing chart_of(const std::vector<Item>& items, Number number, Draw draw) {
+  for (auto index = std::ssize(items); index > 0; --index) {
+    if (number && *number != index) continue;
+    if (MaybeDrawing drawing = draw(items[index - 1])) return drawing;
+  }
+  return std::nullopt;
+}
+
+MaybeDrawing sweep_chart(const Session& session, Number number, std::optional<Cost> cost) {
+  return chart_of(session.sweeps, number, [&](const session::StoredSweep& stored) {
+    MaybeDrawing both = cost ? std::nullopt : trade_off_chart(stored.sweep, picture_size);
+    return both ? both : cost_chart(stored.sweep, cost.value_or(Cost::time), picture_size);
+  });
+}
+
+struct NamedChart {
+  std::string_view name;
+  MaybeDrawing (*draw)(const Session&, Number);
+};
+
+constexpr auto named_charts = std::to_array<NamedChart>({
+    {"timeline", [](const Session& all, Number) { return timeline_chart(all, 1000); }},
+    {"runs", [](const Session& all, Number) { return runs_chart(all, Cost::time, picture_size); }},
+    {"runs-energy",
+     [](const Session& all, Number) { return runs_chart(all, Cost::energy, picture_size); }},
+    {"timing",
+     [](const Session& all, Number number) {
+       return chart_of(all.runs, {}, [&](const session::StoredRun& run) {
+         return number && *number != run.number ? std::nullopt : timing_chart(run, picture_size);
+       });
+     }},
+    {"sweep", [](const Session& all, Number number) { return sweep_chart(all, number, {}); }},
+    {"sweep-time",
+     [](const Session& all, Number number) { return sweep_chart(all, number, Cost::time); }},
+    {"sweep-energy",
+     [](const Session& all, Number number) { return sweep_chart(all, number, Cost::energy); }},
+    {"comparison",
+     [](const Session& all, Number number) {
+       return chart_of(all.contests, number, [](const session::StoredContest& stored) {
+         return contest_chart(stored.contest, picture_size);
+       });
+     }},
+    {"roofline",
+     [](const Session& all, Number number) {
+       return chart_of(all.roofs, number, [&](const lab::Roofs& roofs) {
+         return roofline_chart(all, roofs, picture_size);
+       });
+     }},
+});
+
+}  // namespace
+
+MaybeDrawing timeline_chart(const Session& session, int width) {
+  std::vector<Metric> metrics{Metric::power, Metric::utilization, Metric::memory_used,
+                              Metric::temperature, Metric::clock};
+  std::erase_if(metrics, [&](Metric metric) {
+    return std::ranges::none_of(session.devices,
+                                [&](const auto& log) { return log.columns.contains(metric); });
+  });
+  if (metrics.empty()) return std::nullopt;
+  const auto height = static_cast<int>(110 + 78 * metrics.size()) * width / 690;
+  const auto chart = std::make_shared<Chart>(session::Timeline(session).history(),
+                                             std::move(metrics), Chart::Style::full);
+  chart->resize(width, height);
+  chart->set_stored();
+  Drawing drawing = chart->drawing();
+  if (drawing.size.isEmpty()) return std::nullopt;
+  drawing.paint = [chart, paint = drawing.paint](QPainter& painter) { paint(painter); };
+  return drawing;
+}
+
+MaybeDrawing runs_chart(const Session& session, Cost cost, QSize size) {
+  std::vector<NumberedRun> runs;
+  runs.reserve(session.runs.size());
+  for (const session::StoredRun& run : session.runs) runs.push_back({run.number, &run.run});
+  Figure figure = runs_figure(runs, cost);
+  if (figure.marks.empty()) return std::nullopt;
+  return draw_figure(std::move(figure), cost == Cost::time ? "Time by run" : "Energy by run", size);
+}
+
+MaybeDrawing timing_chart(const session::StoredRun& run, QSize size) {
+  const std::optional<lab::Measurement>& measured = run.run.measurement;
+  if (!measured || measured->time.distribution.empty()) return std::nullopt;
+  return draw_figure(distribution_figure(measured->time), to_qt("Samples of " + run_label(run)),
+                     size);
+}
+
+MaybeDrawing cost_chart(const lab::Sweep& sweep, Cost cost, QSize size) {
+  const lab::Ranking ranking = lab::rank(sweep.points);
+  if (sweep.axes.empty() || !(cost == Cost::time ? ranking.fastest : ranking.thriftiest))
+    return std::nullopt;
+  Figure figure = cost_figure(sweep, cost);
+  const QString title = cost == Cost::time ? "Time of a launch" : "Energy of a launch";
+  const QString key = figure.cells.empty() ? "" : "; darker is better";
+  return draw_figure(std::move(figure), title + key, size);
+}
+
+MaybeDrawing trade_off_chart(const lab::Sweep& sweep, QSize size) {
+  if (!lab::rank(sweep.points).thriftiest) return std::nullopt;
+  return draw_figure(trade_off_figure(sweep), "Time against energy", size);
+}
+
+MaybeDrawing contest_chart(const lab::Contest& contest, QSize size) {
+  if (!contest.time && !contest.energy) return std::nullopt;
+  return draw_figure(contest_figure(contest), "B over A, with its 99% interval", size);
+}
+
+std::vector<PlacedRun> runs_under(const Session& session, const lab::Roofs& roofs) {
+  std::vector<PlacedRun> placed;
+  for (const session::StoredRun& run : session.runs) {
+    if (run.run.device != roofs.device || run.run.status != lab::RunStatus::ok) continue;
+    if (const auto placement = lab::place(run.run)) placed.push_back({&run, *placement});
+  }
+  return placed;
+}
+
+MaybeDrawing roofline_chart(const Session& session, const lab::Roofs& roofs, QSize size) {
+  if (!(roofs.bytes_per_second > 0 && roofs.operations_per_second > 0)) return std::nullopt;
+  const std::vector<PlacedRun> runs = runs_under(session, roofs);
+  std::vector<lab::Placement> placements;
+  placements.reserve(runs.size());
+  for (const PlacedRun& run : runs) placements.push_back(run.placement);
+  Figure figure = roofline_figure(roofs, placements);
+  if (!runs.empty()) figure.marks.back().label = "run " + QString::number(runs.back().run->number);
+  return draw_figure(std::move(figure),
+                     to_qt("Roofline of " + device_label(roofs.device, roofs.device_name)), size);
+}
+
+Result<Drawing> named_chart(const Session& session, std::string_view name) {
+  const std::string wanted = name.empty() ? "timeline" : to_lower(name);
+  const std::vector<std::string_view> parts = split(wanted, ':');
+  const Number number = parts.size() == 2 ? parse_integer<int>(parts[1]) : std::nullopt;
+  const auto* chart = std::ranges::find(named_charts, parts[0], &NamedChart::name);
+  if (chart != named_charts.end() && (number || parts.size() == 1)) {
+    if (MaybeDrawing drawing = chart->draw(session, number)) return std::move(*drawing);
+  }
+  std::vector<std::string_view> present;
+  for (const NamedChart& other : named_charts) {
+    if (other.draw(session, {})) present.push_back(other.name);
+  }
+  if (present.empty()) return fail("there is nothing to draw in this session");
+  return fail("there is no chart '{}' in this session; it has {}", wanted,
+              fmt::join(present, ", "));
+}
+
+}  // namespace wattlab::ui::report

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "core/session/session.h"
+#include "ui/report/document.h"
+
+namespace wattlab::ui::report {
+
+/// Runs that can be ranked: they gave no wrong answer, on buffers of the same types and shapes.
+/// The fastest is first.
+using Rivals = std::vector<const session::StoredRun*>;
+/// The group with the latest run is first.
+std::vector<Rivals> rivals_of(const session::Session& session);
+
+/// Wrong, or with no answer; a run that its user stopped has not failed.
+bool has_failed(lab::RunStatus status);
+
+/// Empty unless the sensor gave at least two values in a row.
+std::optional<telemetry::Summary> summary_of(const session::DeviceLog& log,
+                                             telemetry::Metric metric);
+
+/// What the session shows, in sentences, the most telling first.
+std::vector<Finding> findings_of(const session::Session& session);
+
+}  // namespace wattlab::ui::report

@@ -1,0 +1,316 @@
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <set>
+
+#include "core/base/text.h"
+#include "core/lab/measure/describe.h"
+#include "core/lab/run_text.h"
+#include "core/session/comparison.h"
+#include "ui/report/charts.h"
+#include "ui/report/findings.h"
+#include "ui/report/sections.h"
+#include "ui/report/wording.h"
+
+namespace wattlab::ui::report {
+namespace {
+
+using session::describe_params;
+using session::Session;
+using session::StoredRun;
+
+constexpr QSize half_size(page_width / 2 - 5, 230);
+constexpr QSize full_size(page_width, 270);
+constexpr std::size_t most_studies = 12;
+constexpr int longest_remark = 300;
+constexpr std::string_view where_the_rest_is = "An export to .runs.csv has them all.";
+
+/// Two to a row.
+void add_charts(const std::vector<MaybeDrawing>& drawings, Blocks& blocks) {
+  Charts row;
+  for (const MaybeDrawing& drawing : drawings) {
+    if (drawing) row.drawings.push_back(*drawing);
+    if (row.drawings.size() == 2) blocks.emplace_back(std::exchange(row, {}));
+  }
+  if (!row.drawings.empty()) blocks.emplace_back(std::move(row));
+}
+
+void add_caption(const std::string& text, Blocks& blocks) {
+  if (!text.empty()) blocks.emplace_back(Paragraph{to_qt(text), true});
+}
+
+template <typename Value>
+QString text_of(const Value& value) {
+  return to_qt(wattlab::to_string(value));
+}
+
+QString outcome_text(const lab::Run& run) {
+  if (run.status == lab::RunStatus::ok) return run.was_checked() ? "✓ matches" : "not checked";
+  return (has_failed(run.status) ? "✗ " : "") + to_qt(lab::verdict(run));
+}
+
+/// Both ends in the unit of the higher, and with the digits that tell them apart.
+QString interval_text(const lab::TimeInterval& interval) {
+  const QString high = text_of(interval.high);
+  const double shown = high.section(' ', 0, 0).toDouble();
+  if (!(shown > 0)) return {};
+  const double unit = std::pow(1000, std::round(std::log10(interval.high.count() / shown) / 3));
+  const int decimals = shown < 10 ? 3 : (shown < 100 ? 2 : 1);
+  return QStringLiteral("%1–%2 ")
+             .arg(interval.low.count() / unit, 0, 'f', decimals)
+             .arg(interval.high.count() / unit, 0, 'f', decimals) +
+         high.section(' ', 1);
+}
+
+Table::Row run_row(const StoredRun& stored) {
+  const lab::Run& run = stored.run;
+  Table::Row row{{QString::number(stored.number), to_qt(brief(stored.name, 60)),
+                  to_qt(brief(run.device)), outcome_text(run), "", "", "", "", ""}};
+  QStringList remarks{to_qt(brief(describe_params(run.params), longest_remark))};
+  if (has_failed(run.status)) {
+    row.tone = Tone::bad;
+    remarks << to_qt(brief(lab::complaint_of(run), longest_remark));
+  }
+  if (const std::optional<lab::Measurement>& measured = run.measurement) {
+    row.cells[4] = text_of(measured->time.median);
+    if (measured->time.interval) row.cells[5] = interval_text(*measured->time.interval);
+    row.cells[6] = QString::number(measured->time.samples);
+    if (const std::optional<lab::Energy>& energy = measured->energy) {
+      row.cells[7] = to_qt(lab::with_error(energy->per_launch, energy->error));
+      row.cells[8] = text_of(energy->mean_power);
+    }
+    if (measured->conditions.cold_cache) remarks << "cold cache";
+    if (measured->conditions.restore_inputs) remarks << "inputs restored";
+    for (const lab::Caveat& caveat : measured->caveats)
+      remarks << to_qt(brief(caveat.text, longest_remark));
+  }
+  remarks.removeAll("");
+  row.remark = remarks.join(" · ");
+  return row;
+}
+
+/// All of them, or else the best of each group, some that failed, and the latest.
+std::set<const StoredRun*> runs_to_list(const Session& session, std::span<const Rivals> groups) {
+  constexpr std::size_t most = 200;
+  std::set<const StoredRun*> listed;
+  for (const Rivals& group : groups) {
+    for (std::size_t place = 0; place < std::min<std::size_t>(group.size(), 5); ++place) {
+      if (listed.size() < most / 4) listed.insert(group[place]);
+    }
+  }
+  for (const StoredRun& run : session.runs) {
+    if (has_failed(run.run.status) && listed.size() < most / 2) listed.insert(&run);
+  }
+  for (auto run = session.runs.rbegin(); run != session.runs.rend() && listed.size() < most; ++run)
+    listed.insert(&*run);
+  return listed;
+}
+
+void add_distributions(std::span<const Rivals> groups, Blocks& blocks) {
+  constexpr std::size_t most = 4;
+  std::vector<const StoredRun*> runs;
+  for (std::size_t place = 0; place < 2; ++place) {
+    for (const Rivals& group : groups) {
+      if (place < group.size() && runs.size() < most) runs.push_back(group[place]);
+    }
+  }
+  std::ranges::sort(runs);
+  std::vector<MaybeDrawing> drawings;
+  drawings.reserve(runs.size());
+  const QSize size(runs.size() == 1 ? page_width : half_size.width(), 190);
+  for (const StoredRun* run : runs) drawings.push_back(timing_chart(*run, size));
+  add_charts(drawings, blocks);
+}
+
+/// Fastest first, then those that failed. Of many: the fastest, the thriftiest and a few failures.
+std::vector<std::size_t> points_to_list(const lab::Sweep& sweep, const lab::Ranking& ranking) {
+  constexpr std::size_t most_whole = 40;
+  constexpr std::size_t most_of_a_kind = 12;
+  std::vector<std::size_t> order(sweep.points.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](std::size_t index) {
+    const auto& figures = sweep.points[index].figures;
+    return std::tuple(!figures, figures ? figures->time : Seconds(), index);
+  });
+  if (order.size() <= most_whole) return order;
+  const auto on_front =
+      std::span(ranking.front).last(std::min(ranking.front.size(), most_of_a_kind));
+  std::size_t working = 0;
+  std::size_t failed = 0;
+  std::erase_if(order, [&](std::size_t index) {
+    const std::size_t seen = sweep.points[index].figures ? ++working : ++failed;
+    return seen > most_of_a_kind && std::ranges::count(on_front, index) == 0;
+  });
+  return order;
+}
+
+Table::Row point_row(const lab::Sweep& sweep, const lab::Ranking& ranking, std::size_t index) {
+  const lab::SweepPoint& point = sweep.points[index];
+  Table::Row row{{to_qt(brief(label_of(point, sweep.axes))), "", "", "", "", "✗ failed"},
+                 Tone::bad,
+                 to_qt(brief(point.remark, longest_remark))};
+  if (!point.figures) return row;
+  row.cells[1] = to_qt(time_text(*point.figures));
+  row.cells[2] = to_qt(
+      fmt::format("×{:.2f}", point.figures->time / sweep.points[*ranking.fastest].figures->time));
+  if (point.figures->energy) row.cells[3] = to_qt(energy_text(*point.figures));
+  row.cells[4] = QString::number(point.figures->samples);
+  QStringList titles;
+  if (index == ranking.fastest) titles << "fastest";
+  if (index == ranking.thriftiest) titles << "thriftiest";
+  row.tone = titles.empty() ? std::nullopt : std::optional(Tone::good);
+  if (titles.empty() && std::ranges::count(ranking.front, index) > 0) titles << "a best trade-off";
+  row.cells[5] = titles.join(" and ");
+  return row;
+}
+
+void add_sweep(const session::StoredSweep& stored, Blocks& blocks) {
+  const lab::Sweep& sweep = stored.sweep;
+  const lab::Ranking ranking = lab::rank(sweep.points);
+  blocks.emplace_back(Heading{to_qt(fmt::format("{} on {}", brief(stored.name),
+                                                device_label(sweep.device.id, sweep.device.name))),
+                              true});
+  const QSize size = ranking.thriftiest ? half_size : full_size;
+  add_charts({cost_chart(sweep, Cost::time, size), cost_chart(sweep, Cost::energy, size),
+              trade_off_chart(sweep, full_size)},
+             blocks);
+  if (ranking.thriftiest)
+    add_caption("The line joins the points that no other beats in both time and energy.", blocks);
+  Table table{{{"Point"},
+               {"Time", true},
+               {"Of the fastest", true},
+               {"Energy", true},
+               {"Samples", true},
+               {""}}};
+  for (const std::size_t index : points_to_list(sweep, ranking))
+    table.rows.push_back(point_row(sweep, ranking, index));
+  std::string caption;
+  if (table.rows.size() < sweep.points.size()) {
+    caption = fmt::format("These are {} of {} points: the best, and the first that failed. {} ",
+                          table.rows.size(), sweep.points.size(), where_the_rest_is);
+  }
+  if (sweep.excluded > 0)
+    caption += fmt::format("The constraints ruled out {}.", counted(sweep.excluded, "combination"));
+  add_table(std::move(table), blocks);
+  add_caption(caption, blocks);
+}
+
+void add_comparison(const session::StoredContest& stored, Blocks& blocks) {
+  const lab::Contest& contest = stored.contest;
+  blocks.emplace_back(
+      Heading{to_qt(brief(stored.names[1]) + " against " + brief(stored.names[0])), true});
+  Table table{{{""}, {"Experiment"}, {"Device"}, {"Answer"}, {"Time", true}, {"Energy", true}}};
+  for (const std::size_t side : {0, 1}) {
+    const auto& [run, time, energy] = contest.sides[side];
+    table.rows.push_back({{side == 0 ? "A" : "B", to_qt(brief(stored.names[side])),
+                           to_qt(brief(run.device)), outcome_text(run),
+                           time > Seconds(0) ? text_of(time) : "", energy ? text_of(*energy) : ""},
+                          has_failed(run.status) ? std::optional(Tone::bad) : std::nullopt,
+                          to_qt(brief(describe_params(run.params), longest_remark))});
+  }
+  add_table(std::move(table), blocks);
+  add_charts({contest_chart(contest, {page_width, 170})}, blocks);
+  std::string caption;
+  if (contest.time) caption = sentence("Time: " + describe_ratio(*contest.time, "time"));
+  if (contest.energy) caption += sentence(" Energy: " + describe_ratio(*contest.energy, "energy"));
+  add_caption(caption, blocks);
+}
+
+void add_roofline(const Session& session, const lab::Roofs& roofs, Blocks& blocks) {
+  constexpr std::size_t most_rows = 20;
+  add_charts({roofline_chart(session, roofs, full_size)}, blocks);
+  add_caption(
+      fmt::format("The slope is {} and the roof {}, as built-in kernels measured them on {}. {}",
+                  format_si(roofs.bytes_per_second, "B/s"),
+                  format_si(roofs.operations_per_second, "op/s"), brief(roofs.measured_on),
+                  roofs.warning.empty()
+                      ? ""
+                      : sentence("They may be low: " + brief(roofs.warning, longest_remark))),
+      blocks);
+  const std::vector<PlacedRun> runs = runs_under(session, roofs);
+  Table table{{{"Run", true}, {"Name"}, {"Intensity", true}, {"Rate", true}, {"Reaches"}}};
+  for (const auto& [run, placement] :
+       std::span(runs).subspan(skip_early(runs.size(), most_rows, "runs on it", blocks))) {
+    table.rows.push_back({{QString::number(run->number), to_qt(brief(run->name, 60)),
+                           to_qt(fmt::format("{:.3g} op/B", placement.intensity)),
+                           to_qt(format_si(placement.operations_per_second, "op/s")),
+                           to_qt(describe_placement(placement, roofs))}});
+  }
+  add_table(std::move(table), blocks);
+}
+
+}  // namespace
+
+void add_runs(const Session& session, Blocks& blocks) {
+  if (session.runs.empty()) return;
+  const std::vector<Rivals> groups = rivals_of(session);
+  if (std::ranges::count_if(session.runs, [](auto& run) { return !!run.run.measurement; }) > 1) {
+    const MaybeDrawing energy = runs_chart(session, Cost::energy, half_size);
+    const QSize size(energy ? half_size.width() : page_width, half_size.height());
+    add_charts({runs_chart(session, Cost::time, size), energy}, blocks);
+  }
+  Table table{{{"Run", true},
+               {"Name"},
+               {"Device"},
+               {"Answer"},
+               {"Median", true},
+               {"95% interval", true},
+               {"Samples", true},
+               {"Energy", true},
+               {"Power", true}}};
+  for (const StoredRun* run : runs_to_list(session, groups)) table.rows.push_back(run_row(*run));
+  const std::size_t listed = table.rows.size();
+  add_table(std::move(table), blocks);
+  if (listed < session.runs.size()) {
+    add_caption(fmt::format("These are {} of {} runs: the best, the first that failed and the "
+                            "latest. {}",
+                            listed, session.runs.size(), where_the_rest_is),
+                blocks);
+  }
+  add_distributions(groups, blocks);
+}
+
+void add_comparisons(const Session& session, Blocks& blocks) {
+  const std::span all(session.contests);
+  for (const auto& one : all.subspan(skip_early(all.size(), most_studies, "comparisons", blocks)))
+    add_comparison(one, blocks);
+}
+
+void add_sweeps(const Session& session, Blocks& blocks) {
+  const std::span all(session.sweeps);
+  for (const auto& one : all.subspan(skip_early(all.size(), most_studies, "sweeps", blocks)))
+    add_sweep(one, blocks);
+}
+
+void add_programs(const Session& session, Blocks& blocks) {
+  const std::span all(session.programs);
+  for (const auto& one : all.subspan(skip_early(all.size(), most_studies, "programs", blocks))) {
+    blocks.emplace_back(Heading{to_qt(command_text(one.command)), true});
+    blocks.emplace_back(Paragraph{to_qt(fmt::format(
+        "It ran for {} and {}.", duration_text(one.usage.wall_time), exit_text(one.exit)))});
+    Table table{
+        {{"Device"}, {"Energy", true}, {"Mean power", true}, {"Peak power", true}, {"Covers"}}};
+    for (const auto& [device, use, no_energy] : one.usage.devices) {
+      const QString name = to_qt(device_label(device.id, device.name));
+      if (use) {
+        table.rows.push_back(
+            {{name, to_qt(lab::with_error(use->energy, use->error)), text_of(use->mean_power),
+              text_of(use->peak_power), to_qt(to_string(device.coverage))}});
+      } else {
+        table.rows.push_back(
+            {{name, "", "", "", to_qt("nothing: " + brief(no_energy.reason, longest_remark))}});
+      }
+    }
+    add_table(std::move(table), blocks);
+  }
+}
+
+void add_rooflines(const Session& session, Blocks& blocks) {
+  std::set<std::string> devices;
+  for (auto roofs = session.roofs.rbegin(); roofs != session.roofs.rend(); ++roofs) {
+    if (devices.size() < most_studies && devices.insert(roofs->device).second)
+      add_roofline(session, *roofs, blocks);
+  }
+}
+
+}  // namespace wattlab::ui::report

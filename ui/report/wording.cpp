@@ -1,0 +1,63 @@
+#include "ui/report/wording.h"
+
+#include <fmt/ranges.h>
+
+#include <QDateTime>
+#include <cmath>
+
+#include "core/lab/measure/describe.h"
+#include "ui/common/theme.h"
+
+namespace wattlab::ui::report {
+
+std::string brief(std::string_view text, int longest) {
+  const QString line = to_qt(text.substr(0, 8 * longest)).simplified();
+  if (line.size() <= longest) return line.toStdString();
+  const int kept = line[longest - 1].isHighSurrogate() ? longest - 1 : longest;
+  return line.left(kept).toStdString() + "…";
+}
+
+std::string sentence(std::string text) {
+  if (text.empty()) return text;
+  if (text.front() >= 'a' && text.front() <= 'z') text.front() += 'A' - 'a';
+  return text.ends_with('.') || text.ends_with("…") ? text : text + '.';
+}
+
+std::string device_label(std::string_view id, std::string_view name) {
+  return name.empty() ? brief(id) : fmt::format("{} ({})", brief(id), brief(name));
+}
+
+std::string run_label(const session::StoredRun& run) {
+  return fmt::format("run {} ({})", run.number, brief(run.name, 60));
+}
+
+std::string command_text(const Command& command) {
+  return brief(fmt::format("{}", fmt::join(command, " ")));
+}
+
+std::string exit_text(Exit exit) {
+  return exit.signal != 0 ? fmt::format("was ended by signal {}", exit.signal)
+                          : fmt::format("exited with {}", exit.code);
+}
+
+std::string duration_text(Seconds length) {
+  if (length < Seconds(100)) return wattlab::to_string(length);
+  const auto seconds = std::llround(length.count());
+  if (seconds < 3600) return fmt::format("{} min {} s", seconds / 60, seconds % 60);
+  const auto minutes = (seconds + 30) / 60;
+  return fmt::format("{} h {} min", minutes / 60, minutes % 60);
+}
+
+std::string ratio_text(double ratio, std::string_view quantity) {
+  if (ratio >= 2) return fmt::format("{:.{}f} times the {}", ratio, ratio < 10 ? 1 : 0, quantity);
+  if (ratio > 0 && ratio < 0.05) return fmt::format("1/{:.0f} of the {}", 1 / ratio, quantity);
+  return fmt::format("{} {} {}", lab::format_percent(std::abs(ratio - 1)),
+                     ratio < 1 ? "less" : "more", quantity);
+}
+
+QString clock_text(session::Timestamp time, const char* format) {
+  return QDateTime::fromMSecsSinceEpoch(std::llround(time.time_since_epoch().count() * 1e3))
+      .toString(format);
+}
+
+}  // namespace wattlab::ui::report

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <QString>
+#include <string>
+
+#include "core/session/session.h"
+
+/// Phrases that the parts of a report share.
+namespace wattlab::ui::report {
+
+/// On one line, and cut short if it is longer than anyone would read.
+std::string brief(std::string_view text, int longest = 120);
+/// With a capital and a full stop. Nothing stays nothing.
+std::string sentence(std::string text);
+
+/// "cuda:0 (NVIDIA H200)"
+std::string device_label(std::string_view id, std::string_view name);
+/// "run 3 (saxpy)"
+std::string run_label(const session::StoredRun& run);
+std::string command_text(const Command& command);
+/// "exited with 2"
+std::string exit_text(Exit exit);
+/// "12.5 s", "3 h 20 min"
+std::string duration_text(Seconds length);
+/// "12% more time", "3.1 times the energy"
+std::string ratio_text(double ratio, std::string_view quantity);
+QString clock_text(session::Timestamp time, const char* format);
+
+}  // namespace wattlab::ui::report
