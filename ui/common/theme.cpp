@@ -5,6 +5,8 @@
 #include <QPalette>
 #include <array>
 
+#include "ui/common/syntax_colours.h"
+
 namespace wattlab::ui {
 
 bool is_dark_theme() { return QApplication::palette().color(QPalette::Base).lightness() < 128; }
@@ -14,15 +16,15 @@ QColor tone(Tone which) {
   const QPalette palette = QApplication::palette();
   switch (which) {
     case Tone::accent:
-      return dark ? QColor(0x6CB6FF) : QColor(0x0969DA);
+      return dark ? QColor(0x74A1F8) : QColor(0x126AE1);
     case Tone::good:
-      return dark ? QColor(0x57D0A0) : QColor(0x007A56);
+      return dark ? QColor(0x57D8B0) : QColor(0x007059);
     case Tone::bad:
-      return dark ? QColor(0xFF8B7B) : QColor(0xC62E14);
+      return dark ? QColor(0xFF7B6B) : QColor(0x8C0200);
     case Tone::warning:
-      return dark ? QColor(0xE8B84A) : QColor(0x9A6700);
+      return dark ? QColor(0xF0CC4A) : QColor(0x8D6900);
     case Tone::muted:
-      return blend(palette.color(QPalette::Base), palette.color(QPalette::Text), 0.6);
+      return blend(palette.color(QPalette::Base), palette.color(QPalette::Text), 0.68);
     case Tone::grid:
       break;
   }
@@ -30,13 +32,27 @@ QColor tone(Tone which) {
 }
 
 QColor series_colour(int index) {
-  // Okabe and Ito's palette, with its yellow and black replaced to show on either background.
-  constexpr std::array<QRgb, 8> colours{0x0072B2, 0xD55E00, 0x009E73, 0xCC79A7,
-                                        0xE69F00, 0x56B4E9, 0x8C6BD1, 0x7F7F7F};
-  const int count = static_cast<int>(colours.size());
-  const QColor base(colours[index % count]);
-  const QColor colour = index / count % 2 == 0 ? base : base.darker(150);
-  return is_dark_theme() ? colour.lighter(130) : colour;
+  // Okabe and Ito's hues, with lightness chosen to keep them apart on each background.
+  constexpr std::array<QRgb, 8> on_light{0x006FAE, 0xD86104, 0x009E73, 0xB9669B,
+                                         0x745300, 0x293A8C, 0x977AE7, 0x555555};
+  constexpr std::array<QRgb, 8> on_dark{0x589EE0, 0xF07A2A, 0x42D59B, 0xE792C5,
+                                        0xF0D442, 0xA6DCFF, 0x8778EE, 0x97938E};
+  const int count = static_cast<int>(on_light.size());
+  const bool dark = is_dark_theme();
+  const QColor colour((dark ? on_dark : on_light)[index % count]);
+  return index / count % 2 == 0 ? colour : blend(colour, dark ? Qt::white : Qt::black, 0.4);
+}
+
+std::array<QColor, 8> syntax_colours() {
+  const bool dark = is_dark_theme();
+  return {QApplication::palette().color(QPalette::Text),
+          tone(Tone::muted),
+          QColor(dark ? 0xA6D6A7 : 0x1A8039),
+          QColor(dark ? 0xFFB75C : 0xA74709),
+          QColor(dark ? 0x81B7F9 : 0x0969DA),
+          QColor(dark ? 0xB587FF : 0x5A28A8),
+          QColor(dark ? 0x37CED6 : 0x0F5D74),
+          QColor(dark ? 0xE36988 : 0x820248)};
 }
 
 QColor blend(const QColor& under, const QColor& over, double opacity) {

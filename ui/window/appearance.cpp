@@ -3,12 +3,18 @@
 #include <QApplication>
 #include <QPainter>
 #include <QPalette>
+#include <QToolTip>
+#include <algorithm>
+#include <array>
 
 #include "core/base/files.h"
 #include "ui/common/theme.h"
 
 namespace wattlab::ui {
 namespace {
+
+constexpr std::array<std::string_view, 3> theme_names{"light", "dark", "system"};
+constexpr const char* theme_property = "theme";
 
 QIcon shape_icon(const QPolygonF& outline, const QColor& colour) {
   QPixmap picture(64, 64);
@@ -22,9 +28,9 @@ QIcon shape_icon(const QPolygonF& outline, const QColor& colour) {
   return picture;
 }
 
-}  // namespace
-
-void apply_theme(Theme theme) {
+QPalette palette_of(Theme theme) {
+  // With no colour set, Qt falls back on the desktop's, and follows it.
+  if (theme == Theme::system) return {};
   const bool dark = theme == Theme::dark;
   const QColor window(dark ? 0x2B2D31 : 0xF3F4F6);
   const QColor base(dark ? 0x1E1F22 : 0xFFFFFF);
@@ -34,12 +40,36 @@ void apply_theme(Theme theme) {
   palette.setColor(QPalette::AlternateBase, blend(base, text, 0.04));
   palette.setColor(QPalette::Highlight, QColor(dark ? 0x2F6FB8 : 0x0969DA));
   palette.setColor(QPalette::HighlightedText, Qt::white);
-  palette.setColor(QPalette::PlaceholderText, blend(base, text, 0.5));
-  for (const auto role : {QPalette::Text, QPalette::WindowText, QPalette::ButtonText}) {
+  palette.setColor(QPalette::PlaceholderText, blend(base, text, 0.62));
+  palette.setColor(QPalette::Link, QColor(dark ? 0x81B7F9 : 0x0969DA));
+  palette.setColor(QPalette::ToolTipBase, base);
+  for (const auto role :
+       {QPalette::Text, QPalette::WindowText, QPalette::ButtonText, QPalette::ToolTipText}) {
     palette.setColor(role, text);
     palette.setColor(QPalette::Disabled, role, blend(window, text, 0.4));
   }
-  QApplication::setPalette(palette);
+  return palette;
+}
+
+}  // namespace
+
+void apply_theme(Theme theme) {
+  qApp->setProperty(theme_property, static_cast<int>(theme));
+  QApplication::setPalette(palette_of(theme));
+  QToolTip::setPalette(QApplication::palette());
+}
+
+Theme current_theme() {
+  const QVariant chosen = qApp->property(theme_property);
+  return chosen.isValid() ? static_cast<Theme>(chosen.toInt()) : Theme::system;
+}
+
+std::string_view theme_name(Theme theme) { return theme_names.at(static_cast<std::size_t>(theme)); }
+
+std::optional<Theme> parse_theme(std::string_view name) {
+  const auto* found = std::ranges::find(theme_names, name);
+  if (found == theme_names.end()) return std::nullopt;
+  return static_cast<Theme>(found - theme_names.begin());
 }
 
 QIcon run_icon() { return shape_icon({{{16, 10}, {54, 32}, {16, 54}}}, QColor(0x1F9D6B)); }
