@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "core/base/diagnostic_limit.h"
+
 namespace wattlab {
 
 std::string_view to_string(Severity severity) {
@@ -34,6 +36,19 @@ std::string to_string(const Diagnostic& diagnostic) {
 bool has_errors(const Diagnostics& diagnostics) {
   return std::ranges::any_of(diagnostics,
                              [](const Diagnostic& d) { return d.severity == Severity::error; });
+}
+
+void limit_diagnostics(Diagnostics& diagnostics) {
+  if (diagnostics.size() < max_diagnostics) return;
+  const bool refused = has_errors(diagnostics);
+  std::erase_if(diagnostics, [refused](const Diagnostic& diagnostic) {
+    return refused && diagnostic.severity != Severity::error;
+  });
+  if (diagnostics.size() < max_diagnostics) return;
+  diagnostics.resize(max_diagnostics);
+  diagnostics.push_back(
+      {diagnostics.back().location, Severity::note,
+       fmt::format("stopped after {} {}", max_diagnostics, refused ? "errors" : "messages")});
 }
 
 }  // namespace wattlab

@@ -60,7 +60,9 @@ Result<Source> decode_source(std::string path, std::string bytes) {
              (wide && !bytes[0] && bytes[1] && !bytes[2] && bytes[3])) {
     bytes = from_utf16(bytes, true);
   }
-  while (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
+  std::size_t marks = 0;
+  while (std::string_view(bytes).substr(marks).starts_with("\xEF\xBB\xBF")) marks += 3;
+  bytes.erase(0, marks);
   // Compilers end their output with a NUL, and DOS editors with Ctrl-Z.
   while (bytes.ends_with('\0') || bytes.ends_with('\x1A')) bytes.pop_back();
   if (const std::size_t nul = bytes.find('\0'); nul != std::string::npos) {

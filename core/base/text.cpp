@@ -71,6 +71,9 @@ std::optional<double> parse_double(std::string_view text) {
 
 std::optional<std::string_view> nearest(std::string_view word,
                                         std::span<const std::string_view> candidates) {
+  // Nobody types a longer word, and comparing two takes the square of their length.
+  constexpr std::size_t longest_word = 200;
+  if (word.size() > longest_word) return std::nullopt;
   const std::string lower = to_lower(word);
   std::size_t bound = std::clamp<std::size_t>(word.size() / 3, 1, 3) + 1;
   std::optional<std::string_view> best;

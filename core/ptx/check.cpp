@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/diagnostic_limit.h"
 #include "core/ptx/checker/checker.h"
 #include "core/ptx/parse.h"
 
@@ -14,12 +15,15 @@ class Checker {
 
   std::vector<Problem> run() && {
     check_header(module_, problems_);
-    for (const Variable* variable : module_.variables)
+    for (const Variable* variable : module_.variables) {
+      if (has_enough()) break;
       add(check_variable(*variable, nullptr, false));
+    }
     for (const Function& function : module_.functions) {
+      if (has_enough()) break;
       check_signature(module_, function, problems_);
       for (const Statement& statement : function.body) {
-        if (problems_.size() >= 2 * max_errors) return std::move(problems_);
+        if (has_enough()) break;
         check_statement(function, statement);
       }
     }
@@ -27,6 +31,8 @@ class Checker {
   }
 
  private:
+  bool has_enough() const { return problems_.size() >= 2 * max_errors; }
+
   /// Whether it was an error.
   bool add(Finding finding) {
     if (!finding) return false;
@@ -71,17 +77,8 @@ Result<Checked> parse_and_check(const Source& source) {
   }
   std::ranges::sort(diagnostics, {},
                     [](const Diagnostic& found) { return found.location.position; });
-  const bool refused = has_errors(diagnostics);
-  if (refused && diagnostics.size() >= max_errors) {
-    std::erase_if(diagnostics,
-                  [](const Diagnostic& found) { return found.severity != Severity::error; });
-  }
-  if (diagnostics.size() >= max_errors) {
-    diagnostics.resize(max_errors);
-    diagnostics.push_back({diagnostics.back().location, Severity::note,
-                           fmt::format("stopped after {} errors", max_errors)});
-  }
-  if (refused) return failed(std::move(diagnostics));
+  limit_diagnostics(diagnostics);
+  if (has_errors(diagnostics)) return failed(std::move(diagnostics));
   return Checked{std::make_shared<const Module>(std::move(module)), std::move(diagnostics)};
 }
 

@@ -4,11 +4,14 @@
 #include <cstring>
 
 #include "core/base/text.h"
+#include "core/base/units.h"
 
 namespace wattlab {
 namespace {
 
 constexpr std::string_view magic = "\x93NUMPY";
+
+constexpr std::size_t max_header_bytes = 64 << 10;
 
 struct Header {
   ElementType type{};
@@ -108,6 +111,9 @@ Result<Tensor> decode_npy(std::span<const std::byte> bytes) {
   std::uint32_t length = 0;
   std::memcpy(&length, &bytes[8], start - 8);
   if (length > text.size() - start) return fail("the .npy header is cut off");
+  if (length > max_header_bytes) {
+    return fail("the .npy header is larger than the limit of {}", format_bytes(max_header_bytes));
+  }
   const Header header = TRY(parse_header(text.substr(start, length)));
 
   const std::size_t size = TRY(byte_size(header.type, header.shape));

@@ -1,7 +1,7 @@
 add_subdirectory(host)
 
 wattlab_library(wattlab_jit_mlir PCH mlir
-  SOURCES compiler.cpp engine.cpp entries.cpp grid.cpp ir.cpp passes.cpp pipeline.cpp
+  SOURCES compiler.cpp engine.cpp entries.cpp grid.cpp ir.cpp nesting.cpp passes.cpp pipeline.cpp
           sanitize.cpp sizes.cpp tune/code.cpp tune/contraction.cpp
           tune/nest.cpp tune/tune.cpp
   USES wattlab_kernel

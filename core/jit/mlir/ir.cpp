@@ -8,11 +8,12 @@
 
 #include <mutex>
 
+#include "core/jit/mlir/nesting.h"
+
 namespace wattlab::jit {
 namespace {
 
 /// MLIR's parser recurses without a limit of its own.
-constexpr int max_nesting = 256;
 constexpr std::size_t max_diagnostics = 100;
 constexpr std::int64_t max_printed_elements = 64;
 
@@ -25,40 +26,6 @@ Severity severity_of(const mlir::Diagnostic& diagnostic) {
     default:
       return Severity::note;
   }
-}
-
-/// The offset after the string or comment that starts at `start`, or `start` if none does.
-std::size_t skip_quoted(std::string_view text, std::size_t start) {
-  if (text.substr(start).starts_with("//")) return std::min(text.find('\n', start), text.size());
-  if (text[start] != '"') return start;
-  std::size_t end = start + 1;
-  while (end < text.size() && text[end] != '"' && text[end] != '\n') {
-    end += text[end] == '\\' ? 2 : 1;
-  }
-  return end + 1;
-}
-
-Status check_nesting(const Source& source) {
-  const std::string_view text = source.text;
-  int depth = 0;
-  for (std::size_t i = 0; i < text.size();) {
-    if (const std::size_t after = skip_quoted(text, i); after != i) {
-      i = after;
-      continue;
-    }
-    const char letter = text[i++];
-    const bool compares = i < text.size() && text[i] == '=';
-    if (letter == '(' || letter == '[' || letter == '{' || (letter == '<' && !compares)) ++depth;
-    if (letter == ')' || letter == ']' || letter == '}') --depth;
-    if (letter == '>' && !compares && (i < 2 || text[i - 2] != '-')) --depth;
-    if (depth > max_nesting) {
-      const std::string_view before = text.substr(0, i);
-      const Position position{static_cast<int>(std::ranges::count(before, '\n')) + 1,
-                              static_cast<int>(i - (before.rfind('\n') + 1))};
-      return fail(source.at(position), "brackets nest more than {} deep", max_nesting);
-    }
-  }
-  return {};
 }
 
 }  // namespace

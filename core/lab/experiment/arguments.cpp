@@ -59,6 +59,10 @@ Result<std::vector<const ValueSpec*>> pair_by_name(const std::vector<ValueSpec>&
   std::vector<const ValueSpec*> paired(wanted.size());
   for (const ValueSpec& spec : specs) {
     const auto found = std::ranges::find(wanted, spec.name, &Parameter::name);
+    if (found == wanted.end() && spec.name.empty()) {
+      return fail(spec.location, "a model's {}s go by name, so this needs one of: {}", noun,
+                  fmt::join(names_of(wanted), ", "));
+    }
     if (found == wanted.end()) {
       return fail(spec.location, "the model has no {} named '{}'; it has {}", noun, spec.name,
                   fmt::join(names_of(wanted), ", "));

@@ -115,6 +115,7 @@ Result<Tensor> generate(const Content& content, ElementType type, const Shape& s
 
 Result<Tensor> load_content_file(const Content& content, const Params& params) {
   const std::string path = TRY(substitute(content.text, content.location, params));
+  if (path.empty()) return fail(content.location, "the name of an .npy file is needed here");
   auto tensor = read_npy(path);
   if (!tensor) return fail(content.location, "{}: {}", path, tensor.error().message());
   return tensor;

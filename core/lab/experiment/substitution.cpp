@@ -1,10 +1,13 @@
 #include "core/lab/experiment/substitution.h"
 
 #include "core/base/text.h"
+#include "core/base/units.h"
 #include "core/lab/experiment/expression.h"
 
 namespace wattlab::lab {
 namespace {
+
+constexpr std::size_t max_placeholder_bytes = 4096;
 
 Result<std::string> value_of(const Expression& expression, const Params& params) {
   if (const auto param = params.find(trim(expression.text)); param != params.end()) {
@@ -17,35 +20,53 @@ Result<std::string> value_of(const Expression& expression, const Params& params)
   return real != nullptr ? to_string(ParamValue(*real)) : wattlab::to_string(number);
 }
 
+struct Placeholder {
+  std::size_t length = 0;
+  std::string value;
+};
+
+/// The `${…}` that `text` starts with.
+Result<Placeholder> read_placeholder(std::string_view text, const Location& place,
+                                     const Params& params) {
+  const std::size_t close = text.substr(0, max_placeholder_bytes).find('}');
+  if (close != std::string_view::npos) {
+    return Placeholder{close + 1,
+                       TRY(value_of({std::string(text.substr(2, close - 2)), place}, params))};
+  }
+  if (text.size() <= max_placeholder_bytes) return fail(place, "this ${{ has no closing }}");
+  return fail(place, "this ${{ has no closing }} within the limit of {}",
+              format_bytes(max_placeholder_bytes));
+}
+
 }  // namespace
 
 Result<Substitution> Substitution::apply(Source source, const Params& params) {
   Substitution result;
   if (source.text.find("${") != std::string::npos) {
     std::string out;
-    int number = 0;
-    for (const std::string_view line : split(source.text, '\n')) {
-      if (number++ > 0) out += '\n';
+    std::string_view rest = source.text;
+    for (int number = 1; !rest.empty(); ++number) {
+      const std::string_view line = rest.substr(0, std::min(rest.find('\n'), rest.size() - 1) + 1);
+      rest.remove_prefix(line.size());
       const std::size_t line_start = out.size();
       const std::size_t comment = line.find("//");
       std::size_t done = 0;
       for (std::size_t open = line.find("${"); open != line.npos;
-           open = line.find("${", open + 1)) {
-        if (open < done) continue;
+           open = line.find("${", std::max(open + 1, done))) {
         const Location place = source.at({number, static_cast<int>(open) + 1});
-        const std::size_t close = line.find('}', open);
-        if (close == line.npos && comment < open) break;
-        if (close == line.npos) return fail(place, "this ${{ has no closing }}");
-        auto value =
-            value_of({std::string(line.substr(open + 2, close - open - 2)), place}, params);
-        if (!value && comment < open) continue;
-        const std::string text = TRY(std::move(value));
+        auto found = read_placeholder(line.substr(open), place, params);
+        if (!found && comment < open) continue;
+        const auto [length, value] = TRY(std::move(found));
         out += line.substr(done, open - done);
+        if (out.size() + value.size() > max_source_bytes) {
+          return fail(place, "with the parameters put in, the text is larger than the limit of {}",
+                      format_bytes(max_source_bytes));
+        }
         result.replacements_.push_back({{number, static_cast<int>(out.size() - line_start) + 1},
-                                        static_cast<int>(close + 1 - open),
-                                        static_cast<int>(text.size())});
-        out += text;
-        done = close + 1;
+                                        static_cast<int>(length),
+                                        static_cast<int>(value.size())});
+        out += value;
+        done = open + length;
       }
       out += line.substr(done);
     }

@@ -1,9 +1,12 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
+#include <set>
 
+#include "core/base/diagnostic_limit.h"
 #include "core/base/text.h"
 #include "core/lab/experiment/experiment.h"
+#include "core/lab/experiment/toml_limits.h"
 
 namespace wattlab::lab {
 namespace {
@@ -40,6 +43,7 @@ class Reader {
     if (const toml::table* mlir = table(root.get("mlir"))) out.mlir = read_mlir(*mlir);
     out.arguments = values(root, "arg");
     out.results = values(root, "result");
+    limit_diagnostics(errors_);
     if (!errors_.empty()) return failed(std::move(errors_));
     return out;
   }
@@ -50,6 +54,7 @@ class Reader {
 
  private:
   void error(const toml::source_region& region, std::string message) {
+    if (errors_.size() == max_diagnostics) return;
     errors_.push_back({place(region), Severity::error, std::move(message)});
   }
 
@@ -185,11 +190,12 @@ class Reader {
       return {};
     }
     std::vector<ValueSpec> specs;
+    std::set<std::string> names;
     for (const toml::node& item : *node->as_array()) {
       const toml::table* fields = table(&item);
       if (fields == nullptr) continue;
       ValueSpec spec = key == "arg" ? argument(*fields) : result(*fields);
-      if (!spec.name.empty() && std::ranges::count(specs, spec.name, &ValueSpec::name) > 0) {
+      if (!spec.name.empty() && !names.insert(spec.name).second) {
         error(item.source(), fmt::format("there is already an [[{}]] named {}", key, spec.name));
       }
       specs.push_back(std::move(spec));
@@ -280,16 +286,7 @@ class Reader {
 }  // namespace
 
 Result<Experiment> parse_experiment(const Source& toml) {
-  // toml++ recurses on each part of a dotted key, with no limit of its own.
-  constexpr std::ptrdiff_t max_key_parts = 100;
-  int number = 0;
-  for (const std::string_view line : split(toml.text, '\n')) {
-    ++number;
-    const std::string_view key = line.substr(0, line.find_first_of("=#"));
-    if (std::ranges::count(key, '.') > max_key_parts && key.find(',') == std::string_view::npos) {
-      return fail(toml.at({number}), "a key nests deeper than the limit of {}", max_key_parts);
-    }
-  }
+  TRY(check_toml_limits(toml));
   Reader reader(toml);
   try {
     return reader.read(toml::parse(toml.text));

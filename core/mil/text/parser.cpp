@@ -170,7 +170,7 @@ class Parser {
     if (visible_.contains(name))
       return Operand{.name = std::move(name), .position = token.position};
     // The slip is most likely for a recent name, and comparing with all would be slow.
-    const std::size_t recent = std::min<std::size_t>(defined_.size(), name.size() > 200 ? 0 : 2000);
+    const std::size_t recent = std::min<std::size_t>(defined_.size(), 2000);
     const std::vector<std::string_view> names(defined_.rbegin(), defined_.rbegin() + recent);
     return fail(tokens_.locate(token.position), "'{}' is not defined before this use{}", name,
                 did_you_mean(name, names));

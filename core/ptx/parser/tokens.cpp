@@ -22,6 +22,7 @@ void Tokens::expected(std::string_view what) const {
     if (first == '/') refuse(here, "this comment has no closing */");
     if (first == '#') refuse(here, "PTX has no preprocessor; run the file through cpp first");
     if (first < ' ' || first == 0x7F) refuse(here, "unexpected control character 0x{:02X}", first);
+    if (current_.text == "\xC2\xA0") refuse(here, "this is a no-break space; type a plain one");
   }
   refuse(here, "expected {}, but found '{}'", what, abridged(current_.text));
 }

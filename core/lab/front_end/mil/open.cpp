@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "core/base/diagnostic_limit.h"
 #include "core/base/text.h"
 #include "core/lab/front_end/program.h"
 #include "core/mil/analysis/check.h"
@@ -55,6 +56,7 @@ class MilProgram final : public Program {
       if (purpose_ != Purpose::check) continue;
       description.report.append({.diagnostics = mil::ane_diagnostics(*program_, function)});
     }
+    limit_diagnostics(description.report.diagnostics);
     if (purpose_ == Purpose::check) description.report.facts = count_work(usual, {});
     if (purpose_ == Purpose::check && packaged_) {
       description.report.listings.push_back({"MIL", program_->source.text});
@@ -95,7 +97,10 @@ OpenedProgram open_mil(const ProgramInput& input, Backend&) {
   mil::Program program = TRY(mil::read_model(input.source));
   Diagnostics diagnostics = mil::check_program(
       program, input.purpose == Purpose::check ? Severity::warning : Severity::error);
-  if (has_errors(diagnostics)) return failed(std::move(diagnostics));
+  if (has_errors(diagnostics)) {
+    limit_diagnostics(diagnostics);
+    return failed(std::move(diagnostics));
+  }
   return std::make_unique<MilProgram>(std::move(program), std::move(diagnostics), input);
 }
 

@@ -258,6 +258,10 @@ Failure Sandbox::explain(lua_State* thread, int status) {
 
   const auto [chunk, line, text] = take_place(message.substr(0, max_message_bytes));
   Diagnostic diagnostic{.message = std::string(text)};
+  if (text.starts_with("C stack overflow")) {
+    diagnostic.message =
+        "brackets, blocks or calls nest deeper than Lua's limit of 200 (C stack overflow)";
+  }
   if (chunk == script_chunk) diagnostic.location.position.line = line;
   if (chunk.starts_with(library_chunk)) {
     diagnostic.message +=
