@@ -34,6 +34,18 @@ Result<CompilerRun> run_either(const Source& source, int architecture) {
                 "set CUDA_HOME to its folder. PTX and Lua need neither");
 }
 
+/// The compilers copy paths into `.file` lines, and PTX has no way to escape a quote in one.
+void mend_file_names(std::string& ptx) {
+  constexpr std::string_view directive = "\n\t.file";
+  for (std::size_t at = 0; (at = ptx.find(directive, at)) != std::string::npos;) {
+    at += directive.size();
+    const std::string_view line = std::string_view(ptx).substr(at, ptx.find('\n', at) - at);
+    const std::size_t first = line.find('"');
+    if (first == line.rfind('"')) continue;
+    std::replace(&ptx[at + first + 1], &ptx[at + line.rfind('"')], '"', '\'');
+  }
+}
+
 /// Gives each line the innermost place in the user's file that `.loc` shows for it.
 void map_function(const ptx::Function& function, int file, std::vector<Position>& origins) {
   int next_line = function.position.line;
@@ -78,6 +90,7 @@ Result<CompiledCudaCpp> compile_cuda_cpp(const Source& source, int architecture)
       return compile_cuda_cpp(source);
     return fail(source.at({}), "{} failed: {}", run.compiler, trim(run.log));
   }
+  mend_file_names(run.ptx);
   Source generated{source.path + ".ptx", std::move(run.ptx)};
   LineMap lines = map_lines(generated, source);
   return CompiledCudaCpp{std::move(generated), std::move(lines), std::move(diagnostics),
