@@ -1,7 +1,8 @@
-wattlab_library(wattlab_fuzz
+wattlab_library(wattlab_fuzz PCH json
   SOURCES entries.cpp fuzzer.cpp
   USES wattlab_base
-  PRIVATE wattlab_experiment wattlab_front_end_ptx wattlab_mil_analysis)
+  PRIVATE wattlab_front_end_ptx wattlab_mil_analysis wattlab_remote wattlab_session_export
+          wattlab_session_import)
 wattlab_test(fuzz_replay SOURCES replay_test.cpp USES wattlab_fuzz)
 
 if(WATTLAB_SANITIZERS MATCHES fuzzer)

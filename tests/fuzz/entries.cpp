@@ -3,11 +3,19 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <nlohmann/json.hpp>
 
 #include "core/lab/experiment/arguments.h"
 #include "core/lab/experiment/content.h"
 #include "core/lab/experiment/substitution.h"
 #include "core/lab/front_end/ptx/signature.h"
+#include "core/lab/measure/describe.h"
+#include "core/lab/remote/duplex.h"
+#include "core/lab/remote/messages.h"
+#include "core/lab/run_json.h"
+#include "core/lab/run_text.h"
+#include "core/lab/runner/answer.h"
+#include "core/lab/runner/wire.h"
 #include "core/mil/analysis/check.h"
 #include "core/mil/analysis/cost.h"
 #include "core/mil/analysis/graph.h"
@@ -22,6 +30,8 @@
 #include "core/ptx/check.h"
 #include "core/ptx/parse.h"
 #include "core/ptx/print.h"
+#include "core/session/export/export.h"
+#include "core/session/import/import.h"
 #include "core/tensor/npy.h"
 
 namespace wattlab::fuzz {
@@ -177,12 +187,93 @@ Status feed_experiment(std::string_view input) {
   return again ? Status() : unreadable(printed, again.error());
 }
 
+Status feed_logs(std::string_view input) {
+  const auto source = decode_source("input.csv", std::string(input));
+  if (!source) return {};
+  // The input's length chooses what the user is taken to have said.
+  session::ImportOptions options{.utc_offset = Seconds(0)};
+  if (input.size() % 8 == 0) options.columns = "timestamp,index,power.draw";
+  if (input.size() % 8 == 1) options = {.interval = Seconds(1), .cards = 2};
+  if (input.size() % 8 == 2) options.date_order = session::DateOrder::day_first;
+  if (input.size() % 8 == 3) options.decimal_mark = session::DecimalMark::comma;
+  const auto imported = session::import_log(*source, options);
+  show(imported ? imported->diagnostics : imported.error().diagnostics, *source);
+  if (!imported) return {};
+  using enum session::DataFormat;
+  const std::array formats{samples_csv, json, trace};
+  discard(session::format_data(imported->session, formats[input.size() % formats.size()]));
+  return {};
+}
+
+void show(const Result<lab::Run>& run) {
+  if (!run) return;
+  discard(lab::dump_json(lab::public_json(*run)));
+  discard(lab::verdict(*run));
+  discard(lab::run_title(*run));
+  for (const lab::Output& output : run->outputs) discard(lab::describe_check(output));
+  for (const Fact& fact : run->report.facts) discard(lab::format_fact(fact));
+  if (run->measurement) discard(lab::describe(*run->measurement));
+}
+
+void feed_runner_stream(std::string_view input) {
+  lab::FrameReader reader;
+  lab::Answer answer(lab::Sender::runner);
+  constexpr std::size_t bytes_in_a_read = 61;
+  for (std::size_t at = 0; at < input.size(); at += bytes_in_a_read) {
+    reader.buffer() += input.substr(at, bytes_in_a_read);
+    auto frame = reader.next();
+    for (; frame && *frame; frame = reader.next()) {
+      const auto& [kind, payload] = **frame;
+      if (kind == lab::FrameKind::progress) discard(lab::decode_progress(payload));
+      if (kind == lab::FrameKind::tensor) discard(answer.add_tensor(payload));
+      if (kind == lab::FrameKind::checked) show(answer.read_run(payload));
+    }
+    if (!frame) return;
+  }
+}
+
+void feed_link_stream(std::string_view input) {
+  lab::MessageReader reader;
+  reader.buffer() = input;
+  while (reader.next().value_or(std::nullopt)) {
+  }
+}
+
+template <auto decode>
+void feed_body(std::string_view body) {
+  discard(decode(body));
+}
+
+/// The first byte says what the rest is: a stream of frames, or the payload of one.
+Status feed_frames(std::string_view input) {
+  static constexpr auto readers = std::to_array<void (*)(std::string_view)>({
+      feed_runner_stream,
+      feed_link_stream,
+      [](std::string_view body) { show(lab::decode_run(body, lab::Sender::runner)); },
+      [](std::string_view body) { show(lab::decode_run(body, lab::Sender::other_machine)); },
+      feed_body<lab::decode_job>,
+      feed_body<lab::decode_progress>,
+      feed_body<lab::decode_peer>,
+      feed_body<lab::decode_clock>,
+      feed_body<lab::decode_devices>,
+      feed_body<lab::decode_survey>,
+      feed_body<lab::decode_command_answer>,
+      feed_body<lab::decode_refusal>,
+      feed_body<lab::decode_sample_request>,
+      feed_body<lab::decode_command_request>,
+  });
+  if (!input.empty()) readers[number_at<std::uint8_t>(input, 0) % readers.size()](input.substr(1));
+  return {};
+}
+
 constexpr std::array table{
     Entry{"ptx", feed_ptx},
     Entry{"mil", feed_mil},
     Entry{"weights", feed_weights},
     Entry{"npy", feed_npy},
     Entry{"experiment", feed_experiment},
+    Entry{"logs", feed_logs},
+    Entry{"frames", feed_frames},
 };
 
 }  // namespace
