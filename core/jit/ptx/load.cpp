@@ -8,28 +8,12 @@
 #include "core/jit/ptx/cache.h"
 #include "core/jit/ptx/runtime/builtins.h"
 #include "core/jit/ptx/runtime/grid.h"
+#include "core/kernel/launch_limits.h"
 
 namespace wattlab::jit::simt {
 namespace {
 
-constexpr std::uint32_t max_block_threads = 1024;
-constexpr std::uint32_t max_grid_x = (1U << 31) - 1;
-constexpr std::uint32_t max_grid_yz = 65535;
 constexpr std::uint64_t heap_gap = 32;
-
-Status check_shape(const LaunchShape& shape) {
-  const auto [x, y, z] = shape.block;
-  if (shape.block.volume() == 0 || std::max({x, y, z}) > max_block_threads ||
-      shape.block.volume() > max_block_threads) {
-    return fail("a block has 1 to {} threads, not {} × {} × {}", max_block_threads, x, y, z);
-  }
-  const Dim3 grid = shape.grid;
-  if (grid.volume() == 0 || grid.x > max_grid_x || std::max(grid.y, grid.z) > max_grid_yz) {
-    return fail("a grid has 1 to {} × {} × {} blocks, not {} × {} × {}", max_grid_x, max_grid_yz,
-                max_grid_yz, grid.x, grid.y, grid.z);
-  }
-  return {};
-}
 
 /// Code that knows a bound on %ctaid can tell that indices do not wrap. The bound is loose, so
 /// that one compile serves many grids.
@@ -96,7 +80,7 @@ class CpuModule final : public LoadedModule {
     if (entry == nullptr || !entry->is_entry || !entry->defined) {
       return fail("the module has no entry named '{}'", name);
     }
-    TRY(at(module_->at(entry->position), check_shape(shape)));
+    TRY(at(module_->at(entry->position), check_launch_limits(shape)));
     const LaunchShape loose = loosened(shape);
     current_ =
         TRY(cached({std::string(name), loose.grid, loose.block, loose.shared_bytes,

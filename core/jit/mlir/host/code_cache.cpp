@@ -1,11 +1,8 @@
 #include "core/jit/mlir/host/code_cache.h"
 
-#include <algorithm>
-
 namespace wattlab::jit {
 namespace {
 
-constexpr std::size_t most_entries = 64;
 constexpr std::size_t longest_source = std::size_t{1} << 20;
 
 }  // namespace
@@ -29,17 +26,13 @@ std::optional<std::string> CodeCache::key_for(const Source& source, const Compil
 }
 
 std::shared_ptr<CompiledEntry> CodeCache::find(const std::string& key) {
-  const auto found = std::ranges::find_if(entries_, [&](const auto& entry) {
-    return entry.second.use_count() == 1 && entry.first == key;
-  });
-  if (found == entries_.end()) return nullptr;
-  entries_.splice(entries_.begin(), entries_, found);
-  return found->second;
+  const auto* entry = entries_.find(key, [](const auto& held) { return held.use_count() == 1; });
+  return entry != nullptr ? *entry : nullptr;
 }
 
 void CodeCache::keep(std::string key, std::shared_ptr<CompiledEntry> entry) {
-  entries_.emplace_front(std::move(key), std::move(entry));
-  if (entries_.size() > most_entries) entries_.pop_back();
+  const std::size_t bytes = key.size();
+  entries_.keep(std::move(key), std::move(entry), bytes);
 }
 
 }  // namespace wattlab::jit

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <list>
 #include <optional>
 #include <string>
 
 #include "core/jit/mlir/host/kernel.h"
+#include "core/jit/recent.h"
 
 namespace wattlab::jit {
 
@@ -22,8 +22,7 @@ class CodeCache {
   void clear() { entries_.clear(); }
 
  private:
-  /// The most recently used comes first.
-  std::list<std::pair<std::string, std::shared_ptr<CompiledEntry>>> entries_;
+  Recent<std::string, std::shared_ptr<CompiledEntry>> entries_;
 };
 
 }  // namespace wattlab::jit
