@@ -13,3 +13,8 @@ wattlab_library(wattlab_telemetry
     nvidia/shared_page.cpp
   USES wattlab_base wattlab_abi
   PRIVATE nlohmann_json::nlohmann_json)
+
+wattlab_library(wattlab_prometheus
+  SOURCES prometheus.cpp http/server.cpp
+  USES wattlab_telemetry)
+wattlab_module(http SOURCES http/module.cpp USES wattlab_httplib)

@@ -6,3 +6,4 @@ wattlab_test(vendor_sensors SOURCES vendor_sensors_test.cpp USES wattlab_telemet
   NEEDS stand_in_nvml stand_in_apple_sensors)
 wattlab_test(sampler SOURCES sampler_test.cpp USES wattlab_telemetry rapidcheck)
 wattlab_test(monitor_commands SOURCES commands_test.cpp NEEDS wattlab)
+wattlab_test(serve SOURCES serve_test.cpp USES wattlab_prometheus wattlab_session NEEDS wattlab)
