@@ -7,11 +7,15 @@ wattlab_library(wattlab_terminal PCH json
   USES wattlab_lab)
 
 wattlab_program(wattlab PCH json
-  SOURCES command_line.cpp job_flags.cpp wattlab_main.cpp
-          commands/check.cpp commands/compare.cpp commands/devices.cpp commands/exec.cpp
-          commands/monitor.cpp commands/ptx.cpp commands/roofline.cpp commands/run.cpp
+  SOURCES command_line.cpp compare_sessions.cpp completion.cpp interruption.cpp job_flags.cpp
+          manual.cpp recording.cpp site.cpp via.cpp watch.cpp wattlab_main.cpp
+          commands/agent.cpp commands/check.cpp commands/compare.cpp commands/devices.cpp
+          commands/exec.cpp commands/export.cpp commands/import.cpp commands/monitor.cpp
+          commands/ptx.cpp commands/roofline.cpp commands/run.cpp commands/serve.cpp
           commands/sweep.cpp commands/window.cpp
-  USES CLI11::CLI11 wattlab_front_end_mlir wattlab_runner wattlab_study wattlab_telemetry wattlab_terminal)
+  USES CLI11::CLI11 wattlab_front_end_mlir wattlab_prometheus wattlab_remote wattlab_runner
+       wattlab_session wattlab_session_import wattlab_session_report wattlab_study wattlab_telemetry
+       wattlab_terminal)
 
 wattlab_program(wattlab-jit
   SOURCES jit_main.cpp
@@ -19,7 +23,7 @@ wattlab_program(wattlab-jit
 
 wattlab_program(wattlab-gui PCH qt
   SOURCES gui_main.cpp
-  USES wattlab_terminal wattlab_ui_window)
+  USES wattlab_terminal wattlab_ui_report wattlab_ui_window)
 
 set_source_files_properties(command_line.cpp gui_main.cpp PROPERTIES
   COMPILE_DEFINITIONS WATTLAB_VERSION="${PROJECT_VERSION}")

@@ -40,7 +40,14 @@ void print_diagnostics(const Diagnostics& diagnostics) {
   }
 }
 
-void print_json(const lab::Run& run) { fmt::print("{}\n", lab::dump_json(lab::public_json(run))); }
+void print_json(nlohmann::ordered_json object, const std::string& host) {
+  if (!host.empty()) object["host"] = host;
+  fmt::print("{}\n", lab::dump_json(object));
+}
+
+void print_json(const lab::Run& run, const std::string& host) {
+  print_json(lab::public_json(run), host);
+}
 
 ExitCode report(Failure failure, bool json) {
   lab::Run run;

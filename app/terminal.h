@@ -1,5 +1,7 @@
 #pragma once
 
+#include <nlohmann/json_fwd.hpp>
+
 #include "app/command_line.h"
 #include "core/lab/job.h"
 #include "core/lab/run.h"
@@ -10,8 +12,9 @@ ExitCode exit_code(lab::RunStatus status);
 
 /// To standard error, each with its line of source.
 void print_diagnostics(const Diagnostics& diagnostics);
-/// The run as one JSON object, to standard output.
-void print_json(const lab::Run& run);
+/// One object, to standard output. `host` is empty for this machine.
+void print_json(nlohmann::ordered_json object, const std::string& host);
+void print_json(const lab::Run& run, const std::string& host = {});
 /// Prints the failure, as JSON too if that was asked for.
 ExitCode report(Failure failure, bool json = false);
 

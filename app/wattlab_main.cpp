@@ -1,6 +1,7 @@
 #include <array>
 
 #include "app/commands/commands.h"
+#include "app/via.h"
 #include "core/lab/devices.h"
 #include "core/lab/runner/serve.h"
 
@@ -13,7 +14,7 @@ Action declare_runner(Flags& flags) {
   return [device]() -> ExitCode { lab::serve_jobs([&] { return lab::open_backend(*device); }); };
 }
 
-constexpr std::array<Subcommand, 11> all_subcommands{{
+constexpr auto all_subcommands = std::to_array<Subcommand>({
     {"devices", "List the devices, and what each can run and sense", "wattlab devices",
      declare_devices},
     {"monitor", "Print power, utilization and other readings",
@@ -26,16 +27,23 @@ constexpr std::array<Subcommand, 11> all_subcommands{{
      declare_ptx},
     {"sweep", "Run an experiment over its [sweep] values", "wattlab sweep saxpy.toml",
      declare_sweep},
-    {"compare", "Compare the time and energy of two experiments",
+    {"compare", "Compare the time and energy of two experiments or two sessions",
      "wattlab compare old.toml new.toml --fail-above 5", declare_compare},
     {"roofline", "Measure a device's bandwidth and peak arithmetic",
      "wattlab roofline --device cpu", declare_roofline},
     {"exec", "Measure the time and energy of any program", "wattlab exec -- python train.py",
      declare_exec},
+    {"import", "Make a session from a log of nvidia-smi or from a CSV",
+     "wattlab import gpu.csv -o gpu.wattlab", declare_import},
+    {"export", "Write a session as a report, a chart or data",
+     "wattlab export night.wattlab -o report.html", declare_export},
     {"screenshot", "Draw the window into a picture, with no display",
      "wattlab screenshot saxpy.toml -o saxpy.png --size 1280x800", declare_screenshot},
+    {"serve", "Serve the readings as /metrics for Prometheus",
+     "wattlab serve --listen 127.0.0.1:9847", declare_serve},
+    {"agent", nullptr, "wattlab agent --identify", declare_agent},
     {"runner", nullptr, "wattlab runner cuda:0", declare_runner},
-}};
+});
 
 constexpr Subcommand window{"",
                             "Wattlab: is this kernel right, how fast is it, and what does it cost "

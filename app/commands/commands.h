@@ -10,11 +10,14 @@ Action declare_check(Flags& flags);
 Action declare_compare(Flags& flags);
 Action declare_devices(Flags& flags);
 Action declare_exec(Flags& flags);
+Action declare_export(Flags& flags);
+Action declare_import(Flags& flags);
 Action declare_monitor(Flags& flags);
 Action declare_ptx(Flags& flags);
 Action declare_roofline(Flags& flags);
 Action declare_run(Flags& flags);
 Action declare_screenshot(Flags& flags);
+Action declare_serve(Flags& flags);
 Action declare_sweep(Flags& flags);
 Action declare_window(Flags& flags);
 

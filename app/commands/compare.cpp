@@ -2,12 +2,13 @@
 #include <random>
 
 #include "app/commands/commands.h"
+#include "app/compare_sessions.h"
 #include "app/job_flags.h"
 #include "app/measure_flags.h"
+#include "app/site.h"
 #include "app/terminal.h"
-#include "core/lab/lab.h"
-#include "core/lab/run_json.h"
 #include "core/lab/study/study_json.h"
+#include "core/session/store.h"
 
 namespace wattlab::app {
 namespace {
@@ -17,6 +18,7 @@ struct CompareFlags {
   std::array<std::vector<std::string>, 2> assignments;
   JobFlags job;
   MeasureFlags measure;
+  SiteFlags site;
   std::optional<int> rounds;
   std::optional<double> fail_above;
 };
@@ -29,31 +31,46 @@ Result<lab::Job> make_job(const CompareFlags& flags, std::size_t side) {
   // The many rounds make up for a short window in each.
   if (job.measure->energy_window && !flags.measure.energy_window)
     job.measure->energy_window = Seconds(0.6);
-  job.device = TRY(lab::resolve_device(job.device, job.experiment.language)).id;
   return job;
 }
 
-Result<lab::Contest> hold_contest(const CompareFlags& flags) {
-  const lab::Job a = TRY(make_job(flags, 0));
-  const lab::Job b = TRY(make_job(flags, 1));
-  const int rounds = flags.rounds.value_or(lab::default_rounds);
-  lab::Lab lab;
-  StatusLine status;
-  return lab::run_contest(
-      {a, b}, {rounds, std::random_device()()}, [&](const lab::Job& job) { return lab.run(job); },
-      [&](int round) { status.show(fmt::format("Round {} of {}…", round + 1, rounds)); });
+using Jobs = std::array<lab::Job, 2>;
+
+Result<Jobs> make_jobs(const CompareFlags& flags) {
+  Jobs jobs;
+  for (const std::size_t side : {0, 1}) jobs[side] = TRY(make_job(flags, side));
+  return jobs;
 }
 
-void print_contest(const lab::Contest& contest, const CompareFlags& flags) {
+std::string name_of(const CompareFlags& flags, std::size_t side) {
+  std::string name = flags.files[side];
+  for (const std::string& assignment : flags.assignments[side]) name += ' ' + assignment;
+  return name;
+}
+
+Result<lab::Contest> hold_contest(Site& site, Jobs jobs, const CompareFlags& flags) {
+  for (lab::Job& job : jobs) {
+    job.device = TRY(site.via().resolve(job.device, job.experiment.language)).id;
+  }
+  const int rounds = flags.rounds.value_or(lab::default_rounds);
+  const Instant started = Clock::now();
+  StatusLine status;
+  lab::Contest contest = TRY(lab::run_contest(
+      jobs, {rounds, std::random_device()()},
+      [&](const lab::Job& job) { return site.via().run(job); },
+      [&](int round) { status.show(fmt::format("Round {} of {}…", round + 1, rounds)); }));
+  site.recording().add({name_of(flags, 0), name_of(flags, 1)}, jobs, contest, started);
+  return contest;
+}
+
+void print_contest(const lab::Contest& contest, const CompareFlags& flags, const Via& via) {
   for (const std::size_t i : {0, 1}) {
     const auto& [run, time, energy] = contest.sides[i];
     std::string outcome = run.status == lab::RunStatus::ok ? "" : ": " + lab::complaint_of(run);
     if (contest.both_match())
       outcome = ": " + to_string(time) + (energy ? ", " + to_string(*energy) : "");
-    std::string name = flags.files[i];
-    for (const std::string& assignment : flags.assignments[i]) name += ' ' + assignment;
-    fmt::print("{} {}  {} on {} ({}){}\n", run.status == lab::RunStatus::ok ? "✓" : "✗", "AB"[i],
-               name, run.device, run.device_name, outcome);
+    fmt::print("{} {}  {} on {} ({}){}{}\n", run.status == lab::RunStatus::ok ? "✓" : "✗", "AB"[i],
+               name_of(flags, i), run.device, run.device_name, via.on_host(), outcome);
   }
   if (!contest.both_match()) return print_field("not compared", "a wrong answer has no speed");
   print_field("time",
@@ -66,26 +83,42 @@ void print_contest(const lab::Contest& contest, const CompareFlags& flags) {
   }
 }
 
-ExitCode perform(const CompareFlags& flags) {
-  const Result<lab::Contest> contest = hold_contest(flags);
+ExitCode compare_at(Site& site, const Jobs& jobs, const CompareFlags& flags) {
+  const Result<lab::Contest> contest = hold_contest(site, jobs, flags);
+  if (site.stop().stop_requested()) return ExitCode::fault;
   if (!contest) return report(contest.error(), flags.job.json);
   const bool too_slow = flags.fail_above && contest->is_slower_by(Percent(*flags.fail_above));
   if (flags.job.json) {
     auto json = public_json(*contest);
     if (flags.fail_above) json["above_limit"] = too_slow;
-    fmt::print("{}\n", lab::dump_json(json));
+    print_json(std::move(json), site.via().host());
   } else {
-    print_contest(*contest, flags);
+    print_contest(*contest, flags, site.via());
     if (too_slow) fmt::print("✗ B is more than {}% slower than A\n", *flags.fail_above);
   }
   return too_slow || !contest->both_match() ? ExitCode::failed : ExitCode::done;
+}
+
+ExitCode perform(const CompareFlags& flags) {
+  if (session::is_session_path(flags.files[0]) || session::is_session_path(flags.files[1])) {
+    if (flags.site.via.given() || !flags.site.record.path.empty()) {
+      return report(
+          fail("comparing sessions runs nothing, so it takes neither --via nor --record").value(),
+          flags.job.json);
+    }
+    return compare_sessions(flags.files, flags.fail_above, flags.job.json);
+  }
+  const Result<Jobs> jobs = make_jobs(flags);
+  if (!jobs) return report(jobs.error(), flags.job.json);
+  return Site::visit(flags.site, {.json = flags.job.json},
+                     [&](Site& site) { return compare_at(site, *jobs, flags); });
 }
 
 }  // namespace
 
 Action declare_compare(Flags& flags) {
   auto chosen = std::make_shared<CompareFlags>();
-  flags.required("A", chosen->files[0], "The baseline: an experiment or a bare source");
+  flags.required("A", chosen->files[0], "The baseline: an experiment, a bare source or a session");
   flags.required("B", chosen->files[1], "What to compare with it");
   flags.option("--fail-above", "PERCENT", chosen->fail_above, 0, 1e6,
                "Exit with 1 if B is clearly slower than A, and by more than this");
@@ -95,6 +128,7 @@ Action declare_compare(Flags& flags) {
   flags.option("--set-a", "NAME=VALUE", chosen->assignments[0], "Change a parameter of A alone");
   flags.option("--set-b", "NAME=VALUE", chosen->assignments[1], "Change a parameter of B alone");
   chosen->measure.declare(flags);
+  chosen->site.declare(flags);
   return [chosen] { return perform(*chosen); };
 }
 

@@ -5,9 +5,11 @@
 #include <nlohmann/json.hpp>
 
 #include "app/commands/commands.h"
+#include "app/site.h"
 #include "app/terminal.h"
 #include "core/base/text.h"
 #include "core/lab/devices.h"
+#include "core/lab/run_json.h"
 #include "core/telemetry/json.h"
 #include "core/telemetry/sampler.h"
 
@@ -15,11 +17,13 @@ namespace wattlab::app {
 namespace {
 
 using Json = nlohmann::ordered_json;
+using lab::text_or_null;
 using telemetry::Absence;
 using telemetry::Metric;
 
 struct DevicesOptions {
   std::string sysroot;
+  SiteFlags site;
   bool json = false;
 };
 
@@ -35,7 +39,7 @@ struct Survey {
   std::vector<telemetry::MissingFamily> unavailable;
 };
 
-Survey survey_sensors(const telemetry::Machine& machine) {
+Result<Survey> survey_sensors(Site& site, const std::string& sysroot) {
   std::promise<telemetry::Tick> last;
   std::future<telemetry::Tick> kept = last.get_future();
   int ticks = 0;
@@ -48,10 +52,14 @@ Survey survey_sensors(const telemetry::Machine& machine) {
     const bool is_settled = ++ticks >= (is_late ? 10 : 2);
     if (is_settled && !std::exchange(is_kept, true)) last.set_value(tick);
   };
-  const telemetry::Sampler sampler(
-      {.machine = machine, .patience = Seconds(10), .history = nullptr, .on_tick = keep});
+  const auto sampling = TRY(
+      site.via().sample({.patience = Seconds(10), .history = nullptr, .on_tick = keep}, sysroot));
+  while (kept.wait_for(Seconds(0.05)) != std::future_status::ready) {
+    if (site.stop().stop_requested()) return fail(FailureKind::unavailable, "interrupted");
+  }
   telemetry::Tick tick = kept.get();
-  Survey survey{.unavailable = sampler.missing_families()};
+  site.recording().add(tick);
+  Survey survey{.unavailable = sampling->missing_families()};
   for (telemetry::DeviceReport& report : tick.devices) {
     survey.devices.push_back({std::move(report), {}, "Wattlab has no backend for this device"});
   }
@@ -59,12 +67,12 @@ Survey survey_sensors(const telemetry::Machine& machine) {
 }
 
 /// Asking CUDA would wake a sleeping card or wait on a hung one, so then the ids have to do.
-std::vector<ComputeDevice> find_compute_devices(const Survey& survey) {
+Result<std::vector<ComputeDevice>> find_compute_devices(Via& via, const Survey& survey) {
   const bool may_ask = std::ranges::none_of(survey.devices, [](const Device& device) {
     return device.sensed.info.vendor == "nvidia" &&
            device.sensed.sample.state != telemetry::DeviceState::active;
   });
-  if (may_ask) return lab::find_devices();
+  if (may_ask) return via.devices();
   std::vector<ComputeDevice> known;
   for (const Device& device : survey.devices) {
     if (!lab::languages_of(device.sensed.info.id).empty()) known.push_back({device.sensed.info.id});
@@ -100,8 +108,6 @@ void add_compute_device(Survey& survey, const ComputeDevice& compute) {
   describe(device);
 }
 
-Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
 Json to_json(const Device& device) {
   const auto& [info, time, sample] = device.sensed;
   Json json = telemetry::to_json(device.sensed);
@@ -123,7 +129,7 @@ Json to_json(const Device& device) {
   return json;
 }
 
-void print_as_json(const Survey& survey) {
+void print_as_json(const Survey& survey, const std::string& host) {
   Json json{{"devices", Json::array()}, {"unavailable", Json::array()}};
   for (const Device& device : survey.devices) json["devices"].push_back(to_json(device));
   for (const auto& [name, absence] : survey.unavailable) {
@@ -131,7 +137,7 @@ void print_as_json(const Survey& survey) {
     entry.update(telemetry::to_json(absence));
     json["unavailable"].push_back(std::move(entry));
   }
-  fmt::print("{}\n", json.dump(-1, ' ', false, Json::error_handler_t::replace));
+  print_json(std::move(json), host);
 }
 
 std::string name_of(Metric metric) {
@@ -177,14 +183,16 @@ void print_device(const Device& device) {
   fmt::print("\n");
 }
 
-Status list_devices(const DevicesOptions& options) {
-  Survey survey = survey_sensors(TRY(telemetry::Machine::under(options.sysroot)));
-  for (const ComputeDevice& compute : find_compute_devices(survey))
-    add_compute_device(survey, compute);
+Status list_devices(Site& site, const DevicesOptions& options) {
+  Survey survey = TRY(survey_sensors(site, options.sysroot));
+  const std::vector<ComputeDevice> computing = TRY(find_compute_devices(site.via(), survey));
+  for (const ComputeDevice& compute : computing) add_compute_device(survey, compute);
+  const std::string host = site.via().host();
   if (options.json) {
-    print_as_json(survey);
+    print_as_json(survey, host);
     return {};
   }
+  if (!host.empty()) fmt::print("On {}\n\n", host);
   std::ranges::for_each(survey.devices, print_device);
   if (!survey.unavailable.empty()) fmt::print("Not available\n");
   for (const auto& [name, absence] : survey.unavailable) print_absence(name, "", absence);
@@ -197,9 +205,13 @@ Action declare_devices(Flags& flags) {
   const auto options = std::make_shared<DevicesOptions>();
   flags.option("--sysroot", "DIR", options->sysroot, "Read sys/ and proc/ under DIR");
   flags.flag("--json", options->json, "Print one JSON object");
+  options->site.declare(flags);
   return [options] {
-    const Status status = list_devices(*options);
-    return status ? ExitCode::done : report(status.error());
+    return Site::visit(options->site, {.records_readings = false, .sysroot = options->sysroot},
+                       [&](Site& site) {
+                         const Status status = list_devices(site, *options);
+                         return status ? ExitCode::done : report(status.error());
+                       });
   };
 }
 

@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "app/commands/commands.h"
+#include "app/site.h"
 #include "app/terminal.h"
 #include "core/base/text.h"
 #include "core/lab/measure/describe.h"
@@ -15,14 +16,15 @@ struct ExecFlags {
   Command command;
   bool json = false;
   std::string output;
-  std::string sysroot = "/";
+  std::string sysroot;
+  SiteFlags site;
 };
 
-std::string summary(const lab::Usage& usage, Exit exit) {
-  std::string text = fmt::format("wattlab: {} after {}\n",
+std::string summary(const lab::Usage& usage, Exit exit, const Via& via) {
+  std::string text = fmt::format("wattlab: {} after {}{}\n",
                                  exit.signal != 0 ? fmt::format("ended by signal {}", exit.signal)
                                                   : fmt::format("exit code {}", exit.code),
-                                 to_string(usage.wall_time));
+                                 to_string(usage.wall_time), via.on_host());
   for (const auto& [device, use, no_energy] : usage.devices) {
     const auto add = [&](std::string_view line) { text += fmt::format("{:<13}{}\n", "", line); };
     text += fmt::format("  {:<10} {}\n", device.id, device.name);
@@ -41,13 +43,15 @@ std::string summary(const lab::Usage& usage, Exit exit) {
   return text;
 }
 
-std::string summary_json(const lab::Usage& usage, Exit exit, const Command& command) {
+std::string summary_json(const lab::Usage& usage, Exit exit, const Command& command,
+                         const Via& via) {
   using Json = nlohmann::ordered_json;
   Json json;
   json["command"] = command;
   json["exit_code"] = exit.signal == 0 ? Json(exit.code) : Json();
   json["signal"] = exit.signal == 0 ? Json() : Json(exit.signal);
   json.update(public_json(usage));
+  if (!via.host().empty()) json["host"] = via.host();
   return lab::dump_json(json) + '\n';
 }
 
@@ -55,6 +59,24 @@ std::string summary_json(const lab::Usage& usage, Exit exit, const Command& comm
 ExitCode report_not_started(const Failure& failure) {
   print_diagnostics(failure.diagnostics);
   return static_cast<ExitCode>(failure.kind == FailureKind::bad_input ? 127 : 126);
+}
+
+Executed execute_here(const lab::Foreground& foreground, const ExecFlags& flags) {
+  lab::RealTime time;
+  Executed done;
+  done.usage =
+      lab::measure_usage(telemetry::open_energy_probes(flags.sysroot.empty() ? "/" : flags.sysroot),
+                         time, [&] { done.exit = foreground.run(flags.command); });
+  return done;
+}
+
+ExitCode sum_up(const lab::Usage& usage, Exit exit, const Via& via, const ExecFlags& flags) {
+  const std::string text =
+      flags.json ? summary_json(usage, exit, flags.command, via) : summary(usage, exit, via);
+  const Status written = flags.output.empty() ? Status() : write_file(flags.output, text);
+  if (!written) print_diagnostics(written.error().diagnostics);
+  if (flags.output.empty() || !written) std::fputs(text.c_str(), stderr);
+  return static_cast<ExitCode>(exit.code);
 }
 
 ExitCode perform(const ExecFlags& flags) {
@@ -65,20 +87,29 @@ ExitCode perform(const ExecFlags& flags) {
     if (const Status writable = write_file(flags.output, ""); !writable)
       return report(writable.error());
   }
-  const lab::Foreground foreground;
-  lab::RealTime time;
-  Result<Exit> exit;
-  const lab::Usage usage = lab::measure_usage(telemetry::open_energy_probes(flags.sysroot), time,
-                                              [&] { exit = foreground.run(flags.command); });
-  if (!exit) return report_not_started(exit.error());
+  const Result<SiteFlags> site_flags = with_overwrite_settled(flags.site);
+  if (!site_flags) return report(site_flags.error());
 
-  const std::string text =
-      flags.json ? summary_json(usage, *exit, flags.command) : summary(usage, *exit);
-  const Status written = flags.output.empty() ? Status() : write_file(flags.output, text);
-  if (!written) print_diagnostics(written.error().diagnostics);
-  if (flags.output.empty() || !written) std::fputs(text.c_str(), stderr);
-  if (exit->signal != 0) lab::die_of(exit->signal);
-  return static_cast<ExitCode>(exit->code);
+  // A command on this machine gets the signals itself.
+  std::optional<lab::Foreground> foreground;
+  if (!flags.site.via.given()) foreground.emplace();
+  int signal = 0;
+  const auto work = [&](Site& site) {
+    const Instant started = Clock::now();
+    const Result<Executed> done = foreground
+                                      ? execute_here(*foreground, flags)
+                                      : execute_via(site.via(), flags.command, flags.sysroot);
+    if (!done) return report(done.error());
+    if (!done->exit) return report_not_started(done->exit.error());
+    site.recording().add(flags.command, *done->exit, done->usage, started);
+    signal = done->exit->signal;
+    return sum_up(done->usage, *done->exit, site.via(), flags);
+  };
+  const SiteOptions options{.sysroot = flags.sysroot};
+  const ExitCode code = foreground ? Site::visit(*site_flags, options, {}, work)
+                                   : Site::visit(*site_flags, options, work);
+  if (signal != 0) lab::die_of(signal);
+  return code;
 }
 
 }  // namespace
@@ -90,6 +121,7 @@ Action declare_exec(Flags& flags) {
   flags.option("-o,--output", "FILE", chosen->output,
                "Write the summary here, not to standard error");
   flags.option("--sysroot", "DIR", chosen->sysroot, "Read sensors in sys/ and proc/ under DIR");
+  chosen->site.declare(flags);
   return [chosen] { return perform(*chosen); };
 }
 

@@ -1,16 +1,18 @@
 #include <fmt/chrono.h>
 #include <poll.h>
-#include <pthread.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <climits>
 #include <csignal>
+#include <future>
 #include <nlohmann/json.hpp>
 
 #include "app/commands/commands.h"
+#include "app/site.h"
 #include "app/terminal.h"
 #include "core/base/process.h"
+#include "core/lab/run_json.h"
 #include "core/telemetry/json.h"
 #include "core/telemetry/sampler.h"
 
@@ -24,6 +26,7 @@ struct MonitorOptions {
   std::optional<double> interval_ms;
   std::optional<int> count;
   std::string sysroot;
+  SiteFlags site;
   bool json = false;
 };
 
@@ -77,30 +80,28 @@ std::string table_rows(const Tick& tick) {
 /// Prints ticks on the sampler's thread, while the thread that made it waits for the end.
 class Printer {
  public:
-  Printer(const MonitorOptions& options, Pipe stop) : options_(options), stop_(std::move(stop)) {
-    // Threads made from here on inherit the mask, so only wait() sees these.
-    sigemptyset(&signals_);
-    for (const int signal : {SIGINT, SIGTERM}) sigaddset(&signals_, signal);
-    pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
+  Printer(const MonitorOptions& options, Site& site, Pipe stop)
+      : options_(options), site_(site), host_(site.via().host()), stop_(std::move(stop)) {
     std::signal(SIGPIPE, SIG_IGN);
   }
 
   void print(const Tick& tick) {
-    if (finished_) return;
+    if (finished_.stop_requested()) return;
+    site_.recording().add(tick);
     for (const telemetry::Notice& notice : tick.notices) fmt::print(stderr, "{}\n", notice.text());
     if (ticks_ == 0 && tick.devices.empty()) {
       fmt::print(stderr, "No sensor has been found; `wattlab devices` says why.\n");
     }
-    const bool written = write(options_.json ? to_json(tick).dump() + '\n' : table(tick));
-    ++ticks_;
-    finished_ = !written || ticks_ == options_.count;
-    if (finished_) pthread_kill(waiter_, SIGINT);
+    const bool written = write(options_.json ? json_line(tick) : table(tick));
+    if (++ticks_ == options_.count || !written) finished_.request_stop();
   }
 
   /// Until the count is reached, the reader has gone, or the user interrupts.
   void wait() {
-    int signal = 0;
-    sigwait(&signals_, &signal);
+    std::promise<void> end;
+    const std::stop_callback on_finish(finished_.get_token(), [&] { end.set_value(); });
+    const std::stop_callback on_interrupt(site_.stop(), [&] { finished_.request_stop(); });
+    end.get_future().wait();
     stop_.writer.write_all("x");
   }
 
@@ -108,6 +109,12 @@ class Printer {
   const std::string& write_error() const { return write_error_; }
 
  private:
+  std::string json_line(const Tick& tick) const {
+    nlohmann::ordered_json json = to_json(tick);
+    if (!host_.empty()) json["host"] = host_;
+    return lab::dump_json(json) + '\n';
+  }
+
   std::string table(const Tick& tick) {
     constexpr std::size_t rows_under_a_heading = 22;
     const bool repeats = rows_ >= rows_under_a_heading && ::isatty(STDOUT_FILENO) != 0;
@@ -136,24 +143,24 @@ class Printer {
   }
 
   const MonitorOptions& options_;
+  Site& site_;
+  std::string host_;
   Pipe stop_;
-  sigset_t signals_{};
-  pthread_t waiter_ = pthread_self();
   std::int64_t ticks_ = 0;
   std::size_t rows_ = 0;
-  bool finished_ = false;
+  std::stop_source finished_;
   std::string write_error_;
 };
 
-Status monitor(const MonitorOptions& options) {
-  const telemetry::Machine machine = TRY(telemetry::Machine::under(options.sysroot));
-  Printer printer(options, TRY(Pipe::create()));
+Status monitor(Site& site, const MonitorOptions& options) {
+  Printer printer(options, site, TRY(Pipe::create()));
   {
-    const telemetry::Sampler sampler({.interval = Seconds(options.interval_ms.value_or(1000) / 1e3),
-                                      .machine = machine,
-                                      .patience = Seconds(3),
-                                      .history = nullptr,
-                                      .on_tick = [&](const Tick& tick) { printer.print(tick); }});
+    const auto sampling =
+        TRY(site.via().sample({.interval = Seconds(options.interval_ms.value_or(1000) / 1e3),
+                               .patience = Seconds(3),
+                               .history = nullptr,
+                               .on_tick = [&](const Tick& tick) { printer.print(tick); }},
+                              options.sysroot));
     printer.wait();
   }
   if (printer.write_error().empty()) return {};
@@ -169,9 +176,14 @@ Action declare_monitor(Flags& flags) {
   flags.option("--count", "N", options->count, 1, INT_MAX, "Stop after N readings");
   flags.option("--sysroot", "DIR", options->sysroot, "Read sys/ and proc/ under DIR");
   flags.flag("--json", options->json, "Print a line of JSON for each reading");
+  options->site.declare(flags);
   return [options] {
-    const Status status = monitor(*options);
-    return status ? ExitCode::done : report(status.error());
+    return Site::visit(options->site,
+                       {.records_readings = false, .sysroot = options->sysroot, .endless = true},
+                       [&](Site& site) {
+                         const Status status = monitor(site, *options);
+                         return status ? ExitCode::done : report(status.error());
+                       });
   };
 }
 

@@ -1,7 +1,7 @@
 #include "app/commands/commands.h"
 #include "app/job_flags.h"
+#include "app/site.h"
 #include "app/terminal.h"
-#include "core/lab/lab.h"
 #include "core/lab/run_text.h"
 
 namespace wattlab::app {
@@ -10,6 +10,7 @@ namespace {
 struct PtxFlags {
   std::string file;
   JobFlags job;
+  SiteFlags site;
   bool test = false;
 };
 
@@ -26,14 +27,13 @@ void print_tests(const lab::Run& run) {
   }
 }
 
-ExitCode perform(const PtxFlags& flags) {
-  Result<lab::Job> job =
-      flags.job.make_job(flags.test ? lab::Task::test : lab::Task::generate_ptx, flags.file);
-  if (!job) return report(std::move(job.error()), flags.job.json);
-  lab::Run run = lab::Lab().run(std::move(*job));
+ExitCode perform_at(Site& site, const lab::Job& job, const PtxFlags& flags) {
+  lab::Run run = site.via().run(job);
+  if (run.status == lab::RunStatus::cancelled) return exit_code(run.status);
+  if (flags.test) site.recording().add(job, run);
   if (!flags.test) run.device = run.device_name = {};
   if (flags.job.json) {
-    print_json(run);
+    print_json(run, site.via().host());
   } else if (flags.test) {
     print_tests(run);
   } else {
@@ -44,6 +44,14 @@ ExitCode perform(const PtxFlags& flags) {
   return exit_code(run.status);
 }
 
+ExitCode perform(const PtxFlags& flags) {
+  const Result<lab::Job> job =
+      flags.job.make_job(flags.test ? lab::Task::test : lab::Task::generate_ptx, flags.file);
+  if (!job) return report(job.error(), flags.job.json);
+  return Site::visit(flags.site, {.json = flags.job.json},
+                     [&](Site& site) { return perform_at(site, *job, flags); });
+}
+
 }  // namespace
 
 Action declare_ptx(Flags& flags) {
@@ -51,6 +59,7 @@ Action declare_ptx(Flags& flags) {
   flags.required("FILE", chosen->file, "A .lua, .cu or .mlir source, or an experiment with one");
   flags.flag("--test", chosen->test, "Run the tests of a Lua program's fragments instead");
   chosen->job.declare_running(flags);
+  chosen->site.declare(flags);
   return [chosen] { return perform(*chosen); };
 }
 

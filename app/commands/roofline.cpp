@@ -3,6 +3,7 @@
 #include "app/commands/commands.h"
 #include "app/job_flags.h"
 #include "app/measure_flags.h"
+#include "app/site.h"
 #include "app/terminal.h"
 #include "core/lab/lab.h"
 #include "core/lab/run_json.h"
@@ -15,6 +16,7 @@ struct RooflineFlags {
   std::vector<std::string> files;
   JobFlags job;
   MeasureFlags measure;
+  SiteFlags site;
   bool fresh = false;
 };
 
@@ -25,46 +27,54 @@ struct Chart {
   std::vector<lab::Run> runs;
 };
 
-Result<Chart> make_chart(const RooflineFlags& flags) {
+Result<std::vector<lab::Job>> make_jobs(const RooflineFlags& flags) {
   std::vector<lab::Job> jobs;
   jobs.reserve(flags.files.size());
   for (const std::string& file : flags.files)
     jobs.push_back(TRY(flags.job.make_job(lab::Task::run, file)));
+  return jobs;
+}
+
+Result<Chart> make_chart(Site& site, std::vector<lab::Job> jobs, const RooflineFlags& flags) {
   const lab::Language language =
       jobs.empty() ? lab::Language::ptx : jobs.front().experiment.language;
-  const ComputeDevice device = TRY(lab::resolve_device(flags.job.device, language));
+  const ComputeDevice device = TRY(site.via().resolve(flags.job.device, language));
   const int threads = flags.job.threads.value_or(0);
 
-  lab::Lab lab;
   StatusLine status;
   const auto run_job = [&](const lab::Job& job) {
     status.show(fmt::format("Measuring {}…", fs::path(job.experiment.source).filename().string()));
-    return lab.run(job);
+    return site.via().run(job);
   };
+  // Work is counted on a CPU runner, which another machine may lack.
+  lab::Lab here;
+  const auto count_here = [&](const lab::Job& job) { return here.run(job, {}, site.stop()); };
   Chart chart;
   for (lab::Job& job : jobs) {
     job.device = device.id;
     job.measure = flags.measure.options();
     lab::Run run = run_job(job);
     if (!run.measurement) return Failed(lab::failure_of(run));
-    if (const Status counted = lab::count_work(job, run, run_job); !counted) {
+    if (const Status counted = lab::count_work(job, run, count_here); !counted) {
       run.report.diagnostics.push_back(
           {{run.source},
            Severity::warning,
            "its work could not be counted: " + counted.error().message()});
     }
+    site.recording().add(job, run);
     chart.runs.push_back(std::move(run));
   }
   const auto cached = flags.fresh ? std::nullopt : lab::cached_roofs(device, threads);
   chart.roofs = cached ? *cached : TRY(lab::measure_roofs(device, threads, run_job));
   chart.cached = cached.has_value();
+  site.recording().add(chart.roofs);
   return chart;
 }
 
-void print_chart(const Chart& chart, const std::vector<std::string>& files) {
+void print_chart(const Chart& chart, const std::vector<std::string>& files, const Via& via) {
   const lab::Roofs& roofs = chart.roofs;
   fmt::print(
-      "{} ({}){}\n", roofs.device, roofs.device_name,
+      "{} ({}){}{}\n", roofs.device, roofs.device_name, via.on_host(),
       chart.cached ? fmt::format(", as on {}; --fresh measures again", roofs.measured_on) : "");
   print_field("bandwidth", format_si(roofs.bytes_per_second, "B/s"));
   print_field("arithmetic",
@@ -87,7 +97,7 @@ void print_chart(const Chart& chart, const std::vector<std::string>& files) {
   }
 }
 
-void print_chart_json(const Chart& chart) {
+void print_chart_json(const Chart& chart, const Via& via) {
   nlohmann::ordered_json json{{"status", "ok"}};
   json.update(public_json(chart.roofs));
   json["cached"] = chart.cached;
@@ -104,19 +114,28 @@ void print_chart_json(const Chart& chart) {
     if (run.status != lab::RunStatus::ok) json["status"] = entry["status"];
     json["runs"].push_back(std::move(entry));
   }
-  fmt::print("{}\n", lab::dump_json(json));
+  print_json(std::move(json), via.host());
 }
 
-ExitCode perform(const RooflineFlags& flags) {
-  const Result<Chart> chart = make_chart(flags);
+ExitCode chart_at(Site& site, const std::vector<lab::Job>& jobs, const RooflineFlags& flags) {
+  const Result<Chart> chart = make_chart(site, jobs, flags);
+  if (site.stop().stop_requested()) return ExitCode::fault;
   if (!chart) return report(chart.error(), flags.job.json);
-  flags.job.json ? print_chart_json(*chart) : print_chart(*chart, flags.files);
+  flags.job.json ? print_chart_json(*chart, site.via())
+                 : print_chart(*chart, flags.files, site.via());
   ExitCode code = ExitCode::done;
   for (const lab::Run& run : chart->runs) {
     print_diagnostics(run.report.diagnostics);
     code = std::max(code, exit_code(run.status));
   }
   return code;
+}
+
+ExitCode perform(const RooflineFlags& flags) {
+  const auto jobs = make_jobs(flags);
+  if (!jobs) return report(jobs.error(), flags.job.json);
+  return Site::visit(flags.site, {.json = flags.job.json},
+                     [&](Site& site) { return chart_at(site, *jobs, flags); });
 }
 
 }  // namespace
@@ -127,6 +146,7 @@ Action declare_roofline(Flags& flags) {
   flags.flag("--fresh", chosen->fresh, "Measure the roofs again instead of using the cached ones");
   chosen->job.declare_running(flags);
   chosen->measure.declare(flags);
+  chosen->site.declare(flags);
   return [chosen] { return perform(*chosen); };
 }
 

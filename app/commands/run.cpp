@@ -3,9 +3,12 @@
 #include "app/commands/commands.h"
 #include "app/job_flags.h"
 #include "app/measure_flags.h"
+#include "app/site.h"
 #include "app/terminal.h"
+#include "app/watch.h"
+#include "core/base/text.h"
+#include "core/lab/experiment/inputs.h"
 #include "core/lab/front_end/mlir/ir_diff.h"
-#include "core/lab/lab.h"
 #include "core/lab/measure/describe.h"
 #include "core/lab/run_text.h"
 #include "core/tensor/npy.h"
@@ -17,7 +20,9 @@ struct RunFlags {
   std::string file;
   JobFlags job;
   MeasureFlags measure;
+  SiteFlags site;
   bool once = false;
+  bool watch = false;
   bool sanitize = false;
   bool profile = false;
   bool emit = false;
@@ -85,13 +90,15 @@ void print_listings(const std::vector<Listing>& listings) {
 
 void print_profile(const lab::Run& run) {
   const auto source = read_source(run.source);
+  const auto lines = split(source ? std::string_view(source->text) : "", '\n');
   fmt::print("\n{:>6} {:>12} {:>6} {:>10} {:>10} {:>10} {:>10}\n", "line", "executions", "lanes",
              "divergent", "needed", "touched", "conflicts");
   const auto count = [](std::uint64_t n) { return n == 0 ? "" : std::to_string(n); };
   for (const LineProfile& line : run.report.profile) {
     const double lanes = static_cast<double>(line.active_lanes) /
                          std::max(1.0, static_cast<double>(line.executions));
-    const std::string text = source ? quote_line(source->text, {line.line}) : "";
+    const bool is_known = line.line >= 1 && line.line <= std::ssize(lines);
+    const std::string text = is_known ? quote_line(lines[line.line - 1], {1}) : "";
     fmt::print("{:>6} {:>12} {:>6.1f} {:>10} {:>10} {:>10} {:>10}{}", line.line, line.executions,
                lanes, count(line.divergent_branches), count(line.sectors_needed),
                count(line.sectors_touched), count(line.bank_conflicts), text.empty() ? "\n" : text);
@@ -100,12 +107,12 @@ void print_profile(const lab::Run& run) {
       "Executions are of whole warps. Needed and touched are 32-byte sectors of global memory.\n");
 }
 
-void print_run(const lab::Run& run) {
+void print_run(const lab::Run& run, const Via& via) {
   print_listings(run.report.listings);
   fmt::print("{}{}", run.printed, run.printed.empty() || run.printed.ends_with('\n') ? "" : "\n");
   if (!run.first_launch_time) return;
-  fmt::print("{} {} on {} ({}): {}\n", run.status == lab::RunStatus::ok ? "✓" : "✗",
-             lab::run_title(run), run.device, run.device_name, lab::verdict(run));
+  fmt::print("{} {} on {} ({}){}: {}\n", run.status == lab::RunStatus::ok ? "✓" : "✗",
+             lab::run_title(run), run.device, run.device_name, via.on_host(), lab::verdict(run));
   for (const lab::Output& output : run.outputs) {
     if (!output.written && !output.comparison) continue;
     print_field(output.name,
@@ -123,21 +130,48 @@ void print_run(const lab::Run& run) {
   if (!run.report.profile.empty()) print_profile(run);
 }
 
-lab::Run run_showing_progress(lab::Job job) {
+lab::Run run_showing_progress(Via& via, const lab::Job& job, const std::stop_token& stop) {
   StatusLine status;
-  return lab::Lab().run(std::move(job), {.progress = [&](lab::Progress progress) {
-                          status.show(fmt::format("{}…", to_string(progress.stage)));
-                        }});
+  const auto show = [&](lab::Progress progress) {
+    status.show(fmt::format("{}…", to_string(progress.stage)));
+  };
+  return via.run(job, {.progress = show}, stop);
+}
+
+ExitCode run_job(Site& site, const lab::Job& job, const RunFlags& flags,
+                 const std::stop_token& stop = {}) {
+  lab::Run run = run_showing_progress(site.via(), job, stop);
+  if (run.status == lab::RunStatus::cancelled) return exit_code(run.status);
+  site.recording().add(job, run);
+  if (Status saved = save_files(run, flags); !saved) run.fail(std::move(saved.error()));
+  flags.job.json ? print_json(run, site.via().host()) : print_run(run, site.via());
+  print_diagnostics(run.report.diagnostics);
+  return exit_code(run.status);
+}
+
+ExitCode watch(Site& site, const RunFlags& flags) {
+  const auto files = [&] {
+    const Result<lab::Job> job = make_job(flags);
+    return job ? lab::input_files(job->experiment) : std::vector<fs::path>{flags.file};
+  };
+  const auto run_again = [&](const std::stop_token& outdated) {
+    const Result<lab::Job> job = make_job(flags);
+    job ? run_job(site, *job, flags, outdated) : report(job.error(), flags.job.json);
+    std::fflush(stdout);
+    if (!outdated.stop_requested()) fmt::print(stderr, "Waiting for a change; Ctrl-C ends.\n\n");
+  };
+  repeat_on_change(files, run_again, site.stop());
+  return ExitCode::done;
 }
 
 ExitCode perform(const RunFlags& flags) {
-  Result<lab::Job> job = make_job(flags);
-  if (!job) return report(std::move(job.error()), flags.job.json);
-  lab::Run run = run_showing_progress(std::move(*job));
-  if (Status saved = save_files(run, flags); !saved) run.fail(std::move(saved.error()));
-  flags.job.json ? print_json(run) : print_run(run);
-  print_diagnostics(run.report.diagnostics);
-  return exit_code(run.status);
+  const Result<lab::Job> job = make_job(flags);
+  std::error_code ignored;
+  const bool may_be_mended = flags.watch && fs::exists(flags.file, ignored);
+  if (!job && !may_be_mended) return report(job.error(), flags.job.json);
+  return Site::visit(flags.site, {.json = flags.job.json, .endless = flags.watch}, [&](Site& site) {
+    return flags.watch ? watch(site, flags) : run_job(site, *job, flags);
+  });
 }
 
 }  // namespace
@@ -149,6 +183,9 @@ Action declare_run(Flags& flags) {
   flags.flag("--once", chosen->once, "Launch once and check, but do not measure");
   flags.option("--save", "DIR", chosen->save_folder,
                "Write each buffer and result as DIR/NAME.npy");
+  flags.flag("--watch", chosen->watch,
+             "Run again whenever the experiment or one of its files changes");
+  chosen->site.declare(flags);
   chosen->measure.declare(flags);
   flags.flag("--sanitize", chosen->sanitize, "Find bad accesses and races, on the CPU");
   flags.flag("--profile", chosen->profile, "Count what each line of PTX does, on the CPU");

@@ -1,15 +1,11 @@
-#include <csignal>
 #include <nlohmann/json.hpp>
-#include <thread>
 
 #include "app/commands/commands.h"
 #include "app/job_flags.h"
 #include "app/measure_flags.h"
+#include "app/site.h"
 #include "app/terminal.h"
 #include "core/base/text.h"
-#include "core/lab/lab.h"
-#include "core/lab/run_json.h"
-#include "core/lab/study/foreground.h"
 #include "core/lab/study/study_json.h"
 
 namespace wattlab::app {
@@ -19,37 +15,9 @@ struct SweepFlags {
   std::string file;
   JobFlags job;
   MeasureFlags measure;
+  SiteFlags site;
   std::string state;
   bool fresh = false;
-};
-
-/// Turns Ctrl-C or SIGTERM into a stop request. Make it before any other thread.
-class Interruption {
- public:
-  Interruption() {
-    sigemptyset(&signals_);
-    sigaddset(&signals_, SIGINT);
-    sigaddset(&signals_, SIGTERM);
-    pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
-    waiter_ = std::jthread([this] {
-      ::sigwait(&signals_, &signal_);
-      stop_.request_stop();
-    });
-  }
-  Interruption(const Interruption&) = delete;
-  ~Interruption() { pthread_kill(waiter_.native_handle(), SIGINT); }
-
-  std::stop_token token() const { return stop_.get_token(); }
-  /// Ends the process as the signal would have, if there was one.
-  void pass_on() const {
-    if (stop_.stop_requested()) lab::die_of(signal_);
-  }
-
- private:
-  sigset_t signals_{};
-  int signal_ = 0;
-  std::stop_source stop_;
-  std::jthread waiter_;
 };
 
 Result<lab::Job> make_job(const SweepFlags& flags) {
@@ -68,6 +36,8 @@ Result<lab::Job> make_job(const SweepFlags& flags) {
 /// Prints each point as it comes.
 class Table {
  public:
+  explicit Table(std::string on_host) : on_host_(std::move(on_host)) {}
+
   void catch_up(const lab::Sweep& sweep) {
     if (widths_.empty()) print_head(sweep);
     for (; printed_ < sweep.points.size(); ++printed_) {
@@ -88,8 +58,8 @@ class Table {
 
  private:
   void print_head(const lab::Sweep& sweep) {
-    fmt::print("{} on {} ({})", counted(sweep.planned, "point"), sweep.device.id,
-               sweep.device.name);
+    fmt::print("{} on {} ({}){}", counted(sweep.planned, "point"), sweep.device.id,
+               sweep.device.name, on_host_);
     if (sweep.excluded > 0) fmt::print("; the constraints rule out {} more", sweep.excluded);
     if (sweep.resumed > 0) fmt::print("; resuming after {} (--fresh starts over)", sweep.resumed);
     fmt::print("\n ");
@@ -102,6 +72,7 @@ class Table {
     fmt::print(" {:<16} energy\n", "time");
   }
 
+  std::string on_host_;
   std::vector<std::size_t> widths_;
   std::size_t printed_ = 0;
 };
@@ -140,27 +111,29 @@ ExitCode exit_code_of(const lab::Sweep& sweep) {
   return good > 0 ? ExitCode::failed : exit_code(sweep.points.front().status);
 }
 
-ExitCode perform(const SweepFlags& flags) {
-  const Result<lab::Job> job = make_job(flags);
-  if (!job) return report(job.error(), flags.job.json);
-  const Interruption interruption;
-  lab::Lab lab;
-  Table table;
+ExitCode sweep_at(Site& site, const lab::Job& job, const SweepFlags& flags) {
+  Table table(site.via().on_host());
   StatusLine status;
-  const auto sweep = lab::run_sweep(
-      *job, {flags.state, flags.fresh},
-      [&](const lab::Job& point) { return lab.run(point, {}, interruption.token()); },
-      [&](const lab::Sweep& so_far, std::optional<Seconds> left) {
+  const Instant started = Clock::now();
+  const auto sweep = site.via().sweep(
+      job, {flags.state, flags.fresh}, [&](const lab::Sweep& so_far, std::optional<Seconds> left) {
         status.show({});
         if (!flags.job.json) table.catch_up(so_far);
         status.show(lab::describe_progress(so_far.points.size(), so_far.planned, left));
       });
   status.show({});
   if (!sweep) return report(sweep.error(), flags.job.json);
-  flags.job.json ? fmt::print("{}\n", lab::dump_json(public_json(*sweep))) : print_summary(*sweep);
+  site.recording().add(job, *sweep, started);
+  flags.job.json ? print_json(public_json(*sweep), site.via().host()) : print_summary(*sweep);
   print_diagnostics(sweep->warnings);
-  interruption.pass_on();
   return exit_code_of(*sweep);
+}
+
+ExitCode perform(const SweepFlags& flags) {
+  const Result<lab::Job> job = make_job(flags);
+  if (!job) return report(job.error(), flags.job.json);
+  return Site::visit(flags.site, {.json = flags.job.json, .sweep = &*job},
+                     [&](Site& site) { return sweep_at(site, *job, flags); });
 }
 
 }  // namespace
@@ -173,6 +146,8 @@ Action declare_sweep(Flags& flags) {
   flags.option("--state", "FILE", chosen->state,
                "Keep the finished points here, and resume from it");
   flags.flag("--fresh", chosen->fresh, "Start over instead of resuming");
+  chosen->site.via.declare_for_sweep(flags);
+  chosen->site.record.declare(flags);
   return [chosen] { return perform(*chosen); };
 }
 

@@ -1,11 +1,14 @@
 #include <unistd.h>
 
+#include <cerrno>
 #include <cstdlib>
 
 #include "app/commands/commands.h"
 #include "app/terminal.h"
 #include "core/base/process.h"
 #include "core/base/text.h"
+#include "core/session/import/import.h"
+#include "core/session/store.h"
 
 namespace wattlab::app {
 namespace {
@@ -17,6 +20,13 @@ ExitCode become_gui(Command words) {
   for (std::string& word : words) argv.push_back(word.data());
   argv.push_back(nullptr);
   ::execv(argv[0], argv.data());
+  if (errno == ENOENT) {
+    return report(fail(FailureKind::unavailable,
+                       "the window and screenshots need wattlab-gui, which is not in {}. Install "
+                       "the Debian package, or copy the session to a machine that has it",
+                       program_folder().string())
+                      .value());
+  }
   return report(
       fail(FailureKind::unavailable, "cannot start {}: {}", words[0], last_system_error()).value());
 }
@@ -33,17 +43,26 @@ bool has_display() {
 #endif
 }
 
+/// Sessions and logs can be large, so the window reads them.
+Status require_readable(const std::string& file) {
+  if (session::is_session_path(file) || session::is_log_path(file)) {
+    if (::access(file.c_str(), R_OK) == 0) return {};
+    return fail(Location{file}, "cannot be read: {}", last_system_error());
+  }
+  TRY(lab::load_experiment(file));
+  return {};
+}
+
 Status require_openable(const std::string& file) {
   if (std::error_code error; !fs::exists(file, error) && !fs::path(file).has_extension()) {
     std::vector<std::string_view> names;
     for (const Subcommand& command : subcommands()) names.emplace_back(command.name);
     return fail("'{}' is neither a command nor a file{}", file, did_you_mean(file, names));
   }
-  TRY(lab::load_experiment(file));
-  return {};
+  return require_readable(file);
 }
 
-ExitCode open_window(const std::vector<std::string>& files) {
+ExitCode open_window(const std::vector<std::string>& files, const std::string& via) {
   for (const std::string& file : files) {
     if (Status found = require_openable(file); !found) return report(std::move(found.error()));
   }
@@ -53,7 +72,7 @@ ExitCode open_window(const std::vector<std::string>& files) {
                        "use its commands: see `wattlab --help`")
                       .value());
   }
-  Command words{"--"};
+  Command words{"--via", via, "--"};
   words.insert(words.end(), files.begin(), files.end());
   return become_gui(words);
 }
@@ -72,7 +91,7 @@ ExitCode take_screenshot(const ScreenshotFlags& flags) {
                 "--theme",      flags.theme,  "--show", flags.show};
   if (flags.json) words.emplace_back("--json");
   if (!flags.file.empty()) {
-    if (auto found = lab::load_experiment(flags.file); !found) {
+    if (Status found = require_readable(flags.file); !found) {
       return report(std::move(found.error()), flags.json);
     }
     words.insert(words.end(), {"--", flags.file});
@@ -85,16 +104,19 @@ ExitCode take_screenshot(const ScreenshotFlags& flags) {
 
 Action declare_window(Flags& flags) {
   auto files = std::make_shared<std::vector<std::string>>();
-  flags.words("FILE", *files, "Kernels, models or experiments to open");
-  return [files] { return open_window(*files); };
+  flags.words("FILE", *files, "Kernels, models, experiments, sessions or logs to open");
+  auto via = std::make_shared<std::string>();
+  flags.option("--via", "PREFIX", *via, "Connect to another machine too, as in \"ssh HOST\"");
+  return [files, via] { return open_window(*files, *via); };
 }
 
 Action declare_screenshot(Flags& flags) {
   auto chosen = std::make_shared<ScreenshotFlags>();
-  flags.option("FILE", "", chosen->file, "A kernel, model or experiment to run first");
+  flags.option("FILE", "", chosen->file,
+               "A kernel, model or experiment to run first, or a session to show");
   flags.required("-o,--output", chosen->output, "The .png file to write");
   flags.option("--size", "WxH", chosen->size, "The window's size; by default 1280x800");
-  flags.option("--theme", "NAME", chosen->theme, "light or dark");
+  flags.option("--theme", "light|dark", chosen->theme, "The colours; by default light");
   flags.option("--show", "TAB", chosen->show, "The tab to show, such as Monitor, MIL or Timing");
   flags.flag("--json", chosen->json, "Print the run as JSON");
   return [chosen] { return take_screenshot(*chosen); };
