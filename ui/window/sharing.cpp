@@ -1,11 +1,153 @@
 #include "ui/window/sharing.h"
 
+#include <QEventLoop>
+#include <QMenu>
+#include <QTabWidget>
+
+#include "core/session/import/import.h"
+#include "core/session/store.h"
+#include "ui/common/widgets.h"
+#include "ui/monitor/monitor_tab.h"
+#include "ui/monitor/timeline.h"
+#include "ui/remote/machines.h"
+#include "ui/report/export_menu.h"
+#include "ui/runs/runs_tab.h"
+#include "ui/session/live_session.h"
+#include "ui/session/session_view.h"
 #include "ui/window/main_window.h"
+#include "ui/workbench/notice_bar.h"
 
 namespace wattlab::ui {
+namespace {
 
-Sharing::Sharing(MainWindow& window) : QObject(&window), window_(window) {}
-bool Sharing::opens(const fs::path& path) { return path.extension() == ".wattlab"; }
-void Sharing::open(const fs::path& path) { window_.setWindowFilePath(path.c_str()); }
+QString summary_of(const Diagnostics& diagnostics) {
+  constexpr std::size_t most = 3;
+  QStringList lines;
+  for (const Diagnostic& diagnostic :
+       std::span(diagnostics).first(std::min(most, diagnostics.size()))) {
+    lines << to_qt(to_string(diagnostic));
+  }
+  if (diagnostics.size() > most) lines << "`wattlab import` lists the rest.";
+  return lines.join('\n');
+}
+
+Result<session::Session> read_log(const fs::path& path, const std::stop_token& stop,
+                                  Diagnostics& remarks) {
+  auto imported =
+      session::import_file(path, {.progress = [&](double) { return !stop.stop_requested(); }});
+  if (imported) {
+    remarks = std::move(imported->diagnostics);
+    return std::move(imported->session);
+  }
+  for (Diagnostic& diagnostic : imported.error().diagnostics) {
+    if (diagnostic.message.find(" --") == std::string::npos) continue;
+    diagnostic.message +=
+        ". That is a flag of `wattlab import`, which makes a session to open here";
+  }
+  return Failed(std::move(imported.error()));
+}
+
+}  // namespace
+
+Sharing::Sharing(MainWindow& window)
+    : QObject(&window),
+      window_(window),
+      live_(std::make_unique<LiveSession>(window.workspace(), window.sampler(), &window)),
+      machines_(std::make_unique<Machines>(window.workspace(), window.sampler(), window)) {
+  auto* exports = new ExportMenu([this] { return export_source(); }, &window);
+  QMenu& menu = *window.session_menu();
+  menu.addActions({live_->record_action(), live_->note_action(), live_->save_action()});
+  menu.addMenu(exports);
+  menu.addSeparator();
+  menu.addAction(machines_->action());
+  for (QAction* tool : {machines_->action(), live_->record_action(), exports->menuAction()}) {
+    window.add_tool(tool);
+  }
+
+  const auto tell = [this](const QString& news) { window_.notice()->tell(news, Tone::accent); };
+  connect(exports, &ExportMenu::finished, this, tell);
+  connect(live_.get(), &LiveSession::message, this, tell);
+}
+
+Sharing::~Sharing() = default;
+
+bool Sharing::opens(const fs::path& path) {
+  return session::is_session_path(path) || session::is_log_path(path);
+}
+
+Status Sharing::open(const fs::path& path) {
+  std::error_code error;
+  if (!fs::is_regular_file(path, error)) {
+    return fail(Location{path}, "{}", error ? error.message() : "this is not a file");
+  }
+  auto* tabs = window_.findChild<QTabWidget*>("tabs");
+  for (SessionView* shown : tabs->findChildren<SessionView*>()) {
+    if (tabs->indexOf(shown) < 0 || !fs::equivalent(shown->path(), path, error)) continue;
+    // A log may have grown, and a file that failed may have been mended.
+    if (session::is_log_path(path) || shown->session() == nullptr) {
+      tabs->removeTab(tabs->indexOf(shown));
+      shown->disconnect(this);
+      shown->deleteLater();
+      break;
+    }
+    tabs->setCurrentWidget(shown);
+    return {};
+  }
+
+  auto* view = new SessionView;
+  outcome_.reset();
+  connect(view, &SessionView::loaded, this, [this] { settle({}); });
+  connect(view, &SessionView::failed, this,
+          [this](const QString& reason) { settle(fail("{}", reason.toStdString())); });
+  connect(view, &SessionView::restore_requested, &window_.workspace(),
+          &Workspace::restore_requested);
+  session::is_session_path(path) ? view->open(path) : open_log(*view, path);
+  window_.add_closable_tab(view, to_qt(path.filename().string()));
+  return {};
+}
+
+void Sharing::open_log(SessionView& view, const fs::path& path) {
+  const auto remarks = std::make_shared<Diagnostics>();
+  connect(&view, &SessionView::loaded, this, [this, remarks] {
+    if (!remarks->empty()) window_.notice()->tell(summary_of(*remarks), Tone::warning);
+  });
+  view.open(path, [path, remarks](const std::stop_token& stop) {
+    return read_log(path, stop, *remarks);
+  });
+}
+
+void Sharing::settle(Status outcome) {
+  outcome_ = std::move(outcome);
+  emit settled();
+}
+
+Status Sharing::wait_until_loaded() {
+  QEventLoop loop;
+  connect(this, &Sharing::settled, &loop, &QEventLoop::quit);
+  if (!outcome_) loop.exec();
+  return outcome_.value_or(Status());
+}
+
+void Sharing::remember_in(const fs::path& folder) {
+  machines_->remember_in(folder / "machines.json");
+}
+
+void Sharing::connect_via(const QString& prefix) { machines_->show_dialog(prefix); }
+
+ExportSource Sharing::export_source() const {
+  if (const auto* view = qobject_cast<SessionView*>(window_.current_tab())) {
+    const auto read = [held = view->session()]() -> Result<session::Session> {
+      if (held == nullptr) return fail("the session has not been loaded");
+      return *held;
+    };
+    return {to_qt(view->path().stem().string()), read, view->selected_range(),
+            view->selected_runs()};
+  }
+  const bool on_monitor = window_.current_tab() == window_.monitor_tab();
+  return {
+      "Wattlab session", live_->snapshot(),
+      on_monitor ? window_.monitor_tab()->selected_range() : window_.timeline()->selected_range(),
+      window_.runs_tab()->selected_runs()};
+}
 
 }  // namespace wattlab::ui
