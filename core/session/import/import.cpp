@@ -28,7 +28,7 @@ bool comes_in_bursts(std::span<const Timestamp> times) {
       sorted_steps(times.first(std::min<std::size_t>(times.size(), 1000)));
   if (steps.size() < 2) return false;
   const Seconds usual = steps[steps.size() * 2 / 5];
-  return usual >= Seconds(0) && usual * 4 < steps[steps.size() * 19 / 20];
+  return usual >= Seconds(0) && usual < Seconds(0.1) && usual * 4 < steps[steps.size() * 19 / 20];
 }
 
 /// Leaves the samples at `order`, in that order.

@@ -133,7 +133,7 @@ Heading read_heading(std::string_view cell) {
   };
   if (const Meaning* meaning = find(cell)) return {meaning};
   const bool has_brackets = cell.ends_with(']') || cell.ends_with(')');
-  const std::size_t open = has_brackets ? cell.find_first_of("[(") : cell.rfind(' ');
+  const std::size_t open = has_brackets ? cell.find_last_of("[(") : cell.rfind(' ');
   if (open == std::string_view::npos) return {};
   const std::string_view unit = cell.substr(open + 1, cell.size() - open - (has_brackets ? 2 : 1));
   const Heading heading{find(cell.substr(0, open)), trim(unit)};
@@ -156,6 +156,7 @@ Candidate best_cut(std::string_view line, const Rate& rate) {
   Cells cells;
   for (const bool wrapped : {false, true}) {
     for (const char separator : separators) {
+      if (separator == ' ' && line.find_first_of(",;") != std::string_view::npos) continue;
       const Dialect dialect{separator, wrapped};
       if (!RowReader(line, dialect).next(cells)) continue;
       const std::size_t score = rate(cells);
@@ -223,23 +224,16 @@ Result<Layout> layout_from_names(const Source& log, const std::vector<std::strin
   const auto fits = [&](const Cells& row) -> std::size_t {
     return has_figures(row) && row.size() >= columns.count && filled_size(row) <= columns.count;
   };
-  const auto width = [](const Cells& row) { return has_figures(row) ? filled_size(row) : 0; };
   for (const std::string_view line : lines) {
     const Candidate row = best_cut(line, fits);
-    // A line with commas that is not cut at them only seems to fit.
-    const bool is_uncut = row.score > 0 && row.cells[0].find(", ") != std::string_view::npos &&
-                          (row.dialect.separator == ' ' || row.cells.size() == 1);
-    if (row.score == 0 || is_uncut || row.cells[0].ends_with(',')) continue;
+    if (row.score == 0) continue;
     const std::string_view text = log.text;
     const std::string_view preamble = text.substr(0, line.data() - text.data());
     return Layout{row.dialect, columns, preamble, text.substr(preamble.size())};
   }
   const std::string_view line = lines[lines.size() / 2];
-  const bool has_commas = RowReader(line, {','}).next(cells) && cells.size() > 1 &&
-                          line.find_first_of("\t;") == std::string_view::npos;
   return fail(locate(log, line), "--columns names {}, but this row has {}",
-              counted(columns.count, "column"),
-              has_commas ? filled_size(cells) : best_cut(line, width).score);
+              counted(columns.count, "column"), best_cut(line, filled_size).score);
 }
 
 }  // namespace

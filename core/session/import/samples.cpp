@@ -83,10 +83,10 @@ class SampleReader {
     constexpr std::size_t rows_between_reports = 1 << 15;
     for (std::size_t row = 0; reader_.next(cells_); ++row) {
       if (row % rows_between_reports == 0) TRY(report_progress());
-      if (reader_.row_was_ended() || rows_.empty()) {
+      if (may_be_cut()) {
+        read_last_line();
+      } else {
         TRY(read_line());
-      } else if (seems_cut() || !read_line()) {
-        warn(cells_[0], "the last line is cut short, and was left out");
       }
     }
     if (rows_.empty()) return fail(Location{log_.path}, "the log has no rows of readings");
@@ -123,20 +123,38 @@ class SampleReader {
     return fail(FailureKind::cancelled, "the import was cancelled");
   }
 
-  /// A line without an end may have lost the end of its last number: "121.77 W" leaves "12".
-  bool seems_cut() const {
+  bool may_be_cut() const {
+    if (rows_.empty()) return false;
+    if (!reader_.row_was_ended()) return true;
+    return cells_.size() < columns().count && trim(reader_.rest()).empty();
+  }
+
+  void read_last_line() {
+    const bool is_shorter = cells_.size() == columns().count && !is_absent(last_cell_) &&
+                            !is_absent(cells_.back()) && is_digit(cells_.back().back()) &&
+                            cells_.back().size() < last_cell_.size() && ends_in_a_number();
+    if (seems_cut() || !read_line()) {
+      warn(cells_[0], "the last line is cut short, and was left out");
+    } else if (is_shorter) {
+      warn(cells_.back(), "the last line has no end, so this number may have lost digits");
+    }
+  }
+
+  bool ends_in_a_number() const {
     const std::size_t last = columns().count - 1;
     const auto is_last = [&](const ReadingColumn& column) { return column.cell == last; };
-    if (cells_.size() != columns().count) return false;
-    if (columns()[Label::time] != last && std::ranges::none_of(columns().readings, is_last)) {
-      return false;
-    }
-    const std::string_view now = cells_[last];
+    return columns()[Label::time] == last || std::ranges::any_of(columns().readings, is_last);
+  }
+
+  /// A line without an end may have lost the end of its last number: "121.77 W" leaves "12".
+  bool seems_cut() const {
+    if (is_own() || cells_.size() != columns().count || !ends_in_a_number()) return false;
+    const std::string_view now = cells_.back();
     const auto tail = [](std::string_view number) {
       return number.end() - std::ranges::find_if_not(number, is_digit);
     };
-    if (now.size() < last_cell_.size() && last_cell_.starts_with(now)) return !is_own();
-    return !is_own() && !is_absent(last_cell_) && !is_absent(now) && tail(now) < tail(last_cell_);
+    if (now.size() < last_cell_.size() && last_cell_.starts_with(now)) return true;
+    return !is_absent(last_cell_) && !is_absent(now) && tail(now) < tail(last_cell_);
   }
 
   Status read_line() {

@@ -89,6 +89,14 @@ class Resolver {
     const Timestamp earliest = std::ranges::min(times);
     const bool moves = start_ && (start_->has_time || !has_stamps);
     const Timestamp first = moves ? TRY(time_of_start()) : earliest;
+    if (options_.interval && has_stamps && !moves) {
+      remarks_.push_back(
+          {{log_.path},
+           Severity::note,
+           fmt::format("times are counted in steps of --interval from {}; if that is cut short, "
+                       "--start sets it",
+                       cited(rows_[std::ranges::min_element(times) - times.begin()].cell))});
+    }
     if (options_.interval) {
       std::vector<double> counts(max_log_devices);
       for (std::size_t row = 0; row < rows_.size(); ++row) {

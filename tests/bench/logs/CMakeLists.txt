@@ -1,0 +1,1 @@
+wattlab_bench(import SOURCES import_bench.cpp USES wattlab_session_export)

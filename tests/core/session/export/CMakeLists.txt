@@ -1,0 +1,1 @@
+wattlab_test(data_export SOURCES export_test.cpp USES wattlab_session_export wattlab_session_import)
