@@ -1,15 +1,18 @@
 #include "ui/editor/code_editor.h"
 
+#include <Qsci/qscicommandset.h>
 #include <fmt/format.h>
 
 #include <QApplication>
 #include <QKeyEvent>
+#include <QMimeData>
 #include <QToolTip>
 #include <algorithm>
 #include <array>
 #include <cmath>
 
 #include "core/base/units.h"
+#include "ui/common/syntax_colours.h"
 #include "ui/common/widgets.h"
 
 namespace wattlab::ui {
@@ -23,21 +26,10 @@ constexpr int error_mark = 1;
 constexpr int highlight_mark = 2;
 constexpr int first_heat_style = 40;
 constexpr int heat_levels = 6;
+constexpr const char* zoom_property = "code_zoom";
 
 /// Scintilla's colours are 0xBBGGRR.
 long bgr(const QColor& colour) { return colour.red() | colour.green() << 8 | colour.blue() << 16; }
-
-std::array<QColor, token_kinds> token_colours() {
-  const bool dark = is_dark_theme();
-  return {QApplication::palette().color(QPalette::Text),
-          tone(Tone::muted),
-          QColor(dark ? 0xA5D6A7 : 0x1A7F37),
-          QColor(dark ? 0xFFB77C : 0xA8480A),
-          tone(Tone::accent),
-          QColor(dark ? 0xD2A8FF : 0x8250DF),
-          QColor(dark ? 0x7FD6D6 : 0x0B6E75),
-          QColor(dark ? 0xF2A6C8 : 0xA3306B)};
-}
 
 }  // namespace
 
@@ -69,6 +61,15 @@ CodeEditor::CodeEditor(Syntax syntax) : syntax_(syntax) {
   send(SCI_AUTOCSETSEPARATOR, '\n');
   send(SCI_AUTOCSETORDER, SC_ORDER_PERFORMSORT);
   send(SCI_AUTOCSETMAXHEIGHT, 10);
+  // The editor would keep these keys from the window's menus.
+  for (const auto taken : {QsciCommand::ZoomIn, QsciCommand::ZoomOut, QsciCommand::LineTranspose,
+                           QsciCommand::LineCopy, QsciCommand::LineCut}) {
+    standardCommands()->find(taken)->setKey(0);
+  }
+  standardCommands()
+      ->find(QsciCommand::Redo)
+      ->setAlternateKey((Qt::CTRL | Qt::SHIFT | Qt::Key_Z).toCombined());
+  zoomTo(zoom());
   apply_theme();
 
   connect(this, &QsciScintillaBase::SCN_STYLENEEDED, this, &CodeEditor::style_up_to);
@@ -93,14 +94,14 @@ void CodeEditor::apply_theme() {
   send(SCI_STYLESETBACK, STYLE_DEFAULT, bgr(paper));
   send(SCI_STYLESETFORE, STYLE_DEFAULT, bgr(colours.color(QPalette::Text)));
   send(SCI_STYLECLEARALL);
-  const auto inks = token_colours();
+  const std::array<QColor, token_kinds> inks = syntax_colours();
   for (int token = 0; token < token_kinds; ++token) send(SCI_STYLESETFORE, token, bgr(inks[token]));
   for (int level = 0; level < heat_levels; ++level) {
     send(SCI_STYLESETBACK, first_heat_style + level,
          bgr(blend(paper, QColor(0xE8590C), 0.06 + 0.11 * level)));
   }
   setMarginsBackgroundColor(paper);
-  setMarginsForegroundColor(blend(paper, colours.color(QPalette::Text), 0.45));
+  setMarginsForegroundColor(tone(Tone::muted));
   setCaretForegroundColor(colours.color(QPalette::Text));
   setCaretLineBackgroundColor(blend(paper, colours.color(QPalette::Text), 0.04));
   setSelectionBackgroundColor(blend(paper, tone(Tone::accent), 0.3));
@@ -117,6 +118,36 @@ void CodeEditor::apply_theme() {
 
 void CodeEditor::fit_line_numbers() {
   setMarginWidth(number_margin, QString(QString::number(std::max(lines(), 10)).size() + 1, '9'));
+}
+
+int CodeEditor::zoom() { return qApp->property(zoom_property).toInt(); }
+
+void CodeEditor::set_zoom(int points) {
+  points = std::clamp(points, -4, 20);
+  qApp->setProperty(zoom_property, points);
+  for (QWidget* widget : QApplication::allWidgets()) {
+    auto* editor = qobject_cast<CodeEditor*>(widget);
+    if (editor == nullptr) continue;
+    editor->zoomTo(points);
+    editor->fit_line_numbers();
+  }
+}
+
+void CodeEditor::wheelEvent(QWheelEvent* event) {
+  const int turn = event->angleDelta().y();
+  if (!event->modifiers().testFlag(Qt::ControlModifier)) return QsciScintilla::wheelEvent(event);
+  if (turn != 0) set_zoom(zoom() + (turn > 0 ? 1 : -1));
+}
+
+void CodeEditor::dragEnterEvent(QDragEnterEvent* event) {
+  // A file is for the window to open.
+  event->mimeData()->hasUrls() ? event->ignore() : QsciScintilla::dragEnterEvent(event);
+}
+
+bool CodeEditor::focusNextPrevChild(bool next) {
+  // NOLINTNEXTLINE(bugprone-parent-virtual-call): QsciScintilla's own keeps the focus.
+  return std::exchange(escaped_, false) ? QWidget::focusNextPrevChild(next)
+                                        : QsciScintilla::focusNextPrevChild(next);
 }
 
 void CodeEditor::changeEvent(QEvent* event) {
@@ -150,24 +181,45 @@ void CodeEditor::style_up_to(int position) {
 }
 
 void CodeEditor::set_code(std::string_view code) {
-  const bool read_only = isReadOnly();
-  setReadOnly(false);
   set_diagnostics({});
   set_heat({});
   markerDeleteAll();
-  {
-    // QScintilla's own reaction to an edit walks the whole text.
+  if (code != this->code()) {
     const QSignalBlocker quiet(this);
+    const bool read_only = isReadOnly();
+    setReadOnly(false);
     send(SCI_SETUNDOCOLLECTION, 0);
     send(SCI_CLEARALL);
-    SendScintilla(SCI_APPENDTEXT, code.size(), code.empty() ? "" : code.data());
-    send(SCI_SETUNDOCOLLECTION, 1);
-    send(SCI_EMPTYUNDOBUFFER);
+    append_code(code);
+    setReadOnly(read_only);
   }
+  send(SCI_EMPTYUNDOBUFFER);
   send(SCI_SETSAVEPOINT);
   setScrollWidth(1);
-  setReadOnly(read_only);
   fit_line_numbers();
+}
+
+void CodeEditor::append_code(std::string_view code) {
+  // QScintilla's own reaction to an edit walks the whole text.
+  const QSignalBlocker quiet(this);
+  send(SCI_SETUNDOCOLLECTION, 0);
+  SendScintilla(SCI_APPENDTEXT, code.size(), code.empty() ? "" : code.data());
+  send(SCI_SETUNDOCOLLECTION, 1);
+}
+
+void CodeEditor::edit_to(std::string_view code) {
+  std::string_view old = this->code();
+  const auto head = static_cast<std::size_t>(std::ranges::mismatch(old, code).in1 - old.begin());
+  old.remove_prefix(head);
+  code.remove_prefix(head);
+  const auto tail = static_cast<std::size_t>(
+      std::mismatch(old.rbegin(), old.rend(), code.rbegin(), code.rend()).first - old.rbegin());
+  if (old.size() == tail && code.size() == tail) return;
+  const int top = firstVisibleLine();
+  const std::string middle(code.substr(0, code.size() - tail));
+  send(SCI_SETTARGETRANGE, head, static_cast<long>(head + old.size() - tail));
+  SendScintilla(SCI_REPLACETARGET, middle.size(), middle.c_str());
+  setFirstVisibleLine(top);
 }
 
 void CodeEditor::update_code(std::string_view code) {
@@ -257,6 +309,7 @@ void CodeEditor::keyPressEvent(QKeyEvent* event) {
   if (event->key() == Qt::Key_Space && event->modifiers().testFlag(Qt::ControlModifier)) {
     return complete();
   }
+  if (event->key() != Qt::Key_Shift) escaped_ = event->key() == Qt::Key_Escape && !isListActive();
   QsciScintilla::keyPressEvent(event);
   if (event->text().size() != 1 || isReadOnly()) return;
   const QChar typed = event->text().front();

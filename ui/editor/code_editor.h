@@ -35,6 +35,10 @@ class CodeEditor : public QsciScintilla {
   void set_code(std::string_view code);
   /// The same, but stays scrolled to where it was.
   void update_code(std::string_view code);
+  /// Adds to the end, outside the history of edits. It lets a huge text arrive in parts.
+  void append_code(std::string_view code);
+  /// Changes the text as one edit, which leaves what is the same at both ends alone.
+  void edit_to(std::string_view code);
   /// Valid until the next edit.
   std::string_view code() const;
 
@@ -57,12 +61,19 @@ class CodeEditor : public QsciScintilla {
   /// What hovering over that offset shows.
   QString help_at(std::size_t offset) const;
 
+  /// Points added to the size of the text, in every editor.
+  static int zoom();
+  static void set_zoom(int points);
+
  signals:
   void cursor_line_changed(int line);
 
  protected:
   void changeEvent(QEvent* event) override;
   void keyPressEvent(QKeyEvent* event) override;
+  void wheelEvent(QWheelEvent* event) override;
+  void dragEnterEvent(QDragEnterEvent* event) override;
+  bool focusNextPrevChild(bool next) override;
 
  private:
   long send(unsigned message, unsigned long first = 0, long second = 0) const;
@@ -79,6 +90,8 @@ class CodeEditor : public QsciScintilla {
   /// By the handle of the marker, which follows its line through edits.
   std::map<int, QString> messages_;
   int last_cursor_line_ = 0;
+  /// After Escape, Tab leaves the editor instead of indenting.
+  bool escaped_ = false;
 };
 
 }  // namespace wattlab::ui

@@ -13,17 +13,18 @@ class ToneLabel;
 /// Find and replace for one editor. Hidden until it is opened; Escape closes it.
 class FindBar : public QWidget {
  public:
+  enum class Direction { here, forward, backward };
+
   explicit FindBar(CodeEditor* editor);
 
   /// Starts from the editor's selection.
   void open();
+  void find(Direction direction);
 
  protected:
   void keyPressEvent(QKeyEvent* event) override;
 
  private:
-  enum class Direction { here, forward, backward };
-  void find(Direction direction);
   void replace_one();
   void replace_all();
 

@@ -12,7 +12,7 @@ namespace wattlab::ui {
 namespace {
 
 constexpr int fields_in_a_row = 3;
-constexpr const char* editing_advice = "Double-click a cell to change it.";
+constexpr const char* editing_advice = "Double-click a cell, or press F2, to change it.";
 
 QStringList names_to_choose_from(const std::vector<Signature>& entries) {
   QStringList names;
@@ -38,6 +38,9 @@ ArgumentsView::ArgumentsView(lab::Experiment& experiment)
   table_->horizontalHeader()->setMinimumSectionSize(56);
   table_->setSelectionMode(QAbstractItemView::SingleSelection);
   table_->setWordWrap(false);
+  table_->setTabKeyNavigation(false);
+  table_->setEditTriggers(QAbstractItemView::DoubleClicked | QAbstractItemView::EditKeyPressed |
+                          QAbstractItemView::AnyKeyPressed);
   advice_->setWordWrap(true);
   layout_->addWidget(table_, 1);
   layout_->addWidget(advice_);
@@ -92,6 +95,17 @@ void ArgumentsView::reload(const std::vector<Signature>& entries,
   for (int column = 0; column < fields_in_a_row; ++column)
     grid_->setColumnStretch(2 * column + 1, 1);
   fields_->setVisible(grid_->count() > 0);
+  // New widgets join the end of the window's order for the Tab key.
+  QWidget* before = table_->previousInFocusChain();
+  while (before->focusPolicy() == Qt::NoFocus || before->focusProxy() != nullptr ||
+         fields_->isAncestorOf(before)) {
+    before = before->previousInFocusChain();
+    if (before == table_) return;
+  }
+  for (int i = 1; i < grid_->count(); i += 2) {
+    setTabOrder(before, grid_->itemAt(i)->widget());
+    before = grid_->itemAt(i)->widget();
+  }
 }
 
 void ArgumentsView::commit_edit() {
@@ -133,7 +147,11 @@ void ArgumentsView::add_entry_field(const std::optional<Signature>& chosen) {
 void ArgumentsView::add_launch_fields() {
   const auto add_dimensions = [this](const QString& label, lab::Expressions& sizes) {
     add_text_field(label, sizes.empty() ? "1" : join_expressions(sizes),
-                   [&sizes](const QString& text) { sizes = split_expressions(text); });
+                   [&sizes](const QString& text) {
+                     sizes = split_expressions(text);
+                     // As one expression it can still be saved, and the run explains it.
+                     if (sizes.size() > 3) sizes = {{text.toStdString()}};
+                   });
   };
   add_dimensions("Grid", experiment_.grid);
   add_dimensions("Block", experiment_.block);

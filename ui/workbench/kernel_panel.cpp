@@ -10,21 +10,16 @@
 #include "ui/common/widgets.h"
 #include "ui/editor/find_bar.h"
 #include "ui/workbench/arguments_view.h"
+#include "ui/workbench/kernel_document.h"
 #include "ui/workbench/listing_view.h"
+#include "ui/workbench/notice_bar.h"
 #include "ui/workbench/output_view.h"
 #include "ui/workbench/problem_list.h"
+#include "ui/workbench/source_syntax.h"
 #include "ui/workbench/verdict_bar.h"
 
 namespace wattlab::ui {
 namespace {
-
-Syntax syntax_of(lab::Language language) {
-  constexpr std::array by_language{Syntax::ptx, Syntax::lua, Syntax::cuda_cpp, Syntax::mil,
-                                   Syntax::mlir};
-  return by_language.at(static_cast<std::size_t>(language));
-}
-
-std::size_t hash_of(std::string_view text) { return std::hash<std::string_view>()(text); }
 
 QString file_name(const std::string& path) { return to_qt(fs::path(path).filename().string()); }
 
@@ -49,14 +44,18 @@ QVBoxLayout* tight_column(QWidget* parent) {
 KernelPanel::KernelPanel(Workspace& workspace)
     : workspace_(workspace),
       editor_(new CodeEditor),
+      document_(std::make_unique<KernelDocument>(*editor_)),
       find_bar_(new FindBar(editor_)),
+      notice_(new NoticeBar("notice")),
+      disk_notice_(new NoticeBar("disk_notice")),
       title_(new ToneLabel),
+      halves_(new QSplitter),
       editor_splitter_(new QSplitter),
       source_tabs_(new QTabWidget),
       problems_(new ProblemList),
       verdict_(new VerdictBar),
       result_tabs_(new QTabWidget),
-      arguments_(new ArgumentsView(experiment_)),
+      arguments_(new ArgumentsView(document_->experiment())),
       output_(new OutputView),
       listings_(new ListingView),
       checks_(*workspace.lab()),
@@ -65,17 +64,12 @@ KernelPanel::KernelPanel(Workspace& workspace)
   typing_pause_.setSingleShot(true);
   typing_pause_.setInterval(std::chrono::milliseconds(250));
   connect(&typing_pause_, &QTimer::timeout, this, &KernelPanel::check);
-  connect(editor_, &CodeEditor::textChanged, this, &KernelPanel::note_edit);
-  connect(editor_, &CodeEditor::modificationChanged, this, &KernelPanel::refresh_title);
-  connect(arguments_, &ArgumentsView::edited, this, [this] {
-    experiment_modified_ = true;
-    note_edit();
-  });
+  follow_document();
+  connect(arguments_, &ArgumentsView::edited, &document(), &KernelDocument::note_experiment_edit);
   connect(problems_, &ProblemList::chosen, this, [this](const Location& location) {
     if (!is_in_editor(location)) return result_tabs_->setCurrentWidget(arguments_);
-    source_tabs_->setCurrentWidget(editor_splitter_->parentWidget());
+    show_text();
     editor_->go_to(location.position);
-    editor_->setFocus();
   });
   connect(&checks_, &JobTracker::finished, this, &KernelPanel::show_check);
   connect(&runs_, &JobTracker::progressed, verdict_, &VerdictBar::show_progress);
@@ -87,7 +81,26 @@ KernelPanel::KernelPanel(Workspace& workspace)
 }
 
 // The table's model refers to the experiment, which goes before QWidget deletes its children.
-KernelPanel::~KernelPanel() { delete arguments_; }
+KernelPanel::~KernelPanel() {
+  arguments_->disconnect(&document());
+  delete arguments_;
+}
+
+void KernelPanel::follow_document() {
+  KernelDocument* document = document_.get();
+  connect(document, &KernelDocument::replaced, this, &KernelPanel::start_over);
+  connect(document, &KernelDocument::changed, this, &KernelPanel::note_edit);
+  connect(document, &KernelDocument::state_changed, this, &KernelPanel::refresh_title);
+  connect(document, &KernelDocument::in_step, disk_notice_, &QWidget::hide);
+  connect(document, &KernelDocument::troubled, this,
+          [this](const QString& reason) { disk_notice_->tell(reason, Tone::bad); });
+  connect(document, &KernelDocument::conflicted, this, [this, document](const QString& name) {
+    disk_notice_->tell(QString("%1 changed on disk, and you have unsaved edits.").arg(name),
+                       Tone::warning,
+                       {{"Re&load", [document] { document->reload(); }},
+                        {"&Keep mine", [document] { document->keep_edits(); }}});
+  });
+}
 
 void KernelPanel::lay_out() {
   editor_->setObjectName("source");
@@ -114,6 +127,8 @@ void KernelPanel::lay_out() {
   left->addWidget(source_tabs_, 1);
   left->addWidget(problems_);
 
+  source_tabs_->tabBar()->setAccessibleName("Views of the source");
+  result_tabs_->tabBar()->setAccessibleName("Views of the results");
   result_tabs_->setObjectName("results");
   auto* narrow = new NarrowTabs;
   narrow->setParent(result_tabs_);
@@ -127,12 +142,14 @@ void KernelPanel::lay_out() {
   right->addWidget(verdict_);
   right->addWidget(result_tabs_, 1);
 
-  auto* halves = new QSplitter;
-  halves->setChildrenCollapsible(false);
-  halves->addWidget(left_side);
-  halves->addWidget(right_side);
-  halves->setSizes({5400, 4600});
-  tight_column(this)->addWidget(halves);
+  halves_->setChildrenCollapsible(false);
+  halves_->addWidget(left_side);
+  halves_->addWidget(right_side);
+  halves_->setSizes({5400, 4600});
+  QVBoxLayout* column = tight_column(this);
+  column->addWidget(disk_notice_);
+  column->addWidget(notice_);
+  column->addWidget(halves_, 1);
   setFocusProxy(editor_);
 }
 
@@ -146,125 +163,98 @@ void KernelPanel::add_tool(QAction* action) {
   connect(action, &QAction::changed, button, [=] { button->setVisible(action->isVisible()); });
 }
 
-Status KernelPanel::open(const fs::path& path) { return open(TRY(lab::load_experiment(path))); }
+Status KernelPanel::open(const fs::path& path) {
+  open(TRY(read_document(path)));
+  return {};
+}
 
-Status KernelPanel::open(lab::Experiment experiment, const std::optional<std::string>& text) {
-  Result<Source> stored =
-      lab::is_packaged_model(experiment.source) ? Source{} : read_source(experiment.source);
-  if (!stored && !text) return Failed(std::move(stored.error()));
-  if (busy()) {
-    runs_.cancel();
-    finish_run({.status = lab::RunStatus::cancelled, .finished = Clock::now()});
-  }
-  experiment_ = std::move(experiment);
-  experiment_modified_ = false;
-  text_restored_ = text && (!stored || stored->text != *text);
-  line_ending_ = stored ? stored->line_ending : LineEnding::lf;
-  stored_text_hash_ = hash_of(stored ? stored->text : "");
+void KernelPanel::open(DocumentContents contents) {
+  notice_->hide();
+  document_->open(std::move(contents));
+}
+
+void KernelPanel::start_over() {
+  abandon_run();
   follower_ = {};
   ++revision_;
-
-  editor_->set_syntax(syntax_of(experiment_.language));
-  editor_->set_code(text ? *text : stored->text);
+  editor_->set_syntax(syntax_of(experiment().language));
   arguments_->reload({}, {});
-  verdict_->show_ready(to_qt(experiment_.description));
+  verdict_->show_ready(to_qt(experiment().description));
   output_->show_run({});
   listings_->show_report({});
   listings_->show_checked_facts({});
   problems_->show_diagnostics({});
   result_tabs_->setCurrentWidget(arguments_);
-  refresh_title();
   emit opened();
   if (isVisible()) check();
-  return {};
 }
 
-Status KernelPanel::save_source(const fs::path& path) {
-  const Result<lab::Language> language = lab::language_of(path);
-  if (lab::is_packaged_model(path) || !language || *language != experiment_.language) {
-    return fail(Location{path}, "the name's ending is not that of {} text",
-                to_string(experiment_.language));
-  }
-  TRY(write_source({path, std::string(editor_->code()), line_ending_}));
-  if (experiment_.source != path) {
-    experiment_.source = path;
-    experiment_modified_ = experiment_modified_ || !experiment_.path.empty();
-  }
-  text_restored_ = false;
-  stored_text_hash_ = hash_of(editor_->code());
-  editor_->setModified(false);
-  refresh_title();
-  emit changed();
-  return {};
-}
-
-Status KernelPanel::save_experiment(const fs::path& path) {
-  TRY(write_file(path, lab::format_experiment(experiment_, path.parent_path())));
-  experiment_.path = path;
-  experiment_modified_ = false;
-  refresh_title();
-  emit changed();
-  return {};
-}
-
-bool KernelPanel::source_changed_on_disk() const {
-  const Result<Source> stored = read_source(experiment_.source);
-  return stored && hash_of(stored->text) != stored_text_hash_;
-}
+const lab::Experiment& KernelPanel::experiment() const { return document_->experiment(); }
+bool KernelPanel::source_modified() const { return document_->source_modified(); }
+bool KernelPanel::experiment_modified() const { return document_->experiment_modified(); }
+void KernelPanel::commit_edit() { arguments_->commit_edit(); }
 
 void KernelPanel::set_sweeping(bool sweeping) {
   if (std::exchange(sweeping_, sweeping) != sweeping) emit busy_changed(busy());
 }
 
-Source KernelPanel::source() const { return {experiment_.source, std::string(editor_->code())}; }
+Source KernelPanel::source() const { return {experiment().source, std::string(editor_->code())}; }
 
 void KernelPanel::set_params(const lab::Params& params) {
-  experiment_.params = params;
-  experiment_modified_ = true;
+  document_->experiment().params = params;
   arguments_->reload(follower_.entries(), follower_.entry());
-  note_edit();
+  document_->note_experiment_edit();
 }
 
 void KernelPanel::set_mlir(const lab::MlirSpec& mlir) {
-  experiment_.mlir = mlir;
-  experiment_modified_ = true;
-  note_edit();
+  document_->experiment().mlir = mlir;
+  document_->note_experiment_edit();
+}
+
+void KernelPanel::show_text() {
+  source_tabs_->setCurrentWidget(editor_splitter_->parentWidget());
+  editor_->setFocus();
 }
 
 void KernelPanel::find() {
-  source_tabs_->setCurrentWidget(editor_splitter_->parentWidget());
+  show_text();
   find_bar_->open();
 }
 
 std::string KernelPanel::device() const {
-  return lab::can_run(chosen_device_, experiment_.language)
+  return lab::can_run(chosen_device_, experiment().language) && workspace_.offers(chosen_device_)
              ? chosen_device_
-             : workspace_.best_device(experiment_.language);
+             : workspace_.best_device(experiment().language);
 }
 
 void KernelPanel::note_edit() {
   ++revision_;
   if (!busy()) verdict_->mark_outdated();
   typing_pause_.start();
-  refresh_title();
   emit changed();
 }
 
 void KernelPanel::refresh_title() {
-  QString title = file_name(experiment_.source) + (source_modified() ? " •" : "");
-  if (!experiment_.path.empty()) {
-    title += "   with " + file_name(experiment_.path) + (experiment_modified_ ? " •" : "");
+  QString title = file_name(experiment().source) + (source_modified() ? " •" : "");
+  if (!experiment().path.empty()) {
+    title += "   with " + file_name(experiment().path) + (experiment_modified() ? " •" : "");
   }
   title_->setText(title);
-  title_->setToolTip(plain_tooltip(to_qt(experiment_.source)));
+  title_->setToolTip(plain_tooltip(to_qt(experiment().source)));
 }
 
-void KernelPanel::showEvent(QShowEvent* /*event*/) { check(); }
+void KernelPanel::showEvent(QShowEvent* /*event*/) {
+  document_->set_watched(true);
+  check();
+}
+
+void KernelPanel::hideEvent(QHideEvent* /*event*/) { document_->set_watched(false); }
+void KernelPanel::closeEvent(QCloseEvent* /*event*/) { abandon_run(); }
 
 lab::Job KernelPanel::make_job(lab::Task task) {
-  if (task != lab::Task::check) arguments_->commit_edit();
-  lab::Job job{.task = task, .experiment = experiment_, .device = device(), .keep_outputs = true};
-  const bool packaged = lab::is_packaged_model(experiment_.source);
+  if (task != lab::Task::check) commit_edit();
+  lab::Job job{.task = task, .experiment = experiment(), .device = device(), .keep_outputs = true};
+  const bool packaged = lab::is_packaged_model(experiment().source);
   if (!packaged || source_modified()) job.text = editor_->code();
   job.options.listings = task == lab::Task::run || (packaged && editor_->length() == 0);
   // Without a path, a check reads the source alone and builds no arguments.
@@ -275,7 +265,7 @@ lab::Job KernelPanel::make_job(lab::Task task) {
 
 void KernelPanel::check() {
   // Cancelling would cost the warm runner, so a check in flight is left to finish.
-  if (checks_.busy() || checked_revision_ == revision_ || experiment_.source.empty()) return;
+  if (checks_.busy() || checked_revision_ == revision_ || experiment().source.empty()) return;
   checked_revision_ = revision_;
   checks_.start(make_job(lab::Task::check));
 }
@@ -298,22 +288,37 @@ void KernelPanel::show_check(const lab::Run& answer) {
 }
 
 void KernelPanel::follow_signature(const lab::Run& check) {
-  const bool is_an_edit = follower_.entry() && !experiment_.path.empty();
-  const std::string before = is_an_edit ? lab::format_experiment(experiment_, {}) : "";
-  if (!follower_.follow(experiment_, {check.entries, check.default_entry})) return;
+  const bool is_an_edit = follower_.entry() && !experiment().path.empty();
+  const std::string before = is_an_edit ? lab::format_experiment(experiment(), {}) : "";
+  if (!follower_.follow(document_->experiment(), {check.entries, check.default_entry})) return;
   arguments_->show_entries(follower_.entries(), follower_.entry());
-  if (is_an_edit && before != lab::format_experiment(experiment_, {})) {
-    experiment_modified_ = true;
-    refresh_title();
+  if (is_an_edit && before != lab::format_experiment(experiment(), {})) {
+    document_->note_followed_edit();
   }
 }
 
-void KernelPanel::run(RunMode mode) {
+lab::Job KernelPanel::make_run(RunMode mode) {
   lab::Job job = make_job(lab::Task::run);
   job.options.sanitize = mode == RunMode::sanitize;
   job.options.profile = mode == RunMode::profile;
   if (mode != RunMode::measure) job.device = "cpu";
-  start(std::move(job));
+  return job;
+}
+
+void KernelPanel::run(RunMode mode) {
+  last_mode_ = mode;
+  start(make_run(mode));
+}
+
+void KernelPanel::run_again() {
+  abandon_run();
+  run(last_mode_);
+}
+
+void KernelPanel::abandon_run() {
+  if (!busy()) return;
+  runs_.cancel();
+  finish_run({.status = lab::RunStatus::cancelled, .finished = Clock::now()});
 }
 
 void KernelPanel::start(lab::Job job) {
@@ -321,7 +326,7 @@ void KernelPanel::start(lab::Job job) {
   running_ = std::move(job);
   run_revision_ = revision_;
   answer_shown_ = false;
-  run_id_ = workspace_.announce_run(file_name(experiment_.source));
+  run_id_ = workspace_.announce_run(file_name(experiment().source));
   verdict_->show_started();
   runs_.start(running_);
   emit busy_changed(true);
@@ -363,8 +368,8 @@ void KernelPanel::finish_run(const lab::Run& run) {
 bool KernelPanel::is_in_editor(const Location& location) const {
   // A compiled model's text is a file inside its folder.
   return location.position.line > 0 &&
-         (location.file == experiment_.source ||
-          fs::path(location.file).parent_path() == experiment_.source);
+         (location.file == experiment().source ||
+          fs::path(location.file).parent_path() == experiment().source);
 }
 
 void KernelPanel::show_diagnostics(const Diagnostics& diagnostics) {

@@ -15,11 +15,14 @@ namespace wattlab::ui {
 
 class ArgumentsView;
 class FindBar;
+class KernelDocument;
 class ListingView;
+class NoticeBar;
 class OutputView;
 class ProblemList;
 class ToneLabel;
 class VerdictBar;
+struct DocumentContents;
 
 enum class RunMode { measure, sanitize, profile };
 
@@ -34,30 +37,38 @@ class KernelPanel : public QWidget {
 
   /// Opens an experiment or a bare source. After a failure the panel is as it was.
   Status open(const fs::path& path);
-  /// Opens the experiment, with `text` as an unsaved edit of its source if that is given.
-  Status open(lab::Experiment experiment, const std::optional<std::string>& text = {});
-  Status save_source(const fs::path& path);
-  Status save_experiment(const fs::path& path);
-  bool source_modified() const { return text_restored_ || editor_->isModified(); }
-  /// Whether another program has written the source since it was opened or saved here.
-  bool source_changed_on_disk() const;
-  bool experiment_modified() const { return experiment_modified_; }
+  void open(DocumentContents contents);
+  KernelDocument& document() const { return *document_; }
+  bool source_modified() const;
+  bool experiment_modified() const;
+  /// Takes what is being typed in a cell of the arguments, as pressing Enter would.
+  void commit_edit();
 
   Workspace& workspace() const { return workspace_; }
   CodeEditor* editor() const { return editor_; }
-  const lab::Experiment& experiment() const { return experiment_; }
+  const lab::Experiment& experiment() const;
   /// The text as it is in the editor.
   Source source() const;
   void set_params(const lab::Params& params);
   void set_mlir(const lab::MlirSpec& mlir);
+  /// Brings the editor to the front and gives it the focus.
+  void show_text();
+  FindBar* find_bar() const { return find_bar_; }
   void find();
+  /// For news about this document.
+  NoticeBar* notice() const { return notice_; }
 
   std::string device() const;
   void choose_device(std::string id) { chosen_device_ = std::move(id); }
 
   /// A job for the panel as it is now.
   lab::Job make_job(lab::Task task);
+  lab::Job make_run(RunMode mode);
   void run(RunMode mode = RunMode::measure);
+  RunMode last_mode() const { return last_mode_; }
+  /// Runs in the last mode, in place of any run that is under way.
+  void run_again();
+  bool has_run() const { return run_id_ != 0; }
   /// Performs a run or a test, and shows it.
   void start(lab::Job job);
   void stop();
@@ -72,6 +83,8 @@ class KernelPanel : public QWidget {
   QTabWidget* source_tabs() const { return source_tabs_; }
   /// The editor is this splitter's first widget.
   QSplitter* editor_splitter() const { return editor_splitter_; }
+  /// Between the source and the results.
+  QSplitter* halves() const { return halves_; }
   /// Adds a button above the editor.
   void add_tool(QAction* action);
 
@@ -90,9 +103,14 @@ class KernelPanel : public QWidget {
 
  protected:
   void showEvent(QShowEvent* event) override;
+  void hideEvent(QHideEvent* event) override;
+  void closeEvent(QCloseEvent* event) override;
 
  private:
   void lay_out();
+  void follow_document();
+  void start_over();
+  void abandon_run();
   void note_edit();
   void refresh_title();
   void check();
@@ -104,19 +122,19 @@ class KernelPanel : public QWidget {
   bool is_in_editor(const Location& location) const;
 
   Workspace& workspace_;
-  lab::Experiment experiment_;
-  LineEnding line_ending_ = LineEnding::lf;
-  std::size_t stored_text_hash_ = 0;
   bool sweeping_ = false;
-  bool experiment_modified_ = false;
-  bool text_restored_ = false;
+  RunMode last_mode_ = RunMode::measure;
   std::string chosen_device_;
   EntryFollower follower_;
 
   CodeEditor* editor_;
+  std::unique_ptr<KernelDocument> document_;
   FindBar* find_bar_;
+  NoticeBar* notice_;
+  NoticeBar* disk_notice_;
   ToneLabel* title_;
   QHBoxLayout* tools_ = nullptr;
+  QSplitter* halves_;
   QSplitter* editor_splitter_;
   QTabWidget* source_tabs_;
   ProblemList* problems_;

@@ -1,0 +1,117 @@
+#pragma once
+
+#include <QObject>
+
+#include "ui/workbench/file_watch.h"
+#include "ui/workbench/text_file.h"
+
+namespace wattlab::ui {
+
+class CodeEditor;
+
+/// What a document starts from: its files as they are stored, and any edits on top of them.
+struct DocumentContents {
+  lab::Experiment experiment;
+  TextFile source;
+  TextFile toml;
+  std::optional<std::string> edited_text;
+  bool experiment_edited = false;
+
+  std::string_view text() const { return edited_text ? *edited_text : source.text; }
+};
+
+/// Reads an experiment or a bare source, on any thread.
+Result<DocumentContents> read_document(const fs::path& path);
+/// Takes `experiment` and `text` as unsaved edits, where they differ from the files.
+Result<DocumentContents> read_document(lab::Experiment experiment, std::optional<std::string> text);
+
+bool is_same_file(const fs::path& a, const fs::path& b);
+
+/// A source in an editor and its experiment, and how the two stand to their files.
+class KernelDocument : public QObject {
+  Q_OBJECT
+
+ public:
+  explicit KernelDocument(CodeEditor& editor);
+
+  void open(DocumentContents contents);
+  /// The experiment's file, or the source if it is bare.
+  fs::path path() const { return experiment_.location().file; }
+  const lab::Experiment& experiment() const { return experiment_; }
+  /// Follow a change with `note_experiment_edit`.
+  lab::Experiment& experiment() { return experiment_; }
+  void note_experiment_edit();
+  /// The same for a change that only follows an edit of the text, and so is no news to a check.
+  void note_followed_edit();
+  std::string_view text() const;
+
+  /// Also true once the file is gone, since closing would then lose the text.
+  bool source_modified() const { return text_edited() || source_lost_; }
+  bool experiment_modified() const { return experiment_edited_ || toml_lost_; }
+  bool modified() const { return source_modified() || experiment_modified(); }
+  /// Of the files that the edits are based on.
+  const QByteArray& source_fingerprint() const { return source_.fingerprint; }
+  const QByteArray& toml_fingerprint() const { return toml_.fingerprint; }
+
+  /// After a failure, the document is as it was.
+  Status save_source(const fs::path& path);
+  Status save_experiment(const fs::path& path);
+  /// Saves both parts at the paths in `moved`, which differs from the experiment only in paths.
+  Status save_as(const lab::Experiment& moved);
+  /// Whether another program has written the file since it was read or saved here.
+  bool source_changed_on_disk() const;
+  bool experiment_changed_on_disk() const;
+
+  /// While it is watched, a document follows its files unless that would cost an edit.
+  void set_watched(bool watched) { watch_.set_paused(!watched); }
+  /// The two ways out of a conflict. Undo brings back text that was reloaded over.
+  void reload();
+  void keep_edits();
+
+ signals:
+  /// The experiment is a new one, after opening or reloading.
+  void replaced();
+  /// The text or the experiment has been edited or saved, or an input has changed.
+  void changed();
+  /// The paths, or whether it is modified, may have changed.
+  void state_changed();
+  /// It has taken over a change on disk.
+  void reloaded();
+  /// That file has changed both here and on disk.
+  void conflicted(const QString& name);
+  /// The files cannot be followed.
+  void troubled(const QString& reason);
+  /// There is no conflict and no trouble.
+  void in_step();
+
+ private:
+  struct Disk;
+  struct Findings;
+
+  bool text_edited() const;
+  void note_saved();
+  void adopt_source(TextFile file);
+  Result<TextFile> write_experiment(const lab::Experiment& experiment, const fs::path& path) const;
+  void watch_files();
+  void read_changes(const FileWatch::Paths& changed);
+  void follow(Disk disk, bool drop_edits);
+  void follow_source(Result<TextFile> file, Findings& findings);
+  void follow_experiment(Result<TextFile> file, Findings& findings);
+
+  CodeEditor& editor_;
+  lab::Experiment experiment_;
+  /// Without its text, which the editor has.
+  TextFile source_;
+  TextFile toml_;
+  /// The text differs from the file even where the editor's history starts.
+  bool text_departed_ = false;
+  bool experiment_edited_ = false;
+  bool source_lost_ = false;
+  bool toml_lost_ = false;
+  QByteArray source_in_conflict_;
+  QByteArray toml_in_conflict_;
+  FileWatch watch_;
+  Background reading_;
+};
+
+}  // namespace wattlab::ui

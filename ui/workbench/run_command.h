@@ -1,0 +1,21 @@
+#pragma once
+
+#include "core/lab/job.h"
+
+namespace wattlab::ui {
+
+struct RunCommand {
+  /// For a POSIX shell, in any working folder.
+  std::string line;
+  /// False if the job has edits that no flag can express.
+  bool exact = true;
+};
+
+/// The command that performs `job`, whose file holds `stored`. `via` reaches the job's device if
+/// that is on another machine.
+RunCommand command_for(const lab::Job& job, lab::Experiment stored, std::string_view via = {});
+
+/// As one word of a POSIX shell.
+std::string shell_word(std::string_view word);
+
+}  // namespace wattlab::ui

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <array>
+
+#include "core/lab/experiment/language.h"
+#include "ui/editor/syntax.h"
+
+namespace wattlab::ui {
+
+inline Syntax syntax_of(lab::Language language) {
+  constexpr std::array by_language{Syntax::ptx, Syntax::lua, Syntax::cuda_cpp, Syntax::mil,
+                                   Syntax::mlir};
+  return by_language.at(static_cast<std::size_t>(language));
+}
+
+}  // namespace wattlab::ui
