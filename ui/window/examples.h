@@ -3,7 +3,7 @@
 #include <QString>
 #include <vector>
 
-#include "core/base/files.h"
+#include "core/lab/experiment/experiment.h"
 
 namespace wattlab::ui {
 
@@ -11,6 +11,8 @@ struct Example {
   fs::path path;
   QString title;
   QString sentence;
+  fs::path source;
+  lab::Language language = lab::Language::ptx;
 };
 
 /// The experiments in a folder of `resources/examples`, in the order of its `order.txt` and then by
@@ -19,5 +21,21 @@ std::vector<Example> list_examples(std::string_view folder);
 
 /// Whether the file is one that ships with the program, and so should not be saved over.
 bool is_shipped(const fs::path& file);
+
+/// The small experiment that New starts from.
+fs::path starter_for(lab::Language language);
+bool is_starter(const fs::path& file);
+
+/// Where the shipped files of an experiment go when it is saved as the user's own.
+struct ExampleCopy {
+  /// With the new paths.
+  lab::Experiment experiment;
+  /// From and to, for each file but the experiment and its source.
+  std::vector<std::pair<fs::path, fs::path>> inputs;
+};
+
+/// The source takes the name of `toml`. One that has other files gets a folder of that name.
+ExampleCopy plan_copy(const lab::Experiment& experiment, const fs::path& toml);
+Status copy_inputs(const ExampleCopy& plan);
 
 }  // namespace wattlab::ui

@@ -5,6 +5,7 @@
 
 #include "ui/common/theme.h"
 #include "ui/window/examples.h"
+#include "ui/workbench/kernel_document.h"
 #include "ui/workbench/kernel_panel.h"
 
 namespace wattlab::ui {
@@ -15,11 +16,6 @@ std::optional<fs::path> path_or_nothing(const QString& chosen) {
   return chosen.toStdString();
 }
 
-/// A shipped example's copy goes to the working folder.
-fs::path place_for_copy(const fs::path& original) {
-  return is_shipped(original) ? original.filename() : original;
-}
-
 /// Where a packaged model's text has to lie for its `@model_path` to find the weights.
 fs::path folder_of_weights(const fs::path& model) {
   std::error_code error;
@@ -28,30 +24,91 @@ fs::path folder_of_weights(const fs::path& model) {
   return fs::is_directory(inside_package, error) ? inside_package : model;
 }
 
-bool may_overwrite(KernelPanel& panel) {
-  return QMessageBox::warning(&panel, "Changed on disk",
-                              "Another program has changed this file. Save over its changes?",
-                              QMessageBox::Save | QMessageBox::Cancel,
-                              QMessageBox::Cancel) == QMessageBox::Save;
+QString file_name(const fs::path& path) { return to_qt(path.filename().string()); }
+
+int ask(QWidget& parent, const QString& title, const QString& question,
+        QMessageBox::StandardButtons buttons, QMessageBox::StandardButton usual) {
+  QMessageBox box(QMessageBox::Question, title, question, buttons, &parent);
+  box.setTextFormat(Qt::PlainText);
+  box.setDefaultButton(usual);
+  return box.exec();
 }
 
-bool can_save_in_place(const KernelPanel& panel) {
-  const std::string& source = panel.experiment().source;
-  return !is_shipped(source) && !lab::is_packaged_model(source);
+bool may_save_anyway(KernelPanel& panel, const QString& title, const QString& question) {
+  return ask(panel, title, question, QMessageBox::Save | QMessageBox::Cancel,
+             QMessageBox::Cancel) == QMessageBox::Save;
+}
+
+bool may_overwrite(KernelPanel& panel, const fs::path& file) {
+  return may_save_anyway(
+      panel, "Changed on disk",
+      QString("%1 has changed on disk since it was read. Save over those changes?")
+          .arg(file_name(file)));
+}
+
+bool saved(const Status& status, KernelPanel& panel) {
+  return succeeded(status, &panel, "It was not saved. Your edits are still here.");
+}
+
+std::optional<fs::path> ask_for_own_place(KernelPanel& panel, const QString& title,
+                                          const fs::path& suggestion) {
+  auto path = ask_where_to_save(&panel, title, suggestion);
+  if (!path || !is_shipped(*path)) return path;
+  saved(fail(Location{*path}, "this folder belongs to Wattlab; choose another"), panel);
+  return std::nullopt;
+}
+
+/// The dialog has asked about the experiment's own file, but not about those that come with it.
+bool may_replace_companions(KernelPanel& panel, const ExampleCopy& plan) {
+  QStringList taken;
+  const auto note = [&](const fs::path& file) {
+    if (std::error_code ignored; fs::exists(file, ignored)) taken << to_qt(file.string());
+  };
+  note(plan.experiment.source);
+  for (const auto& [from, to] : plan.inputs) note(to);
+  return taken.isEmpty() ||
+         may_save_anyway(panel, "Replace files", "Saving would replace:\n\n" + taken.join('\n'));
+}
+
+bool save_copy(KernelPanel& panel) {
+  const fs::path name = panel.document().path().filename().replace_extension(".toml");
+  const auto path = ask_for_own_place(panel, "Save the experiment, with its files beside it", name);
+  if (!path) return false;
+  const ExampleCopy plan = plan_copy(panel.experiment(), *path);
+  return may_replace_companions(panel, plan) && saved(copy_inputs(plan), panel) &&
+         saved(panel.document().save_as(plan.experiment), panel);
+}
+
+bool save_source_if_modified(KernelPanel& panel) {
+  KernelDocument& document = panel.document();
+  const fs::path source = document.experiment().source;
+  if (!document.source_modified()) return true;
+  if (is_shipped(source) || lab::is_packaged_model(source)) return save_source_as(panel);
+  return (!document.source_changed_on_disk() || may_overwrite(panel, source)) &&
+         saved(document.save_source(source), panel);
 }
 
 }  // namespace
 
-std::optional<fs::path> ask_for_file(QWidget* parent) {
-  return path_or_nothing(
-      QFileDialog::getOpenFileName(parent, "Open", {},
-                                   "Experiments, kernels and models (*.toml *.ptx *.lua *.cu "
-                                   "*.mlir *.mil *.mlmodel);;All files (*)"));
+std::vector<fs::path> ask_for_files(QWidget* parent, const fs::path& folder) {
+  const QString kernels = "*.toml *.ptx *.lua *.cu *.mlir *.mil *.mlmodel";
+  const QString logs = "*.csv *.txt *.log";
+  const QString filters = QString(
+                              "All that Wattlab opens (%1 *.wattlab %2);;"
+                              "Experiments, kernels and models (%1);;Sessions (*.wattlab);;"
+                              "Logs of other tools (%2);;All files (*)")
+                              .arg(kernels, logs);
+  std::vector<fs::path> files;
+  for (const QString& file :
+       QFileDialog::getOpenFileNames(parent, "Open", to_qt(folder.string()), filters)) {
+    files.emplace_back(file.toStdString());
+  }
+  return files;
 }
 
-std::optional<fs::path> ask_for_model_folder(QWidget* parent) {
-  return path_or_nothing(
-      QFileDialog::getExistingDirectory(parent, "Open a .mlpackage or .mlmodelc"));
+std::optional<fs::path> ask_for_model_folder(QWidget* parent, const fs::path& folder) {
+  return path_or_nothing(QFileDialog::getExistingDirectory(parent, "Open a .mlpackage or .mlmodelc",
+                                                           to_qt(folder.string())));
 }
 
 std::optional<fs::path> ask_where_to_save(QWidget* parent, const QString& title,
@@ -65,43 +122,44 @@ std::optional<fs::path> ask_where_to_save(QWidget* parent, const QString& title,
 }
 
 bool save(KernelPanel& panel) {
-  if (!can_save_in_place(panel)) {
-    if ((panel.source_modified() || !panel.experiment_modified()) && !save_source_as(panel))
-      return false;
-  } else if (panel.source_modified()) {
-    if (panel.source_changed_on_disk() && !may_overwrite(panel)) return false;
-    if (!succeeded(panel.save_source(panel.experiment().source), &panel, "It was not saved."))
-      return false;
-  }
-  // The .toml is written anew, without the comments it may have had, so the user is asked where.
-  return !panel.experiment_modified() || save_experiment_as(panel);
+  panel.commit_edit();
+  KernelDocument& document = panel.document();
+  if (is_shipped(document.path())) return save_copy(panel);
+  if (!save_source_if_modified(panel)) return false;
+  if (!document.experiment_modified()) return true;
+  const fs::path toml = document.experiment().path;
+  if (toml.empty()) return save_experiment_as(panel);
+  return (!document.experiment_changed_on_disk() || may_overwrite(panel, toml)) &&
+         saved(document.save_experiment(toml), panel);
 }
 
 bool save_source_as(KernelPanel& panel) {
-  fs::path suggestion = place_for_copy(panel.experiment().source);
+  panel.commit_edit();
+  if (is_shipped(panel.document().path())) return save_copy(panel);
+  fs::path suggestion = panel.experiment().source;
+  if (is_shipped(suggestion)) suggestion = suggestion.filename();
   if (lab::is_packaged_model(suggestion)) suggestion = folder_of_weights(suggestion) / "edited.mil";
-  const auto path = ask_where_to_save(&panel, "Save the source", suggestion);
-  return path && succeeded(panel.save_source(*path), &panel, "It was not saved.");
+  const auto path = ask_for_own_place(panel, "Save the source", suggestion);
+  return path && saved(panel.document().save_source(*path), panel);
 }
 
 bool save_experiment_as(KernelPanel& panel) {
-  const lab::Experiment& experiment = panel.experiment();
-  const fs::path suggestion = experiment.path.empty() || is_shipped(experiment.path)
-                                  ? place_for_copy(experiment.source).replace_extension(".toml")
-                                  : fs::path(experiment.path);
-  const auto path = ask_where_to_save(&panel, "Save the arguments as an experiment", suggestion);
-  return path && succeeded(panel.save_experiment(*path), &panel, "It was not saved.");
+  panel.commit_edit();
+  KernelDocument& document = panel.document();
+  if (is_shipped(document.path())) return save_copy(panel);
+  const auto path =
+      ask_for_own_place(panel, "Save as an experiment", document.path().replace_extension(".toml"));
+  return path && save_source_if_modified(panel) && saved(document.save_experiment(*path), panel);
 }
 
 bool may_discard(KernelPanel& panel) {
-  if (!panel.source_modified() && !panel.experiment_modified()) return true;
-  const QString name = to_qt(fs::path(panel.experiment().source).filename().string());
-  QMessageBox box(QMessageBox::Question, "Unsaved changes",
-                  QString("Save the changes to %1%2?")
-                      .arg(panel.source_modified() ? "" : "the arguments of ", name),
-                  QMessageBox::Save | QMessageBox::Discard | QMessageBox::Cancel, &panel);
-  box.setTextFormat(Qt::PlainText);
-  const int answer = box.exec();
+  if (!panel.document().modified()) return true;
+  const int answer =
+      ask(panel, "Unsaved changes",
+          QString("Save the changes to %1%2?")
+              .arg(panel.source_modified() ? "" : "the arguments of ",
+                   file_name(panel.experiment().source)),
+          QMessageBox::Save | QMessageBox::Discard | QMessageBox::Cancel, QMessageBox::Save);
   return answer == QMessageBox::Discard || (answer == QMessageBox::Save && save(panel));
 }
 

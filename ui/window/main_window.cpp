@@ -1,27 +1,38 @@
 #include "ui/window/main_window.h"
 
+#include <QBoxLayout>
 #include <QBuffer>
 #include <QCloseEvent>
 #include <QComboBox>
+#include <QMenuBar>
 #include <QMimeData>
 #include <QSplitter>
 #include <QStandardItemModel>
+#include <QTabBar>
 #include <QTabWidget>
 
+#include "ui/common/progress_line.h"
 #include "ui/common/widgets.h"
-#include "ui/mil/mil_panel.h"
-#include "ui/mlir/mlir_panel.h"
 #include "ui/monitor/monitor_tab.h"
 #include "ui/monitor/timeline.h"
-#include "ui/profile/profile_view.h"
-#include "ui/ptx/ptx_panel.h"
-#include "ui/runs/runs.h"
-#include "ui/window/appearance.h"
+#include "ui/runs/runs_tab.h"
+#include "ui/window/documents.h"
 #include "ui/window/examples.h"
 #include "ui/window/file_dialogs.h"
+#include "ui/window/focus.h"
+#include "ui/window/sharing.h"
+#include "ui/workbench/notice_bar.h"
 
 namespace wattlab::ui {
 namespace {
+
+/// Monitor, PTX, MIL, MLIR and Runs.
+constexpr int fixed_tabs = 5;
+
+QString absolute_name(const fs::path& path) {
+  std::error_code ignored;
+  return to_qt(fs::absolute(path, ignored).string());
+}
 
 bool select_tab(QTabWidget& tabs, const QString& title) {
   for (int i = 0; i < tabs.count(); ++i) {
@@ -36,66 +47,106 @@ bool select_tab(QTabWidget& tabs, const QString& title) {
 
 MainWindow::MainWindow(telemetry::SamplerOptions sampling)
     : sampler_(std::make_shared<telemetry::Sampler>(std::move(sampling))),
+      documents_(std::make_unique<Documents>(workspace_)),
+      notice_(new NoticeBar("window_notice")),
+      split_(new QSplitter(Qt::Vertical)),
       tabs_(new QTabWidget),
-      timeline_(new Timeline(sampler_)) {
-  setWindowTitle("Wattlab");
+      timeline_(new Timeline(sampler_)),
+      monitor_tab_(new MonitorTab(sampler_)),
+      runs_tab_(new RunsTab(workspace_)) {
   setWindowIcon(application_icon());
   setAcceptDrops(true);
   resize(1280, 800);
-
-  tabs_->setObjectName("tabs");
-  tabs_->setDocumentMode(true);
-  tabs_->addTab(new MonitorTab(sampler_), "Monitor");
-  add_panel(new PtxPanel(workspace_), "PTX");
-  add_panel(new MilPanel(workspace_), "MIL");
-  add_panel(new MlirPanel(workspace_), "MLIR");
-  tabs_->addTab(make_runs_tab(workspace_), "Runs");
-
-  auto* split = new QSplitter(Qt::Vertical);
-  split->addWidget(tabs_);
-  split->addWidget(timeline_);
-  split->setStretchFactor(0, 1);
-  split->setCollapsible(0, false);
-  setCentralWidget(split);
-
+  lay_out();
   add_file_menu();
   add_edit_menu();
   add_run_menu();
-  add_view_and_help_menus();
+  session_menu_ = menuBar()->addMenu("&Session");
+  add_view_menu();
+  add_help_menu();
   add_tool_bar();
   connect_timeline();
-  connect(tabs_, &QTabWidget::currentChanged, this, &MainWindow::refresh_controls);
+
+  for (DocumentTabs* tabs : documents_->tabs()) {
+    connect(tabs, &DocumentTabs::current_changed, this, &MainWindow::refresh_controls);
+  }
+  connect(documents_.get(), &Documents::added, this, &MainWindow::adopt);
+  connect(documents_.get(), &Documents::attention_needed, this,
+          [this](KernelPanel* panel) { show_panel(*panel); });
+  connect(tabs_, &QTabWidget::currentChanged, this, &MainWindow::enter_tab);
+  connect(tabs_, &QTabWidget::tabCloseRequested, this,
+          [this](int index) { close_tab(tabs_->widget(index)); });
   connect(&workspace_, &Workspace::devices_changed, this, &MainWindow::refresh_devices);
-  connect(&workspace_, &Workspace::restore_requested, this, [this](const lab::Job& job) {
-    KernelPanel& panel = panel_for(job.experiment.language);
-    tabs_->setCurrentWidget(&panel);
-    if (may_discard(panel))
-      succeeded(panel.open(job.experiment, job.text), this, "It cannot be restored.");
-  });
+  connect(&workspace_, &Workspace::restore_requested, this, &MainWindow::restore);
   refresh_controls();
+  sharing_ = new Sharing(*this);
 }
 
 // The panels refer to the workspace, which goes before QWidget deletes its children.
 MainWindow::~MainWindow() {
   tabs_->disconnect(this);
+  for (DocumentTabs* tabs : documents_->tabs()) tabs->disconnect(this);
+  for (KernelPanel* panel : documents_->all()) panel->disconnect(this);
+  delete sharing_;
+  documents_.reset();
   delete takeCentralWidget();
 }
 
-void MainWindow::add_panel(KernelPanel* panel, const QString& title) {
-  panel->setObjectName(title);
-  add_measuring_views(*panel);
-  if (panels_.empty()) add_profile_view(*panel);
-  const std::vector<Example> examples = list_examples(title.toLower().toStdString());
-  if (!examples.empty())
-    succeeded(panel->open(examples.front().path), this, "An example is broken.");
-  connect(panel, &KernelPanel::busy_changed, this, &MainWindow::refresh_controls);
-  connect(panel, &KernelPanel::opened, this, &MainWindow::refresh_controls);
-  panels_.push_back(panel);
-  tabs_->addTab(panel, title);
+void MainWindow::lay_out() {
+  tabs_->setObjectName("tabs");
+  tabs_->tabBar()->setAccessibleName("Main tabs");
+  tabs_->setDocumentMode(true);
+  tabs_->addTab(monitor_tab_, "Monitor");
+  for (DocumentTabs* tabs : documents_->tabs()) tabs_->addTab(tabs, tabs->objectName());
+  tabs_->addTab(runs_tab_, "Runs");
+  tabs_->setTabsClosable(true);
+  for (int i = 0; i < fixed_tabs; ++i) {
+    for (const auto side : {QTabBar::LeftSide, QTabBar::RightSide}) {
+      const std::unique_ptr<QWidget> button(tabs_->tabBar()->tabButton(i, side));
+      tabs_->tabBar()->setTabButton(i, side, nullptr);
+    }
+  }
+
+  split_->addWidget(tabs_);
+  split_->addWidget(timeline_);
+  split_->setStretchFactor(0, 1);
+  split_->setChildrenCollapsible(false);
+  connect(split_, &QSplitter::splitterMoved, this,
+          [this] { settings_.timeline_height = split_->sizes().back(); });
+
+  auto* centre = new QWidget;
+  centre->setFocusProxy(tabs_);
+  auto* column = new QVBoxLayout(centre);
+  column->setContentsMargins(0, 0, 0, 0);
+  column->setSpacing(0);
+  column->addWidget(notice_);
+  column->addWidget(split_, 1);
+  column->addWidget(documents_->progress());
+  setCentralWidget(centre);
 }
 
-KernelPanel& MainWindow::panel_for(lab::Language language) const {
-  return *panels_.at(lab::launches_a_grid(language) ? 0 : (language == lab::Language::mil ? 1 : 2));
+void MainWindow::adopt(KernelPanel* panel) {
+  panel->choose_device(chosen_device_);
+  share_width(*panel);
+  connect(panel, &KernelPanel::busy_changed, this, &MainWindow::refresh_controls);
+  connect(panel, &KernelPanel::opened, this, &MainWindow::refresh_controls);
+  connect(&panel->document(), &KernelDocument::state_changed, this, &MainWindow::refresh_title);
+  connect(&panel->document(), &KernelDocument::reloaded, panel, [this, panel] {
+    if (run_on_save_->isChecked()) panel->run_again();
+  });
+  connect(panel->halves(), &QSplitter::splitterMoved, this, [this, panel] {
+    const QList<int> widths = panel->halves()->sizes();
+    settings_.source_share = widths[0] / std::max(1.0, 1.0 * widths[0] + widths[1]);
+    for (KernelPanel* other : documents_->all()) {
+      if (other != panel) share_width(*other);
+    }
+  });
+}
+
+void MainWindow::share_width(KernelPanel& panel) const {
+  constexpr int whole = 100'000;
+  const int source = qRound(settings_.source_share * whole);
+  panel.halves()->setSizes({source, whole - source});
 }
 
 void MainWindow::connect_timeline() {
@@ -113,25 +164,135 @@ void MainWindow::connect_timeline() {
   });
 }
 
+QWidget* MainWindow::current_tab() const { return tabs_->currentWidget(); }
+
+DocumentTabs* MainWindow::current_documents() const {
+  return qobject_cast<DocumentTabs*>(current_tab());
+}
+
 KernelPanel* MainWindow::current_panel() const {
-  return qobject_cast<KernelPanel*>(tabs_->currentWidget());
+  const DocumentTabs* tabs = current_documents();
+  return tabs != nullptr ? tabs->current() : nullptr;
+}
+
+void MainWindow::enter_tab() {
+  // Only now, so that panels that are never shown cost the start nothing.
+  if (DocumentTabs* tabs = current_documents()) documents_->fill(*tabs);
+  refresh_controls();
+  emit current_tab_changed();
+}
+
+void MainWindow::show_panel(KernelPanel& panel) {
+  DocumentTabs& tabs = documents_->tabs_for(panel.experiment().language);
+  tabs.select(panel);
+  tabs_->setCurrentWidget(&tabs);
+  focus_source(panel);
+}
+
+void MainWindow::add_closable_tab(QWidget* page, const QString& title) {
+  const int index = tabs_->addTab(page, QString(title).replace('&', "&&"));
+  for (const auto side : {QTabBar::LeftSide, QTabBar::RightSide}) {
+    if (QWidget* close = tabs_->tabBar()->tabButton(index, side)) close->setAccessibleName("Close");
+  }
+  tabs_->setCurrentIndex(index);
+}
+
+void MainWindow::close_tab(QWidget* page) {
+  if (tabs_->indexOf(page) < fixed_tabs || !page->close()) return;
+  tabs_->removeTab(tabs_->indexOf(page));
+  page->deleteLater();
 }
 
 Result<KernelPanel*> MainWindow::open(const fs::path& path) {
-  lab::Experiment experiment = TRY(lab::load_experiment(path));
-  KernelPanel& panel = panel_for(experiment.language);
-  if (!may_discard(panel)) return nullptr;
-  TRY(panel.open(std::move(experiment)));
-  tabs_->setCurrentWidget(&panel);
-  panel.setFocus();
-  return &panel;
+  KernelPanel* panel = nullptr;
+  if (Sharing::opens(path)) {
+    TRY(sharing_->open(path));
+  } else {
+    panel = documents_->find(path);
+    if (panel == nullptr) panel = &documents_->add(TRY(read_document(path)));
+    show_panel(*panel);
+  }
+  note_recent(path);
+  return panel;
 }
 
 void MainWindow::open_or_explain(const std::optional<fs::path>& path) {
   if (!path) return;
-  if (const auto opened = open(*path); !opened) {
-    succeeded(Failed(opened.error()), this, "It cannot be opened.");
+  const auto explain = [this](const Result<KernelPanel*>& opened) {
+    return opened || succeeded(Failed(opened.error()), this, "It cannot be opened.");
+  };
+  if (Sharing::opens(*path)) {
+    explain(open(*path));
+    return;
   }
+  documents_->load(
+      *path, [file = *path] { return read_document(file); },
+      [this, explain, file = *path](const Result<KernelPanel*>& opened) {
+        if (!explain(opened)) return;
+        show_panel(**opened);
+        note_recent(file);
+      });
+}
+
+void MainWindow::restore(const lab::Job& job) {
+  Result<DocumentContents> contents = read_document(job.experiment, job.text);
+  if (!contents) {
+    succeeded(Failed(contents.error()), this, "It cannot be restored.");
+    return;
+  }
+  // A document with unsaved edits stays as it is, beside the restored one.
+  KernelPanel* panel = documents_->find(job.experiment.location().file);
+  if (panel == nullptr || panel->document().modified() ||
+      !is_same_file(panel->document().path(), job.experiment.location().file)) {
+    panel = &documents_->add(std::move(*contents));
+  } else {
+    panel->open(std::move(*contents));
+  }
+  show_panel(*panel);
+}
+
+void MainWindow::note_recent(const fs::path& path) {
+  constexpr qsizetype most = 12;
+  if (is_shipped(path)) return;
+  QStringList& recent = settings_.recent_files;
+  recent.removeAll(absolute_name(path));
+  recent = QStringList{absolute_name(path)} + recent.mid(0, most - 1);
+}
+
+Settings MainWindow::settings() const {
+  Settings now = settings_;
+  now.geometry = saveGeometry();
+  now.timeline_shown = show_timeline_->isChecked();
+  now.theme = current_theme();
+  now.zoom = CodeEditor::zoom();
+  now.run_on_save = run_on_save_->isChecked();
+  now.tab = tabs_->currentIndex() < fixed_tabs ? tabs_->tabText(tabs_->currentIndex()) : "";
+  now.documents = now.front_documents = {};
+  for (const DocumentTabs* tabs : documents_->tabs()) {
+    for (KernelPanel* panel : tabs->panels()) {
+      const fs::path path = panel->document().path();
+      if (documents_->gives_way(*panel) || is_starter(path)) continue;
+      now.documents << absolute_name(path);
+      if (panel == tabs->current()) now.front_documents << absolute_name(path);
+    }
+  }
+  return now;
+}
+
+void MainWindow::apply(const Settings& settings) {
+  settings_ = settings;
+  restoreGeometry(settings.geometry);
+  if (const auto tall = settings.timeline_height) {
+    const int allowed = std::min(*tall, height() * 2 / 3);
+    split_->setSizes({height() - allowed, allowed});
+  }
+  show_timeline_->setChecked(settings.timeline_shown);
+  if (settings.theme != current_theme()) apply_theme(settings.theme);
+  CodeEditor::set_zoom(settings.zoom);
+  run_on_save_->setChecked(settings.run_on_save);
+  for (KernelPanel* panel : documents_->all()) share_width(*panel);
+  select_tab(*tabs_, settings.tab);
+  if (KernelPanel* panel = current_panel()) focus_source(*panel);
 }
 
 bool MainWindow::show_tab(const QString& title) {
@@ -154,9 +315,29 @@ void MainWindow::refresh_controls() {
   run_->setEnabled(ready);
   sanitize_->setEnabled(ready && panel->experiment().language != lab::Language::mil);
   profile_->setEnabled(ready && lab::launches_a_grid(panel->experiment().language));
-  stop_->setEnabled(std::ranges::any_of(panels_, &KernelPanel::can_stop));
-  timeline_->setVisible(tabs_->currentIndex() != 0);
+  stop_->setEnabled(std::ranges::any_of(documents_->all(), &KernelPanel::can_stop));
+  const int tab = tabs_->currentIndex();
+  close_->setEnabled(panel != nullptr || tab >= fixed_tabs);
+  // The Monitor and a stored session have charts of their own.
+  timeline_->setVisible(show_timeline_->isChecked() && tab != 0 && tab < fixed_tabs);
+
+  lab::Language usual = panel != nullptr ? panel->experiment().language : lab::Language::ptx;
+  for (const lab::Language language : {lab::Language::mil, lab::Language::mlir}) {
+    if (current_tab() == &documents_->tabs_for(language)) usual = language;
+  }
+  for (const auto& [language, action] : new_) {
+    action->setShortcut(language == usual ? QKeySequence::New : QKeySequence());
+  }
+  refresh_title();
   refresh_devices();
+}
+
+void MainWindow::refresh_title() {
+  const KernelPanel* panel = current_panel();
+  if (panel == nullptr) return setWindowTitle("Wattlab");
+  const KernelDocument& document = panel->document();
+  setWindowTitle(to_qt(document.path().filename().string()) + (document.modified() ? " •" : "") +
+                 " — Wattlab");
 }
 
 void MainWindow::refresh_devices() {
@@ -183,8 +364,19 @@ void MainWindow::paintEvent(QPaintEvent* event) {
 }
 
 void MainWindow::closeEvent(QCloseEvent* event) {
-  event->setAccepted(
-      std::ranges::all_of(panels_, [](KernelPanel* panel) { return may_discard(*panel); }));
+  event->ignore();
+  for (KernelPanel* panel : documents_->all()) {
+    panel->commit_edit();
+    if (panel->document().modified()) show_panel(*panel);
+    if (!may_discard(*panel)) return;
+  }
+  while (tabs_->count() > fixed_tabs) {
+    QWidget* page = tabs_->widget(fixed_tabs);
+    close_tab(page);
+    if (tabs_->indexOf(page) >= 0) return;
+  }
+  event->accept();
+  emit closed();
 }
 
 void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
@@ -192,6 +384,8 @@ void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
 }
 
 void MainWindow::dropEvent(QDropEvent* event) {
+  event->setDropAction(Qt::CopyAction);  // After a move, the other program would delete the file.
+  event->accept();
   for (const QUrl& url : event->mimeData()->urls()) {
     if (!url.isLocalFile()) continue;
     // Later, since opening may ask a question while the other program waits for the drop to end.

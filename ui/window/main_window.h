@@ -4,14 +4,21 @@
 #include <map>
 
 #include "core/telemetry/sampler.h"
+#include "ui/window/settings.h"
 #include "ui/workbench/kernel_panel.h"
 
 class QComboBox;
 class QMenu;
 class QTabWidget;
+class QToolBar;
 
 namespace wattlab::ui {
 
+class Documents;
+class DocumentTabs;
+class MonitorTab;
+class RunsTab;
+class Sharing;
 class Timeline;
 
 class MainWindow : public QMainWindow {
@@ -21,18 +28,41 @@ class MainWindow : public QMainWindow {
   explicit MainWindow(telemetry::SamplerOptions sampling = {});
   ~MainWindow() override;
 
-  /// Opens a file in the panel for its language and shows that panel. Null if the user chose to
-  /// keep what the panel held.
+  /// Shows a file, opening it unless it is open. Null for a session or a log.
   Result<KernelPanel*> open(const fs::path& path);
-  /// The same, with a failure shown to the user.
+  /// The same in the background, with a failure shown to the user.
   void open_or_explain(const std::optional<fs::path>& path);
-  /// Null on the Monitor and Runs tabs.
+  /// Null unless a document is shown.
   KernelPanel* current_panel() const;
+  void show_panel(KernelPanel& panel);
   /// Shows the tab with that title, of the window or of the current panel. False if there is none.
   bool show_tab(const QString& title);
   Status save_screenshot(const fs::path& path);
 
+  Settings settings() const;
+  /// All but the documents.
+  void apply(const Settings& settings);
+
   Workspace& workspace() { return workspace_; }
+  Documents& documents() const { return *documents_; }
+  Sharing& sharing() const { return *sharing_; }
+  /// For news that is about no one document.
+  NoticeBar* notice() const { return notice_; }
+  const std::shared_ptr<telemetry::Sampler>& sampler() const { return sampler_; }
+  Timeline* timeline() const { return timeline_; }
+  MonitorTab* monitor_tab() const { return monitor_tab_; }
+  RunsTab* runs_tab() const { return runs_tab_; }
+  QMenu* session_menu() const { return session_menu_; }
+  /// Adds a button at the right end of the tool bar. An action with a menu drops it down.
+  void add_tool(QAction* action);
+  /// Adds a tab after the others and shows it. Closing it calls `close()`, then deletes the page.
+  void add_closable_tab(QWidget* page, const QString& title);
+  QWidget* current_tab() const;
+
+ signals:
+  void current_tab_changed();
+  /// The user has closed the window, having saved or given up every edit.
+  void closed();
 
  protected:
   void paintEvent(QPaintEvent* event) override;
@@ -41,39 +71,65 @@ class MainWindow : public QMainWindow {
   void dropEvent(QDropEvent* event) override;
 
  private:
-  void add_panel(KernelPanel* panel, const QString& title);
-  KernelPanel& panel_for(lab::Language language) const;
+  void lay_out();
   void connect_timeline();
+  void adopt(KernelPanel* panel);
+  void share_width(KernelPanel& panel) const;
+  DocumentTabs* current_documents() const;
+  void enter_tab();
+  void close_tab(QWidget* page);
+  void restore(const lab::Job& job);
+  void note_recent(const fs::path& path);
+  void refresh_controls();
+  void refresh_title();
+  void refresh_devices();
+
+  // In menus.cpp.
   void add_file_menu();
+  void add_new_menu(QMenu* file);
+  void fill_recent_menu(QMenu* menu);
   void add_edit_menu();
   void add_run_menu();
-  void add_view_and_help_menus();
+  void add_view_menu();
+  void add_help_menu();
   void add_tool_bar();
-  void fill_examples_menu();
-  /// An action that is enabled only while a panel is shown.
+  /// An action that is enabled only while a document is shown.
   QAction* add_panel_action(QMenu* menu, const QString& text, const QKeySequence& keys,
                             std::function<void(KernelPanel&)> act);
-  void refresh_controls();
-  void refresh_devices();
+  fs::path folder_to_browse() const;
+  void save_with(bool (*saver)(KernelPanel&), KernelPanel& panel);
 
   std::shared_ptr<telemetry::Sampler> sampler_;
   Workspace workspace_;
+  std::unique_ptr<Documents> documents_;
+  NoticeBar* notice_;
+  QSplitter* split_;
   QTabWidget* tabs_;
   Timeline* timeline_;
-  std::vector<KernelPanel*> panels_;
+  MonitorTab* monitor_tab_;
+  RunsTab* runs_tab_;
+  Sharing* sharing_ = nullptr;
   std::map<Workspace::RunId, telemetry::BandId> bands_;
+  /// Holds what no widget or action does.
+  Settings settings_;
+  std::string chosen_device_;
   bool painted_ = false;
 
   std::vector<QAction*> panel_actions_;
+  std::map<lab::Language, QAction*> new_;
   QAction* run_ = nullptr;
   QAction* sanitize_ = nullptr;
   QAction* profile_ = nullptr;
   QAction* stop_ = nullptr;
+  QAction* run_on_save_ = nullptr;
+  QAction* examples_ = nullptr;
   QAction* open_ = nullptr;
   QAction* save_ = nullptr;
-  QAction* screenshot_ = nullptr;
-  QMenu* run_modes_ = nullptr;
-  QMenu* examples_ = nullptr;
+  QAction* close_ = nullptr;
+  QAction* show_timeline_ = nullptr;
+  QMenu* new_menu_ = nullptr;
+  QMenu* session_menu_ = nullptr;
+  QToolBar* tool_bar_ = nullptr;
   QComboBox* devices_ = nullptr;
 };
 

@@ -1,20 +1,86 @@
 // The main window's menus and tool bar.
 
+#include <QActionGroup>
 #include <QApplication>
+#include <QClipboard>
 #include <QComboBox>
+#include <QInputDialog>
 #include <QMenuBar>
-#include <QMessageBox>
+#include <QTabBar>
 #include <QTabWidget>
 #include <QToolBar>
 #include <QToolButton>
 
 #include "ui/common/widgets.h"
-#include "ui/window/appearance.h"
+#include "ui/editor/find_bar.h"
+#include "ui/monitor/timeline.h"
+#include "ui/window/documents.h"
 #include "ui/window/examples.h"
 #include "ui/window/file_dialogs.h"
+#include "ui/window/focus.h"
+#include "ui/window/gallery.h"
+#include "ui/window/help.h"
 #include "ui/window/main_window.h"
+#include "ui/workbench/notice_bar.h"
+#include "ui/workbench/run_command.h"
 
 namespace wattlab::ui {
+namespace {
+
+QAction* named(const char* name, QAction* action) {
+  action->setObjectName(name);
+  return action;
+}
+
+/// The key itself is left to the widgets, each of which knows what it means there.
+void add_key_action(QMenu* menu, const QString& text, QKeySequence::StandardKey key) {
+  menu->addAction(text, QKeySequence(key), menu, [key] { send_to_focus(key); })
+      ->setShortcutContext(Qt::WidgetShortcut);
+}
+
+void go_to_line(KernelPanel& panel) {
+  CodeEditor& editor = *panel.editor();
+  bool chosen = false;
+  const int line =
+      QInputDialog::getInt(&panel, "Go to line", QString("&Line, from 1 to %1").arg(editor.lines()),
+                           editor.cursor_line(), 1, editor.lines(), 1, &chosen);
+  if (!chosen) return;
+  panel.show_text();
+  editor.go_to({line});
+}
+
+void copy_command(KernelPanel& panel) {
+  const lab::Job job = panel.make_run(panel.last_mode());
+  Result<lab::Experiment> stored = lab::load_experiment(panel.document().path());
+  const std::string via =
+      lab::is_remote(job.device) ? panel.workspace().route_to(lab::host_of(job.device)) : "";
+  const RunCommand command = command_for(job, std::move(stored).value_or(lab::Experiment{}), via);
+  QApplication::clipboard()->setText(to_qt(command.line));
+  QString caution;
+  if (panel.source_modified()) {
+    caution = "It reads the file, without your unsaved text. Save first.\n";
+  } else if (!command.exact) {
+    caution = "It lacks the arguments shown here. Save them as an experiment first.\n";
+  }
+  panel.notice()->tell("The command is copied. " + caution + to_qt(command.line),
+                       caution.isEmpty() ? Tone::accent : Tone::warning);
+}
+
+void add_theme_menu(QMenu* view) {
+  QMenu* menu = view->addMenu("T&heme");
+  auto* group = new QActionGroup(menu);
+  for (const auto& [text, theme] : {std::pair("As the &desktop", Theme::system),
+                                    {"&Light", Theme::light},
+                                    {"Dar&k", Theme::dark}}) {
+    QAction* action = menu->addAction(text, menu, [chosen = theme] { apply_theme(chosen); });
+    action->setCheckable(true);
+    group->addAction(action);
+    QObject::connect(menu, &QMenu::aboutToShow, action,
+                     [action, own = theme] { action->setChecked(current_theme() == own); });
+  }
+}
+
+}  // namespace
 
 QAction* MainWindow::add_panel_action(QMenu* menu, const QString& text, const QKeySequence& keys,
                                       std::function<void(KernelPanel&)> act) {
@@ -24,116 +90,237 @@ QAction* MainWindow::add_panel_action(QMenu* menu, const QString& text, const QK
       }));
 }
 
-void MainWindow::add_file_menu() {
-  QMenu* menu = menuBar()->addMenu("&File");
-  open_ = menu->addAction("&Open…", QKeySequence::Open, this,
-                          [this] { open_or_explain(ask_for_file(this)); });
-  open_->setIconText("Open");
-  menu->addAction("Open &model folder…", this,
-                  [this] { open_or_explain(ask_for_model_folder(this)); });
-  examples_ = menu->addMenu("&Examples");
-  connect(examples_, &QMenu::aboutToShow, this, &MainWindow::fill_examples_menu);
-  menu->addSeparator();
-  save_ = add_panel_action(menu, "&Save", QKeySequence::Save, save);
-  add_panel_action(menu, "Save source &as…", QKeySequence::SaveAs, save_source_as);
-  add_panel_action(menu, "Save e&xperiment as…", {}, save_experiment_as);
-  screenshot_ = menu->addAction("Save s&creenshot…", QKeySequence("Ctrl+Shift+P"), this, [this] {
-    if (const auto path = ask_where_to_save(this, "Save a screenshot", "wattlab.png")) {
-      succeeded(save_screenshot(*path), this, "The screenshot was not saved.");
-    }
-  });
-  screenshot_->setIconText("Screenshot");
-  menu->addSeparator();
-  menu->addAction("&Quit", QKeySequence("Ctrl+Q"), this, &QWidget::close);
+fs::path MainWindow::folder_to_browse() const {
+  const KernelPanel* panel = current_panel();
+  const bool own = panel != nullptr && !is_shipped(panel->document().path());
+  return (own ? panel->document().path() : fs::path(settings_.recent_files.value(0).toStdString()))
+      .parent_path();
 }
 
-void MainWindow::fill_examples_menu() {
-  if (!examples_->isEmpty()) return;
-  examples_->setToolTipsVisible(true);
-  for (const KernelPanel* panel : panels_) {
-    examples_->addSection(panel->objectName());
-    for (const Example& example : list_examples(panel->objectName().toLower().toStdString())) {
-      examples_
-          ->addAction(example.title, this, [this, path = example.path] { open_or_explain(path); })
-          ->setToolTip(plain_tooltip(example.sentence));
-    }
+void MainWindow::save_with(bool (*saver)(KernelPanel&), KernelPanel& panel) {
+  if (!saver(panel)) return;
+  panel.notice()->hide();
+  note_recent(panel.document().path());
+  if (run_on_save_->isChecked()) panel.run_again();
+}
+
+void MainWindow::add_file_menu() {
+  QMenu* menu = menuBar()->addMenu("&File");
+  add_new_menu(menu);
+  examples_ = menu->addAction("&Examples…", QKeySequence("Ctrl+Shift+O"), this, [this] {
+    auto* gallery = new Gallery(this);
+    gallery->setAttribute(Qt::WA_DeleteOnClose);
+    connect(gallery, &Gallery::chosen, this,
+            [this](const QString& path) { open_or_explain(path.toStdString()); });
+    gallery->open();
+  });
+  named("examples", examples_)->setIconText("Examples");
+  open_ = menu->addAction("&Open…", QKeySequence::Open, this, [this] {
+    for (const fs::path& file : ask_for_files(this, folder_to_browse())) open_or_explain(file);
+  });
+  open_->setIconText("Open");
+  menu->addAction("Open &model folder…", this,
+                  [this] { open_or_explain(ask_for_model_folder(this, folder_to_browse())); });
+  QMenu* recent = menu->addMenu("Open &recent");
+  recent->setObjectName("recent");
+  connect(recent, &QMenu::aboutToShow, this, [this, recent] { fill_recent_menu(recent); });
+
+  menu->addSeparator();
+  const auto add_saver = [&](const QString& text, const QKeySequence& keys, auto* saver) {
+    return add_panel_action(menu, text, keys, [this, saver](auto& p) { save_with(saver, p); });
+  };
+  save_ = named("save", add_saver("&Save", QKeySequence::Save, save));
+  add_saver("Save source &as…", QKeySequence("Ctrl+Shift+S"), save_source_as);
+  named("save_experiment", add_saver("Save as e&xperiment…", {}, save_experiment_as));
+  menu->addSeparator();
+  close_ = named("close", menu->addAction("&Close", QKeySequence("Ctrl+W"), this, [this] {
+    KernelPanel* panel = current_panel();
+    if (panel == nullptr) return close_tab(current_tab());
+    if (documents_->close(*panel) && current_panel() != nullptr) focus_source(*current_panel());
+  }));
+  menu->addAction("&Quit", QKeySequence("Ctrl+Q"), this, &QWidget::close);
+
+  using enum lab::Language;
+  for (const lab::Language language : {ptx, mil, mlir}) {
+    DocumentTabs& tabs = documents_->tabs_for(language);
+    tabs.offer("New", new_.at(language));
+    tabs.offer("Examples…", examples_);
+    tabs.offer("Open…", open_);
   }
+}
+
+void MainWindow::add_new_menu(QMenu* file) {
+  using enum lab::Language;
+  new_menu_ = file->addMenu("&New");
+  for (const auto& [text, language] : {std::pair("&PTX kernel", ptx),
+                                       {"&Lua kernel", lua},
+                                       {"&CUDA C++ kernel", cuda_cpp},
+                                       {"&MIL model", mil},
+                                       {"ML&IR function", mlir}}) {
+    new_[language] = new_menu_->addAction(
+        text, this, [this, chosen = language] { open_or_explain(starter_for(chosen)); });
+  }
+}
+
+void MainWindow::fill_recent_menu(QMenu* menu) {
+  menu->clear();
+  int number = 0;
+  for (const QString& file : std::as_const(settings_.recent_files)) {
+    const QString shown = fontMetrics().elidedText(file, Qt::ElideMiddle, 600).replace('&', "&&");
+    menu->addAction(QString(++number < 10 ? "&%1  " : "%1  ").arg(number) + shown, this,
+                    [this, file] { open_or_explain(file.toStdString()); });
+  }
+  menu->addSeparator();
+  menu->addAction("&Clear the list", this, [this] { settings_.recent_files.clear(); })
+      ->setEnabled(number > 0);
 }
 
 void MainWindow::add_edit_menu() {
   QMenu* menu = menuBar()->addMenu("&Edit");
-  add_panel_action(menu, "&Undo", QKeySequence::Undo, [](KernelPanel& p) { p.editor()->undo(); });
-  add_panel_action(menu, "&Redo", QKeySequence::Redo, [](KernelPanel& p) { p.editor()->redo(); });
+  add_key_action(menu, "&Undo", QKeySequence::Undo);
+  add_key_action(menu, "&Redo", QKeySequence::Redo);
+  menu->addSeparator();
+  add_key_action(menu, "Cu&t", QKeySequence::Cut);
+  add_key_action(menu, "&Copy", QKeySequence::Copy);
+  add_key_action(menu, "&Paste", QKeySequence::Paste);
+  add_key_action(menu, "Select &all", QKeySequence::SelectAll);
   menu->addSeparator();
   add_panel_action(menu, "&Find and replace…", QKeySequence::Find, &KernelPanel::find);
-  add_panel_action(menu, "&Complete\tCtrl+Space", {},
-                   [](KernelPanel& p) { p.editor()->complete(); });
+  add_panel_action(menu, "Find &next", QKeySequence("F3"),
+                   [](KernelPanel& p) { p.find_bar()->find(FindBar::Direction::forward); });
+  add_panel_action(menu, "Find pre&vious", QKeySequence("Shift+F3"),
+                   [](KernelPanel& p) { p.find_bar()->find(FindBar::Direction::backward); });
+  add_panel_action(menu, "&Go to line…", {}, go_to_line)
+      ->setShortcuts({QKeySequence("Ctrl+G"), QKeySequence("Ctrl+L")});
+  add_panel_action(menu, "Co&mplete", QKeySequence("Ctrl+Space"), [](KernelPanel& p) {
+    p.show_text();
+    p.editor()->complete();
+  })->setShortcutContext(Qt::WidgetShortcut);
 }
 
 void MainWindow::add_run_menu() {
   QMenu* menu = menuBar()->addMenu("&Run");
-  run_ = add_panel_action(menu, "&Run", {}, [](KernelPanel& p) { p.run(); });
+  run_ = named("run", add_panel_action(menu, "&Run", {}, [](KernelPanel& p) { p.run(); }));
   run_->setShortcuts({QKeySequence("F5"), QKeySequence("Ctrl+R")});
   run_->setIcon(run_icon());
   run_->setToolTip("Compile, check and measure (F5)");
-  run_->setObjectName("run");
   sanitize_ = add_panel_action(menu, "Run with the s&anitizer", QKeySequence("F6"),
                                [](KernelPanel& p) { p.run(RunMode::sanitize); });
   profile_ = add_panel_action(menu, "Run with the &profiler", QKeySequence("F7"),
                               [](KernelPanel& p) { p.run(RunMode::profile); });
-  run_modes_ = new QMenu(this);
-  run_modes_->addActions({sanitize_, profile_});
-  stop_ = menu->addAction(stop_icon(), "&Stop", QKeySequence("Shift+F5"), this, [this] {
-    for (KernelPanel* panel : panels_) panel->stop();
+  stop_ =
+      named("stop", menu->addAction(stop_icon(), "&Stop", QKeySequence("Shift+F5"), this, [this] {
+        for (KernelPanel* panel : documents_->all()) panel->stop();
+      }));
+  menu->addSeparator();
+  menu->addAction("Choose the &device", QKeySequence("Ctrl+Shift+D"), this, [this] {
+    if (!devices_->isEnabled()) return;
+    devices_->setFocus();
+    devices_->showPopup();
   });
-  stop_->setObjectName("stop");
+  run_on_save_ = named("run_on_save", menu->addAction("Run &on save"));
+  run_on_save_->setCheckable(true);
+  named("copy_command",
+        add_panel_action(menu, "&Copy the command", QKeySequence("Ctrl+Shift+C"), copy_command));
 }
 
-void MainWindow::add_view_and_help_menus() {
-  QMenu* view = menuBar()->addMenu("&View");
+void MainWindow::add_view_menu() {
+  QMenu* menu = menuBar()->addMenu("&View");
   for (int i = 0; i < tabs_->count(); ++i) {
-    view->addAction(tabs_->tabText(i), QKeySequence(QString("Ctrl+%1").arg(i + 1)), this,
-                    [this, i] { tabs_->setCurrentIndex(i); });
+    menu->addAction(tabs_->tabText(i), QKeySequence(QString("Ctrl+%1").arg(i + 1)), this,
+                    [this, i] {
+                      tabs_->setCurrentIndex(i);
+                      if (KernelPanel* panel = current_panel()) focus_source(*panel);
+                    });
   }
-  view->addSeparator();
-  view->addAction("&Light theme", this, [] { apply_theme(Theme::light); });
-  view->addAction("&Dark theme", this, [] { apply_theme(Theme::dark); });
+  menu->addSeparator();
+  const auto step_document = [this](int places) {
+    DocumentTabs* tabs = current_documents();
+    if (tabs == nullptr || tabs->current() == nullptr) {
+      return tabs_->setCurrentIndex((tabs_->currentIndex() + places + tabs_->count()) %
+                                    tabs_->count());
+    }
+    tabs->step(places);
+    focus_source(*tabs->current());
+  };
+  named("next", menu->addAction("&Next document", this, [=] {
+    step_document(1);
+  }))->setShortcuts({QKeySequence("Ctrl+Tab"), QKeySequence("Ctrl+PgDown")});
+  menu->addAction("&Previous document", this, [=] { step_document(-1); })
+      ->setShortcuts({QKeySequence("Ctrl+Shift+Tab"), QKeySequence("Ctrl+PgUp")});
+  const auto step_pane = [this](int places) {
+    const KernelPanel* panel = current_panel();
+    if (panel == nullptr) return step_focus({tabs_->tabBar(), current_tab(), timeline_}, places);
+    step_focus({tabs_->tabBar(), panel->source_tabs()->tabBar(),
+                panel->source_tabs()->currentWidget(), panel->findChild<QWidget*>("problems"),
+                panel->result_tabs()->tabBar(), panel->result_tabs()->currentWidget(), timeline_},
+               places);
+  };
+  menu->addAction("Next p&ane", QKeySequence("F8"), this, [=] { step_pane(1); });
+  menu->addAction("Pre&vious pane", QKeySequence("Shift+F8"), this, [=] { step_pane(-1); });
 
-  menuBar()->addMenu("&Help")->addAction("&About Wattlab", this, [this] {
-    QMessageBox::about(this, "About Wattlab",
-                       "Wattlab " + QApplication::applicationVersion() +
-                           "\n\nIs this kernel right, how fast is it, and what does it cost in "
-                           "joules?\n\nFree software under the GNU GPL, version 3.");
-  });
+  menu->addSeparator();
+  menu->addAction("&Larger text", this, [] { CodeEditor::set_zoom(CodeEditor::zoom() + 1); })
+      ->setShortcuts({QKeySequence("Ctrl++"), QKeySequence("Ctrl+=")});
+  menu->addAction("&Smaller text", QKeySequence("Ctrl+-"), this,
+                  [] { CodeEditor::set_zoom(CodeEditor::zoom() - 1); });
+  menu->addAction("&Usual text size", QKeySequence("Ctrl+0"), this,
+                  [] { CodeEditor::set_zoom(0); });
+  menu->addSeparator();
+  show_timeline_ = menu->addAction("&Timeline");
+  show_timeline_->setCheckable(true);
+  show_timeline_->setChecked(true);
+  connect(show_timeline_, &QAction::toggled, this, &MainWindow::refresh_controls);
+  add_theme_menu(menu);
+}
+
+void MainWindow::add_help_menu() {
+  QMenu* menu = menuBar()->addMenu("&Help");
+  named("manual",
+        menu->addAction("&Manual", QKeySequence("F1"), this, [this] { show_manual(this); }));
+  named("shortcuts", menu->addAction("&Shortcuts", QKeySequence("Ctrl+F1"), this,
+                                     [this] { show_shortcuts(this); }));
+  menu->addAction("&What a kernel can do", this, [this] { show_safety_note(this); });
+  menu->addAction("&About Wattlab", this, [this] { show_about(this); });
 }
 
 void MainWindow::add_tool_bar() {
-  QToolBar* bar = addToolBar("Tools");
-  bar->setMovable(false);
-  bar->toggleViewAction()->setVisible(false);
-  bar->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
-  bar->setIconSize({16, 16});
-  const auto button_of = [bar](QAction* action) {
-    return qobject_cast<QToolButton*>(bar->widgetForAction(action));
-  };
+  tool_bar_ = addToolBar("Tools");
+  tool_bar_->setMovable(false);
+  tool_bar_->toggleViewAction()->setVisible(false);
+  tool_bar_->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
+  tool_bar_->setIconSize({16, 16});
 
-  bar->addActions({run_, stop_});
-  button_of(run_)->setMenu(run_modes_);
-  button_of(run_)->setPopupMode(QToolButton::MenuButtonPopup);
+  for (QAction* action : {run_, stop_}) add_tool(action);
+  auto* modes = new QMenu(this);
+  modes->addActions({sanitize_, profile_});
+  auto* run_button = qobject_cast<QToolButton*>(tool_bar_->widgetForAction(run_));
+  run_button->setMenu(modes);
+  run_button->setPopupMode(QToolButton::MenuButtonPopup);
   devices_ = new QComboBox;
   devices_->setObjectName("device");
   devices_->setAccessibleName("Device");
   devices_->setSizeAdjustPolicy(QComboBox::AdjustToContents);
+  devices_->setMaximumWidth(320);
   connect(devices_, &QComboBox::activated, this, [this] {
-    current_panel()->choose_device(devices_->currentData().toString().toStdString());
+    chosen_device_ = devices_->currentData().toString().toStdString();
+    if (KernelPanel* panel = current_panel()) panel->choose_device(chosen_device_);
   });
-  bar->addWidget(devices_);
+  tool_bar_->addWidget(devices_);
+  tool_bar_->addSeparator();
+  for (QAction* action : {new_menu_->menuAction(), examples_, open_, save_}) add_tool(action);
 
   auto* gap = new QWidget;
   gap->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
-  bar->addWidget(gap);
-  bar->addActions({examples_->menuAction(), open_, save_, screenshot_});
-  button_of(examples_->menuAction())->setPopupMode(QToolButton::InstantPopup);
+  tool_bar_->addWidget(gap);
+}
+
+void MainWindow::add_tool(QAction* action) {
+  tool_bar_->addAction(action);
+  auto* button = qobject_cast<QToolButton*>(tool_bar_->widgetForAction(action));
+  if (button == nullptr) return;
+  button->setFocusPolicy(Qt::TabFocus);
+  if (action->menu() != nullptr) button->setPopupMode(QToolButton::InstantPopup);
 }
 
 }  // namespace wattlab::ui

@@ -6,6 +6,7 @@
 #include "core/base/text.h"
 #include "ui/common/theme.h"
 #include "ui/window/main_window.h"
+#include "ui/window/sharing.h"
 
 namespace wattlab::ui {
 namespace {
@@ -29,7 +30,7 @@ void let_background_work_end() {
   pass_time(100ms);
 }
 
-lab::Run run_and_wait(KernelPanel& panel) {
+lab::Run run_and_wait(KernelPanel& panel, RunMode mode) {
   QEventLoop loop;
   QObject::connect(&panel, &KernelPanel::checked, &loop, &QEventLoop::quit);
   loop.exec();
@@ -41,7 +42,7 @@ lab::Run run_and_wait(KernelPanel& panel) {
     result = run;
     loop.quit();
   });
-  panel.run();
+  panel.run(mode);
   loop.exec();
   return result;
 }
@@ -66,15 +67,20 @@ Result<std::optional<lab::Run>> take_screenshot(const ScreenshotRequest& request
   MainWindow window;
   window.setFixedSize(request.size);
   window.show();
+  QStringList titles = request.tabs.split(',', Qt::SkipEmptyParts);
+  for (QString& title : titles) title = title.trimmed();
   std::optional<lab::Run> run;
   if (request.file.empty()) {
     pass_time(2s);  // The charts need readings to show.
+  } else if (KernelPanel* panel = TRY(window.open(request.file))) {
+    const bool profiled = titles.contains("Profile", Qt::CaseInsensitive) &&
+                          lab::launches_a_grid(panel->experiment().language);
+    run = run_and_wait(*panel, profiled ? RunMode::profile : RunMode::measure);
   } else {
-    run = run_and_wait(*TRY(window.open(request.file)));
+    TRY(window.sharing().wait_until_loaded());
   }
-  for (const QString& title : request.tabs.split(',', Qt::SkipEmptyParts)) {
-    if (!window.show_tab(title.trimmed()))
-      return fail("there is no tab named '{}'", title.toStdString());
+  for (const QString& title : std::as_const(titles)) {
+    if (!window.show_tab(title)) return fail("there is no tab named '{}'", title.toStdString());
     pass_time(400ms);
   }
   let_background_work_end();

@@ -1,1 +1,3 @@
 wattlab_test(window PCH qt SOURCES window_test.cpp USES wattlab_ui_window NEEDS wattlab wattlab-jit)
+wattlab_test(documents PCH qt SOURCES documents_test.cpp USES wattlab_ui_window
+  NEEDS wattlab wattlab-jit)

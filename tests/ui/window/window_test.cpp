@@ -15,6 +15,7 @@
 #include "tests/support/kernels.h"
 #include "tests/support/support.h"
 #include "ui/window/main_window.h"
+#include "ui/workbench/kernel_document.h"
 
 using namespace wattlab;
 using namespace wattlab::testing;
@@ -158,8 +159,8 @@ class WindowTest : public QObject {
     QCOMPARE(verdict(), "✓ matches");
     QCOMPARE(shown_value(0), "81");
 
-    VERIFY_OK(panel().save_source(scratch_.path("square.mlir")));
-    VERIFY_OK(panel().save_experiment(scratch_.path("square.toml")));
+    VERIFY_OK(panel().document().save_source(scratch_.path("square.mlir")));
+    VERIFY_OK(panel().document().save_experiment(scratch_.path("square.toml")));
     VERIFY_CONTAINS(testing::wattlab({"run", scratch_.path("square.toml"), "--once"}).output,
                     "matches exactly");
   }
@@ -198,9 +199,9 @@ class WindowTest : public QObject {
 
   void a_change_on_disk_is_noticed() {
     open_ptx(stores_index);
-    QVERIFY(!panel().source_changed_on_disk());
+    QVERIFY(!panel().document().source_changed_on_disk());
     scratch_.write("k.ptx", "// from elsewhere");
-    QVERIFY(panel().source_changed_on_disk());
+    QVERIFY(panel().document().source_changed_on_disk());
   }
 
   void an_error_shows_in_the_margin_while_typing() {

@@ -1,0 +1,49 @@
+#include "ui/window/focus.h"
+
+#include <QApplication>
+#include <QKeyEvent>
+#include <QTabWidget>
+
+#include "ui/workbench/kernel_panel.h"
+
+namespace wattlab::ui {
+namespace {
+
+QWidget* first_stop(QWidget& pane) {
+  QWidgetList widgets = pane.findChildren<QWidget*>();
+  widgets.prepend(&pane);
+  const auto found = std::ranges::find_if(widgets, [&](const QWidget* widget) {
+    return (widget->focusPolicy() & Qt::TabFocus) != 0 && widget->isEnabled() &&
+           (widget == &pane || widget->isVisibleTo(&pane));
+  });
+  return found == widgets.end() ? nullptr : *found;
+}
+
+}  // namespace
+
+void focus_source(KernelPanel& panel) {
+  if (QWidget* stop = first_stop(*panel.source_tabs()->currentWidget())) stop->setFocus();
+}
+
+void step_focus(std::vector<QWidget*> panes, int places) {
+  std::erase_if(panes, [](QWidget* pane) {
+    return pane == nullptr || !pane->isVisible() || first_stop(*pane) == nullptr;
+  });
+  if (panes.empty()) return;
+  const QWidget* focused = QApplication::focusWidget();
+  const auto here = std::ranges::find_if(
+      panes, [&](const QWidget* pane) { return pane == focused || pane->isAncestorOf(focused); });
+  const auto count = std::ssize(panes);
+  const auto next = here == panes.end() ? 0 : (here - panes.begin() + places + count) % count;
+  first_stop(*panes[next])->setFocus(Qt::TabFocusReason);
+}
+
+void send_to_focus(QKeySequence::StandardKey key) {
+  QWidget* focused = QApplication::focusWidget();
+  if (focused == nullptr) return;
+  const QKeyCombination keys = QKeySequence(key)[0];
+  QKeyEvent press(QEvent::KeyPress, keys.key(), keys.keyboardModifiers());
+  QApplication::sendEvent(focused, &press);
+}
+
+}  // namespace wattlab::ui
