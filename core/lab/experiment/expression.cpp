@@ -189,7 +189,7 @@ class Evaluator {
                                                  : parse_integer<std::uint64_t>(token);
     if (integer) return Integer{*integer};
     if (const auto number = parse_double(token)) return *number;
-    return fail("{} is not a number", token);
+    return fail("{:.60} is not a number", token);
   }
 
   Result<Value> named(std::string_view name) const {
@@ -200,7 +200,7 @@ class Evaluator {
       if (const auto special = parse_double(name)) return *special;  // inf and nan
       std::vector<std::string_view> names;
       for (const auto& [known, value] : params_) names.emplace_back(known);
-      return fail("{} is not one of the [params]{}", name, did_you_mean(name, names));
+      return fail("{:.60} is not one of the [params]{}", name, did_you_mean(name, names));
     }
     if (const auto* integer = std::get_if<std::int64_t>(&param->second)) return Integer{*integer};
     if (const auto* number = std::get_if<double>(&param->second)) return *number;
@@ -213,7 +213,7 @@ class Evaluator {
     if (function == functions.end()) {
       std::vector<std::string_view> names;
       std::ranges::transform(functions, std::back_inserter(names), &Function::name);
-      return fail("{} is not a function; there are {}", name, fmt::join(names, ", "));
+      return fail("{:.60} is not a function; there are {}", name, fmt::join(names, ", "));
     }
     std::vector<Value> arguments;
     do {
