@@ -171,7 +171,16 @@ Run failed_run(Failure failure) {
 Status RunnerProcess::start_if_needed() {
   // An idle runner sends nothing, so its output is readable only once it has died.
   if (child_ && is_readable(child_->output)) child_.reset();
-  if (!child_) child_.emplace(TRY(Child::spawn(command_)));
+  if (child_) return {};
+  const fs::path program = command_.front();
+  if (std::error_code ignored;
+      program.filename() == "wattlab-jit" && !fs::exists(program, ignored)) {
+    return fail(FailureKind::unavailable,
+                "the cpu device and MLIR need wattlab-jit, which is not in {}. Install the Debian "
+                "package, or choose a card with --device",
+                program.parent_path().string());
+  }
+  child_.emplace(TRY(Child::spawn(command_)));
   return {};
 }
 

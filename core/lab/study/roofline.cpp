@@ -104,6 +104,12 @@ std::optional<Roofs> cached_roofs(const ComputeDevice& device, int threads) {
 }
 
 Result<Roofs> measure_roofs(const ComputeDevice& device, int threads, const RunJob& run_job) {
+  if (std::error_code ignored; !fs::exists(resource_folder() / "roofline", ignored)) {
+    return fail(
+        FailureKind::unavailable,
+        "the roofline's kernels are not in {}. The tarball and the Debian package have them",
+        resource_folder().string());
+  }
   Roofs roofs{.device = device.id,
               .device_name = device.name,
               .arithmetic = without_host(device.id) == "ane" ? "f16" : "f32",

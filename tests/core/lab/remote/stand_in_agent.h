@@ -1,0 +1,18 @@
+#pragma once
+
+#include "core/base/files.h"
+
+namespace wattlab::testing {
+
+/// Plays a prefix together with the agent behind it. The nth link to start takes the nth line of
+/// `folder`/nodes, or the last: "HOST CARD UUID MANNER". The manners are
+///   honest    measures each point as taking `n` seconds
+///   patient   the same, once two cards have had a job
+///   fragile   drops the link when it gets the point n=2
+///   liar      names the file `folder`/secret, and sends escape sequences and a file to save
+///   skewed    has a clock that is a year ahead, and a card that draws 100 W
+///   babbling  answers a job with text
+/// A job fails if another is running on the card with that UUID.
+int play_agent(const fs::path& folder);
+
+}  // namespace wattlab::testing
