@@ -9,6 +9,7 @@
 
 #include "ui/common/widgets.h"
 #include "ui/mil/graph_painter.h"
+#include "ui/report/picture/picture_menu.h"
 
 namespace wattlab::ui {
 namespace {
@@ -25,6 +26,7 @@ GraphCanvas::GraphCanvas() {
   setObjectName("graph");
   setAccessibleName("Model graph");
   setFrameShape(QFrame::NoFrame);
+  offer_picture(this, [this] { return drawing(); });
   for (QScrollBar* bar : {horizontalScrollBar(), verticalScrollBar()}) {
     bar->setSingleStep(24);
     connect(bar, &QScrollBar::actionTriggered, this, [this] { untouched_ = false; });
@@ -105,6 +107,9 @@ void GraphCanvas::fit() { zoom_by(fitting_zoom() / zoom_); }
 
 void GraphCanvas::select(std::optional<mil::NodeId> node) {
   selected_ = node;
+  setAccessibleDescription(node ? document_->cards[*node].title + " " +
+                                      to_qt(document_->graph.nodes[*node].name())
+                                : QString());
   viewport()->update();
   if (!node || viewport()->rect().contains(rect_of(*node))) return;
   untouched_ = false;
@@ -124,7 +129,26 @@ void GraphCanvas::paintEvent(QPaintEvent* event) {
   const QRectF visible =
       to_pixels().inverted().mapRect(QRectF(event->rect()).adjusted(-16, -16, 16, 16));
   paint_graph(painter, {*document_, visible, zoom_, selected_, matches_, palette(), font()});
+  if (!hasFocus()) return;
+  painter.resetTransform();
+  painter.setPen(tone(Tone::accent));
+  painter.setBrush(Qt::NoBrush);
+  painter.drawRect(QRectF(viewport()->rect()).adjusted(0.5, 0.5, -0.5, -0.5));
 }
+
+Drawing GraphCanvas::drawing() const {
+  if (!document_) return {};
+  return {accessibleName(), content().size().toSize(),
+          [document = document_, all = content(), colours = palette(),
+           letters = font()](QPainter& painter) {
+            painter.translate(-all.topLeft());
+            painter.fillRect(all, colours.base());
+            paint_graph(painter, {*document, all, 1, {}, {}, colours, letters});
+          }};
+}
+
+void GraphCanvas::focusInEvent(QFocusEvent* /*event*/) { viewport()->update(); }
+void GraphCanvas::focusOutEvent(QFocusEvent* /*event*/) { viewport()->update(); }
 
 void GraphCanvas::resizeEvent(QResizeEvent* /*event*/) { untouched_ ? show_start() : set_ranges(); }
 
@@ -206,7 +230,12 @@ void GraphCanvas::keyPressEvent(QKeyEvent* event) {
     case Qt::Key_Down:
     case Qt::Key_Up:
       return step(event->key() == Qt::Key_Down);
+    case Qt::Key_Home:
+    case Qt::Key_End:
+      if (!document_ || document_->cards.empty()) return;
+      return emit chosen(event->key() == Qt::Key_Home ? 0 : document_->cards.size() - 1);
     case Qt::Key_Return:
+    case Qt::Key_Enter:
       return emit activated();
     default:
       QAbstractScrollArea::keyPressEvent(event);

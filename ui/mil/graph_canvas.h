@@ -6,6 +6,8 @@
 
 namespace wattlab::ui {
 
+struct Drawing;
+
 /// A model's graph, to pan, zoom and click. It draws straight from the document, so that showing a
 /// large one makes no item for each node.
 class GraphCanvas : public QAbstractScrollArea {
@@ -29,6 +31,8 @@ class GraphCanvas : public QAbstractScrollArea {
   void fit();
   /// In the viewport's pixels.
   QRect rect_of(mil::NodeId node) const;
+  /// The whole graph at its actual size.
+  Drawing drawing() const;
 
  signals:
   void chosen(wattlab::mil::NodeId node);
@@ -37,6 +41,8 @@ class GraphCanvas : public QAbstractScrollArea {
 
  protected:
   void paintEvent(QPaintEvent* event) override;
+  void focusInEvent(QFocusEvent* event) override;
+  void focusOutEvent(QFocusEvent* event) override;
   void resizeEvent(QResizeEvent* event) override;
   void mousePressEvent(QMouseEvent* event) override;
   void mouseMoveEvent(QMouseEvent* event) override;

@@ -3,11 +3,11 @@
 #include <QBoxLayout>
 #include <QComboBox>
 #include <QEvent>
-#include <QHeaderView>
-#include <QTableView>
 
+#include "core/mil/analysis/histogram.h"
 #include "ui/common/widgets.h"
-#include "ui/mil/histogram_view.h"
+#include "ui/data/data_view.h"
+#include "ui/data/slow_work.h"
 #include "ui/mil/node_text.h"
 
 namespace wattlab::ui {
@@ -15,68 +15,49 @@ namespace {
 
 constexpr std::size_t most_choices = 64;
 
-QLabel* make_rich_label(const QString& name) {
+QLabel* make_rich_label(const QString& name, const QString& title) {
   auto* label = new QLabel;
   label->setObjectName(name);
+  label->setAccessibleDescription(title);
   label->setTextFormat(Qt::RichText);
   label->setWordWrap(true);
   label->setTextInteractionFlags(Qt::TextBrowserInteraction);
   return label;
 }
 
-struct CountedWeights {
-  mil::Histogram histogram;
-  bool compressed = false;
-};
-
 }  // namespace
 
-Inspector::Pane::Pane(const QString& title, const QString& name)
-    : widget(new QWidget), chooser(new QComboBox), histogram(new HistogramView) {
-  histogram->setObjectName(name);
-  histogram->setAccessibleName(title);
-  chooser->setAccessibleName(title);
-  chooser->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
-  auto* label = new ToneLabel(title);
-  label->setMinimumHeight(chooser->sizeHint().height());
-  auto* top = new QHBoxLayout;
-  top->setSpacing(8);
-  top->addWidget(label);
-  top->addWidget(chooser, 1);
-  auto* column = new QVBoxLayout(widget);
-  column->setContentsMargins(0, 0, 0, 0);
-  column->setSpacing(4);
-  column->addLayout(top);
-  column->addWidget(histogram);
-}
-
 Inspector::Inspector()
-    : heading_(make_rich_label("op_heading")),
-      details_(make_rich_label("op_details")),
-      weights_pane_("Weights", "weights_histogram"),
-      output_pane_("Output", "output_histogram"),
-      values_(new TensorModel),
-      values_table_(new QTableView) {
-  values_->setParent(this);
-  values_table_->setObjectName("op_values");
-  values_table_->setAccessibleName("The op's output");
-  values_table_->setModel(values_);
-  values_table_->verticalHeader()->setDefaultSectionSize(fontMetrics().height() + 6);
-  values_table_->horizontalHeader()->setDefaultSectionSize(11 *
-                                                           fontMetrics().horizontalAdvance('0'));
-  values_table_->setFixedHeight(10 * fontMetrics().height());
+    : heading_(make_rich_label("op_heading", "The selected op")),
+      details_(make_rich_label("op_details", "The op's attributes and text")),
+      chooser_(new QComboBox),
+      remark_(new ToneLabel({}, Tone::muted)),
+      data_(new DataView("op_values", DataMode::histogram)),
+      reading_(new SlowWork([this] {
+        shown_weights_ = nullptr;
+        show_tensor({}, "Cancelled. Choose the weights again to read them.");
+      })),
+      probing_(new ProgressLine([this] { emit outputs_cancelled(); })) {
+  setAccessibleName("Selected op");
+  chooser_->setObjectName("op_tensors");
+  chooser_->setAccessibleName("Output or weights");
+  chooser_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
+  remark_->setObjectName("op_remark");
+  remark_->setWordWrap(true);
+  data_->setObjectName("op_data");
+  data_->setMinimumHeight(13 * fontMetrics().height());
+  data_->setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Ignored);
 
-  auto* panes = new QHBoxLayout;
-  panes->setSpacing(18);
-  panes->addWidget(weights_pane_.widget, 1);
-  panes->addWidget(output_pane_.widget, 1);
   auto* page = new QWidget;
   auto* column = new QVBoxLayout(page);
-  column->setSpacing(8);
+  column->setSpacing(6);
   column->addWidget(heading_);
-  column->addLayout(panes);
+  column->addWidget(chooser_);
+  column->addWidget(remark_);
+  column->addWidget(reading_);
+  column->addWidget(probing_);
+  column->addWidget(data_, 1);
   column->addWidget(details_);
-  column->addWidget(values_table_);
   column->addStretch();
   setWidget(page);
   page->setBackgroundRole(QPalette::Base);
@@ -84,18 +65,20 @@ Inspector::Inspector()
   setFrameShape(QFrame::NoFrame);
 
   connect(heading_, &QLabel::linkActivated, this, &Inspector::text_requested);
-  connect(weights_pane_.chooser, &QComboBox::activated, this, &Inspector::show_chosen_weights);
-  connect(output_pane_.chooser, &QComboBox::activated, this, &Inspector::show_chosen_output);
+  connect(chooser_, &QComboBox::activated, this, [this](int index) {
+    wanted_ = index < output_entries() ? Kind::output : Kind::weights;
+    show_chosen();
+  });
   show_node(nullptr, std::nullopt);
 }
 
 void Inspector::show_node(DocumentPointer document, std::optional<mil::NodeId> node) {
   document_ = std::move(document);
   node_ = node;
+  shown_weights_ = nullptr;
   write_texts();
-  list_weights();
+  find_weights();
   show_no_output({});
-  output_pane_.widget->setVisible(node && !document_->graph.nodes[*node].values().empty());
 }
 
 void Inspector::changeEvent(QEvent* event) {
@@ -108,72 +91,101 @@ void Inspector::write_texts() {
                           : "Select an op in the graph or the table to see its attributes, its "
                             "weights and, after a run, its output.");
   details_->setText(node_ ? node_details(*document_, *node_) : QString());
+  details_->setVisible(node_.has_value());
 }
 
-void Inspector::list_weights() {
-  std::vector<mil::FoldedConstant> constants;
-  if (node_) constants = document_->graph.nodes[*node_].constants;
-  std::erase_if(constants, [](const auto& each) { return !mil::holds_weights(*each.type); });
-  std::ranges::sort(constants, std::greater(),
-                    [](const auto& each) { return each.type->element_count(); });
-  constants.resize(std::min(constants.size(), most_choices));
+void Inspector::find_weights() {
   weights_.clear();
-  weights_pane_.chooser->clear();
-  for (const mil::FoldedConstant& constant : constants) {
-    weights_.push_back(constant.operand);
-    weights_pane_.chooser->addItem(to_qt(constant.input->name) + "  " + shape_text(*constant.type));
-  }
-  weights_pane_.widget->setVisible(!weights_.empty());
-  show_chosen_weights();
-}
-
-void Inspector::show_chosen_weights() {
-  weights_pane_.counting.cancel();
-  weights_pane_.histogram->show_message("Reading…");
-  if (weights_.empty()) return;
-  weights_pane_.counting.start(
-      [document = document_, operand = weights_.at(weights_pane_.chooser->currentIndex())](
-          const std::stop_token& stop) -> Result<CountedWeights> {
-        if (stop.stop_requested()) return fail(FailureKind::cancelled, "stopped");
-        const mil::Weights weights =
-            TRY(weights_of(document->program, document->function, document->scope, *operand));
-        return CountedWeights{mil::histogram_of(weights.values), weights.compressed};
-      },
-      [view = weights_pane_.histogram](const Result<CountedWeights>& counted) {
-        if (!counted) return view->show_message(to_qt(counted.error().message()));
-        view->show_histogram(counted->histogram, counted->compressed ? "stored codes" : "");
-      });
+  if (node_) weights_ = document_->graph.nodes[*node_].constants;
+  std::erase_if(weights_, [](const auto& each) { return !mil::holds_weights(*each.type); });
+  std::ranges::sort(weights_, std::greater(),
+                    [](const auto& each) { return each.type->element_count(); });
+  weights_.resize(std::min(weights_.size(), most_choices));
 }
 
 void Inspector::show_no_output(const QString& reason) {
   outputs_.clear();
-  output_pane_.counting.cancel();
-  output_pane_.chooser->clear();
-  output_pane_.chooser->hide();
-  output_pane_.histogram->show_message(reason);
-  values_->show({});
-  values_table_->hide();
+  why_no_output_ = reason;
+  probing_->end();
+  list_tensors();
+}
+
+void Inspector::await_outputs() {
+  show_no_output({});
+  probing_->begin("Computing the output…");
 }
 
 void Inspector::show_outputs(std::vector<lab::Output> outputs) {
   std::erase_if(outputs, [](const lab::Output& output) { return !output.data; });
-  show_no_output(outputs.empty() ? "The output is too large to show." : "Reading…");
-  if (outputs.empty()) return;
   outputs_ = std::move(outputs);
-  for (const lab::Output& output : outputs_) output_pane_.chooser->addItem(to_qt(output.name));
-  output_pane_.chooser->show();
-  values_table_->show();
-  show_chosen_output();
+  why_no_output_ = "The output is too large to show.";
+  probing_->end();
+  list_tensors();
 }
 
-void Inspector::show_chosen_output() {
-  const lab::Output& output = outputs_.at(output_pane_.chooser->currentIndex());
-  values_->show(output);
-  output_pane_.counting.start(
-      [data = *output.data](const std::stop_token&) { return mil::histogram_of(data); },
-      [view = output_pane_.histogram](const mil::Histogram& counted) {
-        view->show_histogram(counted);
+int Inspector::output_entries() const {
+  if (!node_ || document_->graph.nodes[*node_].values().empty()) return 0;
+  return std::max(1, static_cast<int>(outputs_.size()));
+}
+
+void Inspector::list_tensors() {
+  chooser_->clear();
+  for (int nth = 0; nth < output_entries(); ++nth) {
+    chooser_->addItem(outputs_.empty() ? "Output"
+                                       : to_qt(fmt::format("Output: {}  {}", outputs_[nth].name,
+                                                           format_type(outputs_[nth].type,
+                                                                       outputs_[nth].shape))));
+  }
+  int weights = output_entries();
+  for (const mil::FoldedConstant& constant : weights_) {
+    if (constant.operand == shown_weights_) weights = chooser_->count();
+    chooser_->addItem("Weights: " + to_qt(constant.input->name) + "  " +
+                      shape_text(*constant.type));
+  }
+  const Kind kind = wanted_.value_or(outputs_.empty() ? Kind::weights : Kind::output);
+  chooser_->setCurrentIndex(kind == Kind::weights && !weights_.empty() ? weights : 0);
+  chooser_->setVisible(chooser_->count() > 0);
+  show_chosen();
+}
+
+void Inspector::show_chosen() {
+  const int index = chooser_->currentIndex();
+  if (index >= output_entries()) return show_weights(weights_.at(index - output_entries()));
+  reading_->stop();
+  shown_weights_ = nullptr;
+  if (index < 0) return show_tensor({}, {});
+  outputs_.empty() ? show_tensor({}, why_no_output_) : show_tensor(outputs_.at(index), {});
+}
+
+void Inspector::show_weights(const mil::FoldedConstant& constant) {
+  if (std::exchange(shown_weights_, constant.operand) == constant.operand) return;
+  show_tensor({}, {});
+  reading_->start(
+      "Reading the weights…",
+      [document = document_,
+       operand = constant.operand](const Watch& watch) -> Result<mil::Weights> {
+        if (watch.stop.stop_requested()) return fail(FailureKind::cancelled, "stopped");
+        return weights_of(document->program, document->function, document->scope, *operand);
+      },
+      [this, name = constant.input->name](const Result<mil::Weights>& weights) {
+        if (!weights) return show_tensor({}, to_qt(weights.error().message()));
+        const Tensor& values = weights->values;
+        show_tensor(
+            lab::Output{
+                .name = name, .type = values.type(), .shape = values.shape(), .data = values},
+            weights->compressed ? "These are the stored codes, not expanded." : "");
       });
+}
+
+void Inspector::show_tensor(std::optional<lab::Output> tensor, const QString& remark) {
+  remark_->setText(remark);
+  remark_->setVisible(!remark.isEmpty());
+  // While values are on their way, their room is kept so that the text below stays still.
+  QSizePolicy policy = data_->sizePolicy();
+  policy.setRetainSizeWhenHidden(remark.isEmpty() && chooser_->count() > 0);
+  data_->setSizePolicy(policy);
+  data_->setVisible(tensor.has_value());
+  data_->show_output(tensor ? std::move(*tensor) : lab::Output{});
 }
 
 }  // namespace wattlab::ui

@@ -2,17 +2,18 @@
 
 #include <QScrollArea>
 
-#include "ui/common/jobs.h"
+#include "core/lab/run.h"
 #include "ui/mil/document.h"
-#include "ui/workbench/tensor_model.h"
 
 class QComboBox;
 class QLabel;
-class QTableView;
 
 namespace wattlab::ui {
 
-class HistogramView;
+class DataView;
+class ProgressLine;
+class SlowWork;
+class ToneLabel;
 
 /// The Op tab: all that is known about the selected node.
 class Inspector : public QScrollArea {
@@ -26,40 +27,46 @@ class Inspector : public QScrollArea {
   void show_outputs(std::vector<lab::Output> outputs);
   /// Says why there is no output to show.
   void show_no_output(const QString& reason);
+  /// Says that the output is on its way, and offers to cancel that.
+  void await_outputs();
 
  signals:
   /// The user wants to see the node in the text.
   void text_requested();
+  void outputs_cancelled();
 
  protected:
   void changeEvent(QEvent* event) override;
 
  private:
-  /// A histogram, under a chooser of the tensor that it shows.
-  struct Pane {
-    Pane(const QString& title, const QString& name);
-    QWidget* widget;
-    QComboBox* chooser;
-    HistogramView* histogram;
-    Background counting;
-  };
+  enum class Kind { output, weights };
 
   void write_texts();
-  void list_weights();
-  void show_chosen_weights();
-  void show_chosen_output();
+  void find_weights();
+  /// Outputs, or one entry for the lack of them, and then weights.
+  void list_tensors();
+  int output_entries() const;
+  void show_chosen();
+  void show_weights(const mil::FoldedConstant& constant);
+  /// The remark goes beside a tensor, or in place of one.
+  void show_tensor(std::optional<lab::Output> tensor, const QString& remark);
 
   DocumentPointer document_;
   std::optional<mil::NodeId> node_;
-  std::vector<const mil::Operand*> weights_;
+  std::vector<mil::FoldedConstant> weights_;
   std::vector<lab::Output> outputs_;
+  QString why_no_output_;
+  /// What the user last chose, which other nodes then open on.
+  std::optional<Kind> wanted_;
+  const mil::Operand* shown_weights_ = nullptr;
 
   QLabel* heading_;
   QLabel* details_;
-  Pane weights_pane_;
-  Pane output_pane_;
-  TensorModel* values_;
-  QTableView* values_table_;
+  QComboBox* chooser_;
+  ToneLabel* remark_;
+  DataView* data_;
+  SlowWork* reading_;
+  ProgressLine* probing_;
 };
 
 }  // namespace wattlab::ui

@@ -3,9 +3,9 @@
 #include <QAction>
 #include <QSplitter>
 #include <QTabWidget>
-#include <QThreadPool>
 
 #include "ui/common/theme.h"
+#include "ui/data/slow_work.h"
 #include "ui/mil/graph_view.h"
 #include "ui/mil/inspector.h"
 #include "ui/mil/op_table.h"
@@ -18,7 +18,12 @@ MilPanel::MilPanel(Workspace& workspace)
       graph_(new GraphView),
       table_(new OpTable),
       inspector_(new Inspector),
+      loading_(new SlowWork([this] {
+        request_.reset();
+        graph_->show_message("Drawing the graph was cancelled. It starts again at the next edit.");
+      })),
       probe_(*workspace.lab()) {
+  graph_->layout()->addWidget(loading_);
   source_tabs()->insertTab(0, graph_, "Graph");
   source_tabs()->insertTab(1, table_, "Ops");
   source_tabs()->setCurrentWidget(graph_);
@@ -40,6 +45,7 @@ MilPanel::MilPanel(Workspace& workspace)
   connect(inspector_, &Inspector::text_requested, this, &MilPanel::go_to_text);
   connect(editor(), &CodeEditor::cursor_line_changed, this, &MilPanel::follow_cursor);
   connect(result_tabs(), &QTabWidget::currentChanged, this, &MilPanel::show_output);
+  connect(inspector_, &Inspector::outputs_cancelled, &probe_, &OutputProbe::stop);
   connect(&probe_, &OutputProbe::answered, this, &MilPanel::show_output);
   connect(this, &KernelPanel::busy_changed, this, [this](bool running) {
     if (running) {
@@ -53,6 +59,14 @@ MilPanel::MilPanel(Workspace& workspace)
   });
 }
 
+MilPanel::~MilPanel() {
+  // The frame and its tabs outlive these members, and may signal as they go.
+  disconnect(this);
+  result_tabs()->disconnect(this);
+  editor()->disconnect(this);
+  table_->disconnect(this);
+}
+
 void MilPanel::showEvent(QShowEvent* event) {
   KernelPanel::showEvent(event);
   reload();
@@ -60,7 +74,7 @@ void MilPanel::showEvent(QShowEvent* event) {
 
 void MilPanel::start_over() {
   request_.reset();
-  loading_.cancel();
+  loading_->stop();
   probe_.forget();
   show_document(nullptr);
   graph_->show_message("Reading the model…");
@@ -86,9 +100,12 @@ void MilPanel::reload() {
   request_ = request;
   // With no text, the stored model would be read in place of what the user has just cleared.
   if (request.source.text.empty() && source_modified()) request.source.text = "\n";
-  loading_.start([request = std::move(request), size = graph_->canvas()->text_size()](
-                     const std::stop_token& stop) { return load_document(request, size, stop); },
-                 [this](Result<DocumentPointer> loaded) { show_loaded(std::move(loaded)); });
+  loading_->start(
+      "Drawing the graph…",
+      [request = std::move(request), size = graph_->canvas()->text_size()](const Watch& watch) {
+        return load_document(request, size, watch.stop);
+      },
+      [this](Result<DocumentPointer> loaded) { show_loaded(std::move(loaded)); });
 }
 
 void MilPanel::show_loaded(Result<DocumentPointer> loaded) {
@@ -119,8 +136,7 @@ void MilPanel::show_document(DocumentPointer document) {
                         old && document_ && old->function.name == document_->function.name);
   table_->show_document(document_);
   select(same);
-  // Freeing a large model takes longer than a frame.
-  if (old) QThreadPool::globalInstance()->start([old = std::move(old)]() mutable { old.reset(); });
+  if (old) free_in_background(std::move(old));
 }
 
 void MilPanel::choose(mil::NodeId node) {
@@ -148,9 +164,8 @@ void MilPanel::follow_cursor(int line) {
 
 void MilPanel::go_to_text() {
   if (!selected_) return;
-  source_tabs()->setCurrentWidget(editor_splitter()->parentWidget());
+  show_text();
   editor()->go_to(document_->graph.nodes[*selected_].position);
-  editor()->setFocus();
 }
 
 void MilPanel::show_output() {
@@ -164,7 +179,7 @@ void MilPanel::show_output() {
     if (names.size() < most_watched) names.push_back(value.name);
   }
   auto outputs = probe_.get(names);
-  if (!outputs) return inspector_->show_no_output("Computing…");
+  if (!outputs) return inspector_->await_outputs();
   if (!*outputs) return inspector_->show_no_output(to_qt(outputs->error().message()));
   inspector_->show_outputs(std::move(**outputs));
 }

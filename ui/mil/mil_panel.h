@@ -11,6 +11,7 @@ namespace wattlab::ui {
 class GraphView;
 class Inspector;
 class OpTable;
+class SlowWork;
 
 /// Adds to the shared frame a model's graph, its table of ops, and a view of the selected op.
 class MilPanel : public KernelPanel {
@@ -18,6 +19,7 @@ class MilPanel : public KernelPanel {
 
  public:
   explicit MilPanel(Workspace& workspace);
+  ~MilPanel() override;
 
   /// Null until the model has been read.
   const DocumentPointer& document() const { return document_; }
@@ -51,7 +53,7 @@ class MilPanel : public KernelPanel {
   /// What the graph is, or is being, made from.
   std::optional<DocumentRequest> request_;
   QTimer typing_pause_;
-  Background loading_;
+  SlowWork* loading_;
   OutputProbe probe_;
   bool edited_since_run_ = false;
 };

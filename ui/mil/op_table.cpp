@@ -148,6 +148,7 @@ OpTable::OpTable() : model_(new OpModel), table_(new QTableView), totals_(new To
   table_->setItemDelegate(new ShareDelegate(this));
   table_->setFrameShape(QFrame::NoFrame);
   table_->setShowGrid(false);
+  table_->setTabKeyNavigation(false);
   table_->setWordWrap(false);
   table_->setTextElideMode(Qt::ElideMiddle);
   table_->setAlternatingRowColors(true);

@@ -58,6 +58,9 @@ void OutputProbe::keep(const lab::Run& run) {
   failure_ = Failure{.diagnostics = run.report.diagnostics};
   if (!has_errors(failure_->diagnostics)) failure_ = fail("The run did not give it.").value();
   emit answered();
+  // Asking again tries again.
+  if (run.status == lab::RunStatus::cancelled && job_ && !tracker_.busy())
+    job_->options.watched.clear();
 }
 
 }  // namespace wattlab::ui

@@ -17,6 +17,8 @@ class OutputProbe : public QObject {
   /// Starts afresh from a run. Only one that gave outputs can be probed.
   void remember(const lab::Job& job, const lab::Run& run);
   void forget();
+  /// Ends the launch that is under way, which then counts as failed.
+  void stop() { tracker_.stop(); }
   bool has_run() const { return job_.has_value(); }
 
   /// The values if they are known, or why they cannot be. Otherwise it goes to get them, and emits

@@ -6,6 +6,7 @@
 #include <QTabWidget>
 
 #include "ui/common/widgets.h"
+#include "ui/data/slow_work.h"
 #include "ui/mlir/pass_view.h"
 
 namespace wattlab::ui {
@@ -14,14 +15,15 @@ MlirPanel::MlirPanel(Workspace& workspace)
     : KernelPanel(workspace), pipeline_(new QLineEdit), level_(new QComboBox) {
   pipeline_->setObjectName("pipeline");
   pipeline_->setAccessibleName("Pass pipeline");
-  pipeline_->setPlaceholderText("Default pipeline, or type your own: cse, canonicalize");
+  pipeline_->setPlaceholderText("Default, or your own: cse, canonicalize");
   pipeline_->setToolTip(
       "Your passes run first, in place of the tuning. The plain lowering follows.");
   level_->setObjectName("level");
   level_->setAccessibleName("Optimization level");
   level_->addItems({"-O0 unoptimized", "-O1 plain loops", "-O2 tuned", "-O3 tuned"});
 
-  auto* passes = new PassView;
+  auto* comparing = new SlowWork;
+  auto* passes = new PassView(*comparing);
   auto* bar = new QHBoxLayout;
   bar->addWidget(pipeline_, 1);
   bar->addWidget(level_);
@@ -29,6 +31,7 @@ MlirPanel::MlirPanel(Workspace& workspace)
   auto* column = new QVBoxLayout(page);
   column->addLayout(bar);
   column->addWidget(passes, 1);
+  column->addWidget(comparing);
   result_tabs()->addTab(page, "Passes");
   show_settings();
 

@@ -9,6 +9,7 @@
 
 #include "core/lab/front_end/mlir/ir_diff.h"
 #include "ui/common/widgets.h"
+#include "ui/data/slow_work.h"
 #include "ui/editor/code_editor.h"
 
 namespace wattlab::ui {
@@ -35,10 +36,11 @@ std::vector<Listing> failed_pass_of(const Report& report) {
 
 }  // namespace
 
-PassView::PassView()
+PassView::PassView(SlowWork& comparing)
     : list_(new QTreeWidget),
       show_difference_(new QCheckBox("Show the difference from the pass before")),
-      code_(new CodeEditor(Syntax::mlir)) {
+      code_(new CodeEditor(Syntax::mlir)),
+      comparing_(comparing) {
   list_->setObjectName("passes");
   list_->setAccessibleName("Passes");
   list_->setHeaderLabels({"Pass", "Lines", "Time"});
@@ -49,6 +51,7 @@ PassView::PassView()
   list_->header()->setSectionResizeMode(name_column, QHeaderView::Stretch);
   show_difference_->setChecked(true);
   code_->setObjectName("pass_ir");
+  code_->setAccessibleName("The program after the pass");
   code_->setReadOnly(true);
   code_->setFrameShape(QFrame::StyledPanel);
   code_->markerDefine(QsciScintilla::Background, removed_mark);
@@ -75,7 +78,7 @@ void PassView::show_report(const Report& report) {
   pending_ = failed_pass_of(report);
   std::ranges::copy_if(report.listings, std::back_inserter(pending_),
                        [](const Listing& listing) { return listing.pass_time.has_value(); });
-  comparing_.cancel();
+  comparing_.stop();
   if (pending_.empty()) list({});
   if (isVisible()) compare_pending();
 }
@@ -91,18 +94,26 @@ void PassView::apply_theme() {
   const QColor paper = QApplication::palette().color(QPalette::Base);
   code_->setMarkerBackgroundColor(blend(paper, tone(Tone::bad), 0.18), removed_mark);
   code_->setMarkerBackgroundColor(blend(paper, tone(Tone::good), 0.18), added_mark);
+  for (int row = 1; row < list_->topLevelItemCount(); ++row) {
+    QTreeWidgetItem* pass = list_->topLevelItem(row);
+    if (pass->text(lines_column).isEmpty()) pass->setForeground(name_column, tone(Tone::muted));
+  }
 }
 
 void PassView::compare_pending() {
   if (pending_.empty()) return;
-  comparing_.start([listings = std::exchange(pending_, {})](
-                       const std::stop_token&) { return compare(listings); },
-                   [this](std::vector<Pass> passes) { list(std::move(passes)); });
+  comparing_.start(
+      "Comparing the passes…",
+      [listings = std::exchange(pending_, {})](const Watch& watch) {
+        return compare(listings, watch);
+      },
+      [this](std::vector<Pass> passes) { list(std::move(passes)); });
 }
 
-std::vector<PassView::Pass> PassView::compare(std::vector<Listing> listings) {
+std::vector<PassView::Pass> PassView::compare(std::vector<Listing> listings, const Watch& watch) {
   std::vector<Pass> passes(listings.size());
   for (std::size_t i = 0; i < listings.size(); ++i) {
+    if (!watch.goes_on(i, listings.size())) return {};
     Pass& pass = passes[i];
     int number = 0;
     for (const auto& [change, text] :
@@ -133,9 +144,9 @@ void PassView::list(std::vector<Pass> passes) {
                 time && &pass != &passes_.front() ? to_qt(to_string(*time)) : ""});
     row->setTextAlignment(lines_column, Qt::AlignRight | Qt::AlignVCenter);
     row->setTextAlignment(time_column, Qt::AlignRight | Qt::AlignVCenter);
-    if (!changed && &pass != &passes_.front()) row->setForeground(name_column, tone(Tone::muted));
     if (chosen == nullptr && (before.isEmpty() ? changed : row->text(0) == before)) chosen = row;
   }
+  apply_theme();
   setCurrentIndex(passes_.empty() ? 0 : 1);
   list_->setCurrentItem(chosen != nullptr ? chosen : list_->topLevelItem(0));
 }

@@ -4,19 +4,24 @@
 #include <vector>
 
 #include "core/kernel/report.h"
-#include "ui/common/jobs.h"
 
 class QCheckBox;
 class QTreeWidget;
 
+namespace wattlab {
+struct Watch;
+}
+
 namespace wattlab::ui {
 
 class CodeEditor;
+class SlowWork;
 
 /// Lists the passes of a compile with their times, and shows what the chosen one changed.
 class PassView : public QStackedWidget {
  public:
-  PassView();
+  /// `comparing` is shown elsewhere, since it must be seen over either page.
+  explicit PassView(SlowWork& comparing);
 
   /// Takes the listings that have a pass's time, and the IR that a failed pass left.
   void show_report(const Report& report);
@@ -34,7 +39,7 @@ class PassView : public QStackedWidget {
     std::vector<int> added;
   };
 
-  static std::vector<Pass> compare(std::vector<Listing> listings);
+  static std::vector<Pass> compare(std::vector<Listing> listings, const Watch& watch);
   void compare_pending();
   void list(std::vector<Pass> passes);
   void show_chosen();
@@ -46,7 +51,7 @@ class PassView : public QStackedWidget {
   /// Comparing waits until the view is seen.
   std::vector<Listing> pending_;
   std::vector<Pass> passes_;
-  Background comparing_;
+  SlowWork& comparing_;
 };
 
 }  // namespace wattlab::ui

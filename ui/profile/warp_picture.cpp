@@ -9,6 +9,7 @@
 
 #include "core/base/text.h"
 #include "ui/common/theme.h"
+#include "ui/report/picture/picture_menu.h"
 
 namespace wattlab::ui {
 namespace {
@@ -25,6 +26,8 @@ constexpr double margin = 4;
 
 WarpPicture::WarpPicture() {
   setFixedHeight(fontMetrics().height() + 88);
+  setAccessibleName("Addresses of a warp");
+  offer_picture(this);
   show_line({});
 }
 
@@ -41,7 +44,9 @@ void WarpPicture::show_line(const LineProfile& line) {
   } else {
     lay_out_sectors();
   }
-  setAccessibleName(caption_);
+  chosen_lane_.reset();
+  setAccessibleDescription(caption_);
+  setToolTip(caption_);
   update();
 }
 
@@ -107,7 +112,13 @@ void WarpPicture::paintEvent(QPaintEvent* /*event*/) {
   painter.setPen(targets_.empty() ? tone(Tone::muted) : ink);
   painter.drawText(rect().adjusted(margin, 0, 0, 0),
                    targets_.empty() ? Qt::AlignCenter : Qt::AlignTop,
-                   fontMetrics().elidedText(caption_, Qt::ElideRight, width() - 2 * margin));
+                   fontMetrics().elidedText(chosen_lane_ ? describe_lane(*chosen_lane_) : caption_,
+                                            Qt::ElideRight, width() - 2 * margin));
+  if (hasFocus()) {
+    painter.setPen(tone(Tone::accent));
+    painter.drawRect(chosen_lane_ ? lane_box(*chosen_lane_).adjusted(-1, -1, 1, 1)
+                                  : QRectF(rect()).adjusted(0.5, 0.5, -0.5, -0.5));
+  }
   if (targets_.empty()) return;
 
   painter.setPen(tone(Tone::muted));
@@ -148,19 +159,37 @@ void WarpPicture::paintEvent(QPaintEvent* /*event*/) {
   }
 }
 
+QString WarpPicture::describe_lane(int lane) const {
+  const std::int64_t address = line_.lane_addresses[lane];
+  return to_qt(address < 0 ? fmt::format("Lane {} is inactive", lane)
+                           : fmt::format("Lane {}: {} at offset {}", lane,
+                                         counted(line_.lane_bytes, "byte"), address));
+}
+
 bool WarpPicture::event(QEvent* event) {
   if (event->type() != QEvent::ToolTip || targets_.empty()) return QWidget::event(event);
   const auto* help = static_cast<QHelpEvent*>(event);
   for (int lane = 0; lane < lane_count; ++lane) {
     if (!lane_box(lane).contains(help->pos())) continue;
-    const std::int64_t address = line_.lane_addresses[lane];
-    QToolTip::showText(
-        help->globalPos(),
-        to_qt(address < 0 ? fmt::format("Lane {} is inactive", lane)
-                          : fmt::format("Lane {}: {} at offset {}", lane,
-                                        counted(line_.lane_bytes, "byte"), address)));
+    QToolTip::showText(help->globalPos(), describe_lane(lane));
+    return true;
   }
-  return true;
+  return QWidget::event(event);
+}
+
+void WarpPicture::keyPressEvent(QKeyEvent* event) {
+  const bool right = event->key() == Qt::Key_Right;
+  if (targets_.empty() || (!right && event->key() != Qt::Key_Left))
+    return QWidget::keyPressEvent(event);
+  chosen_lane_ = std::clamp(chosen_lane_.value_or(-1) + (right ? 1 : -1), 0, lane_count - 1);
+  setAccessibleDescription(describe_lane(*chosen_lane_));
+  update();
+}
+
+void WarpPicture::focusOutEvent(QFocusEvent* event) {
+  chosen_lane_.reset();
+  setAccessibleDescription(caption_);
+  QWidget::focusOutEvent(event);
 }
 
 }  // namespace wattlab::ui

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <QWidget>
+#include <optional>
 #include <vector>
 
 #include "core/kernel/report.h"
@@ -19,6 +20,8 @@ class WarpPicture : public QWidget {
  protected:
   void paintEvent(QPaintEvent* event) override;
   bool event(QEvent* event) override;
+  void keyPressEvent(QKeyEvent* event) override;
+  void focusOutEvent(QFocusEvent* event) override;
 
  private:
   /// A bank, or a sector that is touched.
@@ -31,6 +34,7 @@ class WarpPicture : public QWidget {
 
   void lay_out_banks();
   void lay_out_sectors();
+  QString describe_lane(int lane) const;
   QRectF lane_box(int lane) const;
   QRectF target_box(int target) const;
 
@@ -39,6 +43,8 @@ class WarpPicture : public QWidget {
   std::vector<Target> targets_;
   /// By lane; -1 for an inactive one.
   std::vector<int> target_of_;
+  /// The lane that the arrow keys have reached.
+  std::optional<int> chosen_lane_;
 };
 
 }  // namespace wattlab::ui

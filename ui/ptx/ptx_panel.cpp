@@ -6,6 +6,7 @@
 
 #include "core/lab/experiment/substitution.h"
 #include "core/lab/front_end/cuda_cpp/compile.h"
+#include "ui/data/slow_work.h"
 #include "ui/ptx/assistance.h"
 #include "ui/ptx/live_ptx.h"
 #include "ui/ptx/stream_map.h"
@@ -38,7 +39,13 @@ PtxPanel::PtxPanel(Workspace& workspace)
       stream_map_(new StreamMap),
       streams_page_(new QScrollArea),
       tests_(new TestList),
-      run_tests_(new QAction("Run tests", this)) {
+      run_tests_(new QAction("Run tests", this)),
+      previews_(new SlowWork([this] {
+        compiling_ = false;
+        live_ptx_->show_preview({.diagnostics = {{{}, Severity::error, "Cancelled."}}});
+      })) {
+  live_ptx_->layout()->addWidget(previews_);
+  streams_page_->setFocusPolicy(Qt::NoFocus);
   streams_page_->setWidget(stream_map_);
   streams_page_->setWidgetResizable(true);
   streams_page_->setFrameShape(QFrame::NoFrame);
@@ -66,8 +73,18 @@ PtxPanel::PtxPanel(Workspace& workspace)
   connect(&preview_timer_, &QTimer::timeout, this, &PtxPanel::start_preview);
   connect(editor(), &CodeEditor::cursor_line_changed, stream_map_, &StreamMap::set_current_line);
   connect(stream_map_, &StreamMap::line_chosen, this, &PtxPanel::go_to_line);
+  connect(stream_map_, &StreamMap::reached, streams_page_, [this](const QRect& area) {
+    streams_page_->ensureVisible(area.center().x(), area.center().y());
+  });
   connect(tests_, &TestList::line_chosen, this, &PtxPanel::go_to_line);
   adopt_source();
+}
+
+PtxPanel::~PtxPanel() {
+  // The frame and its editor outlive these members.
+  disconnect(this);
+  editor()->set_completer({});
+  editor()->set_helper({});
 }
 
 void PtxPanel::set_tab_visible(QWidget* tab, bool visible) {
@@ -81,7 +98,7 @@ void PtxPanel::go_to_line(int line) {
 }
 
 void PtxPanel::adopt_source() {
-  previews_.cancel();
+  previews_->stop();
   preview_timer_.stop();
   compiling_ = false;
   previewed_input_.reset();
@@ -124,10 +141,11 @@ void PtxPanel::start_preview() {
   }
   compiling_ = !is_lua();
   previewed_input_.emplace(editor()->code(), experiment().params);
-  previews_.start(
-      [lua = is_lua(), source = source(),
-       params = experiment().params](const std::stop_token& stop) {
-        return lua ? lab::preview_lua(source, params, stop) : preview_cuda_cpp(source, params);
+  previews_->start(
+      "Making the PTX…",
+      [lua = is_lua(), source = source(), params = experiment().params](const Watch& watch) {
+        return lua ? lab::preview_lua(source, params, watch.stop)
+                   : preview_cuda_cpp(source, params);
       },
       [this](lab::Preview preview) { show_preview(std::move(preview)); });
 }

@@ -11,6 +11,7 @@ class QScrollArea;
 namespace wattlab::ui {
 
 class LivePtx;
+class SlowWork;
 class StreamMap;
 class TestList;
 
@@ -20,6 +21,7 @@ class PtxPanel : public KernelPanel {
 
  public:
   explicit PtxPanel(Workspace& workspace);
+  ~PtxPanel() override;
 
  signals:
   /// The PTX of the latest edit is shown, or why there is none.
@@ -51,7 +53,7 @@ class PtxPanel : public KernelPanel {
   bool compiling_ = false;
   /// The tab that a run put in front of the PTX, until the next edit.
   QWidget* output_in_front_ = nullptr;
-  Background previews_;
+  SlowWork* previews_;
 };
 
 }  // namespace wattlab::ui

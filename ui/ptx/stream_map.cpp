@@ -7,6 +7,7 @@
 #include "core/base/text.h"
 #include "core/ptx/dsl/spelling.h"
 #include "ui/common/widgets.h"
+#include "ui/report/picture/picture_menu.h"
 
 namespace wattlab::ui {
 namespace {
@@ -43,6 +44,13 @@ QString title_of(const lab::StreamLayout& stream) {
   return to_qt(title);
 }
 
+QString describe(const StreamMap::Box& box) {
+  const ptx::dsl::StreamField& field = box.field;
+  return to_qt(fmt::format("{}\n.{} at byte {}, from line {}\n", field.expression,
+                           to_string(field.type), field.offset, field.line)) +
+         box.values.join(", ");
+}
+
 }  // namespace
 
 StreamMap::StreamMap() {
@@ -50,6 +58,7 @@ StreamMap::StreamMap() {
   setAccessibleName("Layout of the streams");
   setBackgroundRole(QPalette::Base);
   setAutoFillBackground(true);
+  offer_picture(this);
 }
 
 int StreamMap::header_height() const { return 2 * fontMetrics().height() + gap + 4; }
@@ -70,6 +79,7 @@ QRect StreamMap::area_of(int top, std::size_t offset, std::size_t size) const {
 
 void StreamMap::show_streams(std::vector<lab::StreamLayout> streams) {
   streams_ = std::move(streams);
+  reached_.reset();
   int height = 0;
   for (const lab::StreamLayout& stream : streams_) height += height_of(stream);
   setMinimumHeight(std::min(height, QWIDGETSIZE_MAX));
@@ -102,14 +112,43 @@ bool StreamMap::event(QEvent* event) {
     QToolTip::hideText();
     return true;
   }
-  const auto& [area, field, values] = boxes.front();
-  const std::string text = fmt::format("{}\n.{} at byte {}, from line {}\n", field.expression,
-                                       to_string(field.type), field.offset, field.line);
-  QToolTip::showText(help->globalPos(), plain_tooltip(to_qt(text) + values.join(", ")), this, area);
+  QToolTip::showText(help->globalPos(), plain_tooltip(describe(boxes.front())), this,
+                     boxes.front().area);
   return true;
 }
 
+std::optional<StreamMap::Box> StreamMap::nth_box(std::size_t nth) const {
+  int top = 0;
+  for (const lab::StreamLayout& stream : streams_) {
+    if (nth < stream.fields.size()) {
+      const auto& field = stream.fields[nth];
+      return Box{area_of(top, field.offset, size_of(field.type)), field, values_of(stream, field)};
+    }
+    nth -= stream.fields.size();
+    top += height_of(stream);
+  }
+  return std::nullopt;
+}
+
+void StreamMap::keyPressEvent(QKeyEvent* event) {
+  const int key = event->key();
+  if (key == Qt::Key_Return || key == Qt::Key_Enter) {
+    if (const auto box = nth_box(reached_.value_or(0))) emit line_chosen(box->field.line);
+    return;
+  }
+  if (key != Qt::Key_Left && key != Qt::Key_Right) return QWidget::keyPressEvent(event);
+  const std::size_t next = !reached_ ? 0 : (key == Qt::Key_Right ? *reached_ + 1 : *reached_ - 1);
+  const std::optional<Box> box = nth_box(next);
+  if (!box) return;
+  reached_ = next;
+  emit reached(box->area);
+  setAccessibleDescription(describe(*box));
+  QToolTip::showText(mapToGlobal(box->area.bottomLeft()), plain_tooltip(describe(*box)), this);
+  update();
+}
+
 void StreamMap::mousePressEvent(QMouseEvent* event) {
+  if (event->button() != Qt::LeftButton) return;
   const auto boxes = boxes_in(QRect(event->pos(), QSize(1, 1)));
   if (!boxes.empty()) emit line_chosen(boxes.front().field.line);
 }
@@ -168,6 +207,11 @@ void StreamMap::paintEvent(QPaintEvent* event) {
     top += height_of(stream);
   }
   for (const Box& box : boxes_in(event->rect())) paint_box(painter, box);
+  if (const auto box = nth_box(reached_.value_or(0)); box && hasFocus()) {
+    painter.setPen(QPen(palette().color(QPalette::Text), 1, Qt::DashLine));
+    painter.setBrush(Qt::NoBrush);
+    painter.drawRect(QRectF(box->area).adjusted(3.5, 3.5, -3.5, -3.5));
+  }
 }
 
 }  // namespace wattlab::ui

@@ -29,9 +29,12 @@ class StreamMap : public QWidget {
 
  signals:
   void line_chosen(int line);
+  /// The arrow keys have reached a box, which should be scrolled into view.
+  void reached(const QRect& area);
 
  protected:
   bool event(QEvent* event) override;
+  void keyPressEvent(QKeyEvent* event) override;
   void mousePressEvent(QMouseEvent* event) override;
   void paintEvent(QPaintEvent* event) override;
 
@@ -41,12 +44,15 @@ class StreamMap : public QWidget {
   int height_of(const lab::StreamLayout& stream) const;
   /// Of bytes within one row, where the stream's drawing starts at `top`.
   QRect area_of(int top, std::size_t offset, std::size_t size) const;
+  std::optional<Box> nth_box(std::size_t nth) const;
   void paint_frame(QPainter& painter, const lab::StreamLayout& stream, int top,
                    const QRect& dirty) const;
   void paint_box(QPainter& painter, const Box& box) const;
 
   std::vector<lab::StreamLayout> streams_;
   int current_line_ = 0;
+  /// Among all boxes.
+  std::optional<std::size_t> reached_;
 };
 
 }  // namespace wattlab::ui

@@ -2,13 +2,12 @@
 
 #include <QBoxLayout>
 #include <QComboBox>
-#include <QHeaderView>
 #include <QPlainTextEdit>
-#include <QTableView>
 
 #include "core/lab/run_text.h"
 #include "ui/common/widgets.h"
-#include "ui/workbench/picture.h"
+#include "ui/data/data_view.h"
+#include "ui/data/slow_work.h"
 
 namespace wattlab::ui {
 namespace {
@@ -29,101 +28,84 @@ int interest(const lab::Output& output) {
 OutputView::OutputView()
     : values_(new QWidget),
       chooser_(new QComboBox),
-      view_chooser_(new QComboBox),
       check_(new ToneLabel),
-      table_(new QTableView),
-      picture_(new PictureView),
+      data_(new DataView("values", DataMode::table)),
       printed_(new QPlainTextEdit) {
-  chooser_->setAccessibleName("Output");
+  chooser_->setObjectName("outputs");
+  chooser_->setAccessibleName("Buffer or result");
   chooser_->setSizeAdjustPolicy(QComboBox::AdjustToContents);
-  view_chooser_->setAccessibleName("Shown as");
-  view_chooser_->addItems({"Table", "Picture", "Density"});
+  chooser_->setMaximumWidth(240);
   check_->setObjectName("check");
   check_->setWordWrap(true);
-  table_->setObjectName("values");
-  table_->setAccessibleName("Values");
-  table_->setModel(&model_);
-  table_->setFont(code_font());
-  table_->verticalHeader()->setDefaultSectionSize(table_->fontMetrics().height() + 6);
-  table_->verticalHeader()->setDefaultAlignment(Qt::AlignRight | Qt::AlignVCenter);
-  picture_->setObjectName("picture");
+  data_->setObjectName("output_data");
   printed_->setObjectName("printed");
   printed_->setAccessibleName("What the kernel printed");
   printed_->setReadOnly(true);
+  printed_->setTextInteractionFlags(Qt::TextSelectableByMouse | Qt::TextSelectableByKeyboard);
   printed_->setFont(code_font());
   printed_->setLineWrapMode(QPlainTextEdit::NoWrap);
+  printed_->setMinimumHeight(2 * fontMetrics().height());
 
   auto* bar = new QHBoxLayout;
+  bar->setSpacing(8);
   bar->addWidget(chooser_);
   bar->addWidget(check_, 1);
-  bar->addWidget(view_chooser_);
   auto* values = new QVBoxLayout(values_);
   values->setContentsMargins(0, 0, 0, 0);
+  values->setSpacing(2);
   values->addLayout(bar);
-  values->addWidget(table_, 1);
-  values->addWidget(picture_, 1);
+  values->addWidget(data_, 1);
   auto* page = new QWidget;
   auto* column = new QVBoxLayout(page);
+  column->setContentsMargins(6, 4, 6, 4);
   column->addWidget(values_, 3);
   column->addWidget(printed_, 1);
   addWidget(make_hint("Press Run to see what the kernel computes."));
   addWidget(page);
 
-  connect(chooser_, &QComboBox::activated, this, &OutputView::choose_output);
-  connect(view_chooser_, &QComboBox::activated, this, &OutputView::show_chosen);
+  connect(chooser_, &QComboBox::activated, this, &OutputView::show_chosen);
 }
 
 void OutputView::show_run(const lab::Run& run) {
   // Laying out more than this would stall the window.
   constexpr std::size_t most_printed = 64 << 10;
-  outputs_ = run.outputs;
+  std::vector<lab::Output> old = std::exchange(outputs_, run.outputs);
+  const QString before = chooser_->currentText();
+  chooser_->clear();
+  for (const lab::Output& output : outputs_) {
+    chooser_->addItem(QString(is_wrong(output) ? "✗ " : "") +
+                      to_qt(output.name + "  " + format_type(output.type, output.shape)));
+  }
+  if (outputs_.empty()) {
+    data_->show_output({});
+  } else {
+    const auto best = std::ranges::max_element(outputs_, {}, interest);
+    int kept = chooser_->findText(before);
+    if (kept >= 0 && is_wrong(*best) && !is_wrong(outputs_[kept])) kept = -1;
+    chooser_->setCurrentIndex(kept >= 0 ? kept : static_cast<int>(best - outputs_.begin()));
+    show_chosen();
+  }
+  if (!old.empty()) free_in_background(std::move(old));
+
   setCurrentIndex(outputs_.empty() && run.printed.empty() ? 0 : 1);
   values_->setVisible(!outputs_.empty());
   printed_->setVisible(!run.printed.empty());
   printed_->setPlainText(
       to_qt(std::string_view(run.printed).substr(0, most_printed)) +
       (run.printed.size() > most_printed ? "\n… `wattlab run` prints more" : ""));
-  const QString before = chooser_->currentText();
-  chooser_->clear();
-  for (const lab::Output& output : outputs_) {
-    chooser_->addItem(to_qt(output.name + "  " + format_type(output.type, output.shape)));
-  }
-  if (outputs_.empty()) return model_.show({});
-  const auto best = std::ranges::max_element(outputs_, {}, interest);
-  const int kept = is_wrong(*best) ? -1 : chooser_->findText(before);
-  chooser_->setCurrentIndex(kept >= 0 ? kept : static_cast<int>(best - outputs_.begin()));
-  choose_output();
 }
 
-void OutputView::choose_output() {
-  const lab::Output& output = outputs_.at(chooser_->currentIndex());
-  view_chooser_->setVisible(can_draw(output.shape));
-  view_chooser_->setCurrentIndex(can_draw(output.shape) ? static_cast<int>(output.view) : 0);
-  show_chosen();
-}
+void OutputView::set_measuring(bool measuring) { data_->set_measuring(measuring); }
 
 void OutputView::show_chosen() {
   const lab::Output& output = outputs_.at(chooser_->currentIndex());
-  const auto view = static_cast<lab::View>(view_chooser_->currentIndex());
-  const bool tabular = view == lab::View::table || !output.data;
-  table_->setVisible(tabular);
-  picture_->setVisible(!tabular);
-  model_.show(tabular ? output : lab::Output{});
-  const int digits = !is_float(output.type) && size_of(output.type) == 8 ? 20 : 12;
-  table_->horizontalHeader()->setDefaultSectionSize(
-      table_->fontMetrics().horizontalAdvance(QString(digits + 1, '0')) + 4);
-  if (!tabular) {
-    drawing_.start(
-        [data = *output.data, view](const std::stop_token&) { return draw_tensor(data, view); },
-        [this](QImage image) { picture_->set_image(std::move(image)); });
-  } else if (is_wrong(output)) {
-    table_->scrollTo(model_.cell_of(output.comparison->worst->index), QTableView::PositionAtCenter);
-  }
-
+  chooser_->setToolTip(plain_tooltip(chooser_->currentText()));
+  data_->setVisible(output.data.has_value());
+  data_->show_output(output);
   QString check = to_qt(lab::describe_check(output));
   if (check.isEmpty())
     check = output.written ? "nothing is expected of it" : "the kernel left it as it was";
-  check_->setText(check + (model_.is_cut() ? "; only the start is shown" : ""));
+  check_->setText(check);
   check_->set_tone(!output.comparison ? Tone::muted : (is_wrong(output) ? Tone::bad : Tone::good));
 }
 

@@ -2,39 +2,34 @@
 
 #include <QStackedWidget>
 
-#include "ui/common/jobs.h"
-#include "ui/workbench/tensor_model.h"
+#include "core/lab/run.h"
 
 class QComboBox;
 class QPlainTextEdit;
-class QTableView;
 
 namespace wattlab::ui {
 
-class PictureView;
+class DataView;
 class ToneLabel;
 
-/// The Output tab: each buffer and result as a table or a picture, and what the kernel printed.
+/// The Output tab: each buffer and result, and what the kernel printed.
 class OutputView : public QStackedWidget {
  public:
   OutputView();
 
   void show_run(const lab::Run& run);
+  /// See DataView::set_measuring.
+  void set_measuring(bool measuring);
 
  private:
-  void choose_output();
   void show_chosen();
 
   std::vector<lab::Output> outputs_;
-  TensorModel model_;
   QWidget* values_;
   QComboBox* chooser_;
-  QComboBox* view_chooser_;
   ToneLabel* check_;
-  QTableView* table_;
-  PictureView* picture_;
+  DataView* data_;
   QPlainTextEdit* printed_;
-  Background drawing_;
 };
 
 }  // namespace wattlab::ui

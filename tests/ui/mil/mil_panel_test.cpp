@@ -12,9 +12,11 @@
 
 #include "tests/support/support.h"
 #include "ui/common/theme.h"
+#include "ui/data/data_view.h"
 #include "ui/mil/graph_canvas.h"
-#include "ui/mil/histogram_view.h"
+#include "ui/mil/inspector.h"
 #include "ui/mil/op_table.h"
+#include "ui/report/picture/drawing.h"
 
 using namespace wattlab;
 using namespace wattlab::testing;
@@ -53,8 +55,12 @@ class MilPanelTest : public QObject {
   /// Without the zero-width spaces at which long words may break.
   QString label(const char* name) const { return child<QLabel>(name).text().remove(QChar(0x200B)); }
   GraphCanvas& canvas() const { return child<GraphCanvas>("graph"); }
-  const std::optional<mil::Histogram>& histogram(const char* name) const {
-    return static_cast<HistogramView&>(child<QWidget>(name)).histogram();
+  /// Of the selected op's "Weights" or "Output", once that is shown.
+  std::optional<Summary> summary(const char* kind) const {
+    const auto& data = child<DataView>("op_data");
+    const bool shown =
+        data.isVisible() && child<QComboBox>("op_tensors").currentText().startsWith(kind);
+    return shown ? data.summary() : std::nullopt;
   }
 
   bool graph_updates() const {
@@ -106,18 +112,38 @@ class MilPanelTest : public QObject {
     QVERIFY(label("op_details").contains("up = conv(x = normed_again, weight = w_up);"));
     QCOMPARE(panel_->editor()->highlighted_lines(),
              std::vector{panel_->document()->graph.nodes[node("up")].position.line});
-    QTRY_VERIFY(histogram("weights_histogram"));
-    QCOMPARE(histogram("weights_histogram")->samples, 512U);
-    QVERIFY(!histogram("output_histogram"));
+    QTRY_VERIFY(summary("Weights"));
+    QCOMPARE(summary("Weights")->count, 512U);
+    QVERIFY(!summary("Output"));
 
     QCOMPARE(run(), lab::RunStatus::ok);
     click("active");
     QVERIFY(label("op_heading").contains("Source: mechramc/Orion"));
-    QTRY_VERIFY_WITH_TIMEOUT(histogram("output_histogram"), patience_ms);
-    QCOMPARE(histogram("output_histogram")->samples, 256U);
+    QTRY_VERIFY_WITH_TIMEOUT(summary("Output"), patience_ms);
+    QCOMPARE(summary("Output")->count, 256U);
     // The least value of gelu.
-    QVERIFY(std::abs(histogram("output_histogram")->least + 0.17) < 0.005);
+    QVERIFY(std::abs(summary("Output")->extent.low + 0.17) < 0.005);
+    child<DataView>("op_data").set_mode(DataMode::table);
     QVERIFY(child<QTableView>("op_values").isVisible());
+  }
+
+  void can_be_closed_at_any_stage() {
+    const std::array<std::function<bool()>, 3> stages{
+        [&] { return panel_->open(example("transformer.toml")).has_value(); },
+        [&] { return graph_updates() && run() == lab::RunStatus::ok; },
+        [&] { return (click("active"), panel_->findChild<Inspector*>()->isVisible()); }};
+    for (std::size_t last = 0; last < stages.size(); ++last) {
+      for (std::size_t stage = 0; stage <= last; ++stage) QVERIFY(stages[stage]());
+      init();
+      QThreadPool::globalInstance()->waitForDone();
+      QApplication::processEvents();
+    }
+  }
+
+  void draws_the_whole_graph_for_saving() {
+    QVERIFY(open(example("transformer.toml")));
+    const QString svg = to_svg(canvas().drawing());
+    QVERIFY(svg.contains(">conv<") && svg.contains(">gelu<"));
   }
 
   void searches_and_zooms() {
@@ -176,8 +202,8 @@ class MilPanelTest : public QObject {
     SKIP_WITHOUT_CORPUS();
     QVERIFY(open(*corpus("mil/palette4_mlp/case.toml")));
     QTest::keyClicks(&child<QLineEdit>("search"), "linear");
-    QTRY_VERIFY(histogram("weights_histogram"));
-    QVERIFY(histogram("weights_histogram")->least < 0);
+    QTRY_VERIFY(summary("Weights"));
+    QVERIFY(summary("Weights")->extent.low < 0);
     QCOMPARE(run(), lab::RunStatus::ok);
     replace("= linear(bias = ", "= linear(bias = no_");
     QCOMPARE(run(), lab::RunStatus::error);

@@ -37,7 +37,7 @@ class ProfileViewTest : public QObject {
       return table->currentIndex().siblingAtColumn(column).data().toString();
     };
     const auto picture = [&] {
-      return panel.findChild<QWidget*>("warp")->accessibleName().toStdString();
+      return panel.findChild<QWidget*>("warp")->accessibleDescription().toStdString();
     };
 
     profile("transpose.toml");
@@ -57,6 +57,9 @@ class ProfileViewTest : public QObject {
     panel.editor()->go_to({load + 5, 1});
     QTRY_VERIFY(cell(ProfileModel::code).startsWith("st.global"));
     VERIFY_CONTAINS(picture(), "128 of the 128 bytes in 4 sectors");
+
+    QTest::keyClick(panel.findChild<QWidget*>("warp"), Qt::Key_Right);
+    VERIFY_CONTAINS(picture(), "Lane 0: 4 bytes at offset");
 
     profile("transpose_padded.toml");
     VERIFY_CONTAINS(finding->text().toStdString(), "No line");

@@ -142,6 +142,10 @@ class PtxPanelTest : public QObject {
     desk.source->go_to({1, 1});
     QTest::mouseClick(map, Qt::LeftButton, {}, boxes[1].area.center());
     QCOMPARE(desk.source->cursor_line(), 5);
+    desk.source->go_to({1, 1});
+    for (const Qt::Key key : {Qt::Key_Right, Qt::Key_Right, Qt::Key_Return})
+      QTest::keyClick(map, key);
+    QCOMPARE(desk.source->cursor_line(), 5);
   }
 
   void runs_the_tests() {
