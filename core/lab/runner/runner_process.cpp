@@ -55,6 +55,8 @@ class Exchange {
       while (std::optional<Frame> frame = TRY(reader_.next())) {
         if (frame->kind == FrameKind::done) return finish(frame->payload);
         TRY(handle(std::move(*frame)));
+        // After it, since passing outputs on to another machine can take long.
+        last_heard_ = Clock::now();
       }
       if (stop.stop_requested()) return fail(FailureKind::cancelled, "stopped");
       if (elapsed_since(last_heard_) > patience()) return timed_out();
@@ -128,7 +130,6 @@ class Exchange {
   }
 
   Status handle(Frame frame) {
-    last_heard_ = Clock::now();
     if (frame.kind == FrameKind::progress) {
       const Progress progress = TRY(decode_progress(frame.payload));
       stage_ = progress.stage;
