@@ -7,7 +7,7 @@
 namespace wattlab::jit::simt {
 namespace {
 
-struct Code {
+struct Kept {
   /// The code points into the tree that it was made from.
   std::shared_ptr<const ptx::Module> module;
   std::unique_ptr<Compiled> compiled;
@@ -15,7 +15,7 @@ struct Code {
 
 struct Cache {
   std::mutex mutex;
-  Recent<CodeKey, std::shared_ptr<const Code>> recent;
+  Recent<CodeKey, std::shared_ptr<const Kept>> recent;
 };
 
 }  // namespace
@@ -31,7 +31,7 @@ Result<std::shared_ptr<const Compiled>> cached(
     auto compiled = TRY(make());
     const std::size_t bytes = key.text.size();
     code = &cache.recent.keep(std::move(key),
-                              std::make_shared<Code>(Code{std::move(module), std::move(compiled)}),
+                              std::make_shared<Kept>(Kept{std::move(module), std::move(compiled)}),
                               bytes);
   }
   return std::shared_ptr<const Compiled>(*code, (*code)->compiled.get());
