@@ -157,7 +157,7 @@ void CodeEditor::changeEvent(QEvent* event) {
 
 void CodeEditor::set_syntax(Syntax syntax) {
   syntax_ = syntax;
-  send(SCI_CLEARDOCUMENTSTYLE);
+  if (send(SCI_GETENDSTYLED) > 0) send(SCI_CLEARDOCUMENTSTYLE);
   send(SCI_STARTSTYLING, 0);
 }
 

@@ -129,10 +129,11 @@ void show_shortcuts(QMainWindow* window) {
     group->setFont(0, bold);
     return group;
   };
-  QTreeWidgetItem* around = add_group("Getting around");
+  QTreeWidgetItem* around = add_group("Outside the menus");
   new QTreeWidgetItem(around, {"Leave the editor", "Esc, then Tab"});
   new QTreeWidgetItem(around, {"Change a cell of the arguments", "F2"});
   new QTreeWidgetItem(around, {"Open a menu", "Alt and its letter"});
+  new QTreeWidgetItem(around, {"Run the tests of a Lua kernel", "Ctrl+T"});
   for (const QAction* title : window->menuBar()->actions()) {
     QTreeWidgetItem* group = add_group(title->iconText());
     list_keys(*title->menu(), group);

@@ -91,7 +91,7 @@ void KernelDocument::open(DocumentContents contents) {
   toml_ = std::move(contents.toml);
   text_departed_ = contents.edited_text.has_value();
   experiment_edited_ = contents.experiment_edited;
-  source_lost_ = toml_lost_ = false;
+  only_followed_ = source_lost_ = toml_lost_ = false;
   watch_files();
   emit in_step();
   emit replaced();
@@ -101,6 +101,7 @@ std::string_view KernelDocument::text() const { return editor_.code(); }
 bool KernelDocument::text_edited() const { return text_departed_ || editor_.isModified(); }
 
 void KernelDocument::note_followed_edit() {
+  only_followed_ = only_followed_ || !experiment_edited_;
   experiment_edited_ = true;
   watch_files();
   emit state_changed();
@@ -108,6 +109,7 @@ void KernelDocument::note_followed_edit() {
 
 void KernelDocument::note_experiment_edit() {
   note_followed_edit();
+  only_followed_ = false;
   emit changed();
 }
 
@@ -133,6 +135,7 @@ Status KernelDocument::save_source(const fs::path& path) {
   const QByteArray fingerprint = TRY(write_text_file(path, text(), source_.format));
   if (!is_same_file(experiment_.source, path)) {
     experiment_.source = path;
+    only_followed_ = false;
     experiment_edited_ = experiment_edited_ || !experiment_.path.empty();
   }
   adopt_source({{}, source_.format, fingerprint});
@@ -267,8 +270,9 @@ void KernelDocument::follow_experiment(Result<TextFile> file, Findings& findings
                                stored.error().message()));
   }
   const bool same_source = is_same_file(stored->source, experiment_.source);
-  const bool costs_an_edit = (experiment_edited_ && !same_experiment(*stored, experiment_)) ||
-                             (!same_source && text_edited());
+  const bool costs_an_edit =
+      (experiment_edited_ && !only_followed_ && !same_experiment(*stored, experiment_)) ||
+      (!same_source && text_edited());
   if (costs_an_edit && !findings.drop_edits) {
     toml_in_conflict_ = file->fingerprint;
     findings.conflict += findings.conflict.isEmpty() ? name : " and " + name;

@@ -106,6 +106,8 @@ class KernelDocument : public QObject {
   /// The text differs from the file even where the editor's history starts.
   bool text_departed_ = false;
   bool experiment_edited_ = false;
+  /// Its edits have only followed the signature, so a reload may drop them.
+  bool only_followed_ = false;
   bool source_lost_ = false;
   bool toml_lost_ = false;
   QByteArray source_in_conflict_;

@@ -71,6 +71,7 @@ KernelPanel::KernelPanel(Workspace& workspace)
     show_text();
     editor_->go_to(location.position);
   });
+  connect(this, &KernelPanel::busy_changed, output_, &OutputView::set_measuring);
   connect(&checks_, &JobTracker::finished, this, &KernelPanel::show_check);
   connect(&runs_, &JobTracker::progressed, verdict_, &VerdictBar::show_progress);
   connect(&runs_, &JobTracker::answered, this, [this](const lab::Run& run) {
@@ -82,6 +83,7 @@ KernelPanel::KernelPanel(Workspace& workspace)
 
 // The table's model refers to the experiment, which goes before QWidget deletes its children.
 KernelPanel::~KernelPanel() {
+  result_tabs_->blockSignals(true);
   arguments_->disconnect(&document());
   delete arguments_;
 }

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "core/base/process.h"
+#include "ui/window/documents.h"
 #include "ui/window/main_window.h"
 
 using namespace wattlab;
@@ -69,6 +70,22 @@ Seconds time_run(ui::KernelPanel& panel) {
   return elapsed_since(start);
 }
 
+void time_large_file(TimedApplication& application, ui::MainWindow& window, std::size_t megabytes) {
+  std::string text = ".version 7.0\n.target sm_75\n.entry k() {\n.reg .u32 %r;\n";
+  while (text.size() < megabytes * 1'000'000) text += "    add.u32 %r, %r, 1;  // one more\n";
+  const TemporaryFolder folder = TemporaryFolder::create().value();
+  write_file(folder.path() / "large.ptx", {text, "}\n"}).value();
+  application.longest = {};
+  const Instant start = Clock::now();
+  window.open_or_explain(folder.path() / "large.ptx");
+  while (window.documents().loading()) pass_time(10ms);
+  const Seconds opening = elapsed_since(start);
+  pass_time(1s);
+  fmt::print("{:<32} {}, longest stall {}\n", fmt::format("opening {} MB of PTX", megabytes),
+             to_string(opening), to_string(application.longest));
+  window.documents().close(*window.current_panel());
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -99,4 +116,5 @@ int main(int argc, char** argv) {
   }
   fmt::print("{:<32} {}   target 50 ms\n", "longest stall of the UI thread",
              to_string(application.longest));
+  for (const std::size_t megabytes : {10, 100}) time_large_file(application, window, megabytes);
 }
