@@ -1,7 +1,7 @@
 #include "app/commands/commands.h"
 #include "app/job_flags.h"
+#include "app/site.h"
 #include "app/terminal.h"
-#include "core/lab/lab.h"
 
 namespace wattlab::app {
 namespace {
@@ -20,13 +20,18 @@ void print_description(const lab::Run& run) {
   print_facts(run.report.facts);
 }
 
-ExitCode perform(const std::string& file, const JobFlags& flags) {
-  Result<lab::Job> job = flags.make_job(lab::Task::check, file);
-  if (!job) return report(std::move(job.error()), flags.json);
-  lab::Run run = lab::Lab().run(std::move(*job));
+struct CheckFlags {
+  std::string file;
+  JobFlags job;
+  SiteFlags site;
+};
+
+ExitCode check_at(Site& site, const lab::Job& job, const CheckFlags& flags) {
+  lab::Run run = site.via().run(job);
+  if (run.status == lab::RunStatus::cancelled) return exit_code(run.status);
   run.device = run.device_name = {};
-  if (flags.json) {
-    print_json(run);
+  if (flags.job.json) {
+    print_json(run, site.via().host());
   } else if (run.status == lab::RunStatus::ok) {
     print_description(run);
   }
@@ -34,14 +39,21 @@ ExitCode perform(const std::string& file, const JobFlags& flags) {
   return exit_code(run.status);
 }
 
+ExitCode perform(const CheckFlags& flags) {
+  const Result<lab::Job> job = flags.job.make_job(lab::Task::check, flags.file);
+  if (!job) return report(job.error(), flags.job.json);
+  return Site::visit(flags.site, {.json = flags.job.json},
+                     [&](Site& site) { return check_at(site, *job, flags); });
+}
+
 }  // namespace
 
 Action declare_check(Flags& flags) {
-  auto file = std::make_shared<std::string>();
-  auto chosen = std::make_shared<JobFlags>();
-  flags.required("FILE", *file, "An experiment (.toml) or a bare source");
-  chosen->declare_reading(flags);
-  return [file, chosen] { return perform(*file, *chosen); };
+  auto chosen = std::make_shared<CheckFlags>();
+  flags.required("FILE", chosen->file, "An experiment (.toml) or a bare source");
+  chosen->job.declare_reading(flags);
+  chosen->site.via.declare(flags);
+  return [chosen] { return perform(*chosen); };
 }
 
 }  // namespace wattlab::app
