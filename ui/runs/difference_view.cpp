@@ -4,13 +4,17 @@
 #include <QEvent>
 #include <QPlainTextEdit>
 #include <QSyntaxHighlighter>
+#include <QTabBar>
+#include <QTabWidget>
 #include <QTreeWidget>
 
 #include "core/lab/measure/describe.h"
 #include "core/lab/run_text.h"
 #include "ui/common/theme.h"
+#include "ui/editor/code_editor.h"
 #include "ui/runs/columns.h"
 #include "ui/runs/line_diff.h"
+#include "ui/workbench/source_syntax.h"
 
 namespace wattlab::ui {
 namespace {
@@ -70,6 +74,9 @@ QString title_of(const RunRecord& record) { return QString("#%1 ").arg(record.id
 
 DifferenceView::DifferenceView()
     : figures_(new QTreeWidget),
+      texts_(new QTabWidget),
+      source_(new CodeEditor),
+      experiment_(new CodeEditor),
       text_(new QPlainTextEdit),
       highlighter_(new DiffHighlighter(text_->document())) {
   figures_->setObjectName("figures");
@@ -81,23 +88,48 @@ DifferenceView::DifferenceView()
   text_->setReadOnly(true);
   text_->setFont(code_font());
   text_->setLineWrapMode(QPlainTextEdit::NoWrap);
+  source_->setObjectName("source");
+  source_->setAccessibleName("The run's source");
+  source_->setReadOnly(true);
+  experiment_->setAccessibleName("The run's experiment");
+  experiment_->setReadOnly(true);
+  texts_->setAccessibleName("Texts of the run");
+  texts_->tabBar()->setAccessibleName("Texts of the run");
+  texts_->setDocumentMode(true);
+  texts_->addTab(text_, "Changes");
+  texts_->addTab(source_, "Source");
+  texts_->addTab(experiment_, "Experiment");
   auto* row = new QHBoxLayout(this);
   row->setContentsMargins({});
   row->addWidget(figures_, 2);
-  row->addWidget(text_, 3);
+  row->addWidget(texts_, 3);
 }
 
 void DifferenceView::show_runs(const RunRecord* reference, const RunRecord& record) {
   show_figures(reference, record);
-  if (reference == nullptr) {
-    diffing_.cancel();
-    return text_->setPlainText(
-        "Pin a run as the baseline and choose another, or run this file again,\n"
-        "to see what changed.");
-  }
-  diffing_.start([before = *reference,
-                  record](const std::stop_token&) { return describe_difference(before, record); },
-                 [this](const std::string& difference) { text_->setPlainText(to_qt(difference)); });
+  const std::pair ids(reference != nullptr ? reference->id : 0, record.id);
+  const std::pair before = std::exchange(shown_, ids);
+  if (ids == before) return;
+  if (ids.first == 0 && texts_->currentWidget() == text_) texts_->setCurrentWidget(source_);
+  if (ids.first != 0 && before.first == 0) texts_->setCurrentWidget(text_);
+  show_texts(reference, record);
+}
+
+void DifferenceView::show_texts(const RunRecord* reference, const RunRecord& record) {
+  source_->set_syntax(record.text ? syntax_of(record.job.experiment.language) : Syntax::plain);
+  source_->set_code(record.text ? std::string_view(*record.text) : "Its text was not kept.");
+  diffing_.start(
+      [before = reference != nullptr ? std::optional(*reference) : std::nullopt,
+       record](const std::stop_token&) {
+        return std::pair(experiment_text(record.job.experiment),
+                         before ? describe_difference(*before, record)
+                                : "Pin a run as the baseline and choose another, or run this "
+                                  "file again,\nto see what changed.");
+      },
+      [this](const std::pair<std::string, std::string>& texts) {
+        experiment_->set_code(texts.first);
+        text_->setPlainText(to_qt(texts.second));
+      });
 }
 
 void DifferenceView::show_figures(const RunRecord* reference, const RunRecord& record) {

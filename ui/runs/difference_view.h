@@ -7,11 +7,15 @@
 
 class QPlainTextEdit;
 class QSyntaxHighlighter;
+class QTabWidget;
 class QTreeWidget;
 
 namespace wattlab::ui {
 
-/// One run beside another: their figures on the left, and how their texts differ on the right.
+class CodeEditor;
+
+/// One run beside another: their figures on the left, and on the right its source, its experiment
+/// and how they differ.
 class DifferenceView : public QWidget {
  public:
   DifferenceView();
@@ -24,10 +28,16 @@ class DifferenceView : public QWidget {
 
  private:
   void show_figures(const RunRecord* reference, const RunRecord& record);
+  void show_texts(const RunRecord* reference, const RunRecord& record);
 
   QTreeWidget* figures_;
+  QTabWidget* texts_;
+  CodeEditor* source_;
+  CodeEditor* experiment_;
   QPlainTextEdit* text_;
   QSyntaxHighlighter* highlighter_;
+  /// The ids of the runs whose texts are shown; 0 for none.
+  std::pair<int, int> shown_;
   Background diffing_;
 };
 

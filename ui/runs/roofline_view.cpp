@@ -83,12 +83,12 @@ void RooflineView::follow_device() {
   }
   if (measuring_) return;
   roof_work_.start(
-      [device](const std::stop_token&) {
-        const Result<ComputeDevice> found = lab::resolve_device(device, {});
+      [device, lab = panel_.workspace().lab()](const std::stop_token&) {
+        const Result<ComputeDevice> found = lab::resolve_device(*lab, device, {});
         return found ? lab::cached_roofs(*found, 0) : std::nullopt;
       },
       [this](std::optional<lab::Roofs> roofs) {
-        if (roofs) roofs_ = std::move(roofs);
+        if (roofs) emit panel_.workspace().roofs_known(roofs_.emplace(std::move(*roofs)));
         refresh();
       });
 }
@@ -100,13 +100,13 @@ void RooflineView::measure_roofs() {
   roof_work_.start(
       [device = device_,
        lab = panel_.workspace().lab()](const std::stop_token& stop) -> Result<lab::Roofs> {
-        return lab::measure_roofs(TRY(lab::resolve_device(device, {})), 0,
+        return lab::measure_roofs(TRY(lab::resolve_device(*lab, device, {})), 0,
                                   [&](const lab::Job& job) { return lab->run(job, {}, stop); });
       },
       [this](Result<lab::Roofs> roofs) {
         measuring_ = false;
         if (roofs) {
-          roofs_ = std::move(*roofs);
+          emit panel_.workspace().roofs_known(roofs_.emplace(std::move(*roofs)));
         } else {
           problem_ = to_qt("The roofs were not measured: " + roofs.error().message());
         }

@@ -4,8 +4,8 @@
 #include <QString>
 #include <memory>
 
-#include "core/lab/job.h"
-#include "core/lab/run.h"
+#include "core/session/comparison.h"
+#include "ui/common/theme.h"
 
 namespace wattlab::ui {
 
@@ -19,22 +19,21 @@ struct RunRecord {
   /// Null for a packaged model. Runs of the same text share it.
   std::shared_ptr<const std::string> text;
   lab::Run run;
+
+  lab::Job job_with_text() const {
+    lab::Job whole = job;
+    if (text) whole.text = *text;
+    return whole;
+  }
 };
 
-/// The run without its tensors, listings and printed text.
-lab::Run without_bulk(const lab::Run& run);
-/// "block=64 n=512"
-std::string describe_params(const lab::Params& params);
+using session::Change;
+using session::change_in_energy;
+using session::change_in_time;
+using session::describe_params;
+using session::without_bulk;
 
-/// A figure over the baseline's.
-struct Change {
-  double ratio = 1;
-  /// Whether it is larger than the scatter of the two figures.
-  bool clear = false;
-};
-std::optional<Change> change_in_time(const lab::Run& baseline, const lab::Run& run);
-std::optional<Change> change_in_energy(const lab::Run& baseline, const lab::Run& run);
 /// "+12%", or "≈ −0.4%" where it is not clear.
-QString to_text(Change change);
+inline QString to_text(Change change) { return to_qt(to_string(change)); }
 
 }  // namespace wattlab::ui

@@ -30,17 +30,17 @@ std::string tip_for(const lab::Run& run, int column) {
   for (const lab::LabelledText& line : describe_figures(*run.measurement))
     lines += line.text + '\n';
   for (const lab::Caveat& caveat : run.measurement->caveats) lines += caveat.text + '\n';
-  lines.pop_back();
+  if (!lines.empty()) lines.pop_back();
   return lines;
 }
 
 }  // namespace
 
-void RunsModel::add(int id, const lab::Job& job, const lab::Run& run) {
-  RunRecord record{id, {}, QTime::currentTime(), job, nullptr, without_bulk(run)};
-  record.run.source = job.experiment.source;
-  record.run.params = job.experiment.params;
-  record.name = to_qt(run_title(record.run));
+void RunsModel::add(session::StoredRun run) {
+  const auto finished = static_cast<qint64>(to_milliseconds(run.time.end.time_since_epoch()));
+  RunRecord record{
+      run.number,         to_qt(run.name), QDateTime::fromMSecsSinceEpoch(finished).time(),
+      std::move(run.job), nullptr,         std::move(run.run)};
   if (std::optional<std::string> text = std::exchange(record.job.text, std::nullopt)) {
     const auto twin = std::find_if(records_.rbegin(), records_.rend(), [&](const RunRecord& old) {
       return old.text && *old.text == *text;
@@ -172,7 +172,7 @@ QVariant RunsModel::data(const QModelIndex& index, int role) const {
 
 Qt::ItemFlags RunsModel::flags(const QModelIndex& index) const {
   return QAbstractTableModel::flags(index) |
-         (index.column() == name ? Qt::ItemIsEditable : Qt::NoItemFlags);
+         (can_rename_ && index.column() == name ? Qt::ItemIsEditable : Qt::NoItemFlags);
 }
 
 bool RunsModel::setData(const QModelIndex& index, const QVariant& value, int role) {

@@ -27,7 +27,8 @@ class RunsModel : public QAbstractTableModel {
 
   using QAbstractTableModel::QAbstractTableModel;
 
-  void add(int id, const lab::Job& job, const lab::Run& run);
+  void add(session::StoredRun run);
+  void forbid_renaming() { can_rename_ = false; }
   const RunRecord& record(int row) const { return records_[row]; }
   std::optional<int> baseline() const { return baseline_; }
   void pin(std::optional<int> row);
@@ -49,6 +50,7 @@ class RunsModel : public QAbstractTableModel {
 
   std::deque<RunRecord> records_;
   std::optional<int> baseline_;
+  bool can_rename_ = true;
 };
 
 }  // namespace wattlab::ui

@@ -15,36 +15,67 @@
 
 namespace wattlab::ui {
 
-RunsTab::RunsTab(Workspace& workspace)
-    : workspace_(workspace), model_(new RunsModel(this)), sorted_(new QSortFilterProxyModel(this)) {
+RunsTab::RunsTab() : model_(new RunsModel(this)), sorted_(new QSortFilterProxyModel(this)) {
   sorted_->setSourceModel(model_);
   sorted_->setSortRole(Qt::UserRole);
   sorted_->setSortCaseSensitivity(Qt::CaseInsensitive);
+  connect(model_, &RunsModel::dataChanged, this, &RunsTab::refresh);
+}
+
+RunsTab::RunsTab(Workspace& workspace) : RunsTab() {
+  is_live_ = true;
   addWidget(
       make_hint("Each run is listed here, to compare with others or to go back to.\n"
                 "Press Run in the PTX, MIL or MLIR panel."));
-  connect(model_, &RunsModel::dataChanged, this, &RunsTab::refresh);
   connect(&workspace, &Workspace::run_finished, this,
           [this](int id, const lab::Job& job, const lab::Run& run) {
-            if (table_ == nullptr) setCurrentIndex(addWidget(make_page()));
-            model_->add(id, job, run);
-            // A run that ends in the background must not take the choice from a user who is here.
-            if (!isVisible() || !chosen_row()) {
-              table_->setCurrentIndex(
-                  sorted_->mapFromSource(model_->index(model_->rowCount() - 1, RunsModel::name)));
-            }
-            refresh();
+            const session::Timestamp now = std::chrono::system_clock::now();
+            std::vector<session::StoredRun> one{session::stored_run(job, run, {now, now})};
+            one.front().number = id;
+            add(std::move(one));
+          });
+  connect(this, &RunsTab::restore_requested, &workspace, &Workspace::restore_requested);
+  connect(this, &RunsTab::band_requested, &workspace, &Workspace::band_requested);
+  connect(model_, &RunsModel::dataChanged, &workspace,
+          [this, &workspace](const QModelIndex& changed) {
+            if (changed.column() != RunsModel::name) return;
+            const RunRecord& record = model_->record(changed.row());
+            emit workspace.run_renamed(record.id, record.name);
           });
 }
 
+void RunsTab::add(std::vector<session::StoredRun> runs) {
+  if (runs.empty()) return;
+  for (session::StoredRun& run : runs) model_->add(std::move(run));
+  if (table_ == nullptr) setCurrentIndex(addWidget(make_page()));
+  // A run that ends in the background must not take the choice from a user who is here.
+  if (!isVisible() || !chosen_row()) {
+    table_->selectionModel()->setCurrentIndex(
+        sorted_->mapFromSource(model_->index(model_->rowCount() - 1, RunsModel::name)),
+        QItemSelectionModel::ClearAndSelect | QItemSelectionModel::Rows);
+  }
+  refresh();
+}
+
+std::vector<int> RunsTab::selected_runs() const {
+  std::vector<int> numbers;
+  if (table_ == nullptr) return numbers;
+  for (const QModelIndex& index : table_->selectionModel()->selectedRows()) {
+    numbers.push_back(model_->record(sorted_->mapToSource(index).row()).id);
+  }
+  std::ranges::sort(numbers);
+  return numbers;
+}
+
 QWidget* RunsTab::make_page() {
+  if (!is_live_) model_->forbid_renaming();
   difference_ = new DifferenceView;
   table_ = new QTableView;
   table_->setObjectName("runs");
   table_->setAccessibleName("Runs");
   table_->setModel(sorted_);
   table_->setSelectionBehavior(QAbstractItemView::SelectRows);
-  table_->setSelectionMode(QAbstractItemView::SingleSelection);
+  table_->setSelectionMode(QAbstractItemView::ExtendedSelection);
   table_->setEditTriggers(QAbstractItemView::DoubleClicked | QAbstractItemView::EditKeyPressed);
   table_->setTabKeyNavigation(false);
   table_->setShowGrid(false);
@@ -74,8 +105,8 @@ QWidget* RunsTab::make_page() {
 
 QLayout* RunsTab::make_buttons() {
   auto* row = new QHBoxLayout;
-  const auto add = [&](const char* name, const QString& text, const QString& tip,
-                       const std::function<void(int)>& act) {
+  const auto offer = [&](const char* name, const QString& text, const QString& tip,
+                         const std::function<void(int)>& act) {
     auto* button = new QPushButton(text);
     button->setObjectName(name);
     button->setToolTip(tip);
@@ -85,16 +116,19 @@ QLayout* RunsTab::make_buttons() {
     row->addWidget(button);
     return button;
   };
-  pin_ = add("pin", "Pin as baseline", "Compare every other run with this one", [this](int chosen) {
-    model_->pin(model_->baseline() == chosen ? std::nullopt : std::optional(chosen));
-  });
-  add("rename", "Rename", "Give this run a name", [this](int chosen) {
-    table_->edit(sorted_->mapFromSource(model_->index(chosen, RunsModel::name)));
-  });
-  add("restore", "Restore", "Put this run's source and experiment back in its panel",
-      [this](int chosen) { restore(chosen); });
-  add("band", "Show on timeline", "Bring this run's band into view",
-      [this](int chosen) { emit workspace_.band_requested(model_->record(chosen).id); });
+  pin_ =
+      offer("pin", "Pin as baseline", "Compare every other run with this one", [this](int chosen) {
+        model_->pin(model_->baseline() == chosen ? std::nullopt : std::optional(chosen));
+      });
+  if (is_live_) {
+    offer("rename", "Rename", "Give this run a name", [this](int chosen) {
+      table_->edit(sorted_->mapFromSource(model_->index(chosen, RunsModel::name)));
+    });
+  }
+  offer("restore", "Restore", "Put this run's source and experiment back in its panel",
+        [this](int chosen) { emit restore_requested(model_->record(chosen).job_with_text()); });
+  offer("band", "Show on timeline", "Bring this run's band into view",
+        [this](int chosen) { emit band_requested(model_->record(chosen).id); });
   row->addStretch();
   return row;
 }
@@ -102,13 +136,6 @@ QLayout* RunsTab::make_buttons() {
 std::optional<int> RunsTab::chosen_row() const {
   const QModelIndex index = sorted_->mapToSource(table_->currentIndex());
   return index.isValid() ? std::optional(index.row()) : std::nullopt;
-}
-
-void RunsTab::restore(int row) {
-  const RunRecord& record = model_->record(row);
-  lab::Job job = record.job;
-  if (record.text) job.text = *record.text;
-  emit workspace_.restore_requested(job);
 }
 
 void RunsTab::showEvent(QShowEvent* /*event*/) { refresh(); }

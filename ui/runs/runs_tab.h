@@ -2,6 +2,9 @@
 
 #include <QStackedWidget>
 #include <optional>
+#include <vector>
+
+#include "core/session/session.h"
 
 class QPushButton;
 class QSortFilterProxyModel;
@@ -13,10 +16,23 @@ class DifferenceView;
 class RunsModel;
 class Workspace;
 
-/// Every run of every panel, and how the chosen one differs from the baseline.
+/// Runs, and how the chosen one differs from the baseline.
 class RunsTab : public QStackedWidget {
+  Q_OBJECT
+
  public:
+  /// For stored runs, which cannot be renamed.
+  RunsTab();
+  /// Follows every run of every panel.
   explicit RunsTab(Workspace& workspace);
+
+  void add(std::vector<session::StoredRun> runs);
+  /// Their numbers, ascending.
+  std::vector<int> selected_runs() const;
+
+ signals:
+  void restore_requested(const wattlab::lab::Job& job);
+  void band_requested(int number);
 
  protected:
   void showEvent(QShowEvent* event) override;
@@ -25,10 +41,9 @@ class RunsTab : public QStackedWidget {
   QWidget* make_page();
   QLayout* make_buttons();
   std::optional<int> chosen_row() const;
-  void restore(int row);
   void refresh();
 
-  Workspace& workspace_;
+  bool is_live_ = false;
   RunsModel* model_;
   QSortFilterProxyModel* sorted_;
   /// These are made with the first run.

@@ -3,19 +3,16 @@
 #include <QTimer>
 #include <QWidget>
 
+#include "core/lab/study/sweep.h"
 #include "ui/common/jobs.h"
-#include "ui/runs/sweep_model.h"
 
-class QComboBox;
 class QProgressBar;
 class QPushButton;
-class QStackedWidget;
-class QTableView;
 
 namespace wattlab::ui {
 
 class KernelPanel;
-class Plot;
+class SweepPictures;
 class ToneLabel;
 
 /// Runs the panel's experiment over its [sweep], and shows the points as they come.
@@ -33,20 +30,13 @@ class SweepView : public QWidget {
   void finish(Result<lab::Sweep> sweep);
   void load_point(int index);
   void refresh();
-  void refresh_controls();
-  void offer_pictures(bool has_energy);
 
   KernelPanel& panel_;
-  SweepModel* model_;
+  SweepPictures* pictures_;
   QPushButton* start_;
   QPushButton* start_over_;
   QProgressBar* bar_;
   ToneLabel* status_;
-  QComboBox* picture_;
-  QStackedWidget* pages_;
-  Plot* plot_;
-  QTableView* table_;
-  ToneLabel* summary_;
 
   bool running_ = false;
   QTimer refresh_pause_;

@@ -1,0 +1,198 @@
+#include <QAction>
+#include <QFileDialog>
+#include <QInputDialog>
+#include <QLabel>
+#include <QLineEdit>
+#include <QMessageBox>
+#include <QPushButton>
+#include <QSignalSpy>
+#include <QTabWidget>
+#include <QTableView>
+#include <QTextBrowser>
+#include <QTimer>
+
+#include "core/session/recorder.h"
+#include "core/session/store.h"
+#include "core/telemetry/sampler.h"
+#include "tests/core/session/every_kind.h"
+#include "tests/support/support.h"
+#include "ui/editor/code_editor.h"
+#include "ui/runs/runs_model.h"
+#include "ui/runs/runs_tab.h"
+#include "ui/session/live_session.h"
+#include "ui/session/session_view.h"
+#include "ui/workbench/workspace.h"
+
+using namespace wattlab;
+using namespace wattlab::testing;
+using namespace wattlab::ui;
+
+namespace {
+
+constexpr int patience_ms = 60'000;
+
+/// A window with no devices but those that a test feeds it.
+struct Desk {
+  void run() {
+    emit workspace.run_finished(workspace.announce_run("scale"), made_up_job(), made_up_run(1));
+  }
+
+  void sample(double seconds) const {
+    telemetry::Tick tick{.devices = {{.info = {.id = "cuda:0"}, .time = moment(seconds)}}};
+    tick.devices[0].sample.set(telemetry::Metric::power, seconds);
+    sampler->history()->record(tick);
+  }
+
+  Workspace workspace;
+  std::shared_ptr<telemetry::Sampler> sampler =
+      std::make_shared<telemetry::Sampler>(telemetry::SamplerOptions{.families = {}});
+  QWidget window;
+  RunsTab runs{workspace};
+  LiveSession live{workspace, sampler, &window};
+};
+
+/// Null if there is no such tab.
+QWidget* open_tab(const SessionView& view, const QString& title) {
+  auto* tabs = view.findChild<QTabWidget*>(QString(), Qt::FindDirectChildrenOnly);
+  for (int i = 0; i < tabs->count(); ++i) {
+    if (tabs->tabText(i) != title) continue;
+    tabs->setCurrentIndex(i);
+    return tabs->widget(i);
+  }
+  return nullptr;
+}
+
+std::string text_of(const SessionView& view, const QString& title) {
+  const auto* page = qobject_cast<QTextBrowser*>(open_tab(view, title));
+  return page == nullptr ? "" : page->toPlainText().toStdString();
+}
+
+void answer(QDialog& dialog, const QString& field, const std::string& text) {
+  auto* line = dialog.findChild<QLineEdit*>(field);
+  line->setText(to_qt(text));
+  dialog.accept();
+}
+
+}  // namespace
+
+class SessionUiTest : public QObject {
+  Q_OBJECT
+
+ private slots:
+  void initTestCase() {
+    qputenv("XDG_CONFIG_HOME", scratch_.path().c_str());
+    QCoreApplication::setAttribute(Qt::AA_DontUseNativeDialogs);
+  }
+
+  void record_keeps_what_came_before_and_after() {
+    Desk desk;
+    desk.sample(1);
+    desk.run();
+    desk.live.record_action()->trigger();
+    QVERIFY(!desk.live.record_action()->isChecked());
+    answer(*desk.window.findChild<QFileDialog*>(), "fileNameEdit", scratch_.path("live"));
+    QVERIFY(desk.live.record_action()->isChecked());
+    QVERIFY(desk.live.record_action()->text().endsWith("0:00"));
+
+    desk.sample(2);
+    desk.run();
+    auto* model = desk.runs.findChild<QAbstractTableModel*>();
+    QVERIFY(model->setData(model->index(0, RunsModel::name), "first"));
+    desk.live.note_action()->trigger();
+    answer(*desk.window.findChild<QInputDialog*>(), {}, "warm now");
+    emit desk.workspace.sweep_finished(made_up_job(), every_kind().sweeps[0].sweep, Clock::now());
+    for (int i = 0; i < 2; ++i) emit desk.workspace.roofs_known(every_kind().roofs[0]);
+    QSignalSpy written(&desk.live, &LiveSession::written);
+    desk.live.record_action()->trigger();
+    QVERIFY(written.wait(patience_ms));
+    desk.live.save(scratch_.path("saved.wattlab"));
+    QVERIFY(written.wait(patience_ms));
+
+    for (const char* name : {"live.wattlab", "saved.wattlab"}) {
+      const Result<session::Session> read = session::load(scratch_.path(name));
+      VERIFY_OK(read);
+      QVERIFY(read->devices.at(0).times == std::vector({moment(1), moment(2)}));
+      QVERIFY(read->runs.size() == 2 && read->sweeps.size() == 1 && read->roofs.size() == 1);
+      QVERIFY(read->runs[0].name == "first" && read->runs[1].job.text == made_up_job().text);
+      QCOMPARE(read->notes.at(0).text, "warm now");
+    }
+  }
+
+  void record_asks_before_it_overwrites() {
+    Desk desk;
+    const fs::path old = scratch_.write("old.wattlab", "precious");
+    desk.live.record_action()->trigger();
+    bool asked = false;
+    QTimer::singleShot(0, &desk.window, [&] {
+      auto* question = desk.window.findChild<QMessageBox*>();
+      asked = question != nullptr;
+      if (asked) question->button(QMessageBox::No)->click();
+    });
+    answer(*desk.window.findChild<QFileDialog*>(), "fileNameEdit", scratch_.path("old"));
+    QVERIFY(asked && !desk.live.is_recording());
+    QCOMPARE(read_file(old, 100).value(), "precious");
+  }
+
+  void a_recording_that_fails_stops_and_says_why() {
+    Desk desk;
+    desk.live.start_recording(scratch_.path("no/such.wattlab"));
+    QTRY_VERIFY_WITH_TIMEOUT(desk.window.findChild<QMessageBox*>() != nullptr, patience_ms);
+    QVERIFY(desk.window.findChild<QMessageBox*>()->text().contains("No such file"));
+    QVERIFY(!desk.live.record_action()->isChecked());
+  }
+
+  void a_view_shows_every_kind() {
+    SessionView view;
+    view.resize(1024, 600);
+    view.show();
+    view.open("log.csv", [](const std::stop_token&) { return every_kind(); });
+    QVERIFY(QSignalSpy(&view, &SessionView::loaded).wait(patience_ms));
+    VERIFY_CONTAINS(text_of(view, "Notes"), "<b>fans</b>");
+    VERIFY_CONTAINS(text_of(view, "Comparisons"), "B takes 50% less time");
+    VERIFY_CONTAINS(text_of(view, "Programs"), "exit code 3");
+    VERIFY_CONTAINS(text_of(view, "Machine"), "580.1");
+    VERIFY_CONTAINS(open_tab(view, "Sweeps")->findChild<QLabel*>("summary")->text().toStdString(),
+                    "Fastest: block=128");
+    QVERIFY(open_tab(view, "Roofline") != nullptr);
+
+    const QWidget& runs = *open_tab(view, "Runs");
+    QCOMPARE(runs.findChild<CodeEditor*>("source")->code(), made_up_job().text.value());
+    QVERIFY(view.selected_runs() == std::vector{4});
+    runs.findChild<QTableView*>("runs")->selectAll();
+    QVERIFY(view.selected_runs() == std::vector({1, 4}));
+    lab::Job restored;
+    connect(&view, &SessionView::restore_requested, [&](const lab::Job& job) { restored = job; });
+    runs.findChild<QPushButton*>("restore")->click();
+    QTRY_VERIFY(restored.text == made_up_job().text);
+    runs.findChild<QPushButton*>("band")->click();
+    QVERIFY(view.selected_range() == every_kind().runs[1].time);
+  }
+
+  void a_view_follows_a_recording() {
+    const fs::path path = scratch_.path("growing.wattlab");
+    session::Recorder recorder(path, [] { return session::Session{.devices = made_up_devices()}; });
+    VERIFY_OK(recorder.wait_until_open());
+    SessionView view;
+    view.show();
+    view.open(path);
+    QVERIFY(QSignalSpy(&view, &SessionView::loaded).wait(patience_ms));
+    QVERIFY(open_tab(view, "Runs") == nullptr);
+    recorder.add(made_up_stored_run(1));
+    QTRY_VERIFY_WITH_TIMEOUT(open_tab(view, "Runs") != nullptr, patience_ms);
+    QCOMPARE(view.session()->devices.at(0).times.size(), made_up_devices()[0].times.size());
+  }
+
+  void a_view_says_why_it_cannot_open_a_file() {
+    SessionView view;
+    view.open(scratch_.write("text.wattlab", "hello"));
+    QVERIFY(QSignalSpy(&view, &SessionView::failed).wait(patience_ms));
+    QVERIFY(view.findChild<QLabel*>("hint")->text().contains("not a Wattlab session"));
+    QVERIFY(view.session() == nullptr && view.selected_runs().empty());
+  }
+
+ private:
+  Scratch scratch_;
+};
+
+QTEST_MAIN(SessionUiTest)
+#include "session_ui_test.moc"

@@ -1,0 +1,148 @@
+#include "ui/runs/sweep_pictures.h"
+
+#include <QBoxLayout>
+#include <QComboBox>
+#include <QHeaderView>
+#include <QSortFilterProxyModel>
+#include <QStackedWidget>
+#include <QTableView>
+
+#include "core/base/text.h"
+#include "ui/common/widgets.h"
+#include "ui/runs/columns.h"
+#include "ui/runs/figures.h"
+#include "ui/runs/plot.h"
+
+namespace wattlab::ui {
+namespace {
+
+enum Picture { trade_off, by_time, by_energy, table };
+
+QString describe_point(const lab::Sweep& sweep, std::size_t index) {
+  const lab::SweepPoint& point = sweep.points[index];
+  std::string text = label_of(point, sweep.axes);
+  if (point.figures) text += ", " + time_text(*point.figures);
+  if (point.figures && point.figures->energy) text += ", " + energy_text(*point.figures);
+  return to_qt(text);
+}
+
+QString summarize(const lab::Sweep& sweep, const lab::Ranking& ranking) {
+  QStringList lines;
+  if (ranking.fastest) lines << "Fastest: " + describe_point(sweep, *ranking.fastest);
+  if (ranking.thriftiest) lines << "Thriftiest: " + describe_point(sweep, *ranking.thriftiest);
+  if (!sweep.no_energy.empty()) lines << to_qt("No energy: " + sweep.no_energy);
+  const auto failures =
+      std::ranges::count_if(sweep.points, [](auto& point) { return !point.figures; });
+  const auto doubts = std::ranges::count_if(
+      sweep.points, [](auto& point) { return point.figures && !point.remark.empty(); });
+  QStringList troubles;
+  if (failures > 0) troubles << to_qt(counted(failures, "point") + " failed");
+  if (doubts > 0) troubles << to_qt(counted(doubts, "point") + " had a warning");
+  if (!troubles.empty()) lines << troubles.join(" and ") + "; the table says why";
+  for (const Diagnostic& warning : sweep.warnings) lines << to_qt(warning.message);
+  return lines.join('\n');
+}
+
+}  // namespace
+
+SweepPictures::SweepPictures(const QString& advice)
+    : model_(new SweepModel(this)),
+      head_(new QHBoxLayout),
+      picture_(new QComboBox),
+      pages_(new QStackedWidget),
+      plot_(new Plot),
+      table_(new QTableView),
+      summary_(new ToneLabel) {
+  lay_out();
+  auto* sorted = new QSortFilterProxyModel(this);
+  sorted->setSourceModel(model_);
+  sorted->setSortRole(Qt::UserRole);
+  table_->setModel(sorted);
+  table_->horizontalHeader()->setSortIndicator(-1, Qt::AscendingOrder);
+  table_->setSortingEnabled(true);
+  plot_->set_explainer([this, advice](int id) {
+    const QString remark = to_qt(model_->sweep().points[id].remark);
+    return (describe_point(model_->sweep(), id) + '\n' + remark).trimmed() + '\n' + advice;
+  });
+
+  connect(picture_, &QComboBox::activated, this, [this] { refresh(); });
+  connect(plot_, &Plot::picked, this, &SweepPictures::picked);
+  const auto pick_row = [this, sorted](const QModelIndex& index) {
+    emit picked(sorted->mapToSource(index).row());
+  };
+  connect(table_, &QTableView::clicked, this, pick_row);
+  connect(table_, &QTableView::activated, this, pick_row);
+}
+
+void SweepPictures::lay_out() {
+  summary_->setObjectName("summary");
+  summary_->setWordWrap(true);
+  picture_->setAccessibleName("Picture");
+  picture_->setSizeAdjustPolicy(QComboBox::AdjustToContents);
+  plot_->setAccessibleName("The sweep's points");
+  table_->setAccessibleName("Table of the sweep's points");
+  table_->setTabKeyNavigation(false);
+  table_->setSelectionBehavior(QAbstractItemView::SelectRows);
+  table_->setSelectionMode(QAbstractItemView::SingleSelection);
+  table_->setWordWrap(false);
+  table_->setHorizontalScrollMode(QAbstractItemView::ScrollPerPixel);
+  table_->verticalHeader()->hide();
+  table_->horizontalHeader()->setStretchLastSection(true);
+  table_->horizontalHeader()->setDefaultAlignment(Qt::AlignLeft | Qt::AlignVCenter);
+  table_->horizontalHeader()->setResizeContentsPrecision(50);
+  pages_->addWidget(plot_);
+  pages_->addWidget(table_);
+
+  auto* row = new QHBoxLayout;
+  row->addLayout(head_, 1);
+  row->addWidget(picture_);
+  auto* column = new QVBoxLayout(this);
+  column->setContentsMargins({});
+  column->addLayout(row);
+  column->addWidget(pages_, 1);
+  column->addWidget(summary_);
+}
+
+void SweepPictures::offer_pictures(bool has_energy) {
+  if (picture_->count() > 0 && (picture_->findData(by_energy) >= 0) == has_energy) return;
+  const bool wants_table = picture_->currentData() == table;
+  picture_->clear();
+  if (has_energy) picture_->addItem("Time against energy", trade_off);
+  picture_->addItem("Time", by_time);
+  if (has_energy) picture_->addItem("Energy", by_energy);
+  picture_->addItem("Table", table);
+  if (wants_table) picture_->setCurrentIndex(picture_->findData(table));
+}
+
+void SweepPictures::refresh(const QString& if_empty) {
+  const lab::Sweep& sweep = model_->sweep();
+  const lab::Ranking ranking = lab::rank(sweep.points);
+  picture_->setEnabled(!sweep.points.empty());
+  offer_pictures(ranking.thriftiest.has_value());
+  summary_->set_tone({});
+  summary_->setText(summarize(sweep, ranking));
+
+  const int picture = picture_->currentData().toInt();
+  if (picture == table && !sweep.points.empty()) {
+    fit_columns(*table_);
+    table_->resizeColumnToContents(model_->columnCount() - 1);
+    return pages_->setCurrentWidget(table_);
+  }
+  pages_->setCurrentWidget(plot_);
+  if (ranking.fastest) {
+    plot_->show_figure(picture == trade_off
+                           ? trade_off_figure(sweep)
+                           : cost_figure(sweep, picture == by_time ? Cost::time : Cost::energy));
+  } else if (!sweep.points.empty()) {
+    plot_->show_hint(to_qt("No point has worked. The first: " + sweep.points.front().remark));
+  } else {
+    plot_->show_hint(if_empty);
+  }
+}
+
+void SweepPictures::show_failure(const QString& text) {
+  summary_->set_tone(Tone::bad);
+  summary_->setText(text);
+}
+
+}  // namespace wattlab::ui

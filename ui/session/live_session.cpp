@@ -1,0 +1,253 @@
+#include "ui/session/live_session.h"
+
+#include <QAction>
+#include <QDateTime>
+#include <QFileDialog>
+#include <QInputDialog>
+#include <QMessageBox>
+#include <QProgressDialog>
+#include <QTimer>
+#include <algorithm>
+
+#include "core/session/recorder.h"
+#include "core/session/store.h"
+#include "core/session/timeline.h"
+#include "core/telemetry/sampler.h"
+#include "ui/common/widgets.h"
+#include "ui/workbench/workspace.h"
+
+namespace wattlab::ui {
+namespace {
+
+QString name_of(const fs::path& path) { return to_qt(path.filename().string()); }
+
+QString clock_text(Seconds elapsed) {
+  const auto seconds = static_cast<long>(elapsed.count());
+  return to_qt(seconds < 3600 ? fmt::format("{}:{:02}", seconds / 60, seconds % 60)
+                              : fmt::format("{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60,
+                                            seconds % 60));
+}
+
+}  // namespace
+
+/// All but the readings, which are in the sampler's history. A copy is cheap.
+struct LiveSession::Events {
+  struct Run {
+    std::string name;
+    /// Without its text, which runs share.
+    std::shared_ptr<const session::StoredRun> stored;
+    std::shared_ptr<const std::string> text;
+  };
+
+  void add(session::StoredRun run) {
+    std::shared_ptr<const std::string> shared;
+    if (std::optional<std::string> text = std::exchange(run.job.text, std::nullopt)) {
+      const auto twin = std::find_if(runs.rbegin(), runs.rend(), [&](const auto& old) {
+        return old.second.text && *old.second.text == *text;
+      });
+      shared =
+          twin != runs.rend() ? twin->second.text : std::make_shared<std::string>(std::move(*text));
+    }
+    Run& kept = runs[run.number];
+    kept.name = run.name;
+    kept.text = std::move(shared);
+    kept.stored = std::make_shared<session::StoredRun>(std::move(run));
+  }
+
+  /// False if they are known already.
+  bool add(const lab::Roofs& fresh) {
+    const bool is_known = std::ranges::any_of(roofs, [&](const lab::Roofs& old) {
+      return old.device == fresh.device && old.bytes_per_second == fresh.bytes_per_second;
+    });
+    if (!is_known) roofs.push_back(fresh);
+    return !is_known;
+  }
+
+  session::Session to_session() const {
+    session::Session all{
+        .origin = session::local_origin("the window"), .roofs = roofs, .notes = notes};
+    for (const auto& [number, run] : runs) {
+      session::StoredRun& whole = all.runs.emplace_back(*run.stored);
+      whole.name = run.name;
+      if (run.text) whole.job.text = *run.text;
+    }
+    for (const auto& sweep : sweeps) all.sweeps.push_back(*sweep);
+    return all;
+  }
+
+  std::map<int, Run> runs;
+  std::vector<std::shared_ptr<const session::StoredSweep>> sweeps;
+  std::vector<lab::Roofs> roofs;
+  std::vector<session::Note> notes;
+};
+
+LiveSession::LiveSession(Workspace& workspace, std::shared_ptr<telemetry::Sampler> sampler,
+                         QWidget* window)
+    : QObject(window),
+      sampler_(std::move(sampler)),
+      window_(window),
+      events_(std::make_unique<Events>()) {
+  make_actions();
+  follow(workspace);
+  show_state();
+}
+
+LiveSession::~LiveSession() = default;
+
+void LiveSession::make_actions() {
+  record_ = new QAction(this);
+  record_->setObjectName("record");
+  record_->setCheckable(true);
+  connect(record_, &QAction::triggered, this, &LiveSession::toggle_recording);
+  note_ = new QAction("Add &note…", this);
+  note_->setObjectName("add_note");
+  note_->setToolTip("Mark this moment on the timeline");
+  connect(note_, &QAction::triggered, this, &LiveSession::ask_for_note);
+  save_ = new QAction("&Save session as…", this);
+  save_->setObjectName("save_session");
+  save_->setToolTip("Keep the readings, runs and notes so far in a file");
+  connect(save_, &QAction::triggered, this,
+          [this] { ask_for_file("Save session as", &LiveSession::save); });
+  clock_ = new QTimer(this);
+  clock_->setInterval(std::chrono::milliseconds(250));
+  connect(clock_, &QTimer::timeout, this,
+          [this] { *has_failed_ ? stop_recording() : show_state(); });
+}
+
+void LiveSession::follow(Workspace& workspace) {
+  connect(&workspace, &Workspace::run_finished, this,
+          [this](int id, const lab::Job& job, const lab::Run& run) {
+            const Instant finished = run.finished == Instant() ? Clock::now() : run.finished;
+            const Instant started = run.started == Instant() ? finished : run.started;
+            session::StoredRun stored = session::stored_run(
+                job, run, {sampler_->timestamp(started), sampler_->timestamp(finished)});
+            stored.number = id;
+            if (recorder_) recorder_->add(stored);
+            events_->add(std::move(stored));
+          });
+  connect(&workspace, &Workspace::run_renamed, this, [this](int id, const QString& name) {
+    if (events_->runs.contains(id)) events_->runs[id].name = name.toStdString();
+    if (recorder_) recorder_->rename_run(id, name.toStdString());
+  });
+  connect(&workspace, &Workspace::sweep_finished, this,
+          [this](const lab::Job& job, const lab::Sweep& sweep, Instant started) {
+            events_->sweeps.push_back(std::make_shared<session::StoredSweep>(session::stored_sweep(
+                job, sweep, {sampler_->timestamp(started), sampler_->timestamp(Clock::now())})));
+            if (recorder_) recorder_->add(*events_->sweeps.back());
+          });
+  connect(&workspace, &Workspace::roofs_known, this, [this](const lab::Roofs& roofs) {
+    if (events_->add(roofs) && recorder_) recorder_->add(roofs);
+  });
+}
+
+std::function<session::Session()> LiveSession::snapshot() const {
+  return [events = *events_, history = sampler_->history()] {
+    session::Session all = events.to_session();
+    all.devices = session::device_logs(*history);
+    return all;
+  };
+}
+
+void LiveSession::start_recording(const fs::path& path) {
+  stop_recording();
+  path_ = path;
+  started_ = Clock::now();
+  has_failed_ = std::make_shared<std::atomic<bool>>(false);
+  recorder_ = std::make_shared<session::Recorder>(
+      path, snapshot(), [has_failed = has_failed_](const Failure&) { *has_failed = true; });
+  tap_ = sampler_->history()->tap(
+      [recorder = recorder_.get()](const telemetry::Tick& tick) { recorder->add(tick); });
+  clock_->start();
+  show_state();
+  emit message("Recording to " + name_of(path) + ", with all that the window already holds.");
+}
+
+void LiveSession::stop_recording() {
+  if (!recorder_) return;
+  tap_.reset();
+  clock_->stop();
+  closing_.start(
+      [recorder = std::move(recorder_)](const std::stop_token&) { return recorder->finish(); },
+      [this, path = path_](const Status& status) { report(path, status); });
+  show_state();
+}
+
+void LiveSession::add_note(const QString& text) {
+  if (text.trimmed().isEmpty()) return;
+  const session::Note& note = events_->notes.emplace_back(
+      session::Note{sampler_->timestamp(Clock::now()), text.trimmed().toStdString()});
+  telemetry::History& history = *sampler_->history();
+  history.end_band(history.begin_band(note.text, note.time), note.time, true);
+  if (recorder_) recorder_->add(note);
+}
+
+void LiveSession::save(const fs::path& path) {
+  delete progress_;
+  progress_ = new QProgressDialog("Saving the session…", "Cancel", 0, 0, window_);
+  progress_->setMinimumDuration(500);
+  progress_->setValue(0);
+  connect(progress_, &QProgressDialog::canceled, this, [this] { saving_.request_stop(); });
+  save_->setEnabled(false);
+  saving_.start([path, take = snapshot()](
+                    const std::stop_token& stop) { return session::save(path, take(), stop); },
+                [this, path](const Status& status) {
+                  delete progress_;
+                  save_->setEnabled(true);
+                  report(path, status);
+                });
+}
+
+void LiveSession::ask_for_file(const QString& title, void (LiveSession::*use)(const fs::path&)) {
+  const QString name = QDateTime::currentDateTime().toString("yyyy-MM-dd-HHmmss") + ".wattlab";
+  auto* dialog = new QFileDialog(window_, title, to_qt((path_.parent_path() / "").string()) + name,
+                                 "Sessions (*.wattlab)");
+  dialog->setAttribute(Qt::WA_DeleteOnClose);
+  dialog->setAcceptMode(QFileDialog::AcceptSave);
+  dialog->setDefaultSuffix("wattlab");
+  connect(dialog, &QFileDialog::fileSelected, this,
+          [this, use](const QString& file) { (this->*use)(file.toStdString()); });
+  dialog->open();
+}
+
+void LiveSession::toggle_recording() {
+  show_state();
+  if (recorder_) return stop_recording();
+  ask_for_file("Record to", &LiveSession::start_recording);
+}
+
+void LiveSession::ask_for_note() {
+  auto* dialog = new QInputDialog(window_);
+  dialog->setAttribute(Qt::WA_DeleteOnClose);
+  dialog->setWindowTitle("Add note");
+  dialog->setLabelText("A note for this moment, kept with the session:");
+  connect(dialog, &QInputDialog::textValueSelected, this, &LiveSession::add_note);
+  dialog->open();
+}
+
+void LiveSession::show_state() {
+  record_->setChecked(is_recording());
+  record_->setText(recorder_ ? "Stop &recording ● " + clock_text(elapsed_since(started_))
+                             : "&Record ●");
+  record_->setToolTip(recorder_ ? plain_tooltip("Recording to " + to_qt(path_.string()))
+                                : "Keep the readings and runs so far, and all that follow");
+}
+
+void LiveSession::report(const fs::path& path, const Status& status) {
+  if (status) {
+    emit message("The session is in " + name_of(path) + '.');
+    emit written(to_qt(path.string()));
+    return;
+  }
+  const QString text = to_qt(path.string() + ": " + status.error().message());
+  emit message(text);
+  if (status.error().kind == FailureKind::cancelled) return;
+  auto* box = new QMessageBox(
+      QMessageBox::Warning, "Session",
+      text + ".\n\nThe window still holds everything: save or record it to another place.",
+      QMessageBox::Ok, window_);
+  box->setTextFormat(Qt::PlainText);
+  box->setAttribute(Qt::WA_DeleteOnClose);
+  box->open();
+}
+
+}  // namespace wattlab::ui

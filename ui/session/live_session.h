@@ -1,0 +1,90 @@
+#pragma once
+
+#include <QObject>
+#include <QPointer>
+#include <atomic>
+#include <functional>
+#include <memory>
+
+#include "core/session/session.h"
+#include "ui/common/jobs.h"
+
+class QAction;
+class QProgressDialog;
+class QTimer;
+class QWidget;
+
+namespace wattlab::telemetry {
+class Sampler;
+}
+namespace wattlab::session {
+class Recorder;
+}
+
+namespace wattlab::ui {
+
+class Workspace;
+
+/// What has happened in the window, as a session that can be recorded, saved or exported. Make it
+/// before the first run. Destroying it closes a recording properly.
+class LiveSession : public QObject {
+  Q_OBJECT
+
+ public:
+  /// `window` owns this and its dialogs.
+  LiveSession(Workspace& workspace, std::shared_ptr<telemetry::Sampler> sampler, QWidget* window);
+  ~LiveSession() override;
+
+  /// Checkable. Its text shows the time recorded.
+  QAction* record_action() const { return record_; }
+  QAction* note_action() const { return note_; }
+  QAction* save_action() const { return save_; }
+
+  /// Call the result on another thread, for all that the window holds. A run's number is its id.
+  std::function<session::Session()> snapshot() const;
+
+  // What the actions do once their questions are answered. They overwrite.
+  /// The file starts with all that the window holds.
+  void start_recording(const fs::path& path);
+  void stop_recording();
+  void add_note(const QString& text);
+  void save(const fs::path& path);
+
+  bool is_recording() const { return recorder_ != nullptr; }
+
+ signals:
+  /// For the status bar. A failure is shown in a box as well.
+  void message(const QString& text);
+  /// A recording was closed, or a session saved.
+  void written(const QString& path);
+
+ private:
+  void make_actions();
+  void follow(Workspace& workspace);
+  void ask_for_file(const QString& title, void (LiveSession::*use)(const fs::path&));
+  void toggle_recording();
+  void ask_for_note();
+  void show_state();
+  void report(const fs::path& path, const Status& status);
+
+  std::shared_ptr<telemetry::Sampler> sampler_;
+  QWidget* window_;
+  QAction* record_ = nullptr;
+  QAction* note_ = nullptr;
+  QAction* save_ = nullptr;
+  QTimer* clock_ = nullptr;
+  struct Events;
+  std::unique_ptr<Events> events_;
+
+  std::shared_ptr<session::Recorder> recorder_;
+  std::shared_ptr<void> tap_;
+  /// Set on the recorder's thread.
+  std::shared_ptr<std::atomic<bool>> has_failed_;
+  fs::path path_;
+  Instant started_;
+  Background closing_;
+  Background saving_;
+  QPointer<QProgressDialog> progress_;
+};
+
+}  // namespace wattlab::ui

@@ -1,0 +1,173 @@
+#include "ui/session/sections.h"
+
+#include <fmt/ranges.h>
+
+#include <QDateTime>
+#include <QScrollBar>
+
+#include "core/base/text.h"
+#include "core/lab/run_text.h"
+#include "core/session/comparison.h"
+#include "ui/common/theme.h"
+
+namespace wattlab::ui {
+namespace {
+
+QString time_text(session::Timestamp time, const char* format) {
+  return QDateTime::fromMSecsSinceEpoch(std::llround(to_milliseconds(time.time_since_epoch())))
+      .toString(format);
+}
+
+std::string length_text(Seconds length) {
+  const auto seconds = std::llround(length.count());
+  if (seconds >= 3600) return fmt::format("{} h {} min", seconds / 3600, seconds / 60 % 60);
+  return seconds >= 60 ? fmt::format("{} min {} s", seconds / 60, seconds % 60) : to_string(length);
+}
+
+void add(Section& section, std::string label, std::string text) {
+  if (!text.empty()) section.lines.push_back({std::move(label), std::move(text)});
+}
+
+QString escaped(const std::string& text) {
+  return to_qt(text).toHtmlEscaped().replace('\n', "<br>");
+}
+
+Section section_of(const session::StoredContest& stored) {
+  const lab::Contest& contest = stored.contest;
+  Section section{fmt::format("{}", fmt::join(stored.names, " against ")), stored.time};
+  for (const std::size_t i : {0, 1}) {
+    const auto& [run, time, energy] = contest.sides[i];
+    const std::string figures = to_string(time) + (energy ? ", " + to_string(*energy) : "");
+    add(section, i == 0 ? "A" : "B",
+        fmt::format("{} on {} ({}): {}", stored.names[i], run.device, run.device_name,
+                    contest.both_match() ? figures : verdict(run)));
+    add(section, "", session::describe_params(stored.jobs[i].experiment.params));
+  }
+  if (!contest.both_match()) {
+    add(section, "Not compared", "a wrong answer has no speed");
+    return section;
+  }
+  add(section, "Time",
+      contest.time ? describe_ratio(*contest.time, "time") : "too short to compare");
+  add(section, "Energy",
+      contest.energy ? describe_ratio(*contest.energy, "energy")
+                     : "not measured: " + contest.no_energy);
+  add(section, "Method", fmt::format("{} rounds in random order, 99% confidence", contest.rounds));
+  for (const lab::Caveat& caveat : contest.caveats) add(section, "Warning", caveat.text);
+  return section;
+}
+
+Section section_of(const session::StoredProgram& program) {
+  Section section{fmt::format("{}", fmt::join(program.command, " ")), program.time};
+  add(section, "Ended",
+      fmt::format("with {} {} after {}", program.exit.signal != 0 ? "signal" : "exit code",
+                  program.exit.signal != 0 ? program.exit.signal : program.exit.code,
+                  length_text(program.usage.wall_time)));
+  for (const auto& [device, use, no_energy] : program.usage.devices) {
+    add(section, device.id,
+        use ? fmt::format("{}, {} mean, {} peak", lab::with_error(use->energy, use->error),
+                          to_string(use->mean_power), to_string(use->peak_power))
+            : "not measured: " + no_energy.reason);
+  }
+  return section;
+}
+
+Section section_of(const session::Note& note) {
+  return {note.text, session::TimeRange{note.time, note.time}};
+}
+
+Section section_of(const session::DeviceLog& log) {
+  const telemetry::DeviceInfo& info = log.info;
+  Section section{info.name.empty() ? info.id : info.id + ": " + info.name};
+  add(section, "Driver", info.driver_version);
+  add(section, "Read from", info.source);
+  add(section, "PCI address", info.pci_address);
+  add(section, "UUID", info.uuid);
+  if (log.columns.contains(telemetry::Metric::power)) {
+    add(section, "Power covers", std::string(to_string(info.coverage)));
+  }
+  add(section, "Readings",
+      counted(log.times.size(), "sample") +
+          (log.gaps.empty() ? "" : ", " + counted(log.gaps.size(), "gap")));
+  for (const auto& [metric, absence] : log.absences) {
+    add(section, std::string(telemetry::describe(metric).label), "not read: " + absence.reason);
+  }
+  return section;
+}
+
+template <typename T>
+std::vector<Section> sections_of(const std::vector<T>& items) {
+  std::vector<Section> sections;
+  sections.reserve(items.size());
+  for (const T& item : items) sections.push_back(section_of(item));
+  return sections;
+}
+
+}  // namespace
+
+QString summary_of(const session::Session& session) {
+  QStringList parts;
+  if (!session.origin.host.empty()) parts << to_qt(session.origin.host);
+  if (const std::optional<session::TimeRange> all = extent(session)) {
+    parts << time_text(all->begin, "yyyy-MM-dd HH:mm") << to_qt(length_text(all->length()));
+  }
+  parts << to_qt(counted(session.devices.size(), "device"));
+  if (!session.runs.empty()) parts << to_qt(counted(session.runs.size(), "run"));
+  return parts.join(" · ");
+}
+
+std::vector<Section> contest_sections(const session::Session& session) {
+  return sections_of(session.contests);
+}
+
+std::vector<Section> program_sections(const session::Session& session) {
+  return sections_of(session.programs);
+}
+
+std::vector<Section> note_sections(const session::Session& session) {
+  return sections_of(session.notes);
+}
+
+std::vector<Section> machine_sections(const session::Session& session) {
+  Section origin{"This session"};
+  add(origin, "Host", session.origin.host);
+  add(origin, "System", session.origin.system);
+  add(origin, "From", session.origin.description);
+  add(origin, "Wattlab", session.origin.wattlab_version);
+  std::vector<Section> sections = sections_of(session.devices);
+  sections.insert(sections.begin(), std::move(origin));
+  return sections;
+}
+
+SectionsPage::SectionsPage() {
+  setOpenLinks(false);
+  setFrameShape(QFrame::NoFrame);
+  document()->setDocumentMargin(14);
+  connect(this, &QTextBrowser::anchorClicked, this,
+          [this](const QUrl& link) { emit time_requested(times_.at(link.fragment().toUInt())); });
+}
+
+void SectionsPage::show_sections(const std::vector<Section>& sections) {
+  times_.clear();
+  QString html;
+  for (const auto& [title, time, lines] : sections) {
+    html += "<p>";
+    if (time) {
+      html += QString("<a href='#%1'>%2</a>&nbsp;&nbsp;")
+                  .arg(times_.size())
+                  .arg(time_text(time->begin, "HH:mm:ss"));
+      times_.push_back(*time);
+    }
+    html += lines.empty() ? escaped(title) + "</p>" : "<b>" + escaped(title) + "</b></p><table>";
+    for (const auto& [label, text] : lines) {
+      html += "<tr><td width='130'>" + escaped(label) + "</td><td>" + escaped(text) + "</td></tr>";
+    }
+    if (!lines.empty()) html += "</table>";
+  }
+  if (html == std::exchange(html_, html)) return;
+  const int scrolled = verticalScrollBar()->value();
+  setHtml(html);
+  verticalScrollBar()->setValue(scrolled);
+}
+
+}  // namespace wattlab::ui
