@@ -156,6 +156,7 @@ class SessionUiTest : public QObject {
     QVERIFY(open_tab(view, "Roofline") != nullptr);
 
     const QWidget& runs = *open_tab(view, "Runs");
+    QTRY_VERIFY(runs.isVisible());
     QCOMPARE(runs.findChild<CodeEditor*>("source")->code(), made_up_job().text.value());
     QVERIFY(view.selected_runs() == std::vector{4});
     runs.findChild<QTableView*>("runs")->selectAll();
