@@ -9,6 +9,7 @@
 #include "ui/window/main_window.h"
 #include "ui/window/memory.h"
 #include "ui/window/screenshot.h"
+#include "ui/window/sharing.h"
 
 using namespace wattlab;
 
@@ -38,11 +39,13 @@ Result<app::ExitCode> save_screenshot(const QCommandLineParser& flags) {
   return app::exit_code(run->status);
 }
 
-int show_window(const QStringList& files) {
+int show_window(const QStringList& files, const QString& via) {
   ui::MainWindow window;
   const ui::Memory memory(window, ui::user_folders());
   ui::exit_on_termination();
+  window.sharing().remember_in(ui::user_folders().settings);
   window.show();
+  if (!via.isEmpty()) window.sharing().connect_via(via);
   for (const QString& file : files) window.open_or_explain(file.toStdString());
   return QApplication::exec();
 }
@@ -100,9 +103,11 @@ int main(int argc, char** argv) {
                     {"size", "The picture's size.", "WxH", "1280x800"},
                     {"theme", "light or dark.", "NAME"},
                     {"show", "The tab to show in the picture.", "TAB"},
+                    {"via", "The command that reaches another machine.", "PREFIX"},
                     {"json", "Print the run as JSON."}});
   flags.process(application);
-  if (!flags.isSet("screenshot")) return show_window(flags.positionalArguments());
+  if (!flags.isSet("screenshot"))
+    return show_window(flags.positionalArguments(), flags.value("via"));
   Result<app::ExitCode> code = save_screenshot(flags);
   return static_cast<int>(code ? *code : app::report(std::move(code.error()), flags.isSet("json")));
 }
