@@ -1,0 +1,119 @@
+#pragma once
+
+#include <cmath>
+
+#include "core/lab/measure/statistics.h"
+#include "core/session/timeline.h"
+#include "tests/ui/monitor/made_up_cards.h"
+
+namespace wattlab::testing {
+
+/// Sessions with figures chosen by the test.
+struct MadeUpSession : session::Session {
+  static session::TimeRange between(double from, double to) {
+    return {MadeUpCards::time_of(from), MadeUpCards::time_of(to)};
+  }
+
+  static lab::Job job_of(const std::string& name) {
+    return {.experiment = {.source = name + ".ptx"},
+            .text = "// " + name + "\n.entry kernel() {\n\tret;\n}\n"};
+  }
+
+  /// Its samples scatter by 2% either way.
+  static lab::Run run_of(double milliseconds, std::optional<double> joules) {
+    std::vector<Seconds> samples;
+    samples.reserve(60);
+    for (int index = 0; index < 60; ++index)
+      samples.emplace_back(milliseconds * 1e-3 *
+                           (1 + 0.01 * (std::sin(index) + std::sin(7 * index))));
+    lab::Measurement measured{.time = lab::summarize(samples, 8), .no_energy = {"no sensor here"}};
+    if (joules) {
+      measured.energy = {.per_launch = Joules(*joules),
+                         .error = Joules(*joules / 100),
+                         .mean_power = Watts(*joules / milliseconds * 1e3),
+                         .sensor = "NVML",
+                         .coverage = "the whole card"};
+    }
+    return {
+        .device = "cuda:0",
+        .device_name = "Made-up GPU",
+        .params = {{"n", std::int64_t{4096}}},
+        .measurement = measured,
+        .outputs = {{.name = "y", .shape = {4096}, .comparison = Comparison{}}},
+        .report = {.facts = {{.key = "operations", .value = 4e9}, {.key = "bytes", .value = 1e9}}}};
+  }
+
+  void add_cards(int count, Seconds length) {
+    MadeUpCards cards(count);
+    for (auto left = std::llround(length.count() * 10); left >= 0; --left)
+      session::append(devices, cards.next());
+  }
+
+  lab::Run& add_run(const std::string& name, double milliseconds, std::optional<double> joules) {
+    const int number = static_cast<int>(runs.size()) + 1;
+    runs.push_back({number, name, between(4.0 * number, 4.0 * number + 2), job_of(name),
+                    run_of(milliseconds, joules)});
+    return runs.back().run;
+  }
+
+  /// `block` = 64 is the fastest and 32 the thriftiest, each with `tile` = 1.
+  lab::Sweep& add_sweep(const std::string& name, int blocks, int tiles) {
+    lab::Sweep sweep{.axes = {{"block"}, {"tile"}}, .device = {"cuda:0", "Made-up GPU"}};
+    for (std::int64_t block = 1; block <= blocks; ++block)
+      sweep.axes[0].values.emplace_back(32 * block);
+    for (std::int64_t tile = 1; tile <= tiles; ++tile) sweep.axes[1].values.emplace_back(tile);
+    for (std::int64_t block = 1; block <= blocks; ++block) {
+      for (std::int64_t tile = 1; tile <= tiles; ++tile) {
+        const double slowdown = 1 + std::abs(std::log2(block / 2.0)) / 4 + std::log2(tile) / 5;
+        const Joules energy(0.4 + 0.1 * std::log2(block) + 0.05 * std::log2(tile));
+        sweep.points.push_back(
+            {.params = {{"block", 32 * block}, {"tile", tile}},
+             .checked = true,
+             .figures = {{Seconds(1e-3 * slowdown), 0.003, 40, energy, energy / 100}}});
+      }
+    }
+    sweep.planned = sweep.points.size();
+    sweeps.push_back({name, between(30, 42), job_of(name), std::move(sweep)});
+    return sweeps.back().sweep;
+  }
+
+  lab::Contest& add_contest(const std::string& a, const std::string& b, lab::Ratio time) {
+    contests.push_back(
+        {{a, b},
+         between(46, 54),
+         {job_of(a), job_of(b)},
+         {.sides = {{{run_of(1, 0.5), Seconds(1e-3), Joules(0.5)},
+                     {run_of(time.value, 0.5), Seconds(time.value * 1e-3), Joules(0.5)}}},
+          .rounds = 16,
+          .time = time,
+          .energy = lab::Ratio{1, 0.98, 1.03}}});
+    return contests.back().contest;
+  }
+
+  /// Something for every section, with `name` wherever a user can put text.
+  static MadeUpSession full(const std::string& name) {
+    MadeUpSession all;
+    all.origin = {"1.0", name, "Linux", name};
+    all.add_cards(2, Seconds(60));
+    all.devices[1].info.id = "gpu-box/cuda:1";
+    all.devices[1].info.name = name;
+    all.add_run(name, 1, 0.5);
+    all.add_run("padded", 0.75, 0.4);
+    lab::Run& wrong = all.add_run("racy", 0.5, 0.3);
+    wrong.status = lab::RunStatus::mismatch;
+    wrong.report.diagnostics.push_back({.message = name});
+    all.add_sweep(name, 5, 3);
+    all.add_contest(name, "padded", {0.8, 0.78, 0.83});
+    all.programs.push_back({{"train", name},
+                            between(20, 26),
+                            {},
+                            {Seconds(6),
+                             {{all.devices[0].info, lab::EnergyUse{Joules(3000), Joules(20),
+                                                                   Watts(500), Watts(650)}}}}});
+    all.roofs.push_back({"cuda:0", name, 2e12, 5e13, "f32", "2026-03-14"});
+    all.notes.push_back({MadeUpCards::time_of(57), name});
+    return all;
+  }
+};
+
+}  // namespace wattlab::testing

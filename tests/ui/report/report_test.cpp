@@ -1,0 +1,341 @@
+#include "ui/report/report.h"
+
+#include <QApplication>
+#include <QClipboard>
+#include <QFileDialog>
+#include <QJsonDocument>
+#include <QJsonObject>
+#include <QLineEdit>
+#include <QMessageBox>
+#include <QProgressDialog>
+#include <QPushButton>
+#include <QSemaphore>
+#include <QSignalSpy>
+#include <QSvgRenderer>
+#include <QTimer>
+#include <QXmlStreamReader>
+
+#include "core/session/store.h"
+#include "tests/support/support.h"
+#include "tests/ui/report/made_up_session.h"
+#include "ui/monitor/chart.h"
+#include "ui/monitor/monitor_tab.h"
+#include "ui/report/charts.h"
+#include "ui/report/export_menu.h"
+#include "ui/report/findings.h"
+#include "ui/runs/plot.h"
+
+using namespace wattlab;
+using namespace wattlab::testing;
+using namespace wattlab::ui;
+
+namespace {
+
+const std::string hostile = "<script>alert(\"%1\")</script> & \x01é";
+constexpr int patience_ms = 120'000;
+
+std::string findings_text(const session::Session& session) {
+  QString text;
+  for (const report::Finding& finding : report::findings_of(session))
+    text += finding.lead + ' ' + finding.detail + '\n';
+  return text.toStdString();
+}
+
+QStringList sections_of(const session::Session& session) {
+  QStringList headings;
+  for (const report::Block& block : report::compose(session, "title").blocks) {
+    const auto* heading = std::get_if<report::Heading>(&block);
+    if (heading != nullptr && !heading->minor) headings << heading->text;
+  }
+  return headings;
+}
+
+std::string contents(const fs::path& path) { return read_file(path, 64 << 20).value_or(""); }
+
+/// The names of its elements, or the error if it is not XML.
+QStringList elements_of(const QString& svg) {
+  QStringList names;
+  QXmlStreamReader reader(svg);
+  while (!reader.atEnd()) {
+    if (reader.readNext() == QXmlStreamReader::StartElement) names << reader.name().toString();
+  }
+  return reader.hasError() ? QStringList{reader.errorString()} : names;
+}
+
+QAction* action_of(const QMenu& menu, const QString& start) {
+  for (QAction* action : menu.actions()) {
+    if (action->text().remove('&').startsWith(start)) return action;
+  }
+  return nullptr;
+}
+
+/// Types `path` into the file dialog that `action` opens, and answers any question with `answer`.
+/// Gives the number of questions.
+int save_through_dialog(QAction& action, const fs::path& path, QMessageBox::StandardButton answer) {
+  int questions = 0;
+  QTimer user;
+  QObject::connect(&user, &QTimer::timeout, [&] {
+    QWidget* modal = QApplication::activeModalWidget();
+    if (auto* box = qobject_cast<QMessageBox*>(modal)) {
+      ++questions;
+      box->button(answer)->click();
+    } else if (auto* dialog = qobject_cast<QFileDialog*>(modal)) {
+      dialog->findChild<QLineEdit*>()->setText(to_qt(path.string()));
+      QMetaObject::invokeMethod(dialog, "accept", Qt::QueuedConnection);
+    }
+  });
+  user.start(10);
+  action.trigger();
+  return questions;
+}
+
+}  // namespace
+
+class ReportTest : public QObject {
+  Q_OBJECT
+
+  Scratch scratch_;
+  fs::path stored_ = scratch_.path("block size é.wattlab");
+
+  Captured export_to(const fs::path& name, const Command& flags = {}) const {
+    Command words{"export", stored_, "-o", scratch_.path(name)};
+    words.insert(words.end(), flags.begin(), flags.end());
+    return testing::wattlab(words);
+  }
+
+ private slots:
+  void initTestCase() {
+    qputenv("XDG_CONFIG_HOME", scratch_.path("config").c_str());
+    VERIFY_OK(session::save(stored_, MadeUpSession::full(hostile)));
+  }
+
+  void a_sweep_names_its_best_points_and_is_honest_about_noise() {
+    MadeUpSession session;
+    lab::Sweep& sweep = session.add_sweep("sgemm", 4, 1);
+    VERIFY_CONTAINS(findings_text(session),
+                    "block=64 tile=1 is the fastest and block=32 tile=1 is the thriftiest.");
+    VERIFY_CONTAINS(findings_text(session), "20% less energy than the fastest, for 25% more time");
+    sweep.points[2].figures->time = Seconds(1.004e-3);
+    sweep.points[3] = {sweep.points[3].params, lab::RunStatus::fault, true, "a bad address"};
+    for (lab::SweepPoint& point : sweep.points) {
+      if (point.figures) point.figures->energy.reset();
+    }
+    sweep.no_energy = "no sensor here";
+    sweep.planned = 9;
+    for (const char* part : {"is among the fastest.", "block=96 tile=1 is within the noise",
+                             "Energy was not measured: no sensor here.", "a bad address",
+                             "stopped after 4 of 9 points"})
+      VERIFY_CONTAINS(findings_text(session), part);
+  }
+
+  void only_right_answers_to_like_problems_are_ranked() {
+    MadeUpSession session;
+    session.add_run("plain", 1, {});
+    session.add_run("padded", 0.5, {});
+    session.add_run("racy", 0.1, {}).status = lab::RunStatus::mismatch;
+    session.add_run("small", 0.01, {}).outputs[0].shape = {16};
+    for (const char* part :
+         {"Run 2 (padded) is the fastest of 2 runs on buffers of the same shapes.",
+          "takes 2.0 times the time", "Run 4 (small) takes", "1 of 4 runs failed.",
+          "Energy was not measured. No sensor here."})
+      VERIFY_CONTAINS(findings_text(session), part);
+    session.add_run("again", 0.501, {});
+    VERIFY_CONTAINS(findings_text(session), "but not clearly");
+  }
+
+  void a_comparison_says_whether_it_is_clear() {
+    MadeUpSession session;
+    lab::Contest& contest = session.add_contest("old", "new", {0.8, 0.78, 0.83});
+    VERIFY_CONTAINS(findings_text(session), "B (new) takes 20% less time than A (old).");
+    contest.time = {0.99, 0.97, 1.01};
+    VERIFY_CONTAINS(findings_text(session), "do not clearly differ in time");
+    contest.time.reset();
+    contest.sides[1].run.status = lab::RunStatus::mismatch;
+    VERIFY_CONTAINS(findings_text(session), "could not be compared. B does not match");
+  }
+
+  void readings_alone_give_energy_and_no_empty_section() {
+    session::Session session;
+    QCOMPARE(sections_of(session), QStringList{"Findings"});
+    session.devices.push_back({{.id = "cuda:0"},
+                               {MadeUpCards::time_of(0), MadeUpCards::time_of(10)},
+                               {{telemetry::Metric::power, {100, 300}}}});
+    VERIFY_CONTAINS(findings_text(session),
+                    "cuda:0 used 2.00 kJ. It drew 200 W mean and 300 W peak");
+    QCOMPARE(sections_of(session), (QStringList{"Findings", "Timeline", "Machine", "Method"}));
+    session.devices[0].columns = {{telemetry::Metric::utilization, {10, 30}}};
+    VERIFY_CONTAINS(findings_text(session), "No power was measured");
+  }
+
+  void every_chart_is_vectors_and_keeps_names_as_text_data() {
+    QTest::addColumn<QString>("name");
+    for (const char* name : {"timeline", "runs", "runs-energy", "timing:2", "sweep", "Sweep-Time:1",
+                             "sweep-energy", "comparison", "roofline"})
+      QTest::newRow(name) << name;
+  }
+  void every_chart_is_vectors_and_keeps_names_as_text() {
+    QFETCH(QString, name);
+    const Result<Drawing> chart =
+        report::named_chart(MadeUpSession::full(hostile), name.toStdString());
+    VERIFY_OK(chart);
+    const QString svg = to_svg(*chart);
+    const QStringList elements = elements_of(svg);
+    QVERIFY2(elements.count("text") > 3, qPrintable(elements.join(' ')));
+    QVERIFY(!elements.contains("image") && !elements.contains("script"));
+    QCOMPARE(QSvgRenderer(svg.toUtf8()).defaultSize(), chart->size);
+  }
+
+  void the_html_stands_alone() {
+    QCOMPARE(export_to("report.HTML").errors, "");
+    const std::string html = contents(scratch_.path("report.HTML"));
+    for (const char* absent : {"<script", "<img", "<link", "src=", "url(", "\x01"})
+      QVERIFY2(html.find(absent) == std::string::npos, absent);
+    VERIFY_CONTAINS(html, "&lt;script&gt;alert(&quot;%1&quot;)&lt;/script&gt; &amp;");
+    VERIFY_CONTAINS(html, "<h1>block size é</h1>");
+    QCOMPARE(sections_of(MadeUpSession::full("")).size(), 10);
+  }
+
+  void the_pdf_has_text_and_numbered_pages() {
+    QCOMPARE(export_to("report.pdf").errors, "");
+    const std::string pdf = contents(scratch_.path("report.pdf"));
+    QVERIFY(pdf.starts_with("%PDF") && pdf.find("/Subtype /Image") == std::string::npos);
+    if (!find_program("pdftotext")) QSKIP("pdftotext is not installed");
+    const auto text = capture({"pdftotext", scratch_.path("report.pdf"), "-"}, Seconds(60));
+    VERIFY_OK(text);
+    for (const char* part : {"Page 2 of", "<script>alert", "Run 2 (padded) is the fastest"})
+      VERIFY_CONTAINS(text->output, part);
+  }
+
+  void a_large_session_gives_a_short_report() {
+    MadeUpSession session;
+    for (int index = 0; index < 1000; ++index) session.add_run("k", 1 + index * 0.01, 1);
+    session.add_sweep("wide", 100, 100);
+    const Result<QByteArray> html = report::to_html(report::compose(session, "large"));
+    VERIFY_OK(html);
+    QVERIFY2(html->size() < 3'000'000, qPrintable(QString::number(html->size())));
+    VERIFY_CONTAINS(html->toStdString(), "These are 200 of 1000 runs");
+  }
+
+  void the_command_exports_parts() {
+    const Captured picture = export_to("timing.png", {"--chart", "timing:2", "--json"});
+    QCOMPARE(QJsonDocument::fromJson(picture.output.c_str())["format"].toString(), "png");
+    QCOMPARE(QImage(to_qt(scratch_.path("timing.png").string())).size(), QSize(1600, 960));
+    QCOMPARE(export_to("part.csv", {"--from", "9.95", "--to", "11.95"}).errors, "");
+    QCOMPARE(std::ranges::count(contents(scratch_.path("part.csv")), '\n'), 1 + 2 * 20);
+    QCOMPARE(export_to("part.html", {"--runs", "2-3"}).errors, "");
+    const std::string html = contents(scratch_.path("part.html"));
+    VERIFY_CONTAINS(html, "<h1>block size é, runs 2–3</h1>");
+    VERIFY_CONTAINS(html, "Run 2 (padded) takes");
+  }
+
+  void the_command_refuses_data() {
+    QTest::addColumn<QString>("words");
+    QTest::addColumn<QString>("message");
+    QTest::newRow("format") << "a.docx" << "must end in .html";
+    QTest::newRow("chart") << "a.svg --chart timing:9" << "it has timeline, runs,";
+    QTest::newRow("chart of data") << "a.csv --chart runs" << "--chart goes with";
+    QTest::newRow("list") << "a.csv --runs 3-1" << "not a list of run numbers";
+    QTest::newRow("no such run") << "a.html --runs 7" << "7";
+    QTest::newRow("backwards") << "a.csv --from 5 --to 2" << "later than --from";
+    QTest::newRow("past the end") << "a.csv --from 500" << "past the end";
+    QTest::newRow("no folder") << "none/a.svg" << "cannot write";
+  }
+  void the_command_refuses() {
+    QFETCH(QString, words);
+    QFETCH(QString, message);
+    Command flags;
+    for (const QString& word : words.split(' ').mid(1)) flags.push_back(word.toStdString());
+    const std::string name = words.section(' ', 0, 0).toStdString();
+    const Captured refused = export_to(name, flags);
+    QCOMPARE(refused.exit.code, 2);
+    VERIFY_CONTAINS(refused.errors, message.toStdString());
+    QVERIFY(!fs::exists(scratch_.path(name)));
+  }
+
+  void the_command_overwrites_only_when_told() {
+    const fs::path kept = scratch_.write("kept.csv", "mine");
+    VERIFY_CONTAINS(export_to("kept.csv").errors, "--force");
+    QCOMPARE(contents(kept), "mine");
+    QCOMPARE(export_to("kept.csv", {"--force"}).exit.code, 0);
+    QVERIFY(contents(kept).starts_with("time,device"));
+  }
+
+  void without_the_window_program_it_says_so() {
+    const fs::path alone = scratch_.path("wattlab");
+    fs::copy_file(program_folder() / "wattlab", alone);
+    const auto refused =
+        capture({alone, "export", stored_, "-o", scratch_.path("b.pdf")}, Seconds(60));
+    VERIFY_OK(refused);
+    QCOMPARE(refused->exit.code, 4);
+    VERIFY_CONTAINS(refused->errors, "drawn by wattlab-gui");
+  }
+
+  void the_menu_exports_the_selection_and_asks_before_overwriting() {
+    QWidget window;
+    ExportSource source{"live",
+                        []() -> Result<session::Session> { return MadeUpSession::full("k"); }};
+    ExportMenu menu([&] { return source; }, &window);
+    QSignalSpy finished(&menu, &ExportMenu::finished);
+    emit menu.aboutToShow();
+    QVERIFY(!action_of(menu, "Selected runs")->isEnabled());
+    source.runs = {2};
+    emit menu.aboutToShow();
+    action_of(menu, "Selected runs (1)")->setChecked(true);
+    const fs::path output = scratch_.write("menu.html", "mine");
+    QAction& html = *action_of(menu, "Report as HTML");
+    QCOMPARE(save_through_dialog(html, scratch_.path("menu"), QMessageBox::No), 1);
+    QVERIFY(html.isEnabled() && contents(output) == "mine");
+    QCOMPARE(save_through_dialog(html, scratch_.path("menu"), QMessageBox::Yes), 1);
+    QTRY_COMPARE_WITH_TIMEOUT(finished.size(), 1, patience_ms);
+    VERIFY_CONTAINS(contents(output), "<h1>live, run 2</h1>");
+    action_of(menu, "Copy a screenshot")->trigger();
+    QCOMPARE(QApplication::clipboard()->image().size(), window.grab().size());
+  }
+
+  void a_slow_export_shows_progress_and_can_be_cancelled() {
+    QWidget window;
+    const auto gate = std::make_shared<QSemaphore>();
+    const auto read = [gate]() -> Result<session::Session> {
+      gate->tryAcquire(1, patience_ms);
+      return MadeUpSession::full("k");
+    };
+    ExportMenu menu([&] { return ExportSource{"slow", read}; }, &window);
+    QSignalSpy finished(&menu, &ExportMenu::finished);
+    menu.export_to(scratch_.path("slow.pdf"), ExportMenu::Scope::whole);
+    auto* progress = window.findChild<QProgressDialog*>();
+    QTRY_VERIFY_WITH_TIMEOUT(progress->isVisible(), patience_ms);
+    progress->findChild<QPushButton*>()->click();
+    gate->release();
+    QVERIFY(finished.wait(patience_ms));
+    QCOMPARE(finished[0][0].toString(), "Export cancelled");
+    QVERIFY(!fs::exists(scratch_.path("slow.pdf")));
+  }
+
+  void charts_are_copied_and_saved_by_keyboard() {
+    const MadeUpSession session = MadeUpSession::full("k");
+    MonitorTab tab(session::Timeline(session).history());
+    tab.set_stored();
+    tab.resize(1024, 600);
+    Plot plot;
+    plot.show_figure(cost_figure(session.sweeps[0].sweep, Cost::time));
+    plot.resize(500, 300);
+    for (QWidget* chart : std::initializer_list<QWidget*>{tab.findChild<Chart*>(), &plot}) {
+      chart->window()->show();
+      QApplication::processEvents();
+      QTest::keySequence(chart, QKeySequence::Copy);
+      QCOMPARE(QApplication::clipboard()->image().width(), 2 * chart->width());
+      QTest::keyClick(chart, Qt::Key_F10, Qt::ShiftModifier);
+      auto* menu = chart->findChild<QMenu*>();
+      QVERIFY(menu != nullptr);
+      const fs::path path = scratch_.path(chart->accessibleName().toStdString() + ".svg");
+      save_through_dialog(*action_of(*menu, "Save as SVG"), path, QMessageBox::No);
+      menu->close();
+      const QStringList elements = elements_of(to_qt(contents(path)));
+      QVERIFY(elements.contains("path") && !elements.contains("image"));
+    }
+    QVERIFY(tab.findChild<Chart*>()->viewport().span() > Seconds(59.9));
+  }
+};
+
+QTEST_MAIN(ReportTest)
+#include "report_test.moc"
