@@ -21,7 +21,7 @@ class ErrorMap : public ZoomCanvas {
   }
 
  protected:
-  QRect plot() const override { return free_area().adjusted(0, 0, 0, fontMetrics().height()); }
+  QRect plot() const override { return free_area().adjusted(4, 4, -4, fontMetrics().height() - 4); }
   double cells_per_pixel() const override { return 1.0 / 3; }
   double usual_value() const override { return 0; }
 
@@ -38,7 +38,7 @@ class ErrorMap : public ZoomCanvas {
     const QColor colour = tone(Tone::bad);
     for (const QRectF& run : runs) painter.fillRect(run, colour);
 
-    painter.setClipRect(plot().adjusted(-6, -3, 6, 6));
+    painter.setClipRect(plot().adjusted(-9, -9, 9, 9));
     constexpr std::size_t most_circled = 24;
     constexpr double radius = 8;
     painter.setRenderHint(QPainter::Antialiasing);

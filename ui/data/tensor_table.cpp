@@ -83,11 +83,12 @@ TensorTable::TensorTable(const QString& name, const QString& title)
     });
     outer_bar(along)->hide();
   }
-  connect(view_->selectionModel(), &QItemSelectionModel::currentChanged, this,
-          [this](const QModelIndex& cell) {
-            const std::optional<std::size_t> element = model_->element_at(cell);
-            if (element && !moving_) emit chosen(*element);
-          });
+  const auto announce = [this](const QModelIndex& cell) {
+    const std::optional<std::size_t> element = model_->element_at(cell);
+    if (element && !moving_) emit chosen(*element);
+  };
+  connect(view_->selectionModel(), &QItemSelectionModel::currentChanged, this, announce);
+  connect(view_, &QTableView::pressed, this, announce);
 }
 
 QScrollBar* TensorTable::inner_bar(Qt::Orientation along) const {
@@ -116,9 +117,12 @@ void TensorTable::fit_sections() {
     return view_->fontMetrics().horizontalAdvance(QString(letters, '0')) + 12;
   };
   const bool wide = size_of(values.got.type()) == 8 && (paired || values.are_integers());
+  const bool narrow = size_of(values.got.type()) <= 2 && values.are_integers();
+  const bool fills =
+      !wide && sheet.form != Sheet::Form::matrix && sheet.columns() >= 3 && sheet.columns() <= 4;
   QHeaderView* header = view_->horizontalHeader();
-  header->setDefaultSectionSize(room_for(wide ? 22 : 12));
-  header->setSectionResizeMode(paired && !wide ? QHeaderView::Stretch : QHeaderView::Interactive);
+  header->setDefaultSectionSize(room_for(wide ? 22 : (narrow ? 6 : 12)));
+  header->setSectionResizeMode(fills ? QHeaderView::Stretch : QHeaderView::Interactive);
   // Qt would size the labels by those on the first page.
   const std::size_t last = minus_or_zero(sheet.slice.size(), 1);
   const QString longest =
@@ -232,6 +236,11 @@ bool TensorTable::handle_key(const QKeyEvent& key) {
 }
 
 bool TensorTable::eventFilter(QObject* /*watched*/, QEvent* event) {
+  if (event->type() == QEvent::FocusIn && !view_->currentIndex().isValid()) {
+    // Qt would choose the page's first cell, as if the user had.
+    const QScopedValueRollback guard(moving_, true);
+    view_->selectionModel()->setCurrentIndex(view_->indexAt({}), QItemSelectionModel::NoUpdate);
+  }
   if (event->type() == QEvent::ShortcutOverride &&
       static_cast<QKeyEvent*>(event)->matches(QKeySequence::Copy)) {
     event->accept();

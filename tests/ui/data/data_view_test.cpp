@@ -144,6 +144,7 @@ class DataViewTest : public QObject {
 
     // Paging down passes the end of the model's page without losing its place.
     QTest::keyClick(&table(), Qt::Key_Home, Qt::ControlModifier);
+    QApplication::processEvents();
     QTest::keyClick(&table(), Qt::Key_PageDown);
     const std::size_t step = view_->current().value();
     view_->go_to(4 * 8'900);
