@@ -86,6 +86,7 @@ const telemetry::Band* BandLayout::band_at(int x) const {
 }
 
 std::vector<Shade> BandLayout::shades() const {
+  const bool is_crowded = std::ssize(marks_) * 8 > strip_.width();
   std::vector<Shade> all;
   all.reserve(marks_.size());
   for (const Mark& mark : marks_) {
@@ -93,7 +94,7 @@ std::vector<Shade> BandLayout::shades() const {
       all.push_back({mark.left, mark.left + 1, colour_of(Tone::muted, 0.9)});
       continue;
     }
-    const double opacity = mark.right - mark.left < 6 ? 0.4 : 0.14;
+    const double opacity = mark.right - mark.left < 6 && !is_crowded ? 0.4 : 0.14;
     all.push_back({mark.left, mark.right, colour_of(tone_of(mark.band), opacity)});
   }
   return all;

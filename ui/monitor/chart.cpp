@@ -111,9 +111,12 @@ TimeRange Chart::extent() const {
   std::optional<TimeRange> all = history_->extent();
   if (!all || !viewport_.is_stored()) return all.value_or(TimeRange());
   // A run or a note may lie just beyond the samples.
-  constexpr Seconds reach(60);
-  for (const telemetry::Band& band : history_->bands({all->begin - reach, all->end + reach}))
-    all = {std::min(all->begin, band.begin), std::max(all->end, band.end.value_or(band.begin))};
+  constexpr Seconds reach(1);
+  const TimeRange most{all->begin - reach, all->end + reach};
+  for (const telemetry::Band& band : history_->bands(most)) {
+    if (band.begin >= most.begin) all->begin = std::min(all->begin, band.begin);
+    if (band.end && *band.end <= most.end) all->end = std::max(all->end, *band.end);
+  }
   return *all;
 }
 
@@ -226,7 +229,7 @@ Chart::Frame Chart::lay_out() const {
   frame.band_strip = {plot_left(), y, plot_width(), line + 1};
   y += line + 4;
   const int gap = style_ == Style::strip ? line / 2 + 2 : line + 9;
-  if (style_ == Style::full) y += line + 2;
+  if (style_ == Style::full) y += line + 5;
   const auto count = static_cast<int>(plots_.size());
   const int room = height() - y - (line + 6) - gap * (count - 1);
   // Power is what the window is for, so it gets a larger share.

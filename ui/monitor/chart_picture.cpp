@@ -1,3 +1,4 @@
+#include <QPaintEngine>
 #include <QPainter>
 #include <QPainterPath>
 #include <algorithm>
@@ -48,6 +49,7 @@ void extend(QPolygonF& line, QPointF point) {
 
 /// Where a column holds several samples, the line becomes a ribbon from the least to the greatest.
 void draw_outline(QPainter& painter, const QRect& area, double top, const Trace& trace) {
+  painter.setRenderHint(QPainter::Antialiasing);
   QPainterPath lines;
   QPainterPath ribbons;
   for (const Stretch& stretch : stretches_of(trace.points, static_cast<float>(area.width()))) {
@@ -137,12 +139,15 @@ void Chart::paint_vectors(QPainter& painter) {
   axes_.draw(painter, size(), small_font(), frame_.areas, frame_.times);
   draw_words(painter);
   bands_.draw_labels(painter);
-  painter.setRenderHint(QPainter::Antialiasing);
   for (std::size_t index = 0; index < plots_.size(); ++index) {
     const Plot& plot = plots_[index];
     const QRect& area = frame_.areas[index].rect;
-    draw_shades(painter, area, shades_of(plot));
-    for (const Trace& trace : plot.traces) draw_outline(painter, area, plot.top, trace);
+    if (painter.paintEngine()->type() == QPaintEngine::Raster) {
+      draw_traces(painter, area, plot.top, plot.traces, shades_of(plot));
+    } else {
+      draw_shades(painter, area, shades_of(plot));
+      for (const Trace& trace : plot.traces) draw_outline(painter, area, plot.top, trace);
+    }
     draw_symbols(painter, area, plot.top, plot.traces);
   }
 }

@@ -82,7 +82,7 @@ MaybeDrawing timeline_chart(const Session& session, int width) {
                                 [&](const auto& log) { return log.columns.contains(metric); });
   });
   if (metrics.empty()) return std::nullopt;
-  const auto height = static_cast<int>(110 + 78 * metrics.size()) * width / 690;
+  const auto height = static_cast<int>(104 + 66 * metrics.size()) * width / 690;
   const auto chart = std::make_shared<Chart>(session::Timeline(session).history(),
                                              std::move(metrics), Chart::Style::full);
   chart->resize(width, height);

@@ -41,7 +41,7 @@ struct Table {
   struct Row {
     QStringList cells;
     std::optional<Tone> tone;
-    /// Small text under the row, across all its columns but the first.
+    /// Small text under the row, across all its columns.
     QString remark;
   };
 

@@ -75,13 +75,12 @@ std::string lead_text(const lab::Sweep& sweep, const std::vector<Score>& scores,
   const auto tied = std::ranges::count_if(others, is_tied);
   if (tied == std::ssize(others))
     return fmt::format("In {} the noise hides any difference between the points.", quantity);
-  std::string text =
-      tied == 0 ? fmt::format("The next, {}, takes {}", label(others[0]),
-                              ratio_text(others[0].value / best.value, quantity))
-                : fmt::format("{}{} within the noise of that",
-                              (tied == 1 ? "The point " : "The points ") +
-                                  label(*std::ranges::find_if(others, is_tied)),
-                              tied == 1 ? " is" : fmt::format(" and {} more are", tied - 1));
+  std::string text = tied == 0
+                         ? fmt::format("The next, {}, takes {}", label(others[0]),
+                                       ratio_text(others[0].value / best.value, quantity))
+                         : fmt::format("Within the noise of that {} {}{}", tied == 1 ? "is" : "are",
+                                       label(*std::ranges::find_if(others, is_tied)),
+                                       tied == 1 ? "" : " and " + counted(tied - 1, "other point"));
   if (others.size() > 1) {
     text += fmt::format("; the worst, {}, takes {}", label(others.back()),
                         ratio_text(others.back().value / best.value, quantity));
@@ -139,10 +138,10 @@ Finding sweep_finding(const session::StoredSweep& stored) {
                     is_clear(energies) ? "the thriftiest" : "among the thriftiest");
     std::string text = fmt::format("The thriftiest uses {}", energy_text(*thriftiest.figures));
     if (!is_same && fastest.figures->energy) {
-      text +=
-          fmt::format(": {} than the fastest, for {}",
-                      ratio_text(*thriftiest.figures->energy / *fastest.figures->energy, "energy"),
-                      ratio_text(thriftiest.figures->time / fastest.figures->time, "time"));
+      text += fmt::format(": {}, for {}",
+                          ratio_text(*thriftiest.figures->energy / *fastest.figures->energy,
+                                     "energy", "the fastest"),
+                          ratio_text(thriftiest.figures->time / fastest.figures->time, "time"));
     }
     details.insert(details.end(), {text + '.', lead_text(sweep, energies, "energy")});
   }
@@ -151,9 +150,8 @@ Finding sweep_finding(const session::StoredSweep& stored) {
   return finding(lead + '.', std::move(details));
 }
 
-std::string interval_text(const lab::Ratio& ratio, std::string_view quantity) {
-  return fmt::format("With 99% confidence it takes between {:#.3g} and {:#.3g} times the {}.",
-                     ratio.low, ratio.high, quantity);
+std::string interval_text(const lab::Ratio& ratio) {
+  return fmt::format("99% interval: {:#.3g} to {:#.3g} times A's", ratio.low, ratio.high);
 }
 
 Finding contest_finding(const session::StoredContest& stored) {
@@ -174,15 +172,15 @@ Finding contest_finding(const session::StoredContest& stored) {
     return lab::judge(ratio) != lab::Finding::no_clear_difference;
   };
   Sentences details{
-      fmt::format("A launch of B takes {} against {} for A, over {}.",
-                  wattlab::to_string(contest.sides[1].time),
-                  wattlab::to_string(contest.sides[0].time), counted(contest.rounds, "round")),
-      interval_text(*contest.time, "time")};
+      fmt::format("Over {}, a launch takes {} in B and {} in A ({}).",
+                  counted(contest.rounds, "round"), wattlab::to_string(contest.sides[1].time),
+                  wattlab::to_string(contest.sides[0].time), interval_text(*contest.time))};
   if (contest.energy) {
-    details.push_back(is_clear(*contest.energy)
-                          ? fmt::format("B uses {}.", ratio_text(contest.energy->value, "energy"))
-                          : "B does not clearly differ in energy.");
-    details.push_back(interval_text(*contest.energy, "energy"));
+    details.push_back(fmt::format("B {} ({}).",
+                                  is_clear(*contest.energy)
+                                      ? "uses " + ratio_text(contest.energy->value, "energy")
+                                      : "does not clearly differ in energy",
+                                  interval_text(*contest.energy)));
   } else {
     details.push_back(no_energy_text(contest.no_energy));
   }
@@ -192,9 +190,7 @@ Finding contest_finding(const session::StoredContest& stored) {
   }
   if (!is_clear(*contest.time))
     return finding(fmt::format("{} and {} do not clearly differ in time.", b, a), details);
-  const double ratio = contest.time->value;
-  return finding(fmt::format("{} takes {} {} {}.", b, ratio_text(ratio, "time"),
-                             ratio >= 2 || ratio < 0.05 ? "of" : "than", a),
+  return finding(fmt::format("{} takes {}.", b, ratio_text(contest.time->value, "time", a)),
                  details);
 }
 
@@ -264,27 +260,34 @@ void add_failures(const Session& session, std::vector<Finding>& all) {
                         details, Tone::bad));
 }
 
+void add_untimed(const Session& session, std::vector<Finding>& all) {
+  Sentences details;
+  std::size_t count = 0;
+  for (const StoredRun& run : session.runs) {
+    if (run.run.status != lab::RunStatus::ok || run.run.measurement || ++count >= most_findings)
+      continue;
+    details.push_back(
+        sentence(run_label(run) + (run.run.was_checked() ? " gave the expected answer"
+                                                         : " had no answer to check")));
+  }
+  if (count == 1) all.push_back(finding(details[0], {"It was not timed."}));
+  if (count > 1)
+    all.push_back(finding(fmt::format("{} runs finished without being timed.", count), details));
+}
+
 /// What is missing from the runs' figures, and what casts doubt on them.
 void add_doubts(const Session& session, std::vector<Finding>& all) {
   std::size_t measured = 0;
-  std::size_t unmeasured = 0;
   std::vector<const StoredRun*> no_energy;
   std::vector<std::pair<int, const lab::Caveat*>> warned;
   for (const StoredRun& run : session.runs) {
-    if (!run.run.measurement) {
-      unmeasured += run.run.status == lab::RunStatus::ok ? 1 : 0;
-      continue;
-    }
+    if (!run.run.measurement) continue;
     ++measured;
     if (!run.run.measurement->energy) no_energy.push_back(&run);
     const auto& caveats = run.run.measurement->caveats;
     const auto caveat = std::ranges::find_if(
         caveats, [](const lab::Caveat& one) { return one.kind != lab::CaveatKind::inputs_change; });
     if (caveat != caveats.end()) warned.emplace_back(run.number, &*caveat);
-  }
-  if (unmeasured > 0) {
-    all.push_back(
-        finding(counted(unmeasured, "run") + " finished without being timed.", {}, Tone::muted));
   }
   if (!warned.empty()) {
     all.push_back(finding(counted(warned.size(), "run") + " had a warning.",
@@ -320,6 +323,9 @@ Finding program_finding(const session::StoredProgram& program) {
 }
 
 Finding powerless_finding(const Session& session, Seconds length) {
+  if (std::ranges::any_of(session.devices,
+                          [](auto& log) { return log.columns.contains(Metric::power); }))
+    return finding("There are too few readings of power to give an energy.", {}, Tone::muted);
   Sentences details;
   for (const session::DeviceLog& log : session.devices | std::views::take(most_findings)) {
     if (const auto use = summary_of(log, Metric::utilization)) {
@@ -395,6 +401,16 @@ std::optional<telemetry::Summary> summary_of(const session::DeviceLog& log, Metr
   return summary && summary->covered > Seconds(0) ? summary : std::nullopt;
 }
 
+std::optional<session::TimeRange> span_of(const Session& session) {
+  std::optional<session::TimeRange> all;
+  for (const session::DeviceLog& log : session.devices) {
+    if (log.times.size() < 2) continue;
+    if (!all) all = {log.times.front(), log.times.back()};
+    all = {std::min(all->begin, log.times.front()), std::max(all->end, log.times.back())};
+  }
+  return all ? all : session::extent(session);
+}
+
 std::vector<Rivals> rivals_of(const Session& session) {
   std::map<std::string, std::size_t> places;
   std::vector<Rivals> groups;
@@ -424,9 +440,10 @@ std::vector<Finding> findings_of(const Session& session) {
   add_latest(groups, runs_finding, all);
   add_latest(session.programs, program_finding, all);
   add_failures(session, all);
+  add_untimed(session, all);
   add_doubts(session, all);
   if (all.empty()) add_latest(session.roofs, roofs_finding, all);
-  const Seconds length = session::extent(session).value_or(session::TimeRange()).length();
+  const Seconds length = span_of(session).value_or(session::TimeRange()).length();
   if (const std::optional<Finding> power = power_finding(session, length)) all.push_back(*power);
   if (all.empty()) {
     all.push_back(session.devices.empty() ? finding("Nothing was measured.", {}, Tone::muted)

@@ -18,6 +18,9 @@ bool has_failed(lab::RunStatus status);
 std::optional<telemetry::Summary> summary_of(const session::DeviceLog& log,
                                              telemetry::Metric metric);
 
+/// Of the readings, if there are any: a run may reach beyond a chosen range.
+std::optional<session::TimeRange> span_of(const session::Session& session);
+
 /// What the session shows, in sentences, the most telling first.
 std::vector<Finding> findings_of(const session::Session& session);
 

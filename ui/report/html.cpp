@@ -50,9 +50,8 @@ QString markup(const Table& table) {
     for (qsizetype index = 0; const QString& cell : row.cells)
       html += element("td", cell, kind(index++));
     if (!row.remark.isEmpty()) {
-      html +=
-          "</tr><tr class=\"remark\"><td></td>" +
-          element("td", row.remark, QStringLiteral(" colspan=\"%1\"").arg(row.cells.size() - 1));
+      html += "</tr><tr class=\"remark\">" +
+              element("td", row.remark, QStringLiteral(" colspan=\"%1\"").arg(row.cells.size()));
     }
     html += "</tr></tbody>\n";
   }

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <memory>
 #include <numeric>
+#include <span>
 
 #include "ui/report/document.h"
 
@@ -128,8 +129,11 @@ std::vector<double> column_widths(const Table& table, const QFont& font, const Q
       if (!table.columns[index].is_number) widths[index] = std::min<double>(widths[index], limit);
     }
   }
-  const double stretch = page_width / total();
-  for (double& width : widths) width *= stretch;
+  // A leading number stays at the margin.
+  const bool leads = table.columns.front().is_number && widths.size() > 1;
+  const double kept = leads ? widths.front() : 0;
+  const double stretch = (page_width - kept) / (total() - kept);
+  for (double& width : std::span(widths).subspan(leads ? 1 : 0)) width *= stretch;
   return widths;
 }
 
@@ -147,7 +151,7 @@ Slice row_slice(const Table& table, const std::vector<double>& widths, const Tab
     height = std::max(height, text.height());
   }
   if (!row.remark.isEmpty()) {
-    const double indent = widths.front() + cell_padding;
+    constexpr double indent = 22;
     const Text text(row.remark, font_of(9), tone(Tone::muted), page_width - indent);
     texts.emplace_back(QPointF(indent, padding + height), text);
     height += text.height();

@@ -33,7 +33,7 @@ constexpr auto sections = std::to_array<Section>({{"Findings", add_findings},
 
 QString subtitle_of(const session::Session& session) {
   QStringList parts{"Wattlab report"};
-  if (const std::optional<session::TimeRange> all = session::extent(session)) {
+  if (const std::optional<session::TimeRange> all = span_of(session)) {
     parts << clock_text(all->begin, "d MMMM yyyy, HH:mm t") << to_qt(duration_text(all->length()));
   }
   if (!session.origin.host.empty()) parts << to_qt(brief(session.origin.host));

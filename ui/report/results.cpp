@@ -20,17 +20,19 @@ using session::Session;
 using session::StoredRun;
 
 constexpr QSize half_size(page_width / 2 - 5, 230);
-constexpr QSize full_size(page_width, 270);
+constexpr QSize full_size(page_width, 250);
 constexpr std::size_t most_studies = 12;
 constexpr int longest_remark = 300;
 constexpr std::string_view where_the_rest_is = "An export to .runs.csv has them all.";
 
-/// Two to a row.
+/// Two to a row, if they are narrow.
 void add_charts(const std::vector<MaybeDrawing>& drawings, Blocks& blocks) {
   Charts row;
   for (const MaybeDrawing& drawing : drawings) {
-    if (drawing) row.drawings.push_back(*drawing);
-    if (row.drawings.size() == 2) blocks.emplace_back(std::exchange(row, {}));
+    if (!drawing) continue;
+    row.drawings.push_back(*drawing);
+    if (row.drawings.size() == 2 || drawing->size.width() > half_size.width())
+      blocks.emplace_back(std::exchange(row, {}));
   }
   if (!row.drawings.empty()) blocks.emplace_back(std::move(row));
 }
@@ -67,6 +69,8 @@ Table::Row run_row(const StoredRun& stored) {
   Table::Row row{{QString::number(stored.number), to_qt(brief(stored.name, 60)),
                   to_qt(brief(run.device)), outcome_text(run), "", "", "", "", ""}};
   QStringList remarks{to_qt(brief(describe_params(run.params), longest_remark))};
+  constexpr qsizetype longest_beside_name = 14;
+  if (remarks.front().size() <= longest_beside_name) row.cells[1] += ' ' + remarks.takeFirst();
   if (has_failed(run.status)) {
     row.tone = Tone::bad;
     remarks << to_qt(brief(lab::complaint_of(run), longest_remark));
@@ -170,7 +174,9 @@ void add_sweep(const session::StoredSweep& stored, Blocks& blocks) {
   blocks.emplace_back(Heading{to_qt(fmt::format("{} on {}", brief(stored.name),
                                                 device_label(sweep.device.id, sweep.device.name))),
                               true});
-  const QSize size = ranking.thriftiest ? half_size : full_size;
+  const bool is_small =
+      std::ranges::all_of(sweep.axes, [](auto& axis) { return axis.values.size() <= 5; });
+  const QSize size = ranking.thriftiest && is_small ? half_size : full_size;
   add_charts({cost_chart(sweep, Cost::time, size), cost_chart(sweep, Cost::energy, size),
               trade_off_chart(sweep, full_size)},
              blocks);

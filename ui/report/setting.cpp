@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "core/base/text.h"
@@ -46,7 +47,7 @@ void add_notes(const Session& session, Blocks& blocks) {
   const std::span all(session.notes);
   const bool spans_days =
       session::extent(session).value_or(session::TimeRange()).length() > std::chrono::hours(12);
-  Table table{{{"Time"}, {"Note"}}};
+  Table table{{{"Time", true}, {"Note"}}};
   for (const session::Note& note : all.subspan(skip_early(all.size(), most, "notes", blocks))) {
     table.rows.push_back({{clock_text(note.time, spans_days ? "d MMM HH:mm:ss" : "HH:mm:ss"),
                            to_qt(brief(note.text, 2000))}});
@@ -58,6 +59,8 @@ void add_notes(const Session& session, Blocks& blocks) {
 struct Listed {
   const lab::Job* job;
   std::vector<std::string> users;
+  /// The first use of each experiment file.
+  std::map<std::string_view, const lab::Experiment*> experiments;
 };
 
 std::vector<Listed> sources_of(const Session& session) {
@@ -69,6 +72,8 @@ std::vector<Listed> sources_of(const Session& session) {
     const auto [place, is_new] = places.try_emplace(key, all.size());
     if (is_new) all.push_back({&job});
     all[place->second].users.push_back(std::move(user));
+    if (!job.experiment.path.empty())
+      all[place->second].experiments.try_emplace(job.experiment.path, &job.experiment);
   };
   for (const session::StoredRun& run : session.runs)
     add(run.job, fmt::format("run {}", run.number));
@@ -81,20 +86,10 @@ std::vector<Listed> sources_of(const Session& session) {
   return all;
 }
 
-void add_source(const Listed& source, Blocks& blocks) {
-  constexpr std::size_t most_users = 6;
+void add_code(std::string_view source, Blocks& blocks) {
   constexpr std::size_t most_lines = 300;
   constexpr qsizetype longest_line = 300;
-  const lab::Job& job = *source.job;
-  const auto named = std::span(source.users).first(std::min(source.users.size(), most_users));
-  const std::size_t others = source.users.size() - named.size();
-  blocks.emplace_back(Heading{
-      to_qt(fmt::format("{}, in {}{}", brief(fs::path(job.experiment.source).filename().string()),
-                        fmt::join(named, ", "),
-                        others > 0 ? fmt::format(" and {} more", others) : "")),
-      true});
-  if (!job.text) return add_paragraph("The session does not hold this source's text.", blocks);
-  std::vector<std::string_view> lines = split(*job.text, '\n');
+  std::vector<std::string_view> lines = split(source, '\n');
   while (!lines.empty() && trim(lines.back()).empty()) lines.pop_back();
   Code code;
   for (const std::string_view line : std::span(lines).first(std::min(lines.size(), most_lines))) {
@@ -106,6 +101,30 @@ void add_source(const Listed& source, Blocks& blocks) {
   blocks.emplace_back(Paragraph{
       to_qt(fmt::format("The session holds {} more.", counted(lines.size() - most_lines, "line"))),
       true});
+}
+
+void add_source(const Listed& source, Blocks& blocks) {
+  constexpr std::size_t most_users = 6;
+  constexpr std::size_t most_experiments = 2;
+  const lab::Job& job = *source.job;
+  const auto named = std::span(source.users).first(std::min(source.users.size(), most_users));
+  const std::size_t others = source.users.size() - named.size();
+  blocks.emplace_back(Heading{
+      to_qt(fmt::format("{}, in {}{}", brief(fs::path(job.experiment.source).filename().string()),
+                        fmt::join(named, ", "),
+                        others > 0 ? fmt::format(" and {} more", others) : "")),
+      true});
+  if (job.text) {
+    add_code(*job.text, blocks);
+  } else {
+    add_paragraph("The session does not hold this source's text.", blocks);
+  }
+  for (const auto& [path, experiment] : source.experiments | std::views::take(most_experiments)) {
+    const fs::path file(path);
+    blocks.emplace_back(
+        Heading{to_qt(brief(file.filename().string()) + ", as it was first run"), true});
+    add_code(lab::format_experiment(*experiment, file.parent_path()), blocks);
+  }
 }
 
 /// The usual time between a device's samples.
@@ -174,8 +193,8 @@ void add_timeline(const Session& session, Blocks& blocks) {
                            0;
     if (has_bands) {
       blocks.emplace_back(
-          Paragraph{"Each band is a piece of work, from its compiling to its last launch; ✗ marks "
-                    "one that failed. “+3” after a name counts the bands that share the label.",
+          Paragraph{"A band is one piece of work; ✗ marks a failure, and “+3” counts more bands "
+                    "under one label.",
                     true});
     }
   }

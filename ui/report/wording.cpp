@@ -49,10 +49,17 @@ std::string duration_text(Seconds length) {
 }
 
 std::string ratio_text(double ratio, std::string_view quantity) {
+  if (std::abs(ratio - 1) < 0.0005) return fmt::format("the same {}", quantity);
   if (ratio >= 2) return fmt::format("{:.{}f} times the {}", ratio, ratio < 10 ? 1 : 0, quantity);
   if (ratio > 0 && ratio < 0.05) return fmt::format("1/{:.0f} of the {}", 1 / ratio, quantity);
   return fmt::format("{} {} {}", lab::format_percent(std::abs(ratio - 1)),
                      ratio < 1 ? "less" : "more", quantity);
+}
+
+std::string ratio_text(double ratio, std::string_view quantity, std::string_view other) {
+  const std::string text = ratio_text(ratio, quantity);
+  const char* joint = text.find('%') != std::string::npos ? "than" : "of";
+  return fmt::format("{} {} {}", text, text.starts_with("the same") ? "as" : joint, other);
 }
 
 QString clock_text(session::Timestamp time, const char* format) {

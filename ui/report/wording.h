@@ -24,6 +24,8 @@ std::string exit_text(Exit exit);
 std::string duration_text(Seconds length);
 /// "12% more time", "3.1 times the energy"
 std::string ratio_text(double ratio, std::string_view quantity);
+/// "12% more time than `other`", "3.1 times the energy of `other`"
+std::string ratio_text(double ratio, std::string_view quantity, std::string_view other);
 QString clock_text(session::Timestamp time, const char* format);
 
 }  // namespace wattlab::ui::report

@@ -183,10 +183,8 @@ void draw_bars(QCustomPlot& canvas, const Figure& figure) {
 /// The squares of a heat map. QCPColorMap would be a bitmap in SVG and PDF.
 class HeatMap final : public QCPAbstractItem {
  public:
-  HeatMap(QCustomPlot& canvas, const std::vector<Figure::Cell>& cells) : QCPAbstractItem(&canvas) {
-    for (const Figure::Cell& cell : cells) {
-      if (cell.heat) shades_[qRound(*cell.heat * levels)] << cell.at;
-    }
+  HeatMap(QCustomPlot& canvas, std::vector<Figure::Cell> cells)
+      : QCPAbstractItem(&canvas), cells_(std::move(cells)) {
     setAntialiased(false);
   }
 
@@ -198,31 +196,39 @@ class HeatMap final : public QCPAbstractItem {
  private:
   static constexpr double levels = 63;
 
-  void draw(QCPPainter* painter) override {
-    const auto corner = [this](QPointF at) {
-      return QPointF(mParentPlot->xAxis->coordToPixel(at.x()),
-                     mParentPlot->yAxis->coordToPixel(at.y()))
-          .toPoint();
+  QRectF square_of(const Figure::Cell& cell) const {
+    const auto corner = [&](double half) {
+      return QPoint(qRound(mParentPlot->xAxis->coordToPixel(cell.at.x() + half)),
+                    qRound(mParentPlot->yAxis->coordToPixel(cell.at.y() - half)));
     };
-    const QPointF half(0.5, -0.5);
-    for (const auto& [level, squares] : shades_) {
-      QPainterPath path;
-      for (const QPoint at : squares) path.addRect(QRectF(corner(at - half), corner(at + half)));
+    return {QPointF(corner(-0.5)), QPointF(corner(0.5))};
+  }
+
+  void draw(QCPPainter* painter) override {
+    std::map<int, QPainterPath> shades;
+    for (const Figure::Cell& cell : cells_) {
+      if (cell.heat) shades[qRound(*cell.heat * levels)].addRect(square_of(cell));
+    }
+    for (const auto& [level, path] : shades)
       painter->fillPath(path, blend(base_colour(), tone(Tone::accent), 1 - 0.9 * level / levels));
+
+    const QFontMetrics metrics(QApplication::font());
+    const bool has_room = std::ranges::all_of(cells_, [&](const Figure::Cell& cell) {
+      const QRectF square = square_of(cell);
+      return square.height() >= metrics.height() &&
+             square.width() >= metrics.horizontalAdvance(cell.text);
+    });
+    if (!has_room) return;
+    painter->setFont(QApplication::font());
+    for (const Figure::Cell& cell : cells_) {
+      const QColor ink = cell.heat < 0.3 ? base_colour() : text_colour();
+      painter->setPen(cell.heat ? ink : tone(Tone::bad));
+      painter->drawText(square_of(cell), Qt::AlignCenter | Qt::TextDontClip, cell.text);
     }
   }
 
-  std::map<int, QPolygon> shades_;
+  std::vector<Figure::Cell> cells_;
 };
-
-void draw_cells(QCustomPlot& canvas, const Figure& figure) {
-  new HeatMap(canvas, figure.cells);
-  if (figure.x.categories.size() > 8 || figure.y.categories.size() > 12) return;
-  for (const Figure::Cell& cell : figure.cells) {
-    const QColor ink = cell.heat < 0.3 ? base_colour() : text_colour();
-    add_text(canvas, cell.at, cell.text, cell.heat ? ink : tone(Tone::bad));
-  }
-}
 
 void fill(QCustomPlot& canvas, const Figure& figure) {
   canvas.clearPlottables();
@@ -230,7 +236,7 @@ void fill(QCustomPlot& canvas, const Figure& figure) {
   canvas.axisRect()->setMinimumMargins({8, 10, 28, 8});
   canvas.setBackground(base_colour());
   set_up_axes(canvas, figure);
-  if (!figure.cells.empty()) draw_cells(canvas, figure);
+  if (!figure.cells.empty()) new HeatMap(canvas, figure.cells);
   draw_bars(canvas, figure);
   draw_lines(canvas, figure.lines);
   for (const Tone colour : {Tone::muted, Tone::bad, Tone::accent, Tone::good}) {

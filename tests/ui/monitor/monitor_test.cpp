@@ -174,6 +174,33 @@ class MonitorTest : public QObject {
     QVERIFY(!table->isVisible());
   }
 
+  void stored_readings_are_shown_whole_and_chosen_by_keyboard() {
+    const auto history = std::make_shared<History>();
+    MadeUpCards cards(2);
+    for (int step = 0; step < 3000; ++step) {
+      Tick& tick = cards.next();
+      tick.devices[1].info.id = "gpu-box-17/cuda:0";
+      history->record(tick);
+    }
+    MonitorTab tab(history);
+    tab.set_stored();
+    Chart& chart = show(tab, {1024, 560});
+    QCOMPARE(tab.size(), QSize(1024, 560));
+    QVERIFY(chart.devices()[0].symbol != chart.devices()[1].symbol);
+    QVERIFY(chart.viewport().span() > Seconds(299));
+    QTest::keyClick(&chart, Qt::Key_Plus);
+    QTest::keyClick(&chart, Qt::Key_Return);
+    QVERIFY(tab.selected_range() && tab.selected_range()->length() < Seconds(250));
+    const auto* table = tab.findChild<QTreeWidget*>("range");
+    QVERIFY(table->columnWidth(0) > table->fontMetrics().horizontalAdvance("gpu-box-17/cuda:0"));
+    QApplication::processEvents();
+    keep_picture(tab, "stored");
+    QTest::mouseClick(tab.findChild<QPushButton*>("live"), Qt::LeftButton);
+    QVERIFY(chart.viewport().span() > Seconds(299));
+    QTest::keyClick(tab.findChild<DeviceCard*>(), Qt::Key_Space);
+    QCOMPARE(chart.devices().size(), 1);
+  }
+
   void zooms_pans_pauses_and_returns() {
     const auto history = std::make_shared<History>();
     MadeUpCards cards(1);

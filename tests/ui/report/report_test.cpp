@@ -122,7 +122,7 @@ class ReportTest : public QObject {
     }
     sweep.no_energy = "no sensor here";
     sweep.planned = 9;
-    for (const char* part : {"is among the fastest.", "block=96 tile=1 is within the noise",
+    for (const char* part : {"is among the fastest.", "Within the noise of that is block=96 tile=1",
                              "Energy was not measured: no sensor here.", "a bad address",
                              "stopped after 4 of 9 points"})
       VERIFY_CONTAINS(findings_text(session), part);
@@ -141,6 +141,9 @@ class ReportTest : public QObject {
       VERIFY_CONTAINS(findings_text(session), part);
     session.add_run("again", 0.501, {});
     VERIFY_CONTAINS(findings_text(session), "but not clearly");
+    session.add_run("once", 1, {}).measurement.reset();
+    VERIFY_CONTAINS(findings_text(session),
+                    "Run 6 (once) gave the expected answer. It was not timed.");
   }
 
   void a_comparison_says_whether_it_is_clear() {

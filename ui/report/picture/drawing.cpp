@@ -27,7 +27,7 @@ QString without_controls(QString text) {
 QString tidy(QString body) {
   static const QRegularExpression empty_group(R"(<g [^>]*>\s*</g>\s*)");
   static const QRegularExpression family(R"x((<(?:g|text) [^>]*font-family="[^"]*))x");
-  return body.remove(empty_group).replace(family, R"(\1, Verdana, sans-serif)");
+  return body.remove(empty_group).replace(family, R"(\1, DejaVu Sans, Verdana, sans-serif)");
 }
 
 }  // namespace
@@ -43,10 +43,12 @@ QImage to_image(const Drawing& drawing) {
   const double scale = std::min(2.0, std::sqrt(most_pixels / (size.width() * size.height())));
   QImage image((size * scale).toSize().expandedTo({1, 1}), QImage::Format_RGB32);
   image.fill(Qt::white);
+  image.setDevicePixelRatio(std::max(scale, 1.0));
   QPainter painter(&image);
-  painter.scale(scale, scale);
+  if (scale < 1) painter.scale(scale, scale);
   drawing.paint(painter);
   painter.end();
+  image.setDevicePixelRatio(1);
   return image;
 }
 
