@@ -23,6 +23,7 @@ telemetry::Timestamp Chart::time_at(int x) const {
 }
 
 void Chart::show_tooltip() {
+  if (QApplication::activePopupWidget() != nullptr) return QToolTip::hideText();
   std::vector<telemetry::Metric> plotted;
   plotted.reserve(plots_.size());
   for (const Plot& plot : plots_) plotted.push_back(plot.metric);
@@ -47,7 +48,7 @@ void Chart::wheelEvent(QWheelEvent* event) {
 }
 
 void Chart::mousePressEvent(QMouseEvent* event) {
-  if (event->button() == Qt::RightButton) return;
+  if (event->button() == Qt::RightButton) return leaveEvent(event);
   const bool other = event->button() != Qt::LeftButton || (event->modifiers() & Qt::ShiftModifier);
   const int x = event->pos().x();
   gesture_ = {(drag_ == Drag::selects) != other ? Drag::selects : Drag::pans, x, time_at(x)};

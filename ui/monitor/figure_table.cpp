@@ -29,7 +29,6 @@ QPixmap picture_of(const FigureTable::Row& row, const QWidget& table) {
 FigureTable::FigureTable(std::vector<Column> columns, QWidget* parent)
     : QTreeWidget(parent), columns_(std::move(columns)) {
   setRootIsDecorated(false);
-  setTextElideMode(Qt::ElideMiddle);
   setUniformRowHeights(true);
   setFrameShape(QFrame::NoFrame);
   setIconSize({symbol_width, symbol_width});

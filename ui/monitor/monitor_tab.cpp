@@ -102,7 +102,7 @@ MonitorTab::MonitorTab(std::shared_ptr<telemetry::History> history, QWidget* par
   body->addWidget(tables);
   body->setStretchFactor(0, 1);
   body->setCollapsible(0, false);
-  body->setSizes({1000, fontMetrics().averageCharWidth() * 66});
+  body->setSizes({1000, fontMetrics().averageCharWidth() * 74});
   for (QWidget* unused : std::initializer_list<QWidget*>{range_, processes_, tables})
     unused->hide();
 
