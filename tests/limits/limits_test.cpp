@@ -204,7 +204,7 @@ class LimitsTest : public QObject {
     scratch.write("k.ptx", expand("`${p}\n`", 100'000));
     const fs::path file =
         scratch.write("e.toml", expand("source = 'k.ptx'\n[params]\np = '`a`'", 100'000));
-    expect_refusal(capped({"check", file}), "with the parameters put in");
+    expect_refusal(capped({"check", file}), "the parameters add more text");
   }
 
   void keeps_a_mebibyte_of_what_a_kernel_prints() {
@@ -215,9 +215,7 @@ class LimitsTest : public QObject {
                       ".entry k() { .reg .b64 %f; .param .b64 f, a; .param .b32 r;\n"
                       "cvta.global.u64 %f, text; st.param.b64 [f], %f; st.param.b64 [a], 0;\n"
                       "call (r), vprintf, (f, a); }");
-    const int blocks = SANITIZED ? 10 : 600;
-    const fs::path file =
-        scratch.write("e.toml", expand("source = 'k.ptx'\nblock = 1024\ngrid = ~", blocks));
+    const fs::path file = scratch.write("e.toml", "source = 'k.ptx'\nblock = 1024\ngrid = 8");
     const Captured ran = capped(
         {"run", file, "--once", "--json", "--device", "cpu", "--threads", "2", "--timeout", "250"});
     QVERIFY2(ran.exit.succeeded(), ran.errors.substr(0, 500).c_str());

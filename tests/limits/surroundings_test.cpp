@@ -130,7 +130,7 @@ class SurroundingsTest : public QObject {
              "128");
     QVERIFY(fs::exists(path("ü \"state\"")));
     succeeds({"compare", file, file, "--device", "cpu", "--no-energy", "--budget", "0.01",
-              "--rounds", "4", "--json"},
+              "--rounds", "8", "--json"},
              "saxpy");
   }
 

@@ -8,6 +8,7 @@ namespace wattlab::lab {
 namespace {
 
 constexpr std::size_t max_placeholder_bytes = 4096;
+constexpr std::size_t max_inserted_bytes = std::size_t{64} << 20;
 
 Result<std::string> value_of(const Expression& expression, const Params& params) {
   if (const auto param = params.find(trim(expression.text)); param != params.end()) {
@@ -44,6 +45,7 @@ Result<Substitution> Substitution::apply(Source source, const Params& params) {
   Substitution result;
   if (source.text.find("${") != std::string::npos) {
     std::string out;
+    std::size_t inserted = 0;
     std::string_view rest = source.text;
     for (int number = 1; !rest.empty(); ++number) {
       const std::string_view line = rest.substr(0, std::min(rest.find('\n'), rest.size() - 1) + 1);
@@ -58,9 +60,10 @@ Result<Substitution> Substitution::apply(Source source, const Params& params) {
         if (!found && comment < open) continue;
         const auto [length, value] = TRY(std::move(found));
         out += line.substr(done, open - done);
-        if (out.size() + value.size() > max_source_bytes) {
-          return fail(place, "with the parameters put in, the text is larger than the limit of {}",
-                      format_bytes(max_source_bytes));
+        inserted += value.size();
+        if (inserted > max_inserted_bytes) {
+          return fail(place, "the parameters add more text than the limit of {}",
+                      format_bytes(max_inserted_bytes));
         }
         result.replacements_.push_back({{number, static_cast<int>(out.size() - line_start) + 1},
                                         static_cast<int>(length),

@@ -22,28 +22,27 @@ Result<CompilerRun> run_nvcc(const Source& source, int architecture) {
   const auto nvcc = cuda::find_tool("nvcc");
   if (!nvcc) return fail(FailureKind::unavailable, "nvcc is not installed");
   const TemporaryFolder folder = TRY(TemporaryFolder::create());
-  const fs::path input = folder.path() / input_name(source);
-  const fs::path output = folder.path() / "output.ptx";
-  TRY(write_file(input, source.text));
+  const std::string input = input_name(source);
+  const std::string output = "output.ptx";
+  TRY(write_file(folder.path() / input, source.text));
 
-  // A link keeps the name of the user's folder away from nvcc's shell.
+  // nvcc hands paths to a shell unescaped, so it is given only relative ones of plain letters.
   std::error_code error;
   const fs::path home = fs::absolute(source.path, error).parent_path();
-  const fs::path headers = folder.path() / "headers";
-  fs::create_directory_symlink(home, headers, error);
+  const std::string headers = "wattlab-source-folder";
+  fs::create_directory_symlink(home, folder.path() / headers, error);
 
   const Captured ran = TRY(
-      capture({nvcc->string(), "--ptx", fmt::format("--gpu-architecture=compute_{}", architecture),
-               "--generate-line-info", "--std=c++20", "--include-path", headers.string(),
-               "--output-file", output.string(), input.string()},
+      capture({"/bin/sh", "-c", R"(cd "$0" && TMPDIR=. exec "$@")", folder.path().string(),
+               fs::absolute(*nvcc, error).string(), "--ptx",
+               fmt::format("--gpu-architecture=compute_{}", architecture), "--generate-line-info",
+               "--std=c++20", "--include-path", headers, "--output-file", output, input},
               compile_limit));
-  const auto tidied = [&](std::string_view text) {
-    return replaced(replaced(text, headers.string(), home.string()), input.string(),
-                    input_name(source));
-  };
-  CompilerRun run{.compiler = "nvcc", .log = tidied(ran.errors + ran.output)};
+  CompilerRun run{.compiler = "nvcc",
+                  .log = replaced(ran.errors + ran.output, headers, home.string())};
   if (ran.exit.succeeded()) {
-    run.ptx = replaced(TRY(read_file(output, max_source_bytes)), folder.path().string() + "/", "");
+    run.ptx = replaced(TRY(read_file(folder.path() / output, max_source_bytes)),
+                       folder.path().string() + "/", "");
   }
   return run;
 }
