@@ -70,9 +70,12 @@ Json run_row(Json run) {
       interval.is_array()) {
     run["time_ms"]["error"] = (interval[1].get<double>() - interval[0].get<double>()) / 2;
   }
-  std::vector<std::string> caveats;
-  for (const Json& caveat : run["caveats"]) caveats.push_back(caveat["message"]);
-  run["remark"] = fmt::format("{}", fmt::join(caveats, "; "));
+  std::vector<std::string> remarks;
+  for (const Json& caveat : run["caveats"]) remarks.push_back(caveat["message"]);
+  for (const Json& diagnostic : run["diagnostics"]) {
+    if (diagnostic["severity"] == "error") remarks.push_back(diagnostic["message"]);
+  }
+  run["remark"] = fmt::format("{}", fmt::join(remarks, "; "));
   return run;
 }
 

@@ -265,7 +265,8 @@ Result<Columns> read_names(const Cells& names) {
       if (!place) place = cell;
     } else {
       const ReadingName& reading = *meaning->reading;
-      const std::string_view unit = heading_unit.empty() ? reading.unit : heading_unit;
+      std::string unit(heading_unit.empty() ? reading.unit : heading_unit);
+      std::erase(unit, ' ');
       const std::optional<double> scale = unit.empty() ? 1 : scale_of(unit, reading.metric);
       if (!scale) return fail("{} is not a unit of {}", cited(unit), reading.name);
       const telemetry::Unit kind = describe(reading.metric).unit;

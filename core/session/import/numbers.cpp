@@ -128,21 +128,28 @@ std::optional<double> value_of(const Figure& figure, std::size_t decimal_place) 
 
 std::optional<DecimalMark> learn_mark(const Layout& layout) {
   constexpr int rows_to_learn_from = 2000;
-  bool point = false;
-  bool comma = false;
-  const auto look_at = [&](std::string_view cell, bool may_have_unit) {
-    const Figure figure = cut_figure(cell);
-    const LastMark last = last_mark(figure);
-    if (last.role != LastMark::decimal || (!may_have_unit && !figure.unit.empty())) return;
-    (last.mark == DecimalMark::point ? point : comma) = true;
-  };
+  struct Signs {
+    bool point = false;
+    bool comma = false;
+
+    void look_at(const Figure& figure) {
+      const LastMark last = last_mark(figure);
+      if (last.role != LastMark::decimal && last.role != LastMark::grouping) return;
+      ((last.mark == DecimalMark::point) == (last.role == LastMark::decimal) ? point : comma) =
+          true;
+    }
+  } in_readings, in_times;
   RowReader rows(layout.body, layout.dialect);
   Cells cells;
   for (int row = 0; row < rows_to_learn_from && rows.next(cells); ++row) {
     if (cells.size() < layout.columns.count) continue;
-    for (const ReadingColumn& column : layout.columns.readings) look_at(cells[column.cell], true);
-    if (const auto time = layout.columns[Label::time]) look_at(cells[*time], false);
+    for (const ReadingColumn& column : layout.columns.readings) {
+      in_readings.look_at(cut_figure(cells[column.cell]));
+    }
+    const auto time = layout.columns[Label::time];
+    if (time && parse_plain_number(cells[*time])) in_times.look_at(cut_figure(cells[*time]));
   }
+  const auto [point, comma] = in_readings.point || in_readings.comma ? in_readings : in_times;
   if (point != comma) return point ? DecimalMark::point : DecimalMark::comma;
   if (!comma && layout.dialect.separator == ',') return DecimalMark::point;
   return std::nullopt;

@@ -56,6 +56,25 @@ std::optional<std::uint64_t> parse_reasons(std::string_view cell, unsigned reaso
   return text == "not active" ? std::optional<std::uint64_t>(0) : std::nullopt;
 }
 
+/// A spreadsheet takes dmon's 20261225 for a number, and may save it as 20,261,225 or 20261225.0.
+std::string date_digits(std::string_view cell) {
+  if (cell.size() == 10 && cell[2] == cell[6] && !is_digit(cell[2])) {
+    return fmt::format("{}{}{}", cell.substr(0, 2), cell.substr(3, 3), cell.substr(7));
+  }
+  const std::optional<double> number = cell.size() > 8 ? parse_plain_number(cell) : std::nullopt;
+  return number ? fmt::format("{}", *number) : std::string(cell);
+}
+
+std::string with_plain_spaces(std::string_view text) {
+  std::string plain;
+  while (!text.empty()) {
+    const std::size_t space = space_length(text);
+    plain += space > 0 ? ' ' : text[0];
+    text.remove_prefix(std::max<std::size_t>(space, 1));
+  }
+  return plain;
+}
+
 /// A device, and what its first row said of it.
 struct Card {
   DeviceLog log;
@@ -114,7 +133,7 @@ class SampleReader {
   std::string text(Label label) const {
     const std::string_view raw = cell(label);
     if (!is_own() && is_absent(raw)) return {};
-    return telemetry::sysfs::printable(text_of_csv_cell(raw));
+    return telemetry::sysfs::printable(with_plain_spaces(text_of_csv_cell(raw)));
   }
 
   Status report_progress() const {
@@ -160,14 +179,14 @@ class SampleReader {
   Status read_line() {
     const bool fits = cells_.size() >= columns().count && filled_size(cells_) <= columns().count;
     const bool is_comment = cells_[0].starts_with('#') || cells_[0].starts_with("```");
-    if (!has_figures(cells_)) {
+    if (!has_figures(cells_) && !(fits && parse_plain_number(cell(Label::time)))) {
       if (is_header()) return read_header();
       const bool names_units = std::ranges::any_of(cells_, [](auto c) { return c == "Idx"; });
       if (names_units || (is_comment && !is_absent(cells_[0]))) return {};
-      if (fits && has_reading_cell()) return read_row();
+      if (fits && !columns()[Label::time] && has_reading_cell()) return read_row();
       return skip_message();
     }
-    if (fits) return read_row();
+    if (fits) return has_word_for_time() ? skip_message() : read_row();
     if (is_comment) return {};
     if (is_prose()) return skip_message();
     return fail(place(cells_[std::min(columns().count, cells_.size() - 1)]),
@@ -186,6 +205,12 @@ class SampleReader {
       return column.metric == Metric::throttle || is_absent(cells_[column.cell]) ||
              parse_plain_number(cells_[column.cell]);
     });
+  }
+
+  /// Such as "Total", under a spreadsheet's last row.
+  bool has_word_for_time() const {
+    const std::string_view time = cell(Label::time);
+    return !time.empty() && is_letter(time[0]) && std::ranges::none_of(time, is_digit);
   }
 
   /// Such as nvidia-smi's own complaints, where its errors went to the log too.
@@ -238,7 +263,7 @@ class SampleReader {
     if (!columns()[Label::time] && !columns()[Label::date]) return std::nullopt;
     std::optional<Stamp> stamp;
     if (columns()[Label::time] && columns()[Label::date]) {
-      joined_.assign(cell(Label::date)).append(" ").append(first);
+      joined_.assign(date_digits(cell(Label::date))).append(" ").append(first);
       stamp = parse_stamp(joined_);
     }
     if (!stamp && columns()[Label::time]) {
