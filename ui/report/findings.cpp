@@ -156,8 +156,8 @@ std::string interval_text(const lab::Ratio& ratio) {
 
 Finding contest_finding(const session::StoredContest& stored) {
   const lab::Contest& contest = stored.contest;
-  const std::string a = fmt::format("A ({})", brief(stored.names[0], 80));
-  const std::string b = fmt::format("B ({})", brief(stored.names[1], 80));
+  const std::string a = fmt::format("A ({})", names_of(stored)[0]);
+  const std::string b = fmt::format("B ({})", names_of(stored)[1]);
   if (!contest.time) {
     Sentences why;
     for (const std::size_t side : {0, 1}) {

@@ -203,16 +203,16 @@ void add_sweep(const session::StoredSweep& stored, Blocks& blocks) {
 
 void add_comparison(const session::StoredContest& stored, Blocks& blocks) {
   const lab::Contest& contest = stored.contest;
-  blocks.emplace_back(
-      Heading{to_qt(brief(stored.names[1]) + " against " + brief(stored.names[0])), true});
+  const std::array<std::string, 2> names = names_of(stored);
+  blocks.emplace_back(Heading{to_qt(names[1] + " against " + names[0]), true});
   Table table{{{""}, {"Experiment"}, {"Device"}, {"Answer"}, {"Time", true}, {"Energy", true}}};
   for (const std::size_t side : {0, 1}) {
     const auto& [run, time, energy] = contest.sides[side];
-    table.rows.push_back({{side == 0 ? "A" : "B", to_qt(brief(stored.names[side])),
-                           to_qt(brief(run.device)), outcome_text(run),
-                           time > Seconds(0) ? text_of(time) : "", energy ? text_of(*energy) : ""},
-                          has_failed(run.status) ? std::optional(Tone::bad) : std::nullopt,
-                          to_qt(brief(describe_params(run.params), longest_remark))});
+    table.rows.push_back(
+        {{side == 0 ? "A" : "B", to_qt(names[side]), to_qt(brief(run.device)), outcome_text(run),
+          time > Seconds(0) ? text_of(time) : "", energy ? text_of(*energy) : ""},
+         has_failed(run.status) ? std::optional(Tone::bad) : std::nullopt,
+         to_qt(brief(describe_params(run.params), longest_remark))});
   }
   add_table(std::move(table), blocks);
   add_charts({contest_chart(contest, {page_width, 170})}, blocks);

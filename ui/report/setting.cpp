@@ -78,8 +78,8 @@ std::vector<Listed> sources_of(const Session& session) {
   for (const session::StoredRun& run : session.runs)
     add(run.job, fmt::format("run {}", run.number));
   for (const session::StoredContest& contest : session.contests) {
-    add(contest.jobs[0], fmt::format("A ({})", brief(contest.names[0], 60)));
-    add(contest.jobs[1], fmt::format("B ({})", brief(contest.names[1], 60)));
+    add(contest.jobs[0], fmt::format("A ({})", names_of(contest)[0]));
+    add(contest.jobs[1], fmt::format("B ({})", names_of(contest)[1]));
   }
   for (const session::StoredSweep& sweep : session.sweeps)
     add(sweep.job, "the sweep of " + brief(sweep.name, 60));

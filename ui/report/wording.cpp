@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <QDateTime>
+#include <algorithm>
 #include <cmath>
 
 #include "core/lab/measure/describe.h"
@@ -29,6 +30,13 @@ std::string device_label(std::string_view id, std::string_view name) {
 
 std::string run_label(const session::StoredRun& run) {
   return fmt::format("run {} ({})", run.number, brief(run.name, 60));
+}
+
+std::array<std::string, 2> names_of(const session::StoredContest& contest) {
+  const auto& [a, b] = contest.names;
+  const std::string shared(a.begin(), std::ranges::mismatch(a, b).in1);
+  const std::size_t start = shared.rfind('/') + 1;
+  return {brief(a.substr(start), 80), brief(b.substr(start), 80)};
 }
 
 std::string command_text(const Command& command) {

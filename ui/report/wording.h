@@ -1,6 +1,7 @@
 #pragma once
 
 #include <QString>
+#include <array>
 #include <string>
 
 #include "core/session/session.h"
@@ -17,6 +18,8 @@ std::string sentence(std::string text);
 std::string device_label(std::string_view id, std::string_view name);
 /// "run 3 (saxpy)"
 std::string run_label(const session::StoredRun& run);
+/// A and B, without the folders that they share.
+std::array<std::string, 2> names_of(const session::StoredContest& contest);
 std::string command_text(const Command& command);
 /// "exited with 2"
 std::string exit_text(Exit exit);

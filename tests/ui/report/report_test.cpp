@@ -148,7 +148,7 @@ class ReportTest : public QObject {
 
   void a_comparison_says_whether_it_is_clear() {
     MadeUpSession session;
-    lab::Contest& contest = session.add_contest("old", "new", {0.8, 0.78, 0.83});
+    lab::Contest& contest = session.add_contest("/kernels/old", "/kernels/new", {0.8, 0.78, 0.83});
     VERIFY_CONTAINS(findings_text(session), "B (new) takes 20% less time than A (old).");
     contest.time = {0.99, 0.97, 1.01};
     VERIFY_CONTAINS(findings_text(session), "do not clearly differ in time");
