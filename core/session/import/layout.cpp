@@ -231,7 +231,9 @@ Result<Layout> layout_from_names(const Source& log, const std::vector<std::strin
     const std::string_view preamble = text.substr(0, line.data() - text.data());
     return Layout{row.dialect, columns, preamble, text.substr(preamble.size())};
   }
-  const std::string_view line = lines[lines.size() / 2];
+  const auto first_row =
+      std::ranges::find_if(lines, [](auto line) { return best_cut(line, has_figures).score > 0; });
+  const std::string_view line = first_row == lines.end() ? lines.front() : *first_row;
   return fail(locate(log, line), "--columns names {}, but this row has {}",
               counted(columns.count, "column"), best_cut(line, filled_size).score);
 }

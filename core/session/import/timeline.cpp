@@ -15,7 +15,7 @@ using Times = std::vector<Timestamp>;
 
 constexpr Seconds hour(3600);
 constexpr Seconds whole_day = 24 * hour;
-constexpr std::string_view start_example = "--start '2026-12-25 09:30:00'";
+constexpr std::string_view start_example = "--start 'YYYY-MM-DD HH:MM:SS'";
 
 /// Turns what a clock on the wall showed into a time.
 class WallClock {
@@ -154,7 +154,7 @@ class Resolver {
     Times times = unwrapped(whole_day);
     if (!start_) {
       warn(
-          "the log has times of day but no date, so it is put in 1970; --start 2026-12-25 sets "
+          "the log has times of day but no date, so it is put in 1970; --start YYYY-MM-DD sets "
           "one");
     }
     // The second day, since in half the world the first begins before the count of time does.
