@@ -154,6 +154,22 @@ class LimitsTest : public QObject {
     expect_refusal(capped({"check", way_to(scratch, file.toStdString())}), reason.toStdString());
   }
 
+  void counts_only_what_nests() {
+    const Scratch scratch;
+    const std::string toml =
+        "source = 'good.ptx' # `[.`\n[params]\na = \"\\\"`[.`\"\nb = '''\n'`{.`''''\n"
+        "[[arg]]\ntype = 'f32'\nshape = ~\nfill = [\n`[0.5],\n`]";
+    const std::string mlir =
+        "// `(`\n#m = affine_map<(d0) -> (d0` + 1`)>\n`#a~ = [\"(\", -1]\n`"
+        "func.func @f(%a: f32) -> f32 {\n`%c~ = arith.constant dense<[-1, -2]> : vector<2xi8>\n`"
+        "return %a : f32 }";
+    for (const auto& [name, pattern] : {std::pair("e.toml", toml), std::pair("k.mlir", mlir)}) {
+      scratch.write(name, expand(pattern, 1500));
+      const Captured ran = capped({"check", way_to(scratch, name)});
+      QVERIFY2(ran.exit.succeeded(), ran.errors.c_str());
+    }
+  }
+
   void refuses_a_huge_file_unread_data() {
     file_rows({"k.ptx", "k.lua", "k.cu", "k.mil", "k.mlir", "e.toml"});
   }
