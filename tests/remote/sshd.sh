@@ -1,7 +1,7 @@
 #!/bin/sh
 # tests/remote/sshd.sh [BUILD]: --via against a real sshd. PORT chooses its port.
 . "$(dirname "$0")/common.sh"
-needs sshd ssh ssh-keygen
+needs sshd ssh ssh-keygen script
 port=${PORT:-$((20000 + $$ % 10000))}
 
 mkdir far
@@ -85,6 +85,14 @@ an_unknown_host_key_is_no_hang() {
   grep 'Host key verification failed' err
 }
 
+a_terminal_is_asked() {
+  ask="ssh -F $work/ssh_config -o UserKnownHostsFile=/dev/null far"
+  : >out
+  { eventually grep -q 'yes/no' out; echo yes; eventually grep -q 'Stand-in' out; } |
+    script -qefc "'$wattlab' devices --via '$ask'" /dev/null >out
+  grep 'Stand-in' out
+}
+
 a_missing_program_is_copied_by_the_command() {
   exits 4 "$wattlab" devices --via "$via" --remote-program '~/.local/bin/wattlab'
   sh -c "$(tail -n 1 err)"
@@ -100,5 +108,6 @@ check a_dropped_link_reconnects
 check a_silent_link_reconnects
 check a_killed_command_leaves_nothing
 check an_unknown_host_key_is_no_hang
+check a_terminal_is_asked
 check a_missing_program_is_copied_by_the_command
 [ $failures -eq 0 ]

@@ -27,6 +27,7 @@ ConnectDialog::ConnectDialog(Machines& machines, QWidget* parent)
       command_(new QPlainTextEdit),
       copy_(new QPushButton("Cop&y")),
       list_(new QTreeWidget),
+      trouble_(new ToneLabel({}, Tone::bad)),
       disconnect_(new QPushButton("&Disconnect")) {
   setWindowTitle("Connect to a Machine");
   name_controls();
@@ -82,16 +83,17 @@ void ConnectDialog::name_controls() {
   list_->setAccessibleName("Connected machines");
   list_->setHeaderLabels({"Machine", "Command", "Link"});
   list_->setRootIsDecorated(false);
-  list_->setColumnWidth(1, 220);
+  list_->setColumnWidth(1, 340);
   list_->header()->setSectionResizeMode(0, QHeaderView::ResizeToContents);
   list_->setFixedHeight(7 * fontMetrics().lineSpacing());
+  trouble_->setWordWrap(true);
   disconnect_->setObjectName("disconnect");
   for (QPushButton* button : {copy_, disconnect_}) button->setAutoDefault(false);
 }
 
 void ConnectDialog::lay_out() {
   auto* advice = new ToneLabel(
-      "Its devices join the charts and the device chooser, and kernels are measured there. Any "
+      "The machine's devices join the charts and the device chooser. Any "
       "command that runs another will do, such as ssh HOST or srun --gres=gpu:1. It must not ask "
       "for a password.",
       Tone::muted);
@@ -120,6 +122,7 @@ void ConnectDialog::lay_out() {
   column->addWidget(status_);
   column->addLayout(remedy);
   column->addWidget(list_);
+  column->addWidget(trouble_);
   column->addLayout(buttons);
 }
 
@@ -139,7 +142,8 @@ void ConnectDialog::reject() {
 
 void ConnectDialog::show_failure(const QString& explanation, const QString& command) {
   status_->set_tone(Tone::bad);
-  status_->setText(explanation.isEmpty() ? "" : "✗ " + explanation);
+  status_->setText(
+      explanation.isEmpty() ? "" : "✗ " + explanation.left(1).toUpper() + explanation.mid(1));
   command_->setPlainText(command);
   command_->setVisible(!command.isEmpty());
   copy_->setVisible(!command.isEmpty());
@@ -167,15 +171,16 @@ void ConnectDialog::refresh() {
 void ConnectDialog::refresh_list() {
   const QString chosen = list_->currentItem() != nullptr ? list_->currentItem()->text(0) : "";
   list_->clear();
+  QString trouble;
   for (const Machines::Machine& machine : machines_.connected()) {
-    const std::string trouble = machine.trouble.substr(0, machine.trouble.find('\n'));
-    auto* item = new QTreeWidgetItem(
-        list_, {to_qt(machine.name), to_qt(machine.prefix),
-                trouble.empty() ? "✓ up" : to_qt("✗ reconnecting; " + trouble)});
+    auto* item = new QTreeWidgetItem(list_, {to_qt(machine.name), to_qt(machine.prefix),
+                                             machine.trouble.empty() ? "✓ up" : "✗ reconnecting"});
     item->setToolTip(1, plain_tooltip(to_qt(machine.prefix)));
-    item->setToolTip(2, plain_tooltip(to_qt(machine.trouble)));
+    if (!machine.trouble.empty()) trouble = to_qt(machine.name + ": " + machine.trouble);
     if (list_->currentItem() == nullptr || item->text(0) == chosen) list_->setCurrentItem(item);
   }
+  trouble_->setText(trouble);
+  trouble_->setVisible(!trouble.isEmpty());
   list_->setVisible(count_ > 0);
   disconnect_->setVisible(count_ > 0);
 }

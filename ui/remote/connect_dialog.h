@@ -39,6 +39,7 @@ class ConnectDialog : public QDialog {
   QPlainTextEdit* command_;
   QPushButton* copy_;
   QTreeWidget* list_;
+  ToneLabel* trouble_;
   QPushButton* disconnect_;
   QStringList recent_;
   std::size_t count_ = 0;

@@ -94,7 +94,7 @@ void Remote::pass_on(Survey survey) {
   if (!watch_) return;
   if (std::exchange(in_gap_, false)) {
     survey.tick.follows_gap = true;
-    survey.tick.notices.push_back({"", {fmt::format("the link to {} is back", peer_.host)}});
+    survey.tick.notices.push_back({"", {fmt::format("the link to {} is back", peer_.host)}, true});
   }
   latest_ = survey;
   watch_->on_survey(std::move(survey));

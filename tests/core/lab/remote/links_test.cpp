@@ -202,7 +202,7 @@ class LinksTest : public QObject {
 
     fs::remove(input);
     const std::string complaint = remote->run(job, {}, {}).report.diagnostics.at(0).message;
-    QVERIFY2(complaint.starts_with(input.string() + ": "), complaint.c_str());
+    QVERIFY2(complaint.starts_with("argument y: " + input.string()), complaint.c_str());
   }
 
   void a_stopped_job_frees_the_device() {
@@ -353,6 +353,11 @@ class LinksTest : public QObject {
     QVERIFY2(swept.exit.succeeded(), swept.errors.c_str());
     QCOMPARE(seconds_of_points(swept), (std::vector<double>{1, 2, 3, 4, 5, 6}));
     QCOMPARE(Json::parse(swept.output)["host"], "a, c");
+  }
+
+  void a_sweep_spreads_over_the_cards_of_one_machine() {
+    QCOMPARE(seconds_of_points(Bench().sweep("a H100 1 twin", "3")),
+             (std::vector<double>{1, 2, 3, 4, 5, 6}));
   }
 
   void a_lost_point_is_tried_again() {

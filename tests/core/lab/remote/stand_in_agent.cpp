@@ -50,7 +50,9 @@ class Node {
     if (message.kind == ping) send(pong, {}, encode(clock()));
     if (message.kind == confirm_files) send(done, message.id);
     if (message.kind == list_devices) {
-      send(done, message.id, encode(std::vector<ComputeDevice>{{"cuda:0", card_, uuid_}}));
+      std::vector<ComputeDevice> cards{{"cuda:0", card_, uuid_}, {"cuda:1", card_, uuid_ + "b"}};
+      cards.resize(manner_ == "twin" ? 2 : 1);
+      send(done, message.id, encode(cards));
     }
     if (message.kind == sample) {
       std::this_thread::sleep_for(Seconds(0.1));
@@ -79,7 +81,8 @@ class Node {
   Run run(const Job& job) const {
     const auto n = std::get<std::int64_t>(job.experiment.params.at("n"));
     if (manner_ == "fragile" && n == 2) ::_exit(1);
-    const Descriptor card(::open((folder_ / ("card" + uuid_)).c_str(), O_CREAT | O_RDWR, 0600));
+    const Descriptor card(
+        ::open((folder_ / ("card" + uuid_ + job.device)).c_str(), O_CREAT | O_RDWR, 0600));
     if (::flock(card.number(), LOCK_EX | LOCK_NB) != 0) return {.status = RunStatus::error};
     const auto is_card = [](const auto& entry) {
       return entry.path().filename().string().starts_with("card");
@@ -87,7 +90,7 @@ class Node {
     do {
       std::this_thread::sleep_for(Seconds(0.05));
       send(MessageKind::alive, {});
-    } while (manner_ == "patient" &&
+    } while ((manner_ == "patient" || manner_ == "twin") &&
              std::ranges::count_if(fs::directory_iterator(folder_), is_card) < 2);
     const Seconds time(n);
     return {.device = job.device, .measurement = Measurement{{time, time, 1}}};

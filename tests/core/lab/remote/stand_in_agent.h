@@ -8,6 +8,7 @@ namespace wattlab::testing {
 /// `folder`/nodes, or the last: "HOST CARD UUID MANNER". The manners are
 ///   honest    measures each point as taking `n` seconds
 ///   patient   the same, once two cards have had a job
+///   twin      the same, with a second card like the first
 ///   fragile   drops the link when it gets the point n=2
 ///   liar      names the file `folder`/secret, and sends escape sequences and a file to save
 ///   skewed    has a clock that is a year ahead, and a card that draws 100 W
