@@ -25,6 +25,7 @@ void record_farewell(const telemetry::Sampler& sampler, const std::string& name)
     report.sample.lack_all(telemetry::DeviceState::gone, {name + " is disconnected"});
     tick.devices.push_back(std::move(report));
   }
+  tick.notices.push_back({name, {"it is disconnected"}, true});
   sampler.history()->record(tick);
 }
 
