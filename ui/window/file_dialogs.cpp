@@ -1,5 +1,6 @@
 #include "ui/window/file_dialogs.h"
 
+#include <QAbstractButton>
 #include <QFileDialog>
 #include <QMessageBox>
 
@@ -31,6 +32,8 @@ int ask(QWidget& parent, const QString& title, const QString& question,
   QMessageBox box(QMessageBox::Question, title, question, buttons, &parent);
   box.setTextFormat(Qt::PlainText);
   box.setDefaultButton(usual);
+  if (QAbstractButton* save = box.button(QMessageBox::Save)) save->setText("&Save");
+  if (QAbstractButton* discard = box.button(QMessageBox::Discard)) discard->setText("&Discard");
   return box.exec();
 }
 

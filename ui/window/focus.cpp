@@ -10,13 +10,12 @@ namespace wattlab::ui {
 namespace {
 
 QWidget* first_stop(QWidget& pane) {
-  QWidgetList widgets = pane.findChildren<QWidget*>();
-  widgets.prepend(&pane);
-  const auto found = std::ranges::find_if(widgets, [&](const QWidget* widget) {
-    return (widget->focusPolicy() & Qt::TabFocus) != 0 && widget->isEnabled() &&
-           (widget == &pane || widget->isVisibleTo(&pane));
-  });
-  return found == widgets.end() ? nullptr : *found;
+  QWidget* window = pane.window();
+  for (QWidget* at = window->nextInFocusChain(); at != window; at = at->nextInFocusChain()) {
+    const bool shown = at == &pane || (pane.isAncestorOf(at) && at->isVisibleTo(&pane));
+    if (shown && at->isEnabled() && (at->focusPolicy() & Qt::TabFocus) != 0) return at;
+  }
+  return nullptr;
 }
 
 }  // namespace

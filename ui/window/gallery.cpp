@@ -19,6 +19,11 @@ namespace {
 constexpr int sentence_role = Qt::AccessibleDescriptionRole;
 constexpr int language_role = Qt::UserRole;
 
+/// A sentence that opens with a formula keeps its small letter.
+QString capitalized(const QString& sentence) {
+  return sentence.mid(1, 2) == " =" ? sentence : sentence.left(1).toUpper() + sentence.mid(1);
+}
+
 /// A title, a badge for the language, and the sentence beneath.
 class Card : public QStyledItemDelegate {
  public:
@@ -87,7 +92,7 @@ Gallery::Gallery(QWidget* parent)
   }
   for (const Example& example : examples_) {
     auto* item = new QListWidgetItem(example.title, list_);
-    item->setData(sentence_role, example.sentence.left(1).toUpper() + example.sentence.mid(1));
+    item->setData(sentence_role, capitalized(example.sentence));
     item->setData(language_role, to_qt(to_string(example.language)));
   }
   lay_out();

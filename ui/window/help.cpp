@@ -10,6 +10,7 @@
 #include <QMenuBar>
 #include <QMessageBox>
 #include <QTextBrowser>
+#include <QTextTable>
 #include <QTreeWidget>
 
 #include "core/base/source.h"
@@ -35,9 +36,24 @@ std::optional<fs::path> manual_folder() {
   return std::nullopt;
 }
 
-/// Shrinks screenshots to the width of the page.
+/// Draws tables quietly, and shrinks screenshots to the width of the page.
 class ManualPage : public QTextBrowser {
  protected:
+  void doSetSource(const QUrl& name, QTextDocument::ResourceType type) override {
+    QTextBrowser::doSetSource(name, type);
+    for (QTextFrame* frame : document()->rootFrame()->childFrames()) {
+      auto* table = qobject_cast<QTextTable*>(frame);
+      if (table == nullptr) continue;
+      QTextTableFormat format = table->format();
+      format.setBorderCollapse(true);
+      format.setBorderStyle(QTextFrameFormat::BorderStyle_Solid);
+      format.setBorderBrush(tone(Tone::grid));
+      format.setCellPadding(5);
+      format.setTopMargin(8);
+      table->setFormat(format);
+    }
+  }
+
   QVariant loadResource(int type, const QUrl& name) override {
     QVariant resource = QTextBrowser::loadResource(type, name);
     if (type != QTextDocument::ImageResource) return resource;
@@ -93,6 +109,7 @@ void show_manual(QWidget* parent) {
   pages->setAccessibleName("Pages");
   pages->setSortingEnabled(true);
   pages->setWordWrap(true);
+  pages->setSpacing(2);
   pages->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
   auto* page = new ManualPage;
   page->setAccessibleName("Manual");

@@ -82,14 +82,16 @@ Result<DocumentContents> read_recovery_file(const fs::path& file) {
   QCborParserError error;
   const QCborMap map =
       QCborValue::fromCbor(all.data(), static_cast<qsizetype>(all.size()), &error).toMap();
-  const auto field = [&](const char* key) { return map.value(QLatin1String(key)); };
+  // Qt's map of a broken text is not safe to look into.
+  const bool whole = error.error == QCborError::NoError;
+  const auto field = [&](const char* key) {
+    return whole ? map.value(QLatin1String(key)) : QCborValue();
+  };
   const auto text = [&](const char* key) { return field(key).toByteArray().toStdString(); };
   if (field("version").toInteger() > format_version) {
     return fail(FailureKind::unavailable, "a later release of Wattlab wrote this file");
   }
-  if (error.error != QCborError::NoError || !field("source").isByteArray()) {
-    return fail("the recovery file is damaged");
-  }
+  if (!field("source").isByteArray()) return fail("the recovery file is damaged");
 
   const bool source_modified = field("source_modified").toBool();
   const bool experiment_modified = field("experiment_modified").toBool();

@@ -93,7 +93,7 @@ void ArgumentsView::reload(const std::vector<Signature>& entries,
                    });
   }
   for (int column = 0; column < fields_in_a_row; ++column)
-    grid_->setColumnStretch(2 * column + 1, 1);
+    grid_->setColumnStretch(2 * column + 1, column == 0 ? 2 : 1);
   fields_->setVisible(grid_->count() > 0);
   // New widgets join the end of the window's order for the Tab key.
   QWidget* before = table_->previousInFocusChain();
