@@ -156,6 +156,7 @@ void DifferenceView::show_figures(const RunRecord* reference, const RunRecord& r
       row_for("Energy")->setText(column, to_text(*change));
   }
   fit_columns(*figures_);
+  figures_->resizeColumnToContents(figures_->columnCount() - 1);
 }
 
 void DifferenceView::changeEvent(QEvent* event) {

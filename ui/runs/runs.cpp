@@ -3,7 +3,6 @@
 #include <QTabWidget>
 
 #include "ui/runs/roofline_view.h"
-#include "ui/runs/runs_tab.h"
 #include "ui/runs/sweep_view.h"
 #include "ui/runs/timing_view.h"
 #include "ui/workbench/kernel_panel.h"
@@ -30,7 +29,5 @@ void add_measuring_views(KernelPanel& panel) {
     if (job.measure) timing->apply_choices(*job.measure);
   });
 }
-
-QWidget* make_runs_tab(Workspace& workspace) { return new RunsTab(workspace); }
 
 }  // namespace wattlab::ui

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <QDateTime>
+#include <QEvent>
 #include <QScrollBar>
 
 #include "core/base/text.h"
@@ -164,9 +165,18 @@ void SectionsPage::show_sections(const std::vector<Section>& sections) {
     }
     if (!lines.empty()) html += "</table>";
   }
-  if (html == std::exchange(html_, html)) return;
+  if (html != std::exchange(html_, html)) lay_out();
+}
+
+void SectionsPage::changeEvent(QEvent* event) {
+  QTextBrowser::changeEvent(event);
+  // Links keep the colour that they had when the text was set.
+  if (event->type() == QEvent::PaletteChange) lay_out();
+}
+
+void SectionsPage::lay_out() {
   const int scrolled = verticalScrollBar()->value();
-  setHtml(html);
+  setHtml(html_);
   verticalScrollBar()->setValue(scrolled);
 }
 

@@ -35,7 +35,12 @@ class SectionsPage : public QTextBrowser {
  signals:
   void time_requested(wattlab::session::TimeRange time);
 
+ protected:
+  void changeEvent(QEvent* event) override;
+
  private:
+  void lay_out();
+
   QString html_;
   std::vector<session::TimeRange> times_;
 };

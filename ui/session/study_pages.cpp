@@ -97,6 +97,7 @@ void RoofsPage::show_chosen() {
       "{} and {} of {} arithmetic, measured on {}.", format_si(roofs.bytes_per_second, "B/s"),
       format_si(roofs.operations_per_second, "op/s"), roofs.arithmetic, roofs.measured_on);
   if (!roofs.warning.empty()) text += " The roofs may be low: " + roofs.warning + '.';
+  if (placed.empty()) text += " No run on this device has known operations and bytes.";
   caption_->setText(to_qt(text));
 }
 

@@ -5,7 +5,7 @@
 #include "core/session/file/fields.h"
 
 // Every quoted name here is part of the file format: add freely, but never change or reuse one.
-// The functions `visit` are found through their first argument, so they cannot be unnamed.
+// The functions `visit` are found through `Fields`, so they must be in its namespace itself.
 // NOLINTBEGIN(misc-use-anonymous-namespace)
 
 namespace wattlab::session {

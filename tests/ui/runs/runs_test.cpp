@@ -19,6 +19,8 @@
 #include "ui/runs/line_diff.h"
 #include "ui/runs/plot.h"
 #include "ui/runs/runs_model.h"
+#include "ui/runs/runs_tab.h"
+#include "ui/runs/sweep_model.h"
 #include "ui/runs/sweep_view.h"
 #include "ui/workbench/kernel_panel.h"
 
@@ -212,7 +214,7 @@ class RunsTest : public QObject {
 
   void runs_are_sorted_pinned_compared_and_restored() {
     Workspace workspace;
-    const std::unique_ptr<QWidget> tab(make_runs_tab(workspace));
+    const auto tab = std::make_unique<RunsTab>(workspace);
     VERIFY_CONTAINS(all_labels(*tab), "Press Run");
     finish_run(workspace, "a\nb\nc\n", 1, 0.010);
     finish_run(workspace, "a\nB\nc\n", 2, 0.009);
