@@ -1,0 +1,12 @@
+wattlab_test(docs SOURCES docs_test.cpp page.cpp NEEDS wattlab wattlab-gui wattlab-jit)
+
+# packaging/check builds this one against the installed package.
+wattlab_program(example_build_and_sample
+  SOURCES ${PROJECT_SOURCE_DIR}/examples/library/build_and_sample.cpp
+  USES wattlab_dsl wattlab_telemetry)
+add_test(NAME library_example COMMAND example_build_and_sample)
+set_tests_properties(library_example PROPERTIES
+  PASS_REGULAR_EXPRESSION "\\.entry squares.*cpu: power")
+
+add_test(NAME install
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install_test ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR})
