@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include <QApplication>
+#include <QPainter>
 #include <algorithm>
 #include <array>
 
@@ -17,7 +19,8 @@ namespace {
 using session::Session;
 using telemetry::Metric;
 
-constexpr QSize picture_size(800, 480);
+constexpr int title_height = 30;
+constexpr QSize picture_size(800, 450);
 using Number = std::optional<int>;
 
 /// The first chart that there is of item `number`, counting from 1, or else of the last items.
@@ -35,6 +38,21 @@ MaybeDrawing sweep_chart(const Session& session, Number number, std::optional<Co
     MaybeDrawing both = cost ? std::nullopt : trade_off_chart(stored.sweep, picture_size);
     return both ? both : cost_chart(stored.sweep, cost.value_or(Cost::time), picture_size);
   });
+}
+
+/// A picture on its own must say what it shows.
+Drawing with_title(const Drawing& drawing) {
+  return {drawing.title, drawing.size + QSize(0, title_height), [drawing](QPainter& painter) {
+            const QRect strip(0, 0, drawing.size.width(), title_height);
+            QFont font = QApplication::font();
+            font.setBold(true);
+            painter.fillRect(strip, QApplication::palette().base());
+            painter.setFont(font);
+            painter.setPen(QApplication::palette().color(QPalette::Text));
+            painter.drawText(strip.adjusted(10, 0, 0, 0), Qt::AlignVCenter, drawing.title);
+            painter.translate(0, title_height);
+            drawing.paint(painter);
+          }};
 }
 
 struct NamedChart {
@@ -156,7 +174,7 @@ Result<Drawing> named_chart(const Session& session, std::string_view name) {
   const Number number = parts.size() == 2 ? parse_integer<int>(parts[1]) : std::nullopt;
   const auto* chart = std::ranges::find(named_charts, parts[0], &NamedChart::name);
   if (chart != named_charts.end() && (number || parts.size() == 1)) {
-    if (MaybeDrawing drawing = chart->draw(session, number)) return std::move(*drawing);
+    if (const MaybeDrawing drawing = chart->draw(session, number)) return with_title(*drawing);
   }
   std::vector<std::string_view> present;
   for (const NamedChart& other : named_charts) {

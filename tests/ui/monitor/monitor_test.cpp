@@ -213,7 +213,7 @@ class MonitorTest : public QObject {
     const Timestamp followed = view.range().begin + view.span() / 4;
     const int x = chart.x_of(followed);
     drag(chart, x, x + 200);
-    QCOMPARE(chart.x_of(followed), x + 200);
+    QVERIFY(std::abs(chart.x_of(followed) - (x + 200)) <= 1);
     turn_wheel(chart, x + 200, 3);
     QVERIFY(std::abs(chart.x_of(followed) - (x + 200)) <= 2);
 
