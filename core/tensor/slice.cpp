@@ -73,18 +73,29 @@ Wide exact_difference(const Values& values, std::size_t index) {
          std::visit(to_wide, values.expected->at(index));
 }
 
-/// Turns a stretch of what was got into its difference from what was expected.
-void subtract(const Values& values, std::size_t first, std::size_t stride, std::span<double> got) {
+bool same_bytes(const Tensor& a, const Tensor& b, std::size_t first, std::size_t count) {
+  const std::size_t each = size_of(a.type());
+  return a.type() == b.type() &&
+         std::memcmp(&a.bytes()[first * each], &b.bytes()[first * each], count * each) == 0;
+}
+
+/// Reads differences, no more than a stretch of them.
+void subtract(const Values& values, std::size_t first, std::size_t stride, std::span<double> into) {
+  if (stride == 1 && same_bytes(values.got, *values.expected, first, into.size())) {
+    std::ranges::fill(into, 0.0);
+    return;
+  }
+  read_tensor(values.got, first, stride, into);
   std::array<double, stretch> want;
-  read_tensor(*values.expected, first, stride, std::span(want).first(got.size()));
+  read_tensor(*values.expected, first, stride, std::span(want).first(into.size()));
   const bool integers = values.are_integers();
-  for (std::size_t i = 0; i < got.size(); ++i) {
-    double difference = got[i] - want[i];
+  for (std::size_t i = 0; i < into.size(); ++i) {
+    double difference = into[i] - want[i];
     // A double holds only 53 bits of an integer.
-    if (integers && std::abs(got[i]) + std::abs(want[i]) >= 0x1p53) {
+    if (integers && std::abs(into[i]) + std::abs(want[i]) >= 0x1p53) {
       difference = static_cast<double>(exact_difference(values, first + i * stride));
     } else if (std::isnan(difference) &&
-               (got[i] == want[i] || (std::isnan(got[i]) && std::isnan(want[i])))) {
+               (into[i] == want[i] || (std::isnan(into[i]) && std::isnan(want[i])))) {
       difference = 0;
     }
     if (values.shown == Shown::error && difference != 0) {
@@ -94,7 +105,7 @@ void subtract(const Values& values, std::size_t first, std::size_t stride, std::
                    : error <= absolute + relative * std::abs(want[i]) ? 0
                                                                       : error;
     }
-    got[i] = difference;
+    into[i] = difference;
   }
 }
 
@@ -125,8 +136,9 @@ double Values::at(std::size_t index) const {
 }
 
 void Values::read(std::size_t first, std::size_t stride, std::span<double> into) const {
-  read_tensor(shown == Shown::expected ? *expected : got, first, stride, into);
-  if (shown == Shown::got || shown == Shown::expected) return;
+  if (shown == Shown::got || shown == Shown::expected) {
+    return read_tensor(shown == Shown::got ? got : *expected, first, stride, into);
+  }
   for (std::size_t done = 0; done < into.size(); done += stretch) {
     subtract(*this, first + done * stride, stride,
              into.subspan(done, std::min(stretch, into.size() - done)));

@@ -41,8 +41,10 @@ Watch half_of(const Watch& whole, double start) {
   return {whole.stop, [&whole, start](double fraction) { whole.progress(start + fraction / 2); }};
 }
 
-Distribution empty_bins(const Extent& extent, bool integers) {
-  constexpr std::size_t most_bins = 128;
+Distribution empty_bins(const Extent& extent, const Slice& slice) {
+  // Many bins for few values would show only noise.
+  const std::size_t most_bins = std::clamp<std::size_t>(2 * square_width(slice.size()), 32, 128);
+  const bool integers = slice.values().are_integers();
   if (!extent.has_finite()) return {extent};
   if (!integers || std::max(-extent.low, extent.high) >= 0x1p52) {
     return {extent, 0, std::vector<std::size_t>(extent.low < extent.high ? most_bins : 1)};
@@ -99,7 +101,7 @@ std::optional<Distribution> distribute(const Slice& slice, const Watch& watch) {
   Extent extent;
   const auto widen = [&](std::size_t, std::span<const double> values) { extent.add(values); };
   if (!scan(slice, half_of(watch, 0), widen)) return std::nullopt;
-  Distribution distribution = empty_bins(extent, slice.values().are_integers());
+  Distribution distribution = empty_bins(extent, slice);
   const auto count = [&, range = distribution.range, bins = std::ssize(distribution.bins)](
                          std::size_t, std::span<const double> values) {
     for (const double value : values) {

@@ -229,6 +229,8 @@ void DataView::show_output(lab::Output output) {
     if (!has_mismatches()) modes_->removeTab(tab);
     if (has_mismatches() && modes_->count() == tab) modes_->addTab("✗ Mismatches");
     modes_->setCurrentIndex(static_cast<int>(next));
+    // A tab bar that is hidden does not tell its layout that it has grown.
+    modes_->updateGeometry();
   }
   refresh();
 }

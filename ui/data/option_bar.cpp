@@ -174,7 +174,7 @@ void OptionBar::refresh() {
   table_width_->setVisible(folded && mode_ == DataMode::table && table_width_->maximum() > 4);
   image_width_->setVisible(folded && image);
   rgb_->setVisible(image && possible_colour_axis());
-  whole_->setVisible(histogram && has_axes);
+  whole_->setVisible(histogram && columns_->count() > (slicing_.rows ? 2 : 1));
   logarithmic_->setVisible(image || histogram);
   arrange();
 }

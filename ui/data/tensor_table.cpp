@@ -71,7 +71,6 @@ TensorTable::TensorTable(const QString& name, const QString& title)
   grid->addWidget(down_, 0, 1);
   grid->addWidget(across_, 1, 0);
   grid->addWidget(copying_, 2, 0, 1, 2);
-  setFocusProxy(view_);
 
   for (const Qt::Orientation along : {Qt::Vertical, Qt::Horizontal}) {
     const auto follow = [this, along] { follow_inner_bar(along); };

@@ -51,7 +51,6 @@ GraphView::GraphView()
   column->addLayout(tools);
   column->addWidget(message_, 1);
   column->addWidget(canvas_, 1000);
-  setFocusProxy(canvas_);
 
   connect(query_, &QLineEdit::textChanged, this, [this] {
     search();

@@ -91,9 +91,7 @@ class ProfileView : public QStackedWidget {
     edited_ = job.text && *job.text != text;
     model_->show(profile, job.text ? std::string_view(*job.text) : text);
     table_->sortByColumn(ProfileModel::line, Qt::AscendingOrder);
-    for (int column = 0; column < ProfileModel::column_count; ++column) {
-      if (column != ProfileModel::code) table_->resizeColumnToContents(column);
-    }
+    fit_columns();
 
     std::map<int, std::uint64_t> heat;
     for (const LineProfile& line : profile) heat[line.line] = std::llround(cost_of(line));
@@ -107,6 +105,22 @@ class ProfileView : public QStackedWidget {
     setCurrentIndex(1);
     if (job.options.profile) panel_.result_tabs()->setCurrentWidget(this);
     if (worst) select_line(worst->line);
+  }
+
+  /// Leaves as much room as it can for the code.
+  void fit_columns() {
+    table_->resizeColumnToContents(ProfileModel::line);
+    for (int column = ProfileModel::runs; column < ProfileModel::column_count; ++column) {
+      QString longest;
+      for (int row = 0; row < model_->rowCount(); ++row) {
+        const QString text = model_->index(row, column).data().toString();
+        if (text.size() > longest.size()) longest = text;
+      }
+      const QString title = model_->headerData(column, Qt::Horizontal, Qt::DisplayRole).toString();
+      table_->setColumnWidth(column, 12 + std::max(fontMetrics().horizontalAdvance(title),
+                                                   fontMetrics().horizontalAdvance(longest)));
+      table_->setColumnHidden(column, longest.isEmpty());
+    }
   }
 
   void select_line(int line) {

@@ -67,8 +67,8 @@ void WarpPicture::lay_out_banks() {
     targets_.push_back({bank.size() > 1 ? QString::number(bank.size()) : QString(),
                         bank.empty() ? 0.0 : 1.0, bank.size() > natural});
   }
-  caption_ = to_qt(fmt::format("Line {}, worst warp: the busiest bank of shared memory serves {}.",
-                               line_.line, counted(most, "word")));
+  caption_ = to_qt(fmt::format("Line {}, worst warp: the busiest bank serves {}.", line_.line,
+                               counted(most, "word")));
 }
 
 void WarpPicture::lay_out_sectors() {

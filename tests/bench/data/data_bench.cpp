@@ -9,6 +9,7 @@
 #include <QScrollBar>
 #include <QToolButton>
 #include <algorithm>
+#include <ctime>
 
 #include "tests/ui/data/pictures.h"
 #include "ui/data/data_view.h"
@@ -45,19 +46,28 @@ arg = [
 ]
 )";
 
-/// Keeps the longest time that one event took to handle.
+Seconds thread_time() {
+  timespec used{};
+  ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+  return std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec);
+}
+
+/// Keeps the longest time that one event took to handle, by the clock and on the processor.
 class TimedApplication : public QApplication {
  public:
   using QApplication::QApplication;
 
   bool notify(QObject* receiver, QEvent* event) override {
     const Instant start = Clock::now();
+    const Seconds used = thread_time();
     const bool handled = QApplication::notify(receiver, event);
     longest = std::max(longest, elapsed_since(start));
+    most_work = std::max(most_work, thread_time() - used);
     return handled;
   }
 
   Seconds longest{};
+  Seconds most_work{};
 };
 
 /// Does `act` as an event would, and gives the time until `done`.
@@ -167,15 +177,13 @@ int main(int argc, char** argv) {
     qFatal("%s", Failure{.diagnostics = run->report.diagnostics}.text().c_str());
   const std::uint64_t before = peak_memory();
 
-  application.longest = {};
+  application.longest = application.most_work = {};
   DataView& view = *output.findChild<DataView*>();
   ZoomCanvas& map = *view.findChild<ZoomCanvas*>("error_map");
   print_time("Mismatches: first picture",
              time_until([&] { output.show_run(*run); }, [&] { return map.is_sharp(); }));
   time_until([] {}, [&] { return view.summary().has_value(); });
-  const Seconds stall = application.longest;
   testing::keep_picture(output, "bench_mismatch");
-  application.longest = stall;
   time_moves(map, "Mismatches", 30);
   view.go_to(wrong + 1);
   print_time("Next mismatch, past every element",
@@ -191,6 +199,7 @@ int main(int argc, char** argv) {
   time_until([&] { output.show_run({}); }, [] { return true; });
 
   print_time("Longest stall of the UI thread", application.longest);
+  print_time("The same in processor time", application.most_work);
   fmt::print("{:<44} {}\n", "The three buffers", format_bytes(3 * side * side * sizeof(float)));
   fmt::print("{:<44} {}\n", "Peak memory once they have arrived", format_bytes(before));
   fmt::print("{:<44} {}\n", "Peak memory with every view made", format_bytes(peak_memory()));

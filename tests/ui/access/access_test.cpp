@@ -9,6 +9,7 @@
 #include <QScrollArea>
 #include <QScrollBar>
 #include <QTabBar>
+#include <QTabWidget>
 #include <QThreadPool>
 #include <QToolButton>
 #include <set>
@@ -29,6 +30,11 @@ namespace {
 
 constexpr int patience_ms = 120'000;
 constexpr QSize smallest_screen(1024, 700);
+constexpr std::string_view wrong_saxpy =
+    "source = '{}'\ngrid = [4]\nblock = [128]\narg = [{{name = 'n', value = 500}}, {{name = 'a', "
+    "value = 2.0}},"
+    "{{name = 'x', type = 'f32', shape = [512], fill = 'ones'}},"
+    "{{name = 'y', type = 'f32', shape = [512], fill = 'zeros', expect = 2}}]\n";
 
 template <typename... Kinds>
 bool is_one_of(const QWidget* widget) {
@@ -105,15 +111,12 @@ struct FocusMover : QWidget {
 /// Looks at every page of every set of tabs in a window.
 class Audit {
  public:
-  Audit(QWidget& window, QString name) : window_(window), name_(std::move(name)) {}
+  explicit Audit(QWidget& window) : window_(window) {}
 
-  const std::set<QString>& faults() {
-    visit(name_);
-    return faults_;
-  }
+  const std::set<QString>& faults() const { return faults_; }
+  void leave_out(const QTabBar* bar) { visited_.insert(bar); }
   int controls_seen() const { return static_cast<int>(seen_.size()); }
 
- private:
   void visit(const QString& place) {
     examine(place);
     // Only those that have just come into sight, so that the visits do not multiply.
@@ -134,6 +137,7 @@ class Audit {
     }
   }
 
+ private:
   void examine(const QString& place) {
     for (int round = 0; round < 3; ++round) {
       QApplication::processEvents();
@@ -145,14 +149,18 @@ class Audit {
     if (least.boundedTo(smallest_screen) != least) {
       faults_.insert(QString("%1 needs %2 × %3").arg(place).arg(least.width()).arg(least.height()));
     }
-    const std::set<QWidget*> reached = press_tab_all_round();
-    for (QWidget* widget : window_.findChildren<QWidget*>()) {
-      if (widget->window() != &window_) continue;
+    std::set<QWidget*> reached = press_tab_all_round();
+    const QList<QWidget*> all = window_.findChildren<QWidget*>();
+    for (const QPointer<QWidget>& widget : std::vector<QPointer<QWidget>>(all.begin(), all.end())) {
+      if (!widget || widget->window() != &window_) continue;
       if (is_cut_off(widget)) faults_.insert("cut off: " + describe(widget));
       if (!is_control(widget)) continue;
       seen_.insert(widget);
       if (!has_name(widget)) faults_.insert("no name: " + describe(widget));
-      if (!reached.contains(widget) && !has_another_way(widget)) {
+      if (reached.contains(widget) || has_another_way(widget)) continue;
+      // It may have appeared during the round.
+      reached.merge(press_tab_all_round());
+      if (widget && !reached.contains(widget) && is_control(widget)) {
         faults_.insert("Tab does not reach: " + describe(widget));
       }
     }
@@ -175,7 +183,6 @@ class Audit {
   }
 
   QWidget& window_;
-  QString name_;
   std::set<QString> faults_;
   std::set<const QWidget*> visited_;
   std::set<const QWidget*> seen_;
@@ -259,6 +266,10 @@ class AccessTest : public QObject {
     QTest::addColumn<bool>("dark");
     QTest::newRow("fresh") << "" << false << false;
     QTest::newRow("lua") << "ptx/flame.toml" << false << true;
+    const fs::path wrong = home_.write(
+        "wrong.toml",
+        fmt::format(wrong_saxpy, project_file("resources/examples/ptx/saxpy.ptx").string()));
+    QTest::newRow("mismatch") << to_qt(wrong.string()) << false << true;
     QTest::newRow("profile") << "ptx/transpose.toml" << true << false;
     QTest::newRow("mil") << "mil/transformer.toml" << false << false;
     QTest::newRow("mlir") << "mlir/softmax.toml" << false << true;
@@ -281,7 +292,13 @@ class AccessTest : public QObject {
       QVERIFY(run_to_the_end(**panel, profile ? RunMode::profile : RunMode::measure));
       if (auto* search = (*panel)->findChild<QLineEdit*>("search")) search->setText("conv");
     }
-    Audit audit(window, QTest::currentDataTag());
+    Audit audit(window);
+    if (!example.isEmpty()) {
+      audit.leave_out(window.findChild<QTabWidget*>("tabs")->tabBar());
+      audit.visit(QTest::currentDataTag());
+      QVERIFY(window.show_tab("Runs"));
+    }
+    audit.visit(QTest::currentDataTag() + QString(example.isEmpty() ? "" : "_Runs"));
     const std::set<QString>& faults = audit.faults();
     for (const QString& fault : faults) qWarning().noquote() << fault;
     QVERIFY(faults.empty());

@@ -184,10 +184,10 @@ class ViewTest : public QObject {
     QCOMPARE(distribute(vector_of(i8, {-1, 2, 2}), {})->bins, (Bins{1, 0, 0, 2}));
     QCOMPARE(distribute(vector_of(f32, {5, 5, infinity}), {})->bins, Bins{2});
     QCOMPARE(distribute(vector_of(f32, {not_a_number}), {})->bins, Bins{});
-    QCOMPARE(distribute(Slice({counting({1024})}), {})->bins, Bins(128, 8));
+    QCOMPARE(distribute(Slice({counting({1024})}), {})->bins, Bins(64, 16));
     for (const double edge : {1.7e308, 5e-324}) {
       const Bins bins = distribute(vector_of(f64, {-edge, 0, edge}), {})->bins;
-      QCOMPARE((Bins{bins[0], bins[64], bins[127]}), Bins(3, 1));
+      QCOMPARE((Bins{bins[0], bins[16], bins[31]}), Bins(3, 1));
     }
   }
 
