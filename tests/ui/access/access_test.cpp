@@ -172,11 +172,11 @@ class Audit {
     move_on();
     while (QWidget* focus = QApplication::focusWidget()) {
       if (!reached.insert(focus).second) break;
-      // In an editor Tab indents; the window's tests cover the key that leaves it.
-      const auto* editor = qobject_cast<CodeEditor*>(focus);
-      if (editor == nullptr || editor->isReadOnly()) QTest::keyClick(focus, Qt::Key_Tab);
+      // In an editor Tab indents, unless it follows Escape.
+      if (is_one_of<CodeEditor>(focus)) QTest::keyClick(focus, Qt::Key_Escape);
+      QTest::keyClick(focus, Qt::Key_Tab);
       if (QApplication::focusWidget() != focus) continue;
-      if (editor == nullptr) faults_.insert("Tab cannot leave: " + describe(focus));
+      faults_.insert("Tab cannot leave: " + describe(focus));
       move_on();
     }
     return reached;
