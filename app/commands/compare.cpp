@@ -50,6 +50,7 @@ std::string name_of(const CompareFlags& flags, std::size_t side) {
 
 Result<lab::Contest> hold_contest(Site& site, Jobs jobs, const CompareFlags& flags) {
   for (lab::Job& job : jobs) {
+    job = site.pinned(std::move(job));
     job.device = TRY(site.via().resolve(job.device, job.experiment.language)).id;
   }
   const int rounds = flags.rounds.value_or(lab::default_rounds);

@@ -156,7 +156,7 @@ ExitCode watch(Site& site, const RunFlags& flags) {
   };
   const auto run_again = [&](const std::stop_token& outdated) {
     const Result<lab::Job> job = make_job(flags);
-    job ? run_job(site, *job, flags, outdated) : report(job.error(), flags.job.json);
+    job ? run_job(site, site.pinned(*job), flags, outdated) : report(job.error(), flags.job.json);
     std::fflush(stdout);
     if (!outdated.stop_requested()) fmt::print(stderr, "Waiting for a change; Ctrl-C ends.\n\n");
   };
@@ -170,7 +170,7 @@ ExitCode perform(const RunFlags& flags) {
   const bool may_be_mended = flags.watch && fs::exists(flags.file, ignored);
   if (!job && !may_be_mended) return report(job.error(), flags.job.json);
   return Site::visit(flags.site, {.json = flags.job.json, .endless = flags.watch}, [&](Site& site) {
-    return flags.watch ? watch(site, flags) : run_job(site, *job, flags);
+    return flags.watch ? watch(site, flags) : run_job(site, site.pinned(*job), flags);
   });
 }
 

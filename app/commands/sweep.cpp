@@ -133,7 +133,7 @@ ExitCode perform(const SweepFlags& flags) {
   const Result<lab::Job> job = make_job(flags);
   if (!job) return report(job.error(), flags.job.json);
   return Site::visit(flags.site, {.json = flags.job.json, .sweep = &*job},
-                     [&](Site& site) { return sweep_at(site, *job, flags); });
+                     [&](Site& site) { return sweep_at(site, site.pinned(*job), flags); });
 }
 
 }  // namespace

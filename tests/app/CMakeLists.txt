@@ -1,1 +1,2 @@
-wattlab_test(commands SOURCES commands_test.cpp NEEDS wattlab wattlab-gui wattlab-jit)
+wattlab_test(commands SOURCES commands_test.cpp USES wattlab_session
+  NEEDS wattlab wattlab-gui wattlab-jit)

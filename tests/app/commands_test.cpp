@@ -1,5 +1,7 @@
+#include <csignal>
 #include <nlohmann/json.hpp>
 
+#include "core/session/store.h"
 #include "core/tensor/npy.h"
 #include "tests/support/kernels.h"
 #include "tests/support/support.h"
@@ -161,6 +163,81 @@ class CommandsTest : public QObject {
                               Seconds(60));
     VERIFY_CONTAINS(done.value().errors, "cannot write the output");
     QCOMPARE(done->exit.code, 2);
+  }
+
+  void every_command_records_data() {
+    QTest::addColumn<QStringList>("words");
+    QTest::addColumn<QString>("holds");
+    const QString file = experiment(stores_index, std::string(ptx_experiment) +
+                                                      "[params]\nn = 1\n[sweep]\nn = [1, 2]\n")
+                             .c_str();
+    const auto row = [](const char* holds, const QStringList& words) {
+      QTest::newRow(qPrintable(words[0])) << words << holds;
+    };
+    row("", {"devices"});
+    row("", {"monitor", "--count", "2", "--interval", "10"});
+    row("run", {"run", file, "--once"});
+    row("sweep", {"sweep", file, "--budget", "0.01", "--state", scratch_.path("state").c_str()});
+    row("contest", {"compare", file, file, "--budget", "0.01", "--rounds", "8"});
+    row("program", {"exec", "--", "true"});
+  }
+
+  void every_command_records() {
+    QFETCH(QStringList, words);
+    QFETCH(QString, holds);
+    const fs::path path = scratch_.path(words[0].toStdString() + ".wattlab");
+    Command command{words.takeFirst().toStdString(), "--record", path};
+    for (const QString& word : words) command.push_back(word.toStdString());
+    const Captured done = testing::wattlab(command);
+    QVERIFY2(done.exit.succeeded(), done.errors.c_str());
+
+    const std::string first = read_file(path, 1 << 24).value();
+    const Captured again = testing::wattlab(command);
+    QCOMPARE(again.exit.code, 2);
+    VERIFY_CONTAINS(again.errors, "--force");
+    QVERIFY(read_file(path, 1 << 24).value() == first);
+
+    const auto stored = session::load(path);
+    VERIFY_OK(stored);
+    QVERIFY(!stored->devices.empty());
+    QCOMPARE(stored->runs.size(), holds == "run" ? 1U : 0U);
+    QCOMPARE(stored->sweeps.size(), holds == "sweep" ? 1U : 0U);
+    QCOMPARE(stored->contests.size(), holds == "contest" ? 1U : 0U);
+    QCOMPARE(stored->programs.size(), holds == "program" ? 1U : 0U);
+  }
+
+  void watch_runs_again_after_each_change() {
+    const std::string file = experiment(stores_index);
+    const fs::path source = fs::path(file).replace_extension(".ptx");
+    const fs::path stored = scratch_.path("watched.wattlab");
+    Child watcher = Child::spawn({program_folder() / "wattlab", "run", file, "--watch", "--once",
+                                  "--json", "--timeout", "1000", "--record", stored})
+                        .value();
+    std::string output;
+    const auto next_status = [&]() -> std::string {
+      while (output.find('\n') == std::string::npos) {
+        if (!watcher.output.read_some(output)) return "ended";
+      }
+      const std::string line = output.substr(0, output.find('\n') + 1);
+      output.erase(0, line.size());
+      return json::parse(line)["status"];
+    };
+    QCOMPARE(next_status(), "ok");
+    VERIFY_OK(write_file(source, ptx_kernel("")));
+    QCOMPARE(next_status(), "mismatch");
+    VERIFY_OK(write_file(file, "source = "));
+    QCOMPARE(next_status(), "error");
+
+    // The next change ends a run that would never end by itself.
+    VERIFY_OK(write_file(source, ptx_kernel(loops_forever)));
+    VERIFY_OK(write_file(file, ptx_experiment));
+    QTest::qSleep(600);
+    VERIFY_OK(write_file(source, ptx_kernel(stores_index)));
+    QCOMPARE(next_status(), "ok");
+
+    ::kill(watcher.id(), SIGINT);
+    QVERIFY(watcher.wait().succeeded());
+    QCOMPARE(session::load(stored).value().runs.size(), 3U);
   }
 
   void usage_errors_exit_2() {
