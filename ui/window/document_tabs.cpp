@@ -33,6 +33,9 @@ DocumentTabs::DocumentTabs(const QString& title) : tabs_(new QTabWidget), button
   tabs_->tabBar()->setAccessibleName(title + " documents");
   tabs_->setDocumentMode(true);
   tabs_->setTabBarAutoHide(true);
+  // Otherwise Tab would stop at the bar even while it is hidden.
+  tabs_->setFocusProxy(nullptr);
+  tabs_->setFocusPolicy(Qt::NoFocus);
   tabs_->setTabsClosable(true);
   tabs_->setMovable(true);
   new QHBoxLayout(buttons_);

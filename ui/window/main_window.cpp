@@ -115,7 +115,6 @@ void MainWindow::lay_out() {
           [this] { settings_.timeline_height = split_->sizes().back(); });
 
   auto* centre = new QWidget;
-  centre->setFocusProxy(tabs_);
   auto* column = new QVBoxLayout(centre);
   column->setContentsMargins(0, 0, 0, 0);
   column->setSpacing(0);
@@ -296,6 +295,8 @@ void MainWindow::apply(const Settings& settings) {
 }
 
 bool MainWindow::show_tab(const QString& title) {
+  auto* pages = current_tab()->findChild<QTabWidget*>(QString(), Qt::FindDirectChildrenOnly);
+  if (pages != nullptr && select_tab(*pages, title)) return true;
   const KernelPanel* panel = current_panel();
   return (panel != nullptr &&
           (select_tab(*panel->result_tabs(), title) || select_tab(*panel->source_tabs(), title))) ||

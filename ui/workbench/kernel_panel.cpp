@@ -114,6 +114,9 @@ void KernelPanel::lay_out() {
   text->addWidget(find_bar_);
   source_tabs_->setDocumentMode(true);
   source_tabs_->setTabBarAutoHide(true);
+  // Otherwise Tab would stop at the bar even while it is hidden.
+  source_tabs_->setFocusProxy(nullptr);
+  source_tabs_->setFocusPolicy(Qt::NoFocus);
   source_tabs_->addTab(text_page, "Text");
 
   title_->setObjectName("title");
@@ -152,7 +155,6 @@ void KernelPanel::lay_out() {
   column->addWidget(disk_notice_);
   column->addWidget(notice_);
   column->addWidget(halves_, 1);
-  setFocusProxy(editor_);
 }
 
 void KernelPanel::add_tool(QAction* action) {

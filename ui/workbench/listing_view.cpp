@@ -21,11 +21,12 @@ Syntax syntax_of(const Listing& listing) {
 }  // namespace
 
 ListingView::ListingView() : chooser_(new QComboBox), facts_(new ToneLabel), code_(new CodeEditor) {
-  chooser_->setAccessibleName("Generated code");
+  chooser_->setAccessibleName("Listing");
   chooser_->setSizeAdjustPolicy(QComboBox::AdjustToContents);
   facts_->setObjectName("facts");
   facts_->setWordWrap(true);
   code_->setObjectName("listing");
+  code_->setAccessibleName("Generated code");
   code_->setReadOnly(true);
   code_->setFrameShape(QFrame::StyledPanel);
 

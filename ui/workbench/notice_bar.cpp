@@ -27,8 +27,8 @@ void NoticeBar::tell(const QString& text, Tone colour, std::vector<Choice> choic
   if (choices.empty()) choices.push_back({"&Dismiss", [] {}});
   for (Choice& choice : choices) {
     auto* button = new QPushButton(choice.label);
+    button->setFocusPolicy(Qt::TabFocus);  // A click leaves the cursor in the editor.
     connect(button, &QPushButton::clicked, this, [this, act = std::move(choice.act)] {
-      if (isAncestorOf(window()->focusWidget())) parentWidget()->setFocus();
       hide();
       act();
     });

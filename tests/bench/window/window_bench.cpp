@@ -74,7 +74,7 @@ void time_large_file(TimedApplication& application, ui::MainWindow& window, std:
   std::string text = ".version 7.0\n.target sm_75\n.entry k() {\n.reg .u32 %r;\n";
   while (text.size() < megabytes * 1'000'000) text += "    add.u32 %r, %r, 1;  // one more\n";
   const TemporaryFolder folder = TemporaryFolder::create().value();
-  write_file(folder.path() / "large.ptx", {text, "}\n"}).value();
+  if (!write_file(folder.path() / "large.ptx", {text, "}\n"})) qFatal("cannot write the file");
   application.longest = {};
   const Instant start = Clock::now();
   window.open_or_explain(folder.path() / "large.ptx");
