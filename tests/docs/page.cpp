@@ -28,7 +28,7 @@ std::vector<Block> blocks_of(const QString& markdown) {
     if (lines[i].trimmed().isEmpty()) continue;
     if (is_fence(i)) {
       Block& block = blocks.emplace_back(Block{note, i + 2});
-      while (++i < lines.size() && !is_fence(i)) block.lines << lines[i];
+      for (++i; i < lines.size() && !is_fence(i); ++i) block.lines << lines[i];
     } else if (is_indented(i)) {
       Block& block = blocks.emplace_back(Block{note, i + 1});
       for (; i < lines.size() && (is_indented(i) || lines[i].isEmpty()); ++i) {
