@@ -414,14 +414,14 @@ std::optional<session::TimeRange> span_of(const Session& session) {
 std::vector<Rivals> rivals_of(const Session& session) {
   std::map<std::string, std::size_t> places;
   std::vector<Rivals> groups;
-  for (auto run = session.runs.rbegin(); run != session.runs.rend(); ++run) {
-    if (run->run.status != lab::RunStatus::ok || !run->run.measurement) continue;
-    std::string problem = run->run.outputs.empty() ? run->run.source + '\n' + run->run.entry : "";
-    for (const lab::Output& output : run->run.outputs)
+  for (const StoredRun& run : std::views::reverse(session.runs)) {
+    if (run.run.status != lab::RunStatus::ok || !run.run.measurement) continue;
+    std::string problem = run.run.outputs.empty() ? run.run.source + '\n' + run.run.entry : "";
+    for (const lab::Output& output : run.run.outputs)
       problem += fmt::format("{} {};", static_cast<int>(output.type), fmt::join(output.shape, ","));
     const auto [place, is_new] = places.try_emplace(problem, groups.size());
     if (is_new) groups.emplace_back();
-    groups[place->second].push_back(&*run);
+    groups[place->second].push_back(&run);
   }
   for (Rivals& group : groups) {
     std::ranges::sort(group, {}, [](const StoredRun* run) {

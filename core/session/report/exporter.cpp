@@ -70,7 +70,7 @@ std::string describe_runs(std::vector<int> runs) {
 
 Result<std::string> export_format(const fs::path& output) {
   const std::string name = to_lower(output.filename().string());
-  for (const std::string format :
+  for (std::string format :
        {"html", "pdf", "png", "svg", "runs.csv", "csv", "trace.json", "json"}) {
     if (name.ends_with('.' + format)) return format;
   }

@@ -193,8 +193,9 @@ class ReportTest : public QObject {
     const std::string html = contents(scratch_.path("report.HTML"));
     for (const char* absent : {"<script", "<img", "<link", "src=", "url(", "\x01"})
       QVERIFY2(html.find(absent) == std::string::npos, absent);
-    VERIFY_CONTAINS(html, "&lt;script&gt;alert(&quot;%1&quot;)&lt;/script&gt; &amp;");
-    VERIFY_CONTAINS(html, "<h1>block size é</h1>");
+    VERIFY_CONTAINS(std::string_view(html),
+                    "&lt;script&gt;alert(&quot;%1&quot;)&lt;/script&gt; &amp;");
+    VERIFY_CONTAINS(std::string_view(html), "<h1>block size é</h1>");
     QCOMPARE(sections_of(MadeUpSession::full("")).size(), 10);
   }
 
@@ -227,8 +228,8 @@ class ReportTest : public QObject {
     QCOMPARE(std::ranges::count(contents(scratch_.path("part.csv")), '\n'), 1 + 2 * 20);
     QCOMPARE(export_to("part.html", {"--runs", "2-3"}).errors, "");
     const std::string html = contents(scratch_.path("part.html"));
-    VERIFY_CONTAINS(html, "<h1>block size é, runs 2–3</h1>");
-    VERIFY_CONTAINS(html, "Run 2 (padded) takes");
+    VERIFY_CONTAINS(std::string_view(html), "<h1>block size é, runs 2–3</h1>");
+    VERIFY_CONTAINS(std::string_view(html), "Run 2 (padded) takes");
   }
 
   void the_command_refuses_data() {
