@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <random>
+#include <ranges>
 #include <vector>
 
 #include "tests/fuzz/entries.h"
@@ -49,9 +50,9 @@ std::string with_a_word_changed(std::string_view text, std::minstd_rand& random)
   if (words.empty()) return changed;
   const std::string_view old_word = pick(words);
   const std::string_view new_word = number ? pick(edges) : pick(words);
-  for (auto word = words.rbegin(); word != words.rend(); ++word) {
-    if (everywhere ? *word == old_word : word->data() == old_word.data()) {
-      changed.replace(word->data() - text.data(), word->size(), new_word);
+  for (const std::string_view word : std::views::reverse(words)) {
+    if (everywhere ? word == old_word : word.data() == old_word.data()) {
+      changed.replace(word.data() - text.data(), word.size(), new_word);
     }
   }
   return changed;
