@@ -61,7 +61,8 @@ class ServeTest : public QObject {
                             {Metric::memory_total, 150754820096},
                             {Metric::throttle, Throttle::thermal}}),
                 at_second(0));
-    std::string text = page.text(at_second(0));
+    const std::string served = page.text(at_second(0));
+    const std::string_view text = served;
     VERIFY_CONTAINS(text,
                     "# TYPE wattlab_clock_hertz gauge" + sample_line("clock_hertz", "1980000000"));
     VERIFY_CONTAINS(text, sample_line("utilization_ratio", "0.07"));
@@ -137,9 +138,9 @@ class ServeTest : public QObject {
     while (!output.ends_with('\n')) QVERIFY(child.output.read_some(output));
     const int port = nlohmann::json::parse(output)["port"];
     const Descriptor silent_client = connect_to(port);
-    std::string answer = ask(port, "GET /metrics");
-    VERIFY_CONTAINS(answer, "Content-Type: text/plain; version=0.0.4");
-    VERIFY_CONTAINS(answer, "wattlab_device_info{device=\"amd:0\",vendor=\"amd\"");
+    VERIFY_CONTAINS(ask(port, "GET /metrics"), "Content-Type: text/plain; version=0.0.4");
+    VERIFY_CONTAINS(ask(port, "GET /metrics"),
+                    "wattlab_device_info{device=\"amd:0\",vendor=\"amd\"");
     VERIFY_CONTAINS(ask(port, "GET /other"), "404");
     VERIFY_CONTAINS(ask(port, "POST /metrics"), "405");
     const Captured second = testing::wattlab({"serve", "--listen", std::to_string(port)});
