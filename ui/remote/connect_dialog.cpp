@@ -179,6 +179,7 @@ void ConnectDialog::refresh_list() {
     if (!machine.trouble.empty()) trouble = to_qt(machine.name + ": " + machine.trouble);
     if (list_->currentItem() == nullptr || item->text(0) == chosen) list_->setCurrentItem(item);
   }
+  if (!trouble.isEmpty() && status_->text().startsWith("✓")) status_->clear();
   trouble_->setText(trouble);
   trouble_->setVisible(!trouble.isEmpty());
   list_->setVisible(count_ > 0);
