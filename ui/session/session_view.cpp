@@ -122,7 +122,6 @@ class SessionView::Parts {
     connect(pages, &SessionPages::restore_requested, &view_, &SessionView::restore_requested,
             Qt::QueuedConnection);
     column_->insertWidget(1, pages, 1);
-    view_.setFocusProxy(pages);
     hint_->hide();
     summary_->show();
   }

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "core/base/text.h"
 #include "core/session/file/database.h"
 #include "core/session/file/details.h"
 #include "core/session/store.h"
-#include "core/session/timeline.h"
 
 namespace wattlab::session {
 namespace {
@@ -20,6 +20,7 @@ constexpr std::size_t max_text_bytes = std::size_t{2} << 30;
 /// Seconds from 1970, about 285 years.
 constexpr double max_time = 9e9;
 constexpr double max_reading = 1e30;
+constexpr double no_value = std::numeric_limits<double>::quiet_NaN();
 
 template <typename... Args>
 Failed damaged(fmt::format_string<Args...> format, Args&&... args) {
@@ -109,7 +110,7 @@ class Reader {
     } else {
       earlier = {};
     }
-    TRY(read_devices(std::move(earlier.devices)));
+    TRY(read_devices(earlier.devices));
     TRY(read_samples(reached.last_sample));
     TRY(read_sources());
     TRY(read_events());
@@ -133,7 +134,8 @@ class Reader {
     return info["identity"];
   }
 
-  Status read_devices(std::vector<DeviceLog> earlier) {
+  /// Takes over the samples of `earlier`.
+  Status read_devices(std::vector<DeviceLog>& earlier) {
     std::map<std::string, DeviceLog> earlier_by_key;
     for (DeviceLog& log : earlier) earlier_by_key.try_emplace(log.info.key(), std::move(log));
     Statement row = TRY(database_.prepare("SELECT id, details FROM devices"));
@@ -172,6 +174,8 @@ class Reader {
     Statement row = TRY(database_.prepare(
         fmt::format("SELECT id, device, time, follows_gap{} FROM samples WHERE id > {} ORDER BY id",
                     names, last_id)));
+    constexpr int first_reading = 4;
+    std::map<std::int64_t, std::vector<std::vector<double>*>> columns_of;
     while (TRY(row.step())) {
       last_id = row.integer(0);
       const auto device = devices_.find(row.integer(1));
@@ -181,13 +185,22 @@ class Reader {
       if (!log.times.empty() && time < log.times.back()) {
         return damaged("sample {} goes back in time", last_id);
       }
-      telemetry::Reading reading;
-      int column = 3;
-      for (const telemetry::Metric metric : metrics) {
-        const double value = row.real(++column);
-        if (std::abs(value) <= max_reading) reading.set(metric, value);
+      std::vector<std::vector<double>*>& columns = columns_of[device->first];
+      columns.resize(metrics.size());
+      for (std::size_t i = 0; i < metrics.size(); ++i) {
+        const double value = row.real(first_reading + static_cast<int>(i));
+        const bool is_there = std::abs(value) <= max_reading;
+        if (is_there && columns[i] == nullptr) {
+          columns[i] = &log.columns[metrics[i]];
+          columns[i]->resize(log.times.size(), no_value);
+        }
+        if (columns[i] != nullptr) columns[i]->push_back(is_there ? value : no_value);
       }
-      append(log, time, reading, row.integer(3) != 0);
+      if (row.integer(3) != 0) log.gaps.push_back(log.times.size());
+      log.times.push_back(time);
+    }
+    for (auto& [id, log] : devices_) {
+      for (auto& [metric, values] : log.columns) values.resize(log.times.size(), no_value);
     }
     return {};
   }

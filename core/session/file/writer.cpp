@@ -17,20 +17,29 @@ namespace {
 constexpr double null = std::numeric_limits<double>::quiet_NaN();
 
 std::string schema() {
-  std::string readings;
-  for (const telemetry::MetricInfo& info : telemetry::metrics()) {
-    readings += fmt::format(", {} REAL", info.key);
-  }
   return fmt::format(
       "PRAGMA application_id = {}; PRAGMA user_version = {};"
       "CREATE TABLE info (key TEXT, value TEXT);"
       "CREATE TABLE devices (id INTEGER PRIMARY KEY, name TEXT, details TEXT);"
       "CREATE TABLE samples (id INTEGER PRIMARY KEY, device INTEGER, time REAL,"
-      " follows_gap INTEGER{});"
+      " follows_gap INTEGER);"
       "CREATE TABLE sources (id INTEGER PRIMARY KEY, text TEXT);"
       "CREATE TABLE events (id INTEGER PRIMARY KEY, kind TEXT, number INTEGER, name TEXT,"
       " begin_time REAL, end_time REAL, details TEXT);",
-      application_id, format_version, readings);
+      application_id, format_version);
+}
+
+std::string insertion_of(const DeviceLog& log, std::int64_t device, std::size_t rows) {
+  std::string sql = "INSERT INTO samples (device, time, follows_gap";
+  std::string marks;
+  for (const auto& [metric, values] : log.columns) {
+    sql += fmt::format(", {}", telemetry::describe(metric).key);
+    marks += ", ?";
+  }
+  for (std::size_t row = 0; row < rows; ++row) {
+    sql += fmt::format("{} ({}, ?, ?{})", row == 0 ? ") VALUES" : ",", device, marks);
+  }
+  return sql;
 }
 
 double seconds_of(Timestamp time) { return time.time_since_epoch().count(); }
@@ -159,25 +168,36 @@ Status Writer::insert_device(const DeviceLog& log) {
 }
 
 Status Writer::insert_samples(const DeviceLog& log, Device& device) {
-  std::string names;
-  std::string marks;
   for (const auto& [metric, values] : log.columns) {
-    names += fmt::format(", {}", telemetry::describe(metric).key);
-    marks += ", ?";
+    if (!metrics_.insert(metric).second) continue;
+    TRY(database_->execute(
+        fmt::format("ALTER TABLE samples ADD COLUMN {} REAL", telemetry::describe(metric).key)));
   }
-  Statement sample = TRY(database_->prepare(
-      fmt::format("INSERT INTO samples (device, time, follows_gap{}) VALUES ({}, ?, ?{})", names,
-                  device.id, marks)));
-  const auto first =
+  const auto fresh =
       device.last_time ? std::ranges::upper_bound(log.times, *device.last_time) : log.times.begin();
-  for (auto row = static_cast<std::size_t>(first - log.times.begin()); row < log.times.size();
-       ++row) {
+  if (fresh == log.times.end()) return {};
+  device.last_time = log.times.back();
+  // Starting a statement costs about as much as a row does.
+  constexpr std::size_t batch = 32;
+  const auto first = static_cast<std::size_t>(fresh - log.times.begin());
+  const std::size_t rest = log.times.size() - (log.times.size() - first) % batch;
+  TRY(insert_rows(log, device.id, first, rest, batch));
+  return insert_rows(log, device.id, rest, log.times.size(), 1);
+}
+
+Status Writer::insert_rows(const DeviceLog& log, std::int64_t device, std::size_t first,
+                           std::size_t end, std::size_t at_once) {
+  if (first == end) return {};
+  Statement insertion = TRY(database_->prepare(insertion_of(log, device, at_once)));
+  for (std::size_t row = first; row < end;) {
     if (stop_.stop_requested()) return fail(FailureKind::cancelled, "it was cancelled");
-    int index = 2;
-    for (const auto& [metric, values] : log.columns) sample.bind(++index, values[row]);
-    TRY(sample.run(seconds_of(log.times[row]),
-                   std::int64_t{std::ranges::binary_search(log.gaps, row) ? 1 : 0}));
-    device.last_time = log.times[row];
+    int index = 0;
+    for (const std::size_t batch_end = row + at_once; row < batch_end; ++row) {
+      insertion.bind(++index, seconds_of(log.times[row]));
+      insertion.bind(++index, std::int64_t{std::ranges::binary_search(log.gaps, row) ? 1 : 0});
+      for (const auto& [metric, values] : log.columns) insertion.bind(++index, values[row]);
+    }
+    TRY(insertion.run());
   }
   return {};
 }

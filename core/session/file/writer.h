@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <stop_token>
 #include <unordered_map>
 
@@ -34,12 +35,16 @@ class Writer {
   Status insert(const Session& part);
   Status insert_device(const DeviceLog& log);
   Status insert_samples(const DeviceLog& log, Device& device);
+  Status insert_rows(const DeviceLog& log, std::int64_t device, std::size_t first, std::size_t end,
+                     std::size_t at_once);
   Status insert_events(const Session& part);
 
   std::stop_token stop_;
   fs::path path_;
   std::optional<Database> database_;
   std::map<std::string, Device> devices_;
+  /// Those that have a column.
+  std::set<telemetry::Metric> metrics_;
   std::unordered_map<std::string, std::int64_t> source_ids_;
   std::int64_t last_run_ = 0;
 };

@@ -75,6 +75,7 @@ void open_and_draw(const fs::path& path) {
 
 int main(int argc, char** argv) {
   qputenv("QT_QPA_PLATFORM", "offscreen");
+  qInstallMessageHandler([](QtMsgType, const QMessageLogContext&, const QString&) {});
   const QApplication application(argc, argv);
   const TemporaryFolder folder = TemporaryFolder::create().value();
   const fs::path path = argc > 1 ? fs::path(argv[1]) : folder.path() / "long.wattlab";

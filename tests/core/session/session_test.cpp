@@ -171,7 +171,7 @@ class SessionTest : public QObject {
     VERIFY_OK(save(path(), every_kind()));
     run_sql(path(),
             "ALTER TABLE samples ADD COLUMN voltage_v REAL DEFAULT 1;"
-            "ALTER TABLE samples DROP COLUMN fan_rpm; CREATE TABLE pictures (png);"
+            "CREATE TABLE pictures (png);"
             "INSERT INTO events (kind, details) VALUES ('picture', 'anything');"
             "UPDATE events SET details = json_set(details, '$.colour', 'red') WHERE kind = 'run'");
     verify_every_kind(load(path()));
