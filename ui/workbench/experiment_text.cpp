@@ -202,7 +202,7 @@ void drop_idle_results(lab::Experiment& experiment) {
 
 Result<std::string> rewrite_experiment(const Source& old, const lab::Experiment& experiment,
                                        const fs::path& path) {
-  const std::string plain = lab::format_experiment(experiment, path.parent_path());
+  std::string plain = lab::format_experiment(experiment, path.parent_path());
   const lab::Experiment wanted = TRY(lab::parse_experiment({path, plain}));
   if (old.text.empty()) return plain;
   const Tables written = scan(old.text);
