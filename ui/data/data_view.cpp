@@ -3,6 +3,7 @@
 #include <QBoxLayout>
 #include <QLineEdit>
 #include <QMenu>
+#include <QPainter>
 #include <QPointer>
 #include <QStackedWidget>
 #include <QTabBar>
@@ -26,6 +27,17 @@ constexpr std::array charts{DataMode::line, DataMode::histogram, DataMode::image
 /// After the modes' own pages.
 constexpr int empty_page = 5;
 constexpr int waiting_page = 6;
+
+/// Underlines the current tab, which has no page frame to join and hardly shows in a dark theme.
+class ModeTabs : public QTabBar {
+ protected:
+  void paintEvent(QPaintEvent* event) override {
+    QTabBar::paintEvent(event);
+    const QRect tab = tabRect(currentIndex());
+    QPainter(this).fillRect(tab.left() + 1, tab.bottom() - 1, tab.width() - 2, 2,
+                            tone(Tone::accent));
+  }
+};
 
 QString summary_text(const Summary& summary, const Values& values) {
   QStringList parts;
@@ -71,7 +83,7 @@ Status save_unless_stopped(const fs::path& path, const Tensor& tensor,
 
 DataView::DataView(const QString& table_name, DataMode usual_mode)
     : usual_mode_(usual_mode),
-      modes_(new QTabBar),
+      modes_(new ModeTabs),
       index_(new QLineEdit),
       options_(new OptionBar),
       pages_(new QStackedWidget),

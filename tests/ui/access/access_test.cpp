@@ -175,6 +175,12 @@ class Audit {
       // In an editor Tab indents, unless it follows Escape.
       if (is_one_of<CodeEditor>(focus)) QTest::keyClick(focus, Qt::Key_Escape);
       QTest::keyClick(focus, Qt::Key_Tab);
+      // In a label it goes through the links first.
+      for (qsizetype links =
+               is_one_of<QLabel>(focus) ? focus->property("text").toString().count("<a ") : 0;
+           links > 0 && focus->hasFocus(); --links) {
+        QTest::keyClick(focus, Qt::Key_Tab);
+      }
       if (QApplication::focusWidget() != focus) continue;
       faults_.insert("Tab cannot leave: " + describe(focus));
       move_on();
