@@ -1,6 +1,7 @@
 #include "ui/data/image_view.h"
 
 #include <QPainter>
+#include <cmath>
 
 #include "ui/common/theme.h"
 #include "ui/data/colouring.h"
@@ -22,7 +23,8 @@ QStringList ImageView::bar_labels() const {
   if (is_rgb() || !extent.has_finite()) return {};
   const ColourScale colours(extent, logarithmic_);
   const double step = colours.value_at(0.51) - colours.value_at(0.5);
-  return {value_text(colours.value_at(1), step), value_text(colours.value_at(0.5), step),
+  const double middle = std::abs(colours.value_at(0.5)) < step / 10 ? 0 : colours.value_at(0.5);
+  return {value_text(colours.value_at(1), step), value_text(middle, step),
           value_text(colours.value_at(0), step)};
 }
 
