@@ -165,7 +165,8 @@ Status Link::receive_pong(std::string_view body) {
   clock_.add(*ping_sent_, TRY(decode_clock(body)), Clock::now());
   ping_sent_.reset();
   constexpr int quick_trips = 8;
-  if (round_trips_ < quick_trips && ++round_trips_ < quick_trips) ping();
+  round_trips_ = std::min(round_trips_ + 1, quick_trips);
+  if (round_trips_ < quick_trips) ping();
   return {};
 }
 

@@ -337,7 +337,7 @@ class LinksTest : public QObject {
                         "--via",    bench.cluster("a H100 1 liar\nb H100 2 babbling")};
     const Captured lied = testing::wattlab(words);
     const std::string all = lied.output + lied.errors;
-    VERIFY_CONTAINS(all, "look here");
+    VERIFY_CONTAINS(lied.output + lied.errors, "look here");
     QVERIFY2(all.find_first_of("\x1b\x07\x9b") == all.npos && all.find("password") == all.npos,
              all.c_str());
     QVERIFY(!fs::exists(bench.scratch.path("out")));
