@@ -274,7 +274,7 @@ class DocumentsTest : public QObject {
     panel().set_params({{"n", std::int64_t{3}}});
     trigger("copy_command");
     const std::string line = QApplication::clipboard()->text().toStdString();
-    VERIFY_CONTAINS(line, "--device cpu --set n=3");
+    QVERIFY2(line.ends_with("--device cpu --set n=3"), line.c_str());
     VERIFY_CONTAINS(
         capture({"sh", "-c", "\"$0\"/" + line, program_folder()}, Seconds(120)).value().output,
         "✓");
