@@ -96,7 +96,7 @@ class Reader {
   std::optional<std::int64_t> integer(const toml::node* node) {
     if (node == nullptr) return std::nullopt;
     if (!node->is_integer()) error(node->source(), "a whole number is needed here");
-    return node->value<std::int64_t>();
+    return node->value_exact<std::int64_t>();
   }
 
   /// The index of the word in `names`, in any letter case.
