@@ -193,9 +193,9 @@ class ReportTest : public QObject {
     const std::string html = contents(scratch_.path("report.HTML"));
     for (const char* absent : {"<script", "<img", "<link", "src=", "url(", "\x01"})
       QVERIFY2(html.find(absent) == std::string::npos, absent);
-    VERIFY_CONTAINS(std::string_view(html),
+    VERIFY_CONTAINS(contents(scratch_.path("report.HTML")),
                     "&lt;script&gt;alert(&quot;%1&quot;)&lt;/script&gt; &amp;");
-    VERIFY_CONTAINS(std::string_view(html), "<h1>block size é</h1>");
+    VERIFY_CONTAINS(contents(scratch_.path("report.HTML")), "<h1>block size é</h1>");
     QCOMPARE(sections_of(MadeUpSession::full("")).size(), 10);
   }
 
@@ -227,9 +227,8 @@ class ReportTest : public QObject {
     QCOMPARE(export_to("part.csv", {"--from", "9.95", "--to", "11.95"}).errors, "");
     QCOMPARE(std::ranges::count(contents(scratch_.path("part.csv")), '\n'), 1 + 2 * 20);
     QCOMPARE(export_to("part.html", {"--runs", "2-3"}).errors, "");
-    const std::string html = contents(scratch_.path("part.html"));
-    VERIFY_CONTAINS(std::string_view(html), "<h1>block size é, runs 2–3</h1>");
-    VERIFY_CONTAINS(std::string_view(html), "Run 2 (padded) takes");
+    VERIFY_CONTAINS(contents(scratch_.path("part.html")), "<h1>block size é, runs 2–3</h1>");
+    VERIFY_CONTAINS(contents(scratch_.path("part.html")), "Run 2 (padded) takes");
   }
 
   void the_command_refuses_data() {
