@@ -8,9 +8,7 @@
 namespace wattlab::ui {
 namespace {
 
-int level(double share) {
-  return share > 0 ? static_cast<int>(255 * std::min(share, 1.0) + 0.5) : 0;
-}
+int level(double share) { return share > 0 ? qRound(255 * std::min(share, 1.0)) : 0; }
 
 std::array<QRgb, 256> make_ramp() {
   // Samples of the magma colour map.

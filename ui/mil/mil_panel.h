@@ -22,7 +22,7 @@ class MilPanel : public KernelPanel {
   ~MilPanel() override;
 
   /// Null until the model has been read.
-  const DocumentPointer& document() const { return document_; }
+  const DocumentPointer& model() const { return document_; }
 
  signals:
   /// The graph is up to date with the text, or says why it cannot be.

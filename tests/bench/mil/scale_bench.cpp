@@ -177,8 +177,8 @@ bool time_graph(const fs::path& model) {
   tick();
   panel.grab();
   tick();
-  if (!panel.document()) return false;
-  fmt::print("graph: {} nodes drawn after {} (target 2 s)\n", panel.document()->cards.size(),
+  if (!panel.model()) return false;
+  fmt::print("graph: {} nodes drawn after {} (target 2 s)\n", panel.model()->cards.size(),
              to_string(elapsed_since(start)));
   QTimer::singleShot(1000, &loop, &QEventLoop::quit);
   loop.exec();

@@ -69,7 +69,7 @@ class MilPanelTest : public QObject {
   bool open(const fs::path& path) const { return panel_->open(path) && graph_updates(); }
 
   mil::NodeId node(std::string_view name) const {
-    const auto& nodes = panel_->document()->graph.nodes;
+    const auto& nodes = panel_->model()->graph.nodes;
     return std::ranges::find(nodes, name, &mil::GraphNode::name) - nodes.begin();
   }
 
@@ -106,12 +106,12 @@ class MilPanelTest : public QObject {
 
   void shows_a_clicked_op_with_its_weights_and_then_its_output() {
     QVERIFY(open(example("transformer.toml")));
-    QCOMPARE(panel_->document()->graph.nodes.size(), 22U);
+    QCOMPARE(panel_->model()->graph.nodes.size(), 22U);
     click("up");
     QVERIFY(label("op_heading").contains("conv"));
     QVERIFY(label("op_details").contains("up = conv(x = normed_again, weight = w_up);"));
     QCOMPARE(panel_->editor()->highlighted_lines(),
-             std::vector{panel_->document()->graph.nodes[node("up")].position.line});
+             std::vector{panel_->model()->graph.nodes[node("up")].position.line});
     QTRY_VERIFY(summary("Weights"));
     QCOMPARE(summary("Weights")->count, 512U);
     QVERIFY(!summary("Output"));
@@ -175,7 +175,7 @@ class MilPanelTest : public QObject {
     replace("= conv(", "= conv((");
     QVERIFY(graph_updates());
     QVERIFY(label("graph_message").contains("has an error"));
-    QCOMPARE(panel_->document()->cards.size(), 3U);
+    QCOMPARE(panel_->model()->cards.size(), 3U);
     replace("= conv((", "= conv(");
     replace("0.0,", "1.0,");
     QVERIFY(graph_updates());
@@ -212,7 +212,7 @@ class MilPanelTest : public QObject {
   void lays_out_a_deep_model_in_order_and_without_overlap() {
     const Scratch scratch;
     QVERIFY(open(scratch.write("deep.mil", deep_model(200))));
-    const ModelDocument& document = *panel_->document();
+    const ModelDocument& document = *panel_->model();
     const GraphLayout& layout = document.layout;
     QVERIFY(!layout.tags.empty());
     QCOMPARE(layout.routes.size(), document.graph.edges.size());
@@ -229,7 +229,7 @@ class MilPanelTest : public QObject {
 
   void draws_nested_blocks() {
     QVERIFY(open(project_file("tests/core/mil/everything.mil")));
-    const auto& boxes = panel_->document()->layout.boxes;
+    const auto& boxes = panel_->model()->layout.boxes;
     QVERIFY(boxes.at(node("next")).bottom() < boxes.at(node("n")).top());
     for (std::size_t step = 0; step < boxes.size(); ++step)
       QTest::keyClick(&canvas(), Qt::Key_Down);
