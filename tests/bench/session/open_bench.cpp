@@ -18,7 +18,7 @@ constexpr int devices = 8;
 /// Eight cards at 10 Hz with the fourteen readings of a card, all noisy, and a run every 10 s.
 session::Session long_session(int samples_each) {
   using enum telemetry::Metric;
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): every run is the same.
   std::uniform_real_distribution<double> noise(0.9, 1.1);
   session::Session made;
   for (int card = 0; card < devices; ++card) {

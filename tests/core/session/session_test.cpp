@@ -346,7 +346,7 @@ class SessionTest : public QObject {
       while (recording.errors.read_some(errors)) {
       }
       QCOMPARE(recording.wait().code, 2);
-      VERIFY_CONTAINS(errors, "the disk is full");
+      QVERIFY2(errors.find("the disk is full") != std::string::npos, errors.c_str());
       QCOMPARE(errors.find("recording stopped"), errors.rfind("recording stopped"));
       const Result<Session> read = load(path());
       VERIFY_OK(read);
