@@ -5,6 +5,9 @@ wattlab_library(wattlab_test_support PCH test
   USES wattlab_tensor Qt6::Test)
 target_compile_definitions(wattlab_test_support PRIVATE WATTLAB_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
+# All that CTest needs, without the benchmarks.
+add_custom_target(test_programs)
+
 # A QtTest program named test_NAME. Takes the arguments of wattlab_library, and NEEDS for the
 # programs and stand-ins that it starts.
 function(wattlab_test name)
@@ -15,6 +18,7 @@ function(wattlab_test name)
   if(ARG_NEEDS)
     add_dependencies(test_${name} ${ARG_NEEDS})
   endif()
+  add_dependencies(test_programs test_${name})
   add_test(NAME ${name} COMMAND test_${name})
   set_tests_properties(${name} PROPERTIES
     TIMEOUT 600 ENVIRONMENT "QT_QPA_PLATFORM=offscreen;RC_PARAMS=seed=1")
