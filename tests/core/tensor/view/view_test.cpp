@@ -129,7 +129,7 @@ class ViewTest : public QObject {
   void every_extreme_survives() {
     QFETCH(int, size);
     QFETCH(int, width);
-    std::mt19937 random(1);
+    std::mt19937 random(size);
     Tensor tensor = Tensor::zeros(f32, {size}).value();
     for (int spike = 0; spike < 200; ++spike) tensor.set(random() % size, spike - 100.0);
     for (const double odd : {not_a_number, infinity, -infinity}) tensor.set(random() % size, odd);
