@@ -8,6 +8,7 @@
 #include "core/lab/measure/describe.h"
 #include "core/lab/run_json.h"
 #include "core/lab/run_text.h"
+#include "core/lab/runner/untrusted.h"
 #include "core/session/comparison.h"
 #include "core/session/store.h"
 
@@ -20,9 +21,10 @@ using session::DevicePair;
 using session::Pair;
 
 /// A session may come from anyone, and must not steer the terminal.
-std::string printable(std::string text) {
-  std::ranges::replace_if(text, [](unsigned char c) { return c < ' ' || c == 0x7F; }, ' ');
-  return text;
+std::string printable(std::string_view text) {
+  std::string plain = lab::plain_text(text);
+  std::ranges::replace(plain, '\n', ' ');
+  return plain;
 }
 
 std::string title_of(const Pair& pair) {
@@ -51,7 +53,8 @@ std::string describe(const std::string& a, const std::string& b, Change change,
 
 void print_pair(const Pair& pair) {
   if (!pair.is_matched()) {
-    return fmt::print("– {}: only in {}\n", title_of(pair), pair.sides[0] ? 'A' : 'B');
+    return fmt::print("{} {}: only in {}{}\n", pair.went_wrong() ? "✗" : "–", title_of(pair),
+                      pair.sides[0] ? 'A' : 'B', pair.went_wrong() ? ", where it failed" : "");
   }
   fmt::print("{} {}\n", pair.went_wrong() ? "✗" : "✓", title_of(pair));
   for (const std::size_t i : {0, 1}) {

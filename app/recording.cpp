@@ -5,7 +5,9 @@
 #include <atomic>
 
 #include "app/terminal.h"
+#include "core/base/shell.h"
 #include "core/base/text.h"
+#include "core/lab/remote/carrier.h"
 #include "core/session/recorder.h"
 #include "core/session/store.h"
 
@@ -23,10 +25,7 @@ std::string own_command_line() {
   const std::string words = read_file("/proc/self/cmdline", 1 << 20).value_or("");
   const std::vector<std::string_view> parts = split(words, '\0');
   std::string line = "wattlab";
-  for (std::size_t i = 1; i + 1 < parts.size(); ++i) {
-    const bool is_plain = !parts[i].empty() && parts[i].find(' ') == std::string_view::npos;
-    line += fmt::format(" {0}{1}{0}", is_plain ? "" : "\"", parts[i]);
-  }
+  for (std::size_t i = 1; i + 1 < parts.size(); ++i) line += ' ' + shell_word(parts[i]);
   return line;
 }
 
@@ -64,6 +63,8 @@ struct Recording::State {
 
   std::atomic<bool> is_open = false;
   std::atomic<bool> has_complained = false;
+  /// A growing sweep is known by its beginning, so that is converted once.
+  std::map<Instant, session::Timestamp> sweep_beginnings;
   session::Recorder recorder;
 };
 
@@ -78,6 +79,8 @@ Result<Recording> Recording::open(const RecordFlags& flags, const std::string& h
   auto state = std::make_unique<State>(flags.path, origin);
   TRY(state->recorder.wait_until_open());
   state->is_open = true;
+  // A reader that has gone, as with `| head`, must not end the program before the last commit.
+  lab::survive_broken_pipes();
   if (!session::is_session_path(flags.path)) {
     print_diagnostics({{{flags.path},
                         Severity::warning,
@@ -103,7 +106,10 @@ void Recording::add(const lab::Job& job, const lab::Run& run) {
 }
 
 void Recording::add(const lab::Job& job, const lab::Sweep& sweep, Instant started) {
-  if (state_) state_->recorder.add(session::stored_sweep(job, sweep, since(started)));
+  if (!state_) return;
+  session::TimeRange time = since(started);
+  time.begin = state_->sweep_beginnings.try_emplace(started, time.begin).first->second;
+  state_->recorder.add(session::stored_sweep(job, sweep, time));
 }
 
 void Recording::add(const std::array<std::string, 2>& names, const std::array<lab::Job, 2>& jobs,

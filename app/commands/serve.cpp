@@ -4,6 +4,7 @@
 #include "app/commands/commands.h"
 #include "app/site.h"
 #include "app/terminal.h"
+#include "core/base/signal_block.h"
 #include "core/lab/run_json.h"
 #include "core/telemetry/http/server.h"
 #include "core/telemetry/prometheus.h"
@@ -99,15 +100,9 @@ Status sample_until_stopped(Site& site, Board& board, const HttpServer& server,
   return {};
 }
 
-/// Threads inherit the mask, and the server's must leave Ctrl-C to the site.
 Result<HttpServer> start_server(const telemetry::Endpoint& endpoint, Board& board) {
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_BLOCK, &all, &before);
-  auto server = HttpServer::start(endpoint, [&](auto path) { return board.page_at(path); });
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  return server;
+  const SignalBlock quiet;
+  return HttpServer::start(endpoint, [&](auto path) { return board.page_at(path); });
 }
 
 Result<ExitCode> serve(const ServeOptions& options) {

@@ -7,6 +7,7 @@
 #include "app/terminal.h"
 #include "core/base/text.h"
 #include "core/lab/study/study_json.h"
+#include "core/session/recorder.h"
 
 namespace wattlab::app {
 namespace {
@@ -117,6 +118,7 @@ ExitCode sweep_at(Site& site, const lab::Job& job, const SweepFlags& flags) {
   const Instant started = Clock::now();
   const auto sweep = site.via().sweep(
       job, {flags.state, flags.fresh}, [&](const lab::Sweep& so_far, std::optional<Seconds> left) {
+        if (session::is_due_for_recording(so_far)) site.recording().add(job, so_far, started);
         status.show({});
         if (!flags.job.json) table.catch_up(so_far);
         status.show(lab::describe_progress(so_far.points.size(), so_far.planned, left));

@@ -62,6 +62,19 @@ std::vector<Entry> entries_of(const Session& session) {
   return entries;
 }
 
+/// A source that does not compile has no entry to be named after.
+void name_after_twins(std::vector<Entry>& entries, const std::vector<Entry>& others) {
+  std::map<fs::path, std::string> names;
+  for (const Entry& other : others) {
+    if (!other.run.entry.empty()) names[fs::path(other.run.source).filename()] = other.name;
+  }
+  for (Entry& entry : entries) {
+    if (entry.run.status == lab::RunStatus::ok || !entry.run.entry.empty()) continue;
+    const auto twin = names.find(fs::path(entry.run.source).filename());
+    if (twin != names.end()) entry.name = twin->second;
+  }
+}
+
 bool displaces(const Entry& entry, const Entry& other) {
   const auto weight = [](const Entry& one) {
     return std::pair(one.run.measurement || one.run.status != lab::RunStatus::ok, one.time);
@@ -146,8 +159,8 @@ std::string describe_params(const lab::Params& params) {
 }
 
 bool Pair::went_wrong() const {
-  return is_matched() &&
-         (sides[0]->status != lab::RunStatus::ok || sides[1]->status != lab::RunStatus::ok);
+  const auto failed = [&](std::size_t side) { return sides[side]->status != lab::RunStatus::ok; };
+  return sides[1] && (failed(1) || (sides[0] && failed(0)));
 }
 
 bool Pair::is_slower_by(Percent limit) const {
@@ -158,9 +171,11 @@ SessionComparison compare(const Session& a, const Session& b) {
   SessionComparison comparison;
   std::vector<Group> groups;
   std::map<std::pair<std::string, std::string>, std::size_t> places;
+  std::array entries{entries_of(a), entries_of(b)};
+  for (const std::size_t side : {0, 1}) name_after_twins(entries[side], entries[1 - side]);
   for (const std::size_t side : {0, 1}) {
     const Session& session = side == 0 ? a : b;
-    for (const Entry& entry : entries_of(session)) {
+    for (const Entry& entry : entries[side]) {
       const auto [place, is_new] =
           places.try_emplace({entry.name, describe_params(entry.run.params)}, groups.size());
       if (is_new) groups.emplace_back();

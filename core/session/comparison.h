@@ -29,7 +29,7 @@ struct Pair {
   std::optional<Change> energy;
 
   bool is_matched() const { return sides[0] && sides[1]; }
-  /// Whether it is matched and either side failed.
+  /// Whether B failed, or it is matched and A did.
   bool went_wrong() const;
   /// Whether B is clearly slower than A, and by more than `limit`.
   bool is_slower_by(Percent limit) const;

@@ -1,12 +1,10 @@
 #include "core/session/recorder.h"
 
-#include <pthread.h>
-
 #include <condition_variable>
-#include <csignal>
 #include <mutex>
 #include <thread>
 
+#include "core/base/signal_block.h"
 #include "core/session/file/writer.h"
 #include "core/session/timeline.h"
 
@@ -14,22 +12,6 @@ namespace wattlab::session {
 namespace {
 
 constexpr Seconds commit_period(0.4);
-
-/// Threads that are made while this lasts take no signals, whatever a command does with them later.
-class SignalBlock {
- public:
-  SignalBlock() {
-    sigset_t all{};
-    sigfillset(&all);
-    for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) sigdelset(&all, fault);
-    pthread_sigmask(SIG_BLOCK, &all, &before_);
-  }
-  SignalBlock(const SignalBlock&) = delete;
-  ~SignalBlock() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
- private:
-  sigset_t before_{};
-};
 
 /// What has been added since the last commit.
 struct Pending {
@@ -147,7 +129,11 @@ void Recorder::add(StoredRun run) {
 }
 
 void Recorder::add(StoredSweep sweep) {
-  loop_->add([&](Pending& pending) { pending.part.sweeps.push_back(std::move(sweep)); });
+  loop_->add([&](Pending& pending) {
+    std::erase_if(pending.part.sweeps,
+                  [&](const StoredSweep& older) { return older.time.begin == sweep.time.begin; });
+    pending.part.sweeps.push_back(std::move(sweep));
+  });
 }
 
 void Recorder::add(StoredContest contest) {
@@ -171,5 +157,10 @@ void Recorder::rename_run(int number, std::string name) {
 }
 
 Status Recorder::finish() { return loop_->finish(); }
+
+bool is_due_for_recording(const lab::Sweep& unfinished) {
+  const std::size_t done = unfinished.points.size();
+  return done > unfinished.resumed && done % (1 + done / 1000) == 0;
+}
 
 }  // namespace wattlab::session

@@ -24,6 +24,7 @@ class Recorder {
   void add(const telemetry::Tick& tick);
   /// A run without a number gets the next.
   void add(StoredRun run);
+  /// It replaces one that began at the same time, so a sweep can be added as it grows.
   void add(StoredSweep sweep);
   void add(StoredContest contest);
   void add(StoredProgram program);
@@ -38,5 +39,8 @@ class Recorder {
   class Loop;
   std::unique_ptr<Loop> loop_;
 };
+
+/// After each point at first, and less often past a thousand, since the whole sweep is rewritten.
+bool is_due_for_recording(const lab::Sweep& unfinished);
 
 }  // namespace wattlab::session

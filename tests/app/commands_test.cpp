@@ -206,6 +206,46 @@ class CommandsTest : public QObject {
     QCOMPARE(stored->programs.size(), holds == "program" ? 1U : 0U);
   }
 
+  void a_killed_sweep_keeps_its_points() {
+    const std::string file = experiment(
+        "${body}", std::string(ptx_experiment) +
+                       fmt::format("[params]\nbody = ''\n[sweep]\nbody = ['{0}', ' {0}', '{1}']\n",
+                                   stores_index, loops_forever));
+    const fs::path path = scratch_.path("killed.wattlab");
+    Child sweep = Child::spawn({program_folder() / "wattlab", "sweep", file, "--timeout", "1000",
+                                "--state", scratch_.path("killed"), "--record", path})
+                      .value();
+    const auto points = [&] {
+      const auto stored = session::load(path);
+      return stored && stored->sweeps.size() == 1 ? stored->sweeps[0].sweep.points.size() : 0;
+    };
+    QTRY_COMPARE_WITH_TIMEOUT(points(), 2U, 120'000);
+    QCOMPARE(sweep.stop().signal, SIGKILL);
+    QCOMPARE(points(), 2U);
+  }
+
+  void a_closed_pipe_loses_no_run() {
+    const fs::path path = scratch_.path("piped.wattlab");
+    VERIFY_OK(capture({"sh", "-c", "\"$0\" run \"$1\" --once --emit --record \"$2\" | true",
+                       program_folder() / "wattlab", experiment(stores_index), path},
+                      Seconds(120)));
+    QCOMPARE(session::load(path).value().runs.size(), 1U);
+  }
+
+  void sessions_differ_if_the_kernel_no_longer_compiles() {
+    const std::string good = scratch_.path("good.wattlab");
+    const std::string bad = scratch_.path("bad.wattlab");
+    const std::string file = scratch_.write(
+        "named/sum.toml", "source = 'sum.ptx'\n" + std::string(ptx_experiment).substr(17));
+    scratch_.write("named/sum.ptx", ptx_kernel(stores_index));
+    QCOMPARE(testing::wattlab({"run", file, "--once", "--record", good}).exit.code, 0);
+    scratch_.write("named/sum.ptx", ptx_kernel("nonsense;"));
+    QCOMPARE(testing::wattlab({"run", file, "--once", "--record", bad}).exit.code, 2);
+    const Captured done = testing::wattlab({"compare", good, bad, "--json"});
+    QCOMPARE(done.exit.code, 1);
+    QCOMPARE(json::parse(done.output)["runs"].size(), 1U);
+  }
+
   void watch_runs_again_after_each_change() {
     const std::string file = experiment(stores_index);
     const fs::path source = fs::path(file).replace_extension(".ptx");

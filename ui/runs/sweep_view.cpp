@@ -4,6 +4,7 @@
 #include <QProgressBar>
 #include <QPushButton>
 
+#include "core/session/recorder.h"
 #include "ui/common/widgets.h"
 #include "ui/runs/sweep_pictures.h"
 #include "ui/workbench/kernel_panel.h"
@@ -64,7 +65,14 @@ void SweepView::start(bool fresh) {
   work_.start_posting(
       [this, fresh, job = panel_.make_job(lab::Task::run), lab = panel_.workspace().lab()](
           const std::stop_token& stop, const Background::Post& post) {
+        const Instant started = Clock::now();
         const auto progress = [&](const lab::Sweep& sweep, std::optional<Seconds> left) {
+          if (session::is_due_for_recording(sweep)) {
+            // As far as it has come, in case it comes no further.
+            post([this, job, sweep, started] {
+              emit panel_.workspace().sweep_finished(job, sweep, started);
+            });
+          }
           if (left) {
             post([this, point = sweep.points.back()] { pictures_->model().append(point); });
           } else {
@@ -72,7 +80,6 @@ void SweepView::start(bool fresh) {
           }
           post([this, left] { show_progress(left); });
         };
-        const Instant started = Clock::now();
         const auto run = [&](const lab::Job& point) { return lab->run(point, {}, stop); };
         auto sweep =
             lab::resolve_device(*lab, job.device, job.experiment.language)

@@ -71,12 +71,12 @@ struct LiveSession::Events {
       whole.name = run.name;
       if (run.text) whole.job.text = *run.text;
     }
-    for (const auto& sweep : sweeps) all.sweeps.push_back(*sweep);
+    for (const auto& [started, sweep] : sweeps) all.sweeps.push_back(*sweep);
     return all;
   }
 
   std::map<int, Run> runs;
-  std::vector<std::shared_ptr<const session::StoredSweep>> sweeps;
+  std::map<Instant, std::shared_ptr<const session::StoredSweep>> sweeps;
   std::vector<lab::Roofs> roofs;
   std::vector<session::Note> notes;
 };
@@ -131,9 +131,11 @@ void LiveSession::follow(Workspace& workspace) {
   });
   connect(&workspace, &Workspace::sweep_finished, this,
           [this](const lab::Job& job, const lab::Sweep& sweep, Instant started) {
-            events_->sweeps.push_back(std::make_shared<session::StoredSweep>(session::stored_sweep(
-                job, sweep, {sampler_->timestamp(started), sampler_->timestamp(Clock::now())})));
-            if (recorder_) recorder_->add(*events_->sweeps.back());
+            auto& kept = events_->sweeps[started];
+            const auto begin = kept ? kept->time.begin : sampler_->timestamp(started);
+            kept = std::make_shared<session::StoredSweep>(
+                session::stored_sweep(job, sweep, {begin, sampler_->timestamp(Clock::now())}));
+            if (recorder_) recorder_->add(*kept);
           });
   connect(&workspace, &Workspace::roofs_known, this, [this](const lab::Roofs& roofs) {
     if (events_->add(roofs) && recorder_) recorder_->add(roofs);
@@ -151,6 +153,7 @@ std::function<session::Session()> LiveSession::snapshot() const {
 void LiveSession::start_recording(const fs::path& path) {
   stop_recording();
   path_ = path;
+  has_loose_notes_ = false;
   started_ = Clock::now();
   has_failed_ = std::make_shared<std::atomic<bool>>(false);
   recorder_ = std::make_shared<session::Recorder>(
@@ -179,6 +182,7 @@ void LiveSession::add_note(const QString& text) {
   telemetry::History& history = *sampler_->history();
   history.end_band(history.begin_band(note.text, note.time), note.time, true);
   if (recorder_) recorder_->add(note);
+  has_loose_notes_ = !recorder_;
 }
 
 void LiveSession::save(const fs::path& path) {
@@ -186,15 +190,28 @@ void LiveSession::save(const fs::path& path) {
   progress_ = new QProgressDialog("Saving the session…", "Cancel", 0, 0, window_);
   progress_->setMinimumDuration(500);
   progress_->setValue(0);
-  connect(progress_, &QProgressDialog::canceled, this, [this] { saving_.request_stop(); });
+  // Only Cancel stops it: the program waits for a save if the window closes meanwhile.
+  std::stop_source cancel;
+  connect(progress_, &QProgressDialog::canceled, this,
+          [cancel]() mutable { cancel.request_stop(); });
+  has_loose_notes_ = false;
   save_->setEnabled(false);
-  saving_.start([path, take = snapshot()](
-                    const std::stop_token& stop) { return session::save(path, take(), stop); },
+  saving_.start([path, take = snapshot(), cancelled = cancel.get_token()](
+                    const std::stop_token&) { return session::save(path, take(), cancelled); },
                 [this, path](const Status& status) {
                   delete progress_;
                   save_->setEnabled(true);
                   report(path, status);
                 });
+}
+
+bool LiveSession::may_close() {
+  if (!has_loose_notes_) return true;
+  const auto answer = QMessageBox::warning(
+      window_, "Session", "Your notes are in no session yet.",
+      QMessageBox::Save | QMessageBox::Discard | QMessageBox::Cancel, QMessageBox::Save);
+  if (answer == QMessageBox::Save) save_->trigger();
+  return answer == QMessageBox::Discard;
 }
 
 void LiveSession::ask_for_file(const QString& title, void (LiveSession::*use)(const fs::path&)) {
@@ -238,6 +255,7 @@ void LiveSession::report(const fs::path& path, const Status& status) {
     emit written(to_qt(path.string()));
     return;
   }
+  has_loose_notes_ = !events_->notes.empty();
   const QString text = to_qt(path.string() + ": " + status.error().message());
   emit message(text);
   if (status.error().kind == FailureKind::cancelled) return;

@@ -50,6 +50,9 @@ class LiveSession : public QObject {
   void add_note(const QString& text);
   void save(const fs::path& path);
 
+  /// Asks first if there are notes that no file holds.
+  bool may_close();
+
   bool is_recording() const { return recorder_ != nullptr; }
 
  signals:
@@ -80,6 +83,7 @@ class LiveSession : public QObject {
   std::shared_ptr<void> tap_;
   /// Set on the recorder's thread.
   std::shared_ptr<std::atomic<bool>> has_failed_;
+  bool has_loose_notes_ = false;
   fs::path path_;
   Instant started_;
   Background closing_;

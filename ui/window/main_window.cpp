@@ -366,6 +366,7 @@ void MainWindow::paintEvent(QPaintEvent* event) {
 
 void MainWindow::closeEvent(QCloseEvent* event) {
   event->ignore();
+  if (!sharing_->may_close()) return;
   for (KernelPanel* panel : documents_->all()) {
     panel->commit_edit();
     if (panel->document().modified()) show_panel(*panel);

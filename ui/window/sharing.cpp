@@ -128,6 +128,8 @@ Status Sharing::wait_until_loaded() {
   return outcome_.value_or(Status());
 }
 
+bool Sharing::may_close() { return live_->may_close(); }
+
 void Sharing::remember_in(const fs::path& folder) {
   machines_->remember_in(folder / "machines.json");
 }

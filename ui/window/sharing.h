@@ -29,6 +29,7 @@ class Sharing : public QObject {
   Status open(const fs::path& path);
   /// Keeps the event loop going until the tab that was opened last has loaded, or failed to.
   Status wait_until_loaded();
+  bool may_close();
 
   /// The commands that reached other machines are kept in this folder from now on.
   void remember_in(const fs::path& folder);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/shell.h"
 #include "core/lab/devices.h"
 #include "ui/workbench/experiment_text.h"
 
@@ -58,19 +59,6 @@ RunCommand command_for(const lab::Job& job, lab::Experiment stored, std::string_
   add_mode(job, words);
   for (std::string& word : words) word = shell_word(word);
   return {fmt::format("{}", fmt::join(words, " ")), same_experiment(job.experiment, stored)};
-}
-
-std::string shell_word(std::string_view word) {
-  const auto harmless = [](char c) {
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
-           std::string_view("_-+=:,./@").find(c) != std::string_view::npos;
-  };
-  if (!word.empty() && word.front() != '=' && std::ranges::all_of(word, harmless)) {
-    return std::string(word);
-  }
-  std::string quoted = "'";
-  for (const char c : word) c == '\'' ? quoted += "'\\''" : quoted += c;
-  return quoted + "'";
 }
 
 }  // namespace wattlab::ui

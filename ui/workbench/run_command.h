@@ -15,7 +15,4 @@ struct RunCommand {
 /// that is on another machine.
 RunCommand command_for(const lab::Job& job, lab::Experiment stored, std::string_view via = {});
 
-/// As one word of a POSIX shell.
-std::string shell_word(std::string_view word);
-
 }  // namespace wattlab::ui

@@ -181,16 +181,29 @@ Run Pool::run(const Job& job) {
   return run;
 }
 
+/// A scheduler shows each step its card as cuda:0, so later cards of a host get the next free
+/// number.
+std::string Pool::distinct_id(const Seat& seat) {
+  std::map<std::string, std::string>& claims = claims_by_id_[seat.link->peer().host];
+  std::string id = seat.device.id;
+  for (int next = 0; claims.try_emplace(id, seat.claim).first->second != seat.claim; ++next) {
+    id = fmt::format("{}:{}", kind_of(seat.device.id), next);
+  }
+  return id;
+}
+
 Status Pool::start_sampling(const Seat& seat) {
   std::unique_lock lock(watch_mutex_);
   if (!watch_) return {};
   Watch watch = *watch_;
+  const std::string shown = distinct_id(seat);
   lock.unlock();
-  watch.on_survey = [this, id = seat.device.id, host = seat.link->peer().host,
+  watch.on_survey = [this, id = seat.device.id, shown, host = seat.link->peer().host,
                      is_first = true](Survey survey) mutable {
     survey.tick.follows_gap |= std::exchange(is_first, false);
     if (size_ > 1) {
       std::erase_if(survey.tick.devices, [&](const auto& report) { return report.info.id != id; });
+      for (auto& report : survey.tick.devices) report.info.id = shown;
       place_on_host(survey.tick, host);
     }
     const std::scoped_lock passing(watch_mutex_);

@@ -53,6 +53,7 @@ class Pool {
   /// Until the link is lost or the pool closes. Gives how many jobs it finished.
   int serve(const Seat& seat);
   void take_back(Ticket ticket, const Failure& why);
+  std::string distinct_id(const Seat& seat);
   Status start_sampling(const Seat& seat);
   void retire(const Failure& why);
   void pause(Seconds time);
@@ -80,6 +81,8 @@ class Pool {
 
   std::mutex watch_mutex_;
   std::optional<Watch> watch_;
+  /// For each host, the claim that each id in the readings stands for.
+  std::map<std::string, std::map<std::string, std::string>> claims_by_id_;
 
   std::list<std::jthread> lanes_;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "core/base/shell.h"
 #include "core/base/text.h"
 
 namespace wattlab::lab {
@@ -42,17 +43,6 @@ Result<std::string> take_word(std::string_view& text) {
   return word;
 }
 
-std::string quoted_word(const std::string& word) {
-  const bool is_plain = !word.empty() && std::ranges::all_of(word, [](char c) {
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
-           std::string_view("_-+=:,./@%").find(c) != std::string_view::npos;
-  });
-  if (is_plain) return word;
-  std::string text = "'";
-  for (const char c : word) text += c == '\'' ? std::string("'\\''") : std::string(1, c);
-  return text + '\'';
-}
-
 }  // namespace
 
 bool Route::waits_in_a_queue() const {
@@ -87,7 +77,7 @@ Result<Command> split_words(std::string_view text) {
 
 std::string join_words(const Command& words) {
   std::string text;
-  for (const std::string& word : words) text += (text.empty() ? "" : " ") + quoted_word(word);
+  for (const std::string& word : words) text += (text.empty() ? "" : " ") + shell_word(word);
   return text;
 }
 

@@ -4,7 +4,8 @@
 
 #include "core/session/file/fields.h"
 
-// Every quoted name here is part of the file format: add freely, but never change or reuse one.
+// Every quoted name here is part of the file format: add fields freely, but never change or reuse
+// one. A new word in a table of words needs a new version, since older readers would misread it.
 // The functions `visit` are found through `Fields`, so they must be in its namespace itself.
 // NOLINTBEGIN(misc-use-anonymous-namespace)
 
@@ -120,7 +121,7 @@ static void visit(Fields& field, lab::Energy& energy) {
   field("window_s", energy.window);
   field("updates", energy.updates);
   field("sensor", energy.sensor);
-  field("coverage", energy.coverage);
+  field("covers", energy.coverage);
 }
 
 static void visit(Fields& field, lab::NoEnergy& no_energy) {
@@ -229,8 +230,10 @@ static void visit(Fields& field, lab::Experiment& experiment) {
   field("toml", toml.text);
   if (!field.is_reading()) return;
   // One that was too wrong to run may not parse, and its run is worth showing all the same.
-  experiment = lab::parse_experiment(toml).value_or(lab::Experiment());
-  experiment.path = path;
+  // It then forgets its path, so that restoring and saving it cannot empty the user's file.
+  const Result<lab::Experiment> parsed = lab::parse_experiment(toml);
+  experiment = parsed.value_or(lab::Experiment());
+  experiment.path = parsed ? path : "";
   experiment.source = source;
   experiment.language = language;
   params.merge(experiment.params);

@@ -133,6 +133,10 @@ Status Writer::start_appending() {
 
 Status Writer::append(const Session& part, const std::map<int, std::string>& run_names) {
   TRY(database_->execute("BEGIN IMMEDIATE"));
+  for (const StoredSweep& sweep : part.sweeps) {
+    TRY(TRY(database_->prepare("DELETE FROM events WHERE kind = 'sweep' AND begin_time = ?"))
+            .run(seconds_of(sweep.time.begin)));
+  }
   TRY(insert(part));
   for (const auto& [number, name] : run_names) {
     TRY(TRY(database_->prepare("UPDATE events SET name = ? WHERE kind = 'run' AND number = ?"))

@@ -131,4 +131,5 @@ class SavingTest : public QObject {
 };
 
 QTEST_GUILESS_MAIN(SavingTest)
+#include "core/base/shell.h"
 #include "saving_test.moc"
