@@ -1,5 +1,6 @@
 #include <QApplication>
 #include <QCommandLineParser>
+#include <QScreen>
 #include <clocale>
 
 #include "app/terminal.h"
@@ -41,6 +42,7 @@ Result<app::ExitCode> save_screenshot(const QCommandLineParser& flags) {
 
 int show_window(const QStringList& files, const QString& via) {
   ui::MainWindow window;
+  window.resize(window.size().boundedTo(window.screen()->availableSize()));
   const ui::Memory memory(window, ui::user_folders());
   ui::exit_on_termination();
   window.sharing().remember_in(ui::user_folders().settings);

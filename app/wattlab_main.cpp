@@ -25,7 +25,7 @@ constexpr auto all_subcommands = std::to_array<Subcommand>({
      "wattlab check model.mlpackage", declare_check},
     {"ptx", "Print the PTX for a Lua, CUDA C++ or MLIR source", "wattlab ptx flame.lua --test",
      declare_ptx},
-    {"sweep", "Run an experiment over its [sweep] values", "wattlab sweep saxpy.toml",
+    {"sweep", "Run an experiment over its [sweep] values", "wattlab sweep block_sweep.toml",
      declare_sweep},
     {"compare", "Compare the time and energy of two experiments or two sessions",
      "wattlab compare old.toml new.toml --fail-above 5", declare_compare},

@@ -145,6 +145,10 @@ ExitCode run_job(Site& site, const lab::Job& job, const RunFlags& flags,
   site.recording().add(job, run);
   if (Status saved = save_files(run, flags); !saved) run.fail(std::move(saved.error()));
   flags.job.json ? print_json(run, site.via().host()) : print_run(run, site.via());
+  if (flags.sanitize && !flags.job.json && run.first_launch_time &&
+      run.status != lab::RunStatus::fault) {
+    print_field("sanitizer", "found nothing; it does not look for races in global memory");
+  }
   print_diagnostics(run.report.diagnostics);
   return exit_code(run.status);
 }

@@ -9,6 +9,14 @@
 namespace wattlab::lab {
 namespace {
 
+/// Whether an exact comparison has failed by no more than rounding could explain.
+bool wants_a_tolerance(const Output& output, const Difference& worst) {
+  constexpr double rounding = 0.01;
+  return is_float(output.type) && output.tolerance.relative == 0 &&
+         output.tolerance.absolute == 0 &&
+         output.comparison->largest_error <= rounding * std::abs(to_double(worst.want));
+}
+
 std::string describe_comparison(const Output& output) {
   if (!output.comparison) return {};
   const Comparison& comparison = *output.comparison;
@@ -19,10 +27,14 @@ std::string describe_comparison(const Output& output) {
   const Difference& worst = *comparison.worst;
   const std::string place =
       output.shape.empty() ? "" : " at " + format_shape(coordinates(output.shape, worst.index));
-  return fmt::format("{} of {} differ; the worst{} is {}, expected {}", comparison.mismatches,
-                     comparison.elements, place, format_element(worst.got, output.type),
-                     is_float(output.type) ? format_element(worst.want, output.type)
-                                           : wattlab::to_string(worst.want));
+  const std::string figures =
+      fmt::format("is {}, expected {}{}", format_element(worst.got, output.type),
+                  is_float(output.type) ? format_element(worst.want, output.type)
+                                        : wattlab::to_string(worst.want),
+                  wants_a_tolerance(output, worst) ? "; no rtol or atol is set" : "");
+  if (comparison.elements == 1) return "it " + figures;
+  return fmt::format("{} of {} differ; the worst{} {}", comparison.mismatches, comparison.elements,
+                     place, figures);
 }
 
 }  // namespace

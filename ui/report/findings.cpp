@@ -60,7 +60,11 @@ std::vector<Score> scores_of(const lab::Sweep& sweep, bool by_energy) {
     scores.push_back({&point, time.count()});
     if (time_error) scores.back().error = *time_error * time.count();
   }
-  std::ranges::sort(scores, {}, [](const Score& one) { return std::pair(one.value, one.point); });
+  // Ties fall as in lab::rank, which the charts and the command line use.
+  std::ranges::sort(scores, {}, [](const Score& one) {
+    const lab::PointFigures& figures = *one.point->figures;
+    return std::tuple(one.value, figures.time, figures.energy.value_or(Joules()), one.point);
+  });
   return scores;
 }
 
@@ -99,9 +103,10 @@ Sentences sweep_troubles(const lab::Sweep& sweep) {
   }
   const auto doubted = [](const auto& point) { return point.figures && !point.remark.empty(); };
   if (const auto count = std::ranges::count_if(sweep.points, doubted); count > 0) {
-    troubles.push_back(sentence(
-        fmt::format("{} had a warning: {}", counted(count, "point"),
-                    brief(std::ranges::find_if(sweep.points, doubted)->remark, longest_reason))));
+    const lab::SweepPoint& first = *std::ranges::find_if(sweep.points, doubted);
+    troubles.push_back(sentence(fmt::format(
+        "{} had a warning{} {}: {}", counted(count, "point"), count == 1 ? "," : ", first",
+        brief(label_of(first, sweep.axes)), brief(first.remark, longest_reason))));
   }
   if (!sweep.is_complete()) {
     troubles.push_back(fmt::format("The sweep was stopped after {} of {}.", sweep.points.size(),

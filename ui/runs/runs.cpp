@@ -17,12 +17,17 @@ void add_measuring_views(KernelPanel& panel) {
   tabs->addTab(new RooflineView(panel), "Roofline");
   tabs->addTab(sweep, "Sweep");
 
-  const auto follow_experiment = [&panel, tabs, timing, sweep] {
-    timing->clear();
-    tabs->setTabVisible(tabs->indexOf(sweep), !panel.experiment().sweep.empty());
+  const auto offer_sweep = [&panel, tabs, sweep] {
+    const lab::Experiment& experiment = panel.experiment();
+    const bool can_sweep = !experiment.params.empty() || !experiment.sweep.empty();
+    if (const int index = tabs->indexOf(sweep); tabs->isTabVisible(index) != can_sweep) {
+      tabs->setTabVisible(index, can_sweep);
+    }
   };
-  follow_experiment();
-  QObject::connect(&panel, &KernelPanel::opened, timing, follow_experiment);
+  offer_sweep();
+  QObject::connect(&panel, &KernelPanel::opened, timing, [timing] { timing->clear(); });
+  QObject::connect(&panel, &KernelPanel::opened, sweep, offer_sweep);
+  QObject::connect(&panel, &KernelPanel::changed, sweep, offer_sweep);
   QObject::connect(&panel, &KernelPanel::ran, timing,
                    [timing](const lab::Job&, const lab::Run& run) { timing->show_run(run); });
   QObject::connect(&panel, &KernelPanel::preparing, timing, [timing](lab::Job& job) {

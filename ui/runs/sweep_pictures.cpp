@@ -84,7 +84,6 @@ void SweepPictures::lay_out() {
   table_->setTabKeyNavigation(false);
   table_->setSelectionBehavior(QAbstractItemView::SelectRows);
   table_->setSelectionMode(QAbstractItemView::SingleSelection);
-  table_->setWordWrap(false);
   table_->setHorizontalScrollMode(QAbstractItemView::ScrollPerPixel);
   table_->verticalHeader()->hide();
   table_->horizontalHeader()->setStretchLastSection(true);
@@ -125,7 +124,14 @@ void SweepPictures::refresh(const QString& if_empty) {
   const int picture = picture_->currentData().toInt();
   if (picture == table && !sweep.points.empty()) {
     fit_columns(*table_);
-    table_->resizeColumnToContents(model_->columnCount() - 1);
+    // Wrapping measures every row, so a long table scrolls sideways instead.
+    constexpr std::size_t most_wrapped = 200;
+    table_->setWordWrap(sweep.points.size() <= most_wrapped);
+    table_->verticalHeader()->setSectionResizeMode(
+        table_->wordWrap() ? QHeaderView::ResizeToContents : QHeaderView::Fixed);
+    const int remarks = model_->columnCount() - 1;
+    table_->wordWrap() ? table_->setColumnWidth(remarks, 160)
+                       : table_->resizeColumnToContents(remarks);
     return pages_->setCurrentWidget(table_);
   }
   pages_->setCurrentWidget(plot_);

@@ -1,19 +1,62 @@
 #include "ui/runs/sweep_view.h"
 
+#include <fmt/ranges.h>
+
 #include <QBoxLayout>
+#include <QLineEdit>
 #include <QProgressBar>
 #include <QPushButton>
 
+#include "core/base/text.h"
 #include "core/session/recorder.h"
 #include "ui/common/widgets.h"
 #include "ui/runs/sweep_pictures.h"
+#include "ui/workbench/kernel_document.h"
 #include "ui/workbench/kernel_panel.h"
 
 namespace wattlab::ui {
+namespace {
+
+/// "threads = 64, 128; each = 1, 4".
+std::string format_axes(std::span<const lab::SweepAxis> axes) {
+  std::vector<std::string> parts;
+  for (const auto& [param, values] : axes) {
+    std::vector<std::string> texts(values.size());
+    std::ranges::transform(values, texts.begin(),
+                           [](auto& value) { return lab::to_string(value); });
+    parts.push_back(fmt::format("{} = {}", param, fmt::join(texts, ", ")));
+  }
+  return fmt::to_string(fmt::join(parts, "; "));
+}
+
+Result<std::vector<lab::SweepAxis>> parse_axes(std::string_view text,
+                                               const lab::Experiment& experiment) {
+  std::vector<lab::SweepAxis> axes;
+  for (const std::string_view part : split(text, ';')) {
+    if (trim(part).empty()) continue;
+    const std::size_t equals = part.find('=');
+    if (equals == part.npos) return fail("write '{}' as NAME = VALUE, VALUE…", trim(part));
+    const std::string name(trim(part.substr(0, equals)));
+    if (std::ranges::count(axes, name, &lab::SweepAxis::param) > 0)
+      return fail("{} is there twice", name);
+    lab::SweepAxis& axis = axes.emplace_back(lab::SweepAxis{name});
+    for (const std::string_view value : split(part.substr(equals + 1), ',')) {
+      if (trim(value).empty()) continue;
+      lab::Experiment trial{.path = experiment.location().file, .params = experiment.params};
+      TRY(lab::set_param(trial, fmt::format("{}={}", name, trim(value))));
+      axis.values.push_back(trial.params.at(name));
+    }
+    if (axis.values.empty()) return fail("{} has no values", name);
+  }
+  return axes;
+}
+
+}  // namespace
 
 SweepView::SweepView(KernelPanel& panel)
     : panel_(panel),
       pictures_(new SweepPictures("Click to load it.")),
+      values_(new QLineEdit),
       start_(new QPushButton),
       start_over_(new QPushButton("Start over")),
       bar_(new QProgressBar),
@@ -29,6 +72,10 @@ SweepView::SweepView(KernelPanel& panel)
   connect(pictures_, &SweepPictures::picked, this, &SweepView::load_point);
   connect(&panel, &KernelPanel::opened, this, &SweepView::forget);
   connect(&panel, &KernelPanel::stop_requested, this, [this] { work_.request_stop(); });
+  connect(&panel, &KernelPanel::opened, this, &SweepView::show_values);
+  connect(values_, &QLineEdit::editingFinished, this, &SweepView::take_values);
+  connect(values_, &QLineEdit::returnPressed, start_, &QPushButton::click);
+  show_values();
   forget();
 }
 
@@ -43,6 +90,9 @@ void SweepView::lay_out() {
   pictures_->head().addWidget(bar_);
   pictures_->head().addWidget(status_, 1);
   auto* column = new QVBoxLayout(this);
+  values_->setObjectName("sweep_values");
+  values_->setAccessibleName("Values to try");
+  column->addWidget(values_);
   column->addWidget(pictures_);
 }
 
@@ -58,7 +108,36 @@ void SweepView::show_sweep(lab::Sweep sweep) {
   refresh();
 }
 
+void SweepView::show_values() {
+  const lab::Params& params = panel_.experiment().params;
+  const std::string example =
+      params.empty() || params.contains("threads") ? "threads" : params.begin()->first;
+  values_->setPlaceholderText(
+      to_qt(fmt::format("Values to try, such as {} = 64, 128, 256", example)));
+  values_->setText(to_qt(format_axes(panel_.experiment().sweep)));
+  values_->setCursorPosition(0);
+}
+
+bool SweepView::take_values() {
+  if (!values_->isModified()) return true;
+  auto axes = parse_axes(values_->text().toStdString(), panel_.experiment());
+  if (!axes) {
+    pictures_->show_failure(to_qt(axes.error().message()));
+    return false;
+  }
+  values_->setModified(false);
+  panel_.document().experiment().sweep = std::move(*axes);
+  panel_.document().note_experiment_edit();
+  forget();
+  return true;
+}
+
 void SweepView::start(bool fresh) {
+  if (!take_values()) return;
+  if (panel_.experiment().sweep.empty()) {
+    values_->setFocus();
+    return pictures_->show_failure("Type the values to try first.");
+  }
   forget();
   running_ = true;
   refresh();
@@ -128,11 +207,12 @@ void SweepView::refresh() {
   const bool resumable = !running_ && !sweep.points.empty() && !sweep.is_complete();
   start_->setText(running_ ? "Stop" : (resumable ? "Resume" : "Start sweep"));
   start_over_->setVisible(resumable);
+  values_->setEnabled(!running_);
   bar_->setVisible(running_);
   panel_.set_sweeping(running_);
   pictures_->refresh(running_ ? "Measuring the first point…"
                               : "A sweep runs, checks and measures each combination of the values "
-                                "in the experiment's [sweep] table.");
+                                "above. Put a semicolon between parameters.");
 }
 
 }  // namespace wattlab::ui

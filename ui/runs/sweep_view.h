@@ -6,6 +6,7 @@
 #include "core/lab/study/sweep.h"
 #include "ui/common/jobs.h"
 
+class QLineEdit;
 class QProgressBar;
 class QPushButton;
 
@@ -25,6 +26,9 @@ class SweepView : public QWidget {
  private:
   void lay_out();
   void forget();
+  void show_values();
+  /// False, with the reason on show, if the typed values cannot be taken.
+  bool take_values();
   void start(bool fresh);
   void show_progress(std::optional<Seconds> left);
   void finish(Result<lab::Sweep> sweep);
@@ -33,6 +37,7 @@ class SweepView : public QWidget {
 
   KernelPanel& panel_;
   SweepPictures* pictures_;
+  QLineEdit* values_;
   QPushButton* start_;
   QPushButton* start_over_;
   QProgressBar* bar_;

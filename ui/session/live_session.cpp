@@ -77,6 +77,7 @@ struct LiveSession::Events {
 
   std::map<int, Run> runs;
   std::map<Instant, std::shared_ptr<const session::StoredSweep>> sweeps;
+  std::map<Instant, telemetry::BandId> sweep_bands;
   std::vector<lab::Roofs> roofs;
   std::vector<session::Note> notes;
 };
@@ -136,6 +137,10 @@ void LiveSession::follow(Workspace& workspace) {
             kept = std::make_shared<session::StoredSweep>(
                 session::stored_sweep(job, sweep, {begin, sampler_->timestamp(Clock::now())}));
             if (recorder_) recorder_->add(*kept);
+            telemetry::History& history = *sampler_->history();
+            const auto [band, is_new] = events_->sweep_bands.try_emplace(started);
+            if (is_new) band->second = history.begin_band("sweep of " + kept->name, begin);
+            history.end_band(band->second, kept->time.end, true);
           });
   connect(&workspace, &Workspace::roofs_known, this, [this](const lab::Roofs& roofs) {
     if (events_->add(roofs) && recorder_) recorder_->add(roofs);

@@ -9,6 +9,7 @@
 #include "core/base/text.h"
 #include "core/lab/run_text.h"
 #include "core/session/comparison.h"
+#include "core/session/timeline.h"
 #include "ui/common/theme.h"
 
 namespace wattlab::ui {
@@ -114,6 +115,15 @@ QString summary_of(const session::Session& session) {
   }
   parts << to_qt(counted(session.devices.size(), "device"));
   if (!session.runs.empty()) parts << to_qt(counted(session.runs.size(), "run"));
+  constexpr qsizetype most_parts = 7;
+  for (const session::DeviceLog& log : session.devices) {
+    if (parts.size() >= most_parts) break;
+    if (const auto power = summarize(log, telemetry::Metric::power)) {
+      parts << to_qt(fmt::format("{}: {}, {} mean, {} peak", log.info.id,
+                                 to_string(Joules(power->integral)),
+                                 to_string(Watts(power->mean())), to_string(Watts(power->peak))));
+    }
+  }
   return parts.join(" · ");
 }
 

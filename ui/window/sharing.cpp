@@ -27,7 +27,9 @@ QString summary_of(const Diagnostics& diagnostics) {
        std::span(diagnostics).first(std::min(most, diagnostics.size()))) {
     lines << to_qt(to_string(diagnostic));
   }
-  if (diagnostics.size() > most) lines << "`wattlab import` lists the rest.";
+  if (diagnostics.size() > most || lines.join(' ').contains(" --")) {
+    lines << "`wattlab import` takes such flags, and lists every remark.";
+  }
   return lines.join('\n');
 }
 
@@ -109,7 +111,10 @@ Status Sharing::open(const fs::path& path) {
 void Sharing::open_log(SessionView& view, const fs::path& path) {
   const auto remarks = std::make_shared<Diagnostics>();
   connect(&view, &SessionView::loaded, this, [this, remarks] {
-    if (!remarks->empty()) window_.notice()->tell(summary_of(*remarks), Tone::warning);
+    if (remarks->empty()) return;
+    window_.notice()->tell(summary_of(*remarks), Tone::warning);
+    connect(&window_, &MainWindow::current_tab_changed, window_.notice(), &QWidget::hide,
+            Qt::SingleShotConnection);
   });
   view.open(path, [path, remarks](const std::stop_token& stop) {
     return read_log(path, stop, *remarks);

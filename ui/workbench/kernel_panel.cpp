@@ -355,6 +355,11 @@ void KernelPanel::show_answer(const lab::Run& run) {
 void KernelPanel::finish_run(const lab::Run& run) {
   if (!answer_shown_) show_answer(run);
   verdict_->show_run(run, true);
+  const bool ended = run.status == lab::RunStatus::ok || run.status == lab::RunStatus::mismatch;
+  if (running_.options.sanitize && ended) {
+    verdict_->add_remark(
+        "The sanitizer found nothing. It does not look for races in global memory.");
+  }
   if (run_revision_ != revision_) {
     verdict_->mark_outdated();
   } else if (run.status != lab::RunStatus::cancelled) {

@@ -101,7 +101,16 @@ void VerdictBar::show_run(const lab::Run& run, bool over) {
   figures_->setText(figures_of(run));
   figures_->set_tone({});
   detail_->setText(detail_of(run));
+  if (run.measurement) {
+    for (const auto& [kind, text] : run.measurement->caveats) {
+      if (kind != lab::CaveatKind::inputs_change) add_remark("⚠ " + to_qt(text).section(':', 0, 0));
+    }
+  }
   progress_->setVisible(!over);
+}
+
+void VerdictBar::add_remark(const QString& remark) {
+  detail_->setText(detail_->text() + '\n' + remark);
 }
 
 void VerdictBar::mark_outdated() {

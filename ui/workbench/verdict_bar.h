@@ -21,6 +21,8 @@ class VerdictBar : public QWidget {
   void show_progress(lab::Progress progress);
   /// For the answer while measuring goes on, and again when the run is over.
   void show_run(const lab::Run& run, bool over);
+  /// A line under those of the run.
+  void add_remark(const QString& remark);
   /// Dims a verdict that was for an earlier text.
   void mark_outdated();
 

@@ -117,7 +117,6 @@ class RunsTest : public QObject {
 
   void timing_shows_the_run_and_takes_choices() {
     Desk desk("saxpy.toml");
-    QVERIFY(desk.open_tab("Sweep") == nullptr);
     const QWidget& timing = *desk.open_tab("Timing");
     VERIFY_CONTAINS(all_labels(timing), "Press Run");
     desk.run();
@@ -163,6 +162,23 @@ class RunsTest : public QObject {
     click_on(*plot, {2, 0});
     QCOMPARE(desk.param("threads") + ' ' + desk.param("each"), "512 1");
     QCOMPARE(desk.param("n"), "262144");
+  }
+
+  void a_sweep_is_set_up_by_typing() {
+    Desk desk("first_sum.toml");
+    const QWidget& view = *desk.open_tab("Sweep");
+    auto* values = view.findChild<QLineEdit*>("sweep_values");
+    click(view, "start");
+    VERIFY_CONTAINS(all_labels(view), "Type the values");
+    QTest::keyClicks(values, "thread = 64");
+    click(view, "start");
+    VERIFY_CONTAINS(all_labels(view), "did you mean threads");
+    values->clear();
+    QTest::keyClicks(values, "threads = 64, 2 * 64; n = 1000");
+    QTest::keyClick(values, Qt::Key_Return);
+    QTRY_VERIFY_WITH_TIMEOUT(all_labels(view).find("2 of 2 points; click") != std::string::npos,
+                             patience_ms);
+    VERIFY_CONTAINS(all_labels(view), "Fastest: threads=");
   }
 
   void the_pareto_front_is_named() {

@@ -1,3 +1,4 @@
+#include "core/base/shell.h"
 #include "tests/support/support.h"
 #include "ui/workbench/experiment_text.h"
 #include "ui/workbench/run_command.h"
@@ -131,5 +132,4 @@ class SavingTest : public QObject {
 };
 
 QTEST_GUILESS_MAIN(SavingTest)
-#include "core/base/shell.h"
 #include "saving_test.moc"
