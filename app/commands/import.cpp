@@ -79,14 +79,9 @@ std::optional<double> peak_power(const DeviceLog& device) {
   return peak;
 }
 
-std::optional<telemetry::Summary> power_summary(const DeviceLog& device) {
-  const auto summary = session::summarize(device, Metric::power);
-  return summary && summary->covered > Seconds(0) ? summary : std::nullopt;
-}
-
 Json device_json(const DeviceLog& device) {
   const auto peak = peak_power(device);
-  const auto power = power_summary(device);
+  const auto power = session::summarize(device, Metric::power);
   Json out;
   out["id"] = device.info.id;
   out["name"] = device.info.name;
@@ -127,7 +122,7 @@ void print_summary(const session::Imported& imported, const ImportFlags& flags) 
         fmt::format("{}, {}", device.info.name, counted(device.times.size(), "sample"));
     if (const auto peak = peak_power(device))
       text += ", peak " + format_value(Metric::power, *peak);
-    if (const auto power = power_summary(device)) {
+    if (const auto power = session::summarize(device, Metric::power)) {
       text += fmt::format(", mean {}, {}", format_value(Metric::power, power->mean()),
                           to_string(Joules(power->integral)));
     }
