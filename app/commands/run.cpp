@@ -11,6 +11,7 @@
 #include "core/lab/front_end/mlir/ir_diff.h"
 #include "core/lab/measure/describe.h"
 #include "core/lab/run_text.h"
+#include "core/lab/sanitizer_remark.h"
 #include "core/tensor/npy.h"
 
 namespace wattlab::app {
@@ -145,9 +146,8 @@ ExitCode run_job(Site& site, const lab::Job& job, const RunFlags& flags,
   site.recording().add(job, run);
   if (Status saved = save_files(run, flags); !saved) run.fail(std::move(saved.error()));
   flags.job.json ? print_json(run, site.via().host()) : print_run(run, site.via());
-  if (flags.sanitize && !flags.job.json && run.first_launch_time &&
-      run.status != lab::RunStatus::fault) {
-    print_field("sanitizer", "found nothing; it does not look for races in global memory");
+  if (const auto remark = lab::sanitizer_remark(job, run); remark && !flags.job.json) {
+    fmt::print("  {}\n", *remark);
   }
   print_diagnostics(run.report.diagnostics);
   return exit_code(run.status);

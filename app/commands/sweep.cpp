@@ -78,6 +78,18 @@ class Table {
   std::size_t printed_ = 0;
 };
 
+/// How many other points have an interval that reaches the best one's, or none at all.
+std::size_t as_fast_as(const lab::Sweep& sweep, std::size_t best) {
+  const lab::PointFigures& fastest = *sweep.points[best].figures;
+  const auto overlaps = [&](const lab::SweepPoint& point) {
+    const auto& other = point.figures;
+    return other &&
+           (!other->time_error || !fastest.time_error ||
+            other->time * (1 - *other->time_error) <= fastest.time * (1 + *fastest.time_error));
+  };
+  return std::ranges::count_if(sweep.points, overlaps) - 1;
+}
+
 void print_summary(const lab::Sweep& sweep) {
   const lab::Ranking ranking = lab::rank(sweep.points);
   const auto print_point = [&](std::string_view title, std::size_t index) {
@@ -87,7 +99,12 @@ void print_summary(const lab::Sweep& sweep) {
                             point.figures->energy ? ", " + energy_text(*point.figures) : ""));
   };
   fmt::print("\n");
-  if (ranking.fastest) print_point("fastest", *ranking.fastest);
+  if (ranking.fastest) {
+    print_point("fastest", *ranking.fastest);
+    if (const std::size_t close = as_fast_as(sweep, *ranking.fastest); close > 0) {
+      print_field("", "within the noise of " + counted(close, "other point"));
+    }
+  }
   if (ranking.thriftiest) print_point("thriftiest", *ranking.thriftiest);
   for (std::size_t i = 1; i + 1 < ranking.front.size(); ++i) {
     print_point(i == 1 ? "between them" : "", ranking.front[i]);

@@ -356,12 +356,17 @@ void DataView::go_to_typed() {
 }
 
 void DataView::save(const fs::path& path) {
-  const Tensor& tensor = options_->shown() == Shown::expected ? *output_.expected : *output_.data;
+  const bool is_expected = options_->shown() == Shown::expected;
+  const Tensor& tensor = is_expected ? *output_.expected : *output_.data;
+  const QString what = is_expected ? "the expected values in "
+                       : options_->shown() == Shown::difference
+                           ? "the kernel's values, not the differences, in "
+                           : "";
   saving_->start(
       "Saving…",
       [path, tensor](const Watch& watch) { return save_unless_stopped(path, tensor, watch.stop); },
-      [this, path](const Status& saved) {
-        tell(saved ? "Saved " + to_qt(path.filename().string())
+      [this, path, what](const Status& saved) {
+        tell(saved ? "Saved " + what + to_qt(path.filename().string())
                    : to_qt(saved.error().text()).trimmed(),
              !saved);
       });

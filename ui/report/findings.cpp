@@ -371,6 +371,16 @@ std::optional<Finding> power_finding(const Session& session, Seconds length) {
                                      : ""));
   }
   if (powers.size() > most_findings) details.emplace_back("The others lie between these two.");
+  const auto is_silent_card = [](const session::DeviceLog& log) {
+    return log.info.vendor != "cpu" && log.info.coverage == telemetry::Coverage::card &&
+           !log.columns.contains(Metric::power);
+  };
+  if (const auto silent = std::ranges::count_if(session.devices, is_silent_card); silent > 0) {
+    details.push_back(
+        fmt::format("That leaves out {}{}, which gave no power.",
+                    brief(std::ranges::find_if(session.devices, is_silent_card)->info.id),
+                    silent > 1 ? " and " + counted(silent - 1, "other card") : ""));
+  }
   const auto& [first, most] = powers.front();
   const std::string used =
       all_cards && powers.size() > 1

@@ -7,6 +7,7 @@
 #include <QTabWidget>
 #include <QToolButton>
 
+#include "core/lab/sanitizer_remark.h"
 #include "ui/common/widgets.h"
 #include "ui/editor/find_bar.h"
 #include "ui/workbench/arguments_view.h"
@@ -355,11 +356,8 @@ void KernelPanel::show_answer(const lab::Run& run) {
 void KernelPanel::finish_run(const lab::Run& run) {
   if (!answer_shown_) show_answer(run);
   verdict_->show_run(run, true);
-  const bool ended = run.status == lab::RunStatus::ok || run.status == lab::RunStatus::mismatch;
-  if (running_.options.sanitize && ended) {
-    verdict_->add_remark(
-        "The sanitizer found nothing. It does not look for races in global memory.");
-  }
+  if (const auto remark = lab::sanitizer_remark(running_, run))
+    verdict_->add_remark(to_qt(*remark));
   if (run_revision_ != revision_) {
     verdict_->mark_outdated();
   } else if (run.status != lab::RunStatus::cancelled) {

@@ -173,7 +173,16 @@ class SampleReader {
       return number.end() - std::ranges::find_if_not(number, is_digit);
     };
     if (now.size() < last_cell_.size() && last_cell_.starts_with(now)) return true;
-    return !is_absent(last_cell_) && !is_absent(now) && tail(now) < tail(last_cell_);
+    return !is_absent(last_cell_) && !is_absent(now) && tail(now) < tail(last_cell_) &&
+           has_fixed_decimals();
+  }
+
+  /// nvidia-smi puts a blank before each number. A spreadsheet does not, and drops closing zeros.
+  bool has_fixed_decimals() const {
+    const std::string_view text = log_.text;
+    const bool is_inside = std::less()(text.data(), last_cell_.data()) &&
+                           std::less()(last_cell_.data(), text.data() + text.size());
+    return !is_digit(last_cell_.back()) || (is_inside && *(last_cell_.data() - 1) == ' ');
   }
 
   Status read_line() {
@@ -221,6 +230,7 @@ class SampleReader {
 
   Status skip_message() {
     if (messages_++ == 0) first_message_ = cells_[0];
+    if (!rows_.empty() && !break_in_rows_) break_in_rows_ = cells_[0];
     return {};
   }
 
@@ -311,6 +321,11 @@ class SampleReader {
 
   Result<std::size_t> find_card() {
     const std::optional<Label> identity = columns().identity();
+    if (!identity && options_.cards > 1 && break_in_rows_) {
+      return fail(place(*break_in_rows_),
+                  "a card's row may be missing here, and no column tells cards apart; import the "
+                  "parts apart");
+    }
     const std::size_t index = identity ? TRY(find_named_card(*identity)) : find_card_by_turn();
     const Card& card = cards_[index];
     const auto differs = [&](Label label, std::string_view first) {
@@ -413,6 +428,8 @@ class SampleReader {
   std::string_view last_cell_;
   std::size_t messages_ = 0;
   std::string_view first_message_;
+  /// The first line of text that follows a row.
+  std::optional<std::string_view> break_in_rows_;
 
   std::vector<Card> cards_;
   std::unordered_map<std::string_view, std::size_t> by_cell_;

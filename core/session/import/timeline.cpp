@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <ctime>
+#include <numeric>
 
 #include "core/base/text.h"
 #include "core/session/import/rows.h"
@@ -97,7 +98,10 @@ class Resolver {
                        "--start sets it",
                        cited(rows_[std::ranges::min_element(times) - times.begin()].cell))});
     }
-    if (options_.interval) {
+    if (options_.interval && has_stamps && !has_dates_alone()) {
+      TRY(count_between_stamps(times));
+      for (Timestamp& time : times) time = first + (time - earliest);
+    } else if (options_.interval) {
       std::vector<double> counts(max_log_devices);
       for (std::size_t row = 0; row < rows_.size(); ++row) {
         times[row] = first + *options_.interval * counts[rows_[row].device]++;
@@ -114,6 +118,56 @@ class Resolver {
     remarks_.push_back({{log_.path}, Severity::warning, std::move(message)});
   }
   bool start_has_time() const { return start_ && start_->has_time; }
+
+  bool has_dates_alone() const {
+    return std::ranges::all_of(rows_, [](const RowMark& row) {
+      return row.stamp->kind == Kind::dated && !row.stamp->has_time;
+    });
+  }
+
+  /// Each device's rows in order of time. In a log with the newest first, ties are reversed too.
+  std::vector<std::size_t> in_order(const Times& times) const {
+    const std::ptrdiff_t direction = times.front() > times.back() ? -1 : 1;
+    std::vector<std::size_t> order(times.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::sort(order, {}, [&](std::size_t row) {
+      return std::tuple(rows_[row].device, times[row],
+                        direction * static_cast<std::ptrdiff_t>(row));
+    });
+    return order;
+  }
+
+  /// The interval supplies only the digits that the stamps lack: their order and pauses stand.
+  Status count_between_stamps(Times& times) const {
+    constexpr Seconds minute(60);
+    const bool in_minutes = std::ranges::all_of(
+        rows_, [&](const RowMark& row) { return std::fmod(row.stamp->time / minute, 1) == 0; });
+    const Seconds interval = *options_.interval;
+    const Seconds slack = (in_minutes ? minute : Seconds(1)) + 10 * interval;
+    std::optional<std::size_t> device;
+    Timestamp stretch_start;
+    Timestamp last_stamp;
+    double count = 0;
+    for (const std::size_t row : in_order(times)) {
+      const Timestamp stamp = times[row];
+      if (device != rows_[row].device || stamp - last_stamp > slack) {
+        device = rows_[row].device;
+        stretch_start = stamp;
+        count = 0;
+      }
+      last_stamp = stamp;
+      const Seconds counted = interval * count++;
+      const Seconds stamped = stamp - stretch_start;
+      if (std::chrono::abs(counted - stamped) > slack + stamped / 10) {
+        return fail(place_of(rows_[row]),
+                    "--interval counts {} up to this row, but the log's times give {}; correct it, "
+                    "give --cards N if cards take turns, or replace the times with --start as well",
+                    wattlab::to_string(counted), wattlab::to_string(stamped));
+      }
+      times[row] = stretch_start + counted;
+    }
+    return {};
+  }
 
   Result<Times> from_stamps() {
     const Kind kind = rows_.front().stamp->kind;
