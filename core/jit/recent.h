@@ -25,7 +25,8 @@ class Recent {
     std::size_t bytes = 0;
     entries_.remove_if([&](const Entry& entry) {
       bytes += entry.source_bytes;
-      return ++count > max_entries || (count > 1 && bytes > max_source_bytes);
+      ++count;
+      return count > max_entries || (count > 1 && bytes > max_source_bytes);
     });
     return entries_.front().value;
   }
