@@ -53,3 +53,11 @@ function(wattlab_module name)
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/wattlab)
   set_property(GLOBAL APPEND PROPERTY WATTLAB_MODULES wattlab_module_${name})
 endfunction()
+
+# For sources that call a kernel. The check of a callee's type reads the bytes before its start,
+# which for code that was compiled at run time may not be mapped.
+function(wattlab_calls_compiled_code)
+  if(WATTLAB_SANITIZERS MATCHES undefined)
+    set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS -fno-sanitize=function)
+  endif()
+endfunction()

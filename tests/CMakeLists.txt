@@ -28,6 +28,10 @@ endfunction()
 function(wattlab_stand_in name)
   add_library(stand_in_${name} MODULE)
   wattlab_configure_target(stand_in_${name} std ${ARGN})
+  if(WATTLAB_SANITIZERS MATCHES undefined)
+    # Its callers declare a vendor's opaque types under names of their own.
+    target_compile_options(stand_in_${name} PRIVATE -fno-sanitize=function)
+  endif()
   set_target_properties(stand_in_${name} PROPERTIES
     PREFIX "" SUFFIX .so OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand-ins)
 endfunction()

@@ -19,3 +19,5 @@ wattlab_library(wattlab_jit_ptx PCH llvm
           translate/registers.cpp translate/translator.cpp
   USES wattlab_kernel
   PRIVATE wattlab_simt_runtime)
+
+wattlab_calls_compiled_code(runtime/block.cpp)

@@ -14,3 +14,5 @@ endfunction()
 wattlab_locate_runtime(WATTLAB_C_RUNNER_UTILS mlir_c_runner_utils)
 wattlab_locate_runtime(WATTLAB_RUNNER_UTILS mlir_runner_utils)
 wattlab_locate_runtime(WATTLAB_OPENMP omp)
+
+wattlab_calls_compiled_code(runtime.cpp)
