@@ -44,8 +44,8 @@ class CommandsTest : public QObject {
 
   void every_example_runs() {
     QFETCH(QString, file);
-    const Captured done =
-        testing::wattlab({"run", file.toStdString(), "--device", "cpu", "--once"});
+    const Captured done = testing::wattlab(
+        {"run", file.toStdString(), "--device", "cpu", "--once", "--timeout", "100"});
     if (!done.exit.succeeded() && done.errors.find("NVRTC") != std::string::npos) {
       QSKIP("there is no CUDA compiler here");
     }
