@@ -149,7 +149,7 @@ void SweepView::start(bool fresh) {
           if (session::is_due_for_recording(sweep)) {
             // As far as it has come, in case it comes no further.
             post([this, job, sweep, started] {
-              emit panel_.workspace().sweep_finished(job, sweep, started);
+              emit panel_.workspace().sweep_ended(job, sweep, started);
             });
           }
           if (left) {
@@ -167,7 +167,7 @@ void SweepView::start(bool fresh) {
                 });
         post([this, job, started, sweep = std::move(sweep)]() mutable {
           if (sweep && sweep->points.size() > sweep->resumed) {
-            emit panel_.workspace().sweep_finished(job, *sweep, started);
+            emit panel_.workspace().sweep_ended(job, *sweep, started);
           }
           finish(std::move(sweep));
         });

@@ -130,7 +130,7 @@ void LiveSession::follow(Workspace& workspace) {
     if (events_->runs.contains(id)) events_->runs[id].name = name.toStdString();
     if (recorder_) recorder_->rename_run(id, name.toStdString());
   });
-  connect(&workspace, &Workspace::sweep_finished, this,
+  connect(&workspace, &Workspace::sweep_ended, this,
           [this](const lab::Job& job, const lab::Sweep& sweep, Instant started) {
             auto& kept = events_->sweeps[started];
             const auto begin = kept ? kept->time.begin : sampler_->timestamp(started);

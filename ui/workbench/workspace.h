@@ -47,8 +47,8 @@ class Workspace : public QObject {
   /// `job.text` holds the source as it was run, unless that was a packaged model left unedited.
   void run_finished(int id, const wattlab::lab::Job& job, const wattlab::lab::Run& run);
   void run_renamed(int id, const QString& name);
-  void sweep_finished(const wattlab::lab::Job& job, const wattlab::lab::Sweep& sweep,
-                      wattlab::Instant started);
+  void sweep_ended(const wattlab::lab::Job& job, const wattlab::lab::Sweep& sweep,
+                   wattlab::Instant started);
   void roofs_known(const wattlab::lab::Roofs& roofs);
   /// Asks the window to put an earlier job back in its panel.
   void restore_requested(const wattlab::lab::Job& job);

@@ -100,7 +100,7 @@ class SessionUiTest : public QObject {
     QVERIFY(model->setData(model->index(0, RunsModel::name), "first"));
     desk.live.note_action()->trigger();
     answer(*desk.window.findChild<QInputDialog*>(), {}, "warm now");
-    emit desk.workspace.sweep_finished(made_up_job(), every_kind().sweeps[0].sweep, Clock::now());
+    emit desk.workspace.sweep_ended(made_up_job(), every_kind().sweeps[0].sweep, Clock::now());
     for (int i = 0; i < 2; ++i) emit desk.workspace.roofs_known(every_kind().roofs[0]);
     QSignalSpy written(&desk.live, &LiveSession::written);
     desk.live.record_action()->trigger();
