@@ -95,16 +95,23 @@ void Timeline::add_bands(const Session& session) {
     std::string label;
     TimeRange time;
     bool succeeded = true;
+    std::optional<telemetry::BandId>* keep_in = nullptr;
   };
   std::vector<Fresh> fresh;
   for (const StoredRun& run : session.runs) {
     if (!runs_shown_.insert(run.number).second) continue;
     fresh.push_back({run.name, run.time, run.run.status == lab::RunStatus::ok});
   }
-  auto& [sweeps, contests, programs, notes] = events_shown_;
-  for (; sweeps < session.sweeps.size(); ++sweeps) {
-    fresh.push_back({"sweep of " + session.sweeps[sweeps].name, session.sweeps[sweeps].time});
+  for (const StoredSweep& sweep : session.sweeps) {
+    const std::string label = "sweep of " + sweep.name;
+    const auto [shown, is_new] = sweep_bands_.try_emplace({sweep.time.begin, label});
+    if (is_new) {
+      fresh.push_back({.label = label, .time = sweep.time, .keep_in = &shown->second});
+    } else if (shown->second) {
+      history_->end_band(*shown->second, sweep.time.end, true);
+    }
   }
+  auto& [contests, programs, notes] = events_shown_;
   for (; contests < session.contests.size(); ++contests) {
     const StoredContest& held = session.contests[contests];
     fresh.push_back({fmt::format("{}", fmt::join(held.names, " against ")), held.time,
@@ -122,6 +129,7 @@ void Timeline::add_bands(const Session& session) {
   for (Fresh& band : fresh) {
     const telemetry::BandId id = history_->begin_band(std::move(band.label), band.time.begin);
     history_->end_band(id, band.time.end, band.succeeded);
+    if (band.keep_in != nullptr) *band.keep_in = id;
   }
 }
 

@@ -26,8 +26,10 @@ class Timeline {
   std::shared_ptr<telemetry::History> history_;
   std::map<std::string, std::size_t> samples_shown_;
   std::set<int> runs_shown_;
-  /// Of sweeps, contests, programs and notes.
-  std::array<std::size_t, 4> events_shown_{};
+  /// By start and label, since a sweep's band grows with it.
+  std::map<std::pair<Timestamp, std::string>, std::optional<telemetry::BandId>> sweep_bands_;
+  /// Of contests, programs and notes.
+  std::array<std::size_t, 3> events_shown_{};
 };
 
 /// All that a history holds. Those who draw it meanwhile are not held up.

@@ -93,6 +93,8 @@ TickMarks clock_marks(telemetry::TimeRange range, int width) {
   const double zone = local(begin).offsetFromUtc();
   const char* format = step < 1 ? "HH:mm:ss.zzz" : (step < 60 ? "HH:mm:ss" : "HH:mm");
   if (step >= 21600) format = "d MMM HH:mm";
+  // No more decimals than the step has.
+  const int spare_digits = step >= 1 || step < 0.01 ? 0 : (step < 0.1 ? 1 : 2);
   // Nearer the right edge a label would be cut off.
   const double last_place = 1 - 28.0 / std::max(width, 1);
   TickMarks marks;
@@ -100,7 +102,7 @@ TickMarks clock_marks(telemetry::TimeRange range, int width) {
     const double time = static_cast<double>(index) * step - zone;
     const double place = (time - begin) / range.length().count();
     if (!(place <= last_place)) return marks;
-    marks.push_back({place, local(time).toString(format)});
+    marks.push_back({place, local(time).toString(format).chopped(spare_digits)});
   }
 }
 

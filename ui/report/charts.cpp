@@ -90,6 +90,19 @@ constexpr auto named_charts = std::to_array<NamedChart>({
      }},
 });
 
+/// What the session records as the reason that a chart has no energy to show.
+std::string why_no_energy(const Session& session, std::string_view chart, Number number) {
+  std::string reason;
+  for (int index = 0; chart == "sweep-energy" && index < std::ssize(session.sweeps); ++index) {
+    if (!number || *number == index + 1) reason = session.sweeps[index].sweep.no_energy;
+  }
+  for (const session::StoredRun& run : session.runs) {
+    if (chart == "runs-energy" && run.run.measurement)
+      reason = run.run.measurement->no_energy.reason;
+  }
+  return reason;
+}
+
 }  // namespace
 
 MaybeDrawing timeline_chart(const Session& session, int width) {
@@ -139,7 +152,13 @@ MaybeDrawing cost_chart(const lab::Sweep& sweep, Cost cost, QSize size) {
 
 MaybeDrawing trade_off_chart(const lab::Sweep& sweep, QSize size) {
   if (!lab::rank(sweep.points).thriftiest) return std::nullopt;
-  return draw_figure(trade_off_figure(sweep), "Time against energy", size);
+  Figure figure = trade_off_figure(sweep);
+  // On paper there is no tooltip to say which point it is.
+  for (Figure::Mark& mark : figure.marks) {
+    if (!mark.label.isEmpty())
+      mark.label += to_qt(": " + brief(label_of(sweep.points[mark.id], sweep.axes), 28));
+  }
+  return draw_figure(std::move(figure), "Time against energy", size);
 }
 
 MaybeDrawing contest_chart(const lab::Contest& contest, QSize size) {
@@ -181,7 +200,11 @@ Result<Drawing> named_chart(const Session& session, std::string_view name) {
     if (other.draw(session, {})) present.push_back(other.name);
   }
   if (present.empty()) return fail("there is nothing to draw in this session");
-  return fail("there is no chart '{}' in this session; it has {}", wanted,
+  const std::string reason = why_no_energy(session, parts[0], number);
+  return fail("there is no chart '{}' in this session{}; it has {}", wanted,
+              reason.empty()
+                  ? ""
+                  : fmt::format(", as energy was not measured ({})", brief(reason, longest_reason)),
               fmt::join(present, ", "));
 }
 

@@ -128,7 +128,7 @@ Scope ExportMenu::chosen_scope() const {
 void ExportMenu::export_to(const fs::path& path, Scope scope) {
   set_busy(true);
   progress_ = new QProgressDialog({}, tr("Cancel"), 0, 0, window_);
-  auto* label = new ToneLabel(tr("Writing %1…").arg(to_qt(path.filename().string())));
+  auto* label = new ToneLabel(tr("Writing %1…").arg(file_name(path)));
   progress_->setLabel(label);
   progress_->setWindowTitle(tr("Export"));
   progress_->setAccessibleName(tr("Progress of the export"));

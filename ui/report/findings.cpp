@@ -10,7 +10,6 @@
 #include "core/lab/measure/describe.h"
 #include "core/lab/run_text.h"
 #include "core/session/comparison.h"
-#include "core/session/timeline.h"
 #include "ui/report/wording.h"
 
 namespace wattlab::ui::report {
@@ -21,139 +20,6 @@ using session::change_in_energy;
 using session::change_in_time;
 using session::Session;
 using session::StoredRun;
-using telemetry::Metric;
-using Sentences = std::vector<std::string>;
-
-/// Of each kind. The sections below have the rest.
-constexpr std::size_t most_findings = 4;
-constexpr int longest_reason = 240;
-
-Finding finding(const std::string& lead, Sentences details, Tone colour = Tone::accent) {
-  std::erase(details, "");
-  return {to_qt(lead), to_qt(fmt::format("{}", fmt::join(details, " "))), colour};
-}
-
-std::string no_energy_text(std::string_view reason) {
-  return sentence("energy was not measured" +
-                  (reason.empty() ? "" : ": " + brief(reason, longest_reason)));
-}
-
-/// A point of a sweep by one of its figures.
-struct Score {
-  const lab::SweepPoint* point;
-  double value;
-  /// Empty if there were too few samples to tell.
-  std::optional<double> error;
-
-  bool overlaps(const Score& best) const {
-    return !error || !best.error || value - *error <= best.value + *best.error;
-  }
-};
-
-std::vector<Score> scores_of(const lab::Sweep& sweep, bool by_energy) {
-  std::vector<Score> scores;
-  for (const lab::SweepPoint& point : sweep.points) {
-    if (!point.figures) continue;
-    const auto& [time, time_error, samples, energy, energy_error] = *point.figures;
-    if (by_energy && energy) scores.push_back({&point, energy->value, energy_error.value});
-    if (by_energy) continue;
-    scores.push_back({&point, time.count()});
-    if (time_error) scores.back().error = *time_error * time.count();
-  }
-  // Ties fall as in lab::rank, which the charts and the command line use.
-  std::ranges::sort(scores, {}, [](const Score& one) {
-    const lab::PointFigures& figures = *one.point->figures;
-    return std::tuple(one.value, figures.time, figures.energy.value_or(Joules()), one.point);
-  });
-  return scores;
-}
-
-/// How far ahead the best point is, or that it is not.
-std::string lead_text(const lab::Sweep& sweep, const std::vector<Score>& scores,
-                      std::string_view quantity) {
-  if (scores.size() < 2) return {};
-  const auto label = [&](const Score& one) { return brief(label_of(*one.point, sweep.axes)); };
-  const Score& best = scores.front();
-  const auto others = std::span(scores).subspan(1);
-  const auto is_tied = [&](const Score& one) { return one.overlaps(best); };
-  const auto tied = std::ranges::count_if(others, is_tied);
-  if (tied == std::ssize(others))
-    return fmt::format("In {} the noise hides any difference between the points.", quantity);
-  std::string text = tied == 0
-                         ? fmt::format("The next, {}, takes {}", label(others[0]),
-                                       ratio_text(others[0].value / best.value, quantity))
-                         : fmt::format("Within the noise of that {} {}{}", tied == 1 ? "is" : "are",
-                                       label(*std::ranges::find_if(others, is_tied)),
-                                       tied == 1 ? "" : " and " + counted(tied - 1, "other point"));
-  if (others.size() > 1) {
-    text += fmt::format("; the worst, {}, takes {}", label(others.back()),
-                        ratio_text(others.back().value / best.value, quantity));
-  }
-  return text + '.';
-}
-
-Sentences sweep_troubles(const lab::Sweep& sweep) {
-  Sentences troubles;
-  const auto failed = [](const lab::SweepPoint& point) { return !point.figures; };
-  if (const auto count = std::ranges::count_if(sweep.points, failed); count > 0) {
-    const lab::SweepPoint& first = *std::ranges::find_if(sweep.points, failed);
-    troubles.push_back(sentence(
-        fmt::format("{} failed{} {}: {}", counted(count, "point"), count == 1 ? "," : ", first",
-                    brief(label_of(first, sweep.axes)), brief(first.remark, longest_reason))));
-  }
-  const auto doubted = [](const auto& point) { return point.figures && !point.remark.empty(); };
-  if (const auto count = std::ranges::count_if(sweep.points, doubted); count > 0) {
-    const lab::SweepPoint& first = *std::ranges::find_if(sweep.points, doubted);
-    troubles.push_back(sentence(fmt::format(
-        "{} had a warning{} {}: {}", counted(count, "point"), count == 1 ? "," : ", first",
-        brief(label_of(first, sweep.axes)), brief(first.remark, longest_reason))));
-  }
-  if (!sweep.is_complete()) {
-    troubles.push_back(fmt::format("The sweep was stopped after {} of {}.", sweep.points.size(),
-                                   counted(sweep.planned, "point")));
-  }
-  return troubles;
-}
-
-Finding sweep_finding(const session::StoredSweep& stored) {
-  const lab::Sweep& sweep = stored.sweep;
-  const std::string subject =
-      fmt::format("In the sweep of {} on {}", brief(stored.name, 60), brief(sweep.device.id));
-  const std::vector<Score> times = scores_of(sweep, false);
-  if (times.empty())
-    return finding(subject + ", no point worked.", sweep_troubles(sweep), Tone::bad);
-  const std::vector<Score> energies = scores_of(sweep, true);
-  const lab::SweepPoint& fastest = *times[0].point;
-  const auto is_clear = [](const std::vector<Score>& scores) {
-    return std::ranges::none_of(std::span(scores).subspan(1),
-                                [&](const Score& one) { return one.overlaps(scores[0]); });
-  };
-  std::string lead = fmt::format("{}, {} is {}", subject, brief(label_of(fastest, sweep.axes)),
-                                 is_clear(times) ? "the fastest" : "among the fastest");
-  Sentences details{fmt::format("The fastest of {} takes {} a launch.",
-                                counted(sweep.points.size(), "point"), time_text(*fastest.figures)),
-                    lead_text(sweep, times, "time")};
-  if (energies.empty()) {
-    details.push_back(no_energy_text(sweep.no_energy));
-  } else {
-    const lab::SweepPoint& thriftiest = *energies[0].point;
-    const bool is_same = &thriftiest == &fastest;
-    lead +=
-        fmt::format(" and {}{}", is_same ? "" : brief(label_of(thriftiest, sweep.axes)) + " is ",
-                    is_clear(energies) ? "the thriftiest" : "among the thriftiest");
-    std::string text = fmt::format("The thriftiest uses {}", energy_text(*thriftiest.figures));
-    if (!is_same && fastest.figures->energy) {
-      text += fmt::format(": {}, for {}",
-                          ratio_text(*thriftiest.figures->energy / *fastest.figures->energy,
-                                     "energy", "the fastest"),
-                          ratio_text(thriftiest.figures->time / fastest.figures->time, "time"));
-    }
-    details.insert(details.end(), {text + '.', lead_text(sweep, energies, "energy")});
-  }
-  if (!fastest.checked) details.emplace_back("The answers were not checked.");
-  std::ranges::move(sweep_troubles(sweep), std::back_inserter(details));
-  return finding(lead + '.', std::move(details));
-}
 
 std::string interval_text(const lab::Ratio& ratio) {
   return fmt::format("99% interval: {:#.3g} to {:#.3g} times A's", ratio.low, ratio.high);
@@ -327,69 +193,6 @@ Finding program_finding(const session::StoredProgram& program) {
                  details, program.exit.succeeded() ? Tone::accent : Tone::bad);
 }
 
-Finding powerless_finding(const Session& session, Seconds length) {
-  if (std::ranges::any_of(session.devices,
-                          [](auto& log) { return log.columns.contains(Metric::power); }))
-    return finding("There are too few readings of power to give an energy.", {}, Tone::muted);
-  Sentences details;
-  for (const session::DeviceLog& log : session.devices | std::views::take(most_findings)) {
-    if (const auto use = summary_of(log, Metric::utilization)) {
-      details.push_back(fmt::format("{} was {} busy on average.", brief(log.info.id),
-                                    format_value(Metric::utilization, use->mean())));
-    }
-    if (const auto why = log.absences.find(Metric::power); why != log.absences.end())
-      details.push_back(sentence(brief(why->second.reason, longest_reason)));
-  }
-  return finding(fmt::format("No power was measured in these {}.", duration_text(length)), details,
-                 Tone::muted);
-}
-
-/// Empty if no device gave power. Energies are added up only for cards, since a battery or a
-/// package may include another device.
-std::optional<Finding> power_finding(const Session& session, Seconds length) {
-  std::vector<std::pair<const session::DeviceLog*, telemetry::Summary>> powers;
-  for (const session::DeviceLog& log : session.devices) {
-    if (const auto power = summary_of(log, Metric::power)) powers.emplace_back(&log, *power);
-  }
-  if (powers.empty()) return std::nullopt;
-  std::ranges::sort(powers, {},
-                    [](auto& one) { return std::pair(-one.second.integral, one.first); });
-  Sentences details;
-  Joules total;
-  bool all_cards = true;
-  for (const auto& [log, power] : powers) {
-    total += Joules(power.integral);
-    all_cards = all_cards && (log->info.coverage == telemetry::Coverage::card ||
-                              log->info.coverage == telemetry::Coverage::module);
-    if (powers.size() > most_findings && log != powers.front().first && log != powers.back().first)
-      continue;
-    details.push_back(fmt::format(
-        "{} {} {} mean and {} peak{}.", powers.size() == 1 ? "It" : brief(log->info.id),
-        powers.size() == 1 ? "drew" : "used " + wattlab::to_string(Joules(power.integral)) + ", at",
-        wattlab::to_string(Watts(power.mean())), wattlab::to_string(Watts(power.peak)),
-        power.covered < length * 0.9 ? "; it was measured for only " + duration_text(power.covered)
-                                     : ""));
-  }
-  if (powers.size() > most_findings) details.emplace_back("The others lie between these two.");
-  const auto is_silent_card = [](const session::DeviceLog& log) {
-    return log.info.vendor != "cpu" && log.info.coverage == telemetry::Coverage::card &&
-           !log.columns.contains(Metric::power);
-  };
-  if (const auto silent = std::ranges::count_if(session.devices, is_silent_card); silent > 0) {
-    details.push_back(
-        fmt::format("That leaves out {}{}, which gave no power.",
-                    brief(std::ranges::find_if(session.devices, is_silent_card)->info.id),
-                    silent > 1 ? " and " + counted(silent - 1, "other card") : ""));
-  }
-  const auto& [first, most] = powers.front();
-  const std::string used =
-      all_cards && powers.size() > 1
-          ? fmt::format("{} cards used {} in all", powers.size(), wattlab::to_string(total))
-          : fmt::format("{} used {}", device_label(first->info.id, first->info.name),
-                        wattlab::to_string(Joules(most.integral)));
-  return finding(fmt::format("In {}, {}.", duration_text(length), used), details);
-}
-
 Finding roofs_finding(const lab::Roofs& roofs) {
   return finding(
       fmt::format("At best, {} moves {} and computes {} in {}.",
@@ -409,21 +212,6 @@ void add_latest(const std::vector<Item>& items, Describe describe, std::vector<F
 
 bool has_failed(lab::RunStatus status) {
   return status != lab::RunStatus::ok && status != lab::RunStatus::cancelled;
-}
-
-std::optional<telemetry::Summary> summary_of(const session::DeviceLog& log, Metric metric) {
-  const std::optional<telemetry::Summary> summary = session::summarize(log, metric);
-  return summary && summary->covered > Seconds(0) ? summary : std::nullopt;
-}
-
-std::optional<session::TimeRange> span_of(const Session& session) {
-  std::optional<session::TimeRange> all;
-  for (const session::DeviceLog& log : session.devices) {
-    if (log.times.size() < 2) continue;
-    if (!all) all = {log.times.front(), log.times.back()};
-    all = {std::min(all->begin, log.times.front()), std::max(all->end, log.times.back())};
-  }
-  return all ? all : session::extent(session);
 }
 
 std::vector<Rivals> rivals_of(const Session& session) {

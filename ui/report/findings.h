@@ -5,6 +5,9 @@
 
 namespace wattlab::ui::report {
 
+/// Of each kind. The sections have the rest.
+inline constexpr std::size_t most_findings = 4;
+
 /// Runs that can be ranked: they gave no wrong answer, on buffers of the same types and shapes.
 /// The fastest is first.
 using Rivals = std::vector<const session::StoredRun*>;
@@ -14,6 +17,16 @@ std::vector<Rivals> rivals_of(const session::Session& session);
 /// Wrong, or with no answer; a run that its user stopped has not failed.
 bool has_failed(lab::RunStatus status);
 
+/// What the session shows, in sentences, the most telling first.
+std::vector<Finding> findings_of(const session::Session& session);
+
+// sweep_finding.cpp
+
+/// Its details are a line each for time, energy and troubles.
+Finding sweep_finding(const session::StoredSweep& stored);
+
+// reading_findings.cpp
+
 /// Empty unless the sensor gave at least two values in a row.
 std::optional<telemetry::Summary> summary_of(const session::DeviceLog& log,
                                              telemetry::Metric metric);
@@ -21,7 +34,9 @@ std::optional<telemetry::Summary> summary_of(const session::DeviceLog& log,
 /// Of the readings, if there are any: a run may reach beyond a chosen range.
 std::optional<session::TimeRange> span_of(const session::Session& session);
 
-/// What the session shows, in sentences, the most telling first.
-std::vector<Finding> findings_of(const session::Session& session);
+/// Empty if no device gave power.
+std::optional<Finding> power_finding(const session::Session& session, Seconds length);
+/// For readings that give no energy.
+Finding powerless_finding(const session::Session& session, Seconds length);
 
 }  // namespace wattlab::ui::report

@@ -21,15 +21,15 @@ struct Section {
 };
 
 constexpr auto sections = std::to_array<Section>({{"Findings", add_findings},
-                                                  {"Timeline", add_timeline},
+                                                  {"Sweeps", add_sweeps},
+                                                  {"Comparisons", add_comparisons},
                                                   {"Runs", add_runs},
                                                   {"Programs", add_programs},
-                                                  {"Comparisons", add_comparisons},
-                                                  {"Sweeps", add_sweeps},
                                                   {"Roofline", add_rooflines},
-                                                  {"Sources", add_sources},
+                                                  {"Timeline", add_timeline},
                                                   {"Machine", add_machine},
-                                                  {"Method", add_method}});
+                                                  {"Method", add_method},
+                                                  {"Sources", add_sources}});
 
 QString subtitle_of(const session::Session& session) {
   QStringList parts{"Wattlab report"};

@@ -64,6 +64,13 @@ QString interval_text(const lab::TimeInterval& interval) {
          high.section(' ', 1);
 }
 
+QStringList conditions_of(const lab::Conditions& conditions) {
+  QStringList words;
+  if (conditions.cold_cache) words << "cold cache";
+  if (conditions.restore_inputs) words << "inputs restored";
+  return words;
+}
+
 Table::Row run_row(const StoredRun& stored) {
   const lab::Run& run = stored.run;
   Table::Row row{{QString::number(stored.number), to_qt(brief(stored.name, 60)),
@@ -83,8 +90,7 @@ Table::Row run_row(const StoredRun& stored) {
       row.cells[7] = to_qt(lab::with_error(energy->per_launch, energy->error));
       row.cells[8] = text_of(energy->mean_power);
     }
-    if (measured->conditions.cold_cache) remarks << "cold cache";
-    if (measured->conditions.restore_inputs) remarks << "inputs restored";
+    remarks << conditions_of(measured->conditions);
     for (const lab::Caveat& caveat : measured->caveats)
       remarks << to_qt(brief(caveat.text, longest_remark));
   }
@@ -134,7 +140,8 @@ std::vector<std::size_t> points_to_list(const lab::Sweep& sweep, const lab::Rank
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](std::size_t index) {
     const auto& figures = sweep.points[index].figures;
-    return std::tuple(!figures, figures ? figures->time : Seconds(), index);
+    const lab::PointFigures known = figures.value_or(lab::PointFigures());
+    return std::tuple(!figures, known.time, known.energy.value_or(Joules()), index);
   });
   if (order.size() <= most_whole) return order;
   const auto on_front =
@@ -150,22 +157,34 @@ std::vector<std::size_t> points_to_list(const lab::Sweep& sweep, const lab::Rank
 
 Table::Row point_row(const lab::Sweep& sweep, const lab::Ranking& ranking, std::size_t index) {
   const lab::SweepPoint& point = sweep.points[index];
-  Table::Row row{{to_qt(brief(label_of(point, sweep.axes))), "", "", "", "", "✗ failed"},
+  Table::Row row{{to_qt(brief(label_of(point, sweep.axes))), "", "", "", "", "", "✗ failed"},
                  Tone::bad,
                  to_qt(brief(point.remark, longest_remark))};
   if (!point.figures) return row;
-  row.cells[1] = to_qt(time_text(*point.figures));
-  row.cells[2] = to_qt(
-      fmt::format("×{:.2f}", point.figures->time / sweep.points[*ranking.fastest].figures->time));
-  if (point.figures->energy) row.cells[3] = to_qt(energy_text(*point.figures));
-  row.cells[4] = QString::number(point.figures->samples);
-  QStringList titles;
-  if (index == ranking.fastest) titles << "fastest";
-  if (index == ranking.thriftiest) titles << "thriftiest";
-  row.tone = titles.empty() ? std::nullopt : std::optional(Tone::good);
-  if (titles.empty() && std::ranges::count(ranking.front, index) > 0) titles << "a best trade-off";
-  row.cells[5] = titles.join(" and ");
+  const lab::PointFigures& figures = *point.figures;
+  const auto times = [](double ratio) { return to_qt(fmt::format("×{:.2f}", ratio)); };
+  row.cells[1] = to_qt(time_text(figures));
+  row.cells[2] = times(figures.time / sweep.points[*ranking.fastest].figures->time);
+  if (figures.energy) {
+    row.cells[3] = to_qt(energy_text(figures));
+    row.cells[4] = times(*figures.energy / *sweep.points[*ranking.thriftiest].figures->energy);
+  }
+  row.cells[5] = QString::number(figures.samples);
+  const QString title = title_of(index, ranking);
+  row.tone = title.isEmpty() ? std::nullopt : std::optional(Tone::good);
+  row.cells[6] =
+      title.isEmpty() && std::ranges::count(ranking.front, index) > 0 ? "a best trade-off" : title;
   return row;
+}
+
+/// What was the same for every point.
+std::string setting_text(const session::StoredSweep& stored) {
+  lab::Params fixed = stored.job.experiment.params;
+  for (const lab::SweepAxis& axis : stored.sweep.axes) fixed.erase(axis.param);
+  QStringList parts;
+  if (!fixed.empty()) parts << to_qt(brief(describe_params(fixed), longest_remark));
+  if (stored.job.measure) parts << conditions_of(stored.job.measure->conditions);
+  return parts.empty() ? "" : "At every point: " + parts.join(", ").toStdString() + ". ";
 }
 
 void add_sweep(const session::StoredSweep& stored, Blocks& blocks) {
@@ -180,20 +199,21 @@ void add_sweep(const session::StoredSweep& stored, Blocks& blocks) {
   add_charts({cost_chart(sweep, Cost::time, size), cost_chart(sweep, Cost::energy, size),
               trade_off_chart(sweep, full_size)},
              blocks);
-  if (ranking.thriftiest)
+  if (ranking.front.size() > 1)
     add_caption("The line joins the points that no other beats in both time and energy.", blocks);
   Table table{{{"Point"},
                {"Time", true},
-               {"Of the fastest", true},
+               {"vs fastest", true},
                {"Energy", true},
+               {"vs thriftiest", true},
                {"Samples", true},
                {""}}};
   for (const std::size_t index : points_to_list(sweep, ranking))
     table.rows.push_back(point_row(sweep, ranking, index));
-  std::string caption;
+  std::string caption = setting_text(stored);
   if (table.rows.size() < sweep.points.size()) {
-    caption = fmt::format("These are {} of {} points: the best, and the first that failed. {} ",
-                          table.rows.size(), sweep.points.size(), where_the_rest_is);
+    caption += fmt::format("These are {} of {} points: the best, and the first that failed. {} ",
+                           table.rows.size(), sweep.points.size(), where_the_rest_is);
   }
   if (sweep.excluded > 0)
     caption += fmt::format("The constraints ruled out {}.", counted(sweep.excluded, "combination"));

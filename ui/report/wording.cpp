@@ -2,7 +2,6 @@
 
 #include <fmt/ranges.h>
 
-#include <QDateTime>
 #include <algorithm>
 #include <cmath>
 
@@ -48,14 +47,6 @@ std::string exit_text(Exit exit) {
                           : fmt::format("exited with {}", exit.code);
 }
 
-std::string duration_text(Seconds length) {
-  if (length < Seconds(100)) return wattlab::to_string(length);
-  const auto seconds = std::llround(length.count());
-  if (seconds < 3600) return fmt::format("{} min {} s", seconds / 60, seconds % 60);
-  const auto minutes = (seconds + 30) / 60;
-  return fmt::format("{} h {} min", minutes / 60, minutes % 60);
-}
-
 std::string ratio_text(double ratio, std::string_view quantity) {
   if (std::abs(ratio - 1) < 0.0005) return fmt::format("the same {}", quantity);
   if (ratio >= 2) return fmt::format("{:.{}f} times the {}", ratio, ratio < 10 ? 1 : 0, quantity);
@@ -70,9 +61,14 @@ std::string ratio_text(double ratio, std::string_view quantity, std::string_view
   return fmt::format("{} {} {}", text, text.starts_with("the same") ? "as" : joint, other);
 }
 
-QString clock_text(session::Timestamp time, const char* format) {
-  return QDateTime::fromMSecsSinceEpoch(std::llround(time.time_since_epoch().count() * 1e3))
-      .toString(format);
+std::string no_energy_text(std::string_view reason) {
+  return sentence("energy was not measured" +
+                  (reason.empty() ? "" : ": " + brief(reason, longest_reason)));
+}
+
+Finding finding(const std::string& lead, Sentences details, Tone colour) {
+  std::erase(details, "");
+  return {to_qt(lead), to_qt(fmt::format("{}", fmt::join(details, " "))), colour};
 }
 
 }  // namespace wattlab::ui::report

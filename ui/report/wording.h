@@ -5,9 +5,13 @@
 #include <string>
 
 #include "core/session/session.h"
+#include "ui/monitor/time_text.h"
+#include "ui/report/document.h"
 
 /// Phrases that the parts of a report share.
 namespace wattlab::ui::report {
+
+inline constexpr int longest_reason = 240;
 
 /// On one line, and cut short if it is longer than anyone would read.
 std::string brief(std::string_view text, int longest = 120);
@@ -23,12 +27,14 @@ std::array<std::string, 2> names_of(const session::StoredContest& contest);
 std::string command_text(const Command& command);
 /// "exited with 2"
 std::string exit_text(Exit exit);
-/// "12.5 s", "3 h 20 min"
-std::string duration_text(Seconds length);
 /// "12% more time", "3.1 times the energy"
 std::string ratio_text(double ratio, std::string_view quantity);
 /// "12% more time than `other`", "3.1 times the energy of `other`"
 std::string ratio_text(double ratio, std::string_view quantity, std::string_view other);
-QString clock_text(session::Timestamp time, const char* format);
+std::string no_energy_text(std::string_view reason);
+
+using Sentences = std::vector<std::string>;
+/// Empty details are left out.
+Finding finding(const std::string& lead, Sentences details, Tone colour = Tone::accent);
 
 }  // namespace wattlab::ui::report

@@ -64,11 +64,11 @@ std::string describe_difference(const RunRecord& before, const RunRecord& now) {
   }
   text += '\n';
   add("experiment",
-      line_diff(experiment_text(before.job.experiment), experiment_text(now.job.experiment)));
+      line_diff(experiment_text(before.job().experiment), experiment_text(now.job().experiment)));
   return text;
 }
 
-QString title_of(const RunRecord& record) { return QString("#%1 ").arg(record.id) + record.name; }
+QString title_of(const RunRecord& record) { return QString("#%1 ").arg(record.id()) + record.name; }
 
 }  // namespace
 
@@ -101,13 +101,13 @@ DifferenceView::DifferenceView()
   texts_->addTab(experiment_, "Experiment");
   auto* row = new QHBoxLayout(this);
   row->setContentsMargins({});
-  row->addWidget(figures_, 2);
-  row->addWidget(texts_, 3);
+  row->addWidget(figures_, 1);
+  row->addWidget(texts_, 1);
 }
 
 void DifferenceView::show_runs(const RunRecord* reference, const RunRecord& record) {
   show_figures(reference, record);
-  const std::pair ids(reference != nullptr ? reference->id : 0, record.id);
+  const std::pair ids(reference != nullptr ? reference->id() : 0, record.id());
   const std::pair before = std::exchange(shown_, ids);
   if (ids == before) return;
   if (ids.first == 0 && texts_->currentWidget() == text_) texts_->setCurrentWidget(source_);
@@ -116,12 +116,12 @@ void DifferenceView::show_runs(const RunRecord* reference, const RunRecord& reco
 }
 
 void DifferenceView::show_texts(const RunRecord* reference, const RunRecord& record) {
-  source_->set_syntax(record.text ? syntax_of(record.job.experiment.language) : Syntax::plain);
+  source_->set_syntax(record.text ? syntax_of(record.job().experiment.language) : Syntax::plain);
   source_->set_code(record.text ? std::string_view(*record.text) : "Its text was not kept.");
   diffing_.start(
       [before = reference != nullptr ? std::optional(*reference) : std::nullopt,
        record](const std::stop_token&) {
-        return std::pair(experiment_text(record.job.experiment),
+        return std::pair(experiment_text(record.job().experiment),
                          before ? describe_difference(*before, record)
                                 : "Pin a run as the baseline and choose another, or run this "
                                   "file again,\nto see what changed.");
@@ -145,14 +145,14 @@ void DifferenceView::show_figures(const RunRecord* reference, const RunRecord& r
   int column = 1;
   for (const RunRecord* side : {reference, &record}) {
     if (side == nullptr) continue;
-    for (const auto& [label, text] : figures_of(side->run))
+    for (const auto& [label, text] : figures_of(side->run()))
       row_for(to_qt(label))->setText(column, to_qt(text));
     ++column;
   }
   if (reference != nullptr) {
-    if (const auto change = change_in_time(reference->run, record.run))
+    if (const auto change = change_in_time(reference->run(), record.run()))
       row_for("Time")->setText(column, to_text(*change));
-    if (const auto change = change_in_energy(reference->run, record.run))
+    if (const auto change = change_in_energy(reference->run(), record.run()))
       row_for("Energy")->setText(column, to_text(*change));
   }
   fit_columns(*figures_);

@@ -32,6 +32,7 @@ struct Figure {
     QString label;
     /// How far the bar reaches down, where that is not as far as up.
     std::optional<double> error_below;
+    bool label_below = false;
   };
 
   struct Line {
@@ -48,6 +49,7 @@ struct Figure {
     /// From 0 for the best to 1 for the worst. Empty for a point that failed.
     std::optional<double> heat;
     QString text;
+    bool is_best = false;
   };
 
   Axis x;

@@ -92,6 +92,8 @@ Figure heat_figure(const lab::Sweep& sweep, const lab::SweepAxis& across, const 
     cell.heat = span > 0 && std::isfinite(span) ? std::log(amount.value / least.value) / span : 0;
     cell.text = to_qt(format_si(amount.value, cost == Cost::time ? "s" : "J"));
   }
+  const lab::Ranking ranking = lab::rank(sweep.points);
+  figure.cells[*(cost == Cost::time ? ranking.fastest : ranking.thriftiest)].is_best = true;
   return figure;
 }
 
@@ -109,6 +111,13 @@ Figure ranking_figure(const lab::Sweep& sweep, Cost cost) {
 }
 
 }  // namespace
+
+QString title_of(std::size_t point, const lab::Ranking& ranking) {
+  QStringList titles;
+  if (point == ranking.fastest) titles << "fastest";
+  if (point == ranking.thriftiest) titles << "thriftiest";
+  return titles.join(" and ");
+}
 
 Figure distribution_figure(const lab::Timing& time) {
   // A few stragglers would squeeze all the rest into one bar.
@@ -180,11 +189,10 @@ Figure trade_off_figure(const lab::Sweep& sweep) {
   for (const std::size_t index : ranking.front) {
     Figure::Mark& mark =
         *std::ranges::lower_bound(figure.marks, static_cast<int>(index), {}, &Figure::Mark::id);
-    QStringList titles;
-    if (index == ranking.fastest) titles << "fastest";
-    if (index == ranking.thriftiest) titles << "thriftiest";
-    mark.tone = titles.empty() ? Tone::accent : Tone::good;
-    mark.label = titles.join(" and ");
+    mark.label = title_of(index, ranking);
+    mark.tone = mark.label.isEmpty() ? Tone::accent : Tone::good;
+    // Nothing lies below the thriftiest.
+    mark.label_below = index == ranking.thriftiest;
     front.points << mark.at;
   }
   return figure;

@@ -35,4 +35,7 @@ Figure runs_figure(std::span<const NumberedRun> runs, Cost cost);
 /// B over A with its interval, in time and in energy.
 Figure contest_figure(const lab::Contest& contest);
 
+/// "fastest", "thriftiest", both, or nothing.
+QString title_of(std::size_t point, const lab::Ranking& ranking);
+
 }  // namespace wattlab::ui

@@ -18,26 +18,76 @@ namespace {
 QColor text_colour() { return QApplication::palette().color(QPalette::Text); }
 QColor base_colour() { return QApplication::palette().color(QPalette::Base); }
 
-/// Every tick has its unit, and as many digits as tell it from the next.
-template <typename Ticker>
-class UnitTicker final : public Ticker {
+/// The SI prefix that suits a value, as its size and as "µs".
+std::pair<double, QString> prefix_for(double value, const std::string& unit) {
+  if (unit.empty() || value == 0) return {1, {}};
+  const QString rounded = to_qt(format_si(value, unit));
+  const double shown = rounded.section(' ', 0, 0).toDouble();
+  if (shown == 0) return {1, ' ' + to_qt(unit)};
+  return {std::pow(1000, std::round(std::log10(value / shown) / 3)), ' ' + rounded.section(' ', 1)};
+}
+
+/// Blanks labels of a level axis until the rest have room.
+QVector<QString> thinned(QVector<QString> labels, const QCPAxis& axis) {
+  constexpr int margins = 100;
+  constexpr int gap = 12;
+  if (axis.orientation() != Qt::Horizontal) return labels;
+  const QFontMetrics metrics(QApplication::font());
+  int widest = 0;
+  for (const QString& label : labels) widest = std::max(widest, metrics.horizontalAdvance(label));
+  const int room = std::max(axis.parentPlot()->viewport().width() - margins, 1);
+  const qsizetype step = 1 + labels.size() * (widest + gap) / room;
+  for (qsizetype index = 0; index < labels.size(); ++index) {
+    if (index % step != 0) labels[index].clear();
+  }
+  return labels;
+}
+
+/// All its ticks have one prefix, and the decimals that their step needs.
+class LinearTicker final : public QCPAxisTicker {
  public:
-  explicit UnitTicker(std::string unit) : unit_(std::move(unit)) {}
+  LinearTicker(const QCPAxis& axis, std::string unit) : axis_(axis), unit_(std::move(unit)) {}
+
+ private:
+  QVector<QString> createLabelVector(const QVector<double>& ticks, const QLocale& /*locale*/,
+                                     QChar /*format*/, int /*precision*/) override {
+    constexpr int most_decimals = 6;
+    if (ticks.empty()) return {};
+    const auto [scale, suffix] = prefix_for(ticks.back(), unit_);
+    int decimals = 0;
+    for (const double tick : ticks) {
+      const auto rest = [&, size = scale] {
+        return std::remainder(tick / size * std::pow(10, decimals), 1);
+      };
+      while (decimals < most_decimals && std::abs(rest()) > 1e-6) ++decimals;
+    }
+    QVector<QString> labels;
+    for (const double tick : ticks)
+      labels << (tick == 0 ? "0" : QString::number(tick / scale, 'f', decimals) + suffix);
+    return thinned(labels, axis_);
+  }
+
+  const QCPAxis& axis_;
+  std::string unit_;
+};
+
+/// Each tick has a prefix of its own.
+class LogTicker final : public QCPAxisTickerLog {
+ public:
+  explicit LogTicker(std::string unit) : unit_(std::move(unit)) {}
 
  private:
   QString getTickLabel(double tick, const QLocale& /*locale*/, QChar /*format*/,
                        int /*precision*/) override {
-    if (unit_.empty() || tick == 0) return QString::number(tick);
-    const QString rounded = to_qt(format_si(tick, unit_));
-    const double scale =
-        std::pow(1000, std::round(std::log10(tick / rounded.section(' ', 0, 0).toDouble()) / 3));
-    return QString::number(tick / scale) + ' ' + rounded.section(' ', 1);
+    const auto [scale, suffix] = prefix_for(tick, unit_);
+    return QString::number(tick / scale) + suffix;
   }
 
   std::string unit_;
 };
 
-QSharedPointer<QCPAxisTicker> make_ticker(const Figure::Axis& axis, int most_ticks) {
+QSharedPointer<QCPAxisTicker> make_ticker(const QCPAxis& drawn, const Figure::Axis& axis,
+                                          int most_ticks) {
   QSharedPointer<QCPAxisTicker> ticker;
   if (!axis.categories.empty()) {
     const auto named = QSharedPointer<QCPAxisTickerText>::create();
@@ -47,9 +97,9 @@ QSharedPointer<QCPAxisTicker> make_ticker(const Figure::Axis& axis, int most_tic
     return named;
   }
   if (axis.logarithmic) {
-    ticker = QSharedPointer<UnitTicker<QCPAxisTickerLog>>::create(axis.unit);
+    ticker = QSharedPointer<LogTicker>::create(axis.unit);
   } else {
-    ticker = QSharedPointer<UnitTicker<QCPAxisTicker>>::create(axis.unit);
+    ticker = QSharedPointer<LinearTicker>::create(drawn, axis.unit);
   }
   ticker->setTickCount(most_ticks);
   return ticker;
@@ -69,7 +119,7 @@ void set_up(QCPAxis& drawn, const Figure::Axis& axis, const std::vector<double>&
             bool grid) {
   const QPen line(tone(Tone::grid), 0);
   drawn.setScaleType(axis.logarithmic ? QCPAxis::stLogarithmic : QCPAxis::stLinear);
-  drawn.setTicker(make_ticker(axis, axis.logarithmic ? 6 : 4));
+  drawn.setTicker(make_ticker(drawn, axis, axis.logarithmic ? 6 : 4));
   drawn.setNumberFormat("g");
   drawn.setRange(range_of(axis, values));
   drawn.setLabel(axis.title);
@@ -112,14 +162,16 @@ QCPItemText* add_text(QCustomPlot& canvas, QPointF at, const QString& text, cons
   return item;
 }
 
-/// Above the point, and towards the middle, so that it stays in view.
-void add_label(QCustomPlot& canvas, QPointF at, const QString& text, Tone colour) {
+/// Towards the middle, so that it stays in view.
+void add_label(QCustomPlot& canvas, QPointF at, const QString& text, Tone colour,
+               bool below = false) {
   if (text.isEmpty()) return;
   const QCPRange range = canvas.xAxis->range();
   const bool logarithmic = canvas.xAxis->scaleType() == QCPAxis::stLogarithmic;
   const double middle = logarithmic ? std::sqrt(range.lower * range.upper) : range.center();
   QCPItemText* item = add_text(canvas, at, text, tone(colour));
-  item->setPositionAlignment(Qt::AlignBottom | (at.x() < middle ? Qt::AlignLeft : Qt::AlignRight));
+  item->setPositionAlignment((below ? Qt::AlignTop : Qt::AlignBottom) |
+                             (at.x() < middle ? Qt::AlignLeft : Qt::AlignRight));
   item->setPadding({5, 0, 5, 3});
 }
 
@@ -157,7 +209,8 @@ void draw_marks(QCustomPlot& canvas, const std::vector<Figure::Mark>& marks, Ton
     ys << mark->at.y();
     errors << mark->error;
     errors_below << mark->error_below.value_or(mark->error);
-    add_label(canvas, mark->at, mark->label, colour);
+    const QPointF drop(0, mark->label_below ? errors_below.back() : 0);
+    add_label(canvas, mark->at - drop, mark->label, colour, mark->label_below);
   }
   QCPGraph* graph = canvas.addGraph();
   graph->setData(xs, ys, true);
@@ -196,6 +249,17 @@ class HeatMap final : public QCPAbstractItem {
  private:
   static constexpr double levels = 63;
 
+  static QColor shade_of(double heat) {
+    return blend(base_colour(), tone(Tone::accent), 1 - 0.9 * heat);
+  }
+
+  static QColor ink_for(const Figure::Cell& cell) {
+    constexpr int middle_grey = 128;
+    if (!cell.heat) return tone(Tone::bad);
+    const bool is_dark = qGray(shade_of(*cell.heat).rgb()) < middle_grey;
+    return is_dark == is_dark_theme() ? text_colour() : base_colour();
+  }
+
   QRectF square_of(const Figure::Cell& cell) const {
     const auto corner = [&](double half) {
       return QPoint(qRound(mParentPlot->xAxis->coordToPixel(cell.at.x() + half)),
@@ -209,8 +273,13 @@ class HeatMap final : public QCPAbstractItem {
     for (const Figure::Cell& cell : cells_) {
       if (cell.heat) shades[qRound(*cell.heat * levels)].addRect(square_of(cell));
     }
-    for (const auto& [level, path] : shades)
-      painter->fillPath(path, blend(base_colour(), tone(Tone::accent), 1 - 0.9 * level / levels));
+    for (const auto& [level, path] : shades) painter->fillPath(path, shade_of(level / levels));
+    for (const Figure::Cell& cell : cells_) {
+      if (!cell.is_best) continue;
+      painter->setPen(QPen(ink_for(cell), 1.5));
+      painter->setBrush(Qt::NoBrush);
+      painter->drawRect(square_of(cell).adjusted(3, 3, -3, -3));
+    }
 
     const QFontMetrics metrics(QApplication::font());
     const bool has_room = std::ranges::all_of(cells_, [&](const Figure::Cell& cell) {
@@ -221,8 +290,7 @@ class HeatMap final : public QCPAbstractItem {
     if (!has_room) return;
     painter->setFont(QApplication::font());
     for (const Figure::Cell& cell : cells_) {
-      const QColor ink = cell.heat < 0.3 ? base_colour() : text_colour();
-      painter->setPen(cell.heat ? ink : tone(Tone::bad));
+      painter->setPen(ink_for(cell));
       painter->drawText(square_of(cell), Qt::AlignCenter | Qt::TextDontClip, cell.text);
     }
   }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <QDateTime>
 #include <QString>
 #include <memory>
 
@@ -9,21 +8,23 @@
 
 namespace wattlab::ui {
 
-/// What is kept of a run for as long as the window is open.
+/// What is kept of a run for as long as the window is open. A copy is cheap.
 struct RunRecord {
-  int id = 0;
   QString name;
-  QTime finished;
-  /// Without its text.
-  lab::Job job;
+  /// Without its text, and with the name that it first had.
+  std::shared_ptr<const session::StoredRun> stored;
   /// Null for a packaged model. Runs of the same text share it.
   std::shared_ptr<const std::string> text;
-  lab::Run run;
 
-  lab::Job job_with_text() const {
-    lab::Job whole = job;
-    if (text) whole.text = *text;
-    return whole;
+  int id() const { return stored->number; }
+  const lab::Job& job() const { return stored->job; }
+  const lab::Run& run() const { return stored->run; }
+
+  session::StoredRun whole() const {
+    session::StoredRun all = *stored;
+    all.name = name.toStdString();
+    if (text) all.job.text = *text;
+    return all;
   }
 };
 

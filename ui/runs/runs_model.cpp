@@ -6,16 +6,17 @@
 #include "core/lab/run_text.h"
 #include "core/lab/study/study.h"
 #include "ui/common/widgets.h"
+#include "ui/monitor/time_text.h"
 
 namespace wattlab::ui {
 namespace {
 
 std::string result_text(const RunRecord& record) {
-  const lab::Run& run = record.run;
+  const lab::Run& run = record.run();
   const bool fine = run.status == lab::RunStatus::ok;
   std::string text = fine && run.tests.empty() && !run.was_checked() ? "ran" : verdict(run);
-  if (record.job.options.sanitize) text += ", sanitized";
-  if (record.job.options.profile) text += ", profiled";
+  if (record.job().options.sanitize) text += ", sanitized";
+  if (record.job().options.profile) text += ", profiled";
   if (run.measurement && run.measurement->conditions.cold_cache) text += ", cold";
   if (run.measurement && run.measurement->conditions.restore_inputs) text += ", restored";
   return (fine ? "✓ " : "✗ ") + text;
@@ -37,17 +38,15 @@ std::string tip_for(const lab::Run& run, int column) {
 }  // namespace
 
 void RunsModel::add(session::StoredRun run) {
-  const auto finished = static_cast<qint64>(to_milliseconds(run.time.end.time_since_epoch()));
-  RunRecord record{
-      run.number,         to_qt(run.name), QDateTime::fromMSecsSinceEpoch(finished).time(),
-      std::move(run.job), nullptr,         std::move(run.run)};
-  if (std::optional<std::string> text = std::exchange(record.job.text, std::nullopt)) {
+  RunRecord record{to_qt(run.name)};
+  if (std::optional<std::string> text = std::exchange(run.job.text, std::nullopt)) {
     const auto twin = std::find_if(records_.rbegin(), records_.rend(), [&](const RunRecord& old) {
       return old.text && *old.text == *text;
     });
     record.text =
         twin != records_.rend() ? twin->text : std::make_shared<std::string>(std::move(*text));
   }
+  record.stored = std::make_shared<session::StoredRun>(std::move(run));
   beginInsertRows({}, rowCount(), rowCount());
   records_.push_back(std::move(record));
   endInsertRows();
@@ -61,7 +60,7 @@ void RunsModel::pin(std::optional<int> row) {
 std::optional<int> RunsModel::reference_for(int row) const {
   if (baseline_) return baseline_ == row ? std::nullopt : baseline_;
   for (int earlier = row - 1; earlier >= 0; --earlier) {
-    if (records_[earlier].run.source == records_[row].run.source) return earlier;
+    if (records_[earlier].run().source == records_[row].run().source) return earlier;
   }
   return std::nullopt;
 }
@@ -83,18 +82,19 @@ QVariant RunsModel::headerData(int section, Qt::Orientation orientation, int rol
 
 std::optional<Change> RunsModel::change_at(const QModelIndex& index) const {
   if (!baseline_ || baseline_ == index.row()) return std::nullopt;
-  const lab::Run& baseline = records_[*baseline_].run;
-  if (index.column() == time_change) return change_in_time(baseline, records_[index.row()].run);
-  if (index.column() == energy_change) return change_in_energy(baseline, records_[index.row()].run);
+  const lab::Run& baseline = records_[*baseline_].run();
+  if (index.column() == time_change) return change_in_time(baseline, records_[index.row()].run());
+  if (index.column() == energy_change)
+    return change_in_energy(baseline, records_[index.row()].run());
   return std::nullopt;
 }
 
 QString RunsModel::text_at(const QModelIndex& index) const {
   const RunRecord& record = records_[index.row()];
-  const std::optional<lab::Measurement>& measured = record.run.measurement;
+  const std::optional<lab::Measurement>& measured = record.run().measurement;
   switch (index.column()) {
     case number:
-      return QString::number(record.id);
+      return QString::number(record.id());
     case name:
       return record.name;
     case result:
@@ -106,13 +106,13 @@ QString RunsModel::text_at(const QModelIndex& index) const {
                        ? lab::with_error(measured->energy->per_launch, measured->energy->error)
                        : "–");
     case device:
-      return to_qt(record.run.device);
+      return to_qt(record.run().device);
     case source:
-      return to_qt(fs::path(record.run.source).filename().string());
+      return file_name(record.run().source);
     case clock:
-      return record.finished.toString("HH:mm:ss");
+      return clock_text(record.stored->time.end, "HH:mm:ss");
     case params:
-      return to_qt(describe_params(record.run.params));
+      return to_qt(describe_params(record.run().params));
     default:
       break;
   }
@@ -123,10 +123,10 @@ QString RunsModel::text_at(const QModelIndex& index) const {
 
 QVariant RunsModel::sort_key_at(const QModelIndex& index) const {
   const RunRecord& record = records_[index.row()];
-  const std::optional<lab::Measurement>& measured = record.run.measurement;
+  const std::optional<lab::Measurement>& measured = record.run().measurement;
   switch (index.column()) {
     case number:
-      return record.id;
+      return record.id();
     case clock:
       return index.row();
     case time:
@@ -142,7 +142,7 @@ QVariant RunsModel::sort_key_at(const QModelIndex& index) const {
 
 QVariant RunsModel::colour_at(const QModelIndex& index) const {
   if (index.column() == result) {
-    return tone(records_[index.row()].run.status == lab::RunStatus::ok ? Tone::good : Tone::bad);
+    return tone(records_[index.row()].run().status == lab::RunStatus::ok ? Tone::good : Tone::bad);
   }
   const std::optional<Change> change = change_at(index);
   if (!change) return {};
@@ -159,7 +159,7 @@ QVariant RunsModel::data(const QModelIndex& index, int role) const {
     case Qt::ForegroundRole:
       return colour_at(index);
     case Qt::ToolTipRole:
-      return plain_tooltip(to_qt(tip_for(records_[index.row()].run, index.column())));
+      return plain_tooltip(to_qt(tip_for(records_[index.row()].run(), index.column())));
     case Qt::FontRole: {
       QFont font;
       font.setBold(baseline_ == index.row());

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <QAbstractTableModel>
-#include <deque>
+#include <vector>
 
 #include "ui/runs/run_record.h"
 
@@ -30,6 +30,7 @@ class RunsModel : public QAbstractTableModel {
   void add(session::StoredRun run);
   void forbid_renaming() { can_rename_ = false; }
   const RunRecord& record(int row) const { return records_[row]; }
+  const std::vector<RunRecord>& records() const { return records_; }
   std::optional<int> baseline() const { return baseline_; }
   void pin(std::optional<int> row);
   /// The row to compare a run with: the baseline, or else the run of the same file before it.
@@ -48,7 +49,7 @@ class RunsModel : public QAbstractTableModel {
   QVariant sort_key_at(const QModelIndex& index) const;
   QVariant colour_at(const QModelIndex& index) const;
 
-  std::deque<RunRecord> records_;
+  std::vector<RunRecord> records_;
   std::optional<int> baseline_;
   bool can_rename_ = true;
 };

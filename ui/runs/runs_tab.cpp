@@ -27,20 +27,13 @@ RunsTab::RunsTab(Workspace& workspace) : RunsTab() {
   addWidget(
       make_hint("Each run is listed here, to compare with others or to go back to.\n"
                 "Press Run in the PTX, MIL or MLIR panel."));
-  connect(&workspace, &Workspace::run_finished, this,
-          [this](int id, const lab::Job& job, const lab::Run& run) {
-            const session::Timestamp now = std::chrono::system_clock::now();
-            std::vector<session::StoredRun> one{session::stored_run(job, run, {now, now})};
-            one.front().number = id;
-            add(std::move(one));
-          });
   connect(this, &RunsTab::restore_requested, &workspace, &Workspace::restore_requested);
   connect(this, &RunsTab::band_requested, &workspace, &Workspace::band_requested);
   connect(model_, &RunsModel::dataChanged, &workspace,
           [this, &workspace](const QModelIndex& changed) {
             if (changed.column() != RunsModel::name) return;
             const RunRecord& record = model_->record(changed.row());
-            emit workspace.run_renamed(record.id, record.name);
+            emit workspace.run_renamed(record.id(), record.name);
           });
 }
 
@@ -57,11 +50,13 @@ void RunsTab::add(std::vector<session::StoredRun> runs) {
   refresh();
 }
 
+const std::vector<RunRecord>& RunsTab::records() const { return model_->records(); }
+
 std::vector<int> RunsTab::selected_runs() const {
   std::vector<int> numbers;
   if (table_ == nullptr) return numbers;
   for (const QModelIndex& index : table_->selectionModel()->selectedRows()) {
-    numbers.push_back(model_->record(sorted_->mapToSource(index).row()).id);
+    numbers.push_back(model_->record(sorted_->mapToSource(index).row()).id());
   }
   std::ranges::sort(numbers);
   return numbers;
@@ -126,9 +121,9 @@ QLayout* RunsTab::make_buttons() {
     });
   }
   offer("restore", "Restore", "Put this run's source and experiment back in its panel",
-        [this](int chosen) { emit restore_requested(model_->record(chosen).job_with_text()); });
+        [this](int chosen) { emit restore_requested(model_->record(chosen).whole().job); });
   offer("band", "Show on timeline", "Bring this run's band into view",
-        [this](int chosen) { emit band_requested(model_->record(chosen).id); });
+        [this](int chosen) { emit band_requested(model_->record(chosen).id()); });
   row->addStretch();
   return row;
 }

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/session/session.h"
+#include "ui/runs/run_record.h"
 
 class QPushButton;
 class QSortFilterProxyModel;
@@ -23,10 +23,12 @@ class RunsTab : public QStackedWidget {
  public:
   /// For stored runs, which cannot be renamed.
   RunsTab();
-  /// Follows every run of every panel.
+  /// For the window's own runs, which its LiveSession adds.
   explicit RunsTab(Workspace& workspace);
 
   void add(std::vector<session::StoredRun> runs);
+  /// Oldest first.
+  const std::vector<RunRecord>& records() const;
   /// Their numbers, ascending.
   std::vector<int> selected_runs() const;
 

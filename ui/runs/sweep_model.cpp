@@ -1,12 +1,13 @@
 #include "ui/runs/sweep_model.h"
 
 #include "ui/common/widgets.h"
+#include "ui/runs/figures.h"
 
 namespace wattlab::ui {
 namespace {
 
 /// They follow the parameters.
-enum Column { time_column, energy_column, remark_column, fixed_columns };
+enum Column { time_column, joules_column, remark_column, fixed_columns };
 
 QVariant sort_key(const lab::ParamValue& value) {
   if (const auto* integer = std::get_if<std::int64_t>(&value)) return static_cast<double>(*integer);
@@ -22,7 +23,6 @@ QVariant sort_key(const lab::SweepPoint& point, int column) {
 }
 
 std::string text_of(const lab::SweepPoint& point, int column) {
-  if (column == remark_column) return point.remark;
   if (!point.figures) return "–";
   return column == time_column ? time_text(*point.figures) : energy_text(*point.figures);
 }
@@ -32,6 +32,7 @@ std::string text_of(const lab::SweepPoint& point, int column) {
 void SweepModel::reset(lab::Sweep sweep) {
   beginResetModel();
   sweep_ = std::move(sweep);
+  ranking_ = {};
   endResetModel();
 }
 
@@ -39,6 +40,18 @@ void SweepModel::append(lab::SweepPoint point) {
   beginInsertRows({}, rowCount(), rowCount());
   sweep_.points.push_back(std::move(point));
   endInsertRows();
+}
+
+const lab::Ranking& SweepModel::rank() { return ranking_ = lab::rank(sweep_.points); }
+
+int SweepModel::energy_column() const {
+  return static_cast<int>(sweep_.axes.size()) + joules_column;
+}
+
+QString SweepModel::remark_at(std::size_t row) const {
+  QStringList parts{title_of(row, ranking_), to_qt(sweep_.points[row].remark).simplified()};
+  parts.removeAll("");
+  return parts.join("; ");
 }
 
 int SweepModel::rowCount(const QModelIndex& parent) const {
@@ -63,13 +76,15 @@ QVariant SweepModel::data(const QModelIndex& index, int role) const {
       column < 0 ? &point.params.at(sweep_.axes[index.column()].param) : nullptr;
   switch (role) {
     case Qt::DisplayRole:
+      if (column == remark_column) return remark_at(index.row());
       return to_qt(value != nullptr ? lab::to_string(*value) : text_of(point, column));
     case Qt::UserRole:
       return value != nullptr ? sort_key(*value) : sort_key(point, column);
     case Qt::ToolTipRole:
       return plain_tooltip(to_qt(point.remark));
     case Qt::ForegroundRole:
-      return point.figures ? QVariant() : QVariant(tone(Tone::bad));
+      if (!point.figures) return tone(Tone::bad);
+      return title_of(index.row(), ranking_).isEmpty() ? QVariant() : QVariant(tone(Tone::good));
     default:
       return {};
   }

@@ -14,6 +14,9 @@ class SweepModel : public QAbstractTableModel {
   const lab::Sweep& sweep() const { return sweep_; }
   void reset(lab::Sweep sweep);
   void append(lab::SweepPoint point);
+  /// Finds the best points anew, which adding one does not.
+  const lab::Ranking& rank();
+  int energy_column() const;
 
   int rowCount(const QModelIndex& parent = {}) const override;
   int columnCount(const QModelIndex& parent = {}) const override;
@@ -21,7 +24,10 @@ class SweepModel : public QAbstractTableModel {
   QVariant data(const QModelIndex& index, int role) const override;
 
  private:
+  QString remark_at(std::size_t row) const;
+
   lab::Sweep sweep_;
+  lab::Ranking ranking_;
 };
 
 }  // namespace wattlab::ui

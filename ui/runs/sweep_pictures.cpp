@@ -8,6 +8,7 @@
 #include <QTableView>
 
 #include "core/base/text.h"
+#include "core/lab/study/ties.h"
 #include "ui/common/widgets.h"
 #include "ui/runs/columns.h"
 #include "ui/runs/figures.h"
@@ -26,10 +27,22 @@ QString describe_point(const lab::Sweep& sweep, std::size_t index) {
   return to_qt(text);
 }
 
+/// The best point by one measure, and how many others the noise does not tell from it.
+template <typename Ties>
+QString describe_best(const lab::Sweep& sweep, std::size_t best, Ties ties) {
+  const lab::SweepPoint& winner = sweep.points[best];
+  const auto tied = std::ranges::count_if(sweep.points, [&](const lab::SweepPoint& point) {
+    return &point != &winner && point.figures && ties(*point.figures, *winner.figures);
+  });
+  return describe_point(sweep, best) + (tied > 0 ? to_qt("; " + counted(tied, "tie")) : "");
+}
+
 QString summarize(const lab::Sweep& sweep, const lab::Ranking& ranking) {
   QStringList lines;
-  if (ranking.fastest) lines << "Fastest: " + describe_point(sweep, *ranking.fastest);
-  if (ranking.thriftiest) lines << "Thriftiest: " + describe_point(sweep, *ranking.thriftiest);
+  if (ranking.fastest)
+    lines << "Fastest: " + describe_best(sweep, *ranking.fastest, lab::ties_in_time);
+  if (ranking.thriftiest)
+    lines << "Thriftiest: " + describe_best(sweep, *ranking.thriftiest, lab::ties_in_energy);
   if (!sweep.no_energy.empty()) lines << to_qt("No energy: " + sweep.no_energy);
   const auto failures =
       std::ranges::count_if(sweep.points, [](auto& point) { return !point.figures; });
@@ -52,6 +65,7 @@ SweepPictures::SweepPictures(const QString& advice)
       pages_(new QStackedWidget),
       plot_(new Plot),
       table_(new QTableView),
+      remark_(new ToneLabel({}, Tone::warning)),
       summary_(new ToneLabel) {
   lay_out();
   auto* sorted = new QSortFilterProxyModel(this);
@@ -72,11 +86,16 @@ SweepPictures::SweepPictures(const QString& advice)
   };
   connect(table_, &QTableView::clicked, this, pick_row);
   connect(table_, &QTableView::activated, this, pick_row);
+  connect(table_->selectionModel(), &QItemSelectionModel::currentRowChanged, this,
+          &SweepPictures::show_remark);
 }
 
 void SweepPictures::lay_out() {
   summary_->setObjectName("summary");
   summary_->setWordWrap(true);
+  summary_->setToolTip("A tie is another point whose interval overlaps that of the best");
+  remark_->setObjectName("remark");
+  remark_->setWordWrap(true);
   picture_->setAccessibleName("Picture");
   picture_->setSizeAdjustPolicy(QComboBox::AdjustToContents);
   plot_->setAccessibleName("The sweep's points");
@@ -85,7 +104,10 @@ void SweepPictures::lay_out() {
   table_->setSelectionBehavior(QAbstractItemView::SelectRows);
   table_->setSelectionMode(QAbstractItemView::SingleSelection);
   table_->setHorizontalScrollMode(QAbstractItemView::ScrollPerPixel);
+  table_->setWordWrap(false);
   table_->verticalHeader()->hide();
+  table_->verticalHeader()->setDefaultSectionSize(fontMetrics().height() + 8);
+  table_->horizontalHeader()->setHighlightSections(false);
   table_->horizontalHeader()->setStretchLastSection(true);
   table_->horizontalHeader()->setDefaultAlignment(Qt::AlignLeft | Qt::AlignVCenter);
   table_->horizontalHeader()->setResizeContentsPrecision(50);
@@ -99,6 +121,7 @@ void SweepPictures::lay_out() {
   column->setContentsMargins({});
   column->addLayout(row);
   column->addWidget(pages_, 1);
+  column->addWidget(remark_);
   column->addWidget(summary_);
 }
 
@@ -113,25 +136,30 @@ void SweepPictures::offer_pictures(bool has_energy) {
   if (wants_table) picture_->setCurrentIndex(picture_->findData(table));
 }
 
+/// A cell has room only for its start.
+void SweepPictures::show_remark() {
+  constexpr qsizetype longest = 300;
+  const QModelIndex row = table_->currentIndex();
+  const QString text =
+      row.siblingAtColumn(model_->columnCount() - 1).data(Qt::UserRole).toString().simplified();
+  remark_->setText(text.size() > longest ? text.left(longest) + "…" : text);
+  remark_->setVisible(picture_->currentData() == table && !text.isEmpty());
+}
+
 void SweepPictures::refresh(const QString& if_empty) {
   const lab::Sweep& sweep = model_->sweep();
-  const lab::Ranking ranking = lab::rank(sweep.points);
+  const lab::Ranking& ranking = model_->rank();
   picture_->setEnabled(!sweep.points.empty());
   offer_pictures(ranking.thriftiest.has_value());
   summary_->set_tone({});
   summary_->setText(summarize(sweep, ranking));
 
   const int picture = picture_->currentData().toInt();
+  show_remark();
   if (picture == table && !sweep.points.empty()) {
+    table_->setColumnHidden(model_->energy_column(), !ranking.thriftiest);
     fit_columns(*table_);
-    // Wrapping measures every row, so a long table scrolls sideways instead.
-    constexpr std::size_t most_wrapped = 200;
-    table_->setWordWrap(sweep.points.size() <= most_wrapped);
-    table_->verticalHeader()->setSectionResizeMode(
-        table_->wordWrap() ? QHeaderView::ResizeToContents : QHeaderView::Fixed);
-    const int remarks = model_->columnCount() - 1;
-    table_->wordWrap() ? table_->setColumnWidth(remarks, 160)
-                       : table_->resizeColumnToContents(remarks);
+    table_->viewport()->update();
     return pages_->setCurrentWidget(table_);
   }
   pages_->setCurrentWidget(plot_);

@@ -35,6 +35,7 @@ class SweepPictures : public QWidget {
  private:
   void lay_out();
   void offer_pictures(bool has_energy);
+  void show_remark();
 
   SweepModel* model_;
   QHBoxLayout* head_;
@@ -42,6 +43,7 @@ class SweepPictures : public QWidget {
   QStackedWidget* pages_;
   Plot* plot_;
   QTableView* table_;
+  ToneLabel* remark_;
   ToneLabel* summary_;
 };
 

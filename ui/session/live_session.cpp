@@ -9,19 +9,19 @@
 #include <QTimer>
 #include <algorithm>
 
+#include "core/base/text.h"
 #include "core/session/recorder.h"
 #include "core/session/store.h"
 #include "core/session/timeline.h"
 #include "core/telemetry/sampler.h"
 #include "ui/common/widgets.h"
+#include "ui/runs/runs_tab.h"
 #include "ui/workbench/workspace.h"
 
 namespace wattlab::ui {
 namespace {
 
-QString name_of(const fs::path& path) { return to_qt(path.filename().string()); }
-
-QString clock_text(Seconds elapsed) {
+QString stopwatch_text(Seconds elapsed) {
   const auto seconds = static_cast<long>(elapsed.count());
   return to_qt(seconds < 3600 ? fmt::format("{}:{:02}", seconds / 60, seconds % 60)
                               : fmt::format("{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60,
@@ -30,30 +30,8 @@ QString clock_text(Seconds elapsed) {
 
 }  // namespace
 
-/// All but the readings, which are in the sampler's history. A copy is cheap.
+/// All but the runs, which their tab holds, and the sampler's readings. A copy is cheap.
 struct LiveSession::Events {
-  struct Run {
-    std::string name;
-    /// Without its text, which runs share.
-    std::shared_ptr<const session::StoredRun> stored;
-    std::shared_ptr<const std::string> text;
-  };
-
-  void add(session::StoredRun run) {
-    std::shared_ptr<const std::string> shared;
-    if (std::optional<std::string> text = std::exchange(run.job.text, std::nullopt)) {
-      const auto twin = std::find_if(runs.rbegin(), runs.rend(), [&](const auto& old) {
-        return old.second.text && *old.second.text == *text;
-      });
-      shared =
-          twin != runs.rend() ? twin->second.text : std::make_shared<std::string>(std::move(*text));
-    }
-    Run& kept = runs[run.number];
-    kept.name = run.name;
-    kept.text = std::move(shared);
-    kept.stored = std::make_shared<session::StoredRun>(std::move(run));
-  }
-
   /// False if they are known already.
   bool add(const lab::Roofs& fresh) {
     const bool is_known = std::ranges::any_of(roofs, [&](const lab::Roofs& old) {
@@ -63,28 +41,25 @@ struct LiveSession::Events {
     return !is_known;
   }
 
-  session::Session to_session() const {
+  session::Session to_session(const std::vector<RunRecord>& runs) const {
     session::Session all{
         .origin = session::local_origin("the window"), .roofs = roofs, .notes = notes};
-    for (const auto& [number, run] : runs) {
-      session::StoredRun& whole = all.runs.emplace_back(*run.stored);
-      whole.name = run.name;
-      if (run.text) whole.job.text = *run.text;
-    }
+    for (const RunRecord& run : runs) all.runs.push_back(run.whole());
+    std::ranges::sort(all.runs, {}, &session::StoredRun::number);
     for (const auto& [started, sweep] : sweeps) all.sweeps.push_back(*sweep);
     return all;
   }
 
-  std::map<int, Run> runs;
   std::map<Instant, std::shared_ptr<const session::StoredSweep>> sweeps;
   std::map<Instant, telemetry::BandId> sweep_bands;
   std::vector<lab::Roofs> roofs;
   std::vector<session::Note> notes;
 };
 
-LiveSession::LiveSession(Workspace& workspace, std::shared_ptr<telemetry::Sampler> sampler,
-                         QWidget* window)
+LiveSession::LiveSession(Workspace& workspace, RunsTab& runs,
+                         std::shared_ptr<telemetry::Sampler> sampler, QWidget* window)
     : QObject(window),
+      runs_(runs),
       sampler_(std::move(sampler)),
       window_(window),
       events_(std::make_unique<Events>()) {
@@ -107,8 +82,9 @@ void LiveSession::make_actions() {
   save_ = new QAction("&Save session as…", this);
   save_->setObjectName("save_session");
   save_->setToolTip("Keep the readings, runs and notes so far in a file");
-  connect(save_, &QAction::triggered, this,
-          [this] { ask_for_file("Save session as", &LiveSession::save); });
+  connect(save_, &QAction::triggered, this, [this] {
+    ask_for_file("Save session as", [this](const fs::path& path) { save(path); });
+  });
   clock_ = new QTimer(this);
   clock_->setInterval(std::chrono::milliseconds(250));
   connect(clock_, &QTimer::timeout, this,
@@ -124,10 +100,9 @@ void LiveSession::follow(Workspace& workspace) {
                 job, run, {sampler_->timestamp(started), sampler_->timestamp(finished)});
             stored.number = id;
             if (recorder_) recorder_->add(stored);
-            events_->add(std::move(stored));
+            runs_.add({std::move(stored)});
           });
   connect(&workspace, &Workspace::run_renamed, this, [this](int id, const QString& name) {
-    if (events_->runs.contains(id)) events_->runs[id].name = name.toStdString();
     if (recorder_) recorder_->rename_run(id, name.toStdString());
   });
   connect(&workspace, &Workspace::sweep_ended, this,
@@ -148,8 +123,8 @@ void LiveSession::follow(Workspace& workspace) {
 }
 
 std::function<session::Session()> LiveSession::snapshot() const {
-  return [events = *events_, history = sampler_->history()] {
-    session::Session all = events.to_session();
+  return [events = *events_, runs = runs_.records(), history = sampler_->history()] {
+    session::Session all = events.to_session(runs);
     all.devices = session::device_logs(*history);
     return all;
   };
@@ -167,7 +142,7 @@ void LiveSession::start_recording(const fs::path& path) {
       [recorder = recorder_.get()](const telemetry::Tick& tick) { recorder->add(tick); });
   clock_->start();
   show_state();
-  emit message("Recording to " + name_of(path) + ", with all that the window already holds.");
+  emit message("Recording to " + file_name(path) + ", with all that the window already holds.");
 }
 
 void LiveSession::stop_recording() {
@@ -190,7 +165,7 @@ void LiveSession::add_note(const QString& text) {
   has_loose_notes_ = !recorder_;
 }
 
-void LiveSession::save(const fs::path& path) {
+void LiveSession::save(const fs::path& path, const std::function<void()>& on_success) {
   delete progress_;
   progress_ = new QProgressDialog("Saving the session…", "Cancel", 0, 0, window_);
   progress_->setMinimumDuration(500);
@@ -203,23 +178,31 @@ void LiveSession::save(const fs::path& path) {
   save_->setEnabled(false);
   saving_.start([path, take = snapshot(), cancelled = cancel.get_token()](
                     const std::stop_token&) { return session::save(path, take(), cancelled); },
-                [this, path](const Status& status) {
+                [this, path, on_success](const Status& status) {
                   delete progress_;
                   save_->setEnabled(true);
                   report(path, status);
+                  if (status && on_success) on_success();
                 });
 }
 
 bool LiveSession::may_close() {
   if (!has_loose_notes_) return true;
   const auto answer = QMessageBox::warning(
-      window_, "Session", "Your notes are in no session yet.",
+      window_, "Unsaved notes",
+      to_qt(fmt::format(
+          "Save the session before closing?\n\nIt holds {}, with the readings and runs so far.",
+          counted(events_->notes.size(), "note"))),
       QMessageBox::Save | QMessageBox::Discard | QMessageBox::Cancel, QMessageBox::Save);
-  if (answer == QMessageBox::Save) save_->trigger();
+  if (answer == QMessageBox::Save) {
+    ask_for_file("Save session as",
+                 [this](const fs::path& path) { save(path, [this] { window_->close(); }); });
+  }
   return answer == QMessageBox::Discard;
 }
 
-void LiveSession::ask_for_file(const QString& title, void (LiveSession::*use)(const fs::path&)) {
+void LiveSession::ask_for_file(const QString& title,
+                               const std::function<void(const fs::path&)>& use) {
   const QString name = QDateTime::currentDateTime().toString("yyyy-MM-dd-HHmmss") + ".wattlab";
   auto* dialog = new QFileDialog(window_, title, to_qt((path_.parent_path() / "").string()) + name,
                                  "Sessions (*.wattlab)");
@@ -227,14 +210,14 @@ void LiveSession::ask_for_file(const QString& title, void (LiveSession::*use)(co
   dialog->setAcceptMode(QFileDialog::AcceptSave);
   dialog->setDefaultSuffix("wattlab");
   connect(dialog, &QFileDialog::fileSelected, this,
-          [this, use](const QString& file) { (this->*use)(file.toStdString()); });
+          [use](const QString& file) { use(file.toStdString()); });
   dialog->open();
 }
 
 void LiveSession::toggle_recording() {
   show_state();
   if (recorder_) return stop_recording();
-  ask_for_file("Record to", &LiveSession::start_recording);
+  ask_for_file("Record to", [this](const fs::path& path) { start_recording(path); });
 }
 
 void LiveSession::ask_for_note() {
@@ -248,7 +231,7 @@ void LiveSession::ask_for_note() {
 
 void LiveSession::show_state() {
   record_->setChecked(is_recording());
-  record_->setText(recorder_ ? "Stop &recording ● " + clock_text(elapsed_since(started_))
+  record_->setText(recorder_ ? "Stop &recording ● " + stopwatch_text(elapsed_since(started_))
                              : "&Record ●");
   record_->setToolTip(recorder_ ? plain_tooltip("Recording to " + to_qt(path_.string()))
                                 : "Keep the readings and runs so far, and all that follow");
@@ -256,7 +239,7 @@ void LiveSession::show_state() {
 
 void LiveSession::report(const fs::path& path, const Status& status) {
   if (status) {
-    emit message("The session is in " + name_of(path) + '.');
+    emit message("The session is in " + file_name(path) + '.');
     emit written(to_qt(path.string()));
     return;
   }

@@ -23,6 +23,7 @@ class Recorder;
 
 namespace wattlab::ui {
 
+class RunsTab;
 class Workspace;
 
 /// What has happened in the window, as a session that can be recorded, saved or exported. Make it
@@ -31,8 +32,9 @@ class LiveSession : public QObject {
   Q_OBJECT
 
  public:
-  /// `window` owns this and its dialogs.
-  LiveSession(Workspace& workspace, std::shared_ptr<telemetry::Sampler> sampler, QWidget* window);
+  /// Each finished run is added to `runs`. `window` owns this and its dialogs.
+  LiveSession(Workspace& workspace, RunsTab& runs, std::shared_ptr<telemetry::Sampler> sampler,
+              QWidget* window);
   ~LiveSession() override;
 
   /// Checkable. Its text shows the time recorded.
@@ -48,9 +50,10 @@ class LiveSession : public QObject {
   void start_recording(const fs::path& path);
   void stop_recording();
   void add_note(const QString& text);
-  void save(const fs::path& path);
+  void save(const fs::path& path, const std::function<void()>& on_success = {});
 
-  /// Asks first if there are notes that no file holds.
+  /// Asks first if there are notes that no file holds. After Save it is false, and the window is
+  /// closed once the file is written.
   bool may_close();
 
   bool is_recording() const { return recorder_ != nullptr; }
@@ -64,12 +67,13 @@ class LiveSession : public QObject {
  private:
   void make_actions();
   void follow(Workspace& workspace);
-  void ask_for_file(const QString& title, void (LiveSession::*use)(const fs::path&));
+  void ask_for_file(const QString& title, const std::function<void(const fs::path&)>& use);
   void toggle_recording();
   void ask_for_note();
   void show_state();
   void report(const fs::path& path, const Status& status);
 
+  RunsTab& runs_;
   std::shared_ptr<telemetry::Sampler> sampler_;
   QWidget* window_;
   QAction* record_ = nullptr;

@@ -2,7 +2,6 @@
 
 #include <fmt/ranges.h>
 
-#include <QDateTime>
 #include <QEvent>
 #include <QScrollBar>
 
@@ -11,20 +10,10 @@
 #include "core/session/comparison.h"
 #include "core/session/timeline.h"
 #include "ui/common/theme.h"
+#include "ui/monitor/time_text.h"
 
 namespace wattlab::ui {
 namespace {
-
-QString time_text(session::Timestamp time, const char* format) {
-  return QDateTime::fromMSecsSinceEpoch(std::llround(to_milliseconds(time.time_since_epoch())))
-      .toString(format);
-}
-
-std::string length_text(Seconds length) {
-  const auto seconds = std::llround(length.count());
-  if (seconds >= 3600) return fmt::format("{} h {} min", seconds / 3600, seconds / 60 % 60);
-  return seconds >= 60 ? fmt::format("{} min {} s", seconds / 60, seconds % 60) : to_string(length);
-}
 
 void add(Section& section, std::string label, std::string text) {
   if (!text.empty()) section.lines.push_back({std::move(label), std::move(text)});
@@ -64,7 +53,7 @@ Section section_of(const session::StoredProgram& program) {
   add(section, "Ended",
       fmt::format("with {} {} after {}", program.exit.signal != 0 ? "signal" : "exit code",
                   program.exit.signal != 0 ? program.exit.signal : program.exit.code,
-                  length_text(program.usage.wall_time)));
+                  duration_text(program.usage.wall_time)));
   for (const auto& [device, use, no_energy] : program.usage.devices) {
     add(section, device.id,
         use ? fmt::format("{}, {} mean, {} peak", lab::with_error(use->energy, use->error),
@@ -111,10 +100,11 @@ QString summary_of(const session::Session& session) {
   QStringList parts;
   if (!session.origin.host.empty()) parts << to_qt(session.origin.host);
   if (const std::optional<session::TimeRange> all = extent(session)) {
-    parts << time_text(all->begin, "yyyy-MM-dd HH:mm") << to_qt(length_text(all->length()));
+    parts << clock_text(all->begin, "yyyy-MM-dd HH:mm") << to_qt(duration_text(all->length()));
   }
   parts << to_qt(counted(session.devices.size(), "device"));
   if (!session.runs.empty()) parts << to_qt(counted(session.runs.size(), "run"));
+  if (!session.sweeps.empty()) parts << to_qt(counted(session.sweeps.size(), "sweep"));
   constexpr qsizetype most_parts = 7;
   for (const session::DeviceLog& log : session.devices) {
     if (parts.size() >= most_parts) break;
@@ -166,7 +156,7 @@ void SectionsPage::show_sections(const std::vector<Section>& sections) {
     if (time) {
       html += QString("<a href='#%1'>%2</a>&nbsp;&nbsp;")
                   .arg(times_.size())
-                  .arg(time_text(time->begin, "HH:mm:ss"));
+                  .arg(clock_text(time->begin, "HH:mm:ss"));
       times_.push_back(*time);
     }
     html += lines.empty() ? escaped(title) + "</p>" : "<b>" + escaped(title) + "</b></p><table>";

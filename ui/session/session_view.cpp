@@ -69,7 +69,7 @@ class SessionView::Parts {
     delete std::exchange(pages, nullptr);
     summary_->hide();
     hint_->set_tone(Tone::muted);
-    hint_->setText(to_qt("Opening " + path.filename().string() + "…"));
+    hint_->setText("Opening " + file_name(path) + "…");
     hint_->show();
     progress_->begin("Reading…");
   }
@@ -99,7 +99,7 @@ class SessionView::Parts {
  private:
   void cancel() {
     work_.cancel();
-    hint_->setText(to_qt("Opening " + path.filename().string() + " was cancelled."));
+    hint_->setText("Opening " + file_name(path) + " was cancelled.");
   }
 
   void show(Result<Contents> read) {

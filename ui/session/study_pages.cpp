@@ -39,11 +39,16 @@ SweepsPage::SweepsPage()
 
 void SweepsPage::show_session(std::shared_ptr<const session::Session> session) {
   session_ = std::move(session);
-  for (int i = chooser_->count(); i < std::ssize(session_->sweeps); ++i) {
+  for (int i = 0; i < std::ssize(session_->sweeps); ++i) {
     const session::StoredSweep& stored = session_->sweeps[i];
-    chooser_->addItem(
+    const QString title =
         to_qt(fmt::format("{}. {} on {}, {}", i + 1, stored.name, stored.sweep.device.id,
-                          counted(stored.sweep.points.size(), "point"))));
+                          counted(stored.sweep.points.size(), "point")));
+    if (i == chooser_->count()) chooser_->addItem(title);
+    if (title == chooser_->itemText(i)) continue;
+    // It is being recorded, and has grown.
+    chooser_->setItemText(i, title);
+    if (i == chooser_->currentIndex()) show_chosen();
   }
 }
 

@@ -126,6 +126,26 @@ class ReportTest : public QObject {
                              "Energy was not measured: no sensor here.", "a bad address",
                              "stopped after 4 of 9 points"})
       VERIFY_CONTAINS(findings_text(session), part);
+    VERIFY_CONTAINS(report::named_chart(session, "sweep-energy").error().message(),
+                    "energy was not measured (no sensor here)");
+  }
+
+  void a_sweep_comes_first_and_says_what_was_fixed() {
+    MadeUpSession session;
+    session.add_sweep("sgemm", 4, 2);
+    session.sweeps[0].job.experiment.params = {{"n", 4096}, {"block", 32}};
+    session.sweeps[0].job.measure.emplace().conditions.cold_cache = true;
+    QCOMPARE(sections_of(session).mid(0, 2), (QStringList{"Findings", "Sweeps"}));
+    const std::string html = report::to_html(report::compose(session, "t")).value().toStdString();
+    for (const char* part :
+         {"At every point: n=4096, cold cache.", "thriftiest: block=32 tile=1", "vs thriftiest"})
+      VERIFY_CONTAINS(html, part);
+  }
+
+  void ticks_share_their_prefix_and_decimals() {
+    const Figure figure{{.unit = "s"}, {.unit = "J"}, {{{0.9e-3, 1}}, {{1.1e-3, 2}}}};
+    const QString svg = to_svg(draw_figure(figure, "t", {800, 300}));
+    QVERIFY2(svg.contains(">0.90 ms<") && svg.contains(">1.00 ms<"), qPrintable(svg));
   }
 
   void only_right_answers_to_like_problems_are_ranked() {

@@ -96,13 +96,15 @@ lab::Sweep sweep_with_energy() {
   return sweep;
 }
 
-void finish_run(Workspace& workspace, const std::string& text, std::int64_t n, double seconds) {
+void finish_run(RunsTab& tab, const std::string& text, std::int64_t n, double seconds) {
   const lab::Job job{.experiment = {.source = "/somewhere/<b>k.ptx", .params = {{"n", n}}},
                      .text = text};
   const lab::Timing time = lab::summarize(std::vector(9, Seconds(seconds)), 1);
   const lab::Energy energy{Joules(100 * seconds), Joules(seconds)};
-  emit workspace.run_finished(workspace.announce_run("k"), job,
-                              {.device = "cpu", .measurement = lab::Measurement{time, energy}});
+  session::StoredRun run = session::stored_run(
+      job, {.device = "cpu", .measurement = lab::Measurement{time, energy}}, {});
+  run.number = static_cast<int>(tab.records().size()) + 1;
+  tab.add({run});
 }
 
 }  // namespace
@@ -204,6 +206,25 @@ class RunsTest : public QObject {
     QCOMPARE(desk.param("threads"), "256");
   }
 
+  void the_table_names_the_best_and_shows_a_whole_remark() {
+    Desk desk("block_sweep.toml");
+    auto* view = static_cast<SweepView*>(desk.open_tab("Sweep"));
+    lab::Sweep sweep = sweep_with_energy();
+    sweep.points[1].figures->energy = Joules(0.31);
+    sweep.points[1].remark = std::string(200, 'x') + " throttled";
+    view->show_sweep(sweep);
+    VERIFY_CONTAINS(all_labels(*view), "500 mJ ±2.0%\nThriftiest");
+    VERIFY_CONTAINS(all_labels(*view), "300 mJ ±3.3%; 1 tie");
+    QTest::keyClick(view->findChild<QComboBox*>(), Qt::Key_End);
+    auto* table = view->findChild<QTableView*>();
+    QCOMPARE(table->model()->index(2, 3).data(), "thriftiest");
+    QCOMPARE(table->rowHeight(1), table->rowHeight(0));
+    const auto* remark = view->findChild<QLabel*>("remark");
+    QVERIFY(!remark->isVisible());
+    table->selectRow(1);
+    QVERIFY(remark->isVisible() && remark->text().endsWith("throttled"));
+  }
+
   void the_roofline_places_a_counted_run() {
     const auto quick_run = [](const lab::Job&) {
       return lab::Run{.measurement = lab::Measurement{{.min = Seconds(1)}},
@@ -232,9 +253,9 @@ class RunsTest : public QObject {
     Workspace workspace;
     const auto tab = std::make_unique<RunsTab>(workspace);
     VERIFY_CONTAINS(all_labels(*tab), "Press Run");
-    finish_run(workspace, "a\nb\nc\n", 1, 0.010);
-    finish_run(workspace, "a\nB\nc\n", 2, 0.009);
-    finish_run(workspace, "a\nb\nc\n", 1, 0.020);
+    finish_run(*tab, "a\nb\nc\n", 1, 0.010);
+    finish_run(*tab, "a\nB\nc\n", 2, 0.009);
+    finish_run(*tab, "a\nb\nc\n", 1, 0.020);
     tab->resize(1280, 560);
     tab->show();
     auto* table = tab->findChild<QTableView*>("runs");

@@ -13,6 +13,7 @@
 
 #include "core/session/recorder.h"
 #include "core/session/store.h"
+#include "core/session/timeline.h"
 #include "core/telemetry/sampler.h"
 #include "tests/core/session/every_kind.h"
 #include "tests/support/support.h"
@@ -48,7 +49,7 @@ struct Desk {
       std::make_shared<telemetry::Sampler>(telemetry::SamplerOptions{.families = {}});
   QWidget window;
   RunsTab runs{workspace};
-  LiveSession live{workspace, sampler, &window};
+  LiveSession live{workspace, runs, sampler, &window};
 };
 
 /// Null if there is no such tab.
@@ -65,6 +66,19 @@ QWidget* open_tab(const SessionView& view, const QString& title) {
 std::string text_of(const SessionView& view, const QString& title) {
   const auto* page = qobject_cast<QTextBrowser*>(open_tab(view, title));
   return page == nullptr ? "" : page->toPlainText().toStdString();
+}
+
+/// One of its own, and not a part of another, such as a table's header.
+bool is_control(const QWidget& widget) {
+  for (const QWidget* outer = widget.parentWidget(); outer != nullptr;
+       outer = outer->parentWidget()) {
+    for (const char* kind : {"QAbstractItemView", "QComboBox", "QTabBar", "QsciScintillaBase"}) {
+      if (outer->inherits(kind)) return false;
+    }
+  }
+  if (widget.focusProxy() != nullptr || widget.inherits("QScrollArea")) return false;
+  return widget.focusPolicy() != Qt::NoFocus || widget.inherits("QAbstractButton") ||
+         widget.inherits("QAbstractItemView");
 }
 
 void answer(QDialog& dialog, const QString& field, const std::string& text) {
@@ -133,6 +147,27 @@ class SessionUiTest : public QObject {
     QCOMPARE(read_file(old, 100).value(), "precious");
   }
 
+  void closing_asks_about_notes_that_no_file_holds() {
+    Desk desk;
+    desk.window.show();
+    const auto closes_after = [&](QMessageBox::StandardButton choice) {
+      QTimer::singleShot(0, &desk.window,
+                         [&] { desk.window.findChild<QMessageBox*>()->button(choice)->click(); });
+      return desk.live.may_close();
+    };
+    desk.run();
+    QVERIFY(desk.live.may_close());
+    desk.live.add_note("fans at full");
+    QVERIFY(!closes_after(QMessageBox::Cancel));
+    QVERIFY(closes_after(QMessageBox::Discard));
+    QVERIFY(!closes_after(QMessageBox::Save) && desk.window.isVisible());
+    answer(*desk.window.findChild<QFileDialog*>(), "fileNameEdit", scratch_.path("noted"));
+    QTRY_VERIFY_WITH_TIMEOUT(!desk.window.isVisible(), patience_ms);
+    QCOMPARE(session::load(scratch_.path("noted.wattlab")).value().notes.at(0).text,
+             "fans at full");
+    QVERIFY(desk.live.may_close());
+  }
+
   void a_recording_that_fails_stops_and_says_why() {
     Desk desk;
     desk.live.start_recording(scratch_.path("no/such.wattlab"));
@@ -181,6 +216,49 @@ class SessionUiTest : public QObject {
     recorder.add(made_up_stored_run(1));
     QTRY_VERIFY_WITH_TIMEOUT(open_tab(view, "Runs") != nullptr, patience_ms);
     QCOMPARE(view.session()->devices.at(0).times.size(), made_up_devices()[0].times.size());
+  }
+
+  void a_view_follows_a_growing_sweep() {
+    const fs::path path = scratch_.path("sweeping.wattlab");
+    const session::StoredSweep whole = every_kind().sweeps.at(0);
+    session::StoredSweep begun = whole;
+    begun.sweep.points.resize(1);
+    begun.time.end = begun.time.begin + whole.time.length() / 2;
+    session::Timeline timeline(session::Session{.sweeps = {begun}});
+    timeline.extend({.sweeps = {whole}});
+    const std::vector<telemetry::Band> bands = timeline.history()->bands(whole.time);
+    QVERIFY(bands.size() == 1 && bands[0].end == whole.time.end);
+
+    session::Recorder recorder(path, [&] { return session::Session{.sweeps = {begun}}; });
+    VERIFY_OK(recorder.wait_until_open());
+    SessionView view;
+    view.show();
+    view.open(path);
+    QVERIFY(QSignalSpy(&view, &SessionView::loaded).wait(patience_ms));
+    const auto* points = open_tab(view, "Sweeps")->findChild<QTableView*>()->model();
+    QCOMPARE(points->rowCount(), 1);
+    recorder.add(whole);
+    QVERIFY(whole.sweep.points.size() > 1);
+    QTRY_COMPARE_WITH_TIMEOUT(points->rowCount(), std::ssize(whole.sweep.points), patience_ms);
+  }
+
+  void every_control_of_a_view_has_a_name_and_takes_the_focus() {
+    SessionView view;
+    view.resize(1024, 600);
+    view.show();
+    view.open("log.csv", [](const std::stop_token&) { return every_kind(); });
+    QVERIFY(QSignalSpy(&view, &SessionView::loaded).wait(patience_ms));
+    QVERIFY(view.minimumSizeHint().boundedTo({1024, 600}) == view.minimumSizeHint());
+    int controls = 0;
+    for (const QWidget* widget : view.findChildren<QWidget*>()) {
+      if (!is_control(*widget)) continue;
+      ++controls;
+      const auto* button = qobject_cast<const QAbstractButton*>(widget);
+      const QString name = widget->accessibleName() + (button != nullptr ? button->text() : "");
+      const QByteArray which = widget->metaObject()->className() + (' ' + name).toUtf8();
+      QVERIFY2(!name.isEmpty() && (widget->focusPolicy() & Qt::TabFocus) != 0, which);
+    }
+    QVERIFY(controls > 20);
   }
 
   void a_view_says_why_it_cannot_open_a_file() {
