@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <limits>
 
 #include "core/base/files.h"
@@ -33,6 +34,31 @@ Shape squeezed(Shape shape) {
   return shape;
 }
 
+/// Adds the elements from `begin` to before `end`, which `pair_at` gives as a Difference.
+template <typename PairAt>
+void compare_stretch(std::size_t begin, std::size_t end, Tolerance tolerance,
+                     Comparison& comparison, PairAt pair_at) {
+  const std::optional<Difference>& worst = comparison.worst;
+  double worst_error = worst ? distance(worst->got, worst->want) : 0;
+  for (std::size_t i = begin; i < end; ++i) {
+    const Difference pair = pair_at(i);
+    const double error = distance(pair.got, pair.want);
+    comparison.largest_error = std::max(comparison.largest_error, error);
+    if (allows(tolerance, error, pair.want)) continue;
+    ++comparison.mismatches;
+    if (error > worst_error) {
+      worst_error = error;
+      comparison.worst = pair;
+    }
+  }
+}
+
+double f32_at(std::span<const std::byte> bytes, std::size_t index) {
+  float value = 0;
+  std::memcpy(&value, &bytes[index * sizeof value], sizeof value);
+  return value;
+}
+
 }  // namespace
 
 bool within(Number got, Number want, Tolerance tolerance) {
@@ -45,19 +71,22 @@ Result<Comparison> compare(const Tensor& got, const Tensor& want, Tolerance tole
                 format_shape(got.shape()), format_shape(want.shape()));
   }
   Comparison comparison{.elements = got.size()};
-  if (got.type() == want.type() && as_chars(got.bytes()) == as_chars(want.bytes())) {
-    return comparison;
-  }
-  double worst_error = 0;
-  for (std::size_t i = 0; i < comparison.elements; ++i) {
-    const Difference pair{i, got.at(i), want.at(i)};
-    const double error = distance(pair.got, pair.want);
-    comparison.largest_error = std::max(comparison.largest_error, error);
-    if (allows(tolerance, error, pair.want)) continue;
-    ++comparison.mismatches;
-    if (error > worst_error) {
-      worst_error = error;
-      comparison.worst = pair;
+  constexpr std::size_t stretch = 1024;
+  const bool alike = got.type() == want.type();
+  const std::size_t width = size_of(got.type());
+  for (std::size_t begin = 0; begin < comparison.elements; begin += stretch) {
+    const std::size_t end = std::min(begin + stretch, comparison.elements);
+    const auto bytes_of = [&](const Tensor& tensor) {
+      return as_chars(tensor.bytes().subspan(begin * width, (end - begin) * width));
+    };
+    if (alike && bytes_of(got) == bytes_of(want)) continue;
+    if (alike && got.type() == ElementType::f32) {
+      compare_stretch(begin, end, tolerance, comparison, [&](std::size_t i) {
+        return Difference{i, f32_at(got.bytes(), i), f32_at(want.bytes(), i)};
+      });
+    } else {
+      compare_stretch(begin, end, tolerance, comparison,
+                      [&](std::size_t i) { return Difference{i, got.at(i), want.at(i)}; });
     }
   }
   return comparison;

@@ -27,7 +27,13 @@ void fill(Tensor& tensor, Generator element) {
   const std::size_t width = size_of(type);
   std::byte* to = tensor.mutable_bytes().data();
   for (std::size_t i = 0, count = tensor.size(); i < count; ++i) {
-    store_element(type, to + i * width, element(i));
+    // The usual type is spared a call, which costs more than making the value.
+    if (type == ElementType::f32) {
+      const auto value = static_cast<float>(element(i));
+      std::memcpy(to + i * sizeof value, &value, sizeof value);
+    } else {
+      store_element(type, to + i * width, element(i));
+    }
   }
 }
 

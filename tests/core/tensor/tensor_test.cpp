@@ -97,6 +97,19 @@ class TensorTest : public QObject {
     QVERIFY(!within(std::uint64_t{1} << 60, (std::uint64_t{1} << 60) + 1, {}));
     VERIFY_FAILS(compare(got, tensor_of(ElementType::f32, {2, 2}, {0, 0, 0, 0}), {}), "[2, 2]");
   }
+
+  void the_worst_of_a_long_array_is_the_first_of_the_largest() {
+    for (const ElementType type : {ElementType::f32, ElementType::i16}) {
+      const Tensor want = Tensor::zeros(type, {5001}).value();
+      Tensor got = want;
+      for (const auto& [index, value] : {std::pair{0, 2.0}, {2048, 7.0}, {3071, -7.0}, {5000, 3.0}})
+        got.set(index, value);
+      const Comparison found = compare(got, want, {.absolute = 2}).value();
+      QCOMPARE(found.mismatches, 3U);
+      QCOMPARE(found.worst->index, 2048U);
+      QCOMPARE(found.largest_error, 7.0);
+    }
+  }
 };
 
 QTEST_GUILESS_MAIN(TensorTest)
