@@ -1,7 +1,6 @@
 #include "core/lab/devices.h"
 
 #include <algorithm>
-#include <array>
 
 #include "core/backend/ane/ane_backend.h"
 #include "core/backend/cuda/cuda_backend.h"

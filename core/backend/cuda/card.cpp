@@ -1,7 +1,5 @@
 #include "core/backend/cuda/card.h"
 
-#include <algorithm>
-
 namespace wattlab::cuda {
 namespace {
 

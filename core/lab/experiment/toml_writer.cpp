@@ -1,6 +1,7 @@
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
-#include "core/base/text.h"
 #include "core/lab/experiment/experiment.h"
 
 namespace wattlab::lab {

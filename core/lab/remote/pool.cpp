@@ -1,7 +1,6 @@
 #include "core/lab/remote/pool.h"
 
 #include "core/base/text.h"
-#include "core/lab/devices.h"
 #include "core/lab/remote/remote.h"
 #include "core/lab/study/study.h"
 

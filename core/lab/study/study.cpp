@@ -1,6 +1,5 @@
 #include "core/lab/study/study.h"
 
-#include <algorithm>
 #include <cstdlib>
 
 #include "core/base/host.h"

@@ -1,6 +1,5 @@
 #include "core/mil/analysis/check.h"
 
-#include <algorithm>
 #include <set>
 
 #include "core/mil/ops/check.h"

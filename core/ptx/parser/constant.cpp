@@ -1,7 +1,5 @@
 #include "core/ptx/parser/constant.h"
 
-#include <algorithm>
-#include <array>
 #include <bit>
 
 #include "core/base/text.h"

@@ -1,4 +1,3 @@
-#include <algorithm>
 
 #include "core/jit/ptx/runtime/block.h"
 #include "core/jit/ptx/runtime/helpers.h"
