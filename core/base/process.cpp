@@ -9,6 +9,7 @@
 #include <array>
 #include <csignal>
 
+#include "core/base/spawn.h"
 #include "core/base/text.h"
 
 #ifdef __APPLE__
@@ -16,6 +17,28 @@ extern char** environ;
 #endif
 
 namespace wattlab {
+namespace {
+
+sigset_t signal_set(std::initializer_list<int> signals) {
+  sigset_t set;
+  sigemptyset(&set);
+  for (const int signal : signals) sigaddset(&set, signal);
+  return set;
+}
+
+void set_standing(posix_spawnattr_t& attributes, Standing standing) {
+  const sigset_t blocked =
+      standing == Standing::shared_terminal ? signal_set({SIGINT}) : signal_set({});
+  const sigset_t ignored_here = signal_set({SIGPIPE});
+  posix_spawnattr_setsigmask(&attributes, &blocked);
+  posix_spawnattr_setsigdefault(&attributes, &ignored_here);
+  int flags = POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF;
+  if (standing == Standing::own_group) flags |= POSIX_SPAWN_SETPGROUP;
+  if (standing == Standing::own_session) flags |= POSIX_SPAWN_SETSID;
+  posix_spawnattr_setflags(&attributes, static_cast<short>(flags));
+}
+
+}  // namespace
 
 Result<Pipe> Pipe::create() {
   std::array<int, 2> ends{};
@@ -29,7 +52,7 @@ Result<Pipe> Pipe::create() {
   return Pipe{Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
-Result<Child> Child::spawn(const Command& command) {
+Result<Spawned> spawn_piped(const Command& command, Standing standing) {
   Pipe in = TRY(Pipe::create());
   Pipe out = TRY(Pipe::create());
   Pipe err = TRY(Pipe::create());
@@ -40,17 +63,9 @@ Result<Child> Child::spawn(const Command& command) {
   posix_spawn_file_actions_adddup2(&actions, out.writer.number(), STDOUT_FILENO);
   posix_spawn_file_actions_adddup2(&actions, err.writer.number(), STDERR_FILENO);
 
-  sigset_t none;
-  sigset_t ignored_here;
-  sigemptyset(&none);
-  sigemptyset(&ignored_here);
-  sigaddset(&ignored_here, SIGPIPE);
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
-  posix_spawnattr_setsigmask(&attributes, &none);
-  posix_spawnattr_setsigdefault(&attributes, &ignored_here);
-  posix_spawnattr_setflags(&attributes,
-                           POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+  set_standing(attributes, standing);
 
   std::vector<char*> words;
   words.reserve(command.size() + 1);
@@ -65,11 +80,28 @@ Result<Child> Child::spawn(const Command& command) {
     return fail(FailureKind::unavailable, "cannot start {}: {}", command.front(),
                 std::generic_category().message(error));
   }
+  return Spawned{id, std::move(in.writer), std::move(out.reader), std::move(err.reader)};
+}
+
+Exit reap(int id) {
+  int status = 0;
+  while (::waitpid(id, &status, 0) < 0 && errno == EINTR) {
+  }
+  return WIFSIGNALED(status) ? Exit{.signal = WTERMSIG(status)} : Exit{WEXITSTATUS(status)};
+}
+
+void survive_broken_pipes() {
+  const sigset_t broken_pipe = signal_set({SIGPIPE});
+  pthread_sigmask(SIG_BLOCK, &broken_pipe, nullptr);
+}
+
+Result<Child> Child::spawn(const Command& command) {
+  Spawned spawned = TRY(spawn_piped(command, Standing::own_group));
   Child child;
-  child.id_ = id;
-  child.input = std::move(in.writer);
-  child.output = std::move(out.reader);
-  child.errors = std::move(err.reader);
+  child.id_ = spawned.id;
+  child.input = std::move(spawned.input);
+  child.output = std::move(spawned.output);
+  child.errors = std::move(spawned.errors);
   return child;
 }
 
@@ -88,12 +120,7 @@ Exit Child::stop() {
 }
 
 Exit Child::wait() {
-  if (id_ == 0) return exit_;
-  int status = 0;
-  while (::waitpid(id_, &status, 0) < 0 && errno == EINTR) {
-  }
-  id_ = 0;
-  exit_ = WIFSIGNALED(status) ? Exit{.signal = WTERMSIG(status)} : Exit{WEXITSTATUS(status)};
+  if (id_ != 0) exit_ = reap(std::exchange(id_, 0));
   return exit_;
 }
 

@@ -1,16 +1,11 @@
 #include "core/lab/remote/carrier.h"
 
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <thread>
-
-#ifdef __APPLE__
-extern char** environ;
-#endif
 
 namespace wattlab::lab {
 namespace {
@@ -22,56 +17,29 @@ bool owns_a_terminal() {
   return terminal && ::tcgetpgrp(terminal.number()) == ::getpgrp();
 }
 
-void set_signals(posix_spawnattr_t& attributes, bool shares_terminal) {
-  sigset_t signals;
-  sigemptyset(&signals);
-  // Ctrl-C is for this process, which then closes the link in good order.
-  if (shares_terminal) sigaddset(&signals, SIGINT);
-  posix_spawnattr_setsigmask(&attributes, &signals);
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGPIPE);
-  posix_spawnattr_setsigdefault(&attributes, &signals);
-  posix_spawnattr_setflags(&attributes,
-                           static_cast<short>(POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
-                                              (shares_terminal ? 0 : POSIX_SPAWN_SETSID)));
+bool may_be_a_host(const Command& prefix) {
+  std::error_code ignored;
+  return prefix.size() == 1 && !find_program(prefix[0]) && !fs::exists(prefix[0], ignored);
 }
 
 }  // namespace
 
 Result<Carrier> Carrier::start(const Route& route) {
-  Pipe in = TRY(Pipe::create());
-  Pipe out = TRY(Pipe::create());
-  Pipe err = TRY(Pipe::create());
   Command command = route.prefix;
   command.emplace_back("sh");
-  std::vector<char*> words(command.size() + 1);
-  std::ranges::transform(command, words.begin(), [](std::string& word) { return word.data(); });
-
   Carrier carrier;
   carrier.leads_a_group_ = !route.may_prompt || !owns_a_terminal();
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, in.reader.number(), STDIN_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, out.writer.number(), STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, err.writer.number(), STDERR_FILENO);
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  set_signals(attributes, !carrier.leads_a_group_);
-  pid_t id = 0;
-  const int error = ::posix_spawnp(&id, words[0], &actions, &attributes, words.data(), environ);
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) {
-    const bool may_be_a_host = error == ENOENT && route.prefix.size() == 1;
-    return fail(
-        FailureKind::unavailable, "cannot start {}: {}{}", command.front(),
-        std::generic_category().message(error),
-        may_be_a_host ? fmt::format("; for a host, write \"ssh {}\"", command.front()) : "");
+  Result<Spawned> spawned = spawn_piped(
+      command, carrier.leads_a_group_ ? Standing::own_session : Standing::shared_terminal);
+  if (!spawned && may_be_a_host(route.prefix)) {
+    return fail(FailureKind::unavailable, "{}; for a host, write \"ssh {}\"",
+                spawned.error().message(), command.front());
   }
-  carrier.id_ = id;
-  carrier.input = std::move(in.writer);
-  carrier.output = std::move(out.reader);
-  carrier.errors = std::move(err.reader);
+  if (!spawned) return Failed(std::move(spawned.error()));
+  carrier.id_ = spawned->id;
+  carrier.input = std::move(spawned->input);
+  carrier.output = std::move(spawned->output);
+  carrier.errors = std::move(spawned->errors);
   return carrier;
 }
 
@@ -109,19 +77,8 @@ Exit Carrier::finish(Seconds grace) {
   } else if (leads_a_group_) {
     ::kill(target, SIGTERM);
   }
-  int status = 0;
-  while (::waitpid(id_, &status, 0) < 0 && errno == EINTR) {
-  }
-  id_ = 0;
-  exit_ = WIFSIGNALED(status) ? Exit{.signal = WTERMSIG(status)} : Exit{WEXITSTATUS(status)};
+  exit_ = reap(std::exchange(id_, 0));
   return exit_;
-}
-
-void survive_broken_pipes() {
-  sigset_t broken_pipe;
-  sigemptyset(&broken_pipe);
-  sigaddset(&broken_pipe, SIGPIPE);
-  pthread_sigmask(SIG_BLOCK, &broken_pipe, nullptr);
 }
 
 }  // namespace wattlab::lab

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/spawn.h"
 #include "core/lab/remote/route.h"
 
 namespace wattlab::lab {
@@ -29,7 +30,6 @@ class Carrier {
   Exit exit_;
 };
 
-/// On this thread, a write to a closed pipe then fails and does not end the program.
-void survive_broken_pipes();
+using wattlab::survive_broken_pipes;
 
 }  // namespace wattlab::lab

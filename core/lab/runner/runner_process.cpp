@@ -5,6 +5,7 @@
 #include <array>
 #include <csignal>
 
+#include "core/base/spawn.h"
 #include "core/base/text.h"
 #include "core/lab/runner/answer.h"
 #include "core/lab/runner/frame.h"
@@ -186,12 +187,7 @@ Status RunnerProcess::start_if_needed() {
 }
 
 Run RunnerProcess::perform(const Job& job, const JobEvents& events, const std::stop_token& stop) {
-  // A write to a runner that has died must fail, not end the program.
-  sigset_t broken_pipe;
-  sigemptyset(&broken_pipe);
-  sigaddset(&broken_pipe, SIGPIPE);
-  pthread_sigmask(SIG_BLOCK, &broken_pipe, nullptr);
-
+  survive_broken_pipes();
   if (Status started = start_if_needed(); !started) return failed_run(std::move(started.error()));
   Exchange exchange(*child_, job, events);
   Result<bool> lives_on = exchange.converse(stop);
