@@ -7,6 +7,7 @@
 #include "app/terminal.h"
 #include "core/base/text.h"
 #include "core/lab/study/study_json.h"
+#include "core/lab/study/ties.h"
 #include "core/session/recorder.h"
 
 namespace wattlab::app {
@@ -78,14 +79,10 @@ class Table {
   std::size_t printed_ = 0;
 };
 
-/// How many other points have an interval that reaches the best one's, or none at all.
-std::size_t as_fast_as(const lab::Sweep& sweep, std::size_t best) {
+std::size_t count_ties(const lab::Sweep& sweep, std::size_t best) {
   const lab::PointFigures& fastest = *sweep.points[best].figures;
   const auto overlaps = [&](const lab::SweepPoint& point) {
-    const auto& other = point.figures;
-    return other &&
-           (!other->time_error || !fastest.time_error ||
-            other->time * (1 - *other->time_error) <= fastest.time * (1 + *fastest.time_error));
+    return point.figures && lab::ties_in_time(*point.figures, fastest);
   };
   return std::ranges::count_if(sweep.points, overlaps) - 1;
 }
@@ -101,7 +98,7 @@ void print_summary(const lab::Sweep& sweep) {
   fmt::print("\n");
   if (ranking.fastest) {
     print_point("fastest", *ranking.fastest);
-    if (const std::size_t close = as_fast_as(sweep, *ranking.fastest); close > 0) {
+    if (const std::size_t close = count_ties(sweep, *ranking.fastest); close > 0) {
       print_field("", "within the noise of " + counted(close, "other point"));
     }
   }

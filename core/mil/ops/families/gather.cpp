@@ -6,10 +6,6 @@ using namespace ir;
 
 namespace {
 
-Scalar from_start(const Scalar& place, std::int64_t extent) {
-  return select(place < 0, place + extent, place);
-}
-
 /// `extents` has one size, or one for each place along the last axis of the indices.
 void validate(const Op& op, const Array& indices, const Shape& extents) {
   if (!op.flag("validate_indices")) return;

@@ -16,10 +16,6 @@ struct Cut {
   bool squeezed = false;
 };
 
-Scalar from_start(const Scalar& place, std::int64_t extent) {
-  return select(place < 0, place + extent, place);
-}
-
 /// By Python's rules.
 std::vector<Cut> cuts_by_index(const Op& op, const Array& x) {
   const int rank = x.rank();

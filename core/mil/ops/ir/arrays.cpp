@@ -31,6 +31,10 @@ Scalar flat_index(const Index& index, const Shape& shape) {
   return place;
 }
 
+Scalar from_start(const Scalar& place, std::int64_t extent) {
+  return select(place < 0, place + extent, place);
+}
+
 Array filled(Graph& graph, ElementType type, Shape shape, const Scalar& value) {
   return graph.compute(type, std::move(shape), [&](const Index&) { return value; });
 }

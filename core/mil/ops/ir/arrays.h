@@ -52,6 +52,8 @@ Axes axes_between(int begin, int end);
 Shape broadcast_shapes(const Shape& a, const Shape& b);
 /// The row-major position of an index.
 Scalar flat_index(const Index& index, const Shape& shape);
+/// A negative place counts back from the end.
+Scalar from_start(const Scalar& place, std::int64_t extent);
 
 Array filled(Graph& graph, ElementType type, Shape shape, const Scalar& value);
 Array integer_array(Graph& graph, const std::vector<std::int64_t>& values);
