@@ -1,7 +1,6 @@
 #include "app/via.h"
 
 #include <fmt/ranges.h>
-#include <unistd.h>
 
 #include "app/terminal.h"
 #include "core/lab/devices.h"
@@ -110,10 +109,14 @@ class There final : public Via {
     TRY(remote_->sample(sampling->watch(sysroot), stop()));
     return sampling;
   }
-
-  Result<lab::CommandAnswer> execute(const lab::CommandRequest& request,
-                                     const lab::CommandOutput& output) {
-    return TRY(remote_->link(stop()))->execute(request, output, stop());
+  Result<Executed> execute(const Command& command, const std::string& sysroot,
+                           const ExecOutput& output) override {
+    const auto link = TRY(remote_->link(stop()));
+    lab::CommandAnswer answer = TRY(link->execute({command, sysroot}, output, stop()));
+    if (answer.not_started.empty()) return Executed{answer.exit, std::move(answer.usage)};
+    const bool not_found = answer.exit.code == 127;
+    return Executed{fail(not_found ? FailureKind::bad_input : FailureKind::unavailable, "{}{}",
+                         answer.not_started, on_host())};
   }
 
  private:
@@ -168,36 +171,6 @@ lab::Waiting show_news(StatusLine& status) {
   };
 }
 
-/// A file or a pipe gets a command's bytes as they are, and a terminal only plain text.
-class Relay {
- public:
-  explicit Relay(std::FILE* stream)
-      : stream_(stream), is_terminal_(::isatty(::fileno(stream)) != 0) {}
-
-  void write(std::string_view bytes) {
-    if (!is_terminal_) return put(bytes);
-    held_ += bytes;
-    // A character may be cut in two, so what could be its start waits for the rest.
-    std::size_t whole = held_.size();
-    for (std::size_t back = 1; back <= std::min<std::size_t>(3, held_.size()); ++back) {
-      const auto byte = static_cast<unsigned char>(held_[held_.size() - back]);
-      if (byte >= (0xFF00U >> (back + 1) & 0xFFU)) whole = held_.size() - back;
-    }
-    put(lab::plain_text(std::string_view(held_).substr(0, whole), '\r'));
-    held_.erase(0, whole);
-  }
-
- private:
-  void put(std::string_view bytes) const {
-    std::fwrite(bytes.data(), 1, bytes.size(), stream_);
-    std::fflush(stream_);
-  }
-
-  std::FILE* stream_;
-  bool is_terminal_;
-  std::string held_;
-};
-
 }  // namespace
 
 void ViaFlags::declare(Flags& flags) {
@@ -248,18 +221,9 @@ Result<lab::Sweep> Via::sweep(const lab::Job& job, lab::SweepOptions options,
       job, options, [this](const lab::Job& point) { return run(point); }, progress);
 }
 
-Result<Executed> execute_via(Via& via, const Command& command, const std::string& sysroot) {
-  auto* there = dynamic_cast<There*>(&via);
-  if (there == nullptr) return fail("this needs --via");
-  Relay output(stdout);
-  Relay errors(stderr);
-  lab::CommandAnswer answer =
-      TRY(there->execute({command, sysroot}, [&](std::string_view bytes, bool is_errors) {
-        (is_errors ? errors : output).write(bytes);
-      }));
-  if (answer.not_started.empty()) return Executed{answer.exit, std::move(answer.usage)};
-  return Executed{fail(answer.exit.code == 127 ? FailureKind::bad_input : FailureKind::unavailable,
-                       "{}{}", answer.not_started, via.on_host())};
+Result<Executed> Via::execute(const Command& /*command*/, const std::string& /*sysroot*/,
+                              const ExecOutput& /*output*/) {
+  return fail("this needs --via");
 }
 
 }  // namespace wattlab::app

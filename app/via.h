@@ -29,6 +29,14 @@ class Sampling {
   virtual std::vector<telemetry::MissingFamily> missing_families() const = 0;
 };
 
+/// What `exec` measured.
+struct Executed {
+  /// A failure if the command did not start, as from Foreground::run.
+  Result<Exit> exit;
+  lab::Usage usage;
+};
+using ExecOutput = std::function<void(std::string_view bytes, bool is_errors)>;
+
 /// The machine that a command works on: this one, or the one that --via reaches. Devices have their
 /// plain ids, and times are on this machine's clock. Destroy it before dying of a signal.
 class Via {
@@ -56,6 +64,9 @@ class Via {
                                                    const std::string& sysroot = {}) = 0;
   virtual Result<lab::Sweep> sweep(const lab::Job& job, lab::SweepOptions options,
                                    const lab::SweepProgress& progress);
+  /// Runs a command on one other machine. A stop request interrupts it.
+  virtual Result<Executed> execute(const Command& command, const std::string& sysroot,
+                                   const ExecOutput& output);
 
  protected:
   explicit Via(std::stop_token stop) : stop_(std::move(stop)) {}
@@ -67,17 +78,6 @@ class Via {
 
   std::stop_token stop_;
 };
-
-/// What `exec` measured.
-struct Executed {
-  /// A failure if the command did not start, as from Foreground::run.
-  Result<Exit> exit;
-  lab::Usage usage;
-};
-
-/// Runs a command on the machine that `via` reaches, which must be another one. Its output goes to
-/// this process's, and a stop request interrupts it.
-Result<Executed> execute_via(Via& via, const Command& command, const std::string& sysroot);
 
 /// The hidden command that the other machine runs.
 Action declare_agent(Flags& flags);

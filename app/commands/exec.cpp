@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <nlohmann/json.hpp>
 
 #include "app/commands/commands.h"
@@ -6,6 +8,7 @@
 #include "core/base/text.h"
 #include "core/lab/measure/describe.h"
 #include "core/lab/run_json.h"
+#include "core/lab/runner/untrusted.h"
 #include "core/lab/study/foreground.h"
 #include "core/lab/study/study_json.h"
 
@@ -70,6 +73,44 @@ Executed execute_here(const lab::Foreground& foreground, const ExecFlags& flags)
   return done;
 }
 
+/// A file or a pipe gets a command's bytes as they are, and a terminal only plain text.
+class Relay {
+ public:
+  explicit Relay(std::FILE* stream)
+      : stream_(stream), is_terminal_(::isatty(::fileno(stream)) != 0) {}
+
+  void write(std::string_view bytes) {
+    if (!is_terminal_) return put(bytes);
+    held_ += bytes;
+    // A character may be cut in two, so what could be its start waits for the rest.
+    std::size_t whole = held_.size();
+    for (std::size_t back = 1; back <= std::min<std::size_t>(3, held_.size()); ++back) {
+      const auto byte = static_cast<unsigned char>(held_[held_.size() - back]);
+      if (byte >= (0xFF00U >> (back + 1) & 0xFFU)) whole = held_.size() - back;
+    }
+    put(lab::plain_text(std::string_view(held_).substr(0, whole), '\r'));
+    held_.erase(0, whole);
+  }
+
+ private:
+  void put(std::string_view bytes) const {
+    std::fwrite(bytes.data(), 1, bytes.size(), stream_);
+    std::fflush(stream_);
+  }
+
+  std::FILE* stream_;
+  bool is_terminal_;
+  std::string held_;
+};
+
+Result<Executed> execute_there(Via& via, const ExecFlags& flags) {
+  Relay output(stdout);
+  Relay errors(stderr);
+  return via.execute(flags.command, flags.sysroot, [&](std::string_view bytes, bool is_errors) {
+    (is_errors ? errors : output).write(bytes);
+  });
+}
+
 ExitCode sum_up(const lab::Usage& usage, Exit exit, const Via& via, const ExecFlags& flags) {
   const std::string text =
       flags.json ? summary_json(usage, exit, flags.command, via) : summary(usage, exit, via);
@@ -96,9 +137,8 @@ ExitCode perform(const ExecFlags& flags) {
   int signal = 0;
   const auto work = [&](Site& site) {
     const Instant started = Clock::now();
-    const Result<Executed> done = foreground
-                                      ? execute_here(*foreground, flags)
-                                      : execute_via(site.via(), flags.command, flags.sysroot);
+    const Result<Executed> done =
+        foreground ? execute_here(*foreground, flags) : execute_there(site.via(), flags);
     if (!done) return report(done.error());
     if (!done->exit) return report_not_started(done->exit.error());
     site.recording().add(flags.command, *done->exit, done->usage, started);
