@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/base/text.h"
+#include "core/lab/remote/pool.h"
 #include "core/lab/remote/remote.h"
 #include "core/tensor/npy.h"
 #include "tests/core/lab/remote/stand_in_agent.h"
@@ -358,6 +359,24 @@ class LinksTest : public QObject {
   void a_sweep_spreads_over_the_cards_of_one_machine() {
     QCOMPARE(seconds_of_points(Bench().sweep("a H100 1 twin", "3")),
              (std::vector<double>{1, 2, 3, 4, 5, 6}));
+  }
+
+  void cards_that_a_scheduler_shows_as_the_first_get_distinct_ids() {
+    const Bench bench;
+    const Route route = make_route(bench.cluster("a H100 1 patient\na H100 2 patient")).value();
+    Job job{.device = "cuda"};
+    job.experiment.source = bench.scratch.write("k.ptx", ptx_kernel(stores_index));
+    job.experiment.params["n"] = std::int64_t{1};
+    Ticks ticks;
+    const auto pool = Pool::open(route, 2, job, {}, {}).value();
+    VERIFY_OK(pool->sample(ticks.watch()));
+    // Neither job ends before both cards have one.
+    auto other = std::async(std::launch::async, [&] { return pool->run(job).status; });
+    QCOMPARE(pool->run(job).status, RunStatus::ok);
+    QCOMPARE(other.get(), RunStatus::ok);
+    std::set<std::string> ids;
+    for (const telemetry::Tick& tick : ticks.all()) ids.insert(tick.devices.at(0).info.id);
+    QCOMPARE(ids, (std::set<std::string>{"a/cuda:0", "a/cuda:1"}));
   }
 
   void a_lost_point_is_tried_again() {

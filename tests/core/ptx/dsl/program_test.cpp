@@ -24,7 +24,7 @@ class LuaProgramTest : public QObject {
  private slots:
   void examples_give_their_answers() {
     for (const char* name : {"sum_of_squares.toml", "flame.toml"}) {
-      verify_exit(run({"run", example(name), "--device", "cpu", "--once"}), 0);
+      verify_exit(run({"run", example(name), "--device", "cpu", "--once", "--timeout", "100"}), 0);
     }
     verify_exit(
         run({"run", example("sum_of_squares.toml"), "--device", "cpu", "--once", "--set", "n=7"}),
