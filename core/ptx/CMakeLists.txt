@@ -1,7 +1,7 @@
 wattlab_library(wattlab_ptx
   SOURCES assist.cpp check.cpp forms.cpp glossary.cpp instructions.cpp print.cpp syntax.cpp types.cpp
           checker/calls.cpp checker/declarations.cpp checker/mnemonics.cpp checker/operands.cpp
-          checker/special_cases.cpp
+          checker/special_cases.cpp checker/unwritten.cpp
           parser/constant.cpp parser/function.cpp parser/lexer.cpp parser/module.cpp
           parser/operand.cpp parser/scopes.cpp parser/tokens.cpp parser/variable.cpp
           table/arithmetic.cpp table/control.cpp table/data.cpp table/media.cpp table/specials.cpp

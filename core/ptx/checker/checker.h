@@ -45,6 +45,8 @@ Finding check_variable(const Variable& variable, const Function* owner, bool is_
 void check_header(const Module& module, std::vector<Problem>& problems);
 void check_signature(const Module& module, const Function& function,
                      std::vector<Problem>& problems);
+/// Warnings, each at a register's first read. The module must have no errors.
+std::vector<Problem> find_unwritten_registers(const Module& module);
 
 /// Whether a register of type `given` can stand where an instruction wants `wanted`.
 bool is_compatible(Type given, Type wanted, bool may_be_wider);
