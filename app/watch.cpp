@@ -1,6 +1,8 @@
 #include "app/watch.h"
 
+#include <algorithm>
 #include <thread>
+#include <utility>
 
 namespace wattlab::app {
 namespace {
@@ -10,7 +12,7 @@ constexpr std::chrono::milliseconds poll_interval{100};
 
 using Stamps = std::vector<std::pair<std::uintmax_t, fs::file_time_type>>;
 
-Stamps stamps_of(const std::vector<fs::path>& files) {
+Stamps stamps_of(const Paths& files) {
   Stamps stamps;
   for (const fs::path& file : files) {
     std::error_code ignored;
@@ -20,29 +22,35 @@ Stamps stamps_of(const std::vector<fs::path>& files) {
 }
 
 /// A change counts once the files have been left alone for one interval.
-void wait_for_change(const std::vector<fs::path>& files, Stamps seen, const std::stop_token& stop) {
-  for (bool changed = false; !stop.stop_requested();) {
+Paths wait_for_change(const Paths& files, Stamps seen, const std::stop_token& stop) {
+  Paths changed;
+  while (!stop.stop_requested()) {
     std::this_thread::sleep_for(poll_interval);
     Stamps now = stamps_of(files);
-    if (changed && now == seen) return;
-    changed = now != seen;
+    if (!changed.empty() && now == seen) break;
+    for (std::size_t i = 0; i < files.size(); ++i) {
+      if (now[i] != seen[i] && std::ranges::count(changed, files[i]) == 0) {
+        changed.push_back(files[i]);
+      }
+    }
     seen = std::move(now);
   }
+  return changed;
 }
 
 }  // namespace
 
-void repeat_on_change(const std::function<std::vector<fs::path>()>& list,
-                      const std::function<void(const std::stop_token&)>& work,
+void repeat_on_change(const std::function<Paths()>& list, const WatchedWork& work,
                       const std::stop_token& stop) {
-  while (!stop.stop_requested()) {
-    const std::vector<fs::path> files = list();
+  for (Paths changed; !stop.stop_requested();) {
+    const Paths files = list();
+    const Paths cause = std::exchange(changed, {});
     std::stop_source outdated;
     std::thread watcher([&, seen = stamps_of(files)] {
-      wait_for_change(files, seen, stop);
+      changed = wait_for_change(files, seen, stop);
       outdated.request_stop();
     });
-    work(outdated.get_token());
+    work(cause, outdated.get_token());
     watcher.join();
   }
 }

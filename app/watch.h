@@ -8,10 +8,13 @@
 
 namespace wattlab::app {
 
+using Paths = std::vector<fs::path>;
+/// `changed` is empty the first time.
+using WatchedWork = std::function<void(const Paths& changed, const std::stop_token& outdated)>;
+
 /// Calls `work`, and again whenever one of the files has changed, until `stop`. A change also stops
 /// the work in hand. `list` is asked anew before each call.
-void repeat_on_change(const std::function<std::vector<fs::path>()>& list,
-                      const std::function<void(const std::stop_token&)>& work,
+void repeat_on_change(const std::function<Paths()>& list, const WatchedWork& work,
                       const std::stop_token& stop);
 
 }  // namespace wattlab::app

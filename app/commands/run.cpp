@@ -1,4 +1,7 @@
+#include <fmt/chrono.h>
+
 #include <algorithm>
+#include <ctime>
 
 #include "app/commands/commands.h"
 #include "app/job_flags.h"
@@ -153,12 +156,24 @@ ExitCode run_job(Site& site, const lab::Job& job, const RunFlags& flags,
   return exit_code(run.status);
 }
 
+void announce_run(const fs::path& file, const Paths& changed) {
+  std::string cause = changed.empty() ? "" : changed.front().filename().string();
+  if (changed.size() > 1) cause += " and " + counted(changed.size() - 1, "other file");
+  const std::time_t now = std::time(nullptr);
+  std::tm local{};
+  ::localtime_r(&now, &local);
+  fmt::print(stderr, "[{:%H:%M:%S}] {}\n", local,
+             changed.empty() ? fmt::format("Running {}…", file.filename().string())
+                             : cause + " changed; running again…");
+}
+
 ExitCode watch(Site& site, const RunFlags& flags) {
   const auto files = [&] {
     const Result<lab::Job> job = make_job(flags);
-    return job ? lab::input_files(job->experiment) : std::vector<fs::path>{flags.file};
+    return job ? lab::input_files(job->experiment) : Paths{flags.file};
   };
-  const auto run_again = [&](const std::stop_token& outdated) {
+  const auto run_again = [&](const Paths& changed, const std::stop_token& outdated) {
+    announce_run(flags.file, changed);
     const Result<lab::Job> job = make_job(flags);
     job ? run_job(site, site.pinned(*job), flags, outdated) : report(job.error(), flags.job.json);
     std::fflush(stdout);

@@ -278,6 +278,10 @@ class CommandsTest : public QObject {
     ::kill(watcher.id(), SIGINT);
     QVERIFY(watcher.wait().succeeded());
     QCOMPARE(session::load(stored).value().runs.size(), 3U);
+    std::string said;
+    while (watcher.errors.read_some(said)) {
+    }
+    VERIFY_CONTAINS(said, "] " + source.filename().string() + " changed; running again");
   }
 
   void usage_errors_exit_2() {
