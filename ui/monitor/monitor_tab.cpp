@@ -168,8 +168,6 @@ void MonitorTab::show_band(telemetry::BandId band) {
   if (const auto found = history_->band(band)) chart_->show_band(*found);
 }
 
-void MonitorTab::show_range(telemetry::TimeRange range) { chart_->show_range(range); }
-
 std::optional<telemetry::TimeRange> MonitorTab::selected_range() const {
   return chart_->selection();
 }

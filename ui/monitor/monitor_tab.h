@@ -29,8 +29,6 @@ class MonitorTab : public QWidget {
   /// Shows all the readings, as they grow too, until the user zooms or pans.
   void set_stored();
   void show_band(telemetry::BandId band);
-  /// Pauses on that stretch of time.
-  void show_range(telemetry::TimeRange range);
   std::optional<telemetry::TimeRange> selected_range() const;
 
  protected:

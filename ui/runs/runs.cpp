@@ -2,6 +2,7 @@
 
 #include <QTabWidget>
 
+#include "ui/common/widgets.h"
 #include "ui/runs/roofline_view.h"
 #include "ui/runs/sweep_view.h"
 #include "ui/runs/timing_view.h"
@@ -19,10 +20,7 @@ void add_measuring_views(KernelPanel& panel) {
 
   const auto offer_sweep = [&panel, tabs, sweep] {
     const lab::Experiment& experiment = panel.experiment();
-    const bool can_sweep = !experiment.params.empty() || !experiment.sweep.empty();
-    if (const int index = tabs->indexOf(sweep); tabs->isTabVisible(index) != can_sweep) {
-      tabs->setTabVisible(index, can_sweep);
-    }
+    offer_tab(*tabs, sweep, !experiment.params.empty() || !experiment.sweep.empty());
   };
   offer_sweep();
   QObject::connect(&panel, &KernelPanel::opened, timing, [timing] { timing->clear(); });

@@ -81,11 +81,12 @@ SweepPictures::SweepPictures(const QString& advice)
 
   connect(picture_, &QComboBox::activated, this, [this] { refresh(); });
   connect(plot_, &Plot::picked, this, &SweepPictures::picked);
-  const auto pick_row = [this, sorted](const QModelIndex& index) {
+  connect(table_, &QTableView::clicked, this, [this, sorted](const QModelIndex& index) {
+    emit row_clicked(sorted->mapToSource(index).row());
+  });
+  connect(table_, &QTableView::activated, this, [this, sorted](const QModelIndex& index) {
     emit picked(sorted->mapToSource(index).row());
-  };
-  connect(table_, &QTableView::clicked, this, pick_row);
-  connect(table_, &QTableView::activated, this, pick_row);
+  });
   connect(table_->selectionModel(), &QItemSelectionModel::currentRowChanged, this,
           &SweepPictures::show_remark);
 }
@@ -158,7 +159,9 @@ void SweepPictures::refresh(const QString& if_empty) {
   show_remark();
   if (picture == table && !sweep.points.empty()) {
     table_->setColumnHidden(model_->energy_column(), !ranking.thriftiest);
-    fit_columns(*table_);
+    fit_columns(*table_, 2);
+    // The remarks stretch from there.
+    table_->setColumnWidth(model_->columnCount() - 1, fontMetrics().averageCharWidth() * 10);
     table_->viewport()->update();
     return pages_->setCurrentWidget(table_);
   }

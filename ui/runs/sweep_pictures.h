@@ -30,7 +30,9 @@ class SweepPictures : public QWidget {
   void show_failure(const QString& text);
 
  signals:
+  /// By a click on the plot, or by Enter or a double click in the table.
   void picked(int point);
+  void row_clicked(int point);
 
  private:
   void lay_out();

@@ -70,6 +70,7 @@ SweepView::SweepView(KernelPanel& panel)
           [this] { running_ ? work_.request_stop() : start(false); });
   connect(start_over_, &QPushButton::clicked, this, [this] { start(true); });
   connect(pictures_, &SweepPictures::picked, this, &SweepView::load_point);
+  connect(pictures_, &SweepPictures::row_clicked, this, &SweepView::load_point);
   connect(&panel, &KernelPanel::opened, this, &SweepView::forget);
   connect(&panel, &KernelPanel::stop_requested, this, [this] { work_.request_stop(); });
   connect(&panel, &KernelPanel::opened, this, &SweepView::show_values);
