@@ -200,6 +200,7 @@ Status place_launch(const ptx::Module& module, const std::vector<ptx::SymbolId>&
   }
   const std::uint64_t offset = shared.place(dynamic.empty() ? "dynamic memory" : dynamic[0]->name,
                                             dynamic_shared, dynamic_alignment);
+  program.declares_dynamic_shared = !dynamic.empty();
   for (const ptx::Variable* variable : dynamic)
     placements[variable->symbol] = {Space::shared, offset};
   if (total > max_shared_bytes || shared.size() > 64 * max_shared_bytes) {

@@ -111,11 +111,13 @@ class CpuModule final : public LoadedModule {
     std::fflush(stdout);
     if (!status) return Failed(std::move(status.error()));
     if (options_.profile) profile_ = grid.profile().report(source_.path);
+    if (options_.sanitize) warnings_ = grid.warnings();
     return time;
   }
 
   Report report() override {
     Report report = profile_;
+    report.diagnostics.insert(report.diagnostics.begin(), warnings_.begin(), warnings_.end());
     if (current_ != nullptr && options_.listings) {
       report.listings.push_back({"LLVM IR", current_->llvm_ir});
     }
@@ -131,6 +133,7 @@ class CpuModule final : public LoadedModule {
   std::optional<Heap> heap_;
   std::shared_ptr<const Compiled> current_;
   Report profile_;
+  Diagnostics warnings_;
   Crew crew_;
 };
 

@@ -117,6 +117,16 @@ Place nearest_of(const std::vector<Extent>& extents, std::int64_t offset, std::s
   return best;
 }
 
+std::string advice_on_size(const Program& program, const Place& place) {
+  const Extent& dynamic = program.shared.back();
+  if (!program.declares_dynamic_shared || place.kind != "shared " || place.offset < 0 ||
+      place.extent->offset + place.offset < dynamic.offset) {
+    return {};
+  }
+  return fmt::format("; shared_bytes (Shared bytes in the window) sets the size of '{}'",
+                     dynamic.name);
+}
+
 }  // namespace
 
 Access::Access(const Warp& warp, const Site& where, Intent purpose, Mask active, std::uint64_t base)
@@ -208,7 +218,8 @@ void report_stray(Warp& warp, const Access& access, int lane) {
                 ? ", which is read-only"
                 : fmt::format(", which is not in the {} space", ptx::to_string(space));
   } else if (place.extent != nullptr) {
-    what += fmt::format(", out of bounds: it has {}", counted(place.extent->size, "byte"));
+    what += fmt::format(", out of bounds: it has {}{}", counted(place.extent->size, "byte"),
+                        advice_on_size(warp.block->launch().program, place));
   } else if (access.addresses[lane] != 0) {
     what += ", out of bounds: nothing is there";
   }

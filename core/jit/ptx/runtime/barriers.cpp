@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/jit/ptx/runtime/block.h"
+#include "core/jit/ptx/runtime/helpers.h"
 #include "core/jit/ptx/runtime/sanitizer.h"
 
 namespace wattlab::jit::simt {
@@ -96,6 +97,7 @@ void Block::complete_if_due(Barrier& barrier) {
   const auto id = static_cast<int>(&barrier - barriers_.data());
   if (sanitizer_) {
     const bool everyone = static_cast<std::uint32_t>(std::popcount(barrier.blocked)) == live_warps_;
+    if (warnings_.empty()) check_alignment(barrier.blocked);
     sanitizer_->depart(id, barrier.blocked, everyone);
   }
   for (const int index : each(barrier.blocked)) {
@@ -106,6 +108,56 @@ void Block::complete_if_due(Barrier& barrier) {
   }
   barrier = {};
   open_barriers_ &= ~bit(id);
+}
+
+void note_bypass(Warp& warp, const Site& site, Mask lanes, std::uint64_t /*scalar*/) {
+  if (lanes != 0) warp.block->bypass(warp, lanes, *site.instruction);
+}
+
+void Block::bypass(const Warp& warp, Mask lanes, const ptx::Instruction& barrier) {
+  std::vector<std::uint32_t>& counts = bypasses_[&barrier];
+  counts.resize(warps_.size() * warp_size);
+  for (const int lane : each(lanes)) ++counts[warp.index * warp_size + lane];
+}
+
+// A thread that merely returned has gone round the barrier no more often than one that waits.
+std::optional<std::uint32_t> Block::exited_past(const ptx::Instruction& barrier,
+                                                std::uint32_t waiter) const {
+  const auto found = bypasses_.find(&barrier);
+  if (found == bypasses_.end()) return std::nullopt;
+  for (const Warp& warp : warps_) {
+    for (const int lane : each(warp.launched & ~warp.alive)) {
+      const std::uint32_t thread = warp.index * warp_size + lane;
+      if (found->second[thread] > found->second[waiter]) return thread;
+    }
+  }
+  return std::nullopt;
+}
+
+void Block::check_alignment(std::uint32_t blocked) {
+  const ptx::Instruction* first = nullptr;
+  std::uint32_t first_thread = 0;
+  for (const int index : each(blocked)) {
+    for (const Waiter& waiter : warps_[index].waiting) {
+      const ptx::Instruction* barrier = waiter.stop->common_barrier;
+      if (barrier == nullptr || barrier == first) continue;
+      const std::uint32_t thread = index * warp_size + first_lane(waiter.group.lanes);
+      if (first != nullptr) {
+        warn_of_barrier(first->position, first_thread,
+                        fmt::format("waits here, and {} at another barrier", thread_name(thread)));
+        return warnings_.push_back({{launch_.path, barrier->position},
+                                    Severity::note,
+                                    thread_name(thread) + " waits here"});
+      }
+      first = barrier;
+      first_thread = thread;
+    }
+  }
+  if (first == nullptr) return;
+  if (const auto thread = exited_past(*first, first_thread)) {
+    warn_of_barrier(first->position, *thread,
+                    fmt::format("skips this barrier, where {} waits", thread_name(first_thread)));
+  }
 }
 
 void Block::report_deadlock() {

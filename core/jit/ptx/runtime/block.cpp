@@ -70,7 +70,10 @@ void Block::start(std::uint64_t index) {
   index_ = index;
   live_warps_ = warps_.size();
   fresh_ = true;
-  if (sanitizer_) sanitizer_->start_block();
+  if (sanitizer_) {
+    sanitizer_->start_block();
+    bypasses_.clear();
+  }
 }
 
 Progress Block::run() {
@@ -188,6 +191,17 @@ void Block::scatter(Warp& warp, const Group& group, const Stop& stop) {
 std::string Block::thread_name(std::uint32_t thread) const {
   const Dim3 extent = launch_.shape.block;
   return "thread " + format_index(thread_coordinates(extent, thread), extent);
+}
+
+void Block::warn_of_barrier(Position position, std::uint32_t thread, std::string_view what) {
+  warned_index_ = index_;
+  warnings_.push_back(
+      {{launch_.path, position},
+       Severity::warning,
+       fmt::format("{} of block {} {}; every thread of a block must reach the same barrier, or a "
+                   "card may hang or go wrong",
+                   thread_name(thread), format_index(warps_.front().ctaid, launch_.shape.grid),
+                   what)});
 }
 
 void Block::fault(Warp& warp, int lane, Position position, std::string_view what,

@@ -3,7 +3,9 @@
 #include <array>
 #include <deque>
 #include <memory>
+#include <optional>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "core/jit/ptx/runtime/warp.h"
@@ -46,6 +48,10 @@ class Block {
   void fault(Warp& warp, int lane, Position position, std::string_view what,
              Diagnostics notes = {});
   const Diagnostics& faults() const { return faults_; }
+  /// The sanitizer's first warning, with its note, of all the blocks that this has run.
+  const Diagnostics& warnings() const { return warnings_; }
+  std::uint64_t warned_index() const { return warned_index_; }
+  void bypass(const Warp& warp, Mask lanes, const ptx::Instruction& barrier);
   std::string thread_name(std::uint32_t thread) const;
   /// Makes local memory reach `top` bytes, or faults.
   bool grow_stack(Warp& warp, Mask lanes, Position position, std::uint64_t top);
@@ -84,6 +90,11 @@ class Block {
   void arrive(Warp& warp);
   void complete_if_due(Barrier& barrier);
   void report_deadlock();
+  /// Warns if the warps that `blocked` names wait at a barrier that not all threads share.
+  void check_alignment(std::uint32_t blocked);
+  std::optional<std::uint32_t> exited_past(const ptx::Instruction& barrier,
+                                           std::uint32_t waiter) const;
+  void warn_of_barrier(Position position, std::uint32_t thread, std::string_view what);
 
   const Launch& launch_;
   Profiler* profiler_;
@@ -100,6 +111,10 @@ class Block {
   std::uint32_t live_warps_ = 0;
   bool fresh_ = false;
   Diagnostics faults_;
+  /// Under the sanitizer, how often each thread has gone round each barrier.
+  std::unordered_map<const ptx::Instruction*, std::vector<std::uint32_t>> bypasses_;
+  Diagnostics warnings_;
+  std::uint64_t warned_index_ = 0;
 };
 
 /// Puts a group among those that can run, joined with any that is at the same place.

@@ -74,8 +74,22 @@ Status Grid::run(Crew& crew) {
     const Block* block = worker->faulted;
     if (block != nullptr && (first == nullptr || block->index() < first->index())) first = block;
   }
-  if (first != nullptr) return Failed(Failure{FailureKind::fault, first->faults()});
-  return {};
+  if (first == nullptr) return {};
+  Failure failure{FailureKind::fault, first->faults()};
+  // A skipped barrier is the likely cause of a race.
+  std::ranges::move(warnings(), std::back_inserter(failure.diagnostics));
+  return Failed(std::move(failure));
+}
+
+Diagnostics Grid::warnings() const {
+  const Block* first = nullptr;
+  for (const auto& worker : workers_) {
+    for (const Block& block : worker->blocks) {
+      if (block.warnings().empty()) continue;
+      if (first == nullptr || block.warned_index() < first->warned_index()) first = &block;
+    }
+  }
+  return first == nullptr ? Diagnostics() : first->warnings();
 }
 
 bool Grid::admit(Worker& worker) {

@@ -42,6 +42,8 @@ class Grid {
   Status run(Crew& crew);
   /// Of the last run.
   Profiler profile() const;
+  /// The sanitizer's, for the first block that drew any.
+  Diagnostics warnings() const;
 
  private:
   struct Worker;

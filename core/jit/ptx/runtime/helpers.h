@@ -31,6 +31,11 @@ enum class Phased { init, invalidate, arrive, drop, hold, test, test_parity };
 /// mbarrier. The operand is 64 bits wide, as is the result.
 Helper phased_barrier;
 
+// barriers.cpp
+
+/// Tells the sanitizer that the lanes have gone round the site's barrier.
+Helper note_bypass;
+
 // lane_math.cpp
 
 enum class Arithmetic { add, multiply, fused, divide, root };

@@ -96,6 +96,8 @@ struct Stop {
   std::vector<BlockId> targets;
   std::vector<Slot> arguments;
   std::vector<Slot> results;
+  /// Set for a barrier that every thread of the block must reach by this very instruction.
+  const ptx::Instruction* common_barrier = nullptr;
 };
 
 /// Runs `lanes` from `block` for as long as they stay together and no others are due.
@@ -141,6 +143,7 @@ struct Program {
   std::vector<Extent> shared;
   /// The fewest bytes that any access to shared memory may touch, at most 4.
   std::uint32_t shared_grain = 4;
+  bool declares_dynamic_shared = false;
   bool uses_heap = false;
 
   std::uint64_t shared_bytes() const { return shared.back().offset + shared.back().size; }

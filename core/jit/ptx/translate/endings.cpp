@@ -3,6 +3,7 @@
 #include <llvm/IR/MDBuilder.h>
 
 #include "core/jit/ptx/runtime/builtins.h"
+#include "core/jit/ptx/runtime/helpers.h"
 #include "core/jit/ptx/translate/translator.h"
 
 namespace wattlab::jit::simt {
@@ -26,10 +27,22 @@ llvm::Value* first_of(const Lanes& value, llvm::Value* lanes) {
       builder.CreateBinaryIntrinsic(llvm::Intrinsic::cttz, lanes, builder.getTrue()));
 }
 
+void watch_bypasses(Translator& t, const BasicBlock& block) {
+  const auto watch = [&](const ptx::Instruction* barrier, llvm::Value* lanes) {
+    t.call(note_bypass, t.unit().program.sites.emplace_back(Site{.instruction = barrier}), lanes);
+  };
+  if (block.bypassed_by_target != nullptr) watch(block.bypassed_by_target, t.active());
+  if (block.bypassed_by_next == nullptr) return;
+  watch(block.bypassed_by_next, block.ending == Ending::branch
+                                    ? t.builder().CreateXor(t.running(), t.active())
+                                    : t.running());
+}
+
 }  // namespace
 
 void Translator::end(const BasicBlock& block) {
   begin(block.last, block.ending == Ending::branch);
+  if (unit_.sanitize) watch_bypasses(*this, block);
   switch (block.ending) {
     case Ending::jump:
       return go_to(block.next);
@@ -140,7 +153,9 @@ void Translator::wait_at_barrier(BlockId next) {
   set_word(offsetof(Warp, barrier), first_of(read(id), mask_));
   set_word(offsetof(Warp, barrier_threads), counts ? first_of(read(id + 1), mask_) : zero);
   set_word(offsetof(Warp, taken), reduces ? read(operand_count() - 1).mask() : zero);
-  stop({.kind = has("arrive") ? StopKind::arrive : StopKind::barrier, .next = next});
+  stop({.kind = has("arrive") ? StopKind::arrive : StopKind::barrier,
+        .next = next,
+        .common_barrier = is_common_barrier(*instruction_) ? instruction_ : nullptr});
 }
 
 Slot Translator::slot_of(const ptx::Operand& argument, int bits) {

@@ -266,10 +266,68 @@ class Orderer {
   std::vector<std::size_t> rank_;
 };
 
+bool ends_in_common_barrier(const BasicBlock& block) {
+  return block.ending == Ending::barrier && is_common_barrier(*block.last);
+}
+
+/// For each block, whether some path leads from its start to a common barrier.
+std::vector<bool> barriers_ahead(std::vector<BasicBlock>& blocks) {
+  std::vector<std::vector<BlockId>> sources(blocks.size());
+  std::vector<BlockId> work;
+  for (BlockId id = 0; id < blocks.size(); ++id) {
+    for (const BlockId* next : exits_of(blocks[id])) sources[*next].push_back(id);
+    if (ends_in_common_barrier(blocks[id])) work.push_back(id);
+  }
+  std::vector<bool> ahead(blocks.size());
+  while (!work.empty()) {
+    const BlockId id = work.back();
+    work.pop_back();
+    if (ahead[id]) continue;
+    ahead[id] = true;
+    work.insert(work.end(), sources[id].begin(), sources[id].end());
+  }
+  return ahead;
+}
+
+/// An edge goes round a barrier if it joins a path that has passed a later one than its own.
+void mark_bypasses(std::vector<BasicBlock>& blocks) {
+  // The last barrier on any forward path to each block's start, and to its end.
+  std::vector<std::optional<BlockId>> behind(blocks.size());
+  const auto on_leaving = [&](BlockId id) {
+    return ends_in_common_barrier(blocks[id]) ? std::optional(id) : behind[id];
+  };
+  for (BlockId id = 0; id < blocks.size(); ++id) {
+    for (const BlockId* next : exits_of(blocks[id])) {
+      if (*next > id) behind[*next] = std::max(behind[*next], on_leaving(id));
+    }
+  }
+  const std::vector<bool> ahead = barriers_ahead(blocks);
+  const auto bypassed = [&](BlockId from, BlockId to) -> const ptx::Instruction* {
+    const std::optional<BlockId> barrier = behind[to];
+    if (to <= from || !ahead[to] || !barrier || barrier == on_leaving(from)) return nullptr;
+    return blocks[*barrier].last;
+  };
+  for (BlockId id = 0; id < blocks.size(); ++id) {
+    BasicBlock& block = blocks[id];
+    if (block.ending == Ending::branch) block.bypassed_by_target = bypassed(id, block.target);
+    if (block.ending == Ending::branch || block.ending == Ending::jump) {
+      block.bypassed_by_next = bypassed(id, block.next);
+    }
+  }
+}
+
 }  // namespace
 
+bool is_common_barrier(const ptx::Instruction& barrier) {
+  const ptx::Mnemonic& mnemonic = *barrier.mnemonic;
+  const bool aligned = mnemonic.opcode == Opcode::bar || mnemonic.has("aligned");
+  return aligned && barrier.operands.size() == (mnemonic.has("red") ? 3U : 1U);
+}
+
 std::vector<BasicBlock> basic_blocks(const ptx::Module& module, const ptx::Function& function) {
-  return Orderer(Splitter(module, function).split()).arrange();
+  std::vector<BasicBlock> blocks = Orderer(Splitter(module, function).split()).arrange();
+  mark_bypasses(blocks);
+  return blocks;
 }
 
 }  // namespace wattlab::jit::simt

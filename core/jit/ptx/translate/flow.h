@@ -30,7 +30,14 @@ struct BasicBlock {
   BlockId next = 0;
   BlockId target = 0;
   std::vector<BlockId> targets;
+  /// A common barrier that lanes go round by way of `next` or `target`, if a barrier still lies
+  /// ahead of them. With none ahead, going round cannot be told from an early return.
+  const ptx::Instruction* bypassed_by_next = nullptr;
+  const ptx::Instruction* bypassed_by_target = nullptr;
 };
+
+/// Whether the instruction is an aligned barrier with no count, as `__syncthreads()` is.
+bool is_common_barrier(const ptx::Instruction& barrier);
 
 /// The reachable blocks, in an order in which running the lowest first brings lanes together again:
 /// each comes after all that lead to it, and a loop is all in one piece with one way back.

@@ -108,6 +108,60 @@ class ObserversTest : public QObject {
     QCOMPARE(outcome.error().kind, FailureKind::fault);
   }
 
+  void names_what_sizes_dynamic_shared_memory() {
+    Trial trial{.body = "st.shared.u32 [pool], 1;", .before = ".extern .shared .b32 pool[];"};
+    const std::string advice = "shared_bytes (Shared bytes in the window) sets the size of 'pool'";
+    VERIFY_FAILS(run(trial), "it has 0 bytes; " + advice);
+    trial.options.sanitize = true;
+    trial.body = with_tile("st.shared.u32 [%a], 1; st.shared.u32 [pool], 1;");
+    VERIFY_FAILS(run(trial), advice);
+    trial.body = with_tile("st.shared.u32 [pool+-1024], 1;");
+    QVERIFY(run(trial).error().text().find("shared_bytes") == std::string::npos);
+  }
+
+  void warns_of_barriers_that_not_all_reach_data() {
+    QTest::addColumn<QString>("body");
+    QTest::addColumn<QString>("warning");
+    // %p holds in the first 40 of 96 threads. LOOP … AGAIN runs three times, counting in %c.
+    const auto row = [](const char* name, const char* body, const char* warning = "") {
+      QTest::newRow(name) << body << warning;
+    };
+    row("skipped in a loop", "LOOP @!%p bra X;\nbar.sync 0; X: AGAIN",
+        "k.ptx:3:1: warning: thread 40 of block 0 skips this barrier, where thread 0 waits");
+    row("guarded in a loop", "LOOP @%p bar.sync 0; AGAIN", "thread 40 of block 0 skips");
+    row("in the other arm", "LOOP @%p bra Y; mov.u32 %d, 1; bra X; Y: bar.sync 0; X: AGAIN",
+        "skips");
+    row("by one block", "setp.ne.u32 %p, %i, 101; LOOP @%p barrier.sync.aligned 0; AGAIN",
+        "thread 5 of block 1 skips");
+    row("with a vote", "LOOP @%p bar.red.popc.u32 %d, 0, %p; AGAIN", "skips");
+    row("met at the next", "@%p bar.sync 0;\nbar.sync 0;",
+        "thread 0 of block 0 waits here, and thread 40 at another barrier");
+    row("early return", "@!%p ret; LOOP bar.sync 0; AGAIN");
+    row("branch to the end", "@!%p bra X; LOOP bar.sync 0; AGAIN X:");
+    row("return from a loop", "LOOP bar.sync 0; @!%p ret; AGAIN");
+    row("skipped by all", "LOOP setp.eq.u32 %q, %c, 1; @%q bar.sync 0; AGAIN");
+    row("skipped by all, then a return",
+        "LOOP setp.ne.u32 %q, %c, 0; @%q bar.sync 0; @!%p ret; AGAIN");
+    row("after a branch", "LOOP @!%p bra X; mov.u32 %d, 1; X: bar.sync 0; AGAIN");
+    row("with a count", "setp.lt.u32 %p, %t, 64; LOOP @%p bar.sync 1, 64; AGAIN bar.sync 0;");
+    row("not aligned", "@%p barrier.sync 0; @!%p barrier.sync 0;");
+  }
+
+  void warns_of_barriers_that_not_all_reach() {
+    QFETCH(QString, body);
+    QFETCH(QString, warning);
+    body.replace("LOOP", "mov.u32 %c, 0; L:")
+        .replace("AGAIN", "add.u32 %c, %c, 1; setp.lt.u32 %q, %c, 3; @%q bra L;");
+    const auto outcome = run({.body = "setp.lt.u32 %p, %t, 40; " + body.toStdString(),
+                              .shape = {{3}, {96}},
+                              .options = {.threads = 2, .sanitize = true}});
+    VERIFY_OK(outcome);
+    const Diagnostics& found = outcome->report.diagnostics;
+    QCOMPARE(std::ranges::count(found, Severity::warning, &Diagnostic::severity),
+             warning.isEmpty() ? 0 : 1);
+    if (!warning.isEmpty()) VERIFY_CONTAINS(to_string(found.front()), warning.toStdString());
+  }
+
   void counts_traffic_data() {
     QTest::addColumn<QString>("access");
     QTest::addColumn<int>("stride");
