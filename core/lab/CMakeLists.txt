@@ -12,7 +12,7 @@ wattlab_library(wattlab_lab PCH json
 
 # The side that does them.
 wattlab_library(wattlab_runner
-  SOURCES runner/execute.cpp runner/outputs.cpp runner/serve.cpp
+  SOURCES runner/advice.cpp runner/execute.cpp runner/outputs.cpp runner/serve.cpp
   USES wattlab_lab
   PRIVATE wattlab_front_end_cuda_cpp wattlab_front_end_lua wattlab_front_end_mil
           wattlab_front_end_mlir wattlab_front_end_ptx)

@@ -9,9 +9,17 @@
 namespace wattlab::lab {
 namespace {
 
+/// The relative error of a long sum: a hundred or so units in the last place, and a few for the
+/// 16-bit types. For f64 it allows for an answer that was typed with a dozen digits.
+double plausible_rounding(ElementType type) {
+  if (type == ElementType::f64) return 1e-11;
+  if (type == ElementType::f32) return 1e-5;
+  return type == ElementType::bf16 ? 0.03 : 0.005;
+}
+
 /// Whether an exact comparison has failed by no more than rounding could explain.
 bool wants_a_tolerance(const Output& output, const Difference& worst) {
-  constexpr double rounding = 0.01;
+  const double rounding = plausible_rounding(output.type);
   return is_float(output.type) && output.tolerance.relative == 0 &&
          output.tolerance.absolute == 0 &&
          output.comparison->largest_error <= rounding * std::abs(to_double(worst.want));

@@ -29,6 +29,25 @@ bool tells_enough(const Parameter& parameter) {
   return array && parameter.type && known_shape(parameter);
 }
 
+/// What to do with a draft. An experiment that has the source's name may be there already.
+std::string advice_for_draft(const Experiment& draft) {
+  const fs::path beside = fs::path(draft.source).replace_extension(".toml");
+  if (std::error_code ignored; draft.path.empty() && fs::is_regular_file(beside, ignored)) {
+    const Result<Experiment> found = load_experiment(beside);
+    if (found && fs::equivalent(found->source, draft.source, ignored)) {
+      return fmt::format("run {} instead, which is beside it; or start another from this",
+                         beside.filename().string());
+    }
+  }
+  return "save this beside the source as a .toml file, set the sizes, and run that";
+}
+
+std::string_view how_to_make_an_entry(Language language) {
+  if (language == Language::ptx) return "; declare a kernel as .visible .entry NAME(…) { … }";
+  if (language != Language::cuda_cpp) return "";
+  return "; mark a function __global__, and instantiate it if it is a template";
+}
+
 Result<std::vector<ValueSpec>> infer_arguments(const Experiment& experiment,
                                                const Signature& entry) {
   Experiment draft = experiment;
@@ -47,7 +66,7 @@ Result<std::vector<ValueSpec>> infer_arguments(const Experiment& experiment,
   failure.value().diagnostics.push_back(
       {{},
        Severity::note,
-       "save this beside the source as a .toml file, set the sizes, and run that:\n\n" +
+       advice_for_draft(draft) + ":\n\n" +
            format_experiment(draft, fs::path(draft.source).parent_path())});
   return failure;
 }
@@ -212,7 +231,10 @@ Result<Dim3> evaluate_dimensions(const Expressions& sizes, const Params& params,
 
 Result<Signature> choose_entry(const Experiment& experiment, const Description& description) {
   const std::vector<Signature>& entries = description.entries;
-  if (entries.empty()) return fail(Location{experiment.source}, "there is no entry to run");
+  if (entries.empty()) {
+    return fail(Location{experiment.source}, "there is no entry to run{}",
+                how_to_make_an_entry(experiment.language));
+  }
   const std::string& name = experiment.entry.empty() ? description.default_entry : experiment.entry;
   if (name.empty() && entries.size() == 1) return entries.front();
   if (const auto found = std::ranges::find(entries, name, &Signature::name);

@@ -90,7 +90,40 @@ Status fill_values(Tensor& tensor, const Content& content, const Params& params)
   return {};
 }
 
+/// Whole for integers, so that it divides and shifts as they do.
+ParamValue sum_of(const Tensor& tensor) {
+  double sum = 0;
+  for (std::size_t i = 0, count = tensor.size(); i < count; ++i) sum += to_double(tensor.at(i));
+  if (is_float(tensor.type()) || std::abs(sum) > 0x1p53) return sum;
+  return static_cast<std::int64_t>(sum);
+}
+
+/// The text of each expectation that may hold a `sum(x)`.
+std::string expectations_with_sums(const Experiment& experiment) {
+  std::string texts;
+  for (const auto* specs : {&experiment.arguments, &experiment.results}) {
+    for (const ValueSpec& spec : *specs) {
+      if (!spec.expect) continue;
+      for (const Expression& number : spec.expect->numbers) {
+        if (number.text.find("sum") != std::string::npos) texts += number.text;
+      }
+    }
+  }
+  std::erase_if(texts, [](unsigned char c) { return c <= ' '; });
+  return texts;
+}
+
 }  // namespace
+
+Params params_with_sums(const Experiment& experiment, std::span<const Argument> arguments) {
+  Params params = experiment.params;
+  const std::string wanted = expectations_with_sums(experiment);
+  for (const Argument& argument : arguments) {
+    const std::string name = fmt::format("sum({})", argument.name);
+    if (wanted.find(name) != std::string::npos) params[name] = sum_of(argument.data);
+  }
+  return params;
+}
 
 Result<Shape> evaluate_shape(const Expressions& sizes, const Params& params) {
   Shape shape;
@@ -122,12 +155,6 @@ Result<Tensor> generate(const Content& content, ElementType type, const Shape& s
 Result<Tensor> load_content_file(const Content& content, const Params& params) {
   const std::string path = TRY(substitute(content.text, content.location, params));
   if (path.empty()) return fail(content.location, "the name of an .npy file is needed here");
-  if (std::error_code ignored; !fs::path(path).has_extension() && !fs::exists(path, ignored)) {
-    return fail(content.location,
-                "{}: cannot read the file: there is none. A string names an .npy file; an expected "
-                "expression goes in brackets, as in expect = [\"n / 2\"]",
-                path);
-  }
   auto tensor = read_npy(path);
   if (!tensor) return fail(content.location, "{}: {}", path, tensor.error().message());
   return tensor;

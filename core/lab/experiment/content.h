@@ -1,5 +1,8 @@
 #pragma once
 
+#include <span>
+
+#include "core/kernel/kernel.h"
 #include "core/lab/experiment/experiment.h"
 
 namespace wattlab::lab {
@@ -10,6 +13,10 @@ Result<Shape> evaluate_shape(const Expressions& sizes, const Params& params);
 /// own uses `default_seed`.
 Result<Tensor> generate(const Content& content, ElementType type, const Shape& shape,
                         const Params& params, std::uint64_t default_seed);
+
+/// The experiment's parameters, and one named `sum(x)` for each argument whose sum an expectation
+/// may ask for.
+Params params_with_sums(const Experiment& experiment, std::span<const Argument> arguments);
 
 /// Reads the .npy file that `content` names.
 Result<Tensor> load_content_file(const Content& content, const Params& params);

@@ -208,7 +208,18 @@ class Evaluator {
     return fail("{} is the text '{}', not a number", name, std::get<std::string>(param->second));
   }
 
+  /// Whoever has the arguments gives their sums as parameters.
+  Result<Value> sum() {
+    const std::size_t end = rest_.find(')');
+    if (end == std::string_view::npos) return fail("a ) is missing");
+    const std::string name = fmt::format("sum({})", trim(rest_.substr(0, end)));
+    rest_.remove_prefix(end + 1);
+    if (params_.contains(name)) return named(name);
+    return fail("sum takes the name of an argument, and only in expect");
+  }
+
   Result<Value> call(std::string_view name, Division division) {
+    if (name == "sum") return sum();
     const auto* function = std::ranges::find(functions, name, &Function::name);
     if (function == functions.end()) {
       std::vector<std::string_view> names;

@@ -1,6 +1,7 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
+#include <cctype>
 #include <set>
 
 #include "core/base/diagnostic_limit.h"
@@ -16,6 +17,16 @@ using Names = std::initializer_list<std::string_view>;
 std::string opening_comment(std::string_view text) {
   const std::string_view line = text.substr(0, text.find('\n'));
   return std::string(line.starts_with('#') ? trim(line.substr(1)) : "");
+}
+
+/// The dots of "0.5 * n" and of "params.n" start no extension.
+bool has_extension(std::string_view text) {
+  const std::size_t dot = text.rfind('.');
+  if (dot == std::string_view::npos || text.substr(0, dot).ends_with("params")) {
+    return to_lower(text).ends_with(".npy");
+  }
+  const std::string_view after = text.substr(dot + 1);
+  return !after.empty() && std::isalpha(static_cast<unsigned char>(after.front())) != 0;
 }
 
 /// Notes each mistake and reads on, so that one pass reports them all.
@@ -208,11 +219,20 @@ class Reader {
     return output(fields);
   }
 
+  /// Whether an expectation is a file's name rather than an expression.
+  bool names_a_file(const toml::node& node) {
+    if (!node.is_string()) return false;
+    const std::string name = text(&node);
+    std::error_code ignored;
+    return name.empty() || has_extension(name) || name.find("${") != std::string::npos ||
+           (fs::exists(path(&node), ignored) && !fs::is_directory(path(&node), ignored));
+  }
+
   ValueSpec output(const toml::table& fields) {
     ValueSpec spec{.name = text(fields.get("name")), .location = place(fields.source())};
     if (const toml::node* expect = fields.get("expect")) {
-      spec.expect = expect->is_string() ? Content{ContentKind::file, {}, path(expect)}
-                                        : Content{ContentKind::values, expressions(expect)};
+      spec.expect = names_a_file(*expect) ? Content{ContentKind::file, {}, path(expect)}
+                                          : Content{ContentKind::values, expressions(expect)};
       spec.expect->location = place(expect->source());
     }
     spec.tolerance = {amount(fields.get("rtol")).value_or(0),

@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "core/lab/experiment/arguments.h"
+#include "core/lab/experiment/content.h"
 #include "core/lab/experiment/substitution.h"
 #include "core/lab/measure/measure.h"
+#include "core/lab/runner/advice.h"
 #include "core/lab/runner/outputs.h"
 
 namespace wattlab::lab {
@@ -134,6 +136,8 @@ class Execution {
       add({{{experiment_.location(), Severity::note,
              "the arguments come from the signature: arrays are random and scalars are 1"}}});
     }
+    add({warn_of_types(request, argument_specs_)});
+    expect_params_ = params_with_sums(experiment_, request.arguments);
     return request;
   }
 
@@ -141,10 +145,10 @@ class Execution {
   Status check_experiment(Program& program, const Description& description) {
     const CompileRequest request = TRY(prepare(program, description));
     for (std::size_t i = 0; i < argument_specs_.size(); ++i) {
-      TRY(examine_output(request.arguments[i].data, argument_specs_[i], experiment_.params, false));
+      TRY(examine_output(request.arguments[i].data, argument_specs_[i], expect_params_, false));
     }
     for (std::size_t i = 0; i < result_specs_.size(); ++i) {
-      TRY(check_expectation(result_specs_[i], request.entry.results[i], experiment_.params));
+      TRY(check_expectation(result_specs_[i], request.entry.results[i], expect_params_));
     }
     if (!launches_a_grid(experiment_.language)) return {};
     // With no device, a compile gets as far as the rules for a launch that all devices share.
@@ -165,6 +169,10 @@ class Execution {
     if (launched || launched.error().kind == FailureKind::bad_input) add(kernel->report());
     run_.first_launch_time = TRY(launched);
     TRY(examine(TRY(kernel->read()), request));
+    if (run_.status == RunStatus::mismatch && launches_a_grid(experiment_.language)) {
+      const std::string ptx = program.generate_ptx(backend_).value_or("");
+      add({explain_mismatch(experiment_, request, run_.outputs, ptx)});
+    }
     TRY(add_stated_work("operations", "Operations", "", experiment_.operations));
     TRY(add_stated_work("bytes", "Bytes moved", "B", experiment_.bytes_moved));
     settle_report();
@@ -190,7 +198,7 @@ class Execution {
       const Tensor& before = argument.data;
       const Tensor after =
           returned ? TRY(buffer++->tensor.viewed_as(before.type(), before.shape())) : before;
-      Output output = TRY(examine_output(after, argument_specs_[i], experiment_.params, false));
+      Output output = TRY(examine_output(after, argument_specs_[i], expect_params_, false));
       output.written = as_chars(after.bytes()) != as_chars(before.bytes());
       keep(std::move(output));
     }
@@ -198,7 +206,7 @@ class Execution {
       const bool declared = i < result_specs_.size();
       keep(TRY(examine_output(outputs.results[i].tensor,
                               declared ? result_specs_[i] : ValueSpec{outputs.results[i].name},
-                              experiment_.params, declared && request.entry.results[i].any_sign)));
+                              expect_params_, declared && request.entry.results[i].any_sign)));
     }
     return {};
   }
@@ -242,6 +250,7 @@ class Execution {
   std::size_t settled_diagnostics_ = 0;
   std::vector<ValueSpec> argument_specs_;
   std::vector<ValueSpec> result_specs_;
+  Params expect_params_;
   Run run_;
 };
 

@@ -63,6 +63,8 @@ class ExperimentTest : public QObject {
     row("n n", "unexpected 'n'");
     row("type + 1", "not a number");
     row("n ** 7", "more than 64 bits");
+    row("sum(n)", "only in expect");
+    row("sum(n", "a ) is missing");
   }
 
   void expressions() {
@@ -164,6 +166,35 @@ class ExperimentTest : public QObject {
     const auto draft = parse_experiment({"k.toml", note.substr(note.find("source ="))});
     VERIFY_OK(draft);
     VERIFY_OK(match_arguments(*draft, entry));
+  }
+
+  void a_bare_source_is_pointed_to_its_experiment() {
+    const Scratch scratch;
+    const Experiment bare{.source = scratch.write("k.ptx", "")};
+    scratch.write("k.toml", "source = 'other.ptx'");
+    VERIFY_FAILS(match_arguments(bare, {"k", {pointer()}}), "save this beside");
+    scratch.write("k.toml", "source = 'k.ptx'");
+    VERIFY_FAILS(match_arguments(bare, {"k", {pointer()}}), "run k.toml instead");
+  }
+
+  void says_how_to_make_an_entry() {
+    VERIFY_FAILS(choose_entry({.language = Language::ptx}, {}), ".visible .entry");
+    VERIFY_FAILS(choose_entry({.language = Language::cuda_cpp}, {}), "__global__");
+  }
+
+  void an_expected_string_is_a_file_or_an_expression() {
+    const Scratch scratch;
+    scratch.write("there", "");
+    const auto kind = [&](const std::string& text) {
+      const std::string toml = "source = 'k.ptx'\n[[result]]\nexpect = '" + text + "'";
+      return parse_experiment({scratch.path("e.toml"), toml}).value().results.at(0).expect->kind;
+    };
+    for (const char* text : {"n", "n / 2", "n * 0.5", "params.n", "sum(x)", "1.5e3"}) {
+      QVERIFY2(kind(text) == ContentKind::values, text);
+    }
+    for (const char* text : {"y.npy", "a/y.NPY", "y.bin", "params.npy", "there", "y_${n}"}) {
+      QVERIFY2(kind(text) == ContentKind::file, text);
+    }
   }
 
   void set_changes_only_declared_params() {

@@ -2,6 +2,7 @@
 
 #include <future>
 
+#include "core/lab/run_text.h"
 #include "core/lab/runner/frame.h"
 #include "core/lab/runner/wire.h"
 #include "tests/support/kernels.h"
@@ -54,6 +55,85 @@ class LabTest : public QObject {
     QCOMPARE(run.status, RunStatus::mismatch);
     QCOMPARE(run.outputs.at(0).comparison->mismatches, 3U);
     QCOMPARE(run.outputs.at(0).comparison->worst->index, 3U);
+  }
+
+  void a_mismatch_names_likely_causes_data() {
+    QTest::addColumn<QString>("launch");
+    QTest::addColumn<QString>("fill");
+    QTest::addColumn<QString>("body");
+    QTest::addColumn<QString>("note");
+    const char* adds = "red.global.add.u32 [%y], %t;";
+    const char* both = "grid = 1\nblock = 4";
+    QTest::newRow("no grid") << "block = 4" << "0" << adds << "1 block of 4 threads; set grid if";
+    QTest::newRow("no block") << "grid = 2" << "0" << adds << "2 blocks of 1 thread; set block";
+    QTest::newRow("one thread") << "grid = 1\nblock = 1" << "0" << adds << "set grid and block";
+    QTest::newRow("adds to a fill") << both << "1" << adds << "y did not start as zeros";
+    QTest::newRow("adds to zeros") << both << "0" << adds << "";
+    QTest::newRow("stores over a fill") << both << "1" << stores_index << "";
+  }
+
+  void a_mismatch_names_likely_causes() {
+    QFETCH(QString, launch);
+    QFETCH(QString, fill);
+    QFETCH(QString, body);
+    QFETCH(QString, note);
+    Job job = job_for(body.toStdString());
+    const QString text = "source = 'k.ptx'\n%1\n[[arg]]\ntype = 'u32'\nshape = [4]\nfill = %2\n";
+    job.experiment =
+        parse_experiment({"k.toml", text.arg(launch, fill).toStdString() + "expect = 9"}).value();
+    const Run plain = lab_.run(job);
+    QCOMPARE(plain.status, RunStatus::mismatch);
+    QCOMPARE(plain.report.diagnostics.size(), note.isEmpty() ? 1U : 2U);
+    VERIFY_CONTAINS(messages(plain), note.toStdString());
+    VERIFY_CONTAINS(messages(plain), "--sanitize (F6");
+    job.options.sanitize = true;
+    QCOMPARE(lab_.run(job).report.diagnostics.size(), note.isEmpty() ? 0U : 1U);
+  }
+
+  void only_rounding_is_blamed_on_the_tolerance() {
+    const auto blamed = [](ElementType type, double got, double want) {
+      const auto comparison =
+          compare(tensor_of(type, {1}, {got}), tensor_of(type, {1}, {want}), {});
+      return describe_check({.type = type, .comparison = comparison.value()}).ends_with("is set");
+    };
+    QVERIFY(blamed(ElementType::f32, 1000.001, 1000));
+    QVERIFY(!blamed(ElementType::f32, 998976, 1000000));
+    QVERIFY(blamed(ElementType::f16, 999, 1000));
+    QVERIFY(blamed(ElementType::bf16, 992, 1000));
+    QVERIFY(blamed(ElementType::f64, 0.1 + 0.2, 0.3));
+    QVERIFY(!blamed(ElementType::f64, 999999, 1000000));
+  }
+
+  void expects_the_sum_of_what_an_argument_began_with() {
+    Job job = job_for("st.global.u32 [%y], 5;");
+    job.experiment.arguments.at(0).content = Content{ContentKind::iota};
+    job.experiment.arguments.at(0).expect = Content{ContentKind::values, {{"sum( y ) * 5 / 6"}}};
+    const Run run = lab_.run(job);
+    QVERIFY2(run.status == RunStatus::ok && run.was_checked(), messages(run).c_str());
+    QVERIFY(run.report.diagnostics.empty());
+    job.task = Task::check;
+    QCOMPARE(lab_.run(job).status, RunStatus::ok);
+    job.experiment.arguments.at(0).expect->numbers = {{"sum(z)"}};
+    VERIFY_CONTAINS(messages(lab_.run(job)), "sum takes the name of an argument");
+  }
+
+  void warns_of_slips_in_cuda_cpp() {
+    Job job{.task = Task::check,
+            .experiment = {.source = "k.cu", .language = Language::cuda_cpp},
+            .text = "void k(int* y) { *y = 1; }"};
+    const Run bare = lab_.run(job);
+    if (bare.status == RunStatus::unavailable) QSKIP("the CUDA toolkit is not here");
+    QCOMPARE(bare.status, RunStatus::ok);
+    VERIFY_CONTAINS(messages(bare), "warning: there is no kernel here");
+
+    job.text = "__global__ " + *job.text;
+    job.experiment =
+        parse_experiment({"k.toml", "source = 'k.cu'\n[[arg]]\ntype = 'f32'\nshape = [1]"}).value();
+    const Run floats = lab_.run(job);
+    QCOMPARE(floats.status, RunStatus::ok);
+    VERIFY_CONTAINS(messages(floats), "k.toml:2:1: warning: argument y holds f32, but the kernel");
+    job.experiment.arguments.at(0).type = ElementType::u32;
+    QCOMPARE(messages(lab_.run(job)), "");
   }
 
   void recovers_from_a_fault_and_a_timeout() {

@@ -10,8 +10,8 @@ namespace {
 /// PTX whose entries and parameters go by their names in C++.
 class CudaCppProgram final : public PtxProgram {
  public:
-  CudaCppProgram(PtxProgram program, std::string text)
-      : PtxProgram(std::move(program)), text_(std::move(text)) {
+  CudaCppProgram(PtxProgram program, const ProgramInput& input)
+      : PtxProgram(std::move(program)), source_(input.source), purpose_(input.purpose) {
     for (const ptx::Function& function : module().functions) {
       const std::string symbol(function.name);
       if (function.is_entry && function.defined) symbols_.emplace(plain_name(symbol), symbol);
@@ -25,7 +25,13 @@ class CudaCppProgram final : public PtxProgram {
       const std::string name = plain_name(entry.name);
       if (symbols_.count(name) != 1) continue;
       entry.name = name;
-      read_declaration(text_, entry);
+      read_declaration(source_.text, entry);
+    }
+    // A run says the same in its error.
+    if (description.entries.empty() && purpose_ == Purpose::check) {
+      description.report.diagnostics.push_back(
+          {source_.at({}), Severity::warning,
+           "there is no kernel here: no function is __global__, or no template is instantiated"});
     }
     return description;
   }
@@ -39,7 +45,8 @@ class CudaCppProgram final : public PtxProgram {
   }
 
  private:
-  std::string text_;
+  Source source_;
+  Purpose purpose_;
   std::multimap<std::string, std::string> symbols_;
 };
 
@@ -54,7 +61,7 @@ OpenedProgram open_cuda_cpp(const ProgramInput& input, Backend& backend) {
                                                .lines = std::move(compiled.lines),
                                                .diagnostics = std::move(compiled.warnings)},
                                               input.purpose));
-  return std::make_unique<CudaCppProgram>(std::move(program), input.source.text);
+  return std::make_unique<CudaCppProgram>(std::move(program), input);
 }
 
 }  // namespace wattlab::lab
