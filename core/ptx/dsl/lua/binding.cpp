@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 
 #include "core/base/text.h"
 
@@ -15,6 +16,61 @@ const void* key_of(Mark mark) { return &mark_keys[static_cast<std::size_t>(mark)
 
 constexpr auto withheld = std::to_array<std::string_view>(
     {"io", "os", "package", "debug", "load", "loadfile", "dofile", "collectgarbage"});
+
+constexpr std::size_t max_notes = 200;
+
+struct Habit {
+  std::string_view in_cuda;
+  std::string_view in_ptx;
+  std::string_view advice;
+};
+
+/// Names that people bring from CUDA C++ and PTX.
+constexpr auto habits = std::to_array<Habit>({
+    {"threadIdx", "tid", "a special register is a string, as in op.mov.u32(r, \"%tid.x\")"},
+    {"blockIdx", "ctaid", "a special register is a string, as in op.mov.u32(r, \"%ctaid.x\")"},
+    {"blockDim", "ntid", "a special register is a string, as in op.mov.u32(r, \"%ntid.x\")"},
+    {"gridDim", "nctaid", "a special register is a string, as in op.mov.u32(r, \"%nctaid.x\")"},
+    {"__syncthreads", "syncthreads", "the block's barrier is op.bar.sync(0)"},
+    {"atomicAdd", "atom", "an atomic add is op.atom.add or op.red.add, with a type"},
+});
+
+bool is_word(unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '.'; }
+
+/// The words, strings and marks of a line, up to its comment.
+std::vector<std::string_view> tokens_of(std::string_view line) {
+  std::vector<std::string_view> tokens;
+  for (line = trim(line); !line.empty() && !line.starts_with("--"); line = trim(line)) {
+    std::size_t size = 1;
+    if (is_word(line[0])) {
+      size = std::ranges::find_if_not(line, is_word) - line.begin();
+    } else if (line[0] == '"' || line[0] == '\'') {
+      while (size < line.size() && line[size] != line[0]) size += line[size] == '\\' ? 2 : 1;
+      ++size;
+    } else if (line.starts_with("==") || line.starts_with("~=")) {
+      size = 2;
+    }
+    tokens.push_back(line.substr(0, size));
+    line.remove_prefix(tokens.back().size());
+  }
+  return tokens;
+}
+
+/// The x of each `x == 0` and `0 ~= x`.
+std::vector<std::string_view> compared_with_numbers(std::string_view line) {
+  if (line.find("==") == line.npos && line.find("~=") == line.npos) return {};
+  const std::vector<std::string_view> tokens = tokens_of(line);
+  std::vector<std::string_view> names;
+  for (std::size_t i = 1; i + 1 < tokens.size(); ++i) {
+    if (tokens[i] != "==" && tokens[i] != "~=") continue;
+    if (std::isdigit(static_cast<unsigned char>(tokens[i + 1][0])) != 0) {
+      names.push_back(tokens[i - 1]);
+    } else if (std::isdigit(static_cast<unsigned char>(tokens[i - 1][0])) != 0) {
+      names.push_back(tokens[i + 1]);
+    }
+  }
+  return names;
+}
 
 /// The x of "attempt to call a nil value (global 'x')".
 std::string_view nil_global_in(std::string_view message) {
@@ -33,6 +89,9 @@ Binding::Binding(Source script_source, ScriptOptions script_options)
       sandbox(source.path, options.limits, this),
       builder({source.path, options.with_tests, [this] { return sandbox.origin(); }}) {
   if (source.text.size() <= max_script_bytes) lines = split(source.text, '\n');
+  for (int line = 1; line <= std::ssize(lines); ++line) {
+    for (const auto name : compared_with_numbers(text_of(line))) compared[name].insert(line);
+  }
 }
 
 Binding::~Binding() {
@@ -66,11 +125,30 @@ std::string Binding::hint_for(std::string_view unknown) const {
       return fmt::format("; add {}, which injects it, to deps", dsl::describe(record.fragment));
     }
   }
+  for (const Habit& habit : habits) {
+    if (unknown == habit.in_cuda || unknown == habit.in_ptx) {
+      return fmt::format("; {}", habit.advice);
+    }
+  }
   std::vector<std::string_view> known = builder.visible_names();
   const std::vector<Name> declared = builder.declared_names();
   for (const Name& variable : declared) known.emplace_back(variable->name);
   known.insert(known.end(), builtin_names.begin(), builtin_names.end());
   return did_you_mean(unknown, known);
+}
+
+void Binding::remark(Severity severity, std::string message) {
+  if (notes.size() >= max_notes) return;
+  notes.push_back(
+      {source.at(position_of(line_of(sandbox.origin()))), severity, std::move(message)});
+}
+
+void Binding::warn_if_compared(std::string_view name) {
+  const auto found = compared.find(name);
+  if (found == compared.end() || found->second.erase(line_of(sandbox.origin())) == 0) return;
+  remark(Severity::warning,
+         fmt::format("'{}' has a value only on the device, so in Lua it never equals a number; {}",
+                     name, how_to_compare));
 }
 
 Status Binding::protect(const std::function<void(lua_State*)>& body) {

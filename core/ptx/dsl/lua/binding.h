@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <memory>
 #include <set>
 #include <unordered_map>
@@ -13,6 +14,9 @@
 // What the files of the binding share.
 
 namespace wattlab::ptx::dsl {
+
+inline constexpr std::string_view how_to_compare =
+    "compare with op.setp, and guard instructions with {ifp = p}";
 
 /// A key of the registry.
 enum class Ref : int {};
@@ -57,6 +61,11 @@ struct Binding {
   std::optional<std::string> unknown_here() const;
   /// What may have been meant by a global that has no value.
   std::string hint_for(std::string_view unknown) const;
+  /// Leaves a note or a warning at the running line, unless there are too many.
+  void remark(Severity severity, std::string message);
+  /// Warns if the running line has `==` or `~=` between this declared name and a number, which Lua
+  /// answers without asking.
+  void warn_if_compared(std::string_view name);
 
   Source source;
   std::vector<std::string_view> lines;
@@ -78,6 +87,8 @@ struct Binding {
   std::vector<Deferred> deferred;
   std::deque<FragmentRecord> fragments;
   Diagnostics notes;
+  /// The lines on which each name is compared with a number and has not yet drawn a warning.
+  std::map<std::string_view, std::set<int>> compared;
 
   /// Set within device_init and a test's call.
   Device* device = nullptr;

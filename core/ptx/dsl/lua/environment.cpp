@@ -11,7 +11,6 @@
 namespace wattlab::ptx::dsl {
 namespace {
 
-constexpr std::size_t max_notes = 200;
 constexpr std::size_t max_note_bytes = 1000;
 constexpr const char* loaded_libraries = "loaded libraries";
 
@@ -29,6 +28,7 @@ int read_global(lua_State* lua) {
   const std::string_view name = view_of(lua, 2);
   if (in_library && push_from(lua, binding.builtins)) return 1;
   if (const Name variable = binding.builder.find(name)) {
+    if (!in_library) binding.warn_if_compared(name);
     push(lua, variable);
     return 1;
   }
@@ -93,14 +93,11 @@ int require(lua_State* lua) {
 }
 
 int print(lua_State* lua) {
-  Binding& binding = Binding::of(lua);
-  if (binding.notes.size() >= max_notes) return 0;
   std::string text;
   for (int index = 1; index <= lua_gettop(lua) && text.size() < max_note_bytes; ++index) {
     text += (index > 1 ? " " : "") + display(lua, index).substr(0, max_note_bytes);
   }
-  const Position position = binding.position_of(line_of(binding.sandbox.origin()));
-  binding.notes.push_back({binding.source.at(position), Severity::note, std::move(text)});
+  Binding::of(lua).remark(Severity::note, std::move(text));
   return 0;
 }
 

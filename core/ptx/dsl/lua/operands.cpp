@@ -107,6 +107,33 @@ int refuse_arithmetic(lua_State* lua) {
   refuse("'{}' has a value only on the device; compute with op.add and the like", variable->name);
 }
 
+int refuse_comparison(lua_State* lua) {
+  const Name variable = variable_at(lua, variable_at(lua, 1) ? 1 : 2);
+  if (!variable) return refuse_arithmetic(lua);
+  refuse("'{}' has a value only on the device; {}", variable->name, how_to_compare);
+}
+
+/// For `tile[t]` and `tile[0]`, which reach only the Lua table that stands for the name.
+int warn_of_indexing(lua_State* lua) {
+  const Name variable = variable_at(lua, 1);
+  if (!variable) return 0;
+  const bool in_memory = variable->space != Space::reg && variable->space != Space::param;
+  if (!variable_at(lua, 2) && (!in_memory || lua_type(lua, 2) != LUA_TNUMBER)) return 0;
+  Binding::of(lua).remark(
+      Severity::warning,
+      fmt::format("{}[…] does not reach the device's memory; put the element's address in a "
+                  "register r, and give addr(r) to op.ld or op.st",
+                  variable->name));
+  return 0;
+}
+
+int write_field(lua_State* lua) {
+  warn_of_indexing(lua);
+  lua_settop(lua, 3);
+  lua_rawset(lua, 1);
+  return 0;
+}
+
 int refuse_call(lua_State* lua) {
   refuse("{} is a declared name here, which hides any function of that name", describe(lua, 1));
 }
@@ -114,10 +141,10 @@ int refuse_call(lua_State* lua) {
 /// Leaves it on top.
 void make_metatable(lua_State* lua, const char* name) {
   luaL_newmetatable(lua, name);
-  for (const char* event :
-       {"__add", "__sub", "__mul", "__div", "__idiv", "__unm", "__lt", "__le"}) {
+  for (const char* event : {"__add", "__sub", "__mul", "__div", "__idiv", "__unm"}) {
     add_functions(lua, {{event, native<refuse_arithmetic>}});
   }
+  add_functions(lua, {{"__lt", native<refuse_comparison>}, {"__le", native<refuse_comparison>}});
   push(lua, name);
   lua_setfield(lua, -2, "__metatable");
 }
@@ -188,6 +215,8 @@ void open_operands(lua_State* lua) {
   make_metatable(lua, variable_metatable);
   add_functions(lua, {{"__tostring", native<name_of_variable>},
                       {"__concat", native<join_variable>},
+                      {"__index", native<warn_of_indexing>},
+                      {"__newindex", native<write_field>},
                       {"__call", native<refuse_call>}});
   make_metatable(lua, deferred_metatable);
   lua_newtable(lua);

@@ -133,6 +133,10 @@ class LuaTest : public QObject {
     row("bad operand", "\nop.mov.u32(a, true)", "operand 2 of mov.u32 is a boolean");
     row("fraction", "\nop.mov.u32(a, 1.5)", "not a whole number");
     row("arithmetic", "\nop.mov.u32(a, b + 1)", "only on the device");
+    row("comparison", "\nif a < 4 then end", "compare with op.setp");
+    row("special register", "\nop.mov.u32(a, tid.x)", "\"%tid.x\"");
+    row("CUDA's index", "\nop.mov.u32(a, blockIdx.x)", "\"%ctaid.x\"");
+    row("CUDA's barrier", "\nsyncthreads()", "op.bar.sync(0)");
     row("assignment", "\na = 1", "op.mov");
     row("bad type", "\nreg.i32('z')", "did you mean s32?");
     row("bad name", "\nreg.u32('1z')", "not a name");
@@ -179,6 +183,35 @@ class LuaTest : public QObject {
     VERIFY_CONTAINS(failure.text(), message.toStdString());
     QVERIFY2(failure.text().starts_with("k.lua:2:1: error") && failure.diagnostics.size() == 1,
              failure.text().c_str());
+  }
+
+  void warns_data() {
+    QTest::addColumn<QString>("lua");
+    QTest::addColumn<QString>("warning");
+    const auto row = [](const char* name, const char* lua, const char* warning = "") {
+      QTest::newRow(name) << lua << warning;
+    };
+    // clang-format off
+    row("equality", "\nfor _ = 1, 3 do if a == 0 then op.ret() end end", "k.lua:2:1: warning: 'a' has a value only on the device");
+    row("inequality", "if 0~=a then end", "never equals a number; compare with op.setp");
+    row("store by index", "mem.shared.f32('tile', 8) tile[a] = x", "tile[…] does not reach");
+    row("load by index", "mem.shared.f32('tile', 8) local v = tile[0]", "addr(r)");
+    row("two names", "if a == b then end");
+    row("a local", "local a = 1 if a == 0 then end\nop.mov.u32(b, 1)");
+    row("a field", "local s = {} op.mov.u32(a, 1) if s.a == 0 then end");
+    row("quoted", "op.mov.u32(a, 1) comment('it\\'s a == 0') -- a == 0");
+    row("a field of a name", "a.mine = 1 assert(a.mine == 1 and a.other == nil and a[1] == nil)");
+    // clang-format on
+  }
+
+  void warns() {
+    QFETCH(QString, lua);
+    QFETCH(QString, warning);
+    const lab::Preview shown = preview(lua);
+    const std::string text = Failure{{}, shown.diagnostics}.text();
+    QVERIFY2(!shown.ptx.empty() && shown.diagnostics.size() == (warning.isEmpty() ? 0U : 1U),
+             text.c_str());
+    VERIFY_CONTAINS(text, warning.toStdString());
   }
 
   void refuses_bytecode() {
