@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ctime>
+#include <map>
 
 #include "app/commands/commands.h"
 #include "app/job_flags.h"
@@ -62,11 +63,63 @@ Result<fs::path> file_in(const fs::path& folder, std::string name) {
   return folder / name;
 }
 
-Status save_files(const lab::Run& run, const RunFlags& flags) {
-  for (const lab::Output& output : run.outputs) {
-    if (flags.save_folder.empty() || !output.data) continue;
-    TRY(write_npy(TRY(file_in(flags.save_folder, output.name + ".npy")), *output.data));
+bool holds(const fs::path& file, const Tensor& data) {
+  const Result<Tensor> old = read_npy(file);
+  const ElementType stored = data.type() == ElementType::bf16 ? ElementType::u16 : data.type();
+  return old && old->type() == stored && old->shape() == data.shape() &&
+         as_chars(old->bytes()) == as_chars(data.bytes());
+}
+
+/// Copies y.npy to y.before.npy, or the first such name that is free.
+Result<fs::path> keep_a_copy(const fs::path& file) {
+  for (int n = 1;; ++n) {
+    fs::path copy = file;
+    copy.replace_extension(n == 1 ? "before.npy" : fmt::format("before{}.npy", n));
+    std::error_code error;
+    if (fs::exists(fs::symlink_status(copy, error))) continue;
+    if (fs::copy_file(file, copy, error)) return copy;
+    return fail(Location{file}, "the experiment reads this file, and no copy can be kept: {}",
+                error.message());
   }
+}
+
+/// When this command replaced each of the experiment's files. What it wrote needs no copy.
+using Replaced = std::map<fs::path, fs::file_time_type>;
+
+Status replace_input(const fs::path& file, const Tensor& data, Replaced& replaced,
+                     Diagnostics& warnings) {
+  if (holds(file, data)) return {};
+  std::error_code ignored;
+  if (replaced[file] != fs::last_write_time(file, ignored)) {
+    const fs::path copy = TRY(keep_a_copy(file));
+    warnings.push_back(
+        {Location{file}, Severity::warning,
+         "--save replaces this file, which the experiment reads; the old one is now " +
+             copy.filename().string()});
+  }
+  TRY(write_npy(file, data));
+  replaced[file] = fs::last_write_time(file, ignored);
+  return {};
+}
+
+Status save_outputs(lab::Run& run, const lab::Job& job, const fs::path& folder,
+                    Replaced& replaced) {
+  const Paths inputs = lab::input_files(job.experiment);
+  for (const lab::Output& output : run.outputs) {
+    if (!output.data) continue;
+    const fs::path file = TRY(file_in(folder, output.name + ".npy"));
+    const bool is_input = std::ranges::any_of(inputs, [&file](const fs::path& input) {
+      std::error_code ignored;
+      return fs::equivalent(input, file, ignored);
+    });
+    TRY(is_input ? replace_input(file, *output.data, replaced, run.report.diagnostics)
+                 : write_npy(file, *output.data));
+  }
+  return {};
+}
+
+Status save_files(lab::Run& run, const lab::Job& job, const RunFlags& flags, Replaced& replaced) {
+  if (!flags.save_folder.empty()) TRY(save_outputs(run, job, flags.save_folder, replaced));
   for (const GeneratedFile& file : run.report.files) {
     TRY(write_file(TRY(file_in(flags.object_folder, file.name)), file.bytes));
   }
@@ -142,12 +195,13 @@ lab::Run run_showing_progress(Via& via, const lab::Job& job, const std::stop_tok
   return via.run(job, {.progress = show}, stop);
 }
 
-ExitCode run_job(Site& site, const lab::Job& job, const RunFlags& flags,
+ExitCode run_job(Site& site, const lab::Job& job, const RunFlags& flags, Replaced& replaced,
                  const std::stop_token& stop = {}) {
   lab::Run run = run_showing_progress(site.via(), job, stop);
   if (run.status == lab::RunStatus::cancelled) return exit_code(run.status);
   site.recording().add(job, run);
-  if (Status saved = save_files(run, flags); !saved) run.fail(std::move(saved.error()));
+  if (Status saved = save_files(run, job, flags, replaced); !saved)
+    run.fail(std::move(saved.error()));
   flags.job.json ? print_json(run, site.via().host()) : print_run(run, site.via());
   if (const auto remark = lab::sanitizer_remark(job, run); remark && !flags.job.json) {
     fmt::print("  {}\n", *remark);
@@ -172,10 +226,12 @@ ExitCode watch(Site& site, const RunFlags& flags) {
     const Result<lab::Job> job = make_job(flags);
     return job ? lab::input_files(job->experiment) : Paths{flags.file};
   };
+  Replaced replaced;
   const auto run_again = [&](const Paths& changed, const std::stop_token& outdated) {
     announce_run(flags.file, changed);
     const Result<lab::Job> job = make_job(flags);
-    job ? run_job(site, site.pinned(*job), flags, outdated) : report(job.error(), flags.job.json);
+    job ? run_job(site, site.pinned(*job), flags, replaced, outdated)
+        : report(job.error(), flags.job.json);
     std::fflush(stdout);
     if (!outdated.stop_requested()) fmt::print(stderr, "Waiting for a change; Ctrl-C ends.\n\n");
   };
@@ -189,7 +245,9 @@ ExitCode perform(const RunFlags& flags) {
   const bool may_be_mended = flags.watch && fs::exists(flags.file, ignored);
   if (!job && !may_be_mended) return report(job.error(), flags.job.json);
   return Site::visit(flags.site, {.json = flags.job.json, .endless = flags.watch}, [&](Site& site) {
-    return flags.watch ? watch(site, flags) : run_job(site, site.pinned(*job), flags);
+    if (flags.watch) return watch(site, flags);
+    Replaced replaced;
+    return run_job(site, site.pinned(*job), flags, replaced);
   });
 }
 

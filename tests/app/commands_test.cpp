@@ -139,6 +139,28 @@ class CommandsTest : public QObject {
              (std::vector<double>{1, 0}));
   }
 
+  void save_keeps_a_file_that_the_experiment_reads() {
+    const std::string file = experiment("red.global.add.u32 [%y], 1;",
+                                        "source = 'k.ptx'\n[[arg]]\nname = 'y'\nfile = 'y.npy'");
+    const fs::path folder = fs::path(file).parent_path();
+    VERIFY_OK(write_npy(folder / "y.npy", tensor_of(ElementType::u32, {1}, {7})));
+    const auto save = [&] {
+      return testing::wattlab({"run", file, "--once", "--save", folder / "."}).errors;
+    };
+    const auto value_in = [&](const char* name) {
+      return values_of(read_npy(folder / name).value()).at(0);
+    };
+    VERIFY_CONTAINS(save(), "the old one is now y.before.npy");
+    VERIFY_CONTAINS(save(), "the old one is now y.before2.npy");
+    QCOMPARE(value_in("y.before.npy"), 7.0);
+    QCOMPARE(value_in("y.before2.npy"), 8.0);
+    QCOMPARE(value_in("y.npy"), 9.0);
+
+    VERIFY_OK(write_file(folder / "k.ptx", ptx_kernel("")));
+    QCOMPARE(save(), "");
+    QVERIFY(!fs::exists(folder / "y.before3.npy"));
+  }
+
   void what_a_kernel_prints_appears_once() {
     const fs::path file = scratch_.write("hello.mlir", R"(
       func.func @main() {
@@ -281,7 +303,7 @@ class CommandsTest : public QObject {
     std::string said;
     while (watcher.errors.read_some(said)) {
     }
-    VERIFY_CONTAINS(said, "] " + source.filename().string() + " changed; running again");
+    QVERIFY2(said.find("] k.ptx changed; running again") != said.npos, said.c_str());
   }
 
   void usage_errors_exit_2() {
