@@ -136,10 +136,10 @@ class ReportTest : public QObject {
     session.sweeps[0].job.experiment.params = {{"n", 4096}, {"block", 32}};
     session.sweeps[0].job.measure.emplace().conditions.cold_cache = true;
     QCOMPARE(sections_of(session).mid(0, 2), (QStringList{"Findings", "Sweeps"}));
-    const std::string html = report::to_html(report::compose(session, "t")).value().toStdString();
+    const QByteArray html = report::to_html(report::compose(session, "t")).value();
     for (const char* part :
          {"At every point: n=4096, cold cache.", "thriftiest: block=32 tile=1", "vs thriftiest"})
-      VERIFY_CONTAINS(html, part);
+      VERIFY_CONTAINS(html.toStdString(), part);
   }
 
   void ticks_share_their_prefix_and_decimals() {
