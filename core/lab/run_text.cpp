@@ -25,6 +25,14 @@ bool wants_a_tolerance(const Output& output, const Difference& worst) {
          output.comparison->largest_error <= rounding * std::abs(to_double(worst.want));
 }
 
+/// The `atol` and the `rtol` that the element would need.
+std::string describe_distance(const Output& output, const Difference& worst) {
+  const double want = to_double(worst.want);
+  const double distance = std::abs(to_double(worst.got) - want);
+  if (!is_float(output.type) || !std::isfinite(distance) || want == 0) return {};
+  return fmt::format(" (off by {:.3g}, relative {:.2g})", distance, distance / std::abs(want));
+}
+
 std::string describe_comparison(const Output& output) {
   if (!output.comparison) return {};
   const Comparison& comparison = *output.comparison;
@@ -36,9 +44,10 @@ std::string describe_comparison(const Output& output) {
   const std::string place =
       output.shape.empty() ? "" : " at " + format_shape(coordinates(output.shape, worst.index));
   const std::string figures =
-      fmt::format("is {}, expected {}{}", format_element(worst.got, output.type),
+      fmt::format("is {}, expected {}{}{}", format_element(worst.got, output.type),
                   is_float(output.type) ? format_element(worst.want, output.type)
                                         : wattlab::to_string(worst.want),
+                  describe_distance(output, worst),
                   wants_a_tolerance(output, worst) ? "; no rtol or atol is set" : "");
   if (comparison.elements == 1) return "it " + figures;
   return fmt::format("{} of {} differ; the worst{} {}", comparison.mismatches, comparison.elements,

@@ -106,6 +106,14 @@ bool accepts_shape(const Parameter& parameter, const Shape& shape) {
   });
 }
 
+/// For a file that lacks only leading axes of length 1, such as that of the batch.
+std::string advice_on_shape(const Parameter& parameter, Shape shape) {
+  if (shape.size() >= parameter.shape->size()) return {};
+  shape.insert(shape.begin(), parameter.shape->size() - shape.size(), 1);
+  if (!accepts_shape(parameter, shape)) return {};
+  return fmt::format("; set its shape to {} to reshape the file", format_shape(shape));
+}
+
 /// Seeds differ by name, so that two random arguments are not equal.
 std::uint64_t seed_for(std::string_view name) {
   std::uint64_t hash = 0xCBF29CE484222325;
@@ -182,11 +190,15 @@ Result<Passing> passing_for(const ValueSpec& spec, const Tensor& data, const Par
                                         : is_integer(data.type()) && size_of(data.type()) == 8;
     return fitting ? Result<Passing>(Passing::scalar) : mismatch();
   }
-  if (!accepts_shape(parameter, data.shape())) return mismatch();
-  if (accepts_type(parameter, data.type())) return parameter.passing;
-  return mismatch(kind == ContentKind::file
-                      ? fmt::format("; type = \"{}\" converts the file", to_string(*parameter.type))
-                      : "");
+  const bool right_shape = accepts_shape(parameter, data.shape());
+  const bool right_type = accepts_type(parameter, data.type());
+  if (right_shape && right_type) return parameter.passing;
+  if (kind != ContentKind::file) return mismatch();
+  std::string advice = right_shape ? "" : advice_on_shape(parameter, data.shape());
+  if (!right_type) {
+    advice += fmt::format("; set its type to {} to convert the file", to_string(*parameter.type));
+  }
+  return mismatch(advice);
 }
 
 Result<Argument> build_unplaced(const ValueSpec& spec, const Parameter& parameter,

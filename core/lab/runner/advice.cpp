@@ -8,6 +8,25 @@
 namespace wattlab::lab {
 namespace {
 
+bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
+bool has_placeholder_for(std::string_view text, std::string_view name) {
+  for (std::size_t open = 0; (open = text.find("${")) != std::string_view::npos;) {
+    const std::string_view inside = text.substr(open, text.find('}', open) - open);
+    if (contains(inside, name)) return true;
+    text.remove_prefix(open + inside.size());
+  }
+  return false;
+}
+
+/// A script may also compute the name, or leave it to a library.
+bool script_may_read(std::string_view text, std::string_view name) {
+  return contains(text, name) || contains(text, "params[") || contains(text, "params)") ||
+         contains(text, "require");
+}
+
 /// What a launch of one block or of one thread may have been left without.
 std::string_view missing_sizes(const Experiment& experiment, const LaunchShape& shape) {
   if (shape.grid.volume() == 1 && shape.block.volume() == 1) return "grid and block";
@@ -20,10 +39,8 @@ bool adds_to_global_memory(std::string_view ptx) {
   for (auto token = lexer.next(); token.kind != ptx::TokenKind::end; token = lexer.next()) {
     if (token.text != "atom" && token.text != "red") continue;
     lexer.take_modifiers(token);
-    const auto has = [&](std::string_view part) {
-      return token.text.find(part) != std::string_view::npos;
-    };
-    if ((has(".add") || has(".inc")) && !has(".shared")) return true;
+    const bool adds = contains(token.text, ".add") || contains(token.text, ".inc");
+    if (adds && !contains(token.text, ".shared")) return true;
   }
   return false;
 }
@@ -42,6 +59,27 @@ const Argument* unclean_buffer(const CompileRequest& request, std::span<const Ou
 }
 
 }  // namespace
+
+Diagnostics warn_of_unused_params(const Experiment& experiment, std::string_view text) {
+  // In the window, a source with no file of its own may still have sizes that use them.
+  const bool bare = experiment.path.empty() && experiment.arguments.empty() &&
+                    experiment.results.empty() && experiment.grid.empty() &&
+                    experiment.block.empty() && experiment.mlir.transform.empty();
+  if (!bare) return {};
+  Diagnostics warnings;
+  for (const auto& [name, value] : experiment.params) {
+    const bool used = experiment.language == Language::lua
+                          ? script_may_read(text, name)
+                          : has_placeholder_for(text, name) ||
+                                has_placeholder_for(experiment.mlir.pipeline, name);
+    if (used) continue;
+    warnings.push_back({experiment.location(), Severity::warning,
+                        fmt::format("the source has no parameter {}, so setting it does nothing; "
+                                    "an input is given by an [[arg]] in an experiment",
+                                    name)});
+  }
+  return warnings;
+}
 
 Diagnostics warn_of_types(const CompileRequest& request, std::span<const ValueSpec> specs) {
   Diagnostics warnings;

@@ -8,6 +8,9 @@
 
 namespace wattlab::lab {
 
+/// Warns of each parameter that is set for a bare source whose `text` cannot be using it.
+Diagnostics warn_of_unused_params(const Experiment& experiment, std::string_view text);
+
 /// Warns of floats that are given to a pointer to integers. There is a spec for each argument.
 Diagnostics warn_of_types(const CompileRequest& request, std::span<const ValueSpec> specs);
 

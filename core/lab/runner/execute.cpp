@@ -113,6 +113,7 @@ class Execution {
                                 ? Purpose::test
                                 : (job_.task == Task::check ? Purpose::check : Purpose::run);
     ProgramInput input{TRY(load_source(job_)), experiment_.params, purpose};
+    add({warn_of_unused_params(experiment_, input.source.text)});
     if (experiment_.language != Language::lua && !is_mlir_bytecode(input.source.text)) {
       substitution_ = TRY(Substitution::apply(std::move(input.source), experiment_.params));
       input.source = substitution_->source();
@@ -134,7 +135,8 @@ class Execution {
     }
     if (experiment_.arguments.empty() && !request.arguments.empty()) {
       add({{{experiment_.location(), Severity::note,
-             "the arguments come from the signature: arrays are random and scalars are 1"}}});
+             "the arguments come from the signature: arrays are random and scalars are 1. For "
+             "your own, write an experiment (.toml) with file = and expect ="}}});
     }
     add({warn_of_types(request, argument_specs_)});
     expect_params_ = params_with_sums(experiment_, request.arguments);

@@ -154,7 +154,10 @@ class ExperimentTest : public QObject {
     const Scratch scratch;
     VERIFY_OK(write_npy(scratch.path("m.npy"), tensor_of(ElementType::f64, {2, 1}, {1, 2})));
     const std::string file = "file = '" + scratch.path("m.npy").string() + "'\n";
-    VERIFY_FAILS(build(file, matrix()), "type = \"f16\" converts");
+    VERIFY_FAILS(build(file, matrix()), "f16[2, ?]; set its type to f16 to convert");
+    const Parameter batch{"m", Passing::tensor, ElementType::f64, Shape{dynamic_size, 1, 2, 1}};
+    VERIFY_FAILS(build(file, batch), "set its shape to [1, 1, 2, 1]");
+    QCOMPARE(built(file + "shape = [1, 1, 2, 1]", batch), (std::vector<double>{1, 2}));
     QCOMPARE(built(file + "type = 'f16'", matrix()), (std::vector<double>{1, 2}));
   }
 

@@ -104,6 +104,26 @@ class LabTest : public QObject {
     QVERIFY(!blamed(ElementType::f64, 999999, 1000000));
   }
 
+  void says_how_far_off_the_worst_float_is() {
+    const auto comparison = compare(tensor_of(ElementType::f32, {2}, {1, -202}),
+                                    tensor_of(ElementType::f32, {2}, {1, -200}), {});
+    QCOMPARE(describe_check({.type = ElementType::f32, .shape = {2}, .comparison = *comparison}),
+             "1 of 2 differ; the worst at [1] is -202, expected -200 (off by 2, relative 0.01)");
+  }
+
+  void warns_of_a_parameter_that_a_bare_source_lacks() {
+    const Params params{{"n", std::int64_t{4}}, {"x", std::string("x.npy")}};
+    Job job{.task = Task::check,
+            .experiment = {.source = "k.ptx", .params = params},
+            .text = ptx_kernel("st.global.u32 [%y], ${n * 2};")};
+    const Run run = lab_.run(job);
+    QCOMPARE(run.status, RunStatus::ok);
+    QCOMPARE(run.report.diagnostics.size(), 1U);
+    VERIFY_CONTAINS(messages(run), "warning: the source has no parameter x");
+    job.experiment.grid = {{"x"}};
+    QCOMPARE(messages(lab_.run(job)), "");
+  }
+
   void expects_the_sum_of_what_an_argument_began_with() {
     Job job = job_for("st.global.u32 [%y], 5;");
     job.experiment.arguments.at(0).content = Content{ContentKind::iota};
