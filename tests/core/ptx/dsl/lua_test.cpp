@@ -208,10 +208,10 @@ class LuaTest : public QObject {
     QFETCH(QString, lua);
     QFETCH(QString, warning);
     const lab::Preview shown = preview(lua);
-    const std::string text = Failure{{}, shown.diagnostics}.text();
+    const Failure found{{}, shown.diagnostics};
     QVERIFY2(!shown.ptx.empty() && shown.diagnostics.size() == (warning.isEmpty() ? 0U : 1U),
-             text.c_str());
-    VERIFY_CONTAINS(text, warning.toStdString());
+             found.text().c_str());
+    VERIFY_CONTAINS(found.text(), warning.toStdString());
   }
 
   void refuses_bytecode() {
