@@ -10,6 +10,12 @@ struct Background::Mailbox {
   std::mutex mutex;
   /// Null once nobody listens. Changed only on the UI thread.
   QObject* context = nullptr;
+
+  /// Also waits for the poster to let go of its letter, which then ends on the UI thread.
+  bool is_open() {
+    const std::scoped_lock lock(mutex);
+    return context != nullptr;
+  }
 };
 
 Background::Background() = default;
@@ -34,7 +40,7 @@ Background::Post Background::renew() {
     QMetaObject::invokeMethod(
         mailbox->context,
         [mailbox, function = std::move(function)] {
-          if (mailbox->context != nullptr) function();
+          if (mailbox->is_open()) function();
         },
         Qt::QueuedConnection);
   };
