@@ -199,12 +199,20 @@ void CodeEditor::set_code(std::string_view code) {
   fit_line_numbers();
 }
 
+void CodeEditor::reserve(std::size_t bytes) {
+  constexpr std::size_t room_to_type = 1 << 16;
+  send(SCI_ALLOCATE, bytes + room_to_type);
+}
+
 void CodeEditor::append_code(std::string_view code) {
-  // QScintilla's own reaction to an edit walks the whole text.
+  // QScintilla's own reaction to an edit walks the whole text, even with its signals blocked.
   const QSignalBlocker quiet(this);
+  const long events = send(SCI_GETMODEVENTMASK);
+  send(SCI_SETMODEVENTMASK, 0);
   send(SCI_SETUNDOCOLLECTION, 0);
   SendScintilla(SCI_APPENDTEXT, code.size(), code.empty() ? "" : code.data());
   send(SCI_SETUNDOCOLLECTION, 1);
+  send(SCI_SETMODEVENTMASK, events);
 }
 
 void CodeEditor::edit_to(std::string_view code) {

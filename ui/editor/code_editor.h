@@ -37,6 +37,8 @@ class CodeEditor : public QsciScintilla {
   void update_code(std::string_view code);
   /// Adds to the end, outside the history of edits. It lets a huge text arrive in parts.
   void append_code(std::string_view code);
+  /// Spares a huge text from being moved as it grows.
+  void reserve(std::size_t bytes);
   /// Changes the text as one edit, which leaves what is the same at both ends alone.
   void edit_to(std::string_view code);
   /// Valid until the next edit.

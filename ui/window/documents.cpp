@@ -74,7 +74,7 @@ KernelPanel& Documents::add(std::unique_ptr<KernelPanel> made, DocumentContents 
   if (is_shipped(document.path()) && !is_starter(document.path()) && !document.modified()) {
     untouched_.insert(panel);
     const auto touch = [this, panel] { keep(*panel); };
-    connect(&document, &KernelDocument::changed, this, touch);
+    connect(panel, &KernelPanel::changed, this, touch);
     connect(panel, &KernelPanel::busy_changed, this, touch);
     connect(panel, &KernelPanel::opened, this, touch);
   }
@@ -115,12 +115,13 @@ void Documents::load(const fs::path& file, Read read, Done done) {
 void Documents::start_request() {
   const Request& request = requests_.front();
   if (KernelPanel* open = find(request.file)) return finish_request(open);
-  progress_->begin(to_qt("Opening " + request.file.filename().string()).trimmed() + "…");
+  progress_->begin(("Opening " + file_name(request.file)).trimmed() + "…");
   reading_.start([read = request.read](const std::stop_token&) { return read(); },
                  [this](Result<DocumentContents> contents) {
                    if (!contents) return finish_request(Failed(std::move(contents.error())));
                    arriving_ = std::move(*contents);
                    arriving_panel_ = make_panel(arriving_.experiment.language);
+                   arriving_panel_->editor()->reserve(arriving_.text().size());
                    feeding_.start(0);
                  });
 }

@@ -57,17 +57,23 @@ Seconds time_first_paint(const std::string& program) {
   return elapsed_since(start);
 }
 
-/// From pressing Run to the verdict with its measured time.
-Seconds time_run(ui::KernelPanel& panel) {
+/// From pressing Run to the verdict with its measured time, painted.
+Seconds time_run(ui::KernelPanel& panel, int& disturbed) {
   QEventLoop loop;
   QObject::connect(&panel, &ui::KernelPanel::ran, &loop, [&](const lab::Job&, const lab::Run& run) {
-    if (run.status != lab::RunStatus::ok) qFatal("an example failed");
+    if (run.status != lab::RunStatus::ok || !run.measurement) qFatal("an example failed");
+    for (const lab::Caveat& caveat : run.measurement->caveats) {
+      if (caveat.kind == lab::CaveatKind::shared_device) ++disturbed;
+    }
     loop.quit();
   });
   const Instant start = Clock::now();
   QTimer::singleShot(0, &panel, [&] { panel.run(); });
   loop.exec();
-  return elapsed_since(start);
+  QApplication::processEvents();
+  const Seconds taken = elapsed_since(start);
+  pass_time(300ms);
+  return taken;
 }
 
 void time_large_file(TimedApplication& application, ui::MainWindow& window, std::size_t megabytes) {
@@ -107,13 +113,15 @@ int main(int argc, char** argv) {
 
   application.longest = {};
   pass_time(1500ms);
+  int disturbed = 0;
   for (const char* title : {"PTX", "MIL", "MLIR"}) {
     QTimer::singleShot(0, &window, [&] { window.show_tab(title); });
     pass_time(500ms);
     std::vector<Seconds> times(repeats);
-    std::ranges::generate(times, [&] { return time_run(*window.current_panel()); });
+    std::ranges::generate(times, [&] { return time_run(*window.current_panel(), disturbed); });
     print_row(fmt::format("Run to result, {}", title), times, 300ms);
   }
+  fmt::print("{:<32} {} of {}\n", "runs that other work disturbed", disturbed, 3 * repeats);
   fmt::print("{:<32} {}   target 50 ms\n", "longest stall of the UI thread",
              to_string(application.longest));
   for (const std::size_t megabytes : {10, 100}) time_large_file(application, window, megabytes);
