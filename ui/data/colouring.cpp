@@ -37,9 +37,7 @@ double further_from(double middle, const Extent& cell) {
 class Colourist {
  public:
   Colourist(const Layers& layers, bool logarithmic)
-      : counted_(logarithmic && layers.size() == 4),
-        scale_(layers[counted_ ? 3 : 0].extent(), logarithmic),
-        middle_(scale_.value_at(0.5)) {
+      : counted_(logarithmic && layers.size() == 4), scale_(layers[counted_ ? 3 : 0], logarithmic) {
     if (layers.size() == 1) return;
     for (int channel = 0; channel < 3; ++channel) {
       brightest_ = std::max(brightest_, layers[channel].extent().high);
@@ -49,7 +47,7 @@ class Colourist {
 
   QRgb of_value(const Extent& cell) const {
     if (cell.has_special() || !cell.has_finite()) return special_colour(cell);
-    return ramp(scale_.share_of(further_from(middle_, cell)));
+    return ramp(scale_.share_of(scale_.most_telling(cell)));
   }
 
   /// The channels' cells are `apart` from each other.
@@ -72,7 +70,6 @@ class Colourist {
  private:
   bool counted_;
   ColourScale scale_;
-  double middle_;
   double brightest_ = 0;
 };
 
@@ -83,11 +80,19 @@ QRgb ramp(double share) {
   return colours[level(share)];
 }
 
-ColourScale::ColourScale(const Extent& values, bool logarithmic)
-    : logarithmic_(logarithmic), range_{warp(values.low), warp(values.high)} {
+ColourScale::ColourScale(const Pyramid& layer, bool logarithmic)
+    : logarithmic_(logarithmic),
+      ignores_sign_(layer.slice().values().shown == Shown::difference),
+      range_{warp(layer.extent().low), warp(layer.extent().high)} {
   if (logarithmic || !range_.has_finite()) range_.add(Extent{0, 0});
+  if (ignores_sign_) range_ = {0, std::max(-range_.low, range_.high)};
   // Nothing but zeros is black.
   if (range_.low == 0 && range_.high == 0) range_.high = warp(1);
+  middle_ = value_at(0.5);
+}
+
+double ColourScale::most_telling(const Extent& cell) const {
+  return ignores_sign_ ? std::max(-cell.low, cell.high) : further_from(middle_, cell);
 }
 
 double ColourScale::warp(double value) const {

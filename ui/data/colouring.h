@@ -18,7 +18,12 @@ QRgb ramp(double share);
 class ColourScale {
  public:
   /// A logarithmic scale is of log(1 + |value|) with the value's sign, and takes in 0.
-  ColourScale(const Extent& values, bool logarithmic);
+  /// Differences are coloured by their size, so that none is black whatever the others' signs.
+  ColourScale(const Pyramid& layer, bool logarithmic);
+
+  bool ignores_sign() const { return ignores_sign_; }
+  /// Of a cell's two extremes, the one to show.
+  double most_telling(const Extent& cell) const;
 
   double share_of(double value) const { return range_.share_of(warp(value)); }
   double value_at(double share) const;
@@ -27,7 +32,9 @@ class ColourScale {
   double warp(double value) const;
 
   bool logarithmic_;
+  bool ignores_sign_;
   Extent range_;
+  double middle_ = 0;
 };
 
 /// One layer goes on the ramp, where a cell takes the extreme that is further from the middle.

@@ -62,6 +62,17 @@ QString summary_text(const Summary& summary, const Values& values) {
   return parts.replaceInStrings(" ", QString(QChar::Nbsp)).join(" · ");
 }
 
+Result<Tensor> tensor_of(const Values& values, const Watch& watch) {
+  if (values.shown == Shown::got) return values.got;
+  if (values.shown == Shown::expected) return *values.expected;
+  Tensor worked_out = TRY(Tensor::zeros(ElementType::f64, values.shape()));
+  const std::span<std::byte> bytes = worked_out.mutable_bytes();
+  scan(Slice(values), watch, [&](std::size_t position, std::span<const double> stretch) {
+    std::ranges::copy(std::as_bytes(stretch), bytes.subspan(position * sizeof(double)).begin());
+  });
+  return worked_out;
+}
+
 /// Writing cannot be interrupted, so a save that is cancelled is thrown away before it has the
 /// name.
 Status save_unless_stopped(const fs::path& path, const Tensor& tensor,
@@ -356,18 +367,17 @@ void DataView::go_to_typed() {
 }
 
 void DataView::save(const fs::path& path) {
-  const bool is_expected = options_->shown() == Shown::expected;
-  const Tensor& tensor = is_expected ? *output_.expected : *output_.data;
-  const QString what = is_expected ? "the expected values in "
-                       : options_->shown() == Shown::difference
-                           ? "the kernel's values, not the differences, in "
-                           : "";
+  const Shown shown = options_->shown();
+  const QString what = shown == Shown::expected     ? "the expected values in "
+                       : shown == Shown::difference ? "the differences in "
+                                                    : "";
   saving_->start(
       "Saving…",
-      [path, tensor](const Watch& watch) { return save_unless_stopped(path, tensor, watch.stop); },
+      [path, shown_values = values()](const Watch& watch) -> Status {
+        return save_unless_stopped(path, TRY(tensor_of(shown_values, watch)), watch.stop);
+      },
       [this, path, what](const Status& saved) {
-        tell(saved ? "Saved " + what + to_qt(path.filename().string())
-                   : to_qt(saved.error().text()).trimmed(),
+        tell(saved ? "Saved " + what + file_name(path) : to_qt(saved.error().text()).trimmed(),
              !saved);
       });
 }

@@ -21,10 +21,11 @@ ImageView::ImageView() : ZoomCanvas("Image", "Wheel or + − to zoom, drag to pa
 QStringList ImageView::bar_labels() const {
   const Extent& extent = layers().front().extent();
   if (is_rgb() || !extent.has_finite()) return {};
-  const ColourScale colours(extent, logarithmic_);
+  const ColourScale colours(layers().front(), logarithmic_);
   const double step = colours.value_at(0.51) - colours.value_at(0.5);
   const double middle = std::abs(colours.value_at(0.5)) < step / 10 ? 0 : colours.value_at(0.5);
-  return {value_text(colours.value_at(1), step), value_text(middle, step),
+  const QString sign = colours.ignores_sign() ? "±" : "";
+  return {sign + value_text(colours.value_at(1), step), sign + value_text(middle, step),
           value_text(colours.value_at(0), step)};
 }
 

@@ -136,6 +136,8 @@ class DataViewTest : public QObject {
     tensor.set(1'234'567, 7.0);
     tensor.set(2'000'000, 9.0);
     view_->show_output(output_of(tensor));
+    // The summary takes its room from the table.
+    QTRY_VERIFY_WITH_TIMEOUT(view_->summary(), patience_ms);
     type_index("1234567");
     QCOMPARE(current_cell(), "7");
     QVERIFY(table().viewport()->rect().contains(table().visualRect(table().currentIndex())));
@@ -346,6 +348,19 @@ class DataViewTest : public QObject {
     QVERIFY(sharp("picture").isVisible());
   }
 
+  void the_map_shades_errors_by_size() {
+    const Tensor got =
+        made_by(f32, {64, 64}, [](double i) { return std::pow(0.1, std::floor(i / 1024)) / 2; });
+    view_->show_output(output_of(got, Tensor::zeros(f32, {64, 64}).value()));
+    ZoomCanvas& map = sharp("error_map");
+    const QImage picture = map.grab().toImage();
+    const auto colour_at = [&](std::size_t index) {
+      return picture.pixelColor(map.box_of(index).center().toPoint() * picture.devicePixelRatio());
+    };
+    QCOMPARE(colour_at(64 * 8 + 32), tone(Tone::bad));
+    QVERIFY(colour_at(64 * 56 + 32).lightness() > colour_at(64 * 8 + 32).lightness() + 40);
+  }
+
   void saves_npy() {
     const Scratch scratch;
     view_->show_output(output_of(counting({2, 3})));
@@ -355,6 +370,13 @@ class DataViewTest : public QObject {
     QCOMPARE(std::distance(fs::directory_iterator(scratch.path()), {}), 1);
     view_->save(scratch.path("none/y.npy"));
     QTRY_VERIFY_WITH_TIMEOUT(label("notice").contains("none/y.npy"), patience_ms);
+
+    view_->show_output(output_of(counting({3}), made_by(i32, {3}, [](double) { return 1; })));
+    view_->set_mode(DataMode::table);
+    choose("shown", static_cast<int>(Shown::difference));
+    view_->save(scratch.path("d.npy"));
+    QTRY_COMPARE_WITH_TIMEOUT(label("notice"), "Saved the differences in d.npy", patience_ms);
+    QCOMPARE(values_of(read_npy(scratch.path("d.npy")).value()), (std::vector<double>{-1, 0, 1}));
   }
 
   void can_be_cancelled_and_started_again() {
