@@ -3,6 +3,7 @@
 #include <QColor>
 #include <QFont>
 #include <QString>
+#include <filesystem>
 #include <string_view>
 
 namespace wattlab::ui {
@@ -21,6 +22,10 @@ QFont code_font();
 
 inline QString to_qt(std::string_view text) {
   return QString::fromUtf8(text.data(), static_cast<qsizetype>(text.size()));
+}
+
+inline QString file_name(const std::filesystem::path& path) {
+  return to_qt(path.filename().string());
 }
 
 }  // namespace wattlab::ui

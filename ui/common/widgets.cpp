@@ -1,6 +1,7 @@
 #include "ui/common/widgets.h"
 
 #include <QApplication>
+#include <QTabWidget>
 
 namespace wattlab::ui {
 
@@ -29,6 +30,13 @@ ToneLabel* make_hint(const QString& text) {
   hint->setWordWrap(true);
   hint->setMargin(16);
   return hint;
+}
+
+void offer_tab(QTabWidget& tabs, QWidget* page, bool offered) {
+  const int index = tabs.indexOf(page);
+  if (tabs.isTabVisible(index) == offered) return;
+  tabs.setTabEnabled(index, offered);
+  tabs.setTabVisible(index, offered);
 }
 
 QString plain_tooltip(const QString& text) {

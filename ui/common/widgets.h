@@ -5,6 +5,8 @@
 
 #include "ui/common/theme.h"
 
+class QTabWidget;
+
 namespace wattlab::ui {
 
 /// A label that never reads its text as HTML, in a tone that follows the theme.
@@ -22,6 +24,9 @@ class ToneLabel : public QLabel {
 
 /// What an empty pane shows: centred, muted advice on what to do next.
 ToneLabel* make_hint(const QString& text);
+
+/// Shows or hides a page's tab. The arrow keys would stop at one that is only hidden.
+void offer_tab(QTabWidget& tabs, QWidget* page, bool offered);
 
 /// `text` for a tooltip, which Qt would otherwise read as HTML.
 QString plain_tooltip(const QString& text);

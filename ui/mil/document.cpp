@@ -106,14 +106,20 @@ void add_notes(ModelDocument& document, const std::map<Position, mil::NodeId>& o
     ports.emplace(document.graph.nodes[id].variable, id);
   }
   std::unordered_map<const mil::AneRule*, QString> texts;
-  for (const mil::AneFinding& finding :
-       mil::find_ane_issues(document.function, document.scope, document.program.version)) {
+  const auto findings =
+      mil::find_ane_issues(document.function, document.scope, document.program.version);
+  std::unordered_map<const mil::AneRule*, std::size_t> counts;
+  for (const mil::AneFinding& finding : findings) ++counts[finding.rule];
+  const std::size_t most_marked = std::max<std::size_t>(4, document.cards.size() / 2);
+  for (const mil::AneFinding& finding : findings) {
     const auto owner = finding.operation ? owners.find(finding.operation->position) : owners.end();
     if (finding.operation != nullptr && owner == owners.end()) continue;
     QString& text = texts[finding.rule];
     if (text.isEmpty()) text = "ANE: " + to_qt(to_string(*finding.rule));
     const mil::NodeId id = finding.operation ? owner->second : ports.at(finding.variable);
-    document.cards[id].notes.push_back({finding.rule->severity, text});
+    const bool common = counts[finding.rule] > most_marked;
+    document.cards[id].notes.push_back(
+        {common ? Severity::note : finding.rule->severity, text, common});
   }
   for (NodeCard& card : document.cards) {
     std::ranges::sort(card.notes, std::greater(), &NodeNote::severity);

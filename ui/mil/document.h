@@ -15,6 +15,8 @@ namespace wattlab::ui {
 struct NodeNote {
   Severity severity = Severity::warning;
   QString text;
+  /// True of most of the model, so that marking it would hide what is true of few ops.
+  bool common = false;
 };
 
 /// What a node shows.

@@ -72,6 +72,11 @@ void GraphView::show_message(const QString& text) {
   message_->setVisible(!text.isEmpty());
 }
 
+void GraphView::focus_search() {
+  query_->setFocus();
+  query_->selectAll();
+}
+
 void GraphView::search() {
   const std::string wanted = to_lower(query_->text().trimmed().toStdString());
   const DocumentPointer& document = canvas_->document();
@@ -81,7 +86,7 @@ void GraphView::search() {
     const NodeCard& card = document->cards[id];
     const bool flagged =
         wanted == "ane" && std::ranges::any_of(card.notes, [](const NodeNote& note) {
-          return note.text.startsWith("ANE");
+          return note.text.startsWith("ANE") && !note.common;
         });
     if (flagged || card.keywords.find(wanted) != std::string::npos) matches_.push_back(id);
   }

@@ -19,6 +19,7 @@ class GraphView : public QWidget {
   void show_document(DocumentPointer document, bool keep_view);
   /// Above the graph if there is one, and else in its place. Empty for none.
   void show_message(const QString& text);
+  void focus_search();
 
  private:
   void search();

@@ -60,7 +60,9 @@ Inspector::Inspector()
   column->addWidget(details_);
   column->addStretch();
   setWidget(page);
-  page->setBackgroundRole(QPalette::Base);
+  // The tab's own ground shows through, as it does in the other tabs.
+  page->setAutoFillBackground(false);
+  viewport()->setAutoFillBackground(false);
   setWidgetResizable(true);
   setFrameShape(QFrame::NoFrame);
 

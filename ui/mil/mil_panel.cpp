@@ -72,6 +72,16 @@ void MilPanel::showEvent(QShowEvent* event) {
   reload();
 }
 
+void MilPanel::find() { graph_->isVisible() ? graph_->focus_search() : KernelPanel::find(); }
+
+void MilPanel::show_place(Position position) {
+  const bool in_graph =
+      document_ && !editor()->isVisible() && document_->node_on_line.contains(position.line);
+  // With an error in the text, the graph is that of an earlier one.
+  if (!in_graph || !editor()->error_lines().empty()) return KernelPanel::show_place(position);
+  choose(document_->node_on_line.at(position.line));
+}
+
 void MilPanel::start_over() {
   request_.reset();
   loading_->stop();

@@ -23,12 +23,14 @@ class MilPanel : public KernelPanel {
 
   /// Null until the model has been read.
   const DocumentPointer& model() const { return document_; }
+  void find() override;
 
  signals:
   /// The graph is up to date with the text, or says why it cannot be.
   void graph_updated();
 
  protected:
+  void show_place(Position position) override;
   void showEvent(QShowEvent* event) override;
 
  private:

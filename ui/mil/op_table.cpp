@@ -150,7 +150,7 @@ OpTable::OpTable() : model_(new OpModel), table_(new QTableView), totals_(new To
   table_->setShowGrid(false);
   table_->setTabKeyNavigation(false);
   table_->setWordWrap(false);
-  table_->setTextElideMode(Qt::ElideMiddle);
+  table_->setTextElideMode(Qt::ElideRight);
   table_->setAlternatingRowColors(true);
   table_->setSelectionBehavior(QAbstractItemView::SelectRows);
   table_->setSelectionMode(QAbstractItemView::SingleSelection);
@@ -160,11 +160,11 @@ OpTable::OpTable() : model_(new OpModel), table_(new QTableView), totals_(new To
   header->setHighlightSections(false);
   header->setSortIndicator(OpModel::line, Qt::AscendingOrder);
   table_->setSortingEnabled(true);
-  constexpr std::array<int, OpModel::column_count> characters{7, 0, 14, 15, 12, 10, 12};
+  constexpr std::array<int, OpModel::column_count> characters{6, 17, 11, 13, 11, 9, 11};
   for (int column = 0; column < OpModel::column_count; ++column) {
     header->resizeSection(column, characters.at(column) * fontMetrics().horizontalAdvance('0'));
   }
-  header->setSectionResizeMode(OpModel::name, QHeaderView::Stretch);
+  header->setStretchLastSection(true);
   totals_->setObjectName("totals");
   totals_->setMargin(6);
   totals_->setWordWrap(true);

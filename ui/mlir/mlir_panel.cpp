@@ -21,6 +21,12 @@ MlirPanel::MlirPanel(Workspace& workspace)
   level_->setObjectName("level");
   level_->setAccessibleName("Optimization level");
   level_->addItems({"-O0 unoptimized", "-O1 plain loops", "-O2 tuned", "-O3 tuned"});
+  connect(pipeline_, &QLineEdit::textChanged, this, [this](const QString& passes) {
+    for (const int level : {2, 3}) {
+      level_->setItemText(
+          level, QString("-O%1 %2").arg(level).arg(passes.isEmpty() ? "tuned" : "your passes"));
+    }
+  });
 
   auto* comparing = new SlowWork;
   auto* passes = new PassView(*comparing);

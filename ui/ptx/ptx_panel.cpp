@@ -6,6 +6,7 @@
 
 #include "core/lab/experiment/substitution.h"
 #include "core/lab/front_end/cuda_cpp/compile.h"
+#include "ui/common/widgets.h"
 #include "ui/data/slow_work.h"
 #include "ui/ptx/assistance.h"
 #include "ui/ptx/live_ptx.h"
@@ -66,7 +67,7 @@ PtxPanel::PtxPanel(Workspace& workspace)
     if (job.task != lab::Task::test || (run.tests.empty() && run.status != lab::RunStatus::ok))
       return;
     tests_->show_tests(run.tests);
-    set_tab_visible(tests_, true);
+    offer_tab(*result_tabs(), tests_, true);
     result_tabs()->setCurrentWidget(tests_);
   });
   connect(run_tests_, &QAction::triggered, this, [this] { start(make_job(lab::Task::test)); });
@@ -85,11 +86,6 @@ PtxPanel::~PtxPanel() {
   disconnect(this);
   editor()->set_completer({});
   editor()->set_helper({});
-}
-
-void PtxPanel::set_tab_visible(QWidget* tab, bool visible) {
-  const int index = result_tabs()->indexOf(tab);
-  if (result_tabs()->isTabVisible(index) != visible) result_tabs()->setTabVisible(index, visible);
 }
 
 void PtxPanel::go_to_line(int line) {
@@ -111,9 +107,9 @@ void PtxPanel::adopt_source() {
   if (is_lua()) assist_with_lua(*editor(), names_);
   if (!has_preview()) assist_with_ptx(*editor());
   run_tests_->setVisible(is_lua());
-  set_tab_visible(live_ptx_, has_preview());
-  set_tab_visible(streams_page_, false);
-  set_tab_visible(tests_, false);
+  offer_tab(*result_tabs(), live_ptx_, has_preview());
+  offer_tab(*result_tabs(), streams_page_, false);
+  offer_tab(*result_tabs(), tests_, false);
   if (!has_preview()) return;
   result_tabs()->setCurrentWidget(live_ptx_);
   start_preview();
@@ -155,7 +151,7 @@ void PtxPanel::show_preview(lab::Preview preview) {
   if (preview_timer_.isActive()) return;
   live_ptx_->show_preview(preview);
   if (!preview.ptx.empty()) {
-    set_tab_visible(streams_page_, !preview.streams.empty());
+    offer_tab(*result_tabs(), streams_page_, !preview.streams.empty());
     stream_map_->show_streams(std::move(preview.streams));
   }
   // A half-typed line stops the script early, just when the names of its last good run are wanted.

@@ -30,7 +30,6 @@ class PtxPanel : public KernelPanel {
  private:
   bool is_lua() const { return experiment().language == lab::Language::lua; }
   bool has_preview() const { return experiment().language != lab::Language::ptx; }
-  void set_tab_visible(QWidget* tab, bool visible);
   void go_to_line(int line);
 
   void adopt_source();

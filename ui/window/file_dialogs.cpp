@@ -17,15 +17,42 @@ std::optional<fs::path> path_or_nothing(const QString& chosen) {
   return chosen.toStdString();
 }
 
-/// Where a packaged model's text has to lie for its `@model_path` to find the weights.
-fs::path folder_of_weights(const fs::path& model) {
+/// What `@model_path` stands for in a packaged model.
+fs::path model_path_of(const fs::path& model) {
   std::error_code error;
   if (!fs::is_directory(model, error)) return model.parent_path();
   const fs::path inside_package = model / "Data" / "com.apple.CoreML";
   return fs::is_directory(inside_package, error) ? inside_package : model;
 }
 
-QString file_name(const fs::path& path) { return to_qt(path.filename().string()); }
+/// A packaged model is a folder, but going into it can only mean that it is wanted.
+class OpenDialog : public QFileDialog {
+ public:
+  OpenDialog(QWidget* parent, const QString& title, const QString& folder, const QString& filters)
+      : QFileDialog(parent, title, folder, filters) {
+    setFileMode(ExistingFiles);
+    connect(this, &QFileDialog::directoryEntered, this, &OpenDialog::take_package);
+  }
+
+  std::optional<fs::path> package;
+
+ protected:
+  void accept() override {
+    if (selectedFiles().size() != 1 || !take_package(selectedFiles().front()))
+      QFileDialog::accept();
+  }
+
+ private:
+  bool take_package(const QString& name) {
+    const fs::path path = QDir::cleanPath(name).toStdString();
+    std::error_code ignored;
+    if (!lab::is_packaged_model(path) || !fs::is_directory(path, ignored)) return false;
+    package = path;
+    setDirectory(to_qt(path.parent_path().string()));
+    done(Accepted);
+    return true;
+  }
+};
 
 int ask(QWidget& parent, const QString& title, const QString& question,
         QMessageBox::StandardButtons buttons, QMessageBox::StandardButton usual) {
@@ -61,12 +88,14 @@ std::optional<fs::path> ask_for_own_place(KernelPanel& panel, const QString& tit
   return std::nullopt;
 }
 
-/// The dialog has asked about the experiment's own file, but not about those that come with it.
-bool may_replace_companions(KernelPanel& panel, const ExampleCopy& plan) {
+/// The dialog has asked about the file that was named, but not about those that come with it.
+bool may_replace_companions(KernelPanel& panel, const ExampleCopy& plan, const fs::path& named) {
   QStringList taken;
   const auto note = [&](const fs::path& file) {
-    if (std::error_code ignored; fs::exists(file, ignored)) taken << to_qt(file.string());
+    std::error_code ignored;
+    if (file != named && fs::exists(file, ignored)) taken << to_qt(file.string());
   };
+  note(plan.experiment.path);
   note(plan.experiment.source);
   for (const auto& [from, to] : plan.inputs) note(to);
   return taken.isEmpty() ||
@@ -77,9 +106,44 @@ bool save_copy(KernelPanel& panel) {
   const fs::path name = panel.document().path().filename().replace_extension(".toml");
   const auto path = ask_for_own_place(panel, "Save the experiment, with its files beside it", name);
   if (!path) return false;
-  const ExampleCopy plan = plan_copy(panel.experiment(), *path);
-  return may_replace_companions(panel, plan) && saved(copy_inputs(plan), panel) &&
+  // People also name the source, or give a name with a dot in it.
+  fs::path toml = *path;
+  if (const auto language = lab::language_of(toml); language == panel.experiment().language) {
+    toml.replace_extension();
+  }
+  if (!lab::is_experiment_file(toml)) toml += ".toml";
+  const ExampleCopy plan = plan_copy(panel.experiment(), toml);
+  return may_replace_companions(panel, plan, *path) && saved(copy_inputs(plan), panel) &&
          saved(panel.document().save_as(plan.experiment), panel);
+}
+
+Status link_or_copy_files(const fs::path& from, const fs::path& to) {
+  std::error_code error;
+  fs::create_directories(to, error);
+  std::error_code ignored;  // A model need not have weights.
+  for (const fs::directory_entry& file : fs::directory_iterator(from, ignored)) {
+    if (error || !file.is_regular_file(ignored)) continue;
+    const fs::path twin = to / file.path().filename();
+    fs::create_hard_link(fs::canonical(file.path(), ignored), twin, error);
+    if (error) fs::copy_file(file.path(), twin, error);
+  }
+  if (error) return fail(Location{to}, "cannot copy the weights: {}", error.message());
+  return {};
+}
+
+/// The text and the weights go in a new folder, so that they outlive the package's next export.
+bool save_text_of_package(KernelPanel& panel) {
+  const fs::path package = panel.experiment().source;
+  const auto named =
+      ask_for_own_place(panel, "Save the text, in a folder of this name with the weights",
+                        package.parent_path() / (package.stem().string() + "_edited.mil"));
+  if (!named) return false;
+  const fs::path folder = fs::path(*named).replace_extension();
+  if (std::error_code ignored; fs::exists(folder, ignored)) {
+    return saved(fail(Location{folder}, "this is already there; choose another name"), panel);
+  }
+  return saved(link_or_copy_files(model_path_of(package) / "weights", folder / "weights"), panel) &&
+         saved(panel.document().save_source(folder / (folder.filename() += ".mil")), panel);
 }
 
 bool save_source_if_modified(KernelPanel& panel) {
@@ -101,11 +165,11 @@ std::vector<fs::path> ask_for_files(QWidget* parent, const fs::path& folder) {
                               "Experiments, kernels and models (%1);;Sessions (*.wattlab);;"
                               "Logs of other tools (%2);;All files (*)")
                               .arg(kernels, logs);
+  OpenDialog dialog(parent, "Open", to_qt(folder.string()), filters);
+  if (dialog.exec() != QDialog::Accepted) return {};
+  if (dialog.package) return {*dialog.package};
   std::vector<fs::path> files;
-  for (const QString& file :
-       QFileDialog::getOpenFileNames(parent, "Open", to_qt(folder.string()), filters)) {
-    files.emplace_back(file.toStdString());
-  }
+  for (const QString& file : dialog.selectedFiles()) files.emplace_back(file.toStdString());
   return files;
 }
 
@@ -141,7 +205,7 @@ bool save_source_as(KernelPanel& panel) {
   if (is_shipped(panel.document().path())) return save_copy(panel);
   fs::path suggestion = panel.experiment().source;
   if (is_shipped(suggestion)) suggestion = suggestion.filename();
-  if (lab::is_packaged_model(suggestion)) suggestion = folder_of_weights(suggestion) / "edited.mil";
+  if (lab::is_packaged_model(suggestion)) return save_text_of_package(panel);
   const auto path = ask_for_own_place(panel, "Save the source", suggestion);
   return path && saved(panel.document().save_source(*path), panel);
 }

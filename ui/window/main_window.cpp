@@ -230,7 +230,21 @@ void MainWindow::open_or_explain(const std::optional<fs::path>& path) {
         if (!explain(opened)) return;
         show_panel(**opened);
         note_recent(file);
+        offer_experiment(**opened);
       });
+}
+
+void MainWindow::offer_experiment(KernelPanel& bare) {
+  const fs::path toml = fs::path(bare.experiment().source).replace_extension(".toml");
+  if (!bare.experiment().path.empty()) return;
+  const auto beside = lab::load_experiment(toml);
+  if (!beside || !is_same_file(beside->source, bare.experiment().source)) return;
+  const auto replace = [this, &bare, toml] {
+    open_or_explain(toml);
+    if (!bare.document().modified()) documents_->close(bare);
+  };
+  bare.notice()->tell(file_name(toml) + " has arguments for this source.", Tone::accent,
+                      {{"&Open it", replace}, {"&Dismiss", [] {}}});
 }
 
 void MainWindow::restore(const lab::Job& job) {
@@ -337,8 +351,7 @@ void MainWindow::refresh_title() {
   const KernelPanel* panel = current_panel();
   if (panel == nullptr) return setWindowTitle("Wattlab");
   const KernelDocument& document = panel->document();
-  setWindowTitle(to_qt(document.path().filename().string()) + (document.modified() ? " •" : "") +
-                 " — Wattlab");
+  setWindowTitle(file_name(document.path()) + (document.modified() ? " •" : "") + " — Wattlab");
 }
 
 void MainWindow::refresh_devices() {

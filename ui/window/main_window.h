@@ -79,6 +79,7 @@ class MainWindow : public QMainWindow {
   void enter_tab();
   void close_tab(QWidget* page);
   void restore(const lab::Job& job);
+  void offer_experiment(KernelPanel& bare);
   void note_recent(const fs::path& path);
   void refresh_controls();
   void refresh_title();

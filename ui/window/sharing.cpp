@@ -54,7 +54,8 @@ Result<session::Session> read_log(const fs::path& path, const std::stop_token& s
 Sharing::Sharing(MainWindow& window)
     : QObject(&window),
       window_(window),
-      live_(std::make_unique<LiveSession>(window.workspace(), window.sampler(), &window)),
+      live_(std::make_unique<LiveSession>(window.workspace(), *window.runs_tab(), window.sampler(),
+                                          &window)),
       machines_(std::make_unique<Machines>(window.workspace(), window.sampler(), window)) {
   auto* exports = new ExportMenu([this] { return export_source(); }, &window);
   QMenu& menu = *window.session_menu();
@@ -66,9 +67,9 @@ Sharing::Sharing(MainWindow& window)
     window.add_tool(tool);
   }
 
-  const auto tell = [this](const QString& news) { window_.notice()->tell(news, Tone::accent); };
-  connect(exports, &ExportMenu::finished, this, tell);
-  connect(live_.get(), &LiveSession::message, this, tell);
+  connect(exports, &ExportMenu::finished, window_.notice(), &NoticeBar::mention);
+  connect(live_.get(), &LiveSession::message, this,
+          [this](const QString& news) { window_.notice()->tell(news, Tone::accent); });
 }
 
 Sharing::~Sharing() = default;
@@ -104,7 +105,7 @@ Status Sharing::open(const fs::path& path) {
   connect(view, &SessionView::restore_requested, &window_.workspace(),
           &Workspace::restore_requested);
   session::is_session_path(path) ? view->open(path) : open_log(*view, path);
-  window_.add_closable_tab(view, to_qt(path.filename().string()));
+  window_.add_closable_tab(view, file_name(path));
   return {};
 }
 

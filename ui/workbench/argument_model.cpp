@@ -1,5 +1,7 @@
 #include "ui/workbench/argument_model.h"
 
+#include <QDir>
+#include <QRegularExpression>
 #include <array>
 
 #include "core/base/text.h"
@@ -22,7 +24,8 @@ constexpr std::array<Heading, ArgumentModel::column_count> headings{{
     {"Shape", "Sizes with commas between, such as: n, 4. Empty for a number passed by value"},
     {"Contents", "zeros, ones, iota, random, numbers, FILE.npy, bytes HEX or stream NAME"},
     {"Expect", "What it should hold after one launch: FILE.npy, one number or a list"},
-    {"Tolerance", "Relative, then absolute, such as: 1e-5, 1e-7. Empty for an exact match"},
+    {"rtol, atol",
+     "The tolerance: relative, then absolute, such as: 1e-5, 1e-7. Empty for an exact match"},
 }};
 
 fs::path folder_of(const lab::Experiment& experiment) {
@@ -48,7 +51,8 @@ QString content_text(const std::optional<Content>& content, const fs::path& fold
 
 Content parse_expectation(const QString& text, const fs::path& folder) {
   if (text.endsWith(".npy", Qt::CaseInsensitive)) {
-    return {ContentKind::file, {}, folder / text.toStdString()};
+    const QString path = text.startsWith("~/") ? QDir::homePath() + text.mid(1) : text;
+    return {ContentKind::file, {}, folder / path.toStdString()};
   }
   return {ContentKind::values, split_expressions(text)};
 }
@@ -63,17 +67,46 @@ Content parse_content(const QString& text, const fs::path& folder) {
   return parse_expectation(text, folder);
 }
 
+bool may_have_a_decimal_comma(const QString& text) {
+  static const QRegularExpression number("^-?[0-9]+,[0-9]+([eE]-?[0-9]+)?$");
+  return number.match(text).hasMatch();
+}
+
+std::string with_comma_as(QString text, const char* mark) {
+  return text.replace(",", mark).toStdString();
+}
+
 Result<Tolerance> parse_tolerance(const QString& text) {
-  const lab::Expressions parts = split_expressions(text);
+  if (may_have_a_decimal_comma(text)) {
+    return fail("write {} for one number, or {} for a relative and an absolute tolerance",
+                with_comma_as(text, "."), with_comma_as(text, ", "));
+  }
+  static const QRegularExpression separators("[ ,=]+");
   std::array<double, 2> numbers{};
-  for (std::size_t i = 0; i < parts.size(); ++i) {
-    const auto number = parse_double(parts[i].text);
-    if (i >= numbers.size() || !number || !(*number >= 0)) {
+  std::size_t next = 0;
+  for (const QString& word : text.split(separators, Qt::SkipEmptyParts)) {
+    if (word == "rtol" || word == "atol") {
+      next = word == "rtol" ? 0 : 1;
+      continue;
+    }
+    const auto number = parse_double(word.toStdString());
+    if (next >= numbers.size() || !number || !(*number >= 0)) {
       return fail("a tolerance is one or two numbers, relative then absolute, such as 1e-5, 1e-7");
     }
-    numbers[i] = *number;
+    numbers[next++] = *number;
   }
   return Tolerance{numbers[0], numbers[1]};
+}
+
+/// A file brings its own shape, and floats of another width are converted.
+void make_way_for_a_file(lab::ValueSpec& spec, const Parameter* parameter) {
+  const auto is_literal = [](const lab::Expression& size) {
+    return parse_double(size.text).has_value();
+  };
+  if (spec.shape && std::ranges::all_of(*spec.shape, is_literal)) spec.shape.reset();
+  if (!spec.type && parameter != nullptr && parameter->type && is_float(*parameter->type)) {
+    spec.type = parameter->type;
+  }
 }
 
 /// A lone number with no shape is passed by value, unless the parameter is an array.
@@ -183,9 +216,12 @@ QVariant ArgumentModel::data(const QModelIndex& index, int role) const {
   }
   const auto column = static_cast<Column>(index.column());
   const QString stated = text(index.row(), column);
-  constexpr int longest_shown = 24;
+  constexpr int longest_shown = 200;
   if (role == Qt::EditRole) return stated;
-  if (role == Qt::ToolTipRole) return headings.at(column).help;
+  if (role == Qt::ToolTipRole) {
+    const QString help = headings.at(column).help;
+    return plain_tooltip(stated.isEmpty() ? help : stated.left(longest_shown) + '\n' + help);
+  }
   if (role == Qt::ForegroundRole) return stated.isEmpty() ? tone(Tone::muted) : QVariant();
   if (stated.isEmpty()) return implied_text(index.row(), column);
   return stated.size() > longest_shown ? stated.left(longest_shown) + "…" : stated;
@@ -208,7 +244,14 @@ Status ArgumentModel::apply(int row, Column column, const QString& text) {
   } else if (column == contents) {
     if (split_expressions(text).empty())
       return fail("the contents are {}", headings[contents].help);
+    const ContentKind before = value.content.value_or(Content{}).kind;
+    if (before == ContentKind::scalar && may_have_a_decimal_comma(text)) {
+      return fail("write {}, with a decimal point", with_comma_as(text, "."));
+    }
     value.content = parse_content(text, folder);
+    if (value.content->kind == ContentKind::file && before != ContentKind::file) {
+      make_way_for_a_file(value, parameter(row));
+    }
   } else if (column == expect) {
     value.expect = text.isEmpty() ? std::nullopt : std::optional(parse_expectation(text, folder));
   } else {

@@ -1,9 +1,11 @@
 #include "ui/workbench/arguments_view.h"
 
 #include <QComboBox>
+#include <QFileDialog>
 #include <QGridLayout>
 #include <QHeaderView>
 #include <QLineEdit>
+#include <QRegularExpression>
 #include <QTableView>
 
 #include "ui/common/widgets.h"
@@ -12,7 +14,7 @@ namespace wattlab::ui {
 namespace {
 
 constexpr int fields_in_a_row = 3;
-constexpr const char* editing_advice = "Double-click a cell, or press F2, to change it.";
+constexpr const char* editing_advice = "F2 changes a cell; right-click for a file.";
 
 QStringList names_to_choose_from(const std::vector<Signature>& entries) {
   QStringList names;
@@ -27,40 +29,100 @@ ArgumentsView::ArgumentsView(lab::Experiment& experiment)
       model_(experiment),
       layout_(new QVBoxLayout(this)),
       table_(new QTableView),
-      advice_(new ToneLabel) {
+      advice_(new ToneLabel),
+      new_param_(new QLineEdit) {
   table_->setObjectName("arguments");
   table_->setAccessibleName("Arguments");
   table_->setModel(&model_);
   table_->verticalHeader()->hide();
   table_->horizontalHeader()->setSectionResizeMode(QHeaderView::ResizeToContents);
-  table_->horizontalHeader()->setStretchLastSection(true);
+  // File names and lists are cut short in the middle, so that every column stays in sight.
+  for (const int column : {ArgumentModel::contents, ArgumentModel::expect}) {
+    table_->horizontalHeader()->setSectionResizeMode(column, QHeaderView::Stretch);
+  }
+  table_->setTextElideMode(Qt::ElideMiddle);
   table_->horizontalHeader()->setDefaultAlignment(Qt::AlignLeft | Qt::AlignVCenter);
-  table_->horizontalHeader()->setMinimumSectionSize(56);
+  table_->horizontalHeader()->setMinimumSectionSize(48);
   table_->setSelectionMode(QAbstractItemView::SingleSelection);
   table_->setWordWrap(false);
   table_->setTabKeyNavigation(false);
   table_->setEditTriggers(QAbstractItemView::DoubleClicked | QAbstractItemView::EditKeyPressed |
                           QAbstractItemView::AnyKeyPressed);
+  table_->setContextMenuPolicy(Qt::ActionsContextMenu);
+  table_->addAction("Take the &contents from a .npy file…", this,
+                    [this] { choose_file(ArgumentModel::contents); });
+  table_->addAction("&Expect a .npy file…", this, [this] { choose_file(ArgumentModel::expect); });
+  QAction* clear = table_->addAction("C&lear", QKeySequence::Delete);
+  clear->setShortcutContext(Qt::WidgetShortcut);
   advice_->setWordWrap(true);
+  new_param_->setObjectName("new_param");
+  new_param_->setAccessibleName("New parameter");
+  new_param_->setPlaceholderText("New parameter");
+  new_param_->setToolTip(
+      "Type n = 1024 and press Enter. The fields and cells can then use n, and the source ${n}.\n"
+      "With nothing after the =, the parameter is removed.");
+  new_param_->setFixedWidth(fontMetrics().horizontalAdvance(new_param_->placeholderText()) + 16);
+  auto* foot = new QHBoxLayout;
+  foot->addWidget(advice_, 1);
+  foot->addWidget(new_param_, 0, Qt::AlignBottom);
   layout_->addWidget(table_, 1);
-  layout_->addWidget(advice_);
+  layout_->addLayout(foot);
 
+  connect(clear, &QAction::triggered, this, [this] {
+    const QModelIndex cell = table_->currentIndex();
+    if (cell.flags().testFlag(Qt::ItemIsEditable)) model_.setData(cell, QString());
+  });
+  connect(new_param_, &QLineEdit::returnPressed, this, &ArgumentsView::take_new_param);
   connect(&model_, &ArgumentModel::dataChanged, this, [this] {
-    advice_->setText(editing_advice);
-    advice_->set_tone(Tone::muted);
+    advise(editing_advice, Tone::muted);
     emit edited();
   });
-  connect(&model_, &ArgumentModel::refused, this, [this](const QString& reason) {
-    advice_->setText(reason);
-    advice_->set_tone(Tone::bad);
+  connect(&model_, &ArgumentModel::refused, this,
+          [this](const QString& reason) { advise(reason, Tone::bad); });
+}
+
+void ArgumentsView::advise(const QString& text, Tone colour) {
+  advice_->setText(text);
+  advice_->set_tone(colour);
+}
+
+void ArgumentsView::choose_file(ArgumentModel::Column column) {
+  const QPersistentModelIndex cell = table_->currentIndex().siblingAtColumn(column);
+  if (!cell.flags().testFlag(Qt::ItemIsEditable)) {
+    return advise(cell.isValid() ? "A result can only be expected." : "Choose a row first.",
+                  Tone::bad);
+  }
+  const fs::path folder = fs::path(experiment_.location().file).parent_path();
+  auto* dialog = new QFileDialog(this, "Choose an array", to_qt(folder.string()), "*.npy");
+  dialog->setAttribute(Qt::WA_DeleteOnClose);
+  dialog->setFileMode(QFileDialog::ExistingFile);
+  connect(dialog, &QFileDialog::fileSelected, this, [this, cell](const QString& file) {
+    if (cell.isValid()) model_.setData(cell, file);
   });
+  dialog->open();
+}
+
+void ArgumentsView::take_new_param() {
+  static const QRegularExpression assignment(R"(^\s*([A-Za-z_]\w*)\s*=\s*(.*?)\s*$)");
+  const QRegularExpressionMatch parts = assignment.match(new_param_->text());
+  if (!parts.hasMatch()) {
+    return advise("A parameter is a name and a value, such as n = 1024.", Tone::bad);
+  }
+  lab::Params params = experiment_.params;
+  const std::string name = parts.captured(1).toStdString();
+  if (parts.capturedLength(2) == 0) {
+    params.erase(name);
+  } else {
+    params[name] = lab::parse_param(parts.captured(2).toStdString());
+  }
+  new_param_->clear();
+  emit params_changed(params);
 }
 
 void ArgumentsView::reload_table(const std::optional<Signature>& chosen) {
   model_.reload(chosen);
-  advice_->set_tone(Tone::muted);
-  advice_->setText(model_.rowCount() > 0 ? editing_advice
-                                         : "The entry's arguments will be listed here.");
+  advise(model_.rowCount() > 0 ? editing_advice : "The entry's arguments will be listed here.",
+         Tone::muted);
 }
 
 void ArgumentsView::show_entries(const std::vector<Signature>& entries,

@@ -3,9 +3,11 @@
 #include <QWidget>
 #include <functional>
 
+#include "ui/common/theme.h"
 #include "ui/workbench/argument_model.h"
 
 class QGridLayout;
+class QLineEdit;
 class QTableView;
 class QVBoxLayout;
 
@@ -29,8 +31,13 @@ class ArgumentsView : public QWidget {
 
  signals:
   void edited();
+  /// The user asks for a parameter more or less.
+  void params_changed(const wattlab::lab::Params& params);
 
  private:
+  void advise(const QString& text, Tone colour);
+  void choose_file(ArgumentModel::Column column);
+  void take_new_param();
   void reload_table(const std::optional<Signature>& chosen);
   void add_field(const QString& label, QWidget* field);
   void add_text_field(const QString& label, const QString& text,
@@ -46,6 +53,7 @@ class ArgumentsView : public QWidget {
   QGridLayout* grid_ = nullptr;
   QTableView* table_;
   ToneLabel* advice_;
+  QLineEdit* new_param_;
 };
 
 }  // namespace wattlab::ui

@@ -1,6 +1,7 @@
 #include "ui/workbench/entry_follower.h"
 
 #include <algorithm>
+#include <array>
 
 #include "core/lab/experiment/arguments.h"
 
@@ -9,8 +10,36 @@ namespace {
 
 std::string spelling(const Signature& entry) { return to_string(entry); }
 
+bool is_open_buffer(const Parameter& parameter) {
+  return parameter.passing == Passing::buffer && !parameter.shape && !parameter.default_shape;
+}
+
+/// A grid kernel's output starts at zero, in case it is added to, and a lone integer is its length.
+void guess_roles(const std::vector<Parameter>& parameters, std::vector<lab::ValueSpec>& specs) {
+  std::vector<lab::ValueSpec*> buffers;
+  std::vector<lab::ValueSpec*> integers;
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
+    const std::optional<ElementType> type = parameters[i].type;
+    if (is_open_buffer(parameters[i])) {
+      buffers.push_back(&specs[i]);
+    } else if (specs[i].content->kind == lab::ContentKind::scalar && type && !is_float(*type) &&
+               size_of(*type) >= 4) {
+      integers.push_back(&specs[i]);
+    }
+  }
+  if (buffers.empty()) return;
+  if (integers.size() == 1) integers.front()->content->numbers = *buffers.front()->shape;
+  const auto named = std::ranges::find_if(buffers, [](const lab::ValueSpec* spec) {
+    return std::ranges::any_of(std::array{"out", "dst", "result", "total"},
+                               [&](const char* word) { return spec->name.starts_with(word); });
+  });
+  if (named != buffers.end() || buffers.size() > 1) {
+    (named != buffers.end() ? *named : buffers.back())->content.emplace();
+  }
+}
+
 /// What the signature tells is left out, so that it follows the signature through later edits.
-std::vector<lab::ValueSpec> suggest_all(const Signature& entry) {
+std::vector<lab::ValueSpec> suggest_all(const Signature& entry, lab::Language language) {
   std::vector<lab::ValueSpec> specs;
   for (const Parameter& parameter : entry.parameters) {
     lab::ValueSpec& spec = specs.emplace_back(lab::suggest_argument(parameter));
@@ -19,6 +48,7 @@ std::vector<lab::ValueSpec> suggest_all(const Signature& entry) {
       spec.shape.reset();
     if (entry.matched_by_name && parameter.passing == Passing::buffer) spec.content.emplace();
   }
+  if (lab::launches_a_grid(language)) guess_roles(entry.parameters, specs);
   return specs;
 }
 
@@ -40,10 +70,11 @@ bool EntryFollower::follow(lab::Experiment& experiment, const Description& descr
   if (entry_) {
     rearrange(experiment, *chosen);
   } else if (experiment.arguments.empty()) {
-    experiment.arguments = suggest_all(*chosen);
+    experiment.arguments = suggest_all(*chosen, experiment.language);
     if (lab::launches_a_grid(experiment.language) && experiment.block.empty() &&
         !chosen->parameters.empty()) {
       experiment.block = {{"256"}};
+      if (experiment.grid.empty()) experiment.grid = {{"4"}};
     }
   }
   if (auto results = lab::match_results(experiment, *chosen)) experiment.results = *results;
@@ -59,7 +90,7 @@ void EntryFollower::rearrange(lab::Experiment& experiment, const Signature& entr
   const std::vector<lab::ValueSpec>& old = *matched;
   for (std::size_t i = 0; i < old.size(); ++i) remembered_[before[i].name] = old[i];
 
-  experiment.arguments = suggest_all(entry);
+  experiment.arguments = suggest_all(entry, experiment.language);
   const bool only_renamed = entry.name == entry_->name && old.size() == entry.parameters.size();
   for (std::size_t i = 0; i < entry.parameters.size(); ++i) {
     const std::string& name = entry.parameters[i].name;
@@ -69,6 +100,12 @@ void EntryFollower::rearrange(lab::Experiment& experiment, const Signature& entr
       experiment.arguments[i] = old[i];
       experiment.arguments[i].name = name;
     }
+  }
+  const bool switched = entry.name != entry_->name &&
+                        std::ranges::count(entries_, entry_->name, &Signature::name) > 0;
+  if (switched) {
+    results_by_entry_[entry_->name] =
+        std::exchange(experiment.results, results_by_entry_[entry.name]);
   }
   if (entry.matched_by_name) {
     std::erase_if(experiment.results, [&](const lab::ValueSpec& spec) {

@@ -23,6 +23,8 @@ class EntryFollower {
   std::optional<Signature> entry_;
   /// By parameter name, so that a parameter that is deleted and typed again loses nothing.
   std::map<std::string, lab::ValueSpec> remembered_;
+  /// What is expected of one entry says nothing of another.
+  std::map<std::string, std::vector<lab::ValueSpec>> results_by_entry_;
 };
 
 }  // namespace wattlab::ui

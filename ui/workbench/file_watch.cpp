@@ -13,6 +13,7 @@ void FileWatch::watch(std::function<std::vector<fs::path>()> list) {
   background_.cancel();
   looking_ = false;
   list_ = std::move(list);
+  list_is_new_ = true;
   if (!changed_) changed_.emplace();
 }
 
@@ -44,14 +45,18 @@ void FileWatch::look() {
 
 void FileWatch::compare(Stamps now) {
   looking_ = false;
-  bool at_rest = true;
-  for (const auto& [file, stamp] : now) {
-    const auto before = seen_.find(file);
-    if (before == seen_.end() || before->second == stamp) continue;
-    if (!changed_) changed_.emplace();
-    changed_->insert(file);
-    at_rest = false;
-  }
+  Paths differing;
+  const auto note_differences = [&](const Stamps& these, const Stamps& those) {
+    for (const auto& [file, stamp] : these) {
+      const auto other = those.find(file);
+      if (other == those.end() ? !list_is_new_ : other->second != stamp) differing.insert(file);
+    }
+  };
+  note_differences(now, seen_);
+  note_differences(seen_, now);
+  list_is_new_ = false;
+  const bool at_rest = differing.empty();
+  if (!at_rest) (changed_ ? *changed_ : changed_.emplace()).merge(differing);
   seen_ = std::move(now);
   if (at_rest && changed_) settled_(*std::exchange(changed_, std::nullopt));
 }

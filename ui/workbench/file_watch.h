@@ -36,6 +36,8 @@ class FileWatch {
   Stamps seen_;
   std::optional<Paths> changed_;
   bool looking_ = false;
+  /// Files that come and go are news, unless it is the list that has changed.
+  bool list_is_new_ = true;
   QTimer timer_;
   Background background_;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/text.h"
 #include "core/lab/experiment/inputs.h"
 #include "ui/common/theme.h"
 #include "ui/editor/code_editor.h"
@@ -20,8 +21,6 @@ bool differs_on_disk(const fs::path& path, const TextFile& known) {
   return stored ? stored->fingerprint != known.fingerprint : fs::is_regular_file(path, ignored);
 }
 
-QString file_name(const fs::path& path) { return to_qt(path.filename().string()); }
-
 bool shares_a_panel(lab::Language a, lab::Language b) {
   return a == b || (lab::launches_a_grid(a) && lab::launches_a_grid(b));
 }
@@ -31,11 +30,10 @@ bool shares_a_panel(lab::Language a, lab::Language b) {
 struct KernelDocument::Disk {
   Result<TextFile> source;
   Result<TextFile> toml;
-  bool inputs_changed = false;
+  Besides besides = Besides::nothing;
 
-  static Disk read(const fs::path& source, const fs::path& toml, bool inputs_changed) {
-    return {read_source_file(source), toml.empty() ? TextFile{} : read_text_file(toml),
-            inputs_changed};
+  static Disk read(const fs::path& source, const fs::path& toml, Besides besides) {
+    return {read_source_file(source), toml.empty() ? TextFile{} : read_text_file(toml), besides};
   }
 };
 
@@ -123,7 +121,7 @@ void KernelDocument::note_saved() {
   watch_files();
   emit in_step();
   emit state_changed();
-  emit changed();
+  emit saved();
 }
 
 Status KernelDocument::save_source(const fs::path& path) {
@@ -190,17 +188,22 @@ void KernelDocument::watch_files() {
 }
 
 void KernelDocument::read_changes(const FileWatch::Paths& changed) {
-  const bool inputs = std::ranges::any_of(changed, [this](const fs::path& file) {
-    return file != experiment_.path && (file != experiment_.source || lab::is_packaged_model(file));
-  });
+  Besides besides = Besides::nothing;
+  for (const fs::path& file : changed) {
+    if (file == experiment_.path) continue;
+    if (file == experiment_.source && !lab::is_packaged_model(file)) continue;
+    const bool model =
+        experiment_.language == lab::Language::mil && to_lower(file.extension().string()) != ".npy";
+    besides = std::max(besides, model ? Besides::model : Besides::inputs);
+  }
   reading_.start([source = experiment_.source, toml = experiment_.path,
-                  inputs](const std::stop_token&) { return Disk::read(source, toml, inputs); },
+                  besides](const std::stop_token&) { return Disk::read(source, toml, besides); },
                  [this](Disk disk) { follow(std::move(disk), false); });
 }
 
 void KernelDocument::reload() {
   reading_.cancel();
-  follow(Disk::read(experiment_.source, experiment_.path, false), true);
+  follow(Disk::read(experiment_.source, experiment_.path, Besides::nothing), true);
 }
 
 void KernelDocument::keep_edits() {
@@ -221,10 +224,11 @@ void KernelDocument::follow(Disk disk, bool drop_edits) {
   toml_in_conflict_.clear();
   follow_source(std::move(disk.source), findings);
   follow_experiment(std::move(disk.toml), findings);
-  if (disk.inputs_changed) {
+  if (disk.besides == Besides::inputs) emit changed();
+  if (disk.besides == Besides::model) {
     // A packaged model's text is printed anew once the editor is empty.
     if (lab::is_packaged_model(experiment_.source) && !text_edited()) editor_.set_code({});
-    experiment_.language == lab::Language::mil ? emit replaced() : emit changed();
+    emit replaced();
   }
   emit state_changed();
   if (!findings.conflict.isEmpty()) {
@@ -233,7 +237,7 @@ void KernelDocument::follow(Disk disk, bool drop_edits) {
     emit troubled(findings.trouble);
   } else {
     emit in_step();
-    if (findings.reloaded || disk.inputs_changed) emit reloaded();
+    if (findings.reloaded || disk.besides != Besides::nothing) emit reloaded();
   }
 }
 

@@ -71,8 +71,9 @@ class KernelDocument : public QObject {
  signals:
   /// The experiment is a new one, after opening or reloading.
   void replaced();
-  /// The text or the experiment has been edited or saved, or an input has changed.
+  /// The text or the experiment has been edited, or an input has changed.
   void changed();
+  void saved();
   /// The paths, or whether it is modified, may have changed.
   void state_changed();
   /// It has taken over a change on disk.
@@ -85,6 +86,8 @@ class KernelDocument : public QObject {
   void in_step();
 
  private:
+  /// What has changed on disk, other than the source's text and the experiment.
+  enum class Besides { nothing, inputs, model };
   struct Disk;
   struct Findings;
 

@@ -22,7 +22,11 @@
 namespace wattlab::ui {
 namespace {
 
-QString file_name(const std::string& path) { return to_qt(fs::path(path).filename().string()); }
+/// Converters call every model the same, so its folder has to tell them apart.
+QString label_of(const fs::path& source) {
+  const QString folder = file_name(source.parent_path());
+  return (source.stem() == "model" && !folder.isEmpty() ? folder + '/' : "") + file_name(source);
+}
 
 /// Lets all of a panel's tabs fit in a small window.
 class NarrowTabs : public QProxyStyle {
@@ -67,10 +71,10 @@ KernelPanel::KernelPanel(Workspace& workspace)
   connect(&typing_pause_, &QTimer::timeout, this, &KernelPanel::check);
   follow_document();
   connect(arguments_, &ArgumentsView::edited, &document(), &KernelDocument::note_experiment_edit);
+  connect(arguments_, &ArgumentsView::params_changed, this, &KernelPanel::set_params);
   connect(problems_, &ProblemList::chosen, this, [this](const Location& location) {
-    if (!is_in_editor(location)) return result_tabs_->setCurrentWidget(arguments_);
-    show_text();
-    editor_->go_to(location.position);
+    is_in_editor(location) ? show_place(location.position)
+                           : result_tabs_->setCurrentWidget(arguments_);
   });
   connect(this, &KernelPanel::busy_changed, output_, &OutputView::set_measuring);
   connect(&checks_, &JobTracker::finished, this, &KernelPanel::show_check);
@@ -92,7 +96,11 @@ KernelPanel::~KernelPanel() {
 void KernelPanel::follow_document() {
   KernelDocument* document = document_.get();
   connect(document, &KernelDocument::replaced, this, &KernelPanel::start_over);
-  connect(document, &KernelDocument::changed, this, &KernelPanel::note_edit);
+  connect(document, &KernelDocument::changed, this, [this] {
+    if (!busy()) verdict_->mark_outdated();
+    note_change();
+  });
+  connect(document, &KernelDocument::saved, this, &KernelPanel::note_change);
   connect(document, &KernelDocument::state_changed, this, &KernelPanel::refresh_title);
   connect(document, &KernelDocument::in_step, disk_notice_, &QWidget::hide);
   connect(document, &KernelDocument::troubled, this,
@@ -221,6 +229,11 @@ void KernelPanel::show_text() {
   editor_->setFocus();
 }
 
+void KernelPanel::show_place(Position position) {
+  show_text();
+  editor_->go_to(position);
+}
+
 void KernelPanel::find() {
   show_text();
   find_bar_->open();
@@ -232,9 +245,8 @@ std::string KernelPanel::device() const {
              : workspace_.best_device(experiment().language);
 }
 
-void KernelPanel::note_edit() {
+void KernelPanel::note_change() {
   ++revision_;
-  if (!busy()) verdict_->mark_outdated();
   typing_pause_.start();
   emit changed();
 }
@@ -287,16 +299,21 @@ void KernelPanel::show_check(const lab::Run& answer) {
   }
   follow_signature(answer);
   listings_->show_checked_facts(answer.report.facts);
-  // A run of this very text has more to say than its check.
-  if (run_revision_ != revision_) show_diagnostics(answer.report.diagnostics);
+  from_check_ = {revision_, answer.report.diagnostics};
+  show_diagnostics();
   emit checked(answer);
 }
 
 void KernelPanel::follow_signature(const lab::Run& check) {
   const bool is_an_edit = follower_.entry() && !experiment().path.empty();
   const std::string before = is_an_edit ? lab::format_experiment(experiment(), {}) : "";
+  const bool had_a_block = !experiment().block.empty();
   if (!follower_.follow(document_->experiment(), {check.entries, check.default_entry})) return;
-  arguments_->show_entries(follower_.entries(), follower_.entry());
+  if (had_a_block == experiment().block.empty()) {
+    arguments_->reload(follower_.entries(), follower_.entry());
+  } else {
+    arguments_->show_entries(follower_.entries(), follower_.entry());
+  }
   if (is_an_edit && before != lab::format_experiment(experiment(), {})) {
     document_->note_followed_edit();
   }
@@ -331,7 +348,7 @@ void KernelPanel::start(lab::Job job) {
   running_ = std::move(job);
   run_revision_ = revision_;
   answer_shown_ = false;
-  run_id_ = workspace_.announce_run(file_name(experiment().source));
+  run_id_ = workspace_.announce_run(label_of(experiment().source));
   verdict_->show_started();
   runs_.start(running_);
   emit busy_changed(true);
@@ -365,11 +382,29 @@ void KernelPanel::finish_run(const lab::Run& run) {
     for (const lab::TestOutcome& test : run.tests) {
       if (!test.passed) std::ranges::copy(test.diagnostics, std::back_inserter(all));
     }
-    show_diagnostics(all);
+    from_run_ = {revision_, std::move(all)};
+    show_diagnostics();
+    if (run.status == lab::RunStatus::timeout) offer_more_time(run);
   }
   emit workspace_.run_finished(run_id_, running_, run);
   emit ran(running_, run);
   emit busy_changed(false);
+}
+
+void KernelPanel::offer_more_time(const lab::Run& run) {
+  // Compiling and scripts have limits of their own, which an experiment cannot raise.
+  if (Failure{.diagnostics = run.report.diagnostics}.message().find("`timeout`") ==
+      std::string::npos) {
+    return;
+  }
+  const Seconds longer = 5 * running_.launch_timeout();
+  const auto allow = [this, longer] {
+    document_->experiment().timeout = longer.count();
+    document_->note_experiment_edit();
+    run_again();
+  };
+  notice_->tell("If the kernel is only slow, it can have longer.", Tone::warning,
+                {{"&Allow " + to_qt(to_string(longer)), allow}, {"&Dismiss", [] {}}});
 }
 
 bool KernelPanel::is_in_editor(const Location& location) const {
@@ -379,7 +414,17 @@ bool KernelPanel::is_in_editor(const Location& location) const {
           fs::path(location.file).parent_path() == experiment().source);
 }
 
-void KernelPanel::show_diagnostics(const Diagnostics& diagnostics) {
+void KernelPanel::show_diagnostics() {
+  const bool ran_this = from_run_.revision == revision_;
+  Diagnostics diagnostics = ran_this ? from_run_.all : Diagnostics();
+  if (from_check_.revision == revision_) {
+    // A run has the last word on errors, but warns only of its own device.
+    const auto is_news = [&](const Diagnostic& found) {
+      return !ran_this ||
+             (found.severity != Severity::error && std::ranges::count(from_run_.all, found) == 0);
+    };
+    std::ranges::copy_if(from_check_.all, std::back_inserter(diagnostics), is_news);
+  }
   Diagnostics own;
   std::ranges::copy_if(diagnostics, std::back_inserter(own),
                        [this](const Diagnostic& d) { return is_in_editor(d.location); });

@@ -54,7 +54,7 @@ class KernelPanel : public QWidget {
   /// Brings the editor to the front and gives it the focus.
   void show_text();
   FindBar* find_bar() const { return find_bar_; }
-  void find();
+  virtual void find();
   /// For news about this document.
   NoticeBar* notice() const { return notice_; }
 
@@ -102,23 +102,31 @@ class KernelPanel : public QWidget {
   void ran(const wattlab::lab::Job& job, const wattlab::lab::Run& run);
 
  protected:
+  /// Goes to where a problem is.
+  virtual void show_place(Position position);
   void showEvent(QShowEvent* event) override;
   void hideEvent(QHideEvent* event) override;
   void closeEvent(QCloseEvent* event) override;
 
  private:
+  struct Findings {
+    int revision = -1;
+    Diagnostics all;
+  };
+
   void lay_out();
   void follow_document();
   void start_over();
   void abandon_run();
-  void note_edit();
+  void note_change();
   void refresh_title();
   void check();
   void show_check(const lab::Run& check);
   void follow_signature(const lab::Run& check);
   void show_answer(const lab::Run& run);
   void finish_run(const lab::Run& run);
-  void show_diagnostics(const Diagnostics& diagnostics);
+  void offer_more_time(const lab::Run& run);
+  void show_diagnostics();
   bool is_in_editor(const Location& location) const;
 
   Workspace& workspace_;
@@ -149,6 +157,8 @@ class KernelPanel : public QWidget {
   int revision_ = 0;
   int checked_revision_ = -1;
   int run_revision_ = -1;
+  Findings from_check_;
+  Findings from_run_;
   JobTracker checks_;
   JobTracker runs_;
   lab::Job running_;

@@ -80,8 +80,11 @@ void ListingView::show_facts() {
 void ListingView::showEvent(QShowEvent* /*event*/) { show_chosen(); }
 
 void ListingView::show_chosen() {
-  if (listings_.empty())
-    return code_->set_code("// Press Run to see the code that the compiler generates.");
+  if (listings_.empty()) {
+    return code_->set_code(run_facts_.empty()
+                               ? "// Press Run to see the code that the compiler generates."
+                               : "// The compiler gave no listing of its code.");
+  }
   const Listing& listing = listings_.at(chooser_->currentIndex());
   code_->set_syntax(syntax_of(listing));
   code_->update_code(listing.text);

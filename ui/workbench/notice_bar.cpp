@@ -15,11 +15,19 @@ NoticeBar::NoticeBar(const QString& name) : text_(new ToneLabel), row_(new QHBox
   text_->setMinimumWidth(120);
   row_->setContentsMargins(12, 4, 6, 4);
   row_->addWidget(text_, 1);
+  fading_.setSingleShot(true);
+  connect(&fading_, &QTimer::timeout, this, [this] { underMouse() ? fading_.start() : hide(); });
   hide();
+}
+
+void NoticeBar::mention(const QString& text) {
+  tell(text, Tone::accent);
+  fading_.start(std::chrono::seconds(10));
 }
 
 void NoticeBar::tell(const QString& text, Tone colour, std::vector<Choice> choices) {
   constexpr qsizetype longest = 400;
+  fading_.stop();
   for (QPushButton* old : findChildren<QPushButton*>()) {
     old->setParent(nullptr);
     old->deleteLater();  // Its click may be what caused this call.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <QTimer>
 #include <QWidget>
 #include <functional>
 #include <vector>
@@ -24,6 +25,8 @@ class NoticeBar : public QWidget {
 
   /// Each choice is a button that also hides the bar. Without any, there is one to dismiss it.
   void tell(const QString& text, Tone colour, std::vector<Choice> choices = {});
+  /// Good news, which goes by itself after a while.
+  void mention(const QString& text);
 
  protected:
   void paintEvent(QPaintEvent* event) override;
@@ -32,6 +35,7 @@ class NoticeBar : public QWidget {
   ToneLabel* text_;
   QHBoxLayout* row_;
   Tone tone_ = Tone::accent;
+  QTimer fading_;
 };
 
 }  // namespace wattlab::ui

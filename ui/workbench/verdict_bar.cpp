@@ -25,6 +25,10 @@ QString detail_of(const lab::Run& run) {
     const QString message = to_qt(Failure{.diagnostics = run.report.diagnostics}.message());
     return message.section('\n', 0, 0).left(longest);
   }
+  for (const lab::Output& output : run.outputs) {
+    if (!output.comparison || output.comparison->matches()) continue;
+    return to_qt(output.name + ": " + lab::describe_check(output));
+  }
   if (run.device_name.empty()) return {};
   return to_qt(
       fmt::format("{} on {} ({}){}", lab::run_title(run), run.device, run.device_name,
@@ -50,6 +54,7 @@ VerdictBar::VerdictBar()
     label->setWordWrap(true);
     label->setTextInteractionFlags(Qt::TextSelectableByMouse);
   }
+  detail_->setAlignment(Qt::AlignLeft | Qt::AlignTop);
   progress_->setTextVisible(false);
   progress_->setFixedHeight(4);
   QSizePolicy steady = progress_->sizePolicy();
@@ -74,11 +79,16 @@ void VerdictBar::show_ready(const QString& description) {
   verdict_->set_tone(Tone::muted);
   figures_->clear();
   detail_->setText(description);
+  detail_->setMinimumHeight(0);
   progress_->hide();
 }
 
 void VerdictBar::show_started() {
-  show_ready(detail_->text());
+  // Warnings come and go from run to run, and the tabs below should not move with them.
+  constexpr int most_lines_kept = 3;
+  const int kept = answered_ ? detail_->height() : 0;
+  show_ready(answered_ ? QString() : detail_->text());
+  detail_->setMinimumHeight(std::min(kept, most_lines_kept * fontMetrics().lineSpacing()));
   show_progress({});
 }
 

@@ -5,6 +5,7 @@
 #include <QDialogButtonBox>
 #include <QLabel>
 #include <QLineEdit>
+#include <QListWidget>
 #include <QPushButton>
 #include <QSignalSpy>
 #include <QSpinBox>
@@ -196,6 +197,26 @@ class MilPanelTest : public QObject {
     QVERIFY(label("op_heading").contains("&lt;b&gt;.bin is missing"));
     QVERIFY(label("op_heading").contains("cpu cannot run this op"));
     QCOMPARE(run(), lab::RunStatus::error);
+  }
+
+  void the_warning_of_one_op_stands_out_and_outlasts_a_run() {
+    const Scratch scratch;
+    std::string text = "program(1.3) { func main<ios18>(tensor<fp32, [2]> h0) {\n";
+    for (int i = 0; i < 8; ++i) {
+      text += fmt::format("tensor<fp32, [2]> h{} = relu(x = h{});\n", i + 1, i);
+    }
+    text += "tensor<fp32, [2]> y = gelu(x = h8);\n} -> (y); }";
+    QVERIFY(open(scratch.write("m.mil", text)));
+    const auto& problems = child<QListWidget>("problems");
+    const auto about_gelu = [&] { return problems.findItems("ANE: gelu", Qt::MatchContains); };
+    QTRY_COMPARE_WITH_TIMEOUT(about_gelu().size(), 1, patience_ms);
+    QCOMPARE(run(), lab::RunStatus::ok);
+    QCOMPARE(about_gelu().size(), 1);
+    QTest::mouseClick(problems.viewport(), Qt::LeftButton, {},
+                      problems.visualItemRect(about_gelu().front()).center());
+    QVERIFY(canvas().isVisible() && label("op_heading").contains("gelu"));
+    QTest::keyClicks(&child<QLineEdit>("search"), "ANE");
+    QCOMPARE(label("found"), "1 of 3");  // With the fp32 input and output.
   }
 
   void edits_a_package_and_expands_its_weights() {

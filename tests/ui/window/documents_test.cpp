@@ -182,6 +182,24 @@ class DocumentsTest : public QObject {
     check_that_it_matches();
   }
 
+  void a_new_document_may_be_saved_by_the_name_of_its_source() {
+    open(starter_for(lab::Language::ptx));
+    const Answers answers{file("sum.v2.ptx")};
+    trigger("save");
+    QVERIFY(answers.all_given());
+    QCOMPARE(panel().experiment().source, file("sum.v2.ptx"));
+    QCOMPARE(panel().experiment().path, file("sum.v2.toml"));
+  }
+
+  void a_bare_source_offers_the_experiment_beside_it() {
+    window_->open_or_explain(file("k.ptx"));
+    EVENTUALLY(!window_->documents().loading());
+    panel().findChild<QWidget*>("notice")->findChild<QPushButton*>()->click();
+    EVENTUALLY(!window_->documents().loading());
+    QCOMPARE(panel().experiment().path, file("k.toml"));
+    QCOMPARE(document_count(), 1U);
+  }
+
   void a_copy_does_not_replace_a_source_unasked() {
     open(example("ptx/saxpy.toml"));
     const Answers answers{file("k.toml"), QMessageBox::Cancel};
@@ -241,6 +259,38 @@ class DocumentsTest : public QObject {
     EVENTUALLY(panel().editor()->code().starts_with(typed_line) && !panel().busy());
     VERIFY_OK(write_npy(file("y.npy"), tensor_of(ElementType::u32, {4}, {7, 7, 7, 8})));
     EVENTUALLY(verdict() == "✗ does not match");
+  }
+
+  void a_package_is_followed_through_a_new_export() {
+    const fs::path package = file("m.mlmodelc");
+    fs::copy(example("mil/transformer"), package, fs::copy_options::recursive);
+    const Answers opening{package};
+    QTest::keyClick(window_.get(), Qt::Key_O, Qt::ControlModifier);
+    EVENTUALLY(window_->current_panel() != nullptr && panel().editor()->length() > 0);
+    QCOMPARE(panel().experiment().source, package);
+    // The watch knows the files by the time that it has seen one of them change.
+    const QSignalSpy replaced(&panel().document(), &KernelDocument::replaced);
+    EVENTUALLY((scratch_->write("m.mlmodelc/touched", ""), QTest::qWait(600), !replaced.empty()));
+    EVENTUALLY(panel().editor()->length() > 0);
+
+    fs::remove_all(package);
+    EVENTUALLY(panel().editor()->length() == 0);
+    fs::copy(example("mil/transformer"), package, fs::copy_options::recursive);
+    EVENTUALLY(panel().editor()->length() > 0);
+  }
+
+  void edits_of_a_package_are_saved_outside_it() {
+    const fs::path package = file("m.mlmodelc");
+    fs::copy(example("mil/transformer"), package, fs::copy_options::recursive);
+    open(package);
+    EVENTUALLY(panel().editor()->length() > 0);
+    type_into(panel());
+    const Answers answers{file("mine.mil")};
+    trigger("save");
+    QVERIFY(answers.all_given());
+    fs::remove_all(package);
+    QVERIFY(text_of(file("mine/mine.mil")).starts_with(typed_line));
+    QVERIFY(testing::wattlab({"run", file("mine/mine.mil"), "--once"}).exit.succeeded());
   }
 
   void a_conflict_offers_the_choice() {

@@ -12,10 +12,13 @@
 #include <csignal>
 
 #include "core/base/text.h"
+#include "core/tensor/npy.h"
 #include "tests/support/kernels.h"
 #include "tests/support/support.h"
+#include "tests/ui/window/answers.h"
 #include "ui/window/main_window.h"
 #include "ui/workbench/kernel_document.h"
+#include "ui/workbench/notice_bar.h"
 
 using namespace wattlab;
 using namespace wattlab::testing;
@@ -155,6 +158,11 @@ class WindowTest : public QObject {
     QVERIFY(arguments.setData(arguments.index(0, 3), "9"));
     QVERIFY(arguments.setData(arguments.index(1, 4), "81"));
     QVERIFY(!arguments.setData(arguments.index(0, 1), "f33"));
+    QVERIFY(!arguments.setData(arguments.index(1, 5), "0,001"));
+    QVERIFY(!arguments.setData(arguments.index(0, 3), "0,5"));
+    QVERIFY(arguments.setData(arguments.index(1, 5), "atol=0.5"));
+    QCOMPARE(arguments.index(1, 5).data().toString(), "0, 0.5");
+    QVERIFY(arguments.setData(arguments.index(1, 5), ""));
     run();
     QCOMPARE(verdict(), "✓ matches");
     QCOMPARE(shown_value(0), "81");
@@ -174,6 +182,61 @@ class WindowTest : public QObject {
     QVERIFY(panel().experiment_modified());
     run();
     QCOMPARE(verdict(), "✓ matches");
+  }
+
+  void a_bare_sum_needs_only_its_expected_answer() {
+    open(scratch_.write("sum.ptx", R"(.version 7.0
+      .target sm_75
+      .address_size 64
+      .entry sum(.param .u64 out, .param .u64 in, .param .u32 n) {
+        .reg .u64 %a, %b;
+        .reg .f32 %v;
+        ld.param.u64 %a, [in];
+        ld.param.u64 %b, [out];
+        ld.global.f32 %v, [%a];
+        red.global.add.f32 [%b], %v;
+      })"));
+    QCOMPARE(part<QLineEdit>("Grid").text() + ' ' + part<QLineEdit>("Block").text(), "4 256");
+    auto& table = part<QTableView>("arguments");
+    QAbstractItemModel& arguments = *table.model();
+    QCOMPARE(arguments.index(2, 3).data().toString(), "1024");
+    QTest::keyClicks(&part<QLineEdit>("new_param"), "each = 2");
+    QTest::keyClick(&part<QLineEdit>("new_param"), Qt::Key_Return);
+    QCOMPARE(part<QLineEdit>("each").text(), "2");
+    QVERIFY(arguments.setData(arguments.index(0, 2), "1"));
+    QVERIFY(arguments.setData(arguments.index(1, 3), "each"));
+    QVERIFY(arguments.setData(arguments.index(0, 4), "1024"));
+    run();
+    QVERIFY2(detail().startsWith("out: it is 2048, expected 1024"), qPrintable(detail()));
+    QVERIFY(arguments.setData(arguments.index(0, 4), "1024 * each"));
+    run();
+    QCOMPARE(verdict(), "✓ matches");
+    table.setCurrentIndex(arguments.index(0, 4));
+    table.actions().back()->trigger();
+    QVERIFY(!panel().experiment().arguments.front().expect);
+  }
+
+  void a_chosen_file_brings_its_shape_and_is_converted() {
+    open(scratch_.write("f.mlir", R"(func.func @f(%a: tensor<?xf32>) -> tensor<?xf32> {
+      return %a : tensor<?xf32>
+    })"));
+    VERIFY_OK(write_npy(scratch_.path("a.npy"), tensor_of(ElementType::f64, {3}, {1, 2, 3})));
+    auto& table = part<QTableView>("arguments");
+    table.setCurrentIndex(table.model()->index(0, 0));
+    const Answers answers{scratch_.path("a.npy")};
+    table.actions().front()->trigger();
+    QTRY_VERIFY_WITH_TIMEOUT(answers.all_given(), patience_ms);
+    run();
+    QCOMPARE(shown_value(2), "3");
+  }
+
+  void a_slow_kernel_is_offered_more_time() {
+    scratch_.write("k.ptx", ptx_kernel(loops_forever));
+    open(scratch_.write("k.toml", "timeout = 0.1\n" + std::string(ptx_experiment)));
+    run();
+    panel().notice()->findChild<QPushButton*>()->click();
+    QCOMPARE(panel().experiment().timeout, 0.5);
+    QVERIFY(panel().busy());
   }
 
   void a_signature_that_catches_up_keeps_the_arguments() {
