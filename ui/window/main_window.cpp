@@ -4,6 +4,7 @@
 #include <QBuffer>
 #include <QCloseEvent>
 #include <QComboBox>
+#include <QCoreApplication>
 #include <QMenuBar>
 #include <QMimeData>
 #include <QSplitter>
@@ -369,6 +370,16 @@ void MainWindow::refresh_devices() {
     item.setToolTip(plain_tooltip(to_qt(device.unavailable_reason)));
   }
   if (panel != nullptr) devices_->setCurrentIndex(devices_->findData(to_qt(panel->device())));
+}
+
+bool MainWindow::event(QEvent* event) {
+  // A change of layout climbs one parent in each turn of the event loop, and every set of tabs
+  // that it passes would be painted again, whole.
+  constexpr int deepest_nesting = 24;
+  for (int turn = 0; event->type() == QEvent::UpdateRequest && turn < deepest_nesting; ++turn) {
+    QCoreApplication::sendPostedEvents(nullptr, QEvent::LayoutRequest);
+  }
+  return QMainWindow::event(event);
 }
 
 void MainWindow::paintEvent(QPaintEvent* event) {

@@ -74,11 +74,13 @@ Result<Measurement> measure(Kernel& kernel, std::span<const Argument> arguments,
   const Rig rig{time, [&](int count) { return kernel.launch(count); },
                 TRY(preparation(kernel, arguments, backend, options.conditions)),
                 probe ? probe->get() : nullptr, heartbeat};
+  const bool on_cpu = backend.id() == "cpu";
+  if (on_cpu) let_parent_settle(options.budget);
   const CpuUse before = read_cpu_use();
   Measurement measurement = TRY(run_loop(rig, options));
   if (!probe && options.energy_window) measurement.no_energy = explain(probe.error());
 
-  const auto share = backend.id() == "cpu" ? share_of_others(before, read_cpu_use()) : std::nullopt;
+  const auto share = on_cpu ? share_of_others(before, read_cpu_use()) : std::nullopt;
   if (share) {
     measurement.caveats.push_back(
         {CaveatKind::shared_device,

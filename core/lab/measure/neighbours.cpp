@@ -6,8 +6,21 @@
 #include <ctime>
 #include <fstream>
 #include <string>
+#include <thread>
 
 namespace wattlab::lab {
+namespace {
+
+/// False where the system does not say.
+bool parent_is_running() {
+  std::string status;
+  std::getline(std::ifstream("/proc/" + std::to_string(::getppid()) + "/stat"), status);
+  // The state follows the name, which is in brackets and may hold anything.
+  const std::size_t name_end = status.rfind(") ");
+  return name_end != std::string::npos && status[name_end + 2] == 'R';
+}
+
+}  // namespace
 
 CpuUse read_cpu_use() {
   std::ifstream totals("/proc/stat");
@@ -32,6 +45,16 @@ std::optional<Percent> share_of_others(const CpuUse& before, const CpuUse& now) 
   const Seconds others = busy - (now.own - before.own);
   if (others < least_time || others < least_share * all) return std::nullopt;
   return Percent(100 * (others / all));
+}
+
+void let_parent_settle(Seconds longest) {
+  // A window also sleeps for a moment between the steps of its work.
+  constexpr int looks_needed = 4;
+  const Instant start = Clock::now();
+  for (int asleep = 0; asleep < looks_needed && elapsed_since(start) < longest;) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    asleep = parent_is_running() ? 0 : asleep + 1;
+  }
 }
 
 }  // namespace wattlab::lab
