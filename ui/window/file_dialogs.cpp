@@ -5,6 +5,7 @@
 #include <QMessageBox>
 
 #include "ui/common/theme.h"
+#include "ui/mil/weights_copy.h"
 #include "ui/window/examples.h"
 #include "ui/workbench/kernel_document.h"
 #include "ui/workbench/kernel_panel.h"
@@ -15,14 +16,6 @@ namespace {
 std::optional<fs::path> path_or_nothing(const QString& chosen) {
   if (chosen.isEmpty()) return std::nullopt;
   return chosen.toStdString();
-}
-
-/// What `@model_path` stands for in a packaged model.
-fs::path model_path_of(const fs::path& model) {
-  std::error_code error;
-  if (!fs::is_directory(model, error)) return model.parent_path();
-  const fs::path inside_package = model / "Data" / "com.apple.CoreML";
-  return fs::is_directory(inside_package, error) ? inside_package : model;
 }
 
 /// A packaged model is a folder, but going into it can only mean that it is wanted.
@@ -117,20 +110,6 @@ bool save_copy(KernelPanel& panel) {
          saved(panel.document().save_as(plan.experiment), panel);
 }
 
-Status link_or_copy_files(const fs::path& from, const fs::path& to) {
-  std::error_code error;
-  fs::create_directories(to, error);
-  std::error_code ignored;  // A model need not have weights.
-  for (const fs::directory_entry& file : fs::directory_iterator(from, ignored)) {
-    if (error || !file.is_regular_file(ignored)) continue;
-    const fs::path twin = to / file.path().filename();
-    fs::create_hard_link(fs::canonical(file.path(), ignored), twin, error);
-    if (error) fs::copy_file(file.path(), twin, error);
-  }
-  if (error) return fail(Location{to}, "cannot copy the weights: {}", error.message());
-  return {};
-}
-
 /// The text and the weights go in a new folder, so that they outlive the package's next export.
 bool save_text_of_package(KernelPanel& panel) {
   const fs::path package = panel.experiment().source;
@@ -142,7 +121,7 @@ bool save_text_of_package(KernelPanel& panel) {
   if (std::error_code ignored; fs::exists(folder, ignored)) {
     return saved(fail(Location{folder}, "this is already there; choose another name"), panel);
   }
-  return saved(link_or_copy_files(model_path_of(package) / "weights", folder / "weights"), panel) &&
+  return saved(copy_weights(package, folder), panel) &&
          saved(panel.document().save_source(folder / (folder.filename() += ".mil")), panel);
 }
 
