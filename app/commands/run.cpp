@@ -70,17 +70,15 @@ bool holds(const fs::path& file, const Tensor& data) {
          as_chars(old->bytes()) == as_chars(data.bytes());
 }
 
-/// Copies y.npy to y.before.npy, or the first such name that is free.
+/// The first copy of y.npy is y.before.npy, and stays. Later ones take turns as y.previous.npy.
 Result<fs::path> keep_a_copy(const fs::path& file) {
-  for (int n = 1;; ++n) {
-    fs::path copy = file;
-    copy.replace_extension(n == 1 ? "before.npy" : fmt::format("before{}.npy", n));
-    std::error_code error;
-    if (fs::exists(fs::symlink_status(copy, error))) continue;
-    if (fs::copy_file(file, copy, error)) return copy;
-    return fail(Location{file}, "the experiment reads this file, and no copy can be kept: {}",
-                error.message());
+  fs::path copy = fs::path(file).replace_extension("before.npy");
+  if (std::error_code ignored; fs::exists(fs::symlink_status(copy, ignored))) {
+    copy = fs::path(file).replace_extension("previous.npy");
   }
+  const MappedFile old = TRY(map_file(file));
+  TRY(write_file(copy, as_chars(old.bytes)));
+  return copy;
 }
 
 /// When this command replaced each of the experiment's files. What it wrote needs no copy.

@@ -151,14 +151,14 @@ class CommandsTest : public QObject {
       return values_of(read_npy(folder / name).value()).at(0);
     };
     VERIFY_CONTAINS(save(), "the old one is now y.before.npy");
-    VERIFY_CONTAINS(save(), "the old one is now y.before2.npy");
+    for (int again = 0; again < 2; ++again) VERIFY_CONTAINS(save(), "is now y.previous.npy");
     QCOMPARE(value_in("y.before.npy"), 7.0);
-    QCOMPARE(value_in("y.before2.npy"), 8.0);
-    QCOMPARE(value_in("y.npy"), 9.0);
+    QCOMPARE(value_in("y.previous.npy"), 9.0);
+    QCOMPARE(value_in("y.npy"), 10.0);
 
     VERIFY_OK(write_file(folder / "k.ptx", ptx_kernel("")));
     QCOMPARE(save(), "");
-    QVERIFY(!fs::exists(folder / "y.before3.npy"));
+    QCOMPARE(value_in("y.previous.npy"), 9.0);
   }
 
   void what_a_kernel_prints_appears_once() {

@@ -155,6 +155,12 @@ Result<Tensor> generate(const Content& content, ElementType type, const Shape& s
 Result<Tensor> load_content_file(const Content& content, const Params& params) {
   const std::string path = TRY(substitute(content.text, content.location, params));
   if (path.empty()) return fail(content.location, "the name of an .npy file is needed here");
+  if (std::error_code ignored; !fs::path(path).has_extension() && !fs::exists(path, ignored)) {
+    return fail(content.location,
+                "{}: cannot read the file: there is none. If it is meant as an expression, put it "
+                "in brackets, as in expect = [\"n / 2\"]",
+                path);
+  }
   auto tensor = read_npy(path);
   if (!tensor) return fail(content.location, "{}: {}", path, tensor.error().message());
   return tensor;

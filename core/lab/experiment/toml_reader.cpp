@@ -1,7 +1,6 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
-#include <cctype>
 #include <set>
 
 #include "core/base/diagnostic_limit.h"
@@ -17,16 +16,6 @@ using Names = std::initializer_list<std::string_view>;
 std::string opening_comment(std::string_view text) {
   const std::string_view line = text.substr(0, text.find('\n'));
   return std::string(line.starts_with('#') ? trim(line.substr(1)) : "");
-}
-
-/// The dots of "0.5 * n" and of "params.n" start no extension.
-bool has_extension(std::string_view text) {
-  const std::size_t dot = text.rfind('.');
-  if (dot == std::string_view::npos || text.substr(0, dot).ends_with("params")) {
-    return to_lower(text).ends_with(".npy");
-  }
-  const std::string_view after = text.substr(dot + 1);
-  return !after.empty() && std::isalpha(static_cast<unsigned char>(after.front())) != 0;
 }
 
 /// Notes each mistake and reads on, so that one pass reports them all.
@@ -52,6 +41,7 @@ class Reader {
     }
     if (const toml::table* sweep = table(root.get("sweep"))) read_sweep(*sweep, out);
     if (const toml::table* mlir = table(root.get("mlir"))) out.mlir = read_mlir(*mlir);
+    params_ = out.params;
     out.arguments = values(root, "arg");
     out.results = values(root, "result");
     limit_diagnostics(errors_);
@@ -219,13 +209,14 @@ class Reader {
     return output(fields);
   }
 
-  /// Whether an expectation is a file's name rather than an expression.
+  /// An expected string names a file, unless there is none and it makes sense as an expression.
   bool names_a_file(const toml::node& node) {
     if (!node.is_string()) return false;
     const std::string name = text(&node);
     std::error_code ignored;
-    return name.empty() || has_extension(name) || name.find("${") != std::string::npos ||
-           (fs::exists(path(&node), ignored) && !fs::is_directory(path(&node), ignored));
+    if (fs::exists(path(&node), ignored) && !fs::is_directory(path(&node), ignored)) return true;
+    if (name.find("sum(") != std::string::npos) return to_lower(name).ends_with(".npy");
+    return !evaluate({name}, params_, Division::exact);
   }
 
   ValueSpec output(const toml::table& fields) {
@@ -300,6 +291,7 @@ class Reader {
   }
 
   const Source& source_;
+  Params params_;
   Diagnostics errors_;
 };
 

@@ -75,7 +75,8 @@ Result<Measurement> measure(Kernel& kernel, std::span<const Argument> arguments,
                 TRY(preparation(kernel, arguments, backend, options.conditions)),
                 probe ? probe->get() : nullptr, heartbeat};
   const bool on_cpu = backend.id() == "cpu";
-  if (on_cpu) let_parent_settle(options.budget);
+  constexpr Seconds longest_wait{0.25};
+  if (on_cpu) let_parent_settle(std::min(options.budget, longest_wait));
   const CpuUse before = read_cpu_use();
   Measurement measurement = TRY(run_loop(rig, options));
   if (!probe && options.energy_window) measurement.no_energy = explain(probe.error());

@@ -52,8 +52,8 @@ void Builder::Statement::spell_instruction(const Scopes& scopes) {
   const std::span<const OperandRule> rules = rules_for(*mnemonic, operands.size());
   for (std::size_t i = 0; i < operands.size(); ++i) {
     if (i > 0) row.operands += ", ";
-    // A shuffle's lane and bound are counts. The table cannot say so: ptxas takes a float there.
-    const bool is_count = mnemonic->opcode == Opcode::shfl && (i == 2 || i == 3);
+    // A shuffle's lane, bound and mask are counts. The table cannot say so, as floats pass there.
+    const bool is_count = mnemonic->opcode == Opcode::shfl && i >= 2;
     const Type type = is_count ? Type::s32 : (rules.empty() ? Type::none : rules[i].type);
     row.operands += spell(operands[i], type, spell_text);
   }

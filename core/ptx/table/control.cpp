@@ -80,7 +80,7 @@ constexpr auto rows = std::to_array<InstructionInfo>({
       pending_count b64 -> d:u32 a @80)"},
   {Opcode::shfl, "shfl", warps,
    "Reads a from another lane: b names it, c bounds it, the mask says who takes part.",
-   R"(sync up|down|bfly|idx b32 -> d| a a a a:u32
+   R"(sync up|down|bfly|idx b32 -> d| a a a a
       up|down|bfly|idx b32 -> d| a a a)"},
   {Opcode::vote, "vote", warps,
    "Combines a predicate over the lanes of a mask; .ballot gives a bit for each.",

@@ -189,13 +189,15 @@ class ExperimentTest : public QObject {
     const Scratch scratch;
     scratch.write("there", "");
     const auto kind = [&](const std::string& text) {
-      const std::string toml = "source = 'k.ptx'\n[[result]]\nexpect = '" + text + "'";
+      const std::string toml =
+          "source = 'k.ptx'\nparams.n = 1\n[[result]]\nexpect = '" + text + "'";
       return parse_experiment({scratch.path("e.toml"), toml}).value().results.at(0).expect->kind;
     };
     for (const char* text : {"n", "n / 2", "n * 0.5", "params.n", "sum(x)", "1.5e3"}) {
       QVERIFY2(kind(text) == ContentKind::values, text);
     }
-    for (const char* text : {"y.npy", "a/y.NPY", "y.bin", "params.npy", "there", "y_${n}"}) {
+    for (const char* text :
+         {"y.npy", "a/y.NPY", "y.bin", "params.npy", "there", "y_${n}", "golden", "out/y"}) {
       QVERIFY2(kind(text) == ContentKind::file, text);
     }
   }

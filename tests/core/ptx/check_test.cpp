@@ -121,7 +121,6 @@ class CheckTest : public QObject {
     row("add.ftz.s32 %r1, %r1, 1;", ".ftz does not go with the rest of add.ftz.s32");
     row("elect.sync %r1|%p1, -1;", "needs .target sm_90 or newer, and this is sm_80");
     row("shfl.down.b32 %r1, %r1, 1, 31;", "shfl needs .sync");
-    row("shfl.sync.up.b32 %f1, %f1, %f2, 0, %f3;", "%f3 is .f32, but shfl.sync.up.b32 needs .u32");
     row("ld.acquire.global.b32 %r1, [%rd1];", "also needs a scope");
     row("ld.global.v4.b64 {%rd1, %rd1, %rd1, %rd1}, [%rd1];", "would move 256 bits");
     row("add.s32 %r1, %r2;", "add.s32 takes 3 operands, not 2");

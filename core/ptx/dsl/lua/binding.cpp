@@ -139,8 +139,10 @@ std::string Binding::hint_for(std::string_view unknown) const {
 
 void Binding::remark(Severity severity, std::string message) {
   if (notes.size() >= max_notes) return;
-  notes.push_back(
-      {source.at(position_of(line_of(sandbox.origin()))), severity, std::move(message)});
+  Diagnostic note{source.at(position_of(line_of(sandbox.origin()))), severity, std::move(message)};
+  // A warning in a loop must not use up the room for what the script prints.
+  if (severity == Severity::warning && std::ranges::count(notes, note) > 0) return;
+  notes.push_back(std::move(note));
 }
 
 void Binding::warn_if_compared(std::string_view name) {

@@ -113,12 +113,14 @@ int refuse_comparison(lua_State* lua) {
   refuse("'{}' has a value only on the device; {}", variable->name, how_to_compare);
 }
 
-/// For `tile[t]` and `tile[0]`, which reach only the Lua table that stands for the name.
+/// For `tile[t]` and `tile[0] = x`, which reach only the Lua table that stands for the name.
+/// Reading `o[1]` is how a script asks whether `o` is a list, and so is no mistake.
 int warn_of_indexing(lua_State* lua) {
   const Name variable = variable_at(lua, 1);
   if (!variable) return 0;
   const bool in_memory = variable->space != Space::reg && variable->space != Space::param;
-  if (!variable_at(lua, 2) && (!in_memory || lua_type(lua, 2) != LUA_TNUMBER)) return 0;
+  const bool stores_at_number = lua_gettop(lua) == 3 && lua_type(lua, 2) == LUA_TNUMBER;
+  if (!variable_at(lua, 2) && !(in_memory && stores_at_number)) return 0;
   Binding::of(lua).remark(
       Severity::warning,
       fmt::format("{}[…] does not reach the device's memory; put the element's address in a "

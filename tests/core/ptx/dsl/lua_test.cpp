@@ -195,7 +195,9 @@ class LuaTest : public QObject {
     row("equality", "\nfor _ = 1, 3 do if a == 0 then op.ret() end end", "k.lua:2:1: warning: 'a' has a value only on the device");
     row("inequality", "if 0~=a then end", "never equals a number; compare with op.setp");
     row("store by index", "mem.shared.f32('tile', 8) tile[a] = x", "tile[…] does not reach");
-    row("load by index", "mem.shared.f32('tile', 8) local v = tile[0]", "addr(r)");
+    row("load by index", "mem.shared.f32('tile', 8) local v = tile[a]", "addr(r)");
+    row("store at a number", "mem.shared.f32('tile', 8) tile[0] = x", "addr(r)");
+    row("asking for a list", "mem.shared.f32('tile', 8) local v = tile[1]");
     row("two names", "if a == b then end");
     row("a local", "local a = 1 if a == 0 then end\nop.mov.u32(b, 1)");
     row("a field", "local s = {} op.mov.u32(a, 1) if s.a == 0 then end");
