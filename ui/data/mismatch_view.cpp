@@ -4,6 +4,7 @@
 #include <QPainter>
 #include <QToolButton>
 #include <array>
+#include <cmath>
 
 #include "ui/common/theme.h"
 #include "ui/data/tensor_table.h"
@@ -28,7 +29,8 @@ class ErrorMap : public ZoomCanvas {
  protected:
   QRect plot() const override {
     const int labels = fontMetrics().horizontalAdvance(row_label(slice().height() - 1));
-    return free_area().adjusted(std::min(labels, width() / 3) + 6, 4, -4, -2);
+    const QRect area = free_area().adjusted(std::min(labels, width() / 3) + 6, 4, -4, -2);
+    return {area.topLeft(), area.size().expandedTo({1, 1})};
   }
   double cells_per_pixel() const override { return 1.0 / 3; }
   double usual_value() const override { return 0; }
@@ -82,13 +84,12 @@ class ErrorMap : public ZoomCanvas {
   }
   double worst_error() const { return layers().front().extent().high; }
 
+  double bound_of(std::size_t shade) const { return worst_error() / std::pow(10, shade); }
+
   std::size_t shade_of(const Extent& errors) const {
     if (errors.has_special()) return 0;
     std::size_t shade = 0;
-    for (double bound = worst_error() / 10; errors.high <= bound && shade + 1 < opacities.size();
-         bound /= 10) {
-      ++shade;
-    }
+    while (shade + 1 < opacities.size() && errors.high <= bound_of(shade + 1)) ++shade;
     return shade;
   }
 
@@ -139,7 +140,7 @@ class ErrorMap : public ZoomCanvas {
   void label_rows(QPainter& painter) const {
     const int line = fontMetrics().height();
     std::size_t nth = height_of(rows_in_a_slice()) > plot().height() / 2.0 ? 1 : rows_in_a_slice();
-    while (height_of(nth) < line) nth *= 2;
+    while (nth < slice().height() && height_of(nth) < line) nth *= 2;
     const double right = filled_area().left();
     for_rows(nth, [&](std::size_t row, double y) {
       painter.drawLine(QPointF(right - 4, y), QPointF(right - 1, y));
@@ -168,8 +169,8 @@ class ErrorMap : public ZoomCanvas {
       at.rx() += metrics.horizontalAdvance(text + "  ");
     };
     write("Off by up to");
-    double bound = worst_error();
-    for (std::size_t shade = 0; shade < opacities.size(); ++shade, bound /= 10) {
+    for (std::size_t shade = 0; shade < opacities.size(); ++shade) {
+      const double bound = bound_of(shade);
       const QString label = QString::number(bound, 'g', bound < 1 ? 2 : 4);
       if (at.x() + side + metrics.horizontalAdvance(label) + 6 > width()) break;
       if (shade > 0 && bound < 1 && slice().values().as(Shown::got).are_integers()) break;

@@ -2,25 +2,43 @@
 
 #include "core/mil/read.h"
 #include "core/mil/weights.h"
+#include "ui/common/jobs.h"
+#include "ui/workbench/notice_bar.h"
 
 namespace wattlab::ui {
+namespace {
 
-Status copy_weights(const fs::path& model, const fs::path& folder) {
-  std::error_code error;
-  fs::create_directories(folder, error);
-  if (error) return fail(Location{folder}, "cannot make the folder: {}", error.message());
-  const Result<mil::Program> program = mil::read_model({model});
-  if (!program) return {};
-  for (const auto& [name, weights] : program->weight_files) {
-    if (!weights) continue;
-    const fs::path place = TRY(mil::relative_weights_path(name));
-    fs::create_directories((folder / place).parent_path(), error);
-    // A protobuf's own tensors are in no file.
-    const fs::path stored = fs::canonical(program->folder / place, error);
-    if (!error) fs::create_hard_link(stored, folder / place, error);
-    if (error) TRY(write_file(folder / place, as_chars(weights->bytes)));
+// The bytes come from the program, as a protobuf's own tensors are in no file.
+Status write_weights(const fs::path& model, const fs::path& folder) {
+  const mil::Program program = TRY(mil::read_model({model}));
+  for (const auto& [name, weights] : program.weight_files) {
+    if (!weights) return Failed(weights.error());
+    const fs::path file = folder / TRY(mil::relative_weights_path(name));
+    std::error_code ignored;  // Writing then says what is wrong.
+    fs::create_directories(file.parent_path(), ignored);
+    TRY(write_file(file, as_chars(weights->bytes)));
   }
   return {};
+}
+
+struct Errand : QObject {
+  using QObject::QObject;
+  Background background;
+};
+
+}  // namespace
+
+void copy_weights(const fs::path& model, const fs::path& folder, NoticeBar& notice) {
+  notice.tell("The text is saved. Copying the weights…", Tone::accent);
+  auto* errand = new Errand(&notice);
+  errand->background.start(
+      [model, folder](const std::stop_token&) { return write_weights(model, folder); },
+      [errand, &notice, folder](const Status& copied) {
+        errand->deleteLater();
+        if (copied) return notice.mention("Saved with the weights in " + to_qt(folder.string()));
+        notice.tell("The text is saved, but not its weights: " + to_qt(copied.error().message()),
+                    Tone::bad);
+      });
 }
 
 }  // namespace wattlab::ui

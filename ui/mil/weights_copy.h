@@ -4,8 +4,10 @@
 
 namespace wattlab::ui {
 
-/// Makes `folder`, and gives it what a model's text finds through `@model_path`. A file becomes a
-/// hard link where the disk allows. A model that cannot be read has no weights to give.
-Status copy_weights(const fs::path& model, const fs::path& folder);
+class NoticeBar;
+
+/// Gives `folder` what the model's text finds through `@model_path`, in the background, and tells
+/// how that goes. Closing the document or the window does not stop it.
+void copy_weights(const fs::path& model, const fs::path& folder, NoticeBar& notice);
 
 }  // namespace wattlab::ui

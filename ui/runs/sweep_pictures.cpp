@@ -158,7 +158,9 @@ void SweepPictures::refresh(const QString& if_empty) {
   const int picture = picture_->currentData().toInt();
   show_remark();
   if (picture == table && !sweep.points.empty()) {
-    table_->setColumnHidden(model_->energy_column(), !ranking.thriftiest);
+    for (int column = 0; column < model_->columnCount(); ++column) {
+      table_->setColumnHidden(column, column == model_->energy_column() && !ranking.thriftiest);
+    }
     fit_columns(*table_, 2);
     // The remarks stretch from there.
     table_->setColumnWidth(model_->columnCount() - 1, fontMetrics().averageCharWidth() * 10);

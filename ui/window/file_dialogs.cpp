@@ -40,6 +40,10 @@ class OpenDialog : public QFileDialog {
     const fs::path path = QDir::cleanPath(name).toStdString();
     std::error_code ignored;
     if (!lab::is_packaged_model(path) || !fs::is_directory(path, ignored)) return false;
+    // Earlier releases saved edited text in these places, which must stay within reach.
+    for (const char* edited : {"edited.mil", "Data/com.apple.CoreML/edited.mil"}) {
+      if (fs::exists(path / edited, ignored)) return false;
+    }
     package = path;
     setDirectory(to_qt(path.parent_path().string()));
     done(Accepted);
@@ -118,11 +122,15 @@ bool save_text_of_package(KernelPanel& panel) {
                         package.parent_path() / (package.stem().string() + "_edited.mil"));
   if (!named) return false;
   const fs::path folder = fs::path(*named).replace_extension();
-  if (std::error_code ignored; fs::exists(folder, ignored)) {
-    return saved(fail(Location{folder}, "this is already there; choose another name"), panel);
+  if (std::error_code error; !fs::create_directory(folder, error)) {
+    return saved(fail(Location{folder}, "cannot make the folder: {}",
+                      error ? error.message() : "it is already there; choose another name"),
+                 panel);
   }
-  return saved(copy_weights(package, folder), panel) &&
-         saved(panel.document().save_source(folder / (folder.filename() += ".mil")), panel);
+  const fs::path text = folder / (folder.filename().string() + ".mil");
+  if (!saved(panel.document().save_source(text), panel)) return false;
+  copy_weights(package, folder, *panel.notice());
+  return true;
 }
 
 bool save_source_if_modified(KernelPanel& panel) {

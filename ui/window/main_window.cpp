@@ -242,7 +242,7 @@ void MainWindow::offer_experiment(KernelPanel& bare) {
   if (!beside || !is_same_file(beside->source, bare.experiment().source)) return;
   const auto replace = [this, &bare, toml] {
     open_or_explain(toml);
-    if (!bare.document().modified()) documents_->close(bare);
+    if (bare.experiment().path.empty() && !bare.document().modified()) documents_->close(bare);
   };
   bare.notice()->tell(file_name(toml) + " has arguments for this source.", Tone::accent,
                       {{"&Open it", replace}, {"&Dismiss", [] {}}});

@@ -113,7 +113,13 @@ void ArgumentsView::take_new_param() {
   if (parts.capturedLength(2) == 0) {
     params.erase(name);
   } else {
-    params[name] = lab::parse_param(parts.captured(2).toStdString());
+    const std::string text = parts.captured(2).toStdString();
+    lab::ParamValue value = lab::parse_param(text);
+    if (std::holds_alternative<std::string>(value)) {
+      const auto number = lab::evaluate({text}, params, lab::Division::exact);
+      if (number) value = lab::parse_param(to_string(*number));
+    }
+    params[name] = std::move(value);
   }
   new_param_->clear();
   emit params_changed(params);

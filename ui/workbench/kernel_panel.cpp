@@ -401,10 +401,11 @@ void KernelPanel::offer_more_time(const lab::Run& run) {
   const auto allow = [this, longer] {
     document_->experiment().timeout = longer.count();
     document_->note_experiment_edit();
-    run_again();
+    running_.task == lab::Task::test ? start(make_job(lab::Task::test)) : run_again();
   };
   notice_->tell("If the kernel is only slow, it can have longer.", Tone::warning,
                 {{"&Allow " + to_qt(to_string(longer)), allow}, {"&Dismiss", [] {}}});
+  connect(this, &KernelPanel::preparing, notice_, &QWidget::hide, Qt::SingleShotConnection);
 }
 
 bool KernelPanel::is_in_editor(const Location& location) const {

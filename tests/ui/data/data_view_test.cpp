@@ -359,6 +359,8 @@ class DataViewTest : public QObject {
     };
     QCOMPARE(colour_at(64 * 8 + 32), tone(Tone::bad));
     QVERIFY(colour_at(64 * 56 + 32).lightness() > colour_at(64 * 8 + 32).lightness() + 40);
+    map.setFixedSize(8, 8);
+    QVERIFY(!map.grab().isNull() && map.box_of(0).isValid());
   }
 
   void saves_npy() {

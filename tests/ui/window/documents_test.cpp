@@ -288,7 +288,8 @@ class DocumentsTest : public QObject {
     const Answers answers{file("mine.mil")};
     trigger("save");
     QVERIFY(answers.all_given());
-    fs::remove_all(package);
+    EVENTUALLY(fs::exists(file("mine/weights/weight.bin")));
+    fs::resize_file(package / "weights/weight.bin", 0);
     QVERIFY(text_of(file("mine/mine.mil")).starts_with(typed_line));
     QVERIFY(testing::wattlab({"run", file("mine/mine.mil"), "--once"}).exit.succeeded());
   }

@@ -200,7 +200,7 @@ class WindowTest : public QObject {
     auto& table = part<QTableView>("arguments");
     QAbstractItemModel& arguments = *table.model();
     QCOMPARE(arguments.index(2, 3).data().toString(), "1024");
-    QTest::keyClicks(&part<QLineEdit>("new_param"), "each = 2");
+    QTest::keyClicks(&part<QLineEdit>("new_param"), "each = 1 << 1");
     QTest::keyClick(&part<QLineEdit>("new_param"), Qt::Key_Return);
     QCOMPARE(part<QLineEdit>("each").text(), "2");
     QVERIFY(arguments.setData(arguments.index(0, 2), "1"));
