@@ -3,6 +3,7 @@
 #include <QBoxLayout>
 #include <QPushButton>
 
+#include "ui/common/progress_line.h"
 #include "ui/common/widgets.h"
 #include "ui/runs/figures.h"
 #include "ui/runs/plot.h"
@@ -16,7 +17,8 @@ RooflineView::RooflineView(KernelPanel& panel)
       plot_(new Plot),
       caption_(new ToneLabel),
       measure_(new QPushButton),
-      count_(new QPushButton("Count its work")) {
+      count_(new QPushButton("Count its work")),
+      progress_(new ProgressLine([this] { stop(); })) {
   plot_->setAccessibleName("Roofline");
   plot_->set_explainer([this](int id) { return descriptions_.value(id); });
   caption_->setObjectName("caption");
@@ -30,17 +32,20 @@ RooflineView::RooflineView(KernelPanel& panel)
   foot->addWidget(measure_, 0, Qt::AlignTop);
   auto* column = new QVBoxLayout(this);
   column->addWidget(plot_, 1);
+  column->addWidget(progress_);
   column->addLayout(foot);
 
   connect(measure_, &QPushButton::clicked, this, &RooflineView::measure_roofs);
   connect(count_, &QPushButton::clicked, this, &RooflineView::count_work);
   connect(&panel, &KernelPanel::ran, this, &RooflineView::note_run);
-  connect(&panel, &KernelPanel::stop_requested, this, [this] {
-    roof_work_.request_stop();
-    count_work_.request_stop();
-  });
+  connect(&panel, &KernelPanel::stop_requested, this, &RooflineView::stop);
   connect(&panel, &KernelPanel::opened, this, [this] { note_run({}, {}); });
   refresh();
+}
+
+void RooflineView::stop() {
+  roof_work_.request_stop();
+  count_work_.request_stop();
 }
 
 void RooflineView::showEvent(QShowEvent* /*event*/) { follow_device(); }
@@ -172,6 +177,8 @@ void RooflineView::refresh() {
   count_->setVisible(run_ && launches_a_grid(job_.experiment.language) &&
                      !(run_->fact("operations") && run_->fact("bytes")));
   count_->setEnabled(!counting_);
+  measuring_ || counting_ ? progress_->begin(measuring_ ? "Measuring…" : "Counting…")
+                          : progress_->end();
 }
 
 }  // namespace wattlab::ui

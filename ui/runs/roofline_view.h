@@ -11,6 +11,7 @@ namespace wattlab::ui {
 
 class KernelPanel;
 class Plot;
+class ProgressLine;
 class ToneLabel;
 
 /// The roofs of the device, with the panel's recent runs under them.
@@ -27,6 +28,7 @@ class RooflineView : public QWidget {
   void follow_device();
   void measure_roofs();
   void count_work();
+  void stop();
   void refresh();
   QString caption() const;
 
@@ -35,6 +37,7 @@ class RooflineView : public QWidget {
   ToneLabel* caption_;
   QPushButton* measure_;
   QPushButton* count_;
+  ProgressLine* progress_;
 
   std::string device_;
   std::optional<lab::Roofs> roofs_;

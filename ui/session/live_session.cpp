@@ -1,5 +1,7 @@
 #include "ui/session/live_session.h"
 
+#include <fmt/ranges.h>
+
 #include <QAction>
 #include <QDateTime>
 #include <QFileDialog>
@@ -112,6 +114,7 @@ void LiveSession::follow(Workspace& workspace) {
             kept = std::make_shared<session::StoredSweep>(
                 session::stored_sweep(job, sweep, {begin, sampler_->timestamp(Clock::now())}));
             if (recorder_) recorder_->add(*kept);
+            has_loose_work_ = !recorder_;
             telemetry::History& history = *sampler_->history();
             const auto [band, is_new] = events_->sweep_bands.try_emplace(started);
             if (is_new) band->second = history.begin_band("sweep of " + kept->name, begin);
@@ -133,7 +136,7 @@ std::function<session::Session()> LiveSession::snapshot() const {
 void LiveSession::start_recording(const fs::path& path) {
   stop_recording();
   path_ = path;
-  has_loose_notes_ = false;
+  has_loose_work_ = false;
   started_ = Clock::now();
   has_failed_ = std::make_shared<std::atomic<bool>>(false);
   recorder_ = std::make_shared<session::Recorder>(
@@ -162,7 +165,7 @@ void LiveSession::add_note(const QString& text) {
   telemetry::History& history = *sampler_->history();
   history.end_band(history.begin_band(note.text, note.time), note.time, true);
   if (recorder_) recorder_->add(note);
-  has_loose_notes_ = !recorder_;
+  has_loose_work_ = !recorder_;
 }
 
 void LiveSession::save(const fs::path& path, const std::function<void()>& on_success) {
@@ -174,7 +177,7 @@ void LiveSession::save(const fs::path& path, const std::function<void()>& on_suc
   std::stop_source cancel;
   connect(progress_, &QProgressDialog::canceled, this,
           [cancel]() mutable { cancel.request_stop(); });
-  has_loose_notes_ = false;
+  has_loose_work_ = false;
   save_->setEnabled(false);
   saving_.start([path, take = snapshot(), cancelled = cancel.get_token()](
                     const std::stop_token&) { return session::save(path, take(), cancelled); },
@@ -187,12 +190,15 @@ void LiveSession::save(const fs::path& path, const std::function<void()>& on_suc
 }
 
 bool LiveSession::may_close() {
-  if (!has_loose_notes_) return true;
+  if (!has_loose_work_) return true;
+  std::vector<std::string> held;
+  if (!events_->sweeps.empty()) held.push_back(counted(events_->sweeps.size(), "sweep"));
+  if (!events_->notes.empty()) held.push_back(counted(events_->notes.size(), "note"));
   const auto answer = QMessageBox::warning(
-      window_, "Unsaved notes",
+      window_, "Unsaved session",
       to_qt(fmt::format(
           "Save the session before closing?\n\nIt holds {}, with the readings and runs so far.",
-          counted(events_->notes.size(), "note"))),
+          fmt::join(held, " and "))),
       QMessageBox::Save | QMessageBox::Discard | QMessageBox::Cancel, QMessageBox::Save);
   if (answer == QMessageBox::Save) {
     ask_for_file("Save session as",
@@ -243,7 +249,7 @@ void LiveSession::report(const fs::path& path, const Status& status) {
     emit written(to_qt(path.string()));
     return;
   }
-  has_loose_notes_ = !events_->notes.empty();
+  has_loose_work_ = !events_->notes.empty() || !events_->sweeps.empty();
   const QString text = to_qt(path.string() + ": " + status.error().message());
   emit message(text);
   if (status.error().kind == FailureKind::cancelled) return;

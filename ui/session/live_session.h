@@ -87,7 +87,7 @@ class LiveSession : public QObject {
   std::shared_ptr<void> tap_;
   /// Set on the recorder's thread.
   std::shared_ptr<std::atomic<bool>> has_failed_;
-  bool has_loose_notes_ = false;
+  bool has_loose_work_ = false;
   fs::path path_;
   Instant started_;
   Background closing_;

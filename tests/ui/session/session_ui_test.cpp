@@ -147,7 +147,7 @@ class SessionUiTest : public QObject {
     QCOMPARE(read_file(old, 100).value(), "precious");
   }
 
-  void closing_asks_about_notes_that_no_file_holds() {
+  void closing_asks_about_notes_and_sweeps_that_no_file_holds() {
     Desk desk;
     desk.window.show();
     const auto closes_after = [&](QMessageBox::StandardButton choice) {
@@ -166,6 +166,8 @@ class SessionUiTest : public QObject {
     QCOMPARE(session::load(scratch_.path("noted.wattlab")).value().notes.at(0).text,
              "fans at full");
     QVERIFY(desk.live.may_close());
+    emit desk.workspace.sweep_ended(made_up_job(), every_kind().sweeps[0].sweep, Clock::now());
+    QVERIFY(!closes_after(QMessageBox::Cancel));
   }
 
   void a_recording_that_fails_stops_and_says_why() {
