@@ -112,11 +112,14 @@ class ErrorMap : public ZoomCanvas {
     return marks;
   }
 
-  /// The number of rows that the last two axes take.
+  /// The length of the axis that runs down the map.
   std::size_t rows_in_a_slice() const {
     const Shape& shape = slice().values().shape();
-    const Slicing axes = default_slicing(shape, false);
-    return axes.rows ? shape[*axes.rows] : slice().height();
+    std::size_t elements = 1;
+    for (std::size_t axis = shape.size(); axis-- > 0 && elements <= slice().width();) {
+      elements *= shape[axis];
+    }
+    return std::max<std::size_t>(1, elements / slice().width());
   }
 
   QString row_label(std::size_t row) const {
@@ -160,7 +163,7 @@ class ErrorMap : public ZoomCanvas {
   }
 
   void draw_key(QPainter& painter) const {
-    if (!(worst_error() > 0)) return;
+    if (!(worst_error() > 0) || slice().size() == 1) return;
     const QFontMetrics metrics = fontMetrics();
     const int side = metrics.ascent() - 2;
     QPoint at(free_area().left(), free_area().bottom() + 3 + metrics.ascent());
@@ -181,15 +184,19 @@ class ErrorMap : public ZoomCanvas {
   }
 };
 
-/// The tensor's own rows, unless they are too few or too short to make a map.
+/// The tensor's own rows, or whole slices where those rows would make a narrow strip.
 std::size_t map_width(const Values& values) {
   constexpr std::size_t most_in_one_row = 64;
+  constexpr std::size_t most_rows_for_each_column = 8;
   const std::size_t size = values.got.size();
-  const Slicing axes = default_slicing(values.shape(), false);
-  if (!axes.rows) return size <= most_in_one_row ? size : square_width(size);
+  if (!default_slicing(values.shape(), false).rows) {
+    return size <= most_in_one_row ? size : square_width(size);
+  }
   std::size_t width = 1;
-  for (std::size_t axis = values.shape().size(); axis-- > *axes.columns;) {
-    width *= values.shape()[axis];
+  for (std::size_t axis = values.shape().size(); axis-- > 0;) {
+    const std::size_t wider = width * values.shape()[axis];
+    if (wider == size || (width > 1 && size / width / width <= most_rows_for_each_column)) break;
+    width = wider;
   }
   return width;
 }

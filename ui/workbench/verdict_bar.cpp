@@ -27,7 +27,11 @@ QString detail_of(const lab::Run& run) {
   }
   for (const lab::Output& output : run.outputs) {
     if (!output.comparison || output.comparison->matches()) continue;
-    return to_qt(output.name + ": " + lab::describe_check(output));
+    const Comparison& found = *output.comparison;
+    return to_qt(found.elements == 1
+                     ? output.name + ": " + lab::describe_check(output)
+                     : fmt::format("{}: {} of {} differ; the largest error is {:.3g}", output.name,
+                                   found.mismatches, found.elements, found.largest_error));
   }
   if (run.device_name.empty()) return {};
   return to_qt(
