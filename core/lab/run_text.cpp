@@ -30,7 +30,9 @@ std::string describe_distance(const Output& output, const Difference& worst) {
   const double want = to_double(worst.want);
   const double distance = std::abs(to_double(worst.got) - want);
   if (!is_float(output.type) || !std::isfinite(distance) || want == 0) return {};
-  return fmt::format(" (off by {:.3g}, relative {:.2g})", distance, distance / std::abs(want));
+  const int digits = distance < 100 ? 3 : 6;
+  return fmt::format(" (off by {:.{}g}, relative {:.2g})", distance, digits,
+                     distance / std::abs(want));
 }
 
 std::string describe_comparison(const Output& output) {

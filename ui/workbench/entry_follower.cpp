@@ -1,54 +1,26 @@
 #include "ui/workbench/entry_follower.h"
 
 #include <algorithm>
-#include <array>
 
 #include "core/lab/experiment/arguments.h"
+#include "core/lab/experiment/suggestions.h"
 
 namespace wattlab::ui {
 namespace {
 
 std::string spelling(const Signature& entry) { return to_string(entry); }
 
-bool is_open_buffer(const Parameter& parameter) {
-  return parameter.passing == Passing::buffer && !parameter.shape && !parameter.default_shape;
-}
-
-/// A grid kernel's output starts at zero, in case it is added to, and a lone integer is its length.
-void guess_roles(const std::vector<Parameter>& parameters, std::vector<lab::ValueSpec>& specs) {
-  std::vector<lab::ValueSpec*> buffers;
-  std::vector<lab::ValueSpec*> integers;
-  for (std::size_t i = 0; i < parameters.size(); ++i) {
-    const std::optional<ElementType> type = parameters[i].type;
-    if (is_open_buffer(parameters[i])) {
-      buffers.push_back(&specs[i]);
-    } else if (specs[i].content->kind == lab::ContentKind::scalar && type && !is_float(*type) &&
-               size_of(*type) >= 4) {
-      integers.push_back(&specs[i]);
-    }
-  }
-  if (buffers.empty()) return;
-  if (integers.size() == 1) integers.front()->content->numbers = *buffers.front()->shape;
-  const auto named = std::ranges::find_if(buffers, [](const lab::ValueSpec* spec) {
-    return std::ranges::any_of(std::array{"out", "dst", "result", "total"},
-                               [&](const char* word) { return spec->name.starts_with(word); });
-  });
-  if (named != buffers.end() || buffers.size() > 1) {
-    (named != buffers.end() ? *named : buffers.back())->content.emplace();
-  }
-}
-
 /// What the signature tells is left out, so that it follows the signature through later edits.
 std::vector<lab::ValueSpec> suggest_all(const Signature& entry, lab::Language language) {
-  std::vector<lab::ValueSpec> specs;
-  for (const Parameter& parameter : entry.parameters) {
-    lab::ValueSpec& spec = specs.emplace_back(lab::suggest_argument(parameter));
+  std::vector<lab::ValueSpec> specs = lab::suggest_arguments(entry, language);
+  for (std::size_t i = 0; i < specs.size(); ++i) {
+    const Parameter& parameter = entry.parameters[i];
+    lab::ValueSpec& spec = specs[i];
     if (parameter.type) spec.type.reset();
     if (parameter.shape && std::ranges::count(*parameter.shape, dynamic_size) == 0)
       spec.shape.reset();
     if (entry.matched_by_name && parameter.passing == Passing::buffer) spec.content.emplace();
   }
-  if (lab::launches_a_grid(language)) guess_roles(entry.parameters, specs);
   return specs;
 }
 

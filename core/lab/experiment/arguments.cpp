@@ -4,6 +4,7 @@
 
 #include "core/base/text.h"
 #include "core/lab/experiment/content.h"
+#include "core/lab/experiment/suggestions.h"
 
 namespace wattlab::lab {
 namespace {
@@ -56,6 +57,7 @@ Result<std::vector<ValueSpec>> infer_arguments(const Experiment& experiment,
   if (open == entry.parameters.end()) return draft.arguments;
 
   draft.entry = entry.name;
+  draft.arguments = suggest_arguments(entry, draft.language);
   if (launches_a_grid(draft.language) && draft.block.empty()) {
     draft.grid = {{"4"}};
     draft.block = {{"256"}};

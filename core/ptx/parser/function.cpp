@@ -198,7 +198,7 @@ void Parser::skip_statement(const Token& first) {
     // A brace that starts a line is a scope's; one inside a line is most likely a vector's.
     const bool new_statement = tokens_->is('{') || tokens_->is('}') || tokens_->is('@') ||
                                tokens_->kind == TokenKind::dotted;
-    if (new_statement && tokens_.starts_line()) return;
+    if ((new_statement && tokens_.starts_line()) || at_next_statement()) return;
     tokens_.take();
   }
 }

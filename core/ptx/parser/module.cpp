@@ -81,9 +81,7 @@ void Parser::error(Position position, std::string message) {
 void Parser::end_statement() {
   if (tokens_.accept(';')) return;
   if (!tokens_.starts_line() && !tokens_->is('}')) tokens_.expected("';'");
-  const Token& last = tokens_.previous();
-  error({last.position.line, last.position.column + static_cast<int>(last.text.size())},
-        "expected ';' at the end of this statement");
+  error(tokens_.end_of_previous(), "expected ';' at the end of this statement");
 }
 
 void Parser::read_header() {

@@ -75,10 +75,20 @@ const Mnemonic* Parser::intern(std::string_view text) {
 std::span<const Operand> Parser::read_operands() {
   const std::size_t first = stack_.size();
   do {
+    if (at_next_statement()) refuse(tokens_.end_of_previous(), "expected an operand here");
     const Operand operand = read_operand();
     stack_.push_back(operand);
   } while (tokens_.accept(','));
   return store(first);
+}
+
+bool Parser::at_next_statement() {
+  if (!tokens_.starts_line()) return false;
+  if (tokens_->kind != TokenKind::word) return tokens_->is('@');
+  if (tokens_->text.starts_with('%') || scopes_.find(tokens_->text) != no_symbol) return false;
+  Tokens ahead = tokens_;
+  ahead.take();
+  return ahead->kind == TokenKind::dotted || ahead->is(':');
 }
 
 Operand Parser::read_operand() {

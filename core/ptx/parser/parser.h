@@ -94,6 +94,8 @@ class Parser {
   const Mnemonic* intern(std::string_view text);
   /// One or more, with commas between.
   std::span<const Operand> read_operands();
+  /// Whether a line starts here with what can only be a guard, an opcode or a label.
+  bool at_next_statement();
   Operand read_operand();
   Operand read_simple_operand();
   Operand read_named(bool negated);

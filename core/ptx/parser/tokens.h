@@ -28,6 +28,10 @@ class Tokens {
   const Token& operator*() const { return current_; }
   const Token* operator->() const { return &current_; }
   const Token& previous() const { return previous_; }
+  Position end_of_previous() const {
+    return {previous_.position.line,
+            previous_.position.column + static_cast<int>(previous_.text.size())};
+  }
   bool at_end() const { return current_.kind == TokenKind::end; }
   bool starts_line() const { return current_.position.line > previous_.position.line; }
 

@@ -151,6 +151,8 @@ class CheckTest : public QObject {
     row("call %rd1;", "ends with the label of a .callprototype");
     row("call f;", "f is declared, but has no body", ".func f();");
     row("add.s32 %r1, %r1, 1", "8:20: error: expected ';'");
+    row("ld.global.u32\nadd.s32 %r1, %r1, 1;", "8:14: error: expected an operand here");
+    row("add.s32 %r1,\nNext: bra Next;", "8:13: error: expected an operand here");
     row("add.s32 %r1 %r1, 1;", "expected ',' or ';', but found '%r1'");
     row("mov.u32 %r1, 1 / 0;", "divided by zero");
     row("mov.f32 %f1, 0f3F80;", "exactly 8 hexadecimal digits");

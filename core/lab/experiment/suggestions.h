@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/kernel/signature.h"
+#include "core/lab/experiment/experiment.h"
+
+namespace wattlab::lab {
+
+/// `suggest_argument` for each parameter, with guesses at how a grid kernel's go together.
+std::vector<ValueSpec> suggest_arguments(const Signature& entry, Language language);
+
+}  // namespace wattlab::lab
