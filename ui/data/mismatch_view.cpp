@@ -230,9 +230,9 @@ MismatchView::MismatchView()
   auto* column = new QVBoxLayout(this);
   column->setContentsMargins({});
   column->setSpacing(4);
-  column->addLayout(top, 1);
+  column->addLayout(top, 3);
   column->addWidget(searching_);
-  column->addWidget(table_, 1);
+  column->addWidget(table_, 2);
   table_->setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Ignored);
   table_->setMinimumHeight(4 * fontMetrics().height());
 

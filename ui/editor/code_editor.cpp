@@ -155,6 +155,15 @@ void CodeEditor::changeEvent(QEvent* event) {
   if (event->type() == QEvent::PaletteChange) apply_theme();
 }
 
+void CodeEditor::resizeEvent(QResizeEvent* event) {
+  // A list of problems that opens below must not cover the line that is being typed.
+  const int line_in_view = cursor_line() - 1 - firstVisibleLine();
+  const bool was_in_view =
+      line_in_view >= 0 && line_in_view * textHeight(0) < event->oldSize().height();
+  QsciScintilla::resizeEvent(event);
+  if (was_in_view && hasFocus()) ensureCursorVisible();
+}
+
 void CodeEditor::set_syntax(Syntax syntax) {
   syntax_ = syntax;
   if (send(SCI_GETENDSTYLED) > 0) send(SCI_CLEARDOCUMENTSTYLE);

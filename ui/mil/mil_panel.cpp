@@ -195,12 +195,9 @@ void MilPanel::show_output() {
 }
 
 void MilPanel::ask_for_template() {
-  auto* dialog = new TemplateDialog(this, source_modified() || experiment_modified());
+  auto* dialog = new TemplateDialog(this);
   dialog->setAttribute(Qt::WA_DeleteOnClose);
-  connect(dialog, &TemplateDialog::written, this, [this](const QString& model) {
-    const Status status = open(model.toStdString());
-    if (!status) graph_->show_message(to_qt(status.error().text()));
-  });
+  connect(dialog, &TemplateDialog::written, this, &MilPanel::template_written);
   dialog->open();
 }
 

@@ -28,6 +28,8 @@ class MilPanel : public KernelPanel {
  signals:
   /// The graph is up to date with the text, or says why it cannot be.
   void graph_updated();
+  /// For the window to open.
+  void template_written(const QString& model);
 
  protected:
   void show_place(Position position) override;

@@ -25,7 +25,7 @@ QSpinBox* make_size_box(const QString& name, int value) {
 
 }  // namespace
 
-TemplateDialog::TemplateDialog(QWidget* parent, bool discards_edits)
+TemplateDialog::TemplateDialog(QWidget* parent)
     : QDialog(parent),
       kind_(new QComboBox),
       chip_(new QComboBox),
@@ -47,8 +47,7 @@ TemplateDialog::TemplateDialog(QWidget* parent, bool discards_edits)
   folder_->setMinimumWidth(50 * fontMetrics().averageCharWidth());
   problem_->setObjectName("problem");
   problem_->setWordWrap(true);
-  buttons_->button(QDialogButtonBox::Ok)
-      ->setText(discards_edits ? "Discard my edits and create" : "Create");
+  buttons_->button(QDialogButtonBox::Ok)->setText("Create");
 
   auto* form = new QFormLayout(this);
   form->addRow("&Kind", kind_);
@@ -82,7 +81,10 @@ void TemplateDialog::suggest_folder() {
       fmt::format("{}-{}x{}x{}", now.kind == mil::TemplateKind::convolution ? "conv" : "matmul",
                   now.input_channels, now.output_channels, now.positions);
   const QDir documents(QStandardPaths::writableLocation(QStandardPaths::DocumentsLocation));
-  folder_->setText(documents.filePath("Wattlab/" + to_qt(name)));
+  const QString first = documents.filePath("Wattlab/" + to_qt(name));
+  QString free = first;
+  for (int nth = 2; QFileInfo::exists(free); ++nth) free = first + QString("-%1").arg(nth);
+  folder_->setText(free);
 }
 
 void TemplateDialog::write() {
@@ -91,7 +93,10 @@ void TemplateDialog::write() {
                      const std::stop_token&) { return mil::write_template(wanted, folder); },
                  [this](const Result<fs::path>& model) {
                    buttons_->button(QDialogButtonBox::Ok)->setEnabled(true);
-                   if (!model) return problem_->setText(to_qt(model.error().text()));
+                   if (!model) {
+                     problem_->setText(to_qt(model.error().text()).trimmed());
+                     return resize(width(), std::max(height(), heightForWidth(width())));
+                   }
                    emit written(to_qt(model->string()));
                    accept();
                  });

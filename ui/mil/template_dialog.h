@@ -19,8 +19,7 @@ class TemplateDialog : public QDialog {
   Q_OBJECT
 
  public:
-  /// `discards_edits` says that opening the new model will lose unsaved changes.
-  TemplateDialog(QWidget* parent, bool discards_edits);
+  explicit TemplateDialog(QWidget* parent);
 
  signals:
   void written(const QString& model);

@@ -51,7 +51,7 @@ QString summarize(const lab::Sweep& sweep, const lab::Ranking& ranking) {
   QStringList troubles;
   if (failures > 0) troubles << to_qt(counted(failures, "point") + " failed");
   if (doubts > 0) troubles << to_qt(counted(doubts, "point") + " had a warning");
-  if (!troubles.empty()) lines << troubles.join(" and ") + "; the table says why";
+  if (!troubles.empty()) lines << troubles.join(" and ") + "; choose Table for the reasons";
   for (const Diagnostic& warning : sweep.warnings) lines << to_qt(warning.message);
   return lines.join('\n');
 }

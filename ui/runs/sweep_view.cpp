@@ -199,7 +199,7 @@ void SweepView::load_point(int index) {
   const lab::Sweep& sweep = pictures_->model().sweep();
   lab::Params params = panel_.experiment().params;
   for (const auto& [name, value] : sweep.points[index].params) params[name] = value;
-  panel_.set_params(params);
+  if (params != panel_.experiment().params) panel_.set_params(params);
   status_->setText(to_qt("Loaded " + label_of(sweep.points[index], sweep.axes)));
 }
 

@@ -104,7 +104,9 @@ void DocumentTabs::refresh() {
   std::ranges::transform(all, paths.begin(), [](auto* panel) { return panel->document().path(); });
   for (int i = 0; i < tabs_->count(); ++i) {
     const QString mark = all[i]->document().modified() ? " •" : "";
-    tabs_->setTabText(i, distinct_name(paths, i).replace('&', "&&") + mark);
+    const QString text = distinct_name(paths, i).replace('&', "&&") + mark;
+    // Setting even the same text scrolls the bar.
+    if (text != tabs_->tabText(i)) tabs_->setTabText(i, text);
     tabs_->setTabToolTip(i, plain_tooltip(to_qt(paths[i].string())));
   }
 }

@@ -14,6 +14,7 @@
 
 #include "ui/common/progress_line.h"
 #include "ui/common/widgets.h"
+#include "ui/mil/mil_panel.h"
 #include "ui/monitor/monitor_tab.h"
 #include "ui/monitor/timeline.h"
 #include "ui/runs/runs_tab.h"
@@ -130,6 +131,10 @@ void MainWindow::adopt(KernelPanel* panel) {
   share_width(*panel);
   connect(panel, &KernelPanel::busy_changed, this, &MainWindow::refresh_controls);
   connect(panel, &KernelPanel::opened, this, &MainWindow::refresh_controls);
+  if (const auto* model = qobject_cast<MilPanel*>(panel)) {
+    connect(model, &MilPanel::template_written, this,
+            [this](const QString& file) { open_or_explain(file.toStdString()); });
+  }
   connect(&panel->document(), &KernelDocument::state_changed, this, &MainWindow::refresh_title);
   connect(&panel->document(), &KernelDocument::reloaded, panel, [this, panel] {
     if (run_on_save_->isChecked()) panel->run_again();

@@ -49,8 +49,8 @@ ArgumentsView::ArgumentsView(lab::Experiment& experiment)
   table_->setEditTriggers(QAbstractItemView::DoubleClicked | QAbstractItemView::EditKeyPressed |
                           QAbstractItemView::AnyKeyPressed);
   table_->setContextMenuPolicy(Qt::ActionsContextMenu);
-  table_->addAction("Take the &contents from a .npy file…", this,
-                    [this] { choose_file(ArgumentModel::contents); });
+  QAction* take = table_->addAction("Take the &contents from a .npy file…", this,
+                                    [this] { choose_file(ArgumentModel::contents); });
   table_->addAction("&Expect a .npy file…", this, [this] { choose_file(ArgumentModel::expect); });
   QAction* clear = table_->addAction("C&lear", QKeySequence::Delete);
   clear->setShortcutContext(Qt::WidgetShortcut);
@@ -68,6 +68,11 @@ ArgumentsView::ArgumentsView(lab::Experiment& experiment)
   layout_->addWidget(table_, 1);
   layout_->addLayout(foot);
 
+  connect(table_->selectionModel(), &QItemSelectionModel::currentRowChanged, take,
+          [take](const QModelIndex& cell) {
+            const QModelIndex contents = cell.siblingAtColumn(ArgumentModel::contents);
+            take->setEnabled(contents.flags().testFlag(Qt::ItemIsEditable));
+          });
   connect(clear, &QAction::triggered, this, [this] {
     const QModelIndex cell = table_->currentIndex();
     if (cell.flags().testFlag(Qt::ItemIsEditable)) model_.setData(cell, QString());
@@ -88,10 +93,7 @@ void ArgumentsView::advise(const QString& text, Tone colour) {
 
 void ArgumentsView::choose_file(ArgumentModel::Column column) {
   const QPersistentModelIndex cell = table_->currentIndex().siblingAtColumn(column);
-  if (!cell.flags().testFlag(Qt::ItemIsEditable)) {
-    return advise(cell.isValid() ? "A result can only be expected." : "Choose a row first.",
-                  Tone::bad);
-  }
+  if (!cell.isValid()) return advise("Choose a row first.", Tone::bad);
   const fs::path folder = fs::path(experiment_.location().file).parent_path();
   auto* dialog = new QFileDialog(this, "Choose an array", to_qt(folder.string()), "*.npy");
   dialog->setAttribute(Qt::WA_DeleteOnClose);

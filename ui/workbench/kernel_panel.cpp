@@ -208,7 +208,9 @@ bool KernelPanel::experiment_modified() const { return document_->experiment_mod
 void KernelPanel::commit_edit() { arguments_->commit_edit(); }
 
 void KernelPanel::set_sweeping(bool sweeping) {
-  if (std::exchange(sweeping_, sweeping) != sweeping) emit busy_changed(busy());
+  if (std::exchange(sweeping_, sweeping) == sweeping) return;
+  if (!has_run()) verdict_->show_sweep(sweeping);
+  emit busy_changed(busy());
 }
 
 Source KernelPanel::source() const { return {experiment().source, std::string(editor_->code())}; }

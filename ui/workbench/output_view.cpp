@@ -12,6 +12,8 @@
 namespace wattlab::ui {
 namespace {
 
+constexpr const char* before_a_run = "Press Run to see what the kernel computes.";
+
 bool is_wrong(const lab::Output& output) {
   return output.comparison && !output.comparison->matches();
 }
@@ -26,7 +28,8 @@ int interest(const lab::Output& output) {
 }  // namespace
 
 OutputView::OutputView()
-    : values_(new QWidget),
+    : hint_(make_hint(before_a_run)),
+      values_(new QWidget),
       chooser_(new QComboBox),
       check_(new ToneLabel),
       data_(new DataView("values", DataMode::table)),
@@ -60,7 +63,7 @@ OutputView::OutputView()
   column->setContentsMargins(6, 4, 6, 4);
   column->addWidget(values_, 3);
   column->addWidget(printed_, 1);
-  addWidget(make_hint("Press Run to see what the kernel computes."));
+  addWidget(hint_);
   addWidget(page);
 
   connect(chooser_, &QComboBox::activated, this, &OutputView::show_chosen);
@@ -87,6 +90,7 @@ void OutputView::show_run(const lab::Run& run) {
   }
   if (!old.empty()) free_in_background(std::move(old));
 
+  hint_->setText(run.source.empty() ? before_a_run : "This run left no output.");
   setCurrentIndex(outputs_.empty() && run.printed.empty() ? 0 : 1);
   values_->setVisible(!outputs_.empty());
   printed_->setVisible(!run.printed.empty());

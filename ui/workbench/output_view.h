@@ -25,6 +25,7 @@ class OutputView : public QStackedWidget {
   void show_chosen();
 
   std::vector<lab::Output> outputs_;
+  ToneLabel* hint_;
   QWidget* values_;
   QComboBox* chooser_;
   ToneLabel* check_;

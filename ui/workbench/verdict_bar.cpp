@@ -3,6 +3,7 @@
 #include <QBoxLayout>
 #include <QProgressBar>
 
+#include "core/base/text.h"
 #include "core/lab/measure/describe.h"
 #include "core/lab/run_text.h"
 #include "ui/common/widgets.h"
@@ -19,20 +20,30 @@ QString figures_of(const lab::Run& run) {
   return figures.replaceInStrings(" ", QString(QChar::Nbsp)).join("     ");
 }
 
+QString mismatches_of(const lab::Run& run) {
+  const auto is_wrong = [](const lab::Output& output) {
+    return output.comparison && !output.comparison->matches();
+  };
+  const auto first = std::ranges::find_if(run.outputs, is_wrong);
+  if (first == run.outputs.end()) return {};
+  const Comparison& found = *first->comparison;
+  std::string text = found.elements == 1
+                         ? lab::describe_check(*first)
+                         : fmt::format("{} of {} differ; the largest error is {:.4g}",
+                                       found.mismatches, found.elements, found.largest_error);
+  if (const auto others = std::ranges::count_if(run.outputs, is_wrong) - 1; others > 0) {
+    text += ". Also wrong: " + counted(others, "other output");
+  }
+  return to_qt(first->name + ": " + text);
+}
+
 QString detail_of(const lab::Run& run) {
   if (has_errors(run.report.diagnostics) && run.status != lab::RunStatus::cancelled) {
     constexpr qsizetype longest = 240;
     const QString message = to_qt(Failure{.diagnostics = run.report.diagnostics}.message());
     return message.section('\n', 0, 0).left(longest);
   }
-  for (const lab::Output& output : run.outputs) {
-    if (!output.comparison || output.comparison->matches()) continue;
-    const Comparison& found = *output.comparison;
-    return to_qt(found.elements == 1
-                     ? output.name + ": " + lab::describe_check(output)
-                     : fmt::format("{}: {} of {} differ; the largest error is {:.3g}", output.name,
-                                   found.mismatches, found.elements, found.largest_error));
-  }
+  if (QString mismatches = mismatches_of(run); !mismatches.isEmpty()) return mismatches;
   if (run.device_name.empty()) return {};
   return to_qt(
       fmt::format("{} on {} ({}){}", lab::run_title(run), run.device, run.device_name,
@@ -85,6 +96,11 @@ void VerdictBar::show_ready(const QString& description) {
   detail_->setText(description);
   detail_->setMinimumHeight(0);
   progress_->hide();
+}
+
+void VerdictBar::show_sweep(bool going_on) {
+  show_ready(going_on ? "" : "Choose a point in the Sweep tab, and press Run to see its output.");
+  verdict_->setText(going_on ? "Sweeping…" : "Sweep ended");
 }
 
 void VerdictBar::show_started() {

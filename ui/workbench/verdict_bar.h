@@ -17,6 +17,7 @@ class VerdictBar : public QWidget {
   VerdictBar();
 
   void show_ready(const QString& description);
+  void show_sweep(bool going_on);
   void show_started();
   void show_progress(lab::Progress progress);
   /// For the answer while measuring goes on, and again when the run is over.

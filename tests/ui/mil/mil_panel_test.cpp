@@ -264,8 +264,11 @@ class MilPanelTest : public QObject {
     child<QComboBox>("kind").setCurrentIndex(1);
     child<QSpinBox>("positions").setValue(7);
     child<QLineEdit>("folder").setText(to_qt(scratch.path("new").string()));
+    QSignalSpy written(panel_.get(), &MilPanel::template_written);
     panel_->findChild<QDialogButtonBox*>()->button(QDialogButtonBox::Ok)->click();
-    QVERIFY(graph_updates());
+    QVERIFY(written.wait(patience_ms));
+    QVERIFY(panel_->experiment().source.ends_with("conv1x1.mil"));
+    QVERIFY(open(written.front().front().toString().toStdString()));
     QVERIFY(panel_->editor()->text().contains("[1, 1, 7, 256]> y = matmul"));
     QCOMPARE(run(), lab::RunStatus::ok);
   }
