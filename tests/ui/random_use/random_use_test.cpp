@@ -32,11 +32,13 @@ struct Holdings {
   std::int64_t descriptors = 0;
 };
 
-/// A compiler that died with its killed runner is for init to bury, and this process stands in.
+/// A compiler or a leak checker's helper that died with its killed parent is for init to bury, and
+/// this process stands in. The helper has its parent's name, but does not lead a group.
 QStringList leftover_processes() {
   QStringList names;
   for (const Process& process : child_processes()) {
-    if (process.is_zombie && !process.name.starts_with("wattlab")) {
+    const bool is_ours = process.name.starts_with("wattlab") && ::getpgid(process.id) == process.id;
+    if (process.is_zombie && !is_ours) {
       ::waitpid(process.id, nullptr, 0);
     } else {
       names << QString::fromStdString(process.name);
