@@ -12,6 +12,7 @@
 #include <QTabBar>
 #include <QTabWidget>
 
+#include "core/lab/experiment/suggestions.h"
 #include "ui/common/progress_line.h"
 #include "ui/common/widgets.h"
 #include "ui/mil/mil_panel.h"
@@ -241,15 +242,13 @@ void MainWindow::open_or_explain(const std::optional<fs::path>& path) {
 }
 
 void MainWindow::offer_experiment(KernelPanel& bare) {
-  const fs::path toml = fs::path(bare.experiment().source).replace_extension(".toml");
-  if (!bare.experiment().path.empty()) return;
-  const auto beside = lab::load_experiment(toml);
-  if (!beside || !is_same_file(beside->source, bare.experiment().source)) return;
+  const std::optional<fs::path> toml = lab::experiment_beside(bare.experiment());
+  if (!toml) return;
   const auto replace = [this, &bare, toml] {
     open_or_explain(toml);
     if (bare.experiment().path.empty() && !bare.document().modified()) documents_->close(bare);
   };
-  bare.notice()->tell(file_name(toml) + " has arguments for this source.", Tone::accent,
+  bare.notice()->tell(file_name(*toml) + " has arguments for this source.", Tone::accent,
                       {{"&Open it", replace}, {"&Dismiss", [] {}}});
 }
 

@@ -311,7 +311,8 @@ void KernelPanel::follow_signature(const lab::Run& check) {
   const std::string before = is_an_edit ? lab::format_experiment(experiment(), {}) : "";
   const bool had_a_block = !experiment().block.empty();
   if (!follower_.follow(document_->experiment(), {check.entries, check.default_entry})) return;
-  if (had_a_block == experiment().block.empty()) {
+  const bool guessed_the_launch = !had_a_block && !experiment().block.empty();
+  if (guessed_the_launch) {
     arguments_->reload(follower_.entries(), follower_.entry());
   } else {
     arguments_->show_entries(follower_.entries(), follower_.entry());

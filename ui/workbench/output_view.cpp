@@ -14,10 +14,6 @@ namespace {
 
 constexpr const char* before_a_run = "Press Run to see what the kernel computes.";
 
-bool is_wrong(const lab::Output& output) {
-  return output.comparison && !output.comparison->matches();
-}
-
 /// How likely it is that the user ran the kernel to see this one.
 int interest(const lab::Output& output) {
   if (is_wrong(output)) return 4;
@@ -26,6 +22,10 @@ int interest(const lab::Output& output) {
 }
 
 }  // namespace
+
+bool is_wrong(const lab::Output& output) {
+  return output.comparison && !output.comparison->matches();
+}
 
 OutputView::OutputView()
     : hint_(make_hint(before_a_run)),

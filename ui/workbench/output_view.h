@@ -12,6 +12,8 @@ namespace wattlab::ui {
 class DataView;
 class ToneLabel;
 
+bool is_wrong(const lab::Output& output);
+
 /// The Output tab: each buffer and result, and what the kernel printed.
 class OutputView : public QStackedWidget {
  public:

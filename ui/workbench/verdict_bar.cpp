@@ -7,6 +7,7 @@
 #include "core/lab/measure/describe.h"
 #include "core/lab/run_text.h"
 #include "ui/common/widgets.h"
+#include "ui/workbench/output_view.h"
 
 namespace wattlab::ui {
 namespace {
@@ -21,9 +22,6 @@ QString figures_of(const lab::Run& run) {
 }
 
 QString mismatches_of(const lab::Run& run) {
-  const auto is_wrong = [](const lab::Output& output) {
-    return output.comparison && !output.comparison->matches();
-  };
   const auto first = std::ranges::find_if(run.outputs, is_wrong);
   if (first == run.outputs.end()) return {};
   const Comparison& found = *first->comparison;

@@ -32,13 +32,9 @@ bool tells_enough(const Parameter& parameter) {
 
 /// What to do with a draft. An experiment that has the source's name may be there already.
 std::string advice_for_draft(const Experiment& draft) {
-  const fs::path beside = fs::path(draft.source).replace_extension(".toml");
-  if (std::error_code ignored; draft.path.empty() && fs::is_regular_file(beside, ignored)) {
-    const Result<Experiment> found = load_experiment(beside);
-    if (found && fs::equivalent(found->source, draft.source, ignored)) {
-      return fmt::format("run {} instead, which is beside it; or start another from this",
-                         beside.filename().string());
-    }
+  if (const auto beside = experiment_beside(draft)) {
+    return fmt::format("run {} instead, which is beside it; or start another from this",
+                       beside->filename().string());
   }
   return "save this beside the source as a .toml file, set the sizes, and run that";
 }

@@ -45,4 +45,13 @@ std::vector<ValueSpec> suggest_arguments(const Signature& entry, Language langua
   return specs;
 }
 
+std::optional<fs::path> experiment_beside(const Experiment& bare) {
+  if (!bare.path.empty()) return std::nullopt;
+  fs::path toml = fs::path(bare.source).replace_extension(".toml");
+  const Result<Experiment> found = load_experiment(toml);
+  std::error_code ignored;
+  if (!found || !fs::equivalent(found->source, bare.source, ignored)) return std::nullopt;
+  return toml;
+}
+
 }  // namespace wattlab::lab

@@ -8,4 +8,7 @@ namespace wattlab::lab {
 /// `suggest_argument` for each parameter, with guesses at how a grid kernel's go together.
 std::vector<ValueSpec> suggest_arguments(const Signature& entry, Language language);
 
+/// For a bare source, the .toml of the same name beside it, if that runs this very source.
+std::optional<fs::path> experiment_beside(const Experiment& bare);
+
 }  // namespace wattlab::lab
