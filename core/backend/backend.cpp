@@ -29,6 +29,8 @@ Result<std::unique_ptr<Kernel>> Backend::compile_mlir(const Source&, const Compi
   return refuse(*this, "MLIR");
 }
 
-Result<std::string> Backend::mlir_to_ptx(const Source&) { return refuse(*this, "MLIR"); }
+Result<std::string> Backend::mlir_to_ptx(const Source&, const MlirOptions&) {
+  return refuse(*this, "MLIR");
+}
 
 }  // namespace wattlab

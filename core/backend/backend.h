@@ -17,6 +17,9 @@ namespace mil {
 struct Program;
 }
 
+/// What a front end hands to a backend.
+enum class Form { ptx, mil, mlir };
+
 /// A device that compiles and runs kernels. It lives in a runner process. What it does not
 /// override, it refuses.
 class Backend {
@@ -41,7 +44,7 @@ class Backend {
   virtual Result<Description> describe_mlir(const Source& source);
   virtual Result<std::unique_ptr<Kernel>> compile_mlir(const Source& source,
                                                        const CompileRequest& request);
-  virtual Result<std::string> mlir_to_ptx(const Source& source);
+  virtual Result<std::string> mlir_to_ptx(const Source& source, const MlirOptions& options);
 };
 
 /// A device that a backend found, or why it found none.

@@ -98,21 +98,6 @@ Result<MappedFile> map_file(const fs::path& path) {
                     {start, [size = file.size](void* mapping) { ::munmap(mapping, size); }}};
 }
 
-Result<TemporaryFolder> TemporaryFolder::create() {
-  std::error_code error;
-  const fs::path parent = fs::temp_directory_path(error);
-  std::string pattern = (error ? fs::path("/tmp") : parent) / "wattlab-XXXXXX";
-  if (::mkdtemp(pattern.data()) == nullptr) {
-    return fail("cannot make a temporary folder: {}", last_system_error());
-  }
-  return TemporaryFolder(pattern);
-}
-
-TemporaryFolder::~TemporaryFolder() {
-  std::error_code ignored;
-  if (!path_.empty()) fs::remove_all(path_, ignored);
-}
-
 fs::path program_folder() {
 #ifdef __APPLE__
   char program[PATH_MAX] = {};

@@ -29,21 +29,6 @@ struct MappedFile {
 };
 Result<MappedFile> map_file(const fs::path& path);
 
-/// A private folder that is removed with all it holds.
-class TemporaryFolder {
- public:
-  static Result<TemporaryFolder> create();
-  TemporaryFolder(TemporaryFolder&& other) noexcept : path_(std::exchange(other.path_, {})) {}
-  TemporaryFolder& operator=(TemporaryFolder&&) = delete;
-  ~TemporaryFolder();
-
-  const fs::path& path() const { return path_; }
-
- private:
-  explicit TemporaryFolder(fs::path path) : path_(std::move(path)) {}
-  fs::path path_;
-};
-
 /// The folder of the running program, where its sibling programs are.
 fs::path program_folder();
 /// The folder of examples and other shipped files.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -48,6 +49,9 @@ struct CompileOptions {
   /// Threads on the CPU; 0 means one for each core.
   int threads = 0;
   bool sanitize = false;
+  /// If set, a sanitized launch gives up after this many steps, with FailureKind::timeout. A step
+  /// is about one element's access, or one instruction of a warp.
+  std::optional<std::uint64_t> sanitizer_steps;
   bool profile = false;
   /// Whether to fill Report::listings, which can cost time.
   bool listings = false;
@@ -86,18 +90,37 @@ struct Outputs {
   std::vector<NamedTensor> results;
 };
 
+/// What a launch may do with the contents that it finds in a buffer or a module variable.
+enum class Dependence {
+  /// It never reads them.
+  none,
+  /// They reach only the values that it stores.
+  values,
+  /// They may decide a branch or an address, and so how much work is done.
+  control,
+};
+
 /// An entry compiled for one device.
 class Kernel {
  public:
   virtual ~Kernel() = default;
 
   /// Puts the arguments on the device. Called again, with the same types and shapes, it restores
-  /// or replaces their contents without a new compile.
+  /// or replaces their contents without a new compile, and restores the module's variables.
   virtual Status bind(std::span<const Argument> arguments) = 0;
+  /// Like a second `bind`, but only the named buffers and variables have to be restored.
+  virtual Status restore(std::span<const Argument> arguments,
+                         std::span<const std::string> /*names*/) {
+    return bind(arguments);
+  }
   /// Launches `count` times back to back and waits. Gives the total time on the device's clock.
   virtual Result<Seconds> launch(int count) = 0;
   /// What the latest launch left.
   virtual Result<Outputs> read() = 0;
+  /// The module's mutable variables as they stand, before the first launch too.
+  virtual Result<std::vector<NamedTensor>> read_variables() { return {}; }
+  /// Of a bound argument or a variable. It may overstate, and never understates.
+  virtual Dependence dependence_on(std::string_view /*name*/) { return Dependence::control; }
   /// Asked after the first launch.
   virtual Report report() { return {}; }
 };

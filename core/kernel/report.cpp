@@ -11,6 +11,8 @@ void Report::append(Report more) {
   std::ranges::move(more.facts, std::back_inserter(facts));
   std::ranges::move(more.profile, std::back_inserter(profile));
   std::ranges::move(more.files, std::back_inserter(files));
+  emulated |= more.emulated;
+  untuned |= more.untuned;
 }
 
 }  // namespace wattlab

@@ -62,6 +62,10 @@ struct Report {
   std::vector<Fact> facts;
   std::vector<LineProfile> profile;
   std::vector<GeneratedFile> files;
+  /// The code is a GPU's, and the CPU stands in for one.
+  bool emulated = false;
+  /// Tuning was asked for and not done, so the code is far slower than it could be.
+  bool untuned = false;
 
   void append(Report more);
 };

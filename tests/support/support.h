@@ -6,6 +6,7 @@
 #include <string>
 
 #include "core/base/process.h"
+#include "core/base/temporary.h"
 #include "core/tensor/tensor.h"
 
 namespace wattlab::testing {

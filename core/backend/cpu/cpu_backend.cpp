@@ -28,7 +28,7 @@ class MlirBackend : public Backend {
     return compiler_.compile(source, request, {load, takes_linalg_as_grids()});
   }
 
-  Result<std::string> mlir_to_ptx(const Source& source) override {
+  Result<std::string> mlir_to_ptx(const Source& source, const MlirOptions&) override {
     return compiler_.generate_ptx(source);
   }
 

@@ -5,6 +5,7 @@
 #include "core/backend/cuda/resources.h"
 #include "core/backend/cuda/toolkit.h"
 #include "core/base/process.h"
+#include "core/base/temporary.h"
 
 namespace wattlab::cuda {
 namespace {

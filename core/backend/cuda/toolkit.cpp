@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "core/base/process.h"
+#include "core/base/temporary.h"
 #include "core/base/text.h"
 
 namespace wattlab::cuda {

@@ -27,7 +27,9 @@ class Program {
   virtual Result<std::unique_ptr<Kernel>> compile(Backend& backend,
                                                   const CompileRequest& request) = 0;
   /// What `wattlab ptx` prints.
-  virtual Result<std::string> generate_ptx(Backend&) { return fail("this source has no PTX form"); }
+  virtual Result<std::string> generate_ptx(Backend&, const CompileOptions&) {
+    return fail("this source has no PTX form");
+  }
   /// The packed bytes of a Lua stream.
   virtual Result<Tensor> pack_stream(const std::string& name) {
     return fail("the stream '{}' needs a Lua source", name);

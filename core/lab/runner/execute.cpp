@@ -95,7 +95,7 @@ class Execution {
       case Task::check:
         return experiment_.path.empty() ? Status() : check_experiment(*program, description);
       case Task::generate_ptx:
-        run_.ptx = TRY(program->generate_ptx(backend_));
+        run_.ptx = TRY(program->generate_ptx(backend_, TRY(compile_options(job_))));
         return {};
       case Task::test:
         events_.progress({Stage::launching});
@@ -172,7 +172,7 @@ class Execution {
     run_.first_launch_time = TRY(launched);
     TRY(examine(TRY(kernel->read()), request));
     if (run_.status == RunStatus::mismatch && launches_a_grid(experiment_.language)) {
-      const std::string ptx = program.generate_ptx(backend_).value_or("");
+      const std::string ptx = program.generate_ptx(backend_, request.options).value_or("");
       add({explain_mismatch(experiment_, request, run_.outputs, ptx)});
     }
     TRY(add_stated_work("operations", "Operations", "", experiment_.operations));

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/base/temporary.h"
 #include "core/base/text.h"
 #include "core/session/export/export.h"
 #include "core/session/store.h"

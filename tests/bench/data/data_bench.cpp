@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <ctime>
 
+#include "core/base/temporary.h"
 #include "tests/ui/data/pictures.h"
 #include "ui/data/data_view.h"
 #include "ui/data/histogram_view.h"

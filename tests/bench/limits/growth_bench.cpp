@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "core/base/files.h"
+#include "core/base/temporary.h"
 #include "core/base/units.h"
 #include "tests/limits/pattern.h"
 

@@ -4,6 +4,7 @@
 #include <random>
 
 #include "core/base/process.h"
+#include "core/base/temporary.h"
 #include "core/session/export/export.h"
 #include "core/session/store.h"
 

@@ -10,6 +10,7 @@
 #include <random>
 
 #include "core/base/process.h"
+#include "core/base/temporary.h"
 #include "core/mil/blob_format.h"
 #include "ui/mil/graph_canvas.h"
 #include "ui/mil/mil_panel.h"

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <random>
 
+#include "core/base/temporary.h"
 #include "core/jit/mil/compile.h"
 #include "core/mil/blob_format.h"
 #include "core/mil/ops/check.h"

@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "core/base/process.h"
+#include "core/base/temporary.h"
 #include "core/base/text.h"
 #include "ui/window/main_window.h"
 

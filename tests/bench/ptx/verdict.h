@@ -6,6 +6,7 @@
 
 #include "core/backend/cuda/toolkit.h"
 #include "core/base/process.h"
+#include "core/base/temporary.h"
 #include "core/ptx/check.h"
 
 namespace wattlab::bench {

@@ -1,6 +1,7 @@
 // The time and size of reports of large sessions. With a folder as its argument, it leaves the
 // sessions and their reports there.
 
+#include "core/base/temporary.h"
 #include "core/session/report/exporter.h"
 #include "core/session/store.h"
 #include "tests/ui/report/made_up_session.h"

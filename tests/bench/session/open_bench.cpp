@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <random>
 
+#include "core/base/temporary.h"
 #include "core/session/store.h"
 #include "tests/core/session/every_kind.h"
 #include "ui/session/session_view.h"

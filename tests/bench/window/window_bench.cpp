@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "core/base/process.h"
+#include "core/base/temporary.h"
 #include "ui/window/documents.h"
 #include "ui/window/main_window.h"
 

@@ -1,5 +1,6 @@
 #include "core/backend/cuda/toolkit.h"
 #include "core/base/process.h"
+#include "core/base/temporary.h"
 #include "core/lab/front_end/cuda_cpp/compilers.h"
 
 namespace wattlab::lab {

@@ -49,7 +49,9 @@ class LuaProgram final : public Program {
     return program_->compile(backend, request);
   }
 
-  Result<std::string> generate_ptx(Backend&) override { return generated_.text; }
+  Result<std::string> generate_ptx(Backend&, const CompileOptions&) override {
+    return generated_.text;
+  }
 
   Result<Tensor> pack_stream(const std::string& name) override {
     std::vector<std::byte> bytes = TRY(script_.pack(name));

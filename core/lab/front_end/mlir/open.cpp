@@ -14,8 +14,8 @@ class MlirProgram final : public Program {
                                           const CompileRequest& request) override {
     return backend.compile_mlir(source_, request);
   }
-  Result<std::string> generate_ptx(Backend& backend) override {
-    return backend.mlir_to_ptx(source_);
+  Result<std::string> generate_ptx(Backend& backend, const CompileOptions& options) override {
+    return backend.mlir_to_ptx(source_, options.mlir);
   }
 
  private:

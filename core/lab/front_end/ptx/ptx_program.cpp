@@ -174,6 +174,8 @@ Result<std::unique_ptr<Kernel>> PtxProgram::compile(Backend& backend,
   return make_kernel(std::move(loaded), entry, request.shape, state_->parts.before_launch, more);
 }
 
-Result<std::string> PtxProgram::generate_ptx(Backend&) { return state_->parts.ptx.text; }
+Result<std::string> PtxProgram::generate_ptx(Backend&, const CompileOptions&) {
+  return state_->parts.ptx.text;
+}
 
 }  // namespace wattlab::lab

@@ -44,7 +44,7 @@ class PtxProgram : public Program {
 
   Description describe() override;
   Result<std::unique_ptr<Kernel>> compile(Backend& backend, const CompileRequest& request) override;
-  Result<std::string> generate_ptx(Backend& backend) override;
+  Result<std::string> generate_ptx(Backend& backend, const CompileOptions& options) override;
 
   const ptx::Module& module() const;
   /// The module on a device, for launches of the caller's own. It checks each launch's shape, and

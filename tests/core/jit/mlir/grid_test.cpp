@@ -148,7 +148,8 @@ class GridTest : public QObject {
     VERIFY_FAILS(gpu_->mlir_to_ptx({"k.mlir", R"(func.func @f(%x: tensor<4xf64>) -> tensor<4xf64> {
                    %y = math.exp %x : tensor<4xf64>
                    return %y : tensor<4xf64>
-                 })"}),
+                 })"},
+                                   {}),
                  "k.mlir:2:25: error: a grid kernel cannot compute math.exp of 'f64'");
   }
 
