@@ -5,10 +5,9 @@
 
 #include "app/terminal.h"
 #include "core/base/text.h"
-#include "core/lab/measure/describe.h"
-#include "core/lab/run_json.h"
-#include "core/lab/run_text.h"
-#include "core/lab/runner/untrusted.h"
+#include "core/record/describe.h"
+#include "core/record/run_json.h"
+#include "core/runner/untrusted.h"
 #include "core/session/comparison.h"
 #include "core/session/store.h"
 
@@ -16,7 +15,6 @@ namespace wattlab::app {
 namespace {
 
 using Json = nlohmann::ordered_json;
-using session::Change;
 using session::DevicePair;
 using session::Pair;
 
@@ -35,20 +33,16 @@ std::string title_of(const Pair& pair) {
     }
   }
   std::string title = pair.name;
-  if (!pair.params.empty()) title += ' ' + session::describe_params(pair.params);
+  if (!pair.params.empty()) title += ' ' + lab::describe_params(pair.params);
   if (!devices.empty()) title += " on " + devices.front();
   if (devices.size() > 1) title += " and " + devices.back();
   return printable(title);
 }
 
-std::string describe(const std::string& a, const std::string& b, Change change,
+std::string describe(const std::string& a, const std::string& b, const lab::Ratio& ratio,
                      std::string_view quantity) {
-  const std::string finding =
-      change.clear
-          ? fmt::format("B takes {} {} {}", lab::format_percent(std::abs(change.ratio - 1)),
-                        change.ratio < 1 ? "less" : "more", quantity)
-          : "no clear difference";
-  return fmt::format("{} → {}: {} (B/A = {:#.4g})", a, b, finding, change.ratio);
+  return fmt::format("{} → {}: {} (B/A = {:#.4g})", a, b, describe_change(ratio, quantity),
+                     ratio.value);
 }
 
 void print_pair(const Pair& pair) {
@@ -56,24 +50,19 @@ void print_pair(const Pair& pair) {
     return fmt::print("{} {}: only in {}{}\n", pair.went_wrong() ? "✗" : "–", title_of(pair),
                       pair.sides[0] ? 'A' : 'B', pair.went_wrong() ? ", where it failed" : "");
   }
-  fmt::print("{} {}\n", pair.went_wrong() ? "✗" : "✓", title_of(pair));
-  for (const std::size_t i : {0, 1}) {
-    const lab::Run& run = *pair.sides[i];
-    if (run.status != lab::RunStatus::ok) {
-      print_field("not compared", fmt::format("{}: {}", "AB"[i], verdict(run)));
-    } else if (!run.measurement) {
-      print_field("not compared", fmt::format("{} was not measured", "AB"[i]));
-    }
-  }
-  if (!pair.time) return;
-  const lab::Measurement& a = *pair.sides[0]->measurement;
-  const lab::Measurement& b = *pair.sides[1]->measurement;
-  print_field("time", describe(with_error(a.time), with_error(b.time), *pair.time, "time"));
+  const lab::Run& a = *pair.sides[0];
+  const lab::Run& b = *pair.sides[1];
+  fmt::print("{} {}\n", pair.went_wrong() ? "✗" : lab::assess(b).mark(), title_of(pair));
+  if (const std::string why = why_not_comparable(a, b); !why.empty())
+    print_field("not compared", why);
+  if (pair.time) print_field("time", describe(time_text(a), time_text(b), *pair.time, "time"));
   if (pair.energy) {
-    print_field("energy", describe(lab::with_error(a.energy->per_launch, a.energy->error),
-                                   lab::with_error(b.energy->per_launch, b.energy->error),
-                                   *pair.energy, "energy"));
+    print_field("energy", describe(energy_text(a), energy_text(b), *pair.energy, "energy"));
   }
+  // A program is no kernel, and has no device or verdict of its own.
+  if (a.device.empty()) return;
+  for (const auto& [label, text] : describe(assess(a), assess(b)))
+    print_field(label, printable(text));
 }
 
 void print_device(const DevicePair& device) {
@@ -103,17 +92,16 @@ void print_comparison(const session::SessionComparison& comparison,
   std::ranges::for_each(comparison.devices, print_device);
 }
 
-Json to_json(const std::optional<Change>& change) {
-  if (!change) return {};
-  const char* direction = change->ratio < 1 ? "b_is_lower" : "b_is_higher";
-  return {{"value", change->ratio}, {"finding", change->clear ? direction : "no_clear_difference"}};
+Json to_json(const std::optional<lab::Ratio>& ratio) {
+  return ratio ? public_json(*ratio) : Json();
 }
 
 Json to_json(const std::optional<lab::Run>& run) {
   if (!run) return {};
   const auto& measured = run->measurement;
-  return {{"status", lab::public_json(*run)["status"]},
+  return {{"status", status_name(run->status)},
           {"device", run->device.empty() ? Json() : Json(run->device)},
+          {"emulated", run->report.emulated},
           {"time_ms", measured ? Json(to_milliseconds(measured->time.median)) : Json()},
           {"energy_mj",
            measured && measured->energy ? Json(measured->energy->per_launch.value * 1e3) : Json()}};
@@ -165,7 +153,7 @@ Result<session::SessionComparison> compare_files(const std::array<std::string, 2
   if (needs_times && std::ranges::none_of(comparison.pairs, is_judged)) {
     return fail(
         "--fail-above has nothing to judge: the sessions have no measured runs of the same "
-        "name and parameters");
+        "name and parameters that were measured alike");
   }
   return comparison;
 }
@@ -177,7 +165,7 @@ ExitCode compare_sessions(const std::array<std::string, 2>& files, std::optional
   const auto comparison = compare_files(files, fail_above.has_value());
   if (!comparison) return report(comparison.error(), json);
   const auto too_slow = std::ranges::count_if(comparison->pairs, [&](const Pair& pair) {
-    return fail_above && pair.is_slower_by(Percent(*fail_above));
+    return fail_above && is_slower_by(pair.time, Percent(*fail_above));
   });
   if (json) {
     Json object = to_json(*comparison, files);

@@ -1,8 +1,8 @@
 #include <cstdio>
 
 #include "core/backend/cpu/cpu_backend.h"
-#include "core/lab/devices.h"
-#include "core/lab/runner/serve.h"
+#include "core/backend/devices.h"
+#include "core/runner/serve.h"
 
 using namespace wattlab;
 
@@ -13,7 +13,7 @@ int main(int argc, char** argv) {
   }
   const std::string_view device = argv[1];
   lab::serve_jobs([&]() -> Result<std::unique_ptr<Backend>> {
-    if (device == "cpu") return cpu::open_backend();
+    if (lab::is_cpu(device)) return cpu::open_backend();
     return cpu::with_mlir_compiler(TRY(lab::open_backend(device)));
   });
 }

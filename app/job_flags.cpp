@@ -1,4 +1,5 @@
 #include "app/job_flags.h"
+#include "core/experiment/experiment.h"
 
 namespace wattlab::app {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/command_line.h"
-#include "core/lab/job.h"
+#include "core/record/job.h"
 
 namespace wattlab::app {
 

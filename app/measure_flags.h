@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/command_line.h"
-#include "core/lab/measure/measurement.h"
+#include "core/record/job.h"
 
 namespace wattlab::app {
 
@@ -10,6 +10,8 @@ struct MeasureFlags {
   std::optional<double> budget;
   std::optional<double> energy_window;
   bool no_energy = false;
+  bool no_restore = false;
+  bool no_sanitize = false;
   lab::Conditions conditions;
 
   void declare(Flags& flags) {
@@ -19,15 +21,26 @@ struct MeasureFlags {
                  "Seconds of steady load to count energy over; by default 1");
     flags.flag("--no-energy", no_energy, "Measure the time alone, which is quicker");
     flags.flag("--cold", conditions.cold_cache, "Empty the caches before each launch");
-    flags.flag("--restore", conditions.restore_inputs, "Restore the buffers before each launch");
+    flags.flag("--restore", conditions.restore_inputs,
+               "Restore the buffers before each launch, even if the work does not depend on them");
+    flags.flag("--no-restore", no_restore,
+               "Time launches back to back, whatever they leave behind");
+    flags.flag("--no-sanitize", no_sanitize, "Do not sanitize a small run on the CPU");
   }
 
-  lab::MeasureOptions options() const {
-    lab::MeasureOptions chosen{.conditions = conditions};
+  Status apply(lab::Job& job) const {
+    if (no_restore && conditions.restore_inputs)
+      return fail("give --restore or --no-restore, not both");
+    if (no_sanitize && job.options.sanitize)
+      return fail("give --sanitize or --no-sanitize, not both");
+    job.sanitize_if_small = !no_sanitize;
+    lab::MeasureOptions& chosen = job.measure.emplace();
+    chosen.conditions = conditions;
+    chosen.restore_when_needed = !no_restore;
     if (budget) chosen.budget = Seconds(*budget);
     if (energy_window) chosen.energy_window = Seconds(*energy_window);
     if (no_energy) chosen.energy_window.reset();
-    return chosen;
+    return {};
   }
 };
 

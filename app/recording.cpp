@@ -5,9 +5,9 @@
 #include <atomic>
 
 #include "app/terminal.h"
+#include "core/base/process.h"
 #include "core/base/shell.h"
 #include "core/base/text.h"
-#include "core/lab/remote/carrier.h"
 #include "core/session/recorder.h"
 #include "core/session/store.h"
 
@@ -80,7 +80,7 @@ Result<Recording> Recording::open(const RecordFlags& flags, const std::string& h
   TRY(state->recorder.wait_until_open());
   state->is_open = true;
   // A reader that has gone, as with `| head`, must not end the program before the last commit.
-  lab::survive_broken_pipes();
+  survive_broken_pipes();
   if (!session::is_session_path(flags.path)) {
     print_diagnostics({{{flags.path},
                         Severity::warning,
@@ -115,8 +115,7 @@ void Recording::add(const lab::Job& job, const lab::Sweep& sweep, Instant starte
 void Recording::add(const std::array<std::string, 2>& names, const std::array<lab::Job, 2>& jobs,
                     const lab::Contest& contest, Instant started) {
   if (!state_) return;
-  state_->recorder.add(session::StoredContest{
-      names, since(started), {session::with_text(jobs[0]), session::with_text(jobs[1])}, contest});
+  state_->recorder.add(session::StoredContest{names, since(started), jobs, contest});
 }
 
 void Recording::add(const Command& command, Exit exit, const lab::Usage& usage, Instant started) {

@@ -2,7 +2,6 @@
 
 #include "app/interruption.h"
 #include "app/terminal.h"
-#include "core/base/text.h"
 
 namespace wattlab::app {
 namespace {
@@ -48,11 +47,6 @@ ExitCode Site::visit(const SiteFlags& flags, const SiteOptions& options,
   if (site.sampling_) site.await_tick();
   site.sampling_.reset();
   return site.recording_.finish(code);
-}
-
-lab::Job Site::pinned(lab::Job job) const {
-  const bool is_text = !to_lower(job.experiment.source).ends_with(".mlirbc");
-  return recording_.is_on() && is_text ? session::with_text(std::move(job)) : job;
 }
 
 Status Site::record_readings(const std::string& sysroot) {

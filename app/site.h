@@ -45,8 +45,6 @@ class Site {
 
   Via& via() { return *via_; }
   Recording& recording() { return recording_; }
-  /// When recording, fixes the source's text now, so that what is kept is what ran.
-  lab::Job pinned(lab::Job job) const;
   const std::stop_token& stop() const { return stop_; }
 
  private:

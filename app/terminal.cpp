@@ -6,8 +6,8 @@
 #include <nlohmann/json.hpp>
 
 #include "core/base/text.h"
-#include "core/lab/run_json.h"
-#include "core/lab/run_text.h"
+#include "core/record/run_json.h"
+#include "core/record/run_text.h"
 
 namespace wattlab::app {
 
@@ -50,8 +50,7 @@ void print_json(const lab::Run& run, const std::string& host) {
 }
 
 ExitCode report(Failure failure, bool json) {
-  lab::Run run;
-  run.fail(std::move(failure));
+  const lab::Run run = lab::failed_run(std::move(failure));
   print_diagnostics(run.report.diagnostics);
   if (json) print_json(run);
   return exit_code(run.status);
@@ -59,6 +58,10 @@ ExitCode report(Failure failure, bool json) {
 
 void print_field(std::string_view label, std::string_view text) {
   fmt::print("  {:<14} {}\n", label, text);
+}
+
+void print_fields(const std::vector<lab::LabelledText>& lines) {
+  for (const auto& [label, text] : lines) print_field(label, text);
 }
 
 void print_facts(const std::vector<Fact>& facts) {

@@ -3,8 +3,9 @@
 #include <nlohmann/json_fwd.hpp>
 
 #include "app/command_line.h"
-#include "core/lab/job.h"
-#include "core/lab/run.h"
+#include "core/record/describe.h"
+#include "core/record/job.h"
+#include "core/record/run.h"
 
 namespace wattlab::app {
 
@@ -20,6 +21,7 @@ ExitCode report(Failure failure, bool json = false);
 
 /// A line of a result: "  label    text".
 void print_field(std::string_view label, std::string_view text);
+void print_fields(const std::vector<lab::LabelledText>& lines);
 void print_facts(const std::vector<Fact>& facts);
 
 /// A line on a terminal that says what a long job is doing, and is gone afterwards.

@@ -3,10 +3,10 @@
 #include <fmt/ranges.h>
 
 #include "app/terminal.h"
-#include "core/lab/devices.h"
+#include "core/backend/devices.h"
 #include "core/lab/remote/pool.h"
 #include "core/lab/remote/remote.h"
-#include "core/lab/runner/untrusted.h"
+#include "core/runner/untrusted.h"
 #include "core/telemetry/time_base.h"
 
 namespace wattlab::app {
@@ -93,8 +93,7 @@ class There final : public Via {
   std::string host() const override { return remote_->peer().host; }
   lab::Run perform(const lab::Job& job, const lab::JobEvents& events,
                    const std::stop_token& stop) override {
-    const bool only_reads = job.task == lab::Task::check || job.task == lab::Task::generate_ptx;
-    if (only_reads && job.experiment.language == lab::Language::mlir && !remote_->peer().has_jit) {
+    if (job.only_reads() && needs_jit(job.experiment.language) && !remote_->peer().has_jit) {
       return lab::Lab().run(job, events, stop);
     }
     return remote_->run(job, events, stop);

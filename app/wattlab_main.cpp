@@ -2,8 +2,8 @@
 
 #include "app/commands/commands.h"
 #include "app/via.h"
-#include "core/lab/devices.h"
-#include "core/lab/runner/serve.h"
+#include "core/backend/devices.h"
+#include "core/runner/serve.h"
 
 namespace wattlab::app {
 namespace {

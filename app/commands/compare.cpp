@@ -7,7 +7,9 @@
 #include "app/measure_flags.h"
 #include "app/site.h"
 #include "app/terminal.h"
+#include "core/experiment/resolve.h"
 #include "core/lab/study/study_json.h"
+#include "core/record/verdict.h"
 #include "core/session/store.h"
 
 namespace wattlab::app {
@@ -27,11 +29,11 @@ Result<lab::Job> make_job(const CompareFlags& flags, std::size_t side) {
   JobFlags own = flags.job;
   std::ranges::copy(flags.assignments[side], std::back_inserter(own.assignments));
   lab::Job job = TRY(own.make_job(lab::Task::run, flags.files[side]));
-  job.measure = flags.measure.options();
+  TRY(flags.measure.apply(job));
   // The many rounds make up for a short window in each.
   if (job.measure->energy_window && !flags.measure.energy_window)
     job.measure->energy_window = Seconds(0.6);
-  return job;
+  return lab::resolve(std::move(job));
 }
 
 using Jobs = std::array<lab::Job, 2>;
@@ -50,7 +52,6 @@ std::string name_of(const CompareFlags& flags, std::size_t side) {
 
 Result<lab::Contest> hold_contest(Site& site, Jobs jobs, const CompareFlags& flags) {
   for (lab::Job& job : jobs) {
-    job = site.pinned(std::move(job));
     job.device = TRY(site.via().resolve(job.device, job.experiment.language)).id;
   }
   const int rounds = flags.rounds.value_or(lab::default_rounds);
@@ -67,28 +68,39 @@ Result<lab::Contest> hold_contest(Site& site, Jobs jobs, const CompareFlags& fla
 void print_contest(const lab::Contest& contest, const CompareFlags& flags, const Via& via) {
   for (const std::size_t i : {0, 1}) {
     const auto& [run, time, energy] = contest.sides[i];
-    std::string outcome = run.status == lab::RunStatus::ok ? "" : ": " + lab::complaint_of(run);
-    if (contest.both_match())
-      outcome = ": " + to_string(time) + (energy ? ", " + to_string(*energy) : "");
-    fmt::print("{} {}  {} on {} ({}){}{}\n", run.status == lab::RunStatus::ok ? "✓" : "✗", "AB"[i],
-               name_of(flags, i), run.device, run.device_name, via.on_host(), outcome);
+    const lab::Assessment found = lab::assess(run);
+    fmt::print("{} {}  {} on {} ({}){}: {}\n", found.mark(), "AB"[i], name_of(flags, i), run.device,
+               run.device_name, via.on_host(), found.is_bad() ? found.complaint : found.verdict);
+    if (!contest.both_match()) continue;
+    std::vector<std::string> figures{to_string(time)};
+    if (energy) figures.push_back(to_string(*energy));
+    std::ranges::copy(found.conditions, std::back_inserter(figures));
+    fmt::print("     {}\n", fmt::join(figures, ", "));
   }
   if (!contest.both_match()) return print_field("not compared", "a wrong answer has no speed");
+  if (const std::string why = contest.why_not_compared(); !why.empty()) {
+    print_field("not compared", why);
+    return print_fields(contest.remarks());
+  }
   print_field("time",
               contest.time ? describe_ratio(*contest.time, "time") : "too short to compare");
   print_field("energy", contest.energy ? describe_ratio(*contest.energy, "energy")
                                        : "not measured: " + contest.no_energy);
   print_field("method", fmt::format("{} rounds in random order, 99% confidence", contest.rounds));
-  for (const auto& [kind, text] : contest.caveats) {
-    print_field(kind == lab::CaveatKind::inputs_change ? "note" : "warning", text);
-  }
+  print_fields(contest.remarks());
 }
 
 ExitCode compare_at(Site& site, const Jobs& jobs, const CompareFlags& flags) {
   const Result<lab::Contest> contest = hold_contest(site, jobs, flags);
   if (site.stop().stop_requested()) return ExitCode::fault;
   if (!contest) return report(contest.error(), flags.job.json);
-  const bool too_slow = flags.fail_above && contest->is_slower_by(Percent(*flags.fail_above));
+  if (flags.fail_above && contest->both_match() && !contest->why_not_compared().empty()) {
+    return report(
+        fail("--fail-above has nothing to judge: {}", contest->why_not_compared()).value(),
+        flags.job.json);
+  }
+  const bool too_slow =
+      flags.fail_above && lab::is_slower_by(contest->time, Percent(*flags.fail_above));
   if (flags.job.json) {
     auto json = public_json(*contest);
     if (flags.fail_above) json["above_limit"] = too_slow;

@@ -7,9 +7,9 @@
 #include "app/commands/commands.h"
 #include "app/site.h"
 #include "app/terminal.h"
+#include "core/backend/devices.h"
 #include "core/base/text.h"
-#include "core/lab/devices.h"
-#include "core/lab/run_json.h"
+#include "core/record/run_json.h"
 #include "core/telemetry/json.h"
 #include "core/telemetry/sampler.h"
 
@@ -99,8 +99,7 @@ void add_compute_device(Survey& survey, const ComputeDevice& compute) {
     survey.unavailable.push_back({compute.id, {compute.unavailable_reason}});
     return;
   }
-  const std::string vendor =
-      compute.id == "cpu" ? "cpu" : (compute.id == "ane" ? "apple" : "nvidia");
+  const std::string vendor(lab::device_kind(compute.id)->vendor);
   Device& device = survey.devices.emplace_back();
   device.sensed.info = {
       .id = compute.id, .vendor = vendor, .name = compute.name, .uuid = compute.uuid};

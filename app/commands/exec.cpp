@@ -6,11 +6,11 @@
 #include "app/site.h"
 #include "app/terminal.h"
 #include "core/base/text.h"
-#include "core/lab/measure/describe.h"
-#include "core/lab/run_json.h"
-#include "core/lab/runner/untrusted.h"
 #include "core/lab/study/foreground.h"
 #include "core/lab/study/study_json.h"
+#include "core/record/describe.h"
+#include "core/record/run_json.h"
+#include "core/runner/untrusted.h"
 
 namespace wattlab::app {
 namespace {

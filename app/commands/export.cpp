@@ -4,7 +4,7 @@
 #include "app/interruption.h"
 #include "app/recording.h"
 #include "app/terminal.h"
-#include "core/lab/run_json.h"
+#include "core/record/run_json.h"
 #include "core/session/report/exporter.h"
 #include "core/session/store.h"
 

@@ -9,7 +9,7 @@
 #include "app/recording.h"
 #include "app/terminal.h"
 #include "core/base/text.h"
-#include "core/lab/run_json.h"
+#include "core/record/run_json.h"
 #include "core/session/store.h"
 #include "core/session/timeline.h"
 

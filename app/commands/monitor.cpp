@@ -12,7 +12,7 @@
 #include "app/site.h"
 #include "app/terminal.h"
 #include "core/base/process.h"
-#include "core/lab/run_json.h"
+#include "core/record/run_json.h"
 #include "core/telemetry/json.h"
 #include "core/telemetry/sampler.h"
 

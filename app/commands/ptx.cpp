@@ -2,7 +2,8 @@
 #include "app/job_flags.h"
 #include "app/site.h"
 #include "app/terminal.h"
-#include "core/lab/run_text.h"
+#include "core/experiment/resolve.h"
+#include "core/record/verdict.h"
 
 namespace wattlab::app {
 namespace {
@@ -21,7 +22,7 @@ void print_tests(const lab::Run& run) {
     if (!test.passed) print_diagnostics(test.diagnostics);
   }
   if (!run.tests.empty()) {
-    fmt::print("{} on {}\n", lab::verdict(run), run.device);
+    fmt::print("{} on {}\n", lab::assess(run).verdict, run.device);
   } else if (run.status == lab::RunStatus::ok) {
     fmt::print("{} has no tests\n", run.source);
   }
@@ -48,8 +49,9 @@ ExitCode perform(const PtxFlags& flags) {
   const Result<lab::Job> job =
       flags.job.make_job(flags.test ? lab::Task::test : lab::Task::generate_ptx, flags.file);
   if (!job) return report(job.error(), flags.job.json);
-  return Site::visit(flags.site, {.json = flags.job.json},
-                     [&](Site& site) { return perform_at(site, *job, flags); });
+  return Site::visit(flags.site, {.json = flags.job.json}, [&](Site& site) {
+    return perform_at(site, flags.test ? lab::resolve(*job) : *job, flags);
+  });
 }
 
 }  // namespace

@@ -5,9 +5,11 @@
 #include "app/measure_flags.h"
 #include "app/site.h"
 #include "app/terminal.h"
+#include "core/experiment/resolve.h"
 #include "core/lab/lab.h"
-#include "core/lab/run_json.h"
 #include "core/lab/study/study_json.h"
+#include "core/record/run_json.h"
+#include "core/record/verdict.h"
 
 namespace wattlab::app {
 namespace {
@@ -30,8 +32,10 @@ struct Chart {
 Result<std::vector<lab::Job>> make_jobs(const RooflineFlags& flags) {
   std::vector<lab::Job> jobs;
   jobs.reserve(flags.files.size());
-  for (const std::string& file : flags.files)
-    jobs.push_back(TRY(flags.job.make_job(lab::Task::run, file)));
+  for (const std::string& file : flags.files) {
+    jobs.push_back(lab::resolve(TRY(flags.job.make_job(lab::Task::run, file))));
+    TRY(flags.measure.apply(jobs.back()));
+  }
   return jobs;
 }
 
@@ -52,7 +56,6 @@ Result<Chart> make_chart(Site& site, std::vector<lab::Job> jobs, const RooflineF
   Chart chart;
   for (lab::Job& job : jobs) {
     job.device = device.id;
-    job.measure = flags.measure.options();
     lab::Run run = run_job(job);
     if (!run.measurement) return Failed(lab::failure_of(run));
     if (const Status counted = lab::count_work(job, run, count_here); !counted) {
@@ -83,17 +86,18 @@ void print_chart(const Chart& chart, const std::vector<std::string>& files, cons
   if (!roofs.warning.empty()) print_field("warning", "the roofs may be low: " + roofs.warning);
   for (std::size_t i = 0; i < files.size(); ++i) {
     const lab::Run& run = chart.runs[i];
-    const bool right = run.status == lab::RunStatus::ok;
-    fmt::print("{} {}{}\n", right ? "✓" : "✗", files[i],
-               right ? "" : ": " + lab::complaint_of(run));
+    const lab::Assessment found = lab::assess(run);
+    fmt::print("{} {}: {}\n", found.mark(), files[i],
+               found.is_bad() ? found.complaint : found.verdict);
     if (const auto placement = lab::place(run)) {
       print_field("intensity", fmt::format("{:.3g} op/B", placement->intensity));
       print_field("rate", fmt::format("{}, {}", format_si(placement->operations_per_second, "op/s"),
                                       describe_placement(*placement, roofs)));
-    } else {
+    } else if (!found.is_bad()) {
       print_field("not placed",
                   "it needs both `operations` and `bytes`; state them in the experiment");
     }
+    print_fields(lab::describe(found));
   }
 }
 

@@ -11,11 +11,11 @@
 #include "app/terminal.h"
 #include "app/watch.h"
 #include "core/base/text.h"
-#include "core/lab/experiment/inputs.h"
-#include "core/lab/front_end/mlir/ir_diff.h"
-#include "core/lab/measure/describe.h"
-#include "core/lab/run_text.h"
-#include "core/lab/sanitizer_remark.h"
+#include "core/experiment/resolve.h"
+#include "core/language/mlir/ir_diff.h"
+#include "core/record/describe.h"
+#include "core/record/run_text.h"
+#include "core/record/verdict.h"
 #include "core/tensor/npy.h"
 
 namespace wattlab::app {
@@ -38,10 +38,11 @@ struct RunFlags {
 
 Result<lab::Job> make_job(const RunFlags& flags) {
   lab::Job job = TRY(flags.job.make_job(lab::Task::run, flags.file));
-  job.measure = flags.once ? std::nullopt : std::optional(flags.measure.options());
   job.keep_outputs = !flags.save_folder.empty();
   job.options.sanitize = flags.sanitize;
   job.options.profile = flags.profile;
+  TRY(flags.measure.apply(job));
+  if (flags.once) job.measure.reset();
   job.options.listings = job.options.mlir.trace_passes = flags.emit;
   job.options.mlir.object_file = !flags.object_folder.empty();
 
@@ -102,7 +103,7 @@ Status replace_input(const fs::path& file, const Tensor& data, Replaced& replace
 
 Status save_outputs(lab::Run& run, const lab::Job& job, const fs::path& folder,
                     Replaced& replaced) {
-  const Paths inputs = lab::input_files(job.experiment);
+  const Paths inputs = lab::paths_of(job.files);
   for (const lab::Output& output : run.outputs) {
     if (!output.data) continue;
     const fs::path file = TRY(file_in(folder, output.name + ".npy"));
@@ -166,8 +167,9 @@ void print_run(const lab::Run& run, const Via& via) {
   print_listings(run.report.listings);
   fmt::print("{}{}", run.printed, run.printed.empty() || run.printed.ends_with('\n') ? "" : "\n");
   if (!run.first_launch_time) return;
-  fmt::print("{} {} on {} ({}){}: {}\n", run.status == lab::RunStatus::ok ? "✓" : "✗",
-             lab::run_title(run), run.device, run.device_name, via.on_host(), lab::verdict(run));
+  const lab::Assessment found = lab::assess(run);
+  fmt::print("{} {} on {} ({}){}: {}\n", found.mark(), lab::run_title(run), run.device,
+             run.device_name, via.on_host(), found.verdict);
   for (const lab::Output& output : run.outputs) {
     if (!output.written && !output.comparison) continue;
     print_field(output.name,
@@ -177,11 +179,12 @@ void print_run(const lab::Run& run, const Via& via) {
   }
   if (run.compile_time) print_field("compile", to_string(*run.compile_time));
   if (run.measurement) {
-    for (const auto& [label, text] : lab::describe(*run.measurement)) print_field(label, text);
+    print_fields(lab::describe_figures(*run.measurement));
   } else {
     print_field("first launch", to_string(*run.first_launch_time));
   }
   print_facts(run.report.facts);
+  print_fields(lab::describe(found));
   if (!run.report.profile.empty()) print_profile(run);
 }
 
@@ -201,9 +204,6 @@ ExitCode run_job(Site& site, const lab::Job& job, const RunFlags& flags, Replace
   if (Status saved = save_files(run, job, flags, replaced); !saved)
     run.fail(std::move(saved.error()));
   flags.job.json ? print_json(run, site.via().host()) : print_run(run, site.via());
-  if (const auto remark = lab::sanitizer_remark(job, run); remark && !flags.job.json) {
-    fmt::print("  {}\n", *remark);
-  }
   print_diagnostics(run.report.diagnostics);
   return exit_code(run.status);
 }
@@ -222,13 +222,13 @@ void announce_run(const fs::path& file, const Paths& changed) {
 ExitCode watch(Site& site, const RunFlags& flags) {
   const auto files = [&] {
     const Result<lab::Job> job = make_job(flags);
-    return job ? lab::input_files(job->experiment) : Paths{flags.file};
+    return job ? lab::paths_of(lab::list_files(*job)) : Paths{flags.file};
   };
   Replaced replaced;
   const auto run_again = [&](const Paths& changed, const std::stop_token& outdated) {
     announce_run(flags.file, changed);
     const Result<lab::Job> job = make_job(flags);
-    job ? run_job(site, site.pinned(*job), flags, replaced, outdated)
+    job ? run_job(site, lab::resolve(*job), flags, replaced, outdated)
         : report(job.error(), flags.job.json);
     std::fflush(stdout);
     if (!outdated.stop_requested()) fmt::print(stderr, "Waiting for a change; Ctrl-C ends.\n\n");
@@ -245,7 +245,7 @@ ExitCode perform(const RunFlags& flags) {
   return Site::visit(flags.site, {.json = flags.job.json, .endless = flags.watch}, [&](Site& site) {
     if (flags.watch) return watch(site, flags);
     Replaced replaced;
-    return run_job(site, site.pinned(*job), flags, replaced);
+    return run_job(site, lab::resolve(*job), flags, replaced);
   });
 }
 

@@ -5,7 +5,7 @@
 #include "app/site.h"
 #include "app/terminal.h"
 #include "core/base/signal_block.h"
-#include "core/lab/run_json.h"
+#include "core/record/run_json.h"
 #include "core/telemetry/http/server.h"
 #include "core/telemetry/prometheus.h"
 

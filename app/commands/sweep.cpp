@@ -7,7 +7,7 @@
 #include "app/terminal.h"
 #include "core/base/text.h"
 #include "core/lab/study/study_json.h"
-#include "core/lab/study/ties.h"
+#include "core/record/verdict.h"
 #include "core/session/recorder.h"
 
 namespace wattlab::app {
@@ -24,7 +24,7 @@ struct SweepFlags {
 
 Result<lab::Job> make_job(const SweepFlags& flags) {
   lab::Job job = TRY(flags.job.make_job(lab::Task::run, flags.file));
-  job.measure = flags.measure.options();
+  TRY(flags.measure.apply(job));
   for (lab::SweepAxis& axis : job.experiment.sweep) {
     const bool is_set =
         std::ranges::any_of(flags.job.assignments, [&](std::string_view assignment) {
@@ -32,7 +32,7 @@ Result<lab::Job> make_job(const SweepFlags& flags) {
         });
     if (is_set) axis.values = {job.experiment.params.at(axis.param)};
   }
-  return job;
+  return lab::resolve_sweep(std::move(job));
 }
 
 /// Prints each point as it comes.
@@ -42,18 +42,22 @@ class Table {
 
   void catch_up(const lab::Sweep& sweep) {
     if (widths_.empty()) print_head(sweep);
+    if (sweep.points.size() < printed_) {
+      fmt::print("One point needs its inputs restored, so all are measured again that way.\n");
+      printed_ = 0;
+    }
     for (; printed_ < sweep.points.size(); ++printed_) {
-      const lab::SweepPoint& point = sweep.points[printed_];
-      std::string line = point.figures ? "✓" : "✗";
+      const lab::Run& point = sweep.points[printed_];
+      const lab::Assessment found = lab::assess(point);
+      std::string line(found.mark());
       for (std::size_t i = 0; i < widths_.size(); ++i) {
         line += fmt::format(" {:>{}} ", lab::to_string(point.params.at(sweep.axes[i].param)),
                             widths_[i]);
       }
-      if (point.figures) {
-        line +=
-            fmt::format(" {:<16} {:<16}", time_text(*point.figures), energy_text(*point.figures));
+      if (figures_of(point) != nullptr) {
+        line += fmt::format(" {:<24} {:<16}", time_text(point), energy_text(point));
       }
-      fmt::print("{}\n", trim(line + ' ' + point.remark));
+      fmt::print("{}\n", trim(line + ' ' + found.remark()));
     }
     std::fflush(stdout);
   }
@@ -71,7 +75,7 @@ class Table {
       widths_.push_back(width);
       fmt::print(" {:>{}} ", axis.param, width);
     }
-    fmt::print(" {:<16} energy\n", "time");
+    fmt::print(" {:<24} energy\n", "time");
   }
 
   std::string on_host_;
@@ -79,39 +83,36 @@ class Table {
   std::size_t printed_ = 0;
 };
 
-std::size_t count_ties(const lab::Sweep& sweep, std::size_t best) {
-  const lab::PointFigures& fastest = *sweep.points[best].figures;
-  const auto overlaps = [&](const lab::SweepPoint& point) {
-    return point.figures && lab::ties_in_time(*point.figures, fastest);
-  };
-  return std::ranges::count_if(sweep.points, overlaps) - 1;
+std::size_t count_failures(const lab::Sweep& sweep) {
+  return sweep.points.size() - std::ranges::count_if(sweep.points, lab::figures_of);
 }
 
 void print_summary(const lab::Sweep& sweep) {
   const lab::Ranking ranking = lab::rank(sweep.points);
   const auto print_point = [&](std::string_view title, std::size_t index) {
-    const lab::SweepPoint& point = sweep.points[index];
-    print_field(title,
-                fmt::format("{}: {}{}", label_of(point, sweep.axes), time_text(*point.figures),
-                            point.figures->energy ? ", " + energy_text(*point.figures) : ""));
+    const lab::Run& point = sweep.points[index];
+    print_field(title, fmt::format("{}: {}{}", label_of(point, sweep.axes), time_text(point),
+                                   point.measurement->energy ? ", " + energy_text(point) : ""));
+  };
+  const auto print_best = [&](std::string_view title, const lab::Standings& standings) {
+    if (standings.best()) print_point(title, *standings.best());
+    if (standings.ties.empty()) return;
+    print_field("", "within the noise of " + counted(standings.ties.size(), "other point"));
   };
   fmt::print("\n");
-  if (ranking.fastest) {
-    print_point("fastest", *ranking.fastest);
-    if (const std::size_t close = count_ties(sweep, *ranking.fastest); close > 0) {
-      print_field("", "within the noise of " + counted(close, "other point"));
-    }
-  }
-  if (ranking.thriftiest) print_point("thriftiest", *ranking.thriftiest);
+  print_best("fastest", ranking.time);
+  print_best("thriftiest", ranking.energy);
   for (std::size_t i = 1; i + 1 < ranking.front.size(); ++i) {
     print_point(i == 1 ? "between them" : "", ranking.front[i]);
   }
   if (!sweep.no_energy.empty()) print_field("energy", "not measured: " + sweep.no_energy);
-  const auto failures = std::ranges::count_if(sweep.points, [](auto& p) { return !p.figures; });
+  const std::size_t failures = count_failures(sweep);
   if (failures > 0) print_field("failed", counted(failures, "point"));
-  if (ranking.fastest && !sweep.points[*ranking.fastest].checked) {
-    print_field("note", "the experiment expects nothing, so no answer was checked");
+  if (const std::size_t unlike = sweep.points.size() - failures - ranking.time.order.size();
+      unlike > 0) {
+    print_field("not ranked", counted(unlike, "point") + " measured differently from the rest");
   }
+  for (const std::string& note : notes_on(sweep)) print_field("note", note);
   if (!sweep.is_complete()) {
     print_field("stopped", fmt::format("after {} of {}; the same command resumes",
                                        sweep.points.size(), sweep.planned));
@@ -120,10 +121,9 @@ void print_summary(const lab::Sweep& sweep) {
 
 /// Where no point ran at all, the fault is not with one of them.
 ExitCode exit_code_of(const lab::Sweep& sweep) {
-  const auto good =
-      std::ranges::count_if(sweep.points, [](auto& p) { return p.figures.has_value(); });
-  if (good == std::ssize(sweep.points)) return ExitCode::done;
-  return good > 0 ? ExitCode::failed : exit_code(sweep.points.front().status);
+  const std::size_t failures = count_failures(sweep);
+  if (failures == 0) return ExitCode::done;
+  return failures < sweep.points.size() ? ExitCode::failed : exit_code(sweep.points.front().status);
 }
 
 ExitCode sweep_at(Site& site, const lab::Job& job, const SweepFlags& flags) {
@@ -149,7 +149,7 @@ ExitCode perform(const SweepFlags& flags) {
   const Result<lab::Job> job = make_job(flags);
   if (!job) return report(job.error(), flags.job.json);
   return Site::visit(flags.site, {.json = flags.job.json, .sweep = &*job},
-                     [&](Site& site) { return sweep_at(site, site.pinned(*job), flags); });
+                     [&](Site& site) { return sweep_at(site, *job, flags); });
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "app/terminal.h"
 #include "core/base/process.h"
 #include "core/base/text.h"
+#include "core/experiment/experiment.h"
 #include "core/session/import/import.h"
 #include "core/session/store.h"
 

@@ -17,9 +17,6 @@ namespace mil {
 struct Program;
 }
 
-/// What a front end hands to a backend.
-enum class Form { ptx, mil, mlir };
-
 /// A device that compiles and runs kernels. It lives in a runner process. What it does not
 /// override, it refuses.
 class Backend {

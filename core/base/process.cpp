@@ -7,9 +7,8 @@
 #include <unistd.h>
 
 #include <array>
-#include <csignal>
+#include <thread>
 
-#include "core/base/spawn.h"
 #include "core/base/text.h"
 
 #ifdef __APPLE__
@@ -26,16 +25,21 @@ sigset_t signal_set(std::initializer_list<int> signals) {
   return set;
 }
 
-void set_standing(posix_spawnattr_t& attributes, Standing standing) {
+void set_standing(posix_spawnattr_t& attributes, Standing standing, const sigset_t* given) {
   const sigset_t blocked =
       standing == Standing::shared_terminal ? signal_set({SIGINT}) : signal_set({});
   const sigset_t ignored_here = signal_set({SIGPIPE});
-  posix_spawnattr_setsigmask(&attributes, &blocked);
+  posix_spawnattr_setsigmask(&attributes, given != nullptr ? given : &blocked);
   posix_spawnattr_setsigdefault(&attributes, &ignored_here);
-  int flags = POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF;
+  int flags = POSIX_SPAWN_SETSIGMASK;
+  if (standing != Standing::foreground) flags |= POSIX_SPAWN_SETSIGDEF;
   if (standing == Standing::own_group) flags |= POSIX_SPAWN_SETPGROUP;
   if (standing == Standing::own_session) flags |= POSIX_SPAWN_SETSID;
   posix_spawnattr_setflags(&attributes, static_cast<short>(flags));
+}
+
+bool leads_a_group(Standing standing) {
+  return standing == Standing::own_group || standing == Standing::own_session;
 }
 
 }  // namespace
@@ -52,56 +56,45 @@ Result<Pipe> Pipe::create() {
   return Pipe{Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
-Result<Spawned> spawn_piped(const Command& command, Standing standing) {
-  Pipe in = TRY(Pipe::create());
-  Pipe out = TRY(Pipe::create());
-  Pipe err = TRY(Pipe::create());
-
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, in.reader.number(), STDIN_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, out.writer.number(), STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, err.writer.number(), STDERR_FILENO);
-
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  set_standing(attributes, standing);
-
-  std::vector<char*> words;
-  words.reserve(command.size() + 1);
-  for (const std::string& word : command) words.push_back(const_cast<char*>(word.c_str()));
-  words.push_back(nullptr);
-
-  pid_t id = 0;
-  const int error = ::posix_spawnp(&id, words[0], &actions, &attributes, words.data(), environ);
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) {
-    return fail(FailureKind::unavailable, "cannot start {}: {}", command.front(),
-                std::generic_category().message(error));
-  }
-  return Spawned{id, std::move(in.writer), std::move(out.reader), std::move(err.reader)};
-}
-
-Exit reap(int id) {
-  int status = 0;
-  while (::waitpid(id, &status, 0) < 0 && errno == EINTR) {
-  }
-  return WIFSIGNALED(status) ? Exit{.signal = WTERMSIG(status)} : Exit{WEXITSTATUS(status)};
-}
-
 void survive_broken_pipes() {
   const sigset_t broken_pipe = signal_set({SIGPIPE});
   pthread_sigmask(SIG_BLOCK, &broken_pipe, nullptr);
 }
 
-Result<Child> Child::spawn(const Command& command) {
-  Spawned spawned = TRY(spawn_piped(command, Standing::own_group));
+Result<Child> Child::spawn(const Command& command, Standing standing, const sigset_t* blocked) {
+  std::vector<Pipe> pipes;
+  while (standing != Standing::foreground && pipes.size() < 3) pipes.push_back(TRY(Pipe::create()));
+
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  for (int stream = 0; stream < std::ssize(pipes); ++stream) {
+    const Descriptor& end = stream == STDIN_FILENO ? pipes[stream].reader : pipes[stream].writer;
+    posix_spawn_file_actions_adddup2(&actions, end.number(), stream);
+  }
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  set_standing(attributes, standing, blocked);
+
+  std::vector<char*> words;
+  words.reserve(command.size() + 1);
+  for (const std::string& word : command) words.push_back(const_cast<char*>(word.c_str()));
+  words.push_back(nullptr);
+  pid_t id = 0;
+  const int error = ::posix_spawnp(&id, words[0], &actions, &attributes, words.data(), environ);
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) {
+    const bool is_a_typo = standing == Standing::foreground && error == ENOENT;
+    return fail(is_a_typo ? FailureKind::bad_input : FailureKind::unavailable,
+                "cannot start {}: {}", command.front(), std::generic_category().message(error));
+  }
   Child child;
-  child.id_ = spawned.id;
-  child.input = std::move(spawned.input);
-  child.output = std::move(spawned.output);
-  child.errors = std::move(spawned.errors);
+  child.id_ = id;
+  child.standing_ = standing;
+  if (pipes.empty()) return child;
+  child.input = std::move(pipes[STDIN_FILENO].writer);
+  child.output = std::move(pipes[STDOUT_FILENO].reader);
+  child.errors = std::move(pipes[STDERR_FILENO].reader);
   return child;
 }
 
@@ -110,18 +103,49 @@ Child::Child(Child&& other) noexcept
       output(std::move(other.output)),
       errors(std::move(other.errors)),
       id_(std::exchange(other.id_, 0)),
+      standing_(other.standing_),
       exit_(other.exit_) {}
 
-Child::~Child() { stop(); }
+Child::~Child() {
+  constexpr Seconds usual_grace{3};
+  standing_ == Standing::own_group ? stop() : finish(usual_grace);
+}
 
-Exit Child::stop() {
-  if (id_ != 0) ::kill(-id_, SIGKILL);
-  return wait();
+void Child::signal(int number) const {
+  if (id_ != 0) ::kill(leads_a_group(standing_) ? -id_ : id_, number);
+}
+
+/// Leaves the process unreaped, so that its id cannot pass to another.
+bool Child::ends_within(Seconds limit) const {
+  for (const Instant start = Clock::now(); id_ != 0; std::this_thread::sleep_for(Seconds(0.002))) {
+    siginfo_t state{};
+    if (::waitid(P_PID, id_, &state, WEXITED | WNOHANG | WNOWAIT) != 0 || state.si_pid != 0) break;
+    if (elapsed_since(start) >= limit) return false;
+  }
+  return true;
 }
 
 Exit Child::wait() {
-  if (id_ != 0) exit_ = reap(std::exchange(id_, 0));
-  return exit_;
+  if (id_ == 0) return exit_;
+  int status = 0;
+  while (::waitpid(id_, &status, 0) < 0 && errno == EINTR) {
+  }
+  id_ = 0;
+  return exit_ = WIFSIGNALED(status) ? Exit{.signal = WTERMSIG(status)} : Exit{WEXITSTATUS(status)};
+}
+
+Exit Child::stop() {
+  signal(SIGKILL);
+  return wait();
+}
+
+Exit Child::finish(Seconds grace) {
+  input = Descriptor();
+  output = Descriptor();
+  // srun gives its allocation back on SIGTERM. A master that ssh leaves behind for later
+  // connections has a session of its own, and is spared.
+  if (!ends_within(grace) || leads_a_group(standing_)) signal(SIGTERM);
+  return ends_within(Seconds(2)) ? wait() : stop();
 }
 
 Result<Captured> capture(const Command& command, Seconds limit) {

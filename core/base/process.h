@@ -1,5 +1,6 @@
 #pragma once
 
+#include <csignal>
 #include <optional>
 #include <string>
 #include <vector>
@@ -27,19 +28,38 @@ struct Pipe {
   Descriptor writer;
 };
 
-/// A process with pipes on its three standard streams. It is killed, with its own children, when
-/// this is destroyed.
+/// Where a new process stands toward this one's terminal.
+enum class Standing : std::uint8_t {
+  /// It leads a group, which the terminal's signals do not reach.
+  own_group,
+  /// It leads a group and has no terminal, so it cannot prompt.
+  own_session,
+  /// It may prompt, and Ctrl-C is left to this process.
+  shared_terminal,
+  /// As a shell would start it: in this process's group, with its streams and no pipes.
+  foreground,
+};
+
+/// A process with pipes on its three standard streams. When this is destroyed, one of its own group
+/// is killed with its children, and any other gets some time to end first.
 class Child {
  public:
-  static Result<Child> spawn(const Command& command);
+  /// It starts with the signals in `blocked` blocked, or with none. Fails as unavailable, except
+  /// that in the foreground a program that does not exist is bad input.
+  static Result<Child> spawn(const Command& command, Standing standing = Standing::own_group,
+                             const sigset_t* blocked = nullptr);
   Child(Child&& other) noexcept;
   Child& operator=(Child&&) = delete;
   ~Child();
 
   int id() const { return id_; }
-  /// Kills the process if it still runs, and gives the way it ended.
-  Exit stop();
+  bool ends_within(Seconds limit) const;
+  // Each of these gives the way that the process ended.
   Exit wait();
+  /// Kills the process if it still runs.
+  Exit stop();
+  /// Closes the streams, and ends the process if it has not ended by itself after `grace`.
+  Exit finish(Seconds grace);
 
   Descriptor input;
   Descriptor output;
@@ -47,9 +67,15 @@ class Child {
 
  private:
   Child() = default;
+  void signal(int number) const;
+
   int id_ = 0;
+  Standing standing_ = Standing::own_group;
   Exit exit_;
 };
+
+/// On this thread, a write to a closed pipe then fails and does not end the program.
+void survive_broken_pipes();
 
 struct Captured {
   Exit exit;

@@ -2,37 +2,36 @@
 
 #include <future>
 
-#include "core/lab/devices.h"
-#include "core/lab/runner/worker.h"
+#include "core/backend/devices.h"
+#include "core/lab/worker.h"
 
 namespace wattlab::lab {
 namespace {
 
 Result<std::string> choose_device(const Job& job) {
   const Language language = job.experiment.language;
-  const bool only_reads = job.task == Task::check || job.task == Task::generate_ptx;
   // Reading needs no device, except that the CUDA compiler is usually where the card is.
-  if (is_remote(job.device) && (!only_reads || language == Language::cuda_cpp)) return job.device;
-  if (only_reads) {
-    return language == Language::mlir ? "cpu" : std::string(no_device);
+  if (is_remote(job.device) && (!job.only_reads() || info_of(language).compiles_beside_device)) {
+    return job.device;
   }
+  if (job.only_reads()) return needs_jit(language) ? cpu_device : std::string(no_device);
   if (job.options.profile && !launches_a_grid(language)) {
     return fail(job.experiment.location(), "only PTX, Lua and CUDA C++ can be profiled");
   }
   const bool instrumented = job.options.sanitize || job.options.profile;
-  if (job.device.empty()) return instrumented ? "cpu" : best_device(language);
+  if (job.device.empty()) return instrumented ? cpu_device : best_device(language);
   std::string device = TRY(parse_device(job.device));
   if (!can_run(device, language)) {
     return fail(FailureKind::unavailable, "{} does not run {}; use --device cpu", device,
                 to_string(language));
   }
-  if (instrumented && device != "cpu") return fail("sanitizing and profiling need the cpu device");
+  if (instrumented && !is_cpu(device)) return fail("sanitizing and profiling need the cpu device");
   return device;
 }
 
 /// Only `wattlab-jit` links LLVM.
 Command runner_command(const Job& job) {
-  if (job.device == "cpu" || job.experiment.language == Language::mlir) {
+  if (is_cpu(job.device) || needs_jit(job.experiment.language)) {
     return {program_folder() / "wattlab-jit", job.device};
   }
   return {program_folder() / "wattlab", "runner", job.device};
@@ -76,7 +75,9 @@ std::stop_source Lab::submit(Job job, JobEvents events, std::function<void(Run)>
     return stop;
   }
   submission.job.device = std::move(*device);
-  if (submission.job.device == "ane") compare_with_cpu(submission);
+  const DeviceKind* kind =
+      is_remote(submission.job.device) ? nullptr : device_kind(submission.job.device);
+  if (kind != nullptr && kind->needs_second_opinion) compare_with_cpu(submission);
   dispatch(std::move(submission));
   return stop;
 }
@@ -128,11 +129,10 @@ Run Lab::run_elsewhere(Job job, const JobEvents& events, const std::stop_token& 
   return (*found)->run(job, events, stop);
 }
 
-/// The Neural Engine can give wrong data with no error, so its answer gets a second opinion.
 void Lab::compare_with_cpu(Submission& submission) {
   submission.job.keep_outputs = true;
   Job reference = submission.job;
-  reference.device = "cpu";
+  reference.device = cpu_device;
   reference.measure.reset();
   submission.done = [this, reference, stop = submission.stop,
                      done = std::move(submission.done)](Run run) {

@@ -5,7 +5,7 @@
 #include <mutex>
 
 #include "core/backend/backend.h"
-#include "core/lab/runner/runner_process.h"
+#include "core/lab/runner_process.h"
 
 namespace wattlab::lab {
 

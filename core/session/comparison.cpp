@@ -3,9 +3,8 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cmath>
 
-#include "core/lab/measure/describe.h"
+#include "core/record/verdict.h"
 #include "core/session/timeline.h"
 
 namespace wattlab::session {
@@ -17,30 +16,6 @@ struct Entry {
   lab::Run run;
 };
 
-/// With no known scatter, no difference in its time is clear.
-lab::Measurement measurement_of(Seconds time, std::optional<double> error, int samples) {
-  lab::Measurement measured{
-      {.median = time, .samples = samples, .quartiles = {{}, Seconds::max()}}};
-  if (error) {
-    measured.time.interval = {time * (1 - *error), time * (1 + *error)};
-    measured.time.quartiles = *measured.time.interval;
-  }
-  return measured;
-}
-
-lab::Run run_of(const StoredSweep& stored, const lab::SweepPoint& point) {
-  lab::Run run{.status = point.status,
-               .device = stored.sweep.device.id,
-               .device_name = stored.sweep.device.name,
-               .params = stored.job.experiment.params};
-  for (const auto& [name, value] : point.params) run.params[name] = value;
-  if (const auto& figures = point.figures) {
-    run.measurement = measurement_of(figures->time, figures->time_error, figures->samples);
-    if (figures->energy) run.measurement->energy = {*figures->energy, figures->energy_error};
-  }
-  return run;
-}
-
 std::vector<Entry> entries_of(const Session& session) {
   std::vector<Entry> entries;
   for (const StoredRun& stored : session.runs) {
@@ -48,8 +23,8 @@ std::vector<Entry> entries_of(const Session& session) {
     entries.push_back({stored.name, stored.time.end, stored.run});
   }
   for (const StoredSweep& stored : session.sweeps) {
-    for (const lab::SweepPoint& point : stored.sweep.points) {
-      entries.push_back({stored.name, stored.time.end, run_of(stored, point)});
+    for (const lab::Run& point : stored.sweep.points) {
+      entries.push_back({stored.name, stored.time.end, point});
     }
   }
   for (const StoredProgram& program : session.programs) {
@@ -57,7 +32,7 @@ std::vector<Entry> entries_of(const Session& session) {
         {fmt::format("{}", fmt::join(program.command, " ")),
          program.time.end,
          {.status = program.exit.succeeded() ? lab::RunStatus::ok : lab::RunStatus::fault,
-          .measurement = measurement_of(program.usage.wall_time, std::nullopt, 1)}});
+          .measurement = lab::Measurement{{.median = program.usage.wall_time, .samples = 1}}}});
   }
   return entries;
 }
@@ -90,9 +65,9 @@ Pair pair_of(const Entry* a, const Entry* b) {
   Pair pair{either.name, either.run.params};
   if (a != nullptr) pair.sides[0] = a->run;
   if (b != nullptr) pair.sides[1] = b->run;
-  if (a != nullptr && b != nullptr && !pair.went_wrong()) {
-    pair.time = change_in_time(a->run, b->run);
-    pair.energy = change_in_energy(a->run, b->run);
+  if (a != nullptr && b != nullptr) {
+    pair.time = time_ratio(a->run, b->run);
+    pair.energy = energy_ratio(a->run, b->run);
   }
   return pair;
 }
@@ -122,49 +97,9 @@ void add_devices(const Session& session, std::size_t side, std::vector<DevicePai
 
 }  // namespace
 
-std::optional<Change> change_in_time(const lab::Run& baseline, const lab::Run& run) {
-  if (!baseline.measurement || !run.measurement) return std::nullopt;
-  const lab::Timing& before = baseline.measurement->time;
-  const lab::Timing& now = run.measurement->time;
-  if (before.median <= Seconds(0)) return std::nullopt;
-  // Two runs differ by more than their intervals suggest, so the wider quartiles decide.
-  const bool apart =
-      now.quartiles.low > before.quartiles.high || now.quartiles.high < before.quartiles.low;
-  return Change{now.median / before.median, apart};
-}
-
-std::optional<Change> change_in_energy(const lab::Run& baseline, const lab::Run& run) {
-  if (!baseline.measurement || !run.measurement) return std::nullopt;
-  const std::optional<lab::Energy>& before = baseline.measurement->energy;
-  const std::optional<lab::Energy>& now = run.measurement->energy;
-  if (!before || !now || before->per_launch <= Joules(0)) return std::nullopt;
-  return Change{
-      now->per_launch / before->per_launch,
-      std::abs((now->per_launch - before->per_launch).value) > (now->error + before->error).value};
-}
-
-std::string to_string(Change change) {
-  const std::string size = change.ratio >= 3 ? fmt::format("×{:.1f}", change.ratio)
-                                             : (change.ratio < 1 ? "−" : "+") +
-                                                   lab::format_percent(std::abs(change.ratio - 1));
-  return (change.clear ? "" : "≈ ") + size;
-}
-
-std::string describe_params(const lab::Params& params) {
-  std::string text;
-  for (const auto& [name, value] : params) {
-    text += fmt::format("{}{}={}", text.empty() ? "" : " ", name, lab::to_string(value));
-  }
-  return text;
-}
-
 bool Pair::went_wrong() const {
   const auto failed = [&](std::size_t side) { return sides[side]->status != lab::RunStatus::ok; };
   return sides[1] && (failed(1) || (sides[0] && failed(0)));
-}
-
-bool Pair::is_slower_by(Percent limit) const {
-  return time && time->clear && time->ratio > 1 + limit.value / 100;
 }
 
 SessionComparison compare(const Session& a, const Session& b) {
@@ -177,7 +112,7 @@ SessionComparison compare(const Session& a, const Session& b) {
     const Session& session = side == 0 ? a : b;
     for (const Entry& entry : entries[side]) {
       const auto [place, is_new] =
-          places.try_emplace({entry.name, describe_params(entry.run.params)}, groups.size());
+          places.try_emplace({entry.name, lab::describe_params(entry.run.params)}, groups.size());
       if (is_new) groups.emplace_back();
       Entry& kept = groups[place->second][side].try_emplace(entry.run.device, entry).first->second;
       if (displaces(entry, kept)) kept = entry;

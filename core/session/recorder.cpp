@@ -160,7 +160,7 @@ Status Recorder::finish() { return loop_->finish(); }
 
 bool is_due_for_recording(const lab::Sweep& unfinished) {
   const std::size_t done = unfinished.points.size();
-  return done > unfinished.resumed && done % (1 + done / 1000) == 0;
+  return done > unfinished.resumed && done % (1 + done / 100) == 0;
 }
 
 }  // namespace wattlab::session

@@ -40,7 +40,7 @@ class Recorder {
   std::unique_ptr<Loop> loop_;
 };
 
-/// After each point at first, and less often past a thousand, since the whole sweep is rewritten.
+/// After each point at first, and less often past a hundred, since the whole sweep is rewritten.
 bool is_due_for_recording(const lab::Sweep& unfinished);
 
 }  // namespace wattlab::session

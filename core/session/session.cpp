@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/lab/run_text.h"
+#include "core/record/run_text.h"
 
 namespace wattlab::session {
 namespace {
@@ -58,16 +58,8 @@ Origin local_origin(std::string description) {
   return origin;
 }
 
-lab::Job with_text(lab::Job job) {
-  if (job.text || lab::is_packaged_model(job.experiment.source)) return job;
-  if (Result<Source> source = read_source(job.experiment.source)) {
-    job.text = std::move(source->text);
-  }
-  return job;
-}
-
 StoredRun stored_run(lab::Job job, const lab::Run& run, TimeRange time) {
-  StoredRun stored{.time = time, .job = with_text(std::move(job)), .run = without_bulk(run)};
+  StoredRun stored{.time = time, .job = std::move(job), .run = without_bulk(run)};
   stored.run.source = stored.job.experiment.source;
   stored.run.params = stored.job.experiment.params;
   stored.name = lab::run_title(stored.run);
@@ -77,24 +69,7 @@ StoredRun stored_run(lab::Job job, const lab::Run& run, TimeRange time) {
 StoredSweep stored_sweep(lab::Job job, lab::Sweep sweep, TimeRange time) {
   const lab::Experiment& experiment = job.experiment;
   std::string name = lab::run_title({.source = experiment.source, .entry = experiment.entry});
-  return {std::move(name), time, with_text(std::move(job)), std::move(sweep)};
-}
-
-lab::Run without_bulk(const lab::Run& run) {
-  lab::Run kept{.status = run.status,
-                .source = run.source,
-                .device = run.device,
-                .device_name = run.device_name,
-                .entry = run.entry,
-                .params = run.params,
-                .compile_time = run.compile_time,
-                .first_launch_time = run.first_launch_time,
-                .measurement = run.measurement,
-                .outputs = run.outputs,
-                .report = {.diagnostics = run.report.diagnostics, .facts = run.report.facts},
-                .tests = run.tests};
-  for (lab::Output& output : kept.outputs) output.data = output.expected = std::nullopt;
-  return kept;
+  return {std::move(name), time, std::move(job), std::move(sweep)};
 }
 
 std::optional<TimeRange> extent(const Session& session) {

@@ -99,13 +99,9 @@ struct Selection {
 /// This program and this machine.
 Origin local_origin(std::string description);
 
-/// A job without text gets that of its source file, unless that is a packaged model.
-lab::Job with_text(lab::Job job);
-// As a session keeps them: with their text, and named after the entry or the source.
+// As a session keeps them, named after the entry or the source. The job is resolved.
 StoredRun stored_run(lab::Job job, const lab::Run& run, TimeRange time);
 StoredSweep stored_sweep(lab::Job job, lab::Sweep sweep, TimeRange time);
-/// The run without its tensors, listings and printed text.
-lab::Run without_bulk(const lab::Run& run);
 
 /// From the earliest sample or event to the latest.
 std::optional<TimeRange> extent(const Session& session);

@@ -5,17 +5,13 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 
-#include "core/lab/experiment/arguments.h"
-#include "core/lab/experiment/content.h"
-#include "core/lab/experiment/substitution.h"
-#include "core/lab/front_end/ptx/signature.h"
-#include "core/lab/measure/describe.h"
+#include "core/experiment/arguments.h"
+#include "core/experiment/content.h"
+#include "core/experiment/experiment.h"
+#include "core/experiment/substitution.h"
 #include "core/lab/remote/duplex.h"
 #include "core/lab/remote/messages.h"
-#include "core/lab/run_json.h"
-#include "core/lab/run_text.h"
-#include "core/lab/runner/answer.h"
-#include "core/lab/runner/wire.h"
+#include "core/language/ptx/signature.h"
 #include "core/mil/analysis/check.h"
 #include "core/mil/analysis/cost.h"
 #include "core/mil/analysis/graph.h"
@@ -30,6 +26,11 @@
 #include "core/ptx/check.h"
 #include "core/ptx/parse.h"
 #include "core/ptx/print.h"
+#include "core/record/describe.h"
+#include "core/record/run_json.h"
+#include "core/record/run_text.h"
+#include "core/runner/answer.h"
+#include "core/runner/wire.h"
 #include "core/session/export/export.h"
 #include "core/session/import/import.h"
 #include "core/tensor/npy.h"
@@ -208,11 +209,11 @@ Status feed_logs(std::string_view input) {
 void show(const Result<lab::Run>& run) {
   if (!run) return;
   discard(lab::dump_json(lab::public_json(*run)));
-  discard(lab::verdict(*run));
+  discard(lab::describe(lab::assess(*run)));
   discard(lab::run_title(*run));
   for (const lab::Output& output : run->outputs) discard(lab::describe_check(output));
   for (const Fact& fact : run->report.facts) discard(lab::format_fact(fact));
-  if (run->measurement) discard(lab::describe(*run->measurement));
+  if (run->measurement) discard(lab::describe_figures(*run->measurement));
 }
 
 void feed_runner_stream(std::string_view input) {

@@ -3,5 +3,5 @@ wattlab_library(wattlab_ui_common PCH qt
   USES wattlab_base Qt6::Widgets)
 
 wattlab_library(wattlab_ui_jobs MOC PCH qt
-  SOURCES jobs.cpp
+  SOURCES background.cpp jobs.cpp
   USES wattlab_lab wattlab_ui_common)

@@ -1,72 +1,24 @@
 #include "ui/common/jobs.h"
 
-#include <mutex>
-
-#include <QThreadPool>
+#include "core/experiment/resolve.h"
+#include "core/lab/lab.h"
 
 namespace wattlab::ui {
 
-struct Background::Mailbox {
-  std::mutex mutex;
-  /// Null once nobody listens. Changed only on the UI thread.
-  QObject* context = nullptr;
-
-  /// Also waits for the poster to let go of its letter, which then ends on the UI thread.
-  bool is_open() {
-    const std::scoped_lock lock(mutex);
-    return context != nullptr;
-  }
-};
-
-Background::Background() = default;
-Background::~Background() { cancel(); }
-
-void Background::cancel() {
-  if (mailbox_) {
-    const std::scoped_lock lock(mailbox_->mutex);
-    mailbox_->context = nullptr;
-  }
-  stop_.request_stop();
-}
-
-Background::Post Background::renew() {
-  cancel();
-  stop_ = {};
-  mailbox_ = std::make_shared<Mailbox>();
-  mailbox_->context = &context_;
-  return [mailbox = mailbox_](std::function<void()> function) {
-    const std::scoped_lock lock(mailbox->mutex);
-    if (mailbox->context == nullptr) return;
-    QMetaObject::invokeMethod(
-        mailbox->context,
-        [mailbox, function = std::move(function)] {
-          if (mailbox->is_open()) function();
-        },
-        Qt::QueuedConnection);
-  };
-}
-
-void Background::start_posting(std::function<void(const std::stop_token&, const Post&)> work) {
-  // Much of this work only waits for a runner, so the pool must not be as narrow as the cores.
-  constexpr int least_threads = 16;
-  QThreadPool& pool = *QThreadPool::globalInstance();
-  pool.setMaxThreadCount(std::max(pool.maxThreadCount(), least_threads));
-  Post post = renew();
-  pool.start([work = std::move(work), post = std::move(post), stop = stop_.get_token()] {
-    work(stop, post);
-  });
-}
-
 void JobTracker::start(lab::Job job) {
-  const Background::Post post = background_.renew();
   busy_ = true;
-  lab::JobEvents events{
-      [this, post](lab::Progress progress) {
-        post([this, progress] { emit progressed(progress); });
-      },
-      [this, post](const lab::Run& run) { post([this, run] { emit answered(run); }); }};
-  background_.stop_ = lab_.submit(std::move(job), std::move(events), [this, post](lab::Run run) {
-    post([this, run = std::move(run)] {
+  background_.start_posting([this, lab = lab_, job = std::move(job)](
+                                const std::stop_token& stop, const Background::Post& post) mutable {
+    if (!job.only_reads()) {
+      job = lab::resolve(std::move(job));
+      post([this, files = job.files] { emit resolved(files); });
+    }
+    const lab::JobEvents events{
+        [this, post](lab::Progress progress) {
+          post([this, progress] { emit progressed(progress); });
+        },
+        [this, post](const lab::Run& run) { post([this, run] { emit answered(run); }); }};
+    post([this, run = lab->run(std::move(job), events, stop)] {
       busy_ = false;
       emit finished(run);
     });

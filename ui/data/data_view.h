@@ -2,6 +2,7 @@
 
 #include <QWidget>
 
+#include "core/base/files.h"
 #include "core/tensor/summary.h"
 #include "ui/data/option_bar.h"
 

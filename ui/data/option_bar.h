@@ -2,7 +2,7 @@
 
 #include <QWidget>
 
-#include "core/lab/run.h"
+#include "core/record/run.h"
 #include "core/tensor/slice.h"
 
 class QCheckBox;

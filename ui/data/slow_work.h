@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "core/tensor/slice.h"
-#include "ui/common/jobs.h"
+#include "ui/common/background.h"
 #include "ui/common/progress_line.h"
 
 namespace wattlab::ui {

@@ -4,7 +4,7 @@
 #include <unordered_map>
 
 #include "core/base/text.h"
-#include "core/lab/experiment/substitution.h"
+#include "core/experiment/substitution.h"
 #include "core/mil/analysis/check.h"
 #include "core/mil/analysis/shapes.h"
 #include "core/mil/ane/rules.h"

@@ -5,8 +5,8 @@
 #include <map>
 #include <memory>
 
-#include "core/lab/experiment/params.h"
 #include "core/mil/analysis/cost.h"
+#include "core/record/params.h"
 #include "ui/mil/layout.h"
 
 namespace wattlab::ui {

@@ -2,7 +2,7 @@
 
 #include <QScrollArea>
 
-#include "core/lab/run.h"
+#include "core/record/run.h"
 #include "ui/mil/document.h"
 
 class QComboBox;

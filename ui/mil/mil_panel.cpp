@@ -22,7 +22,7 @@ MilPanel::MilPanel(Workspace& workspace)
         request_.reset();
         graph_->show_message("Drawing the graph was cancelled. It starts again at the next edit.");
       })),
-      probe_(*workspace.lab()) {
+      probe_(workspace.lab()) {
   graph_->layout()->addWidget(loading_);
   source_tabs()->insertTab(0, graph_, "Graph");
   source_tabs()->insertTab(1, table_, "Ops");

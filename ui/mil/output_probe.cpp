@@ -18,7 +18,7 @@ std::optional<std::vector<lab::Output>> pick(const std::vector<lab::Output>& out
 
 }  // namespace
 
-OutputProbe::OutputProbe(lab::Lab& lab) : tracker_(lab) {
+OutputProbe::OutputProbe(std::shared_ptr<lab::Lab> lab) : tracker_(std::move(lab)) {
   connect(&tracker_, &JobTracker::finished, this, &OutputProbe::keep);
 }
 

@@ -2,6 +2,7 @@
 
 #include <QObject>
 
+#include "core/record/run.h"
 #include "ui/common/jobs.h"
 
 namespace wattlab::ui {
@@ -12,7 +13,7 @@ class OutputProbe : public QObject {
   Q_OBJECT
 
  public:
-  explicit OutputProbe(lab::Lab& lab);
+  explicit OutputProbe(std::shared_ptr<lab::Lab> lab);
 
   /// Starts afresh from a run. Only one that gave outputs can be probed.
   void remember(const lab::Job& job, const lab::Run& run);

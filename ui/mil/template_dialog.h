@@ -3,7 +3,7 @@
 #include <QDialog>
 
 #include "core/mil/ane/templates.h"
-#include "ui/common/jobs.h"
+#include "ui/common/background.h"
 
 class QComboBox;
 class QDialogButtonBox;

@@ -2,7 +2,7 @@
 
 #include "core/mil/read.h"
 #include "core/mil/weights.h"
-#include "ui/common/jobs.h"
+#include "ui/common/background.h"
 #include "ui/workbench/notice_bar.h"
 
 namespace wattlab::ui {

@@ -7,7 +7,7 @@
 #include <QSplitter>
 #include <QTreeWidget>
 
-#include "core/lab/front_end/mlir/ir_diff.h"
+#include "core/language/mlir/ir_diff.h"
 #include "ui/common/widgets.h"
 #include "ui/data/slow_work.h"
 #include "ui/editor/code_editor.h"

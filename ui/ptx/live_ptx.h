@@ -2,7 +2,7 @@
 
 #include <QWidget>
 
-#include "core/lab/front_end/lua/preview.h"
+#include "core/language/lua/preview.h"
 #include "ui/common/widgets.h"
 #include "ui/editor/code_editor.h"
 

@@ -4,8 +4,8 @@
 #include <QScrollArea>
 #include <QTabWidget>
 
-#include "core/lab/experiment/substitution.h"
-#include "core/lab/front_end/cuda_cpp/compile.h"
+#include "core/experiment/substitution.h"
+#include "core/language/cuda_cpp/compile.h"
 #include "ui/common/widgets.h"
 #include "ui/data/slow_work.h"
 #include "ui/ptx/assistance.h"

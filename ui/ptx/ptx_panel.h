@@ -3,7 +3,7 @@
 #include <QTimer>
 #include <optional>
 
-#include "core/lab/front_end/lua/preview.h"
+#include "core/language/lua/preview.h"
 #include "ui/workbench/kernel_panel.h"
 
 class QScrollArea;

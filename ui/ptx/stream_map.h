@@ -3,7 +3,7 @@
 #include <QWidget>
 #include <vector>
 
-#include "core/lab/front_end/lua/preview.h"
+#include "core/language/lua/preview.h"
 
 namespace wattlab::ui {
 

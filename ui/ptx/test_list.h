@@ -3,7 +3,7 @@
 #include <QTreeWidget>
 #include <vector>
 
-#include "core/lab/front_end/program.h"
+#include "core/language/program.h"
 
 namespace wattlab::ui {
 

@@ -5,6 +5,7 @@
 #include <QJsonDocument>
 #include <QJsonObject>
 
+#include "core/lab/lab.h"
 #include "core/lab/remote/remote.h"
 #include "ui/common/widgets.h"
 #include "ui/remote/connect_dialog.h"

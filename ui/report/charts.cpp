@@ -142,7 +142,7 @@ MaybeDrawing timing_chart(const session::StoredRun& run, QSize size) {
 
 MaybeDrawing cost_chart(const lab::Sweep& sweep, Cost cost, QSize size) {
   const lab::Ranking ranking = lab::rank(sweep.points);
-  if (sweep.axes.empty() || !(cost == Cost::time ? ranking.fastest : ranking.thriftiest))
+  if (sweep.axes.empty() || !(cost == Cost::time ? ranking.time : ranking.energy).best())
     return std::nullopt;
   Figure figure = cost_figure(sweep, cost);
   const QString title = cost == Cost::time ? "Time of a launch" : "Energy of a launch";
@@ -151,7 +151,7 @@ MaybeDrawing cost_chart(const lab::Sweep& sweep, Cost cost, QSize size) {
 }
 
 MaybeDrawing trade_off_chart(const lab::Sweep& sweep, QSize size) {
-  if (!lab::rank(sweep.points).thriftiest) return std::nullopt;
+  if (!lab::rank(sweep.points).energy.best()) return std::nullopt;
   Figure figure = trade_off_figure(sweep);
   // On paper there is no tooltip to say which point it is.
   for (Figure::Mark& mark : figure.marks) {
@@ -169,7 +169,7 @@ MaybeDrawing contest_chart(const lab::Contest& contest, QSize size) {
 std::vector<PlacedRun> runs_under(const Session& session, const lab::Roofs& roofs) {
   std::vector<PlacedRun> placed;
   for (const session::StoredRun& run : session.runs) {
-    if (run.run.device != roofs.device || run.run.status != lab::RunStatus::ok) continue;
+    if (run.run.device != roofs.device) continue;
     if (const auto placement = lab::place(run.run)) placed.push_back({&run, *placement});
   }
   return placed;

@@ -8,7 +8,7 @@
 #include <array>
 
 #include "core/session/report/exporter.h"
-#include "ui/common/jobs.h"
+#include "ui/common/background.h"
 #include "ui/common/widgets.h"
 #include "ui/report/picture/picture_menu.h"
 

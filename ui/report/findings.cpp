@@ -7,17 +7,12 @@
 #include <ranges>
 
 #include "core/base/text.h"
-#include "core/lab/measure/describe.h"
-#include "core/lab/run_text.h"
-#include "core/session/comparison.h"
+#include "core/record/describe.h"
 #include "ui/report/wording.h"
 
 namespace wattlab::ui::report {
 namespace {
 
-using session::Change;
-using session::change_in_energy;
-using session::change_in_time;
 using session::Session;
 using session::StoredRun;
 
@@ -32,16 +27,15 @@ Finding contest_finding(const session::StoredContest& stored) {
   if (!contest.time) {
     Sentences why;
     for (const std::size_t side : {0, 1}) {
-      if (const lab::Run& run = contest.sides[side].run; run.status != lab::RunStatus::ok)
-        why.push_back(sentence(fmt::format("{} {}: {}", "AB"[side], lab::verdict(run),
-                                           brief(lab::complaint_of(run), longest_reason))));
+      if (const lab::Assessment found = assess(contest.sides[side].run); found.is_bad())
+        why.push_back(sentence(fmt::format("{} {}: {}", "AB"[side], found.verdict,
+                                           brief(found.complaint, longest_reason))));
     }
+    if (why.empty() && !contest.why_not_compared().empty())
+      why.push_back(sentence(contest.why_not_compared()));
     if (why.empty()) why.emplace_back("There were too few rounds, or the times were too short.");
     return finding(fmt::format("{} and {} could not be compared.", a, b), why, Tone::bad);
   }
-  const auto is_clear = [](const lab::Ratio& ratio) {
-    return lab::judge(ratio) != lab::Finding::no_clear_difference;
-  };
   Sentences details{
       fmt::format("Over {}, a launch takes {} in B and {} in A ({}).",
                   counted(contest.rounds, "round"), wattlab::to_string(contest.sides[1].time),
@@ -55,9 +49,8 @@ Finding contest_finding(const session::StoredContest& stored) {
   } else {
     details.push_back(no_energy_text(contest.no_energy));
   }
-  for (const auto& [kind, text] : contest.caveats) {
-    if (kind != lab::CaveatKind::inputs_change)
-      details.push_back(sentence("Warning: " + brief(text, longest_reason)));
+  for (const auto& [label, text] : contest.remarks()) {
+    details.push_back(sentence(label + ": " + brief(text, longest_reason)));
   }
   if (!is_clear(*contest.time))
     return finding(fmt::format("{} and {} do not clearly differ in time.", b, a), details);
@@ -76,40 +69,44 @@ std::string thriftiest_text(Rivals runs) {
   std::erase_if(runs, [&](const StoredRun* run) { return !energy(run); });
   if (runs.size() < 2) return {};
   std::ranges::sort(runs, {}, [&](const StoredRun* run) { return energy(run)->per_launch; });
-  const std::optional<Change> change = change_in_energy(runs[0]->run, runs[1]->run);
+  const std::optional<lab::Ratio> change = energy_ratio(runs[0]->run, runs[1]->run);
   return fmt::format("The thriftiest is {}, at {}; run {} {}.", run_label(*runs[0]),
                      lab::with_error(energy(runs[0])->per_launch, energy(runs[0])->error),
                      runs[1]->number,
-                     change && change->clear ? "uses " + ratio_text(change->ratio, "energy")
-                                             : "is within the error of that");
+                     change && is_clear(*change) ? "uses " + ratio_text(change->value, "energy")
+                                                 : "is within the error of that");
 }
 
 Finding runs_finding(const Rivals& runs) {
   const StoredRun& best = *runs.front();
   const lab::Measurement& measured = *best.run.measurement;
   const std::string device = device_label(best.run.device, best.run.device_name);
-  const std::string answer = best.run.was_checked() ? "Its answer matches what was expected."
-                                                    : "Its answer was not checked.";
+  const lab::Assessment found = assess(best.run);
+  std::string answer =
+      found.outcome == lab::Outcome::right ? "Its answer matches what was expected." : "";
+  for (const std::string& note : notes_on(found)) {
+    answer += (answer.empty() ? "" : " ") + sentence(brief(note, longest_reason));
+  }
   if (runs.size() == 1) {
     return finding(sentence(fmt::format("{} takes {}", run_label(best), cost_text(measured))),
                    {fmt::format("It ran on {}.", device), answer});
   }
-  const std::optional<Change> next = change_in_time(best.run, runs[1]->run);
-  const bool is_clear = next && next->clear;
+  const std::optional<lab::Ratio> next = time_ratio(best.run, runs[1]->run);
+  const bool leads = next && is_clear(*next);
   Sentences details{fmt::format("It takes {} on {}.", cost_text(measured), device), answer};
   if (next) {
     details.push_back(fmt::format("The next, {}, takes {}{}.", run_label(*runs[1]),
-                                  ratio_text(next->ratio, "time"),
-                                  is_clear ? "" : ", which is within the scatter of the two"));
+                                  ratio_text(next->value, "time"),
+                                  leads ? "" : ", which is within the scatter of the two"));
   }
-  if (const auto last = change_in_time(best.run, runs.back()->run); last && runs.size() > 2) {
+  if (const auto last = time_ratio(best.run, runs.back()->run); last && runs.size() > 2) {
     details.push_back(fmt::format("The slowest, {}, takes {}.", run_label(*runs.back()),
-                                  ratio_text(last->ratio, "time")));
+                                  ratio_text(last->value, "time")));
   }
   details.push_back(thriftiest_text(runs));
   return finding(
       sentence(fmt::format("{} is the fastest of {} runs on buffers of the same shapes{}",
-                           run_label(best), runs.size(), is_clear ? "" : ", but not clearly")),
+                           run_label(best), runs.size(), leads ? "" : ", but not clearly")),
       details);
 }
 
@@ -117,9 +114,10 @@ void add_failures(const Session& session, std::vector<Finding>& all) {
   Sentences details;
   std::size_t count = 0;
   for (const StoredRun& run : session.runs) {
-    if (!has_failed(run.run.status) || ++count >= most_findings) continue;
-    const std::string verdict = lab::verdict(run.run);
-    const std::string complaint = brief(lab::complaint_of(run.run), longest_reason);
+    const lab::Assessment found = assess(run.run);
+    if (!found.is_bad() || ++count >= most_findings) continue;
+    const std::string& verdict = found.verdict;
+    const std::string complaint = brief(found.complaint, longest_reason);
     details.push_back(sentence(fmt::format("{} {}{}", run_label(run), verdict,
                                            complaint == verdict ? "" : ": " + complaint)));
   }
@@ -150,20 +148,18 @@ void add_untimed(const Session& session, std::vector<Finding>& all) {
 void add_doubts(const Session& session, std::vector<Finding>& all) {
   std::size_t measured = 0;
   std::vector<const StoredRun*> no_energy;
-  std::vector<std::pair<int, const lab::Caveat*>> warned;
+  std::vector<std::pair<int, std::string>> warned;
   for (const StoredRun& run : session.runs) {
     if (!run.run.measurement) continue;
     ++measured;
     if (!run.run.measurement->energy) no_energy.push_back(&run);
-    const auto& caveats = run.run.measurement->caveats;
-    const auto caveat = std::ranges::find_if(
-        caveats, [](const lab::Caveat& one) { return one.kind != lab::CaveatKind::inputs_change; });
-    if (caveat != caveats.end()) warned.emplace_back(run.number, &*caveat);
+    const std::vector<std::string> doubts = assess(run.run).doubts;
+    if (!doubts.empty()) warned.emplace_back(run.number, doubts.front());
   }
   if (!warned.empty()) {
     all.push_back(finding(counted(warned.size(), "run") + " had a warning.",
                           {sentence(fmt::format("Run {}: {}", warned[0].first,
-                                                brief(warned[0].second->text, longest_reason)))},
+                                                brief(warned[0].second, longest_reason)))},
                           Tone::warning));
   }
   if (no_energy.empty()) return;
@@ -210,16 +206,13 @@ void add_latest(const std::vector<Item>& items, Describe describe, std::vector<F
 
 }  // namespace
 
-bool has_failed(lab::RunStatus status) {
-  return status != lab::RunStatus::ok && status != lab::RunStatus::cancelled;
-}
-
 std::vector<Rivals> rivals_of(const Session& session) {
   std::map<std::string, std::size_t> places;
   std::vector<Rivals> groups;
   for (const StoredRun& run : std::views::reverse(session.runs)) {
-    if (run.run.status != lab::RunStatus::ok || !run.run.measurement) continue;
-    std::string problem = run.run.outputs.empty() ? run.run.source + '\n' + run.run.entry : "";
+    if (figures_of(run.run) == nullptr) continue;
+    std::string problem = fmt::format("{}\n", fmt::join(assess(run.run).conditions, ","));
+    if (run.run.outputs.empty()) problem += run.run.source + '\n' + run.run.entry;
     for (const lab::Output& output : run.run.outputs)
       problem += fmt::format("{} {};", static_cast<int>(output.type), fmt::join(output.shape, ","));
     const auto [place, is_new] = places.try_emplace(problem, groups.size());

@@ -14,9 +14,6 @@ using Rivals = std::vector<const session::StoredRun*>;
 /// The group with the latest run is first.
 std::vector<Rivals> rivals_of(const session::Session& session);
 
-/// Wrong, or with no answer; a run that its user stopped has not failed.
-bool has_failed(lab::RunStatus status);
-
 /// What the session shows, in sentences, the most telling first.
 std::vector<Finding> findings_of(const session::Session& session);
 

@@ -1,12 +1,10 @@
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <set>
 
 #include "core/base/text.h"
-#include "core/lab/measure/describe.h"
-#include "core/lab/run_text.h"
-#include "core/session/comparison.h"
+#include "core/record/describe.h"
+#include "ui/common/verdict_text.h"
 #include "ui/report/charts.h"
 #include "ui/report/findings.h"
 #include "ui/report/sections.h"
@@ -15,7 +13,7 @@
 namespace wattlab::ui::report {
 namespace {
 
-using session::describe_params;
+using lab::describe_params;
 using session::Session;
 using session::StoredRun;
 
@@ -46,11 +44,6 @@ QString text_of(const Value& value) {
   return to_qt(wattlab::to_string(value));
 }
 
-QString outcome_text(const lab::Run& run) {
-  if (run.status == lab::RunStatus::ok) return run.was_checked() ? "✓ matches" : "not checked";
-  return (has_failed(run.status) ? "✗ " : "") + to_qt(lab::verdict(run));
-}
-
 /// Both ends in the unit of the higher, and with the digits that tell them apart.
 QString interval_text(const lab::TimeInterval& interval) {
   const QString high = text_of(interval.high);
@@ -64,23 +57,17 @@ QString interval_text(const lab::TimeInterval& interval) {
          high.section(' ', 1);
 }
 
-QStringList conditions_of(const lab::Conditions& conditions) {
-  QStringList words;
-  if (conditions.cold_cache) words << "cold cache";
-  if (conditions.restore_inputs) words << "inputs restored";
-  return words;
-}
-
 Table::Row run_row(const StoredRun& stored) {
   const lab::Run& run = stored.run;
+  const lab::Assessment found = assess(run);
   Table::Row row{{QString::number(stored.number), to_qt(brief(stored.name, 60)),
-                  to_qt(brief(run.device)), outcome_text(run), "", "", "", "", ""}};
+                  to_qt(brief(run.device)), marked_verdict(found), "", "", "", "", ""}};
   QStringList remarks{to_qt(brief(describe_params(run.params), longest_remark))};
   constexpr qsizetype longest_beside_name = 14;
   if (remarks.front().size() <= longest_beside_name) row.cells[1] += ' ' + remarks.takeFirst();
-  if (has_failed(run.status)) {
+  if (found.is_bad()) {
     row.tone = Tone::bad;
-    remarks << to_qt(brief(lab::complaint_of(run), longest_remark));
+    remarks << to_qt(brief(found.complaint, longest_remark));
   }
   if (const std::optional<lab::Measurement>& measured = run.measurement) {
     row.cells[4] = text_of(measured->time.median);
@@ -90,9 +77,9 @@ Table::Row run_row(const StoredRun& stored) {
       row.cells[7] = to_qt(lab::with_error(energy->per_launch, energy->error));
       row.cells[8] = text_of(energy->mean_power);
     }
-    remarks << conditions_of(measured->conditions);
-    for (const lab::Caveat& caveat : measured->caveats)
-      remarks << to_qt(brief(caveat.text, longest_remark));
+  }
+  for (const auto* texts : {&found.limits, &found.conditions, &found.doubts}) {
+    for (const std::string& text : *texts) remarks << to_qt(brief(text, longest_remark));
   }
   remarks.removeAll("");
   row.remark = remarks.join(" · ");
@@ -109,7 +96,7 @@ std::set<const StoredRun*> runs_to_list(const Session& session, std::span<const 
     }
   }
   for (const StoredRun& run : session.runs) {
-    if (has_failed(run.run.status) && listed.size() < most / 2) listed.insert(&run);
+    if (assess(run.run).is_bad() && listed.size() < most / 2) listed.insert(&run);
   }
   for (auto run = session.runs.rbegin(); run != session.runs.rend() && listed.size() < most; ++run)
     listed.insert(&*run);
@@ -132,44 +119,43 @@ void add_distributions(std::span<const Rivals> groups, Blocks& blocks) {
   add_charts(drawings, blocks);
 }
 
-/// Fastest first, then those that failed. Of many: the fastest, the thriftiest and a few failures.
+/// Fastest first, then those that are not ranked. Of many: the fastest, the thriftiest and a few
+/// failures.
 std::vector<std::size_t> points_to_list(const lab::Sweep& sweep, const lab::Ranking& ranking) {
   constexpr std::size_t most_whole = 40;
   constexpr std::size_t most_of_a_kind = 12;
-  std::vector<std::size_t> order(sweep.points.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&](std::size_t index) {
-    const auto& figures = sweep.points[index].figures;
-    const lab::PointFigures known = figures.value_or(lab::PointFigures());
-    return std::tuple(!figures, known.time, known.energy.value_or(Joules()), index);
-  });
+  std::vector<std::size_t> order = ranking.time.order;
+  const std::set ranked(order.begin(), order.end());
+  for (std::size_t index = 0; index < sweep.points.size(); ++index) {
+    if (!ranked.contains(index)) order.push_back(index);
+  }
   if (order.size() <= most_whole) return order;
   const auto on_front =
       std::span(ranking.front).last(std::min(ranking.front.size(), most_of_a_kind));
   std::size_t working = 0;
   std::size_t failed = 0;
   std::erase_if(order, [&](std::size_t index) {
-    const std::size_t seen = sweep.points[index].figures ? ++working : ++failed;
+    const std::size_t seen = ranked.contains(index) ? ++working : ++failed;
     return seen > most_of_a_kind && std::ranges::count(on_front, index) == 0;
   });
   return order;
 }
 
 Table::Row point_row(const lab::Sweep& sweep, const lab::Ranking& ranking, std::size_t index) {
-  const lab::SweepPoint& point = sweep.points[index];
+  const lab::Run& point = sweep.points[index];
   Table::Row row{{to_qt(brief(label_of(point, sweep.axes))), "", "", "", "", "", "✗ failed"},
                  Tone::bad,
-                 to_qt(brief(point.remark, longest_remark))};
-  if (!point.figures) return row;
-  const lab::PointFigures& figures = *point.figures;
-  const auto times = [](double ratio) { return to_qt(fmt::format("×{:.2f}", ratio)); };
-  row.cells[1] = to_qt(time_text(figures));
-  row.cells[2] = times(figures.time / sweep.points[*ranking.fastest].figures->time);
-  if (figures.energy) {
-    row.cells[3] = to_qt(energy_text(figures));
-    row.cells[4] = times(*figures.energy / *sweep.points[*ranking.thriftiest].figures->energy);
-  }
-  row.cells[5] = QString::number(figures.samples);
+                 to_qt(brief(assess(point).remark(), longest_remark))};
+  if (figures_of(point) == nullptr) return row;
+  const auto times = [](const std::optional<lab::Ratio>& ratio) {
+    return ratio ? to_qt(fmt::format("×{:.2f}", ratio->value)) : "";
+  };
+  row.cells[1] = to_qt(with_error(point.measurement->time));
+  row.cells[2] = times(time_ratio(sweep.points[*ranking.time.best()], point));
+  if (point.measurement->energy) row.cells[3] = to_qt(energy_text(point));
+  if (const auto best = ranking.energy.best())
+    row.cells[4] = times(energy_ratio(sweep.points[*best], point));
+  row.cells[5] = QString::number(point.measurement->time.samples);
   const QString title = title_of(index, ranking);
   row.tone = title.isEmpty() ? std::nullopt : std::optional(Tone::good);
   row.cells[6] =
@@ -178,12 +164,15 @@ Table::Row point_row(const lab::Sweep& sweep, const lab::Ranking& ranking, std::
 }
 
 /// What was the same for every point.
-std::string setting_text(const session::StoredSweep& stored) {
+std::string setting_text(const session::StoredSweep& stored, const lab::Ranking& ranking) {
   lab::Params fixed = stored.job.experiment.params;
   for (const lab::SweepAxis& axis : stored.sweep.axes) fixed.erase(axis.param);
   QStringList parts;
   if (!fixed.empty()) parts << to_qt(brief(describe_params(fixed), longest_remark));
-  if (stored.job.measure) parts << conditions_of(stored.job.measure->conditions);
+  if (const auto fastest = ranking.time.best()) {
+    for (const std::string& word : assess(stored.sweep.points[*fastest]).conditions)
+      parts << to_qt(word);
+  }
   return parts.empty() ? "" : "At every point: " + parts.join(", ").toStdString() + ". ";
 }
 
@@ -195,7 +184,7 @@ void add_sweep(const session::StoredSweep& stored, Blocks& blocks) {
                               true});
   const bool is_small =
       std::ranges::all_of(sweep.axes, [](auto& axis) { return axis.values.size() <= 5; });
-  const QSize size = ranking.thriftiest && is_small ? half_size : full_size;
+  const QSize size = ranking.energy.best() && is_small ? half_size : full_size;
   add_charts({cost_chart(sweep, Cost::time, size), cost_chart(sweep, Cost::energy, size),
               trade_off_chart(sweep, full_size)},
              blocks);
@@ -210,7 +199,7 @@ void add_sweep(const session::StoredSweep& stored, Blocks& blocks) {
                {""}}};
   for (const std::size_t index : points_to_list(sweep, ranking))
     table.rows.push_back(point_row(sweep, ranking, index));
-  std::string caption = setting_text(stored);
+  std::string caption = setting_text(stored, ranking);
   if (table.rows.size() < sweep.points.size()) {
     caption += fmt::format("These are {} of {} points: the best, and the first that failed. {} ",
                            table.rows.size(), sweep.points.size(), where_the_rest_is);
@@ -228,11 +217,15 @@ void add_comparison(const session::StoredContest& stored, Blocks& blocks) {
   Table table{{{""}, {"Experiment"}, {"Device"}, {"Answer"}, {"Time", true}, {"Energy", true}}};
   for (const std::size_t side : {0, 1}) {
     const auto& [run, time, energy] = contest.sides[side];
+    const lab::Assessment found = assess(run);
+    std::vector<std::string> remarks = found.conditions;
+    if (!run.params.empty()) remarks.insert(remarks.begin(), describe_params(run.params));
     table.rows.push_back(
-        {{side == 0 ? "A" : "B", to_qt(names[side]), to_qt(brief(run.device)), outcome_text(run),
-          time > Seconds(0) ? text_of(time) : "", energy ? text_of(*energy) : ""},
-         has_failed(run.status) ? std::optional(Tone::bad) : std::nullopt,
-         to_qt(brief(describe_params(run.params), longest_remark))});
+        {{side == 0 ? "A" : "B", to_qt(names[side]), to_qt(brief(run.device)),
+          marked_verdict(found), time > Seconds(0) ? text_of(time) : "",
+          energy ? text_of(*energy) : ""},
+         found.is_bad() ? std::optional(Tone::bad) : std::nullopt,
+         to_qt(brief(fmt::format("{}", fmt::join(remarks, " · ")), longest_remark))});
   }
   add_table(std::move(table), blocks);
   add_charts({contest_chart(contest, {page_width, 170})}, blocks);

@@ -6,7 +6,8 @@
 #include <set>
 
 #include "core/base/text.h"
-#include "core/lab/measure/describe.h"
+#include "core/experiment/experiment.h"
+#include "core/record/describe.h"
 #include "ui/report/charts.h"
 #include "ui/report/findings.h"
 #include "ui/report/sections.h"
@@ -168,7 +169,7 @@ std::set<std::string> energy_methods(const Session& session) {
 void add_energy_method(const Session& session, Blocks& blocks) {
   const std::set<std::string> methods = energy_methods(session);
   const bool swept = std::ranges::any_of(session.sweeps, [](const session::StoredSweep& stored) {
-    return lab::rank(stored.sweep.points).thriftiest.has_value();
+    return lab::rank(stored.sweep.points).energy.best().has_value();
   });
   if (methods.empty() && !swept) return;
   add_paragraph(

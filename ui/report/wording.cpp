@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/lab/measure/describe.h"
+#include "core/record/describe.h"
 #include "ui/common/theme.h"
 
 namespace wattlab::ui::report {

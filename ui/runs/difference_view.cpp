@@ -8,9 +8,11 @@
 #include <QTabWidget>
 #include <QTreeWidget>
 
-#include "core/lab/measure/describe.h"
-#include "core/lab/run_text.h"
+#include "core/experiment/experiment.h"
+#include "core/record/describe.h"
+#include "core/record/run_text.h"
 #include "ui/common/theme.h"
+#include "ui/common/widgets.h"
 #include "ui/editor/code_editor.h"
 #include "ui/runs/columns.h"
 #include "ui/runs/line_diff.h"
@@ -32,14 +34,15 @@ class DiffHighlighter final : public QSyntaxHighlighter {
   }
 };
 
-std::vector<lab::LabelledText> figures_of(const lab::Run& run) {
+std::vector<lab::LabelledText> rows_of(const lab::Run& run) {
   std::vector<lab::LabelledText> rows{{"Device", run.device}};
   if (const auto& measured = run.measurement) {
-    rows.push_back({"Time", with_error(measured->time)});
-    rows.push_back({"Minimum", wattlab::to_string(measured->time.min)});
-    rows.push_back({"Spread", lab::format_percent(measured->time.spread())});
+    rows.push_back({"Time", time_text(run)});
+    if (const auto min = measured->time.min) rows.push_back({"Minimum", wattlab::to_string(*min)});
+    if (const auto spread = measured->time.spread())
+      rows.push_back({"Spread", lab::format_percent(*spread)});
     if (const auto& energy = measured->energy) {
-      rows.push_back({"Energy", lab::with_error(energy->per_launch, energy->error)});
+      rows.push_back({"Energy", energy_text(run)});
       rows.push_back({"Mean power", wattlab::to_string(energy->mean_power)});
     }
   }
@@ -145,15 +148,19 @@ void DifferenceView::show_figures(const RunRecord* reference, const RunRecord& r
   int column = 1;
   for (const RunRecord* side : {reference, &record}) {
     if (side == nullptr) continue;
-    for (const auto& [label, text] : figures_of(side->run()))
+    for (const auto& [label, text] : rows_of(side->run()))
       row_for(to_qt(label))->setText(column, to_qt(text));
     ++column;
   }
   if (reference != nullptr) {
-    if (const auto change = change_in_time(reference->run(), record.run()))
-      row_for("Time")->setText(column, to_text(*change));
-    if (const auto change = change_in_energy(reference->run(), record.run()))
-      row_for("Energy")->setText(column, to_text(*change));
+    if (const std::string why = why_not_comparable(reference->run(), record.run()); !why.empty()) {
+      row_for("Time")->setText(column, "not comparable");
+      row_for("Time")->setToolTip(column, plain_tooltip(to_qt(why)));
+    }
+    if (const auto change = time_ratio(reference->run(), record.run()))
+      row_for("Time")->setText(column, to_qt(format_change(*change)));
+    if (const auto change = energy_ratio(reference->run(), record.run()))
+      row_for("Energy")->setText(column, to_qt(format_change(*change)));
   }
   fit_columns(*figures_);
   figures_->resizeColumnToContents(figures_->columnCount() - 1);

@@ -2,7 +2,7 @@
 
 #include <QWidget>
 
-#include "ui/common/jobs.h"
+#include "ui/common/background.h"
 #include "ui/runs/run_record.h"
 
 class QPlainTextEdit;

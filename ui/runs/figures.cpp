@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/lab/measure/describe.h"
+#include "core/record/describe.h"
 
 namespace wattlab::ui {
 namespace {
@@ -15,17 +15,24 @@ struct Amount {
   double error = 0;
 };
 
+std::optional<Amount> amount_of(int id, const lab::Run& run, Cost cost) {
+  const std::optional<lab::Measurement>& measured = run.measurement;
+  if (!measured || (cost == Cost::energy && !measured->energy)) return std::nullopt;
+  if (cost == Cost::energy)
+    return Amount{id, measured->energy->per_launch.value, measured->energy->error.value};
+  const double seconds = measured->time.median.count();
+  return Amount{id, seconds, seconds * measured->time.relative_error().value_or(0)};
+}
+
+/// Of the points that are ranked, in the sweep's order.
 std::vector<Amount> amounts_of(const lab::Sweep& sweep, Cost cost) {
+  lab::Ranking ranking = lab::rank(sweep.points);
+  std::vector<std::size_t>& ranked = (cost == Cost::time ? ranking.time : ranking.energy).order;
+  std::ranges::sort(ranked);
   std::vector<Amount> amounts;
-  for (int id = 0; id < std::ssize(sweep.points); ++id) {
-    const std::optional<lab::PointFigures>& figures = sweep.points[id].figures;
-    if (figures && cost == Cost::time) {
-      const double seconds = figures->time.count();
-      amounts.push_back({id, seconds, seconds * figures->time_error.value_or(0)});
-    } else if (figures && figures->energy) {
-      amounts.push_back({id, figures->energy->value, figures->energy_error.value});
-    }
-  }
+  amounts.reserve(ranked.size());
+  for (const std::size_t id : ranked)
+    amounts.push_back(*amount_of(static_cast<int>(id), sweep.points[id], cost));
   return amounts;
 }
 
@@ -45,7 +52,7 @@ Figure::Axis axis_of(const lab::SweepAxis& swept) {
   return axis;
 }
 
-int place_on(const lab::SweepAxis& axis, const lab::SweepPoint& point) {
+int place_on(const lab::SweepAxis& axis, const lab::Run& point) {
   return static_cast<int>(std::ranges::find(axis.values, point.params.at(axis.param)) -
                           axis.values.begin());
 }
@@ -79,9 +86,11 @@ Figure heat_figure(const lab::Sweep& sweep, const lab::SweepAxis& across, const 
                    Cost cost) {
   Figure figure{axis_of(across), axis_of(up)};
   for (int id = 0; id < std::ssize(sweep.points); ++id) {
-    const lab::SweepPoint& point = sweep.points[id];
-    figure.cells.push_back(
-        {{place_on(across, point), place_on(up, point)}, id, {}, point.figures ? "–" : "failed"});
+    const lab::Run& point = sweep.points[id];
+    figure.cells.push_back({{place_on(across, point), place_on(up, point)},
+                            id,
+                            {},
+                            figures_of(point) != nullptr ? "–" : "failed"});
   }
   const std::vector<Amount> amounts = amounts_of(sweep, cost);
   if (amounts.empty()) return figure;
@@ -93,7 +102,7 @@ Figure heat_figure(const lab::Sweep& sweep, const lab::SweepAxis& across, const 
     cell.text = to_qt(format_si(amount.value, cost == Cost::time ? "s" : "J"));
   }
   const lab::Ranking ranking = lab::rank(sweep.points);
-  figure.cells[*(cost == Cost::time ? ranking.fastest : ranking.thriftiest)].is_best = true;
+  figure.cells[*(cost == Cost::time ? ranking.time : ranking.energy).best()].is_best = true;
   return figure;
 }
 
@@ -114,17 +123,19 @@ Figure ranking_figure(const lab::Sweep& sweep, Cost cost) {
 
 QString title_of(std::size_t point, const lab::Ranking& ranking) {
   QStringList titles;
-  if (point == ranking.fastest) titles << "fastest";
-  if (point == ranking.thriftiest) titles << "thriftiest";
+  if (point == ranking.time.best()) titles << "fastest";
+  if (point == ranking.energy.best()) titles << "thriftiest";
   return titles.join(" and ");
 }
 
 Figure distribution_figure(const lab::Timing& time) {
   // A few stragglers would squeeze all the rest into one bar.
-  const double fence =
-      (time.quartiles.high + 5 * (time.quartiles.high - time.quartiles.low)).count();
-  const double low = time.min.count();
-  const double high = std::max(std::min(time.max.count(), fence), low * 1.002 + 1e-12);
+  const lab::TimeInterval middle =
+      time.quartiles.value_or(lab::TimeInterval{time.median, time.median});
+  const double fence = (middle.high + 5 * (middle.high - middle.low)).count();
+  const double low = time.min.value_or(middle.low).count();
+  const Seconds slowest = time.max.value_or(middle.high);
+  const double high = std::max(std::min(slowest.count(), fence), low * 1.002 + 1e-12);
   const int bins = std::clamp(static_cast<int>(2 * std::sqrt(time.samples)), 8, 40);
   Figure figure{{"time of a launch", "s"}, {.title = "% of samples", .from_zero = true}};
   figure.bar_width = (high - low) / bins;
@@ -149,7 +160,7 @@ Figure distribution_figure(const lab::Timing& time) {
   if (beyond > 0) {
     figure.x.title +=
         to_qt(fmt::format("; {} of samples are slower, up to {}", lab::format_percent(beyond / 100),
-                          wattlab::to_string(time.max)));
+                          wattlab::to_string(slowest)));
   }
   return figure;
 }
@@ -182,7 +193,7 @@ Figure trade_off_figure(const lab::Sweep& sweep) {
                 cost_axis(Cost::energy, energies)};
   for (const Amount& energy : energies) {
     figure.marks.push_back(
-        mark_of(sweep.points[energy.id].figures->time.count(), energy, Tone::muted));
+        mark_of(sweep.points[energy.id].measurement->time.median.count(), energy, Tone::muted));
   }
   const lab::Ranking ranking = lab::rank(sweep.points);
   Figure::Line& front = figure.lines.emplace_back();
@@ -192,7 +203,7 @@ Figure trade_off_figure(const lab::Sweep& sweep) {
     mark.label = title_of(index, ranking);
     mark.tone = mark.label.isEmpty() ? Tone::accent : Tone::good;
     // Nothing lies below the thriftiest.
-    mark.label_below = index == ranking.thriftiest;
+    mark.label_below = index == ranking.energy.best();
     front.points << mark.at;
   }
   return figure;
@@ -212,16 +223,13 @@ Figure runs_figure(std::span<const NumberedRun> runs, Cost cost) {
   Figure figure{{"run"}};
   std::vector<Amount> amounts;
   for (const auto& [number, run] : runs) {
-    const std::optional<lab::Measurement>& measured = run->measurement;
-    if (!measured || (cost == Cost::energy && !measured->energy)) continue;
-    const double seconds = measured->time.median.count();
-    amounts.push_back(
-        cost == Cost::time
-            ? Amount{number, seconds, seconds * measured->time.relative_error().value_or(0)}
-            : Amount{number, measured->energy->per_launch.value, measured->energy->error.value});
+    const std::optional<Amount> amount = amount_of(number, *run, cost);
+    if (!amount) continue;
+    amounts.push_back(*amount);
     figure.marks.push_back(mark_of(static_cast<double>(figure.marks.size()), amounts.back(),
                                    run->status == lab::RunStatus::ok ? Tone::accent : Tone::bad));
-    figure.x.categories << QString::number(number);
+    figure.x.categories << QString::number(number) + (run->report.emulated ? "*" : "");
+    if (run->report.emulated) figure.x.title = "run; * is emulated on the CPU";
   }
   figure.y = cost_axis(cost, amounts);
   figure.y.from_zero = true;
@@ -232,10 +240,9 @@ Figure contest_figure(const lab::Contest& contest) {
   Figure figure{.y = {"B over A"}};
   for (const auto& [name, ratio] : {std::pair("time", contest.time), {"energy", contest.energy}}) {
     if (!ratio) continue;
-    const bool is_clear = lab::judge(*ratio) != lab::Finding::no_clear_difference;
     figure.marks.push_back({.at = QPointF(figure.x.categories.size(), ratio->value),
                             .error = ratio->high - ratio->value,
-                            .tone = is_clear ? Tone::accent : Tone::muted,
+                            .tone = is_clear(*ratio) ? Tone::accent : Tone::muted,
                             .label = QString::number(ratio->value, 'f', 3),
                             .error_below = ratio->value - ratio->low});
     figure.x.categories << name;

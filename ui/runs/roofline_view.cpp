@@ -3,6 +3,7 @@
 #include <QBoxLayout>
 #include <QPushButton>
 
+#include "core/lab/lab.h"
 #include "ui/common/progress_line.h"
 #include "ui/common/widgets.h"
 #include "ui/runs/figures.h"
@@ -55,7 +56,7 @@ void RooflineView::note_run(const lab::Job& job, const lab::Run& run) {
   counting_ = false;
   problem_.clear();
   job_ = job;
-  run_ = run.measurement ? std::optional(without_bulk(run)) : std::nullopt;
+  run_ = run.measurement ? std::optional(lab::without_bulk(run)) : std::nullopt;
   if (run_ || isVisible()) follow_device();
   place_latest();
 }
@@ -70,7 +71,7 @@ void RooflineView::place_latest() {
     placed_.push_back(*placement);
     descriptions_ << to_qt(
         fmt::format("{} {}\n{} at {:.3g} op/B", fs::path(run_->source).filename().string(),
-                    describe_params(run_->params),
+                    lab::describe_params(run_->params),
                     format_si(placement->operations_per_second, "op/s"), placement->intensity));
   }
   refresh();

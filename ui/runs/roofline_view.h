@@ -3,7 +3,7 @@
 #include <QWidget>
 
 #include "core/lab/study/roofline.h"
-#include "ui/common/jobs.h"
+#include "ui/common/background.h"
 
 class QPushButton;
 

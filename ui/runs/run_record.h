@@ -3,7 +3,7 @@
 #include <QString>
 #include <memory>
 
-#include "core/session/comparison.h"
+#include "core/session/session.h"
 #include "ui/common/theme.h"
 
 namespace wattlab::ui {
@@ -27,14 +27,5 @@ struct RunRecord {
     return all;
   }
 };
-
-using session::Change;
-using session::change_in_energy;
-using session::change_in_time;
-using session::describe_params;
-using session::without_bulk;
-
-/// "+12%", or "≈ −0.4%" where it is not clear.
-inline QString to_text(Change change) { return to_qt(to_string(change)); }
 
 }  // namespace wattlab::ui

@@ -2,35 +2,36 @@
 
 #include <QFont>
 
-#include "core/lab/measure/describe.h"
-#include "core/lab/run_text.h"
-#include "core/lab/study/study.h"
+#include "core/record/describe.h"
+#include "ui/common/verdict_text.h"
 #include "ui/common/widgets.h"
 #include "ui/monitor/time_text.h"
 
 namespace wattlab::ui {
 namespace {
 
-std::string result_text(const RunRecord& record) {
-  const lab::Run& run = record.run();
-  const bool fine = run.status == lab::RunStatus::ok;
-  std::string text = fine && run.tests.empty() && !run.was_checked() ? "ran" : verdict(run);
-  if (record.job().options.sanitize) text += ", sanitized";
-  if (record.job().options.profile) text += ", profiled";
-  if (run.measurement && run.measurement->conditions.cold_cache) text += ", cold";
-  if (run.measurement && run.measurement->conditions.restore_inputs) text += ", restored";
-  return (fine ? "✓ " : "✗ ") + text;
+QString result_text(const RunRecord& record) {
+  const lab::Assessment found = lab::assess(record.run());
+  QStringList words{marked_verdict(found)};
+  if (record.job().options.profile) words << "profiled";
+  // The time says that it is emulated.
+  for (const std::string& condition : found.conditions) {
+    if (time_text(record.run()).find(condition) == std::string::npos) words << to_qt(condition);
+  }
+  return words.join(", ") + (found.doubts.empty() ? "" : " ⚠");
 }
 
 std::string tip_for(const lab::Run& run, int column) {
   if (column == RunsModel::source) return run.source;
   if (column == RunsModel::device) return run.device_name;
-  if (column == RunsModel::params) return describe_params(run.params);
-  if (!run.measurement || column == RunsModel::result) return lab::complaint_of(run);
-  std::string lines;
-  for (const lab::LabelledText& line : describe_figures(*run.measurement))
-    lines += line.text + '\n';
-  for (const lab::Caveat& caveat : run.measurement->caveats) lines += caveat.text + '\n';
+  if (column == RunsModel::params) return lab::describe_params(run.params);
+  const lab::Assessment found = lab::assess(run);
+  std::string lines = found.complaint.empty() ? "" : found.complaint + '\n';
+  if (run.measurement && column != RunsModel::result) {
+    for (const lab::LabelledText& line : describe_figures(*run.measurement))
+      lines += line.text + '\n';
+  }
+  for (const lab::LabelledText& line : describe(found)) lines += line.text + '\n';
   if (!lines.empty()) lines.pop_back();
   return lines;
 }
@@ -80,31 +81,27 @@ QVariant RunsModel::headerData(int section, Qt::Orientation orientation, int rol
   return orientation == Qt::Horizontal && role == Qt::DisplayRole ? titles.at(section) : QVariant();
 }
 
-std::optional<Change> RunsModel::change_at(const QModelIndex& index) const {
+std::optional<lab::Ratio> RunsModel::change_at(const QModelIndex& index) const {
   if (!baseline_ || baseline_ == index.row()) return std::nullopt;
   const lab::Run& baseline = records_[*baseline_].run();
-  if (index.column() == time_change) return change_in_time(baseline, records_[index.row()].run());
-  if (index.column() == energy_change)
-    return change_in_energy(baseline, records_[index.row()].run());
+  if (index.column() == time_change) return time_ratio(baseline, records_[index.row()].run());
+  if (index.column() == energy_change) return energy_ratio(baseline, records_[index.row()].run());
   return std::nullopt;
 }
 
 QString RunsModel::text_at(const QModelIndex& index) const {
   const RunRecord& record = records_[index.row()];
-  const std::optional<lab::Measurement>& measured = record.run().measurement;
   switch (index.column()) {
     case number:
       return QString::number(record.id());
     case name:
       return record.name;
     case result:
-      return to_qt(result_text(record));
+      return result_text(record);
     case time:
-      return to_qt(measured ? with_error(measured->time) : "–");
+      return to_qt(time_text(record.run()));
     case energy:
-      return to_qt(measured && measured->energy
-                       ? lab::with_error(measured->energy->per_launch, measured->energy->error)
-                       : "–");
+      return to_qt(energy_text(record.run()));
     case device:
       return to_qt(record.run().device);
     case source:
@@ -112,18 +109,18 @@ QString RunsModel::text_at(const QModelIndex& index) const {
     case clock:
       return clock_text(record.stored->time.end, "HH:mm:ss");
     case params:
-      return to_qt(describe_params(record.run().params));
+      return to_qt(lab::describe_params(record.run().params));
     default:
       break;
   }
   if (baseline_ == index.row()) return "baseline";
-  const std::optional<Change> change = change_at(index);
-  return change ? to_text(*change) : "–";
+  const std::optional<lab::Ratio> change = change_at(index);
+  return change ? to_qt(format_change(*change)) : "–";
 }
 
 QVariant RunsModel::sort_key_at(const QModelIndex& index) const {
   const RunRecord& record = records_[index.row()];
-  const std::optional<lab::Measurement>& measured = record.run().measurement;
+  const lab::Measurement* measured = figures_of(record.run());
   switch (index.column()) {
     case number:
       return record.id();
@@ -142,11 +139,11 @@ QVariant RunsModel::sort_key_at(const QModelIndex& index) const {
 
 QVariant RunsModel::colour_at(const QModelIndex& index) const {
   if (index.column() == result) {
-    return tone(records_[index.row()].run().status == lab::RunStatus::ok ? Tone::good : Tone::bad);
+    return tone(tone_of(lab::assess(records_[index.row()].run())));
   }
-  const std::optional<Change> change = change_at(index);
+  const std::optional<lab::Ratio> change = change_at(index);
   if (!change) return {};
-  return tone(change->clear ? (change->ratio < 1 ? Tone::good : Tone::bad) : Tone::muted);
+  return tone(is_clear(*change) ? (change->value < 1 ? Tone::good : Tone::bad) : Tone::muted);
 }
 
 QVariant RunsModel::data(const QModelIndex& index, int role) const {
@@ -159,6 +156,11 @@ QVariant RunsModel::data(const QModelIndex& index, int role) const {
     case Qt::ForegroundRole:
       return colour_at(index);
     case Qt::ToolTipRole:
+      if (baseline_ && (index.column() == time_change || index.column() == energy_change)) {
+        const std::string why =
+            why_not_comparable(records_[*baseline_].run(), records_[index.row()].run());
+        if (!why.empty()) return plain_tooltip(to_qt("With the baseline as A, " + why));
+      }
       return plain_tooltip(to_qt(tip_for(records_[index.row()].run(), index.column())));
     case Qt::FontRole: {
       QFont font;

@@ -44,7 +44,7 @@ class RunsModel : public QAbstractTableModel {
   bool setData(const QModelIndex& index, const QVariant& value, int role) override;
 
  private:
-  std::optional<Change> change_at(const QModelIndex& index) const;
+  std::optional<lab::Ratio> change_at(const QModelIndex& index) const;
   QString text_at(const QModelIndex& index) const;
   QVariant sort_key_at(const QModelIndex& index) const;
   QVariant colour_at(const QModelIndex& index) const;

@@ -1,5 +1,6 @@
 #include "ui/runs/sweep_model.h"
 
+#include "core/record/describe.h"
 #include "ui/common/widgets.h"
 #include "ui/runs/figures.h"
 
@@ -15,16 +16,17 @@ QVariant sort_key(const lab::ParamValue& value) {
   return to_qt(lab::to_string(value));
 }
 
-QVariant sort_key(const lab::SweepPoint& point, int column) {
-  if (column == remark_column) return to_qt(point.remark);
-  if (!point.figures) return qInf();
-  return column == time_column ? point.figures->time.count()
-                               : point.figures->energy.value_or(Joules(qInf())).value;
+QVariant sort_key(const lab::Run& point, int column) {
+  if (column == remark_column) return to_qt(assess(point).remark());
+  const lab::Measurement* measured = figures_of(point);
+  if (measured == nullptr) return qInf();
+  if (column == time_column) return measured->time.median.count();
+  return measured->energy ? measured->energy->per_launch.value : qInf();
 }
 
-std::string text_of(const lab::SweepPoint& point, int column) {
-  if (!point.figures) return "–";
-  return column == time_column ? time_text(*point.figures) : energy_text(*point.figures);
+std::string text_of(const lab::Run& point, int column) {
+  if (figures_of(point) == nullptr) return "–";
+  return column == time_column ? time_text(point) : energy_text(point);
 }
 
 }  // namespace
@@ -36,7 +38,7 @@ void SweepModel::reset(lab::Sweep sweep) {
   endResetModel();
 }
 
-void SweepModel::append(lab::SweepPoint point) {
+void SweepModel::append(lab::Run point) {
   beginInsertRows({}, rowCount(), rowCount());
   sweep_.points.push_back(std::move(point));
   endInsertRows();
@@ -49,7 +51,8 @@ int SweepModel::energy_column() const {
 }
 
 QString SweepModel::remark_at(std::size_t row) const {
-  QStringList parts{title_of(row, ranking_), to_qt(sweep_.points[row].remark).simplified()};
+  QStringList parts{title_of(row, ranking_),
+                    to_qt(assess(sweep_.points[row]).remark()).simplified()};
   parts.removeAll("");
   return parts.join("; ");
 }
@@ -70,7 +73,7 @@ QVariant SweepModel::headerData(int section, Qt::Orientation orientation, int ro
 }
 
 QVariant SweepModel::data(const QModelIndex& index, int role) const {
-  const lab::SweepPoint& point = sweep_.points[index.row()];
+  const lab::Run& point = sweep_.points[index.row()];
   const int column = index.column() - static_cast<int>(sweep_.axes.size());
   const lab::ParamValue* value =
       column < 0 ? &point.params.at(sweep_.axes[index.column()].param) : nullptr;
@@ -81,9 +84,9 @@ QVariant SweepModel::data(const QModelIndex& index, int role) const {
     case Qt::UserRole:
       return value != nullptr ? sort_key(*value) : sort_key(point, column);
     case Qt::ToolTipRole:
-      return plain_tooltip(to_qt(point.remark));
+      return plain_tooltip(to_qt(assess(point).remark()));
     case Qt::ForegroundRole:
-      if (!point.figures) return tone(Tone::bad);
+      if (figures_of(point) == nullptr) return tone(Tone::bad);
       return title_of(index.row(), ranking_).isEmpty() ? QVariant() : QVariant(tone(Tone::good));
     default:
       return {};

@@ -13,7 +13,7 @@ class SweepModel : public QAbstractTableModel {
 
   const lab::Sweep& sweep() const { return sweep_; }
   void reset(lab::Sweep sweep);
-  void append(lab::SweepPoint point);
+  void append(lab::Run point);
   /// Finds the best points anew, which adding one does not.
   const lab::Ranking& rank();
   int energy_column() const;

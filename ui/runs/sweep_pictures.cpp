@@ -8,7 +8,7 @@
 #include <QTableView>
 
 #include "core/base/text.h"
-#include "core/lab/study/ties.h"
+#include "core/record/describe.h"
 #include "ui/common/widgets.h"
 #include "ui/runs/columns.h"
 #include "ui/runs/figures.h"
@@ -20,34 +20,33 @@ namespace {
 enum Picture { trade_off, by_time, by_energy, table };
 
 QString describe_point(const lab::Sweep& sweep, std::size_t index) {
-  const lab::SweepPoint& point = sweep.points[index];
+  const lab::Run& point = sweep.points[index];
   std::string text = label_of(point, sweep.axes);
-  if (point.figures) text += ", " + time_text(*point.figures);
-  if (point.figures && point.figures->energy) text += ", " + energy_text(*point.figures);
+  if (const lab::Measurement* measured = figures_of(point)) {
+    text += ", " + time_text(point) + (measured->energy ? ", " + energy_text(point) : "");
+  }
   return to_qt(text);
-}
-
-/// The best point by one measure, and how many others the noise does not tell from it.
-template <typename Ties>
-QString describe_best(const lab::Sweep& sweep, std::size_t best, Ties ties) {
-  const lab::SweepPoint& winner = sweep.points[best];
-  const auto tied = std::ranges::count_if(sweep.points, [&](const lab::SweepPoint& point) {
-    return &point != &winner && point.figures && ties(*point.figures, *winner.figures);
-  });
-  return describe_point(sweep, best) + (tied > 0 ? to_qt("; " + counted(tied, "tie")) : "");
 }
 
 QString summarize(const lab::Sweep& sweep, const lab::Ranking& ranking) {
   QStringList lines;
-  if (ranking.fastest)
-    lines << "Fastest: " + describe_best(sweep, *ranking.fastest, lab::ties_in_time);
-  if (ranking.thriftiest)
-    lines << "Thriftiest: " + describe_best(sweep, *ranking.thriftiest, lab::ties_in_energy);
+  const auto add_best = [&](const char* title, const lab::Standings& standings) {
+    if (!standings.best()) return;
+    const std::size_t ties = standings.ties.size();
+    lines << title + describe_point(sweep, *standings.best()) +
+                 (ties > 0 ? to_qt("; " + counted(ties, "tie")) : "");
+  };
+  add_best("Fastest: ", ranking.time);
+  add_best("Thriftiest: ", ranking.energy);
   if (!sweep.no_energy.empty()) lines << to_qt("No energy: " + sweep.no_energy);
-  const auto failures =
-      std::ranges::count_if(sweep.points, [](auto& point) { return !point.figures; });
-  const auto doubts = std::ranges::count_if(
-      sweep.points, [](auto& point) { return point.figures && !point.remark.empty(); });
+  for (const std::string& note : notes_on(sweep)) lines << to_qt("Note: " + note);
+  std::size_t failures = 0;
+  std::size_t doubts = 0;
+  for (const lab::Run& point : sweep.points) {
+    const lab::Assessment found = assess(point);
+    if (found.is_bad()) ++failures;
+    if (!found.is_bad() && !found.doubts.empty()) ++doubts;
+  }
   QStringList troubles;
   if (failures > 0) troubles << to_qt(counted(failures, "point") + " failed");
   if (doubts > 0) troubles << to_qt(counted(doubts, "point") + " had a warning");
@@ -75,7 +74,7 @@ SweepPictures::SweepPictures(const QString& advice)
   table_->horizontalHeader()->setSortIndicator(-1, Qt::AscendingOrder);
   table_->setSortingEnabled(true);
   plot_->set_explainer([this, advice](int id) {
-    const QString remark = to_qt(model_->sweep().points[id].remark);
+    const QString remark = to_qt(assess(model_->sweep().points[id]).remark());
     return (describe_point(model_->sweep(), id) + '\n' + remark).trimmed() + '\n' + advice;
   });
 
@@ -94,7 +93,7 @@ SweepPictures::SweepPictures(const QString& advice)
 void SweepPictures::lay_out() {
   summary_->setObjectName("summary");
   summary_->setWordWrap(true);
-  summary_->setToolTip("A tie is another point whose interval overlaps that of the best");
+  summary_->setToolTip("A tie is another point that is not clearly worse than the best");
   remark_->setObjectName("remark");
   remark_->setWordWrap(true);
   picture_->setAccessibleName("Picture");
@@ -151,7 +150,7 @@ void SweepPictures::refresh(const QString& if_empty) {
   const lab::Sweep& sweep = model_->sweep();
   const lab::Ranking& ranking = model_->rank();
   picture_->setEnabled(!sweep.points.empty());
-  offer_pictures(ranking.thriftiest.has_value());
+  offer_pictures(ranking.energy.best().has_value());
   summary_->set_tone({});
   summary_->setText(summarize(sweep, ranking));
 
@@ -159,7 +158,7 @@ void SweepPictures::refresh(const QString& if_empty) {
   show_remark();
   if (picture == table && !sweep.points.empty()) {
     for (int column = 0; column < model_->columnCount(); ++column) {
-      table_->setColumnHidden(column, column == model_->energy_column() && !ranking.thriftiest);
+      table_->setColumnHidden(column, column == model_->energy_column() && !ranking.energy.best());
     }
     fit_columns(*table_, 2);
     // The remarks stretch from there.
@@ -168,12 +167,13 @@ void SweepPictures::refresh(const QString& if_empty) {
     return pages_->setCurrentWidget(table_);
   }
   pages_->setCurrentWidget(plot_);
-  if (ranking.fastest) {
+  if (ranking.time.best()) {
     plot_->show_figure(picture == trade_off
                            ? trade_off_figure(sweep)
                            : cost_figure(sweep, picture == by_time ? Cost::time : Cost::energy));
   } else if (!sweep.points.empty()) {
-    plot_->show_hint(to_qt("No point has worked. The first: " + sweep.points.front().remark));
+    plot_->show_hint(
+        to_qt("No point has worked. The first: " + assess(sweep.points.front()).remark()));
   } else {
     plot_->show_hint(if_empty);
   }

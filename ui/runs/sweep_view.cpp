@@ -8,6 +8,8 @@
 #include <QPushButton>
 
 #include "core/base/text.h"
+#include "core/experiment/experiment.h"
+#include "core/lab/lab.h"
 #include "core/session/recorder.h"
 #include "ui/common/widgets.h"
 #include "ui/runs/sweep_pictures.h"
@@ -144,7 +146,9 @@ void SweepView::start(bool fresh) {
   refresh();
   work_.start_posting(
       [this, fresh, job = panel_.make_job(lab::Task::run), lab = panel_.workspace().lab()](
-          const std::stop_token& stop, const Background::Post& post) {
+          const std::stop_token& stop, const Background::Post& post) mutable {
+        // A sweep that cannot be planned says so when it is run.
+        job = lab::resolve_sweep(job).value_or(job);
         const Instant started = Clock::now();
         const auto progress = [&](const lab::Sweep& sweep, std::optional<Seconds> left) {
           if (session::is_due_for_recording(sweep)) {
@@ -198,7 +202,8 @@ void SweepView::finish(Result<lab::Sweep> sweep) {
 void SweepView::load_point(int index) {
   const lab::Sweep& sweep = pictures_->model().sweep();
   lab::Params params = panel_.experiment().params;
-  for (const auto& [name, value] : sweep.points[index].params) params[name] = value;
+  for (const auto& [name, value] : swept_params(sweep.points[index], sweep.axes))
+    params[name] = value;
   if (params != panel_.experiment().params) panel_.set_params(params);
   status_->setText(to_qt("Loaded " + label_of(sweep.points[index], sweep.axes)));
 }

@@ -4,7 +4,7 @@
 #include <QWidget>
 
 #include "core/lab/study/sweep.h"
-#include "ui/common/jobs.h"
+#include "ui/common/background.h"
 
 class QLineEdit;
 class QProgressBar;

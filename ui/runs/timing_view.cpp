@@ -4,7 +4,7 @@
 #include <QCheckBox>
 #include <QGridLayout>
 
-#include "core/lab/measure/describe.h"
+#include "core/record/describe.h"
 #include "ui/common/widgets.h"
 #include "ui/runs/figures.h"
 #include "ui/runs/plot.h"
@@ -19,7 +19,7 @@ QCheckBox* make_choice(const char* name, const QString& text, const QString& hel
   return box;
 }
 
-QWidget* make_lines(const lab::Measurement& measurement) {
+QWidget* make_lines(const lab::Run& run) {
   auto* lines = new QWidget;
   lines->setObjectName("figures");
   auto* grid = new QGridLayout(lines);
@@ -34,12 +34,11 @@ QWidget* make_lines(const lab::Measurement& measurement) {
     grid->addWidget(new ToneLabel(to_qt(label), Tone::muted), row, 0, Qt::AlignTop);
     grid->addWidget(value, row, 1);
   };
-  for (const auto& [label, text] : lab::describe_figures(measurement)) {
+  for (const auto& [label, text] : lab::describe_figures(*run.measurement)) {
     add(label, text, label.empty() ? std::optional(Tone::muted) : std::nullopt);
   }
-  for (const auto& [kind, text] : measurement.caveats) {
-    const bool is_note = kind == lab::CaveatKind::inputs_change;
-    add(is_note ? "note" : "warning", text, is_note ? Tone::muted : Tone::warning);
+  for (const auto& [label, text] : describe(assess(run))) {
+    add(label, text, label == "note" ? Tone::muted : Tone::warning);
   }
   return lines;
 }
@@ -50,7 +49,7 @@ TimingView::TimingView()
     : cold_(make_choice("cold", "Cold cache", "Empty the device's caches before each launch.")),
       restore_(make_choice("restore", "Restore inputs",
                            "Give the buffers their first contents back before each launch. "
-                           "Otherwise each launch starts from what the last one left.")),
+                           "Otherwise that is done only if the work depends on them.")),
       energy_(make_choice("energy", "Measure energy",
                           "Where the device has a sensor, this makes a run last about 1.5 s.")),
       plot_(new Plot),
@@ -86,7 +85,7 @@ void TimingView::show_run(const lab::Run& run) {
     return show_lines(nullptr);
   }
   plot_->show_figure(distribution_figure(run.measurement->time));
-  show_lines(make_lines(*run.measurement));
+  show_lines(make_lines(run));
 }
 
 void TimingView::show_lines(QWidget* lines) {

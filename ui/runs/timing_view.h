@@ -2,8 +2,8 @@
 
 #include <QScrollArea>
 
-#include "core/lab/job.h"
-#include "core/lab/run.h"
+#include "core/record/job.h"
+#include "core/record/run.h"
 
 class QCheckBox;
 class QVBoxLayout;

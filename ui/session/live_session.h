@@ -7,7 +7,7 @@
 #include <memory>
 
 #include "core/session/session.h"
-#include "ui/common/jobs.h"
+#include "ui/common/background.h"
 
 class QAction;
 class QProgressDialog;

@@ -6,7 +6,7 @@
 #include <QScrollBar>
 
 #include "core/base/text.h"
-#include "core/lab/run_text.h"
+#include "core/record/run_text.h"
 #include "core/session/comparison.h"
 #include "core/session/timeline.h"
 #include "ui/common/theme.h"
@@ -28,14 +28,20 @@ Section section_of(const session::StoredContest& stored) {
   Section section{fmt::format("{}", fmt::join(stored.names, " against ")), stored.time};
   for (const std::size_t i : {0, 1}) {
     const auto& [run, time, energy] = contest.sides[i];
-    const std::string figures = to_string(time) + (energy ? ", " + to_string(*energy) : "");
+    const lab::Assessment found = assess(run);
+    std::string outcome = found.verdict;
+    if (contest.both_match())
+      outcome += "; " + to_string(time) + (energy ? ", " + to_string(*energy) : "");
     add(section, i == 0 ? "A" : "B",
-        fmt::format("{} on {} ({}): {}", stored.names[i], run.device, run.device_name,
-                    contest.both_match() ? figures : verdict(run)));
-    add(section, "", session::describe_params(stored.jobs[i].experiment.params));
+        fmt::format("{} on {} ({}): {}", stored.names[i], run.device, run.device_name, outcome));
+    add(section, "", lab::describe_params(stored.jobs[i].experiment.params));
   }
   if (!contest.both_match()) {
     add(section, "Not compared", "a wrong answer has no speed");
+    return section;
+  }
+  if (const std::string why = contest.why_not_compared(); !why.empty()) {
+    add(section, "Not compared", why);
     return section;
   }
   add(section, "Time",

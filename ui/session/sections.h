@@ -2,7 +2,7 @@
 
 #include <QTextBrowser>
 
-#include "core/lab/measure/describe.h"
+#include "core/record/describe.h"
 #include "core/session/session.h"
 
 namespace wattlab::ui {

@@ -4,7 +4,7 @@
 #include <QTimer>
 
 #include "core/session/store.h"
-#include "ui/common/jobs.h"
+#include "ui/common/background.h"
 #include "ui/common/progress_line.h"
 #include "ui/common/widgets.h"
 #include "ui/session/sections.h"

@@ -25,7 +25,7 @@ Documents::Documents(Workspace& workspace)
 }
 
 DocumentTabs& Documents::tabs_for(lab::Language language) const {
-  return *tabs_.at(lab::launches_a_grid(language) ? 0 : (language == lab::Language::mil ? 1 : 2));
+  return *tabs_.at(static_cast<std::size_t>(form_of(language)));
 }
 
 std::vector<KernelPanel*> Documents::all() const {
@@ -48,7 +48,7 @@ std::unique_ptr<KernelPanel> Documents::make_panel(lab::Language language) const
   std::unique_ptr<KernelPanel> panel;
   if (lab::launches_a_grid(language)) {
     panel = std::make_unique<PtxPanel>(workspace_);
-  } else if (language == lab::Language::mil) {
+  } else if (form_of(language) == lab::Form::mil) {
     panel = std::make_unique<MilPanel>(workspace_);
   } else {
     panel = std::make_unique<MlirPanel>(workspace_);

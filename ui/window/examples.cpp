@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "core/base/text.h"
-#include "core/lab/experiment/inputs.h"
+#include "core/experiment/experiment.h"
+#include "core/experiment/resolve.h"
 #include "ui/common/theme.h"
 
 namespace wattlab::ui {
@@ -46,8 +47,7 @@ bool is_shipped(const fs::path& file) { return is_inside(file, resource_folder()
 bool is_starter(const fs::path& file) { return is_inside(file, starters_folder()); }
 
 fs::path starter_for(lab::Language language) {
-  constexpr std::array by_language{"ptx", "lua", "cuda", "mil", "mlir"};
-  return starters_folder() / by_language.at(static_cast<std::size_t>(language)) / "untitled.toml";
+  return starters_folder() / info_of(language).starter / "untitled.toml";
 }
 
 ExampleCopy plan_copy(const lab::Experiment& experiment, const fs::path& toml) {
@@ -61,8 +61,10 @@ ExampleCopy plan_copy(const lab::Experiment& experiment, const fs::path& toml) {
   };
 
   ExampleCopy plan{experiment};
-  for (const fs::path& file : lab::input_files(experiment)) {
-    if (file != experiment.path && file != source && is_shipped(file)) {
+  for (const fs::path& file : lab::paths_of(lab::list_files({.experiment = experiment}))) {
+    std::error_code ignored;
+    if (file != experiment.path && file != source && is_shipped(file) &&
+        fs::exists(file, ignored)) {
       plan.inputs.emplace_back(file, moved(file));
     }
   }
@@ -70,16 +72,7 @@ ExampleCopy plan_copy(const lab::Experiment& experiment, const fs::path& toml) {
   copy.path = toml;
   copy.source = plan.inputs.empty() ? fs::path(toml).replace_extension(source.extension())
                                     : own_folder / source.filename();
-  copy.mlir.transform = moved(copy.mlir.transform);
-  for (auto* specs : {&copy.arguments, &copy.results}) {
-    for (lab::ValueSpec& spec : *specs) {
-      for (auto* content : {&spec.content, &spec.expect}) {
-        if (*content && (*content)->kind == lab::ContentKind::file) {
-          (*content)->text = moved((*content)->text);
-        }
-      }
-    }
-  }
+  for_each_file_name(copy, [&](std::string& name, lab::FileRole) { name = moved(name); });
   return plan;
 }
 

@@ -3,7 +3,7 @@
 #include <QString>
 #include <vector>
 
-#include "core/lab/experiment/experiment.h"
+#include "core/experiment/experiment.h"
 
 namespace wattlab::ui {
 

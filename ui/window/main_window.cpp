@@ -12,7 +12,7 @@
 #include <QTabBar>
 #include <QTabWidget>
 
-#include "core/lab/experiment/suggestions.h"
+#include "core/experiment/suggestions.h"
 #include "ui/common/progress_line.h"
 #include "ui/common/widgets.h"
 #include "ui/mil/mil_panel.h"
@@ -266,6 +266,7 @@ void MainWindow::restore(const lab::Job& job) {
   } else {
     panel->open(std::move(*contents));
   }
+  panel->tell_of_changes(job.files);
   show_panel(*panel);
 }
 
@@ -333,7 +334,7 @@ void MainWindow::refresh_controls() {
   for (QAction* action : panel_actions_) action->setEnabled(panel != nullptr);
   const bool ready = panel != nullptr && !panel->busy();
   run_->setEnabled(ready);
-  sanitize_->setEnabled(ready && panel->experiment().language != lab::Language::mil);
+  sanitize_->setEnabled(ready && has_sanitizer(panel->experiment().language));
   profile_->setEnabled(ready && lab::launches_a_grid(panel->experiment().language));
   stop_->setEnabled(std::ranges::any_of(documents_->all(), &KernelPanel::can_stop));
   const int tab = tabs_->currentIndex();

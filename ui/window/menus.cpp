@@ -11,6 +11,7 @@
 #include <QToolBar>
 #include <QToolButton>
 
+#include "core/experiment/experiment.h"
 #include "ui/common/widgets.h"
 #include "ui/editor/find_bar.h"
 #include "ui/monitor/timeline.h"

@@ -7,6 +7,7 @@
 #include <QCborValue>
 #include <QUuid>
 
+#include "core/experiment/experiment.h"
 #include "ui/common/theme.h"
 
 namespace wattlab::ui {

@@ -4,7 +4,7 @@
 #include <QString>
 #include <optional>
 
-#include "core/lab/run.h"
+#include "core/record/run.h"
 
 namespace wattlab::ui {
 

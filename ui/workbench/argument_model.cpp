@@ -5,6 +5,7 @@
 #include <array>
 
 #include "core/base/text.h"
+#include "core/experiment/experiment.h"
 #include "ui/common/widgets.h"
 
 namespace wattlab::ui {
@@ -35,6 +36,8 @@ fs::path folder_of(const lab::Experiment& experiment) {
 QString content_text(const std::optional<Content>& content, const fs::path& folder) {
   if (!content) return {};
   switch (content->kind) {
+    case ContentKind::unstated:
+      return {};
     case ContentKind::values:
     case ContentKind::scalar:
       return join_expressions(content->numbers);
@@ -58,6 +61,7 @@ Content parse_expectation(const QString& text, const fs::path& folder) {
 }
 
 Content parse_content(const QString& text, const fs::path& folder) {
+  if (text.isEmpty()) return {ContentKind::unstated};
   const auto* fill = std::ranges::find(lab::fill_names, text.toLower().toStdString());
   if (fill != lab::fill_names.end())
     return {static_cast<ContentKind>(fill - lab::fill_names.begin())};

@@ -2,8 +2,8 @@
 
 #include <QAbstractTableModel>
 
+#include "core/experiment/experiment.h"
 #include "core/kernel/signature.h"
-#include "core/lab/experiment/experiment.h"
 
 namespace wattlab::ui {
 

@@ -8,6 +8,7 @@
 #include <QRegularExpression>
 #include <QTableView>
 
+#include "core/experiment/experiment.h"
 #include "ui/common/widgets.h"
 
 namespace wattlab::ui {

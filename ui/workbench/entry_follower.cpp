@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/lab/experiment/arguments.h"
-#include "core/lab/experiment/suggestions.h"
+#include "core/experiment/arguments.h"
+#include "core/experiment/suggestions.h"
 
 namespace wattlab::ui {
 namespace {

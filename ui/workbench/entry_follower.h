@@ -2,8 +2,8 @@
 
 #include <map>
 
+#include "core/experiment/experiment.h"
 #include "core/kernel/kernel.h"
-#include "core/lab/experiment/experiment.h"
 
 namespace wattlab::ui {
 

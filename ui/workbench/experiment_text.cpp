@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/text.h"
+#include "core/experiment/experiment.h"
 
 namespace wattlab::ui {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/lab/experiment/experiment.h"
+#include "core/experiment/experiment.h"
 
 namespace wattlab::ui {
 

@@ -4,7 +4,8 @@
 #include <map>
 #include <set>
 
-#include "ui/common/jobs.h"
+#include "core/base/files.h"
+#include "ui/common/background.h"
 
 namespace wattlab::ui {
 

@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "core/base/text.h"
-#include "core/lab/experiment/inputs.h"
+#include "core/experiment/experiment.h"
+#include "core/experiment/resolve.h"
 #include "ui/common/theme.h"
 #include "ui/editor/code_editor.h"
 #include "ui/workbench/experiment_text.h"
@@ -21,9 +22,7 @@ bool differs_on_disk(const fs::path& path, const TextFile& known) {
   return stored ? stored->fingerprint != known.fingerprint : fs::is_regular_file(path, ignored);
 }
 
-bool shares_a_panel(lab::Language a, lab::Language b) {
-  return a == b || (lab::launches_a_grid(a) && lab::launches_a_grid(b));
-}
+bool shares_a_panel(lab::Language a, lab::Language b) { return form_of(a) == form_of(b); }
 
 }  // namespace
 
@@ -182,8 +181,8 @@ bool KernelDocument::experiment_changed_on_disk() const {
 void KernelDocument::watch_files() {
   // What is being read may be older than what has just been saved.
   reading_.cancel();
-  watch_.watch([experiment = std::make_shared<const lab::Experiment>(experiment_)] {
-    return lab::input_files(*experiment);
+  watch_.watch([job = std::make_shared<const lab::Job>(lab::Job{.experiment = experiment_})] {
+    return lab::paths_of(lab::list_files(*job));
   });
 }
 
@@ -192,8 +191,8 @@ void KernelDocument::read_changes(const FileWatch::Paths& changed) {
   for (const fs::path& file : changed) {
     if (file == experiment_.path) continue;
     if (file == experiment_.source && !lab::is_packaged_model(file)) continue;
-    const bool model =
-        experiment_.language == lab::Language::mil && to_lower(file.extension().string()) != ".npy";
+    const bool model = info_of(experiment_.language).parts == lab::Parts::weights &&
+                       to_lower(file.extension().string()) != ".npy";
     besides = std::max(besides, model ? Besides::model : Besides::inputs);
   }
   reading_.start([source = experiment_.source, toml = experiment_.path,

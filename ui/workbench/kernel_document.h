@@ -2,6 +2,7 @@
 
 #include <QObject>
 
+#include "core/record/experiment.h"
 #include "ui/workbench/file_watch.h"
 #include "ui/workbench/text_file.h"
 

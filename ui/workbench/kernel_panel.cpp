@@ -7,7 +7,9 @@
 #include <QTabWidget>
 #include <QToolButton>
 
-#include "core/lab/sanitizer_remark.h"
+#include "core/backend/devices.h"
+#include "core/experiment/experiment.h"
+#include "core/experiment/resolve.h"
 #include "ui/common/widgets.h"
 #include "ui/editor/find_bar.h"
 #include "ui/workbench/arguments_view.h"
@@ -63,8 +65,8 @@ KernelPanel::KernelPanel(Workspace& workspace)
       arguments_(new ArgumentsView(document_->experiment())),
       output_(new OutputView),
       listings_(new ListingView),
-      checks_(*workspace.lab()),
-      runs_(*workspace.lab()) {
+      checks_(workspace.lab()),
+      runs_(workspace.lab()) {
   lay_out();
   typing_pause_.setSingleShot(true);
   typing_pause_.setInterval(std::chrono::milliseconds(250));
@@ -78,6 +80,8 @@ KernelPanel::KernelPanel(Workspace& workspace)
   });
   connect(this, &KernelPanel::busy_changed, output_, &OutputView::set_measuring);
   connect(&checks_, &JobTracker::finished, this, &KernelPanel::show_check);
+  connect(&runs_, &JobTracker::resolved, this,
+          [this](const std::vector<lab::JobFile>& files) { running_.files = files; });
   connect(&runs_, &JobTracker::progressed, verdict_, &VerdictBar::show_progress);
   connect(&runs_, &JobTracker::answered, this, [this](const lab::Run& run) {
     verdict_->show_run(run, false);
@@ -183,7 +187,25 @@ Status KernelPanel::open(const fs::path& path) {
 
 void KernelPanel::open(DocumentContents contents) {
   notice_->hide();
+  hashing_.cancel();
   document_->open(std::move(contents));
+}
+
+void KernelPanel::tell_of_changes(std::vector<lab::JobFile> files) {
+  hashing_.start([files = std::move(files)](
+                     const std::stop_token&) mutable { return lab::changed_files(files); },
+                 [this](const std::vector<fs::path>& changed) {
+                   constexpr qsizetype most_named = 6;
+                   if (changed.empty()) return;
+                   QStringList names;
+                   for (const fs::path& file : changed) names << file_name(file);
+                   if (names.size() > most_named) {
+                     names = names.first(most_named)
+                             << QString("%1 more").arg(names.size() - most_named);
+                   }
+                   notice_->tell("Changed on disk since this ran: " + names.join(", ") + '.',
+                                 Tone::warning, {{"&Dismiss", [] {}}});
+                 });
 }
 
 void KernelPanel::start_over() {
@@ -326,7 +348,7 @@ lab::Job KernelPanel::make_run(RunMode mode) {
   lab::Job job = make_job(lab::Task::run);
   job.options.sanitize = mode == RunMode::sanitize;
   job.options.profile = mode == RunMode::profile;
-  if (mode != RunMode::measure) job.device = "cpu";
+  if (mode != RunMode::measure) job.device = lab::cpu_device;
   return job;
 }
 
@@ -376,8 +398,6 @@ void KernelPanel::show_answer(const lab::Run& run) {
 void KernelPanel::finish_run(const lab::Run& run) {
   if (!answer_shown_) show_answer(run);
   verdict_->show_run(run, true);
-  if (const auto remark = lab::sanitizer_remark(running_, run))
-    verdict_->add_remark(to_qt(*remark));
   if (run_revision_ != revision_) {
     verdict_->mark_outdated();
   } else if (run.status != lab::RunStatus::cancelled) {

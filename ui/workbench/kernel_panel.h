@@ -3,6 +3,8 @@
 #include <QTimer>
 #include <QWidget>
 
+#include "core/experiment/experiment.h"
+#include "ui/common/jobs.h"
 #include "ui/editor/code_editor.h"
 #include "ui/workbench/entry_follower.h"
 #include "ui/workbench/workspace.h"
@@ -38,6 +40,8 @@ class KernelPanel : public QWidget {
   /// Opens an experiment or a bare source. After a failure the panel is as it was.
   Status open(const fs::path& path);
   void open(DocumentContents contents);
+  /// Names those of a restored run's files that are no longer what they were.
+  void tell_of_changes(std::vector<lab::JobFile> files);
   KernelDocument& document() const { return *document_; }
   bool source_modified() const;
   bool experiment_modified() const;
@@ -161,6 +165,7 @@ class KernelPanel : public QWidget {
   Findings from_run_;
   JobTracker checks_;
   JobTracker runs_;
+  Background hashing_;
   lab::Job running_;
   Workspace::RunId run_id_ = 0;
   bool answer_shown_ = false;

@@ -3,7 +3,7 @@
 #include <QBoxLayout>
 #include <QComboBox>
 
-#include "core/lab/run_text.h"
+#include "core/record/run_text.h"
 #include "ui/common/widgets.h"
 #include "ui/editor/code_editor.h"
 

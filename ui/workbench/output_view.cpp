@@ -4,7 +4,7 @@
 #include <QComboBox>
 #include <QPlainTextEdit>
 
-#include "core/lab/run_text.h"
+#include "core/record/run_text.h"
 #include "ui/common/widgets.h"
 #include "ui/data/data_view.h"
 #include "ui/data/slow_work.h"
@@ -16,16 +16,12 @@ constexpr const char* before_a_run = "Press Run to see what the kernel computes.
 
 /// How likely it is that the user ran the kernel to see this one.
 int interest(const lab::Output& output) {
-  if (is_wrong(output)) return 4;
+  if (output.is_wrong()) return 4;
   if (output.view != lab::View::table) return 3;
   return output.comparison ? 2 : static_cast<int>(output.written);
 }
 
 }  // namespace
-
-bool is_wrong(const lab::Output& output) {
-  return output.comparison && !output.comparison->matches();
-}
 
 OutputView::OutputView()
     : hint_(make_hint(before_a_run)),
@@ -76,7 +72,7 @@ void OutputView::show_run(const lab::Run& run) {
   const QString before = chooser_->currentText();
   chooser_->clear();
   for (const lab::Output& output : outputs_) {
-    chooser_->addItem(QString(is_wrong(output) ? "✗ " : "") +
+    chooser_->addItem(QString(output.is_wrong() ? "✗ " : "") +
                       to_qt(output.name + "  " + format_type(output.type, output.shape)));
   }
   if (outputs_.empty()) {
@@ -84,7 +80,7 @@ void OutputView::show_run(const lab::Run& run) {
   } else {
     const auto best = std::ranges::max_element(outputs_, {}, interest);
     int kept = chooser_->findText(before);
-    if (kept >= 0 && is_wrong(*best) && !is_wrong(outputs_[kept])) kept = -1;
+    if (kept >= 0 && best->is_wrong() && !outputs_[kept].is_wrong()) kept = -1;
     chooser_->setCurrentIndex(kept >= 0 ? kept : static_cast<int>(best - outputs_.begin()));
     show_chosen();
   }
@@ -110,7 +106,7 @@ void OutputView::show_chosen() {
   if (check.isEmpty())
     check = output.written ? "nothing is expected of it" : "the kernel left it as it was";
   check_->setText(check);
-  check_->set_tone(!output.comparison ? Tone::muted : (is_wrong(output) ? Tone::bad : Tone::good));
+  check_->set_tone(!output.comparison ? Tone::muted : (output.is_wrong() ? Tone::bad : Tone::good));
 }
 
 }  // namespace wattlab::ui

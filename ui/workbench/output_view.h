@@ -2,7 +2,7 @@
 
 #include <QStackedWidget>
 
-#include "core/lab/run.h"
+#include "core/record/run.h"
 
 class QComboBox;
 class QPlainTextEdit;
@@ -11,8 +11,6 @@ namespace wattlab::ui {
 
 class DataView;
 class ToneLabel;
-
-bool is_wrong(const lab::Output& output);
 
 /// The Output tab: each buffer and result, and what the kernel printed.
 class OutputView : public QStackedWidget {

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
+#include "core/backend/devices.h"
 #include "core/base/shell.h"
-#include "core/lab/devices.h"
+#include "core/experiment/experiment.h"
 #include "ui/workbench/experiment_text.h"
 
 namespace wattlab::ui {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/lab/job.h"
+#include "core/record/job.h"
 
 namespace wattlab::ui {
 

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "core/lab/experiment/language.h"
+#include "core/record/language.h"
 #include "ui/editor/syntax.h"
 
 namespace wattlab::ui {
@@ -10,6 +10,7 @@ namespace wattlab::ui {
 inline Syntax syntax_of(lab::Language language) {
   constexpr std::array by_language{Syntax::ptx, Syntax::lua, Syntax::cuda_cpp, Syntax::mil,
                                    Syntax::mlir};
+  static_assert(by_language.size() == lab::languages.size());
   return by_language.at(static_cast<std::size_t>(language));
 }
 

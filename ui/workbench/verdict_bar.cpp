@@ -3,45 +3,24 @@
 #include <QBoxLayout>
 #include <QProgressBar>
 
-#include "core/base/text.h"
-#include "core/lab/measure/describe.h"
-#include "core/lab/run_text.h"
+#include "core/record/describe.h"
+#include "core/record/run_text.h"
+#include "ui/common/verdict_text.h"
 #include "ui/common/widgets.h"
-#include "ui/workbench/output_view.h"
 
 namespace wattlab::ui {
 namespace {
 
-QString figures_of(const lab::Run& run) {
-  if (!run.measurement) {
-    return run.first_launch_time ? to_qt(to_string(*run.first_launch_time) + " first launch") : "";
-  }
+QString figures_text(const lab::Run& run) {
   QStringList figures;
-  for (const std::string& figure : lab::headline(*run.measurement)) figures << to_qt(figure);
+  for (const std::string& figure : lab::headline(run)) figures << to_qt(figure);
   return figures.replaceInStrings(" ", QString(QChar::Nbsp)).join("     ");
 }
 
-QString mismatches_of(const lab::Run& run) {
-  const auto first = std::ranges::find_if(run.outputs, is_wrong);
-  if (first == run.outputs.end()) return {};
-  const Comparison& found = *first->comparison;
-  std::string text = found.elements == 1
-                         ? lab::describe_check(*first)
-                         : fmt::format("{} of {} differ; the largest error is {:.4g}",
-                                       found.mismatches, found.elements, found.largest_error);
-  if (const auto others = std::ranges::count_if(run.outputs, is_wrong) - 1; others > 0) {
-    text += ". Also wrong: " + counted(others, "other output");
-  }
-  return to_qt(first->name + ": " + text);
-}
-
-QString detail_of(const lab::Run& run) {
-  if (has_errors(run.report.diagnostics) && run.status != lab::RunStatus::cancelled) {
-    constexpr qsizetype longest = 240;
-    const QString message = to_qt(Failure{.diagnostics = run.report.diagnostics}.message());
-    return message.section('\n', 0, 0).left(longest);
-  }
-  if (QString mismatches = mismatches_of(run); !mismatches.isEmpty()) return mismatches;
+QString detail_of(const lab::Run& run, const lab::Assessment& found) {
+  constexpr qsizetype longest = 240;
+  if (found.is_bad() && found.complaint != found.verdict)
+    return to_qt(found.complaint).left(longest);
   if (run.device_name.empty()) return {};
   return to_qt(
       fmt::format("{} on {} ({}){}", lab::run_title(run), run.device, run.device_name,
@@ -119,26 +98,16 @@ void VerdictBar::show_progress(lab::Progress progress) {
 
 void VerdictBar::show_run(const lab::Run& run, bool over) {
   answered_ = true;
-  const bool ok = run.status == lab::RunStatus::ok;
-  const bool unchecked = ok && !run.was_checked() && run.tests.empty();
-  const bool stopped = run.status == lab::RunStatus::cancelled;
-  const QString words = unchecked ? "ran, unchecked" : to_qt(lab::verdict(run));
-  verdict_->setText(stopped || unchecked ? words : (ok ? "✓ " : "✗ ") + words);
-  verdict_->set_tone(stopped ? Tone::muted
-                             : (unchecked ? Tone::accent : (ok ? Tone::good : Tone::bad)));
-  figures_->setText(figures_of(run));
+  const lab::Assessment found = lab::assess(run);
+  verdict_->setText(marked_verdict(found));
+  verdict_->set_tone(tone_of(found));
+  figures_->setText(figures_text(run));
   figures_->set_tone({});
-  detail_->setText(detail_of(run));
-  if (run.measurement) {
-    for (const auto& [kind, text] : run.measurement->caveats) {
-      if (kind != lab::CaveatKind::inputs_change) add_remark("⚠ " + to_qt(text).section(':', 0, 0));
-    }
-  }
+  QStringList lines{detail_of(run, found)};
+  for (const std::string& note : notes_on(found)) lines << "ⓘ " + to_qt(note);
+  for (const std::string& doubt : found.doubts) lines << "⚠ " + to_qt(doubt);
+  detail_->setText(lines.join('\n'));
   progress_->setVisible(!over);
-}
-
-void VerdictBar::add_remark(const QString& remark) {
-  detail_->setText(detail_->text() + '\n' + remark);
 }
 
 void VerdictBar::mark_outdated() {

@@ -2,8 +2,8 @@
 
 #include <QWidget>
 
-#include "core/lab/job.h"
-#include "core/lab/run.h"
+#include "core/record/job.h"
+#include "core/record/run.h"
 
 class QProgressBar;
 
@@ -22,8 +22,6 @@ class VerdictBar : public QWidget {
   void show_progress(lab::Progress progress);
   /// For the answer while measuring goes on, and again when the run is over.
   void show_run(const lab::Run& run, bool over);
-  /// A line under those of the run.
-  void add_remark(const QString& remark);
   /// Dims a verdict that was for an earlier text.
   void mark_outdated();
 

@@ -1,12 +1,14 @@
 #include "ui/workbench/workspace.h"
+#include "core/backend/devices.h"
+#include "core/lab/lab.h"
 
 namespace wattlab::ui {
 
-Workspace::Workspace() {
+Workspace::Workspace() : lab_(std::make_shared<lab::Lab>()) {
   discovery_.start(
       [](const std::stop_token&) {
         Found found{lab::find_devices()};
-        for (const lab::Language language : lab::languages_of("cpu")) {
+        for (const lab::Language language : lab::all_languages()) {
           found.best[language] = lab::best_device(language);
         }
         return found;
@@ -45,11 +47,11 @@ std::string Workspace::route_to(std::string_view host) const {
 }
 
 void Workspace::warm_up() {
-  lab_->submit({.task = lab::Task::warm_up, .device = "cpu"}, {}, [](const lab::Run&) {});
+  lab_->submit({.task = lab::Task::warm_up, .device = lab::cpu_device}, {}, [](const lab::Run&) {});
 }
 
 std::string Workspace::best_device(lab::Language language) const {
-  return devices_known() ? found_.best.at(language) : "cpu";
+  return devices_known() ? found_.best.at(language) : lab::cpu_device;
 }
 
 Workspace::RunId Workspace::announce_run(const QString& label) {

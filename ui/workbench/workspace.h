@@ -4,10 +4,10 @@
 #include <map>
 #include <memory>
 
-#include "core/lab/devices.h"
+#include "core/backend/devices.h"
 #include "core/lab/study/roofline.h"
 #include "core/lab/study/sweep.h"
-#include "ui/common/jobs.h"
+#include "ui/common/background.h"
 
 namespace wattlab::ui {
 
@@ -61,8 +61,8 @@ class Workspace : public QObject {
     std::map<lab::Language, std::string> best;
   };
 
-  std::shared_ptr<lab::Lab> lab_ = std::make_shared<lab::Lab>();
-  Found found_{{{.id = "cpu"}}};
+  std::shared_ptr<lab::Lab> lab_;
+  Found found_{{{.id = lab::cpu_device}}};
   std::map<std::string, std::string, std::less<>> routes_;
   Background discovery_;
   RunId last_run_ = 0;

@@ -1,5 +1,5 @@
 wattlab_library(wattlab_remote PCH json
-  SOURCES agent.cpp carrier.cpp depot.cpp duplex.cpp handshake.cpp link.cpp messages.cpp pool.cpp
+  SOURCES agent.cpp depot.cpp duplex.cpp handshake.cpp link.cpp messages.cpp pool.cpp
           remote.cpp route.cpp shipment.cpp
   USES wattlab_study wattlab_telemetry)
 

@@ -9,14 +9,14 @@
 #include <fstream>
 #include <list>
 
-#include "core/lab/devices.h"
+#include "core/backend/devices.h"
 #include "core/lab/lab.h"
 #include "core/lab/remote/depot.h"
 #include "core/lab/remote/duplex.h"
 #include "core/lab/remote/handshake.h"
 #include "core/lab/remote/messages.h"
-#include "core/lab/runner/answer.h"
-#include "core/lab/runner/wire.h"
+#include "core/runner/answer.h"
+#include "core/runner/wire.h"
 
 namespace wattlab::lab {
 namespace {
@@ -206,8 +206,8 @@ class Agent {
                              duplex_.send(MessageKind::checked, message.id, encode(run));
                            }};
     Run run = lab_.run(job, events, stop);
-    const bool needs_jit = run.device == "cpu" || job.experiment.language == Language::mlir;
-    if (run.status == RunStatus::unavailable && needs_jit && !has_jit_) {
+    const bool lacks_jit = !has_jit_ && (is_cpu(run.device) || needs_jit(job.experiment.language));
+    if (run.status == RunStatus::unavailable && lacks_jit) {
       run.report.diagnostics = {{{}, Severity::error, lack_of_jit()}};
     }
     return encode(run);

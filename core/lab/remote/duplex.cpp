@@ -8,7 +8,7 @@
 #include <cstring>
 
 #include "core/lab/remote/handshake.h"
-#include "core/lab/runner/answer.h"
+#include "core/runner/answer.h"
 #include "core/tensor/tensor.h"
 
 namespace wattlab::lab {

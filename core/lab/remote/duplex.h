@@ -8,7 +8,7 @@
 #include <thread>
 
 #include "core/base/process.h"
-#include "core/lab/runner/frame.h"
+#include "core/runner/frame.h"
 
 namespace wattlab::lab {
 

@@ -8,13 +8,13 @@
 #include <array>
 
 #include "core/base/text.h"
-#include "core/lab/runner/untrusted.h"
+#include "core/runner/untrusted.h"
 
 namespace wattlab::lab {
 namespace {
 
 /// Raise it when a message, a job or a run changes its form.
-constexpr int protocol_version = 1;
+constexpr int protocol_version = 2;
 constexpr std::size_t max_greeting_bytes = 1 << 20;
 constexpr std::string_view command_indent = "\n    ";
 
@@ -117,13 +117,13 @@ Failed explain_end(const Route& route, Exit exit, std::string_view errors) {
 
 class Handshake {
  public:
-  Handshake(Carrier& carrier, const Route& route) : carrier_(carrier), route_(route) {}
+  Handshake(Child& transport, const Route& route) : transport_(transport), route_(route) {}
 
   Result<std::string> perform(const std::stop_token& stop, const Waiting& waiting) {
-    // A carrier that has ended already is noticed by its output.
+    // A transport that has ended already is noticed by its output.
     std::jthread([&] {
       survive_broken_pipes();
-      carrier_.input.write_all(bootstrap(route_));
+      transport_.input.write_all(bootstrap(route_));
     }).join();
     // Long enough to type a password.
     const Seconds limit = 6 * route_.patience;
@@ -144,7 +144,7 @@ class Handshake {
       }
       if (waiting) waiting(last_lines(errors_, 1));
     }
-    carrier_.finish(Seconds(0));
+    transport_.finish(Seconds(0));
     return fail(FailureKind::cancelled, "stopped");
   }
 
@@ -152,30 +152,30 @@ class Handshake {
   /// False once the output has ended.
   bool read(int milliseconds) {
     std::array<pollfd, 2> streams{
-        {{carrier_.output.number(), POLLIN, 0}, {carrier_.errors.number(), POLLIN, 0}}};
+        {{transport_.output.number(), POLLIN, 0}, {transport_.errors.number(), POLLIN, 0}}};
     if (::poll(streams.data(), streams.size(), milliseconds) <= 0) return true;
-    if (streams[1].revents != 0 && !carrier_.errors.read_some(errors_)) {
-      carrier_.errors = Descriptor();
+    if (streams[1].revents != 0 && !transport_.errors.read_some(errors_)) {
+      transport_.errors = Descriptor();
     }
     if (errors_.size() > max_wire_name_bytes)
       errors_.erase(0, errors_.size() - max_wire_name_bytes);
-    return streams[0].revents == 0 || carrier_.output.read_some(output_);
+    return streams[0].revents == 0 || transport_.output.read_some(output_);
   }
 
   Failed ended() {
-    const Exit exit = carrier_.finish(Seconds(2));
+    const Exit exit = transport_.finish(Seconds(2));
     read(0);
     return explain_end(route_, exit, errors_);
   }
 
   Failed give_up(std::string_view why) {
-    carrier_.finish(Seconds(0));
+    transport_.finish(Seconds(0));
     const std::string complaint = last_lines(errors_, 3);
     return fail(FailureKind::unavailable, "`{}` {}{}{}", join_words(route_.prefix), why,
                 complaint.empty() ? "" : ":\n", complaint);
   }
 
-  Carrier& carrier_;
+  Child& transport_;
   const Route& route_;
   std::string output_;
   std::string errors_;
@@ -187,9 +187,9 @@ std::string link_identity() {
   return fmt::format("wattlab {}, protocol {}", WATTLAB_VERSION, protocol_version);
 }
 
-Result<std::string> shake_hands(Carrier& carrier, const Route& route, const std::stop_token& stop,
+Result<std::string> shake_hands(Child& transport, const Route& route, const std::stop_token& stop,
                                 const Waiting& waiting) {
-  return Handshake(carrier, route).perform(stop, waiting);
+  return Handshake(transport, route).perform(stop, waiting);
 }
 
 Remedy split_remedy(const Failure& failure) {

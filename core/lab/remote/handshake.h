@@ -3,7 +3,7 @@
 #include <functional>
 #include <stop_token>
 
-#include "core/lab/remote/carrier.h"
+#include "core/lab/remote/route.h"
 
 namespace wattlab::lab {
 
@@ -18,7 +18,7 @@ using Waiting = std::function<void(std::string_view news)>;
 
 /// Has the shell at the other end find the program and start it as an agent. Gives what came after
 /// ready_line. A failure may end in a command to copy; see split_remedy.
-Result<std::string> shake_hands(Carrier& carrier, const Route& route, const std::stop_token& stop,
+Result<std::string> shake_hands(Child& transport, const Route& route, const std::stop_token& stop,
                                 const Waiting& waiting);
 
 struct Remedy {

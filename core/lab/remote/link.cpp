@@ -1,30 +1,21 @@
 #include "core/lab/remote/link.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 
-#include "core/lab/devices.h"
+#include "core/backend/devices.h"
+#include "core/experiment/resolve.h"
 #include "core/lab/remote/shipment.h"
-#include "core/lab/runner/answer.h"
-#include "core/lab/runner/wire.h"
+#include "core/runner/answer.h"
+#include "core/runner/wire.h"
 
 namespace wattlab::lab {
 namespace {
 
+constexpr Seconds no_limit{1e9};
+
 Failed stopped() { return fail(FailureKind::cancelled, "stopped"); }
 
 Failed out_of_turn() { return fail(FailureKind::unavailable, "it sent a message out of turn"); }
-
-/// Changes when the file does. It is empty for a file that is cheaper to send than to doubt.
-std::string stamp_of(const Descriptor& file, const fs::path& path) {
-  constexpr off_t small = 64 << 10;
-  struct stat status{};
-  if (::fstat(file.number(), &status) != 0 || status.st_size <= small) return {};
-  std::error_code ignored;
-  return fmt::format(
-      "{} {} {} {}", status.st_ino, status.st_size, status.st_ctime,
-      static_cast<long long>(fs::last_write_time(path, ignored).time_since_epoch().count()));
-}
 
 }  // namespace
 
@@ -50,7 +41,7 @@ class Link::Request {
   void send(MessageKind kind, std::string_view body) { link_.duplex_.send(kind, id_, body); }
 
   /// The body of `done`.
-  Result<std::string> await(const std::stop_token& stop, Seconds limit = longest_wire_time) {
+  Result<std::string> await(const std::stop_token& stop, Seconds limit = no_limit) {
     std::unique_lock lock(link_.mutex_);
     link_.changed_.wait_until(lock, stop, after(Clock::now(), limit),
                               [this] { return answer_ || link_.ending_; });
@@ -81,19 +72,19 @@ class Link::Request {
 Result<std::unique_ptr<Link>> Link::open(const Route& route, const std::stop_token& stop,
                                          const Waiting& waiting) {
   Pipe wake = TRY(Pipe::create());
-  Carrier carrier = TRY(Carrier::start(route));
-  std::string start = TRY(shake_hands(carrier, route, stop, waiting));
+  Child transport = TRY(start_transport(route));
+  std::string start = TRY(shake_hands(transport, route, stop, waiting));
   std::unique_ptr<Link> link(
-      new Link(std::move(carrier), std::move(wake), std::move(start), route.patience));
+      new Link(std::move(transport), std::move(wake), std::move(start), route.patience));
   TRY(link->await_hello(stop));
   return link;
 }
 
-Link::Link(Carrier carrier, Pipe wake, std::string start, Seconds patience)
-    : carrier_(std::move(carrier)),
+Link::Link(Child transport, Pipe wake, std::string start, Seconds patience)
+    : transport_(std::move(transport)),
       patience_(patience),
-      duplex_({std::move(carrier_.output), std::move(carrier_.input), std::move(carrier_.errors),
-               std::move(start)},
+      duplex_({std::move(transport_.output), std::move(transport_.input),
+               std::move(transport_.errors), std::move(start)},
               std::move(wake), patience) {
   duplex_.start({[this](Message message) { return receive(std::move(message)); },
                  [this] { beat(); },
@@ -106,8 +97,8 @@ Link::Link(Carrier carrier, Pipe wake, std::string start, Seconds patience)
 
 Link::~Link() {
   duplex_.close();
-  // While the stream of errors is still open, so that a last word does not kill the carrier.
-  carrier_.finish(Seconds(3));
+  // While the stream of errors is still open, so that a last word does not kill the transport.
+  transport_.finish(Seconds(3));
 }
 
 Failed Link::lost(const Failure& why) const {
@@ -226,23 +217,21 @@ Result<std::vector<ComputeDevice>> Link::devices(const std::stop_token& stop) {
   return devices;
 }
 
-Status Link::ship(const std::string& name, const fs::path& file, const std::stop_token& stop) {
-  const Descriptor in(::open(file.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!in) return fail(Location{file}, "cannot read the file: {}", last_system_error());
-  const std::string stamp = stamp_of(in, file);
-  SentFile& sent = sent_[name];
-  sent.local = file;
-  if (!stamp.empty() && sent.stamp == stamp) return {};
-  sent.stamp.clear();
+Status Link::ship(const std::string& name, JobFile file, const std::stop_token& stop) {
+  const Location place{file.path};
+  const Descriptor in(::open(file.path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!in) return fail(place, "cannot read the file: {}", last_system_error());
+  JobFile& sent = sent_[name];
+  if (!sent.hash.empty() && sent.hash == file.hash) return {};
+  sent = {file.path};
   bool is_up = duplex_.send(MessageKind::file_begin, {}, name);
   for (std::string chunk; is_up && in.read_some(chunk); chunk.clear()) {
     if (stop.stop_requested()) return stopped();
     is_up = duplex_.send(MessageKind::file_data, {}, chunk);
   }
-  if (is_up && errno != 0)
-    return fail(Location{file}, "cannot read the file: {}", last_system_error());
+  if (is_up && errno != 0) return fail(place, "cannot read the file: {}", last_system_error());
   duplex_.send(MessageKind::file_end, {}, {});
-  sent.stamp = stamp;
+  if (changed_files({&file, 1}).empty()) sent = std::move(file);
   return {};
 }
 
@@ -253,7 +242,7 @@ Status Link::ship(const Shipment& shipment, const std::stop_token& stop) {
   }
   std::erase_if(sent_, [&](const auto& entry) {
     std::error_code ignored;
-    if (fs::is_regular_file(entry.second.local, ignored)) return false;
+    if (fs::is_regular_file(entry.second.path, ignored)) return false;
     duplex_.send(MessageKind::file_remove, {}, entry.first);
     return true;
   });
@@ -266,7 +255,7 @@ Status Link::ship(const Shipment& shipment, const std::stop_token& stop) {
   request.send(MessageKind::confirm_files, {});
   const Result<std::string> confirmed = request.await(stop);
   if (confirmed) return shipped;
-  for (const auto& [name, file] : shipment.files()) sent_[name] = {file};
+  for (const auto& [name, file] : shipment.files()) sent_[name] = {file.path};
   return Failed(confirmed.error());
 }
 

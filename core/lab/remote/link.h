@@ -6,7 +6,7 @@
 #include "core/lab/remote/duplex.h"
 #include "core/lab/remote/handshake.h"
 #include "core/lab/remote/messages.h"
-#include "core/lab/runner/runner_process.h"
+#include "core/lab/runner_process.h"
 
 namespace wattlab::lab {
 
@@ -56,12 +56,7 @@ class Link {
 
  private:
   class Request;
-  struct SentFile {
-    fs::path local;
-    std::string stamp;
-  };
-
-  Link(Carrier carrier, Pipe wake, std::string start, Seconds patience);
+  Link(Child transport, Pipe wake, std::string start, Seconds patience);
   Status await_hello(const std::stop_token& stop);
   Status receive(Message message);
   Status receive_pong(std::string_view body);
@@ -69,16 +64,16 @@ class Link {
   void beat();
   void ping();
   Status ship(const Shipment& shipment, const std::stop_token& stop);
-  Status ship(const std::string& name, const fs::path& file, const std::stop_token& stop);
+  Status ship(const std::string& name, JobFile file, const std::stop_token& stop);
   Failed lost(const Failure& why) const;
 
-  Carrier carrier_;
+  Child transport_;
   const Seconds patience_;
   const Instant opened_ = Clock::now();
   Peer peer_;
 
   std::timed_mutex shipping_;
-  std::map<std::string, SentFile> sent_;
+  std::map<std::string, JobFile> sent_;
 
   // Guards what follows, and is held while a message is handled.
   std::mutex mutex_;

@@ -3,76 +3,86 @@
 #include <algorithm>
 #include <csignal>
 
-#include "core/lab/devices.h"
-#include "core/lab/measure/measurement_wire.h"
+#include "core/backend/devices.h"
+#include "core/lab/study/study_fields.h"
+#include "core/runner/cbor.h"
 
-template <>
-struct nlohmann::adl_serializer<wattlab::telemetry::Timestamp> {
-  static void to_json(json& out, wattlab::telemetry::Timestamp time) {
-    out = time.time_since_epoch();
-  }
-  static void from_json(const json& in, wattlab::telemetry::Timestamp& time) {
-    wattlab::Seconds seconds{};
-    wattlab::wire::read(in, seconds);
-    time = wattlab::telemetry::Timestamp(seconds);
-  }
-};
+namespace wattlab::lab {
 
-namespace wattlab {
+// These functions are found through `Fields`, so they must be in its namespace itself.
+// NOLINTBEGIN(misc-use-anonymous-namespace)
 
-WATTLAB_WIRE_ENUM(FailureKind, cancelled)
-WATTLAB_WIRE(ComputeDevice, id, name, uuid, unavailable_reason)
-WATTLAB_WIRE(Exit, code, signal)
-
-namespace telemetry {
-
-WATTLAB_WIRE_ENUM(Metric, throttle)
-WATTLAB_WIRE_ENUM(Coverage, system)
-WATTLAB_WIRE_ENUM(DeviceState, gone)
-
-inline void to_json(wire::Json& out, const Reading& reading) {
-  std::map<Metric, double> values;
-  for (const MetricInfo& info : metrics()) {
-    if (const auto value = reading[info.metric]) values[info.metric] = *value;
-  }
-  out = values;
-}
+static FailureKind choices(Fields&, FailureKind) { return FailureKind::cancelled; }
+static auto choices(Fields&, telemetry::DeviceState) { return telemetry::DeviceState::gone; }
 
 /// A value that no sensor could give is absent.
-inline void from_json(const wire::Json& in, Reading& reading) {
-  std::map<Metric, double> values;
-  wire::read(in, values);
-  for (const auto& [metric, value] : values) {
-    const Unit unit = describe(metric).unit;
-    const double most = unit == Unit::flags ? 255 : 1e15;
-    const bool is_signed = unit == Unit::celsius || unit == Unit::watts;
-    if (value <= most && value >= (is_signed ? -most : 0)) reading.set(metric, value);
+static void visit(Fields& field, telemetry::Reading& reading) {
+  using telemetry::Unit;
+  for (const telemetry::MetricInfo& info : telemetry::metrics()) {
+    std::optional<double> value = reading[info.metric];
+    field(std::string(info.key), value);
+    const double most = info.unit == Unit::flags ? 255 : 1e15;
+    const bool is_signed = info.unit == Unit::celsius || info.unit == Unit::watts;
+    if (field.is_reading() && value && *value <= most && *value >= (is_signed ? -most : 0)) {
+      reading.set(info.metric, *value);
+    }
   }
 }
 
-WATTLAB_WIRE(DeviceInfo, id, vendor, name, source, coverage, uuid, pci_address, driver_version,
-             rank)
-WATTLAB_WIRE(Absence, reason, remedy)
-WATTLAB_WIRE(ProcessUse, pid, name, memory_bytes, share)
-WATTLAB_WIRE(Sample, state, reading, absences, processes)
-WATTLAB_WIRE(DeviceReport, info, time, sample)
-WATTLAB_WIRE(Notice, device, absence, is_fault)
-WATTLAB_WIRE(Tick, time, follows_gap, devices, notices)
-WATTLAB_WIRE(MissingFamily, name, absence)
+static void visit(Fields& field, telemetry::ProcessUse& v) {
+  field.all(v, Sent{"pid", v.pid}, Sent{"name", v.name}, Sent{"memory_bytes", v.memory_bytes},
+            Sent{"share", v.share});
+}
 
-}  // namespace telemetry
+static void visit(Fields& field, telemetry::Sample& v) {
+  field.all(v, Sent{"state", v.state}, Sent{"reading", v.reading}, Sent{"absences", v.absences},
+            Sent{"processes", v.processes});
+}
 
-namespace lab {
+static void visit(Fields& field, telemetry::DeviceReport& v) {
+  field.all(v, Sent{"info", v.info}, Sent{"time", v.time}, Sent{"sample", v.sample});
+}
 
-WATTLAB_WIRE(Peer, identity, host, machine, folder, has_jit)
-WATTLAB_WIRE(SampleRequest, interval, patience, sysroot)
-WATTLAB_WIRE(Survey, tick, missing)
-WATTLAB_WIRE(CommandRequest, command, sysroot)
-WATTLAB_WIRE(EnergyUse, energy, error, mean_power, peak_power, method, updates)
-WATTLAB_WIRE(DeviceUsage, device, use, no_energy)
-WATTLAB_WIRE(Usage, wall_time, devices)
-WATTLAB_WIRE(CommandAnswer, exit, not_started, usage)
-WATTLAB_WIRE(Refusal, kind, message)
+static void visit(Fields& field, telemetry::Notice& v) {
+  field.all(v, Sent{"device", v.device}, Sent{"absence", v.absence}, Sent{"is_fault", v.is_fault});
+}
+
+static void visit(Fields& field, telemetry::Tick& v) {
+  field.all(v, Sent{"time", v.time}, Local{v.wall_time}, Sent{"follows_gap", v.follows_gap},
+            Sent{"devices", v.devices}, Sent{"notices", v.notices});
+}
+
+static void visit(Fields& field, telemetry::MissingFamily& v) {
+  field.all(v, Sent{"name", v.name}, Sent{"absence", v.absence});
+}
+
+static void visit(Fields& field, Peer& v) {
+  field.all(v, Sent{"identity", v.identity}, Sent{"host", v.host}, Sent{"machine", v.machine},
+            Sent{"folder", v.folder}, Sent{"has_jit", v.has_jit});
+}
+
+static void visit(Fields& field, SampleRequest& v) {
+  field.all(v, Sent{"interval", v.interval}, Sent{"patience", v.patience},
+            Sent{"sysroot", v.sysroot});
+}
+
+static void visit(Fields& field, Survey& v) {
+  field.all(v, Sent{"tick", v.tick}, Sent{"missing", v.missing});
+}
+
+static void visit(Fields& field, CommandRequest& v) {
+  field.all(v, Sent{"command", v.command}, Sent{"sysroot", v.sysroot});
+}
+
+static void visit(Fields& field, CommandAnswer& v) {
+  field.all(v, Merged{v.exit}, Sent{"not_started", v.not_started}, Merged{v.usage});
+}
+
+static void visit(Fields& field, Refusal& v) {
+  field.all(v, Sent{"kind", v.kind}, Sent{"message", v.message});
+}
+
+// NOLINTEND(misc-use-anonymous-namespace)
 
 namespace {
 
@@ -114,14 +124,14 @@ Status tidy(telemetry::DeviceInfo& info) {
 
 }  // namespace
 
-std::string encode(const Peer& peer) { return wire::to_cbor(peer); }
-std::string encode(Seconds clock) { return wire::to_cbor(clock); }
-std::string encode(const std::vector<ComputeDevice>& devices) { return wire::to_cbor(devices); }
-std::string encode(const SampleRequest& request) { return wire::to_cbor(request); }
-std::string encode(const Survey& survey) { return wire::to_cbor(survey); }
-std::string encode(const CommandRequest& request) { return wire::to_cbor(request); }
-std::string encode(const CommandAnswer& answer) { return wire::to_cbor(answer); }
-std::string encode(const Refusal& refusal) { return wire::to_cbor(refusal); }
+std::string encode(const Peer& peer) { return wire::encode(peer); }
+std::string encode(Seconds clock) { return wire::encode(clock); }
+std::string encode(const std::vector<ComputeDevice>& devices) { return wire::encode(devices); }
+std::string encode(const SampleRequest& request) { return wire::encode(request); }
+std::string encode(const Survey& survey) { return wire::encode(survey); }
+std::string encode(const CommandRequest& request) { return wire::encode(request); }
+std::string encode(const CommandAnswer& answer) { return wire::encode(answer); }
+std::string encode(const Refusal& refusal) { return wire::encode(refusal); }
 
 Result<SampleRequest> decode_sample_request(std::string_view body) {
   return wire::decode<SampleRequest>(body, Sender::runner);
@@ -147,7 +157,9 @@ Result<std::vector<ComputeDevice>> decode_devices(std::string_view body) {
   auto devices = TRY(decode_answer<std::vector<ComputeDevice>>(body));
   if (devices.size() > max_remote_devices) return malformed("it has too many devices");
   for (ComputeDevice& device : devices) {
-    const bool is_a_kind = device.id == "cuda" && !device.unavailable_reason.empty();
+    const bool is_a_kind = device_kind(device.id) != nullptr &&
+                           device_kind(device.id)->name == device.id &&
+                           !device.unavailable_reason.empty();
     if (!is_a_kind && parse_device(device.id) != device.id) return malformed("a device is unknown");
     make_line(device.name);
     make_line(device.uuid);
@@ -192,5 +204,4 @@ Failure decode_refusal(std::string_view body) {
   return failed(is_ours ? refusal->kind : FailureKind::unavailable, {}, refusal->message).value();
 }
 
-}  // namespace lab
-}  // namespace wattlab
+}  // namespace wattlab::lab

@@ -1,5 +1,6 @@
 #include "core/lab/remote/pool.h"
 
+#include "core/backend/devices.h"
 #include "core/base/text.h"
 #include "core/lab/remote/remote.h"
 #include "core/lab/study/study.h"
@@ -10,11 +11,10 @@ namespace {
 /// In a row, by one lane, with no job finished between them.
 constexpr int max_setbacks = max_job_attempts + 2;
 
-std::string_view kind_of(std::string_view device) { return device.substr(0, device.find(':')); }
-
 /// A scheduler shows each step its card as cuda:0, and gives each container a host name of its own.
 std::string claim_on(const ComputeDevice& device, const Peer& peer) {
-  return fmt::format("{} {}", peer.machine, kind_of(device.id) == "cuda" ? device.uuid : device.id);
+  return fmt::format("{} {}", peer.machine,
+                     device_kind(device.id)->numbered ? device.uuid : device.id);
 }
 
 Failed stopped() { return fail(FailureKind::cancelled, "stopped"); }
@@ -51,7 +51,7 @@ Result<Pool::Seat> Pool::claim(std::shared_ptr<Link> link, std::span<const Compu
   bool has_its_like = false;
   for (const ComputeDevice& device : devices) {
     const bool is_meant =
-        may_choose_ ? kind_of(device.id) == kind_of(device_.id) : device.id == device_.id;
+        may_choose_ ? device_kind(device.id) == device_kind(device_.id) : device.id == device_.id;
     if (!is_meant || device.name != device_.name || !device.unavailable_reason.empty()) continue;
     has_its_like = true;
     const std::string claim = claim_on(device, link->peer());
@@ -186,7 +186,7 @@ std::string Pool::distinct_id(const Seat& seat) {
   std::map<std::string, std::string>& claims = claims_by_id_[seat.link->peer().host];
   std::string id = seat.device.id;
   for (int next = 0; claims.try_emplace(id, seat.claim).first->second != seat.claim; ++next) {
-    id = fmt::format("{}:{}", kind_of(seat.device.id), next);
+    id = fmt::format("{}:{}", device_kind(seat.device.id)->name, next);
   }
   return id;
 }

@@ -1,6 +1,6 @@
 #include "core/lab/remote/remote.h"
 
-#include "core/lab/devices.h"
+#include "core/backend/devices.h"
 
 namespace wattlab::lab {
 namespace {

@@ -1,5 +1,8 @@
 #include "core/lab/remote/route.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdlib>
 
@@ -79,6 +82,22 @@ std::string join_words(const Command& words) {
   std::string text;
   for (const std::string& word : words) text += (text.empty() ? "" : " ") + shell_word(word);
   return text;
+}
+
+Result<Child> start_transport(const Route& route) {
+  Command command = route.prefix;
+  command.emplace_back("sh");
+  const Descriptor terminal(route.may_prompt ? ::open("/dev/tty", O_RDONLY | O_CLOEXEC) : -1);
+  const bool prompts = terminal && ::tcgetpgrp(terminal.number()) == ::getpgrp();
+  Result<Child> child =
+      Child::spawn(command, prompts ? Standing::shared_terminal : Standing::own_session);
+  const std::string& first = command.front();
+  if (std::error_code ignored;
+      !child && route.prefix.size() == 1 && !find_program(first) && !fs::exists(first, ignored)) {
+    return fail(FailureKind::unavailable, "{}; for a host, write \"ssh {}\"",
+                child.error().message(), first);
+  }
+  return child;
 }
 
 }  // namespace wattlab::lab

@@ -26,6 +26,10 @@ struct Route {
 /// patience.
 Result<Route> make_route(std::string_view prefix, std::string program = {});
 
+/// Starts the local process that carries a link, such as ssh. It either shares this process's
+/// terminal or has none, so that a prompt cannot stop it.
+Result<Child> start_transport(const Route& route);
+
 /// Splits at blanks and follows quotes, backslashes and a leading `~/`, as a shell does.
 Result<Command> split_words(std::string_view text);
 /// The text that a shell, or split_words, turns into these words.

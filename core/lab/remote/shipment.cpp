@@ -2,14 +2,11 @@
 
 #include <algorithm>
 
-#include "core/base/text.h"
-#include "core/lab/experiment/inputs.h"
-#include "core/lab/experiment/substitution.h"
+#include "core/experiment/resolve.h"
+#include "core/experiment/substitution.h"
 
 namespace wattlab::lab {
 namespace {
-
-constexpr std::size_t max_included_files = 10'000;
 
 std::string full_name(const fs::path& path) {
   std::error_code ignored;
@@ -33,41 +30,21 @@ void replace_all(std::string& text, std::string_view old_part, std::string_view 
   if (from > 0) text = result.append(text, from);
 }
 
-/// The name in `#include "name"` or `#include <name>`.
-std::string_view included_name(std::string_view line) {
-  for (const std::string_view word : {"#", "include"}) {
-    line = trim(line);
-    if (!line.starts_with(word)) return {};
-    line.remove_prefix(word.size());
-  }
-  line = trim(line);
-  if (!line.starts_with('"') && !line.starts_with('<')) return {};
-  return line.substr(1, line.find_first_of("\">", 1) - 1);
-}
-
-void add_named_weights(std::string_view text, const fs::path& folder,
-                       std::vector<fs::path>& files) {
-  constexpr std::string_view mark = "\"@model_path/";
-  std::string_view last;
-  for (std::size_t at = 0; (at = text.find(mark, at)) != text.npos;) {
-    at += mark.size();
-    const std::string_view name = text.substr(at, text.find('"', at) - at);
-    if (name != std::exchange(last, name)) files.push_back(folder / name);
-  }
-}
-
 /// A model may come from anyone, and must not carry off the user's files by naming or linking to
 /// them. A download cache links all of a model's files into one folder, which is allowed.
-void drop_strays(std::vector<fs::path>& files, const fs::path& folder) {
+void drop_strays(std::vector<fs::path>& files, const fs::path& source) {
   std::error_code ignored;
+  const fs::path folder = fs::is_directory(source, ignored) ? source : source.parent_path();
   const fs::path inside = fs::canonical(folder / ".", ignored);
   std::vector<fs::path> caches;
-  for (const fs::path& file : files) {
+  const auto note_cache = [&](const fs::path& file) {
     const bool is_model = file.extension() == ".mil" || file.extension() == ".mlmodel";
     if (is_model && fs::is_symlink(file, ignored)) {
       caches.push_back(fs::canonical(file, ignored).parent_path());
     }
-  }
+  };
+  note_cache(source);
+  std::ranges::for_each(files, note_cache);
   std::erase_if(files, [&](const fs::path& file) {
     const fs::path real = fs::canonical(file, ignored);
     const fs::path way = real.lexically_relative(inside);
@@ -85,70 +62,35 @@ bool is_object_name(const std::string& name) {
 }  // namespace
 
 Shipment::Shipment(const Job& job, std::string folder)
-    : job_(job), folder_(std::move(folder)), source_(job.experiment.source) {
+    : job_(resolve(job)), folder_(std::move(folder)), source_(job.experiment.source) {
   Experiment& experiment = job_.experiment;
-  add_source(job);
+  add_source();
   for (const std::string& name : {experiment.path, experiment.source_location.file, source_}) {
     local_names_[name] = name;
   }
   experiment.source = folder_ + full_name(source_);
   local_names_[experiment.source] = source_;
-  for (auto* specs : {&experiment.arguments, &experiment.results}) {
-    for (ValueSpec& spec : *specs) {
-      for (auto* content : {&spec.content, &spec.expect}) {
-        if (*content && (*content)->kind == ContentKind::file) redirect((*content)->text);
-      }
-    }
-  }
-  if (!experiment.mlir.transform.empty()) redirect(experiment.mlir.transform);
-  for (std::string& library : experiment.mlir.libraries) {
-    // One that is not here is left for the loader there to find.
-    if (is_file(library)) redirect(library);
-  }
+  for_each_file_name(experiment, [this](std::string& name, FileRole role) {
+    // A library that is not here is left for the loader there to find.
+    if (role != FileRole::library || is_file(name)) redirect(name);
+  });
 }
 
-void Shipment::add_file(const fs::path& file) {
-  local_names_[folder_ + full_name(file)] = file;
-  if (is_file(file)) files_[full_name(file)] = file;
+void Shipment::add_file(const std::string& path) {
+  local_names_[folder_ + full_name(path)] = path;
+  const auto file = std::ranges::lower_bound(job_.files, path, {}, &JobFile::path);
+  if (file != job_.files.end() && file->path == path && is_file(path))
+    files_[full_name(path)] = *file;
 }
 
-void Shipment::add_source(const Job& original) {
-  const Language language = original.experiment.language;
-  const fs::path source = source_;
-  std::vector<fs::path> files = input_files({.source = source_, .language = language});
-  std::error_code ignored;
-  const fs::path folder = fs::is_directory(source, ignored) ? source : source.parent_path();
-  if (language == Language::mil || language == Language::cuda_cpp) {
-    const fs::path text_file = folder == source ? source / "model.mil" : source;
-    const std::string text =
-        original.text ? *original.text : read_source(text_file).value_or(Source()).text;
-    if (language == Language::cuda_cpp) add_includes(source, text, folder);
-    if (language == Language::mil) {
-      add_named_weights(text, folder, files);
-      drop_strays(files, folder);
-    }
+void Shipment::add_source() {
+  std::vector<fs::path> files;
+  for (const JobFile& file : job_.files) {
+    const bool is_code = file.role == FileRole::source || file.role == FileRole::part;
+    if (is_code && is_read_later(job_, file)) files.emplace_back(file.path);
   }
-  if (original.text && !is_packaged_model(source)) std::erase(files, source);
+  if (info_of(job_.experiment.language).parts == Parts::weights) drop_strays(files, source_);
   for (const fs::path& file : files) add_file(file);
-}
-
-void Shipment::add_includes(const fs::path& file, std::string_view text,
-                            const fs::path& top_folder) {
-  std::vector<Source> unread{{file, std::string(text)}};
-  while (!unread.empty() && files_.size() < max_included_files) {
-    const Source source = std::move(unread.back());
-    unread.pop_back();
-    for (const std::string_view line : split(source.text, '\n')) {
-      const fs::path name = included_name(line);
-      if (name.empty() || name.is_absolute()) continue;
-      for (const fs::path& folder : {fs::path(source.path).parent_path(), top_folder}) {
-        const fs::path header = folder / name;
-        if (!is_file(header) || files_.contains(full_name(header))) continue;
-        add_file(header);
-        if (auto read = read_source(header)) unread.push_back(std::move(*read));
-      }
-    }
-  }
 }
 
 void Shipment::redirect(std::string& path) {

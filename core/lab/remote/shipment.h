@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "core/lab/job.h"
-#include "core/lab/run.h"
+#include "core/record/job.h"
+#include "core/record/run.h"
 
 namespace wattlab::lab {
 
@@ -16,15 +16,14 @@ class Shipment {
 
   const Job& job() const { return job_; }
   /// The files that exist here, by their names under the folder.
-  const std::map<std::string, fs::path>& files() const { return files_; }
+  const std::map<std::string, JobFile>& files() const { return files_; }
 
   /// Gives the run this machine's paths, and leaves in it no name of a file that the job lacks.
   void bring_home(Run& run) const;
 
  private:
-  void add_file(const fs::path& file);
-  void add_source(const Job& original);
-  void add_includes(const fs::path& file, std::string_view text, const fs::path& top_folder);
+  void add_file(const std::string& path);
+  void add_source();
   /// Points a path in the job at the copy.
   void redirect(std::string& path);
   void bring_home(Location& location, std::string* message) const;
@@ -33,7 +32,7 @@ class Shipment {
   Job job_;
   std::string folder_;
   std::string source_;
-  std::map<std::string, fs::path> files_;
+  std::map<std::string, JobFile> files_;
   /// As the user spelled them, by their paths there.
   std::map<std::string, std::string> local_names_;
 };

@@ -3,17 +3,13 @@
 #include <array>
 #include <optional>
 
-#include "core/lab/measure/statistics.h"
 #include "core/lab/study/study.h"
+#include "core/measure/statistics.h"
+#include "core/record/describe.h"
 
 namespace wattlab::lab {
 
 inline constexpr int default_rounds = 16;
-
-enum class Finding { no_clear_difference, b_is_lower, b_is_higher };
-
-/// Clear means that the whole interval lies on one side of 1, by more than a rounding error.
-Finding judge(const Ratio& ratio);
 
 struct Contestant {
   /// From the latest round.
@@ -27,7 +23,7 @@ struct Contestant {
 struct Contest {
   std::array<Contestant, 2> sides;
   int rounds = 0;
-  /// B over A. Empty if either side gave a wrong answer.
+  /// B over A. Empty if why_not_compared() has a reason.
   std::optional<Ratio> time;
   std::optional<Ratio> energy;
   /// Why there is no ratio of energies.
@@ -36,8 +32,9 @@ struct Contest {
   std::vector<Caveat> caveats;
 
   bool both_match() const;
-  /// Whether B is clearly slower than A, and by more than `limit`.
-  bool is_slower_by(Percent limit) const;
+  std::string why_not_compared() const;
+  /// A "note" or a "warning" for all that the two runs' assessments and the rounds' caveats say.
+  std::vector<LabelledText> remarks() const;
 };
 
 struct ContestOptions {
@@ -47,9 +44,10 @@ struct ContestOptions {
   std::uint32_t seed = 0;
 };
 
-/// Each round measures both, in random order, so that a drifting machine favours neither. Stops at
-/// the first wrong answer; fails if a side cannot run.
-Result<Contest> run_contest(const std::array<Job, 2>& jobs, const ContestOptions& options,
+/// Each round measures both, in random order, so that a drifting machine favours neither. If one
+/// side needs its inputs restored, both get that. Stops once the two are not comparable; fails if a
+/// side cannot run.
+Result<Contest> run_contest(std::array<Job, 2> jobs, const ContestOptions& options,
                             const RunJob& run_job, const std::function<void(int round)>& progress);
 
 /// "B takes 12% more time (B/A = 1.120, between …)" or "no clear difference (…)".

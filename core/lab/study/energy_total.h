@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "core/lab/measure/draw.h"
+#include "core/measure/draw.h"
 
 namespace wattlab::lab {
 

@@ -1,15 +1,9 @@
 #include "core/lab/study/foreground.h"
 
-#include <spawn.h>
 #include <sys/resource.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <cstdio>
-
-#ifdef __APPLE__
-extern char** environ;
-#endif
 
 namespace wattlab::lab {
 namespace {
@@ -34,23 +28,6 @@ Received receive(const sigset_t& signals) {
   return received;
 }
 
-Result<pid_t> spawn(const Command& command, const sigset_t& mask) {
-  std::vector<char*> words;
-  words.reserve(command.size() + 1);
-  for (const std::string& word : command) words.push_back(const_cast<char*>(word.c_str()));
-  words.push_back(nullptr);
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  posix_spawnattr_setsigmask(&attributes, &mask);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-  pid_t id = 0;
-  const int error = ::posix_spawnp(&id, words[0], nullptr, &attributes, words.data(), environ);
-  posix_spawnattr_destroy(&attributes);
-  if (error == 0) return id;
-  return fail(error == ENOENT ? FailureKind::bad_input : FailureKind::unavailable,
-              "cannot start '{}': {}", command.front(), std::generic_category().message(error));
-}
-
 }  // namespace
 
 Foreground::Foreground() {
@@ -71,13 +48,12 @@ Foreground::~Foreground() {
 }
 
 Result<Exit> Foreground::run(const Command& command) const {
-  const pid_t id = TRY(spawn(command, old_mask_));
-  int status = 0;
-  while (::waitpid(id, &status, WNOHANG) == 0) {
+  Child child = TRY(Child::spawn(command, Standing::foreground, &old_mask_));
+  while (!child.ends_within(Seconds(0))) {
     const auto [signal, from_terminal] = receive(caught_);
-    if (signal > 0 && signal != SIGCHLD && !from_terminal) ::kill(id, signal);
+    if (signal > 0 && signal != SIGCHLD && !from_terminal) ::kill(child.id(), signal);
   }
-  return WIFSIGNALED(status) ? Exit{.signal = WTERMSIG(status)} : Exit{WEXITSTATUS(status)};
+  return child.wait();
 }
 
 void die_of(int signal) {

@@ -6,12 +6,14 @@
 #include <ctime>
 #include <nlohmann/json.hpp>
 
+#include "core/backend/devices.h"
 #include "core/base/host.h"
-#include "core/lab/devices.h"
-#include "core/lab/measure/describe.h"
-#include "core/lab/run_json.h"
+#include "core/experiment/experiment.h"
+#include "core/lab/study/study_fields.h"
 #include "core/lab/study/study_json.h"
 #include "core/lab/study/sweep.h"
+#include "core/record/describe.h"
+#include "core/record/run_json.h"
 
 namespace wattlab::lab {
 namespace {
@@ -20,33 +22,33 @@ namespace {
 constexpr int roofs_version = 1;
 
 Result<fs::path> roofs_file(const ComputeDevice& device, int threads) {
-  const int cores = device.id == "cpu" && threads == 0 ? core_count() : threads;
+  const int cores = device.id == cpu_device && threads == 0 ? core_count() : threads;
   return cache_file("roofline",
                     fmt::format("{} {} {} {} {}", roofs_version, device.id, device.name,
-                                device.uuid, device.id == "cpu" ? cores : 0),
+                                device.uuid, device.id == cpu_device ? cores : 0),
                     ".json");
 }
 
 /// The best rate of `work` over the variants of one built-in experiment.
 Result<double> best_rate(std::string_view name, std::string_view work, int threads,
                          const RunJob& run_job, Roofs& roofs) {
-  const std::string_view device = without_host(roofs.device);
-  const std::string_view kind = device.substr(0, device.find(':'));
+  const std::string_view kind = device_kind(roofs.device)->name;
   Job job{.experiment = TRY(load_experiment(resource_folder() / "roofline" /
                                             fmt::format("{}_{}.toml", kind, name))),
           .device = roofs.device,
           .options = {.threads = threads},
-          .measure = MeasureOptions{.budget = Seconds(0.4), .energy_window = std::nullopt}};
+          .measure = MeasureOptions{.budget = Seconds(0.4), .energy_window = std::nullopt},
+          .sanitize_if_small = false};
   double best = 0;
   for (const Params& variant : TRY(plan_sweep(job.experiment))) {
     for (const auto& [param, value] : variant) job.experiment.params[param] = value;
     const Run run = run_job(job);
-    if (run.status != RunStatus::ok || !run.measurement) return Failed(failure_of(run));
+    if (figures_of(run) == nullptr) return Failed(failure_of(run));
     // A roof is what the device can do at best; a disturbance only ever adds time.
-    best = std::max(best, run.fact(work).value_or(0) / run.measurement->time.min.count());
-    for (const auto& [caveat, text] : run.measurement->caveats) {
-      if (caveat != CaveatKind::inputs_change) roofs.warning = text;
-    }
+    best = std::max(best,
+                    run.fact(work).value_or(0) /
+                        run.measurement->time.min.value_or(run.measurement->time.median).count());
+    for (const std::string& doubt : assess(run).doubts) roofs.warning = doubt;
   }
   return best;
 }
@@ -60,7 +62,7 @@ double Roofs::limit_at(double intensity) const {
 std::optional<Placement> place(const Run& run) {
   const double operations = run.fact("operations").value_or(0);
   const double bytes = run.fact("bytes").value_or(0);
-  if (!run.measurement || !(operations > 0 && bytes > 0)) return std::nullopt;
+  if (figures_of(run) == nullptr || !(operations > 0 && bytes > 0)) return std::nullopt;
   const double rate = operations / run.measurement->time.median.count();
   if (!std::isfinite(rate) || !std::isfinite(bytes)) return std::nullopt;
   return Placement{operations / bytes, rate};
@@ -82,7 +84,7 @@ Status count_work(const Job& job, Run& run, const RunJob& run_job) {
   }
   const Run profiled = run_job({.experiment = job.experiment,
                                 .text = job.text,
-                                .device = "cpu",
+                                .device = cpu_device,
                                 .options = {.profile = true},
                                 .measure = std::nullopt});
   if (!profiled.first_launch_time) return Failed(failure_of(profiled));
@@ -100,7 +102,13 @@ std::optional<Roofs> cached_roofs(const ComputeDevice& device, int threads) {
   const auto text = roofs_file(device, threads).and_then([](const fs::path& path) {
     return read_file(path, largest);
   });
-  return text ? read_roofs(parse_flat_json(*text)) : std::nullopt;
+  try {
+    Roofs roofs;
+    Fields::read(parse_flat_json(text.value_or("")), roofs, Medium::file);
+    return roofs;
+  } catch (const std::exception&) {
+    return std::nullopt;
+  }
 }
 
 Result<Roofs> measure_roofs(const ComputeDevice& device, int threads, const RunJob& run_job) {
@@ -112,7 +120,7 @@ Result<Roofs> measure_roofs(const ComputeDevice& device, int threads, const RunJ
   }
   Roofs roofs{.device = device.id,
               .device_name = device.name,
-              .arithmetic = without_host(device.id) == "ane" ? "f16" : "f32",
+              .arithmetic = std::string(device_kind(device.id)->arithmetic),
               .measured_on = fmt::format("{:%F}", fmt::localtime(std::time(nullptr)))};
   roofs.bytes_per_second = TRY(best_rate("bandwidth", "bytes", threads, run_job, roofs));
   roofs.operations_per_second = TRY(best_rate("arithmetic", "operations", threads, run_job, roofs));

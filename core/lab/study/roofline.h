@@ -33,7 +33,7 @@ struct Placement {
   double operations_per_second = 0;
 };
 
-/// Empty unless the run was measured and both its operations and its bytes are known.
+/// Empty unless the run has figures, and both its operations and its bytes are known.
 std::optional<Placement> place(const Run& run);
 /// "62% of the memory roof".
 std::string describe_placement(const Placement& placement, const Roofs& roofs);

@@ -2,28 +2,13 @@
 
 #include <cstdlib>
 
+#include "core/backend/devices.h"
 #include "core/base/host.h"
-#include "core/lab/devices.h"
+#include "core/experiment/resolve.h"
 #include "core/lab/lab.h"
-#include "core/lab/run_text.h"
 
 namespace wattlab::lab {
 namespace {
-
-FailureKind kind_of(RunStatus status) {
-  switch (status) {
-    case RunStatus::fault:
-      return FailureKind::fault;
-    case RunStatus::timeout:
-      return FailureKind::timeout;
-    case RunStatus::unavailable:
-      return FailureKind::unavailable;
-    case RunStatus::cancelled:
-      return FailureKind::cancelled;
-    default:
-      return FailureKind::bad_input;
-  }
-}
 
 fs::path folder_in(const char* variable) {
   const char* value = std::getenv(variable);
@@ -34,7 +19,7 @@ fs::path folder_in(const char* variable) {
 
 Result<ComputeDevice> resolve_device(std::string_view device, Language language) {
   const std::string id = device.empty() ? best_device(language) : TRY(parse_device(device));
-  if (id == "cpu") return ComputeDevice{id, processor_name()};
+  if (is_cpu(id)) return ComputeDevice{id, processor_name()};
   return resolve_device(id, language, find_devices());
 }
 
@@ -58,30 +43,15 @@ Result<ComputeDevice> resolve_device(Lab& lab, std::string_view device, Language
   return found;
 }
 
-Failure failure_of(const Run& run) {
-  Failure failure{kind_of(run.status), run.report.diagnostics};
-  if (!has_errors(failure.diagnostics)) {
-    failure.diagnostics.push_back({{run.source}, Severity::error, complaint_of(run)});
+Status check_unchanged(Job& job, std::string_view study) {
+  for (JobFile& file : job.files) {
+    if (!is_read_later(job, file) || changed_files({&file, 1}).empty()) continue;
+    return fail(Location{file.path},
+                "this file changed during the {}, which is stopped so that it does not mix two "
+                "versions; start it again",
+                study);
   }
-  return failure;
-}
-
-std::string complaint_of(const Run& run) {
-  for (const Diagnostic& diagnostic : run.report.diagnostics) {
-    if (diagnostic.severity != Severity::error) continue;
-    const std::string line = diagnostic.message.substr(0, diagnostic.message.find('\n'));
-    const auto& [file, position] = diagnostic.location;
-    return position.line > 0
-               ? fmt::format("{}: {}", to_string(Location{fs::path(file).filename(), position}),
-                             line)
-               : line;
-  }
-  for (const Output& output : run.outputs) {
-    if (output.comparison && !output.comparison->matches()) {
-      return fmt::format("{}: {}", output.name, describe_check(output));
-    }
-  }
-  return verdict(run);
+  return {};
 }
 
 Result<fs::path> cache_file(std::string_view folder, std::string_view identity,

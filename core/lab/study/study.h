@@ -4,8 +4,8 @@
 #include <string_view>
 
 #include "core/backend/backend.h"
-#include "core/lab/job.h"
-#include "core/lab/run.h"
+#include "core/record/job.h"
+#include "core/record/run.h"
 
 namespace wattlab::lab {
 
@@ -23,10 +23,8 @@ Result<ComputeDevice> resolve_device(std::string_view device, Language language,
 /// The same where `device` may be on one of the lab's hosts.
 Result<ComputeDevice> resolve_device(Lab& lab, std::string_view device, Language language);
 
-/// Why a run gave no answer.
-Failure failure_of(const Run& run);
-/// One line on what went wrong in a run that failed or did not match.
-std::string complaint_of(const Run& run);
+/// Fails if a file that the resolved job's runs read is no longer what it was.
+Status check_unchanged(Job& job, std::string_view study);
 
 /// A file in the user's cache folder, named after what `identity` holds. Makes the folders.
 Result<fs::path> cache_file(std::string_view folder, std::string_view identity,

@@ -3,53 +3,35 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "core/lab/measure/describe.h"
-#include "core/lab/run_json.h"
+#include "core/lab/study/study_fields.h"
+#include "core/record/run_json.h"
+#include "core/record/verdict.h"
 
 namespace wattlab::lab {
 namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr std::array<std::pair<RunStatus, std::string_view>, 5> status_names{{
-    {RunStatus::ok, "ok"},
-    {RunStatus::mismatch, "mismatch"},
-    {RunStatus::error, "error"},
-    {RunStatus::fault, "fault"},
-    {RunStatus::timeout, "timeout"},
-}};
-
-std::string_view name_of(RunStatus status) {
-  const auto* found =
-      std::ranges::find_if(status_names, [&](auto& row) { return row.first == status; });
-  return found == status_names.end() ? "error" : found->second;
-}
-
 template <typename T>
 Json or_null(const std::optional<T>& value) {
   return value ? Json(*value) : Json();
 }
 
-std::string text_in(const Json& json) { return json.is_null() ? "" : json.get<std::string>(); }
-
-Json ratio_json(const std::optional<Ratio>& ratio) {
-  constexpr std::array findings{"no_clear_difference", "b_is_lower", "b_is_higher"};
-  Json out;
-  if (!ratio) return out;
-  out["value"] = ratio->value;
-  out["low"] = ratio->low;
-  out["high"] = ratio->high;
-  out["finding"] = findings.at(static_cast<std::size_t>(judge(*ratio)));
-  return out;
-}
+Json ratio_json(const std::optional<Ratio>& ratio) { return ratio ? public_json(*ratio) : Json(); }
 
 Json contestant_json(const Contestant& side, bool measured) {
   Json out;
-  out["status"] = name_of(side.run.status);
+  out["status"] = status_name(side.run.status);
   out["source"] = side.run.source;
   out["device"] = side.run.device;
   out["device_name"] = side.run.device_name;
   out["params"] = public_json(side.run.params);
+  out["checked"] = side.run.was_checked();
+  out["sanitized"] = side.run.sanitized == Sanitized::yes;
+  out["emulated"] = side.run.report.emulated;
+  out["untuned"] = side.run.report.untuned;
+  out["inputs_restored"] = side.run.measurement && side.run.measurement->conditions.restore_inputs;
+  out["notes"] = notes_on(assess(side.run));
   out["time_ms"] = measured ? Json(to_milliseconds(side.time)) : Json();
   out["energy_mj"] = side.energy ? Json(side.energy->value * 1e3) : Json();
   return out;
@@ -76,41 +58,27 @@ Json device_usage_json(const DeviceUsage& usage) {
   return out;
 }
 
-/// In any order. They are compared as text, in which a NaN equals itself.
-bool has_params(const Json& stored, const Params& params) {
-  const Json wanted = public_json(params);
-  return stored.size() == params.size() && std::ranges::all_of(params, [&](const auto& param) {
-           return dump_json(stored.at(param.first)) == dump_json(wanted.at(param.first));
-         });
-}
-
-PointFigures read_figures(const Json& time, const Json& energy) {
-  const double median = time.at("median");
-  PointFigures figures{.time = Seconds(median / 1e3), .samples = time.at("samples")};
-  if (!time.at("error").is_null()) figures.time_error = time["error"].get<double>() / median;
-  if (!energy.is_null()) {
-    figures.energy = Joules(energy.at("per_launch").get<double>() / 1e3);
-    figures.energy_error = Joules(energy.at("error").get<double>() / 1e3);
-  }
-  return figures;
-}
-
 }  // namespace
 
-Json public_json(const SweepPoint& point) {
+Json public_json(const Run& run, std::span<const SweepAxis> axes) {
+  const PointSummary point = summarize(run, axes);
   Json out;
   out["params"] = public_json(point.params);
-  out["status"] = name_of(point.status);
+  out["status"] = status_name(point.status);
   out["checked"] = point.checked;
   out["time_ms"] = nullptr;
   out["energy_mj"] = nullptr;
   out["remark"] = text_or_null(point.remark);
+  out["sanitized"] = run.sanitized == Sanitized::yes;
+  out["emulated"] = run.report.emulated;
+  out["untuned"] = run.report.untuned;
   if (!point.figures) return out;
-  const PointFigures& figures = *point.figures;
+  const PointSummary::Figures& figures = *point.figures;
   const double median = to_milliseconds(figures.time);
   out["time_ms"]["median"] = median;
   out["time_ms"]["error"] = figures.time_error ? Json(*figures.time_error * median) : Json();
   out["time_ms"]["samples"] = figures.samples;
+  out["time_ms"]["inputs_restored"] = run.measurement->conditions.restore_inputs;
   if (figures.energy) {
     out["energy_mj"]["per_launch"] = figures.energy->value * 1e3;
     out["energy_mj"]["error"] = figures.energy_error.value * 1e3;
@@ -120,10 +88,9 @@ Json public_json(const SweepPoint& point) {
 
 Json public_json(const Sweep& sweep) {
   const Ranking ranking = rank(sweep.points);
-  const auto failed =
-      std::ranges::find_if(sweep.points, [](auto& point) { return !point.figures; });
+  const auto failed = std::ranges::find_if_not(sweep.points, figures_of);
   Json out;
-  out["status"] = failed == sweep.points.end() ? "ok" : name_of(failed->status);
+  out["status"] = failed == sweep.points.end() ? "ok" : status_name(failed->status);
   out["complete"] = sweep.is_complete();
   out["device"] = sweep.device.id;
   out["device_name"] = sweep.device.name;
@@ -131,10 +98,11 @@ Json public_json(const Sweep& sweep) {
   out["excluded"] = sweep.excluded;
   out["resumed"] = sweep.resumed;
   out["points"] = Json::array();
-  for (const SweepPoint& point : sweep.points) out["points"].push_back(public_json(point));
-  out["fastest"] = or_null(ranking.fastest);
-  out["thriftiest"] = or_null(ranking.thriftiest);
+  for (const Run& point : sweep.points) out["points"].push_back(public_json(point, sweep.axes));
+  out["fastest"] = or_null(ranking.time.best());
+  out["thriftiest"] = or_null(ranking.energy.best());
   out["pareto_front"] = ranking.front;
+  out["notes"] = notes_on(sweep);
   if (!sweep.no_energy.empty()) out["energy_absent"]["reason"] = sweep.no_energy;
   return out;
 }
@@ -146,6 +114,7 @@ Json public_json(const Contest& contest) {
   out["b"] = contestant_json(contest.sides[1], contest.rounds > 0 && contest.both_match());
   out["rounds"] = contest.rounds;
   out["confidence"] = 0.99;
+  out["not_compared"] = text_or_null(contest.why_not_compared());
   out["time_ratio"] = ratio_json(contest.time);
   out["energy_ratio"] = ratio_json(contest.energy);
   if (!contest.no_energy.empty()) out["energy_absent"]["reason"] = contest.no_energy;
@@ -176,39 +145,10 @@ Json public_json(const Usage& usage) {
 }
 
 Json parse_flat_json(std::string_view text) {
-  constexpr int deepest = 4;
+  constexpr int deepest = 8;
   const auto is_shallow = [](int depth, Json::parse_event_t, Json&) { return depth <= deepest; };
   Json json = Json::parse(text, is_shallow, false);
   return json.is_discarded() ? Json() : std::move(json);
-}
-
-std::optional<SweepPoint> read_point(const Json& json, const Params& params) {
-  try {
-    const auto* status = std::ranges::find_if(
-        status_names, [&](auto& row) { return row.second == text_in(json.at("status")); });
-    if (status == status_names.end() || !has_params(json.at("params"), params)) {
-      return std::nullopt;
-    }
-    SweepPoint point{params, status->first, json.at("checked"), text_in(json.at("remark"))};
-    if (point.status == RunStatus::ok)
-      point.figures = read_figures(json.at("time_ms"), json.at("energy_mj"));
-    return point;
-  } catch (const Json::exception&) {
-    return std::nullopt;
-  }
-}
-
-std::optional<Roofs> read_roofs(const Json& json) {
-  try {
-    Roofs roofs{text_in(json.at("device")),     text_in(json.at("device_name")),
-                json.at("bytes_per_s"),         json.at("operations_per_s"),
-                text_in(json.at("arithmetic")), text_in(json.at("measured_on")),
-                text_in(json.at("warning"))};
-    if (roofs.bytes_per_second > 0 && roofs.operations_per_second > 0) return roofs;
-    return std::nullopt;
-  } catch (const Json::exception&) {
-    return std::nullopt;
-  }
 }
 
 }  // namespace wattlab::lab

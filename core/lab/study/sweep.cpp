@@ -8,8 +8,11 @@
 #include <thread>
 
 #include "core/base/text.h"
-#include "core/lab/measure/describe.h"
+#include "core/experiment/experiment.h"
+#include "core/experiment/expression.h"
+#include "core/experiment/resolve.h"
 #include "core/lab/study/sweep_state.h"
+#include "core/record/verdict.h"
 
 namespace wattlab::lab {
 namespace {
@@ -42,34 +45,15 @@ void overlay(Params& params, const Params& swept) {
   for (const auto& [name, value] : swept) params[name] = value;
 }
 
-SweepPoint point_of(const Params& swept, const Run& run) {
-  SweepPoint point{swept, run.status, run.was_checked()};
-  if (run.status != RunStatus::ok || !run.measurement) {
-    point.remark = complaint_of(run);
-    return point;
-  }
-  const Measurement& measured = *run.measurement;
-  point.figures = {measured.time.median, measured.time.relative_error(), measured.time.samples};
-  if (measured.energy) {
-    point.figures->energy = measured.energy->per_launch;
-    point.figures->energy_error = measured.energy->error;
-  }
-  for (const auto& [kind, text] : measured.caveats) {
-    if (kind != CaveatKind::inputs_change)
-      point.remark += (point.remark.empty() ? "" : "; ") + text;
-  }
-  return point;
-}
-
 /// A state of the user's choosing must work. Without the one in the cache, the sweep only loses
 /// its means to resume.
 Result<std::optional<SweepState>> open_state(const Job& job, const SweepOptions& options,
                                              std::span<const Params> plan, Sweep& sweep) {
-  const std::string identity = identity_of(job, sweep.device, plan);
+  const SweepIdentity identity = identity_of(job, sweep.device, plan);
   const bool chosen = !options.state.empty();
-  auto state = (chosen ? Result<fs::path>(options.state) : cache_file("sweeps", identity, ".jsonl"))
+  auto state = (chosen ? Result<fs::path>(options.state) : cached_state_path(identity))
                    .and_then([&](const fs::path& path) {
-                     return SweepState::open(path, identity, plan, options.fresh);
+                     return SweepState::open(path, identity, job, plan, options.fresh);
                    });
   if (state) return std::move(*state);
   if (chosen) return Failed(std::move(state.error()));
@@ -78,31 +62,26 @@ Result<std::optional<SweepState>> open_state(const Job& job, const SweepOptions&
   return std::nullopt;
 }
 
-/// What a sweep keeps of a run.
-struct Outcome {
-  SweepPoint point;
-  std::string no_energy;
-  /// Why the sweep cannot go on.
-  std::optional<Failure> ending;
-};
-
-Outcome try_point(Job job, const Params& swept, const RunJob& run_job) {
-  overlay(job.experiment.params, swept);
-  const Run run = run_job(job);
-  Outcome outcome{point_of(swept, run)};
-  if (run.status == RunStatus::cancelled || run.status == RunStatus::unavailable) {
-    outcome.ending = failure_of(run);
-  }
-  if (run.measurement && !run.measurement->energy) {
-    outcome.no_energy = run.measurement->no_energy.reason;
-  }
-  return outcome;
+bool ends_the_sweep(const Run& run) {
+  return run.status == RunStatus::cancelled || run.status == RunStatus::unavailable;
 }
 
-/// Tries points on several threads, and gives their outcomes in the order of the plan.
+bool was_restored(const Run& point) {
+  return point.measurement && point.measurement->conditions.restore_inputs;
+}
+
+Run try_point(Job job, const Params& swept, const RunJob& run_job) {
+  overlay(job.experiment.params, swept);
+  Run point = without_bulk(run_job(job));
+  point.params = std::move(job.experiment.params);
+  if (point.measurement) point.measurement->time.distribution = std::vector<Seconds>();
+  return point;
+}
+
+/// Tries points on several threads, and gives their runs in the order of the plan.
 class Lanes {
  public:
-  using Try = std::function<Outcome(std::size_t index)>;
+  using Try = std::function<Run(std::size_t index)>;
 
   Lanes(int count, std::size_t first, std::size_t end, Try attempt)
       : attempt_(std::move(attempt)), next_(first), end_(end) {
@@ -111,11 +90,11 @@ class Lanes {
     }
   }
 
-  Outcome take(std::size_t index) {
+  Run take(std::size_t index) {
     if (threads_.empty()) return attempt_(index);
     std::unique_lock lock(mutex_);
-    arrived_.wait(lock, [&] { return outcomes_.contains(index); });
-    return std::move(outcomes_.extract(index).mapped());
+    arrived_.wait(lock, [&] { return runs_.contains(index); });
+    return std::move(runs_.extract(index).mapped());
   }
 
  private:
@@ -124,10 +103,10 @@ class Lanes {
     while (next_ < end_ && !stop.stop_requested()) {
       const std::size_t index = next_++;
       lock.unlock();
-      Outcome outcome = attempt_(index);
+      Run run = attempt_(index);
       lock.lock();
-      if (outcome.ending) end_ = 0;
-      outcomes_.emplace(index, std::move(outcome));
+      if (ends_the_sweep(run)) end_ = 0;
+      runs_.emplace(index, std::move(run));
       arrived_.notify_one();
     }
   }
@@ -137,34 +116,83 @@ class Lanes {
   std::condition_variable arrived_;
   std::size_t next_;
   std::size_t end_;
-  std::map<std::size_t, Outcome> outcomes_;
+  std::map<std::size_t, Run> runs_;
   std::vector<std::jthread> threads_;
+};
+
+class Sweeper {
+ public:
+  Sweeper(Job job, std::span<const Params> plan, Sweep& sweep, std::optional<SweepState>& state)
+      : job_(std::move(job)), plan_(plan), sweep_(sweep), state_(state) {}
+
+  Status run(int lanes, const RunJob& run_job, const SweepProgress& progress) {
+    if (state_) sweep_.points = state_->take_points();
+    sweep_.resumed = sweep_.points.size();
+    bool& restores = job_.measure->conditions.restore_inputs;
+    restores |= std::ranges::any_of(sweep_.points, was_restored);
+    while (!TRY(try_points(lanes, run_job, progress))) {
+      restores = true;
+      sweep_.points.clear();
+      sweep_.resumed = 0;
+      if (state_) keep(state_->start_over());
+    }
+    return {};
+  }
+
+ private:
+  /// False as soon as one point is restored and another is not.
+  Result<bool> try_points(int lane_count, const RunJob& run_job, const SweepProgress& progress) {
+    progress(sweep_, std::nullopt);
+    const Instant start = Clock::now();
+    Lanes lanes(lane_count, sweep_.resumed, plan_.size(), [&, job = job_](std::size_t index) {
+      return try_point(job, plan_[index], run_job);
+    });
+    while (!sweep_.is_complete()) {
+      Run point = lanes.take(sweep_.points.size());
+      if (point.status == RunStatus::cancelled) break;
+      if (ends_the_sweep(point)) return Failed(failure_of(point));
+      TRY(check_unchanged(job_, "sweep"));
+      if (is_restored_unlike_the_rest(point)) return false;
+      if (point.measurement && !point.measurement->energy) {
+        sweep_.no_energy = point.measurement->no_energy.reason;
+      }
+      if (state_) keep(state_->append(point, sweep_.axes));
+      sweep_.points.push_back(std::move(point));
+      const Seconds each = elapsed_since(start) / (sweep_.points.size() - sweep_.resumed);
+      progress(sweep_, each * (sweep_.planned - sweep_.points.size()));
+    }
+    return true;
+  }
+
+  bool is_restored_unlike_the_rest(const Run& point) const {
+    if (job_.measure->conditions.restore_inputs || figures_of(point) == nullptr) return false;
+    const auto earlier = std::ranges::find_if(sweep_.points, figures_of);
+    return earlier != sweep_.points.end() && was_restored(*earlier) != was_restored(point);
+  }
+
+  /// A state that cannot be written costs only the means to resume.
+  void keep(const Status& written) {
+    if (written) return;
+    sweep_.warnings.push_back(written.error().diagnostics.front());
+    sweep_.warnings.back().severity = Severity::warning;
+    state_.reset();
+  }
+
+  Job job_;
+  std::span<const Params> plan_;
+  Sweep& sweep_;
+  std::optional<SweepState>& state_;
 };
 
 }  // namespace
 
-Ranking rank(std::span<const SweepPoint> points) {
-  std::vector<std::size_t> order;
-  for (std::size_t i = 0; i < points.size(); ++i) {
-    if (points[i].figures) order.push_back(i);
-  }
-  std::ranges::sort(order, {}, [&](std::size_t i) {
-    return std::tuple(points[i].figures->time, points[i].figures->energy.value_or(Joules()), i);
-  });
-  Ranking ranking;
-  if (!order.empty()) ranking.fastest = order.front();
-  for (const std::size_t i : order) {
-    const std::optional<Joules>& energy = points[i].figures->energy;
-    if (!energy || (ranking.thriftiest && energy >= points[*ranking.thriftiest].figures->energy)) {
-      continue;
-    }
-    ranking.thriftiest = i;
-    ranking.front.push_back(i);
-  }
-  return ranking;
+Params swept_params(const Run& point, std::span<const SweepAxis> axes) {
+  Params swept;
+  for (const SweepAxis& axis : axes) swept[axis.param] = point.params.at(axis.param);
+  return swept;
 }
 
-std::string label_of(const SweepPoint& point, std::span<const SweepAxis> axes) {
+std::string label_of(const Run& point, std::span<const SweepAxis> axes) {
   std::vector<std::string> parts;
   for (const SweepAxis& axis : axes) {
     parts.push_back(fmt::format("{}={}", axis.param, to_string(point.params.at(axis.param))));
@@ -172,12 +200,22 @@ std::string label_of(const SweepPoint& point, std::span<const SweepAxis> axes) {
   return fmt::format("{}", fmt::join(parts, " "));
 }
 
-std::string time_text(const PointFigures& figures) {
-  return with_error(figures.time, figures.time_error);
-}
-
-std::string energy_text(const PointFigures& figures) {
-  return figures.energy ? with_error(*figures.energy, figures.energy_error) : "–";
+std::vector<std::string> notes_on(const Sweep& sweep) {
+  std::map<std::string, std::size_t> counts;
+  std::size_t working = 0;
+  for (const Run& point : sweep.points) {
+    if (figures_of(point) == nullptr) continue;
+    ++working;
+    for (const std::string& note : notes_on(assess(point))) ++counts[note];
+    if (was_restored(point)) ++counts["the inputs were restored before each launch"];
+  }
+  std::vector<std::string> notes;
+  notes.reserve(counts.size());
+  for (const auto& [note, count] : counts) {
+    notes.push_back(count == working ? note
+                                     : fmt::format("at {}, {}", counted(count, "point"), note));
+  }
+  return notes;
 }
 
 std::string describe_progress(std::size_t done, std::size_t planned, std::optional<Seconds> left) {
@@ -210,6 +248,11 @@ Result<std::vector<Params>> plan_sweep(const Experiment& experiment) {
   return plan;
 }
 
+Result<Job> resolve_sweep(Job job) {
+  const std::vector<Params> plan = TRY(plan_sweep(job.experiment));
+  return resolve(std::move(job), plan);
+}
+
 Result<Sweep> run_sweep(Job job, const SweepOptions& options, const RunJob& run_job,
                         const SweepProgress& progress) {
   const std::vector<Params> plan = TRY(plan_sweep(job.experiment));
@@ -218,36 +261,16 @@ Result<Sweep> run_sweep(Job job, const SweepOptions& options, const RunJob& run_
                                        : TRY(resolve_device(job.device, job.experiment.language)),
               .planned = plan.size(),
               .excluded = TRY(count_combinations(job.experiment)) - plan.size()};
-  job = {.experiment = job.experiment,
-         .text = job.text,
-         .device = sweep.device.id,
-         .options = {.threads = job.options.threads},
-         .measure = job.measure.value_or(MeasureOptions())};
+  job = resolve(std::move(job), plan);
+  job.device = sweep.device.id;
+  job.options = {.threads = job.options.threads};
+  job.measure = job.measure.value_or(MeasureOptions());
+  job.keep_outputs = false;
   overlay(job.experiment.params, plan.front());
 
   std::optional<SweepState> state = TRY(open_state(job, options, plan, sweep));
-  if (state) sweep.points = state->take_points();
-  sweep.resumed = sweep.points.size();
-  progress(sweep, std::nullopt);
-
-  const Instant start = Clock::now();
-  Lanes lanes(options.lanes, sweep.resumed, plan.size(),
-              [&](std::size_t index) { return try_point(job, plan[index], run_job); });
-  while (!sweep.is_complete()) {
-    Outcome outcome = lanes.take(sweep.points.size());
-    if (outcome.ending && outcome.ending->kind == FailureKind::cancelled) return sweep;
-    if (outcome.ending) return Failed(std::move(*outcome.ending));
-    if (!outcome.no_energy.empty()) sweep.no_energy = std::move(outcome.no_energy);
-    sweep.points.push_back(std::move(outcome.point));
-    if (const Status kept = state ? state->append(sweep.points.back()) : Status(); !kept) {
-      sweep.warnings.push_back(kept.error().diagnostics.front());
-      sweep.warnings.back().severity = Severity::warning;
-      state.reset();
-    }
-    const Seconds each = elapsed_since(start) / (sweep.points.size() - sweep.resumed);
-    progress(sweep, each * (sweep.planned - sweep.points.size()));
-  }
-  if (state && options.state.empty()) state->remove();
+  TRY(Sweeper(std::move(job), plan, sweep, state).run(options.lanes, run_job, progress));
+  if (state && options.state.empty() && sweep.is_complete()) state->remove();
   return sweep;
 }
 

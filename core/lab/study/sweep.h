@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/lab/study/ranking.h"
 #include "core/lab/study/study.h"
 
 namespace wattlab::lab {
@@ -12,32 +13,11 @@ namespace wattlab::lab {
 /// Combinations, before the constraints.
 inline constexpr std::size_t max_sweep_points = 200'000;
 
-struct PointFigures {
-  Seconds time{};
-  /// Half the 95% interval, as a part of the time.
-  std::optional<double> time_error;
-  int samples = 0;
-  std::optional<Joules> energy;
-  Joules energy_error;
-};
-
-struct SweepPoint {
-  /// The swept parameters alone.
-  Params params;
-  RunStatus status = RunStatus::ok;
-  /// Whether its answer had an expectation to meet.
-  bool checked = false;
-  /// What went wrong, or what casts doubt on the figures.
-  std::string remark;
-  /// Only a point that gave the right answer has these.
-  std::optional<PointFigures> figures;
-};
-
 struct Sweep {
   std::vector<SweepAxis> axes;
   ComputeDevice device;
-  /// Those done so far, in order.
-  std::vector<SweepPoint> points;
+  /// Those done so far, in order, without their bulk and their samples.
+  std::vector<Run> points;
   std::size_t planned = 0;
   /// Ruled out by the constraints.
   std::size_t excluded = 0;
@@ -50,27 +30,19 @@ struct Sweep {
   bool is_complete() const { return points.size() == planned; }
 };
 
-/// Indices into a sweep's points.
-struct Ranking {
-  std::optional<std::size_t> fastest;
-  std::optional<std::size_t> thriftiest;
-  /// The points that no other beats in both time and energy, fastest first.
-  std::vector<std::size_t> front;
-};
-Ranking rank(std::span<const SweepPoint> points);
-
+/// The parameters that the axes name.
+Params swept_params(const Run& point, std::span<const SweepAxis> axes);
 /// "block=64 n=512", in the order of the axes.
-std::string label_of(const SweepPoint& point, std::span<const SweepAxis> axes);
-
-/// "753 µs ±0.3%".
-std::string time_text(const PointFigures& figures);
-/// A dash where there is no energy.
-std::string energy_text(const PointFigures& figures);
+std::string label_of(const Run& point, std::span<const SweepAxis> axes);
+/// The notes on the points' assessments, each once.
+std::vector<std::string> notes_on(const Sweep& sweep);
 /// "3 of 12 points, about 2 min left".
 std::string describe_progress(std::size_t done, std::size_t planned, std::optional<Seconds> left);
 
 /// The combinations that meet the constraints. The last axis changes fastest.
 Result<std::vector<Params>> plan_sweep(const Experiment& experiment);
+/// Resolves a job with the files of all its points.
+Result<Job> resolve_sweep(Job job);
 
 struct SweepOptions {
   /// Where finished points are kept. If empty, they are in the cache folder until the sweep ends.
@@ -87,7 +59,9 @@ struct SweepOptions {
 /// Called before the first point and after each, with an estimate of the time left.
 using SweepProgress = std::function<void(const Sweep&, std::optional<Seconds> left)>;
 
-/// A cancelled sweep is a result too, with the points that were done.
+/// A cancelled sweep is a result too, with the points that were done. If only some points need
+/// their inputs restored, it starts over and restores them for all, and `progress` sees no points
+/// again.
 Result<Sweep> run_sweep(Job job, const SweepOptions& options, const RunJob& run_job,
                         const SweepProgress& progress);
 

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/lab/run_json.h"
+#include "core/record/run_json.h"
 
 namespace wattlab::session {
 namespace {

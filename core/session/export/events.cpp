@@ -3,8 +3,8 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "core/lab/run_json.h"
 #include "core/lab/study/study_json.h"
+#include "core/record/run_json.h"
 #include "core/session/export/csv_text.h"
 #include "core/session/export/writers.h"
 
@@ -93,7 +93,8 @@ void add_sides(const Json& comparison, std::vector<Json>& rows) {
     const Json& side = comparison[letter];
     Json row = fields_of(comparison, {"time", "end"});
     row["kind"] = fmt::format("comparison_{}", letter);
-    row.update(fields_of(side, {"name", "device", "device_name", "source", "status", "params"}));
+    row.update(fields_of(
+        side, {"name", "device", "device_name", "source", "status", "params", "emulated"}));
     row["time_ms"]["median"] = side["time_ms"];
     row["energy_mj"]["per_launch"] = side["energy_mj"];
     rows.push_back(std::move(row));
@@ -193,6 +194,9 @@ std::string runs_csv(const Session& session) {
     cells.push_back(csv_cell_of_text("param_" + name));
     places.push_back(Json::json_pointer("/params") / name);
   }
+  // Last, so that the columns before it keep their places.
+  cells.emplace_back("emulated");
+  places.emplace_back("/emulated");
   std::string out = fmt::format("{}\n", fmt::join(cells, ","));
   for (const Json& row : rows) {
     cells.clear();

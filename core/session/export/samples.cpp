@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <queue>
 
-#include "core/lab/run_json.h"
+#include "core/record/run_json.h"
 #include "core/session/export/csv_text.h"
 #include "core/session/export/writers.h"
 

@@ -2,7 +2,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "core/lab/run_json.h"
+#include "core/record/run_json.h"
 #include "core/session/export/writers.h"
 
 namespace wattlab::session::exporting {

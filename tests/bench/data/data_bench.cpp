@@ -12,7 +12,10 @@
 #include <ctime>
 
 #include "core/base/temporary.h"
+#include "core/experiment/experiment.h"
+#include "core/lab/lab.h"
 #include "tests/ui/data/pictures.h"
+#include "ui/common/jobs.h"
 #include "ui/data/data_view.h"
 #include "ui/data/histogram_view.h"
 #include "ui/data/zoom_canvas.h"
@@ -167,8 +170,7 @@ int main(int argc, char** argv) {
   OutputView output;
   output.resize(900, 700);
   output.show();
-  lab::Lab lab;
-  JobTracker tracker(lab);
+  JobTracker tracker(std::make_shared<lab::Lab>());
   std::optional<lab::Run> run;
   QObject::connect(&tracker, &JobTracker::finished, [&](const lab::Run& done) { run = done; });
   const lab::Job job{.experiment = *loaded, .device = "cpu", .measure = {}, .keep_outputs = true};

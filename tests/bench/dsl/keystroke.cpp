@@ -7,7 +7,7 @@
 #include <QKeyEvent>
 #include <algorithm>
 
-#include "core/lab/experiment/experiment.h"
+#include "core/experiment/experiment.h"
 #include "ui/ptx/ptx_panel.h"
 
 namespace {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "core/experiment/experiment.h"
 #include "core/lab/lab.h"
 
 using namespace wattlab;

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "core/lab/experiment/arguments.h"
+#include "core/experiment/arguments.h"
+#include "core/experiment/experiment.h"
 
 namespace wattlab::bench {
 

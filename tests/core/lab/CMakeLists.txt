@@ -1,2 +1,1 @@
-wattlab_test(experiment SOURCES experiment_test.cpp USES wattlab_experiment)
 wattlab_test(lab SOURCES lab_test.cpp USES wattlab_lab NEEDS wattlab wattlab-jit)

@@ -2,9 +2,10 @@
 
 #include <future>
 
-#include "core/lab/run_text.h"
-#include "core/lab/runner/frame.h"
-#include "core/lab/runner/wire.h"
+#include "core/experiment/experiment.h"
+#include "core/record/run_text.h"
+#include "core/runner/frame.h"
+#include "core/runner/wire.h"
 #include "tests/support/kernels.h"
 #include "tests/support/support.h"
 

@@ -2,7 +2,9 @@
 
 #include <cmath>
 
+#include "core/experiment/experiment.h"
 #include "core/session/timeline.h"
+#include "tests/support/runs.h"
 
 namespace wattlab::testing {
 
@@ -102,12 +104,14 @@ inline session::Session every_kind() {
   wrong.tests = {{"doubles", false}};
 
   lab::Sweep sweep{made_up_job().experiment.sweep, {"cuda:0", "Made-up card"}, {}, 3};
-  sweep.points = {
-      {.params = {{"block", 64}},
-       .figures = lab::PointFigures{Seconds(2e-3), 0.01, 30, Joules(0.4)}},
-      {.params = {{"block", 128}},
-       .figures = lab::PointFigures{Seconds(1e-3), 0.01, 30, Joules(0.5)}},
-      {.params = {{"block", 256}}, .status = lab::RunStatus::fault, .remark = "a bad address"}};
+  const auto at_block = [](std::int64_t block) {
+    lab::Params params = made_up_job().experiment.params;
+    params["block"] = block;
+    return params;
+  };
+  sweep.points = {measured_point(at_block(64), Seconds(2e-3), 0.01, Joules(0.4)),
+                  measured_point(at_block(128), Seconds(1e-3), 0.01, Joules(0.5)),
+                  faulted_point(at_block(256), "a bad address")};
   all.sweeps = {session::stored_sweep(made_up_job(), sweep, {moment(5), moment(6)})};
 
   const lab::Contest contest{{{{made_up_run(2), Seconds(2e-3)}, {made_up_run(1), Seconds(1e-3)}}},

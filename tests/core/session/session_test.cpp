@@ -5,7 +5,9 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
-#include "core/lab/run_text.h"
+#include "core/experiment/experiment.h"
+#include "core/record/run_text.h"
+#include "core/record/verdict.h"
 #include "core/session/comparison.h"
 #include "core/session/recorder.h"
 #include "core/session/store.h"
@@ -93,12 +95,12 @@ void verify_runs(const Session& read) {
   QCOMPARE(format_experiment(job.experiment, "/"),
            format_experiment(made_up_job().experiment, "/"));
   QVERIFY(run.params == made_up_job().experiment.params);
-  QCOMPARE(verdict(run), "matches");
+  QCOMPARE(assess(run).verdict, "matches");
   QCOMPARE(run.fact("registers").value(), 12);
   const lab::Measurement& measured = run.measurement.value();
   QCOMPARE(measured.time.median.count(), 2e-3);
   QCOMPARE(measured.time.relative_error().value(), 0.005);
-  QCOMPARE(measured.time.spread(), 0.02);
+  QCOMPARE(measured.time.spread().value(), 0.02);
   QVERIFY(measured.time.batch == 8 && measured.time.distribution.size() == 3);
   QCOMPARE(measured.energy.value().per_launch.value, 0.5);
   QCOMPARE(measured.energy->above_idle.value().idle_power.value, 100);
@@ -119,9 +121,9 @@ void verify_the_rest(const Session& read) {
   QVERIFY(read.origin.host == "bench" && read.origin.description == "wattlab run scale.toml");
   const lab::Sweep& sweep = read.sweeps.at(0).sweep;
   QVERIFY(sweep.is_complete() && sweep.device.id == "cuda:0" && read.sweeps[0].job.text);
-  QCOMPARE(label_of(sweep.points.at(lab::rank(sweep.points).thriftiest.value()), sweep.axes),
+  QCOMPARE(label_of(sweep.points.at(lab::rank(sweep.points).energy.best().value()), sweep.axes),
            "block=64");
-  QVERIFY(!sweep.points[2].figures && sweep.points[2].remark == "a bad address");
+  QVERIFY(!sweep.points[2].measurement && assess(sweep.points[2]).complaint == "a bad address");
   const StoredContest& held = read.contests.at(0);
   QVERIFY(held.names[1] == "new" && held.contest.rounds == 16 && !held.contest.energy);
   QVERIFY(held.contest.time.value().high == 0.51 && held.contest.sides[1].time == Seconds(1e-3));
@@ -411,13 +413,16 @@ class SessionTest : public QObject {
     b.runs[1].run.params["n"] = 1;
     const std::vector<Pair> pairs = compare(a, b).pairs;
     QCOMPARE(pairs.size(), 2U);
-    QCOMPARE(pairs[0].time.value().ratio, 1.01);
-    QVERIFY(!pairs[0].time->clear && !pairs[0].is_slower_by(Percent(0)) && !pairs[1].is_matched());
+    QCOMPARE(pairs[0].time.value().value, 1.01);
+    QVERIFY(!is_clear(*pairs[0].time) && !is_slower_by(pairs[0].time, Percent(0)) &&
+            !pairs[1].is_matched());
 
     a = b = {.sweeps = every_kind().sweeps};
-    b.sweeps[0].sweep.points[1].figures->time *= 2;
+    lab::Run& point = b.sweeps[0].sweep.points[1];
+    point = measured_point(point.params, Seconds(2e-3), 0.01);
     const std::vector<Pair> points = compare(a, b).pairs;
-    QVERIFY(!points.at(0).is_slower_by(Percent(5)) && points.at(1).is_slower_by(Percent(99)));
+    QVERIFY(!is_slower_by(points.at(0).time, Percent(5)) &&
+            is_slower_by(points.at(1).time, Percent(99)));
     QVERIFY(points.at(2).went_wrong());
   }
 

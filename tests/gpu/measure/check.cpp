@@ -2,11 +2,13 @@
 // It takes about two minutes, and exits with 1 if a figure misses its target.
 #include <thread>
 
-#include "core/lab/devices.h"
-#include "core/lab/experiment/arguments.h"
+#include "core/backend/devices.h"
+#include "core/experiment/arguments.h"
+#include "core/experiment/experiment.h"
 #include "core/lab/lab.h"
 #include "core/lab/study/study.h"
 #include "core/ptx/check.h"
+#include "core/record/verdict.h"
 
 using namespace wattlab;
 using namespace wattlab::lab;

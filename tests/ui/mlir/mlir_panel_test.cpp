@@ -5,7 +5,7 @@
 #include <QTabWidget>
 #include <QTreeWidget>
 
-#include "core/lab/front_end/mlir/ir_diff.h"
+#include "core/language/mlir/ir_diff.h"
 #include "tests/support/support.h"
 
 using namespace wattlab;

@@ -5,7 +5,7 @@
 #include <QSignalSpy>
 #include <QTabWidget>
 
-#include "core/lab/front_end/cuda_cpp/compile.h"
+#include "core/language/cuda_cpp/compile.h"
 #include "tests/support/support.h"
 #include "ui/ptx/stream_map.h"
 #include "ui/ptx/test_list.h"

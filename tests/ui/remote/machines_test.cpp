@@ -9,6 +9,8 @@
 #include <csignal>
 
 #include "core/base/text.h"
+#include "core/experiment/experiment.h"
+#include "core/lab/lab.h"
 #include "core/lab/remote/route.h"
 #include "tests/support/kernels.h"
 #include "tests/support/support.h"

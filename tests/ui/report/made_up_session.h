@@ -2,8 +2,9 @@
 
 #include <cmath>
 
-#include "core/lab/measure/statistics.h"
+#include "core/measure/statistics.h"
 #include "core/session/timeline.h"
+#include "tests/support/runs.h"
 #include "tests/ui/monitor/made_up_cards.h"
 
 namespace wattlab::testing {
@@ -66,10 +67,9 @@ struct MadeUpSession : session::Session {
       for (std::int64_t tile = 1; tile <= tiles; ++tile) {
         const double slowdown = 1 + std::abs(std::log2(block / 2.0)) / 4 + std::log2(tile) / 5;
         const Joules energy(0.4 + 0.1 * std::log2(block) + 0.05 * std::log2(tile));
-        sweep.points.push_back(
-            {.params = {{"block", 32 * block}, {"tile", tile}},
-             .checked = true,
-             .figures = {{Seconds(1e-3 * slowdown), 0.003, 40, energy, energy / 100}}});
+        sweep.points.push_back(testing::measured_point({{"block", 32 * block}, {"tile", tile}},
+                                                       Seconds(1e-3 * slowdown), 0.003, energy,
+                                                       0.01));
       }
     }
     sweep.planned = sweep.points.size();

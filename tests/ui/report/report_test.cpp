@@ -115,10 +115,10 @@ class ReportTest : public QObject {
     VERIFY_CONTAINS(findings_text(session),
                     "block=64 tile=1 is the fastest and block=32 tile=1 is the thriftiest.");
     VERIFY_CONTAINS(findings_text(session), "20% less energy than the fastest, for 25% more time");
-    sweep.points[2].figures->time = Seconds(1.004e-3);
-    sweep.points[3] = {sweep.points[3].params, lab::RunStatus::fault, true, "a bad address"};
-    for (lab::SweepPoint& point : sweep.points) {
-      if (point.figures) point.figures->energy.reset();
+    sweep.points[2] = testing::measured_point(sweep.points[2].params, Seconds(1.004e-3), 0.003);
+    sweep.points[3] = testing::faulted_point(sweep.points[3].params, "a bad address");
+    for (lab::Run& point : sweep.points) {
+      if (point.measurement) point.measurement->energy.reset();
     }
     sweep.no_energy = "no sensor here";
     sweep.planned = 9;

@@ -13,7 +13,8 @@
 #include <QTreeWidget>
 
 #include "core/base/text.h"
-#include "core/lab/measure/statistics.h"
+#include "core/measure/statistics.h"
+#include "tests/support/runs.h"
 #include "tests/support/support.h"
 #include "ui/runs/figures.h"
 #include "ui/runs/line_diff.h"
@@ -89,9 +90,8 @@ lab::Sweep sweep_with_energy() {
   for (const auto& [time, energy] : {std::pair(1.0, 5.0), {1.5, 3.5}, {2.0, 3.0}, {2.5, 6.0}}) {
     const std::int64_t threads = 32 << sweep.points.size();
     sweep.axes[0].values.emplace_back(threads);
-    sweep.points.push_back(
-        {.params = {{"threads", threads}},
-         .figures = {{Seconds(time / 1e3), 0.01, 50, Joules(energy / 10), Joules(0.01)}}});
+    sweep.points.push_back(testing::measured_point({{"threads", threads}}, Seconds(time / 1e3),
+                                                   0.01, Joules(energy / 10), 0.1 / energy));
   }
   return sweep;
 }
@@ -210,8 +210,9 @@ class RunsTest : public QObject {
     Desk desk("block_sweep.toml");
     auto* view = static_cast<SweepView*>(desk.open_tab("Sweep"));
     lab::Sweep sweep = sweep_with_energy();
-    sweep.points[1].figures->energy = Joules(0.31);
-    sweep.points[1].remark = std::string(200, 'x') + " throttled";
+    sweep.points[1].measurement->energy->per_launch = Joules(0.31);
+    sweep.points[1].measurement->caveats = {
+        {lab::CaveatKind::throttled, std::string(200, 'x') + " throttled"}};
     view->show_sweep(sweep);
     VERIFY_CONTAINS(all_labels(*view), "500 mJ ±2.0%\nThriftiest");
     VERIFY_CONTAINS(all_labels(*view), "300 mJ ±3.3%; 1 tie");

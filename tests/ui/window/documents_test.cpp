@@ -452,4 +452,5 @@ int main(int argc, char** argv) {
   return QTest::qExec(&test, argc, argv);
 }
 
+#include "core/experiment/experiment.h"
 #include "documents_test.moc"

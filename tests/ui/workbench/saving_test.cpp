@@ -1,4 +1,5 @@
 #include "core/base/shell.h"
+#include "core/experiment/experiment.h"
 #include "tests/support/support.h"
 #include "ui/workbench/experiment_text.h"
 #include "ui/workbench/run_command.h"

@@ -5,7 +5,7 @@
 #include "core/backend/cuda/driver.h"
 #include "core/backend/cuda/resources.h"
 #include "core/backend/cuda/toolkit.h"
-#include "core/lab/front_end/ptx/ptx_program.h"
+#include "core/language/ptx/ptx_program.h"
 #include "tests/support/support.h"
 
 using namespace wattlab;

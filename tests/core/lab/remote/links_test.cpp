@@ -410,4 +410,5 @@ int main(int argc, char** argv) {
   return QTest::qExec(&test, argc, argv);
 }
 
+#include "core/experiment/experiment.h"
 #include "links_test.moc"

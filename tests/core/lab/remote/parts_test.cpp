@@ -6,8 +6,8 @@
 #include "core/lab/remote/messages.h"
 #include "core/lab/remote/route.h"
 #include "core/lab/remote/shipment.h"
-#include "core/lab/runner/answer.h"
-#include "core/lab/runner/wire.h"
+#include "core/runner/answer.h"
+#include "core/runner/wire.h"
 #include "tests/support/support.h"
 
 using namespace wattlab;

@@ -9,7 +9,7 @@
 #include "core/lab/remote/duplex.h"
 #include "core/lab/remote/handshake.h"
 #include "core/lab/remote/messages.h"
-#include "core/lab/runner/wire.h"
+#include "core/runner/wire.h"
 
 namespace wattlab::testing {
 namespace {

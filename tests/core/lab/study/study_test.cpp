@@ -1,8 +1,10 @@
 #include <nlohmann/json.hpp>
 
+#include "core/experiment/experiment.h"
+#include "core/experiment/resolve.h"
 #include "core/lab/study/study_json.h"
 #include "core/lab/study/sweep_state.h"
-#include "tests/core/lab/measure/simulation.h"
+#include "tests/core/measure/simulation.h"
 #include "tests/support/support.h"
 
 using namespace wattlab;
@@ -98,7 +100,7 @@ class StudyTest : public QObject {
     QCOMPARE(sweep.points.size(), 5U);
     QCOMPARE(sweep.excluded, 1U);
     QCOMPARE(label_of(sweep.points[1], sweep.axes), "b=10 a=2");
-    QCOMPARE(sweep.points[1].remark, "a bad address");
+    QCOMPARE(assess(sweep.points[1]).complaint, "a bad address");
     QCOMPARE(bench.left.value().count(), 0.0);
     const auto json = public_json(sweep);
     QCOMPARE(json["points"][1]["status"].get<std::string>(), "fault");
@@ -136,10 +138,12 @@ class StudyTest : public QObject {
         {.expect = Content{ContentKind::file, {}, scratch.path("e${n}.npy")}});
     const std::array plan{Params{{"n", std::int64_t{4}}}, Params{{"n", std::int64_t{8}}}};
     scratch.write("e8.npy", "old");
-    const std::string before = identity_of(job, {}, plan);
-    QCOMPARE(identity_of(job, {}, plan), before);
-    scratch.write("e8.npy", "longer");
-    QVERIFY(identity_of(job, {}, plan) != before);
+    const auto identity = [&] { return identity_of(resolve(job, plan), {}, plan).current; };
+    const std::string before = identity();
+    scratch.write("e8.npy", "old");
+    QCOMPARE(identity(), before);
+    scratch.write("e8.npy", "new");
+    QVERIFY(identity() != before);
   }
 
   void a_state_survives_rough_handling() {
@@ -205,8 +209,8 @@ class StudyTest : public QObject {
     unsigned claims = 0;
     for (unsigned seed = 0; seed < tries; ++seed) {
       const Contest contest = noisy_contest(1, seed);
-      const bool same = judge(*contest.time) == Finding::no_clear_difference &&
-                        judge(*contest.energy) == Finding::no_clear_difference;
+      const bool same = judge(*contest.time) == Direction::no_clear_difference &&
+                        judge(*contest.energy) == Direction::no_clear_difference;
       claims += same ? 0 : 1;
     }
     qInfo("%u claims in %u tries", claims, tries);
@@ -218,9 +222,9 @@ class StudyTest : public QObject {
     int covered = 0;
     for (unsigned seed = 0; seed < 200; ++seed) {
       const Contest contest = noisy_contest(1.1, seed);
-      found += contest.is_slower_by(Percent(5)) ? 1 : 0;
+      found += is_slower_by(contest.time, Percent(5)) ? 1 : 0;
       covered += contest.time->low <= 1.1 && 1.1 <= contest.time->high ? 1 : 0;
-      QVERIFY(!contest.is_slower_by(Percent(200)));
+      QVERIFY(!is_slower_by(contest.time, Percent(200)));
     }
     QVERIFY2(found >= 140 && covered >= 194, fmt::format("{} {}", found, covered).c_str());
     VERIFY_CONTAINS(describe_ratio({0.8, 0.7, 0.9}, "time"), "B takes 20% less time");

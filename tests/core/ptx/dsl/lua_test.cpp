@@ -1,5 +1,5 @@
 #include "core/base/text.h"
-#include "core/lab/front_end/lua/preview.h"
+#include "core/language/lua/preview.h"
 #include "core/ptx/dsl/lua/assist.h"
 #include "tests/support/support.h"
 

@@ -4,6 +4,7 @@
 
 #include "core/base/text.h"
 #include "core/session/import/import.h"
+#include "tests/support/runs.h"
 #include "tests/support/support.h"
 
 using namespace wattlab;
@@ -39,8 +40,8 @@ Session with_events() {
   run.measurement->time.interval = {Seconds(0.25), Seconds(0.75)};
   session.runs.push_back({1, "=1+1", {at_second(1), at_second(3)}, {}, run});
   session.runs.push_back({2, "<script>\xFF", {at_second(2), at_second(4)}, {}, {}});
-  lab::Sweep sweep;
-  sweep.points.push_back({.params = {{"n", 0.5}}, .figures = lab::PointFigures{Seconds(2)}});
+  lab::Sweep sweep{.axes = {{"n", {0.5}}}};
+  sweep.points.push_back({.params = {{"n", 0.5}}, .measurement = lab::Measurement{{Seconds(2)}}});
   session.sweeps.push_back({"tiles", {at_second(4), at_second(5)}, {}, sweep});
   session.contests.push_back({{"old", "new"}, {at_second(5), at_second(6)}});
   session.programs.push_back({{"make", "-j"}, {at_second(6), at_second(7)}, {}, {Seconds(1)}});

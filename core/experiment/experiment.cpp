@@ -1,0 +1,47 @@
+#include "core/experiment/experiment.h"
+
+#include "core/base/text.h"
+
+namespace wattlab::lab {
+
+Result<Experiment> load_experiment(const fs::path& path) {
+  if (is_experiment_file(path)) return parse_experiment(TRY(read_source(path)));
+  std::error_code error;
+  if (!fs::exists(fs::status(path, error))) {
+    return fail(Location{path}, "cannot read the file: {}", error.message());
+  }
+  return Experiment{.source = path.has_filename() ? path : path.parent_path(),
+                    .language = TRY(language_of(path))};
+}
+
+Status set_param(Experiment& experiment, std::string_view assignment) {
+  const std::size_t equals = assignment.find('=');
+  const std::string name(trim(assignment.substr(0, equals)));
+  if (equals == std::string_view::npos || name.empty()) {
+    return fail("--set takes NAME=VALUE, not '{}'", assignment);
+  }
+  ParamValue value = parse_param(assignment.substr(equals + 1));
+  const auto old = experiment.params.find(name);
+  if (old == experiment.params.end()) {
+    // A bare source declares nothing, so any name may be one of its parameters.
+    if (!experiment.path.empty()) {
+      std::vector<std::string_view> names;
+      for (const auto& [known, unused] : experiment.params) names.emplace_back(known);
+      return fail(experiment.location(), "{} is not one of the [params]{}", name,
+                  did_you_mean(name, names));
+    }
+  } else if (std::holds_alternative<std::string>(old->second)) {
+    value = std::string(assignment.substr(equals + 1));
+  } else if (const auto* text = std::get_if<std::string>(&value)) {
+    const Number number = TRY(evaluate({*text}, experiment.params, Division::exact));
+    value = parse_param(wattlab::to_string(number));
+  }
+  if (old != experiment.params.end() && std::holds_alternative<double>(old->second) &&
+      std::holds_alternative<std::int64_t>(value)) {
+    value = static_cast<double>(std::get<std::int64_t>(value));
+  }
+  experiment.params[name] = std::move(value);
+  return {};
+}
+
+}  // namespace wattlab::lab

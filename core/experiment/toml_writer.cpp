@@ -1,0 +1,141 @@
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "core/experiment/experiment.h"
+
+namespace wattlab::lab {
+namespace {
+
+std::string quote(std::string_view text) {
+  std::string out = "\"";
+  for (const char c : text) {
+    if (c == '"' || c == '\\') out += '\\';
+    out += (c >= 0 && c < ' ') || c == 0x7F ? fmt::format("\\u{:04x}", int{c}) : std::string(1, c);
+  }
+  return out + '"';
+}
+
+std::string format_key(const std::string& key) {
+  const bool bare = !key.empty() && std::ranges::all_of(key, [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '_' || c == '-';
+  });
+  return bare ? key : quote(key);
+}
+
+std::string literal(const ParamValue& value) {
+  const auto* text = std::get_if<std::string>(&value);
+  return text != nullptr ? quote(*text) : to_string(value);
+}
+
+std::string literal(const Expression& expression) { return literal(parse_param(expression.text)); }
+
+template <typename T>
+std::string literal(const std::vector<T>& items) {
+  std::vector<std::string> parts;
+  parts.reserve(items.size());
+  for (const T& item : items) parts.push_back(literal(item));
+  return fmt::format("[{}]", fmt::join(parts, ", "));
+}
+
+/// By hand rather than by toml++, which sorts keys and so would scatter a file that people edit.
+class Writer {
+ public:
+  explicit Writer(const fs::path& folder) : folder_(folder.empty() ? "." : folder) {}
+
+  std::string write(const Experiment& experiment) {
+    if (!experiment.description.empty()) out_ += "# " + experiment.description + "\n";
+    field("source", quote(relative(experiment.source)));
+    if (!experiment.entry.empty()) field("entry", quote(experiment.entry));
+    if (!experiment.grid.empty()) field("grid", literal(experiment.grid));
+    if (!experiment.block.empty()) field("block", literal(experiment.block));
+    if (experiment.shared_bytes) field("shared_bytes", literal(*experiment.shared_bytes));
+    if (experiment.timeout) field("timeout", literal(*experiment.timeout));
+    if (experiment.operations) field("operations", literal(*experiment.operations));
+    if (experiment.bytes_moved) field("bytes", literal(*experiment.bytes_moved));
+    if (!experiment.constraints.empty()) field("constraints", literal(experiment.constraints));
+    heading_ = "[params]";
+    for (const auto& [name, value] : experiment.params) field(format_key(name), literal(value));
+    heading_ = "[sweep]";
+    for (const auto& [name, values] : experiment.sweep) field(format_key(name), literal(values));
+    write(experiment.mlir);
+    for (const ValueSpec& spec : experiment.arguments) write("[[arg]]", spec);
+    for (const ValueSpec& spec : experiment.results) write("[[result]]", spec);
+    return std::move(out_);
+  }
+
+ private:
+  /// A heading is written only once it has a field.
+  void field(std::string_view key, const std::string& value) {
+    if (!heading_.empty()) out_ += fmt::format("\n{}\n", std::exchange(heading_, {}));
+    out_ += fmt::format("{} = {}\n", key, value);
+  }
+
+  std::string relative(const fs::path& path) const {
+    std::error_code error;
+    const fs::path near = fs::proximate(path, folder_, error);
+    return error ? path : near;
+  }
+
+  void write(const MlirSpec& mlir) {
+    heading_ = "[mlir]";
+    if (!mlir.pipeline.empty()) field("pipeline", quote(mlir.pipeline));
+    if (!mlir.transform.empty()) field("transform", quote(relative(mlir.transform)));
+    if (mlir.opt_level) field("opt_level", std::to_string(*mlir.opt_level));
+    if (mlir.index_bits) field("index_bits", std::to_string(*mlir.index_bits));
+    std::vector<ParamValue> libraries;
+    libraries.reserve(mlir.libraries.size());
+    for (const std::string& library : mlir.libraries) libraries.emplace_back(relative(library));
+    if (!libraries.empty()) field("libraries", literal(libraries));
+  }
+
+  void write(std::string_view heading, const ValueSpec& spec) {
+    heading_ = heading;
+    field("name", quote(spec.name));
+    if (spec.type) field("type", quote(to_string(*spec.type)));
+    if (spec.shape) field("shape", literal(*spec.shape));
+    if (spec.content) write(*spec.content);
+    if (spec.expect && spec.expect->kind == ContentKind::file) {
+      field("expect", quote(relative(spec.expect->text)));
+    } else if (spec.expect) {
+      field("expect", literal(spec.expect->numbers));
+    }
+    if (spec.tolerance.relative != 0) field("rtol", literal(spec.tolerance.relative));
+    if (spec.tolerance.absolute != 0) field("atol", literal(spec.tolerance.absolute));
+    if (spec.view != View::table) field("view", quote(view_names[static_cast<int>(spec.view)]));
+  }
+
+  void write(const Content& content) {
+    switch (content.kind) {
+      case ContentKind::unstated:
+        return;
+      case ContentKind::values:
+        return field("fill", content.numbers.size() == 1 ? literal(content.numbers.front())
+                                                         : literal(content.numbers));
+      case ContentKind::file:
+        return field("file", quote(relative(content.text)));
+      case ContentKind::scalar:
+        return field("value", literal(content.numbers.front()));
+      case ContentKind::bytes:
+        return field("bytes", quote(content.text));
+      case ContentKind::stream:
+        return field("stream", quote(content.text));
+      default:
+        field("fill", quote(fill_names[static_cast<int>(content.kind)]));
+        if (content.seed) field("seed", std::to_string(*content.seed));
+        if (!content.numbers.empty()) field("range", literal(content.numbers));
+    }
+  }
+
+  fs::path folder_;
+  std::string out_;
+  std::string_view heading_;
+};
+
+}  // namespace
+
+std::string format_experiment(const Experiment& experiment, const fs::path& folder) {
+  return Writer(folder).write(experiment);
+}
+
+}  // namespace wattlab::lab

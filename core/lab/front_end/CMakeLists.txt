@@ -1,5 +1,0 @@
-add_subdirectory(ptx)
-add_subdirectory(lua)
-add_subdirectory(cuda_cpp)
-add_subdirectory(mil)
-add_subdirectory(mlir)

@@ -1,0 +1,4 @@
+wattlab_library(wattlab_front_end_ptx
+  SOURCES launch_rules.cpp module_kernel.cpp open.cpp ptx_program.cpp signature.cpp
+  USES wattlab_backend wattlab_ptx
+  PRIVATE wattlab_cuda_toolkit wattlab_devices)

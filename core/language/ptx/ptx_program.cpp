@@ -1,0 +1,182 @@
+#include "core/language/ptx/ptx_program.h"
+
+#include <future>
+#include <map>
+
+#include "core/backend/cuda/assembler.h"
+#include "core/backend/devices.h"
+#include "core/language/ptx/launch_rules.h"
+#include "core/language/ptx/module_kernel.h"
+#include "core/language/ptx/signature.h"
+#include "core/ptx/check.h"
+
+namespace wattlab::lab {
+namespace {
+
+/// How long ptxas may take over figures that nothing depends on.
+constexpr Seconds assembly_limit_for_check{10};
+constexpr Seconds assembly_limit_for_run{1};
+
+std::vector<LineProfile> by_source_line(const std::vector<LineProfile>& profile,
+                                        const LineMap& lines) {
+  std::map<int, LineProfile> sums;
+  std::map<int, std::uint64_t> worst_waste;
+  for (const LineProfile& part : profile) {
+    const int line = lines.origin_of(part.line).line;
+    if (line == 0) continue;
+    LineProfile& sum = sums[line];
+    sum.line = line;
+    sum.executions += part.executions;
+    sum.active_lanes += part.active_lanes;
+    sum.divergent_branches += part.divergent_branches;
+    sum.sectors_needed += part.sectors_needed;
+    sum.sectors_touched += part.sectors_touched;
+    sum.bank_conflicts += part.bank_conflicts;
+    // Of a line's accesses, the most wasteful is the one worth seeing.
+    const std::uint64_t waste = part.bank_conflicts + part.sectors_touched -
+                                std::min(part.sectors_needed, part.sectors_touched);
+    if (!part.lane_addresses.empty() && (sum.lane_addresses.empty() || waste > worst_waste[line])) {
+      sum.lane_addresses = part.lane_addresses;
+      worst_waste[line] = waste;
+    }
+  }
+  std::vector<LineProfile> merged;
+  merged.reserve(sums.size());
+  for (auto& [line, sum] : sums) merged.push_back(std::move(sum));
+  return merged;
+}
+
+}  // namespace
+
+Position LineMap::origin_of(int ptx_line) const {
+  const bool mapped = ptx_line >= 1 && static_cast<std::size_t>(ptx_line) <= origins.size();
+  return mapped ? origins[ptx_line - 1] : Position{};
+}
+
+struct PtxProgram::State {
+  Parts parts;
+  Purpose purpose;
+  std::shared_ptr<const ptx::Module> module;
+
+  void place(Location& location) const {
+    if (!parts.lines || location.file != parts.ptx.path) return;
+    location = {parts.lines->path, parts.lines->origin_of(location.position.line)};
+  }
+  void place(Diagnostics& diagnostics) const {
+    for (Diagnostic& diagnostic : diagnostics) {
+      const int line = diagnostic.location.position.line;
+      if (parts.lines && diagnostic.location.file == parts.ptx.path && line != 0) {
+        diagnostic.message += fmt::format(" (PTX line {})", line);
+      }
+      place(diagnostic.location);
+    }
+  }
+  Report placed(Report report) const {
+    place(report.diagnostics);
+    if (parts.lines) report.profile = by_source_line(report.profile, *parts.lines);
+    return report;
+  }
+  template <typename T>
+  Result<T> placed(Result<T> result) const {
+    if (!result) place(result.error().diagnostics);
+    return result;
+  }
+};
+
+class PtxProgram::CheckedModule final : public LoadedModule {
+ public:
+  CheckedModule(std::shared_ptr<const State> state, std::unique_ptr<LoadedModule> inner)
+      : state_(std::move(state)), inner_(std::move(inner)) {}
+
+  Result<DeviceRange> allocate(std::size_t size, std::string_view name) override {
+    return state_->placed(inner_->allocate(size, name));
+  }
+  Result<DeviceRange> find_variable(std::string_view name) override {
+    return state_->placed(inner_->find_variable(name));
+  }
+  Status write(std::uint64_t address, std::span<const std::byte> bytes) override {
+    return bytes.empty() ? Status() : state_->placed(inner_->write(address, bytes));
+  }
+  Status read(std::uint64_t address, std::span<std::byte> bytes) override {
+    return bytes.empty() ? Status() : state_->placed(inner_->read(address, bytes));
+  }
+  Status prepare(std::string_view entry, const LaunchShape& shape) override {
+    TRY(state_->placed(check_shape(*state_->module, entry, shape)));
+    return state_->placed(inner_->prepare(entry, shape));
+  }
+  Result<Seconds> launch(std::string_view entry, const LaunchShape& shape,
+                         const ParameterBytes& parameters, int count) override {
+    TRY(state_->placed(check_shape(*state_->module, entry, shape)));
+    TRY(state_->placed(check_parameters(*state_->module, entry, parameters)));
+    return state_->placed(inner_->launch(entry, shape, parameters, count));
+  }
+  Report report() override { return state_->placed(inner_->report()); }
+
+ private:
+  std::shared_ptr<const State> state_;
+  std::unique_ptr<LoadedModule> inner_;
+};
+
+Result<PtxProgram> PtxProgram::create(Parts parts, Purpose purpose) {
+  auto state = std::make_shared<State>(State{std::move(parts), purpose, nullptr});
+  ptx::Checked checked = TRY(state->placed(ptx::parse_and_check(state->parts.ptx)));
+  state->module = std::move(checked.module);
+  state->place(checked.warnings);
+  std::ranges::move(checked.warnings, std::back_inserter(state->parts.diagnostics));
+  return PtxProgram(std::move(state));
+}
+
+const ptx::Module& PtxProgram::module() const { return *state_->module; }
+
+Description PtxProgram::describe() {
+  Description description{.report = {.diagnostics = state_->parts.diagnostics}};
+  for (const ptx::Function& function : module().functions) {
+    if (!function.is_entry || !function.defined) continue;
+    Signature& signature = description.entries.emplace_back(signature_of(module(), function));
+    state_->place(signature.location);
+    for (Parameter& parameter : signature.parameters) state_->place(parameter.location);
+  }
+  if (state_->purpose == Purpose::check) {
+    description.report.append(state_->placed(
+        cuda::assemble(state_->parts.ptx, module(), {.limit = assembly_limit_for_check})));
+  }
+  return description;
+}
+
+Result<std::unique_ptr<LoadedModule>> PtxProgram::load(Backend& backend,
+                                                       const CompileOptions& options) const {
+  auto loaded = TRY(state_->placed(backend.load_ptx(state_->parts.ptx, state_->module, options)));
+  return std::make_unique<CheckedModule>(state_, std::move(loaded));
+}
+
+Result<std::unique_ptr<Kernel>> PtxProgram::compile(Backend& backend,
+                                                    const CompileRequest& request) {
+  const std::string& entry = request.entry.name;
+  const bool listings = request.options.listings;
+  TRY(state_->placed(check_shape(module(), entry, request.shape)));
+
+  // A card reports on itself. Otherwise ptxas does, while the device compiles.
+  std::shared_future<Report> assembled;
+  if (listings && !is_native(backend.id(), Form::ptx)) {
+    const cuda::AssemblyRequest wanted{entry, request.shape, true, assembly_limit_for_run};
+    assembled = std::async(std::launch::async, [state = state_, wanted] {
+      return state->placed(cuda::assemble(state->parts.ptx, *state->module, wanted));
+    });
+  }
+  auto loaded = TRY(load(backend, request.options));
+  TRY(loaded->prepare(entry, request.shape));
+
+  const auto more = [state = state_, assembled, listings] {
+    Report report;
+    if (listings && state->parts.lines) report.listings.push_back({"PTX", state->parts.ptx.text});
+    if (assembled.valid()) report.append(assembled.get());
+    return report;
+  };
+  return make_kernel(std::move(loaded), entry, request.shape, state_->parts.before_launch, more);
+}
+
+Result<std::string> PtxProgram::generate_ptx(Backend&, const CompileOptions&) {
+  return state_->parts.ptx.text;
+}
+
+}  // namespace wattlab::lab

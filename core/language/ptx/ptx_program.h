@@ -1,0 +1,61 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/language/program.h"
+#include "core/ptx/syntax.h"
+
+namespace wattlab::lab {
+
+/// Where generated PTX comes from.
+struct LineMap {
+  /// The user's file.
+  std::string path;
+  /// For each line of PTX in turn, its place in that file; line 0 where it has none.
+  std::vector<Position> origins;
+
+  Position origin_of(int ptx_line) const;
+};
+
+/// Runs on the host before the kernel is launched, with the module loaded.
+using LaunchHook =
+    std::function<Status(LoadedModule& module, std::string_view entry, const LaunchShape& shape)>;
+
+/// Checked PTX as a Program, whether a person or a front end wrote it. A front end that offers
+/// more derives from this, or holds one.
+class PtxProgram : public Program {
+ public:
+  struct Parts {
+    Source ptx;
+    /// For generated PTX. It places every diagnostic, signature and line of the profile.
+    std::optional<LineMap> lines;
+    /// Called before each Kernel::launch, which may be a batch, and outside its time.
+    LaunchHook before_launch;
+    /// Warnings from making the PTX, already placed.
+    Diagnostics diagnostics;
+  };
+
+  /// Parses and checks.
+  static Result<PtxProgram> create(Parts parts, Purpose purpose);
+
+  Description describe() override;
+  Result<std::unique_ptr<Kernel>> compile(Backend& backend, const CompileRequest& request) override;
+  Result<std::string> generate_ptx(Backend& backend, const CompileOptions& options) override;
+
+  const ptx::Module& module() const;
+  /// The module on a device, for launches of the caller's own. It checks each launch's shape, and
+  /// places failures and reports in the user's source.
+  Result<std::unique_ptr<LoadedModule>> load(Backend& backend, const CompileOptions& options) const;
+
+ private:
+  struct State;
+  class CheckedModule;
+  explicit PtxProgram(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+  std::shared_ptr<const State> state_;
+};
+
+}  // namespace wattlab::lab

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <vector>
+
+#include "core/record/verdict.h"
+
+namespace wattlab::lab {
+
+struct LabelledText {
+  std::string label;
+  std::string text;
+
+  bool operator==(const LabelledText&) const = default;
+};
+
+/// The figures and how they were got. A line with no label goes on from the one before.
+std::vector<LabelledText> describe_figures(const Measurement& measurement);
+/// A "note" for each limit and for the basis, and a "warning" for each doubt.
+std::vector<LabelledText> describe(const Assessment& assessment);
+/// The same for two runs. What holds for only one begins with "A: " or "B: ".
+std::vector<LabelledText> describe(const Assessment& a, const Assessment& b);
+/// The figures for the window's one-line verdict.
+std::vector<std::string> headline(const Run& run);
+/// "753 µs ±0.3%", followed by "emulated" if it is. A dash where there is no such figure.
+std::string time_text(const Run& run);
+std::string energy_text(const Run& run);
+/// "+12%", or "≈ −0.4%" where it is not clear.
+std::string format_change(const Ratio& ratio);
+/// "B takes 12% more time" or "no clear difference".
+std::string describe_change(const Ratio& ratio, std::string_view quantity);
+/// Adds `time_ms`, `energy_mj` and their siblings to a run's JSON.
+void add_json_fields(const std::optional<Measurement>& measurement, nlohmann::ordered_json& run);
+nlohmann::ordered_json public_json(const std::vector<Caveat>& caveats);
+
+/// "0.3%", "12%".
+std::string format_percent(double fraction);
+/// "753 µs ±0.3%".
+std::string with_error(const Timing& time);
+std::string with_error(Joules energy, Joules error);
+std::string_view method_name(EnergyMethod method);
+
+}  // namespace wattlab::lab

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/record/language.h"
+#include "core/record/params.h"
+#include "core/record/view.h"
+#include "core/tensor/compare.h"
+
+namespace wattlab::lab {
+
+/// A number, or arithmetic over an experiment's parameters.
+struct Expression {
+  std::string text;
+  Location location;
+};
+
+using Expressions = std::vector<Expression>;
+
+/// Where the elements of an argument, or the values expected of an output, come from.
+enum class ContentKind {
+  zeros,
+  ones,
+  iota,
+  random,
+  /// One number for every element, or a number for each.
+  values,
+  file,
+  /// One number, passed by value.
+  scalar,
+  /// A struct by value, in hexadecimal.
+  bytes,
+  stream,
+  /// The experiment gives none. The buffer starts as zeros, which an output may not rely on.
+  unstated,
+};
+
+struct Content {
+  ContentKind kind = ContentKind::zeros;
+  /// For `values` and `scalar`; for `random`, the optional lower and upper bounds.
+  Expressions numbers;
+  /// For `file`, `bytes` and `stream`.
+  std::string text;
+  std::optional<std::int64_t> seed;
+  Location location;
+};
+
+/// An `[[arg]]` or a `[[result]]`.
+struct ValueSpec {
+  std::string name;
+  /// Absent for a result.
+  std::optional<Content> content;
+  std::optional<ElementType> type;
+  std::optional<Expressions> shape;
+  std::optional<Content> expect;
+  Tolerance tolerance;
+  View view = View::table;
+  Location location;
+};
+
+struct SweepAxis {
+  std::string param;
+  std::vector<ParamValue> values;
+};
+
+struct MlirSpec {
+  std::string pipeline;
+  /// The path of a transform-dialect script.
+  std::string transform;
+  std::optional<int> opt_level;
+  std::optional<int> index_bits;
+  std::vector<std::string> libraries;
+};
+
+/// What to run and what to expect of it. Paths are usable from the working folder.
+struct Experiment {
+  /// The .toml file; empty for a bare source.
+  std::string path;
+  /// The file's opening comment.
+  std::string description;
+  std::string source;
+  Location source_location;
+  Language language = Language::ptx;
+  std::string entry;
+  Expressions grid;
+  Expressions block;
+  std::optional<Expression> shared_bytes;
+  /// The limit on one launch, in seconds.
+  std::optional<double> timeout;
+  /// One launch's work, where the program does not tell it.
+  std::optional<Expression> operations;
+  std::optional<Expression> bytes_moved;
+  Params params;
+  /// In the file's order.
+  std::vector<SweepAxis> sweep;
+  /// A point of the sweep is tried only where all of these are true.
+  Expressions constraints;
+  std::vector<ValueSpec> arguments;
+  std::vector<ValueSpec> results;
+  MlirSpec mlir;
+
+  /// The place to blame when there is no better one.
+  Location location() const { return {path.empty() ? source : path}; }
+};
+
+}  // namespace wattlab::lab

@@ -1,0 +1,99 @@
+#include "core/record/run_text.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "core/base/text.h"
+
+namespace wattlab::lab {
+namespace {
+
+/// The relative error of a long sum: a hundred or so units in the last place, and a few for the
+/// 16-bit types. For f64 it allows for an answer that was typed with a dozen digits.
+double plausible_rounding(ElementType type) {
+  if (type == ElementType::f64) return 1e-11;
+  if (type == ElementType::f32) return 1e-5;
+  return type == ElementType::bf16 ? 0.03 : 0.005;
+}
+
+/// Whether an exact comparison has failed by no more than rounding could explain.
+bool wants_a_tolerance(const Output& output, const Difference& worst) {
+  const double rounding = plausible_rounding(output.type);
+  return is_float(output.type) && output.tolerance.relative == 0 &&
+         output.tolerance.absolute == 0 &&
+         output.comparison->largest_error <= rounding * std::abs(to_double(worst.want));
+}
+
+/// The `atol` and the `rtol` that the element would need.
+std::string describe_distance(const Output& output, const Difference& worst) {
+  const double want = to_double(worst.want);
+  const double distance = std::abs(to_double(worst.got) - want);
+  if (!is_float(output.type) || !std::isfinite(distance) || want == 0) return {};
+  const int digits = distance < 100 ? 3 : 6;
+  return fmt::format(" (off by {:.{}g}, relative {:.2g})", distance, digits,
+                     distance / std::abs(want));
+}
+
+std::string describe_comparison(const Output& output) {
+  if (!output.comparison) return {};
+  const Comparison& comparison = *output.comparison;
+  if (comparison.largest_error == 0) return "matches exactly";
+  if (comparison.matches()) {
+    return fmt::format("matches; largest error {:.2g}", comparison.largest_error);
+  }
+  const Difference& worst = *comparison.worst;
+  const std::string place =
+      output.shape.empty() ? "" : " at " + format_shape(coordinates(output.shape, worst.index));
+  const std::string figures =
+      fmt::format("is {}, expected {}{}{}", format_element(worst.got, output.type),
+                  is_float(output.type) ? format_element(worst.want, output.type)
+                                        : wattlab::to_string(worst.want),
+                  describe_distance(output, worst),
+                  wants_a_tolerance(output, worst) ? "; no rtol or atol is set" : "");
+  if (comparison.elements == 1) return "it " + figures;
+  return fmt::format("{} of {} differ; the worst{} {}", comparison.mismatches, comparison.elements,
+                     place, figures);
+}
+
+std::string describe_unwritten(const Output& output) {
+  const auto [count, first] = *output.unwritten;
+  return fmt::format(
+      "{} of {} never written, the first at {}; if they are meant to stay 0, say fill = \"zeros\"",
+      count, counted(output.comparison ? output.comparison->elements : count, "element"),
+      format_shape(coordinates(output.shape, first)));
+}
+
+}  // namespace
+
+std::string describe_check(const Output& output) {
+  std::string text = output.unwritten ? describe_unwritten(output) : describe_comparison(output);
+  if (output.error_against_cpu) {
+    text += fmt::format("{}largest difference from the CPU {:.2g}", text.empty() ? "" : "; ",
+                        *output.error_against_cpu);
+  }
+  return text;
+}
+
+std::string format_fact(const Fact& fact) {
+  constexpr double long_count = 1e5;
+  if (fact.unit == "B") return format_bytes(static_cast<std::uint64_t>(std::max(fact.value, 0.0)));
+  if (fact.unit == "%") return fmt::format("{:.3g}%", fact.value);
+  const std::string text = std::abs(fact.value) >= long_count
+                               ? format_si(fact.value, fact.unit)
+                               : fmt::format("{:g} {}", fact.value, fact.unit);
+  return std::string(trim(text));
+}
+
+std::string_view to_string(Stage stage) {
+  constexpr std::array<std::string_view, 5> names{"Waiting", "Compiling", "Running", "Checking",
+                                                  "Measuring"};
+  return names.at(static_cast<std::size_t>(stage));
+}
+
+std::string run_title(const Run& run) {
+  return run.entry.empty() || run.entry == "main" ? fs::path(run.source).stem().string()
+                                                  : run.entry;
+}
+
+}  // namespace wattlab::lab

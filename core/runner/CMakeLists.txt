@@ -1,0 +1,9 @@
+# The frames, which both sides of the pipe use.
+wattlab_library(wattlab_wire PCH json
+  SOURCES answer.cpp frame.cpp untrusted.cpp wire.cpp
+  USES wattlab_record)
+
+wattlab_library(wattlab_runner
+  SOURCES advice.cpp execute.cpp outputs.cpp serve.cpp
+  USES wattlab_devices
+  PRIVATE wattlab_experiment wattlab_front_ends wattlab_measure wattlab_wire)

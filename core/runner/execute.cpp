@@ -1,0 +1,236 @@
+#include "core/runner/execute.h"
+
+#include <algorithm>
+
+#include "core/experiment/arguments.h"
+#include "core/experiment/content.h"
+#include "core/experiment/experiment.h"
+#include "core/experiment/resolve.h"
+#include "core/experiment/substitution.h"
+#include "core/language/program.h"
+#include "core/measure/measure.h"
+#include "core/runner/advice.h"
+#include "core/runner/outputs.h"
+
+namespace wattlab::lab {
+namespace {
+
+Result<CompileOptions> compile_options(const Job& job) {
+  const Experiment& experiment = job.experiment;
+  const MlirSpec& spec = experiment.mlir;
+  CompileOptions options = job.options;
+  MlirOptions& mlir = options.mlir;
+  mlir.pipeline = TRY(substitute(spec.pipeline, experiment.location(), experiment.params));
+  if (!spec.transform.empty()) {
+    mlir.transform =
+        TRY(Substitution::apply(TRY(read_source(spec.transform)), experiment.params)).source();
+  }
+  mlir.opt_level = spec.opt_level.value_or(mlir.opt_level);
+  mlir.index_bits = spec.index_bits.value_or(mlir.index_bits);
+  mlir.libraries = spec.libraries;
+  if (mlir.opt_level < 0 || mlir.opt_level > 3) return fail("opt_level must be from 0 to 3");
+  if (mlir.index_bits != 32 && mlir.index_bits != 64) return fail("index_bits must be 32 or 64");
+  return options;
+}
+
+class Execution {
+ public:
+  Execution(const Job& job, Backend& backend, const ExecutionEvents& events)
+      : job_(job), experiment_(job.experiment), backend_(backend), events_(events) {}
+
+  Run perform() {
+    events_.progress({Stage::compiling});
+    run_.device_name = backend_.name();
+    if (Status done = at(experiment_.location(), attempt()); !done) {
+      run_.fail(std::move(done.error()));
+    }
+    settle_report();
+    return std::move(run_);
+  }
+
+ private:
+  Status attempt() {
+    if (job_.task == Task::warm_up) {
+      backend_.warm_up();
+      return {};
+    }
+    const Instant start = Clock::now();
+    const std::unique_ptr<Program> program = TRY(open());
+    Description description = program->describe();
+    run_.entries = description.entries;
+    run_.default_entry = description.default_entry;
+    add(std::move(description.report));
+    const Seconds front_end_time = elapsed_since(start);
+
+    switch (job_.task) {
+      case Task::check:
+        return experiment_.path.empty() ? Status() : check_experiment(*program, description);
+      case Task::generate_ptx:
+        run_.ptx = TRY(program->generate_ptx(backend_, TRY(compile_options(job_))));
+        return {};
+      case Task::test:
+        events_.progress({Stage::launching});
+        run_.tests = TRY(program->run_tests(backend_));
+        if (!std::ranges::all_of(run_.tests, &TestOutcome::passed))
+          run_.status = RunStatus::mismatch;
+        return {};
+      default:
+        return run_kernel(*program, TRY(prepare(*program, description)), front_end_time);
+    }
+  }
+
+  OpenedProgram open() {
+    const Purpose purpose = job_.task == Task::test
+                                ? Purpose::test
+                                : (job_.task == Task::check ? Purpose::check : Purpose::run);
+    ProgramInput input{TRY(load_source(job_)), experiment_.params, purpose};
+    add({warn_of_unused_params(experiment_, input.source.text)});
+    if (!info_of(experiment_.language).is_script && !is_mlir_bytecode(input.source.text)) {
+      substitution_ = TRY(Substitution::apply(std::move(input.source), experiment_.params));
+      input.source = substitution_->source();
+    }
+    return open_program(experiment_.language, input, backend_);
+  }
+
+  Result<CompileRequest> prepare(Program& program, const Description& description) {
+    CompileRequest request{.entry = TRY(choose_entry(experiment_, description)),
+                           .shape = TRY(evaluate_launch_shape(experiment_)),
+                           .options = TRY(compile_options(job_))};
+    run_.entry = request.entry.name;
+    argument_specs_ = TRY(match_arguments(experiment_, request.entry));
+    result_specs_ = TRY(match_results(experiment_, request.entry));
+    const StreamPacker pack = [&](const std::string& name) { return program.pack_stream(name); };
+    for (std::size_t i = 0; i < argument_specs_.size(); ++i) {
+      request.arguments.push_back(TRY(build_argument(
+          argument_specs_[i], request.entry.parameters[i], experiment_.params, pack)));
+    }
+    if (experiment_.arguments.empty() && !request.arguments.empty()) {
+      add({{{experiment_.location(), Severity::note,
+             "the arguments come from the signature: arrays are random and scalars are 1. For "
+             "your own, write an experiment (.toml) with file = and expect ="}}});
+    }
+    add({warn_of_types(request, argument_specs_)});
+    expect_params_ = params_with_sums(experiment_, request.arguments);
+    return request;
+  }
+
+  /// All that can be known to be wrong with an experiment without a launch.
+  Status check_experiment(Program& program, const Description& description) {
+    const CompileRequest request = TRY(prepare(program, description));
+    for (std::size_t i = 0; i < argument_specs_.size(); ++i) {
+      TRY(examine_output(request.arguments[i].data, argument_specs_[i], expect_params_, false));
+    }
+    for (std::size_t i = 0; i < result_specs_.size(); ++i) {
+      TRY(check_expectation(result_specs_[i], request.entry.results[i], expect_params_));
+    }
+    if (!launches_a_grid(experiment_.language)) return {};
+    // With no device, a compile gets as far as the rules for a launch that all devices share.
+    auto kernel = program.compile(backend_, request);
+    if (!kernel && kernel.error().kind == FailureKind::bad_input) return Failed(kernel.error());
+    return {};
+  }
+
+  Status run_kernel(Program& program, const CompileRequest& request, Seconds front_end_time) {
+    const Instant start = Clock::now();
+    const std::unique_ptr<Kernel> kernel = TRY(program.compile(backend_, request));
+    run_.compile_time = front_end_time + elapsed_since(start);
+    TRY(kernel->bind(request.arguments));
+
+    events_.progress({Stage::launching});
+    const Result<Seconds> launched = kernel->launch(1);
+    events_.progress({Stage::checking});
+    if (launched || launched.error().kind == FailureKind::bad_input) add(kernel->report());
+    run_.first_launch_time = TRY(launched);
+    TRY(examine(TRY(kernel->read()), request));
+    if (run_.status == RunStatus::mismatch && launches_a_grid(experiment_.language)) {
+      const std::string ptx = program.generate_ptx(backend_, request.options).value_or("");
+      add({explain_mismatch(experiment_, request, run_.outputs, ptx)});
+    }
+    TRY(add_stated_work("operations", "Operations", "", experiment_.operations));
+    TRY(add_stated_work("bytes", "Bytes moved", "B", experiment_.bytes_moved));
+    settle_report();
+    events_.checked(run_);
+    for (Output& output : run_.outputs) output.data = output.expected = std::nullopt;
+
+    // An instrumented kernel's time says nothing about the kernel.
+    if (!job_.measure || request.options.sanitize || request.options.profile) return {};
+    events_.progress({Stage::measuring, 0.0});
+    run_.measurement =
+        TRY(measure(*kernel, request.arguments, backend_, *job_.measure,
+                    [&](double fraction) { events_.progress({Stage::measuring, fraction}); }));
+    run_.measurement->work = {run_.fact("operations"), run_.fact("bytes")};
+    return {};
+  }
+
+  Status examine(const Outputs& outputs, const CompileRequest& request) {
+    auto buffer = outputs.buffers.begin();
+    for (std::size_t i = 0; i < request.arguments.size(); ++i) {
+      const Argument& argument = request.arguments[i];
+      const bool returned = argument.passing == Passing::buffer && buffer != outputs.buffers.end();
+      if (!returned && !argument_specs_[i].expect) continue;
+      const Tensor& before = argument.data;
+      const Tensor after =
+          returned ? TRY(buffer++->tensor.viewed_as(before.type(), before.shape())) : before;
+      Output output = TRY(examine_output(after, argument_specs_[i], expect_params_, false));
+      output.written = as_chars(after.bytes()) != as_chars(before.bytes());
+      keep(std::move(output));
+    }
+    for (std::size_t i = 0; i < outputs.results.size(); ++i) {
+      const bool declared = i < result_specs_.size();
+      keep(TRY(examine_output(outputs.results[i].tensor,
+                              declared ? result_specs_[i] : ValueSpec{outputs.results[i].name},
+                              expect_params_, declared && request.entry.results[i].any_sign)));
+    }
+    return {};
+  }
+
+  void keep(Output output) {
+    if (output.is_wrong()) run_.status = RunStatus::mismatch;
+    if (!job_.keep_outputs) output.data = output.expected = std::nullopt;
+    run_.outputs.push_back(std::move(output));
+  }
+
+  Status add_stated_work(const char* key, const char* label, const char* unit,
+                         const std::optional<Expression>& stated) {
+    if (!stated) return {};
+    const double amount = to_double(TRY(evaluate(*stated, experiment_.params, Division::exact)));
+    std::erase_if(run_.report.facts, [&](const Fact& fact) { return fact.key == key; });
+    run_.report.facts.push_back({key, label, amount, unit, "from the experiment"});
+    return {};
+  }
+
+  /// What the device says of a kernel replaces what the front end estimated.
+  void add(Report report) {
+    std::erase_if(run_.report.facts, [&](const Fact& old) {
+      return std::ranges::count(report.facts, old.key, &Fact::key) > 0;
+    });
+    if (!job_.options.listings && !job_.options.mlir.trace_passes) report.listings.clear();
+    run_.report.append(std::move(report));
+  }
+
+  void settle_report() {
+    if (!substitution_) return;
+    Diagnostics& all = run_.report.diagnostics;
+    substitution_->restore_columns(std::span(all).subspan(settled_diagnostics_));
+    settled_diagnostics_ = all.size();
+  }
+
+  const Job& job_;
+  const Experiment& experiment_;
+  Backend& backend_;
+  const ExecutionEvents& events_;
+  std::optional<Substitution> substitution_;
+  std::size_t settled_diagnostics_ = 0;
+  std::vector<ValueSpec> argument_specs_;
+  std::vector<ValueSpec> result_specs_;
+  Params expect_params_;
+  Run run_;
+};
+
+}  // namespace
+
+Run execute(const Job& job, Backend& backend, const ExecutionEvents& events) {
+  return Execution(job, backend, events).perform();
+}
+
+}  // namespace wattlab::lab

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "core/record/experiment.h"
+#include "core/record/run.h"
+
+namespace wattlab::lab {
+
+/// Summarizes an output and compares it with what `spec` expects. With `any_sign`, the kernel's
+/// integers take the sign of the expected ones.
+Result<Output> examine_output(Tensor data, const ValueSpec& spec, const Params& params,
+                              bool any_sign);
+
+/// Finds what is wrong with an expectation as far as the signature tells, with no launch.
+Status check_expectation(const ValueSpec& spec, const Parameter& result, const Params& params);
+
+}  // namespace wattlab::lab
