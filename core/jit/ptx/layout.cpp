@@ -12,6 +12,8 @@ using ptx::Space;
 
 /// A multiple of the width of the banks, so that the gaps change no conflict.
 constexpr std::uint64_t shared_gap = 1024;
+constexpr std::uint64_t constant_gap = 16 << 10;
+constexpr std::uint64_t max_constant_bytes = 64 << 10;
 constexpr std::uint64_t max_shared_bytes = 256 << 10;
 constexpr std::uint64_t max_parameter_bytes = 64 << 10;
 
@@ -92,7 +94,8 @@ std::uint64_t Packer::place(const ptx::Variable& variable) {
 
 Result<Globals> place_globals(const ptx::Module& module, DeviceMemory& memory) {
   Globals globals;
-  Packer constants;
+  Packer constants(constant_gap);
+  Packer as_on_gpu;
   std::vector<const ptx::Variable*> placed;
   for (ptx::SymbolId id = 0; id < module.symbols.size(); ++id) {
     const ptx::Variable* variable = module.symbols[id].variable;
@@ -104,16 +107,20 @@ Result<Globals> place_globals(const ptx::Module& module, DeviceMemory& memory) {
           TRY(at(location, memory.allocate(variable->size(), plain_name(variable->name))));
       globals.placements[id] = {Space::global, range.address};
     } else if (variable->space == Space::constant) {
-      globals.placements[id] = {Space::constant, constants.place(*variable)};
-      if (constants.size() > DeviceMemory::constant_bytes) {
-        return fail(location, "constant memory holds only {}",
-                    format_bytes(DeviceMemory::constant_bytes));
+      // Aligned for any access, so that offsets within it show which are misaligned.
+      const std::uint64_t alignment = std::max<std::uint64_t>(variable->alignment(), 32);
+      globals.placements[id] = {Space::constant,
+                                constants.place(variable->name, variable->size(), alignment)};
+      as_on_gpu.place(*variable);
+      if (as_on_gpu.size() > max_constant_bytes) {
+        return fail(location, "constant memory holds only {}", format_bytes(max_constant_bytes));
       }
     } else {
       continue;
     }
     placed.push_back(variable);
   }
+  TRY(memory.allocate_constants(constants.size()));
   for (const ptx::Variable* variable : placed) {
     TRY(at(module.at(variable->position), initialize(module, *variable, globals, memory)));
   }
@@ -183,6 +190,7 @@ Status place_launch(const ptx::Module& module, const std::vector<ptx::SymbolId>&
   Packer shared(sanitize ? shared_gap : 0);
   if (std::ranges::any_of(module.functions, names_reserved_memory)) {
     shared.place(reserved_shared_name, reserved_shared_bytes, 16);
+    program.reserved_shared = reserved_shared_bytes;
   }
   std::vector<const ptx::Variable*> dynamic;
   std::uint64_t dynamic_alignment = 16;

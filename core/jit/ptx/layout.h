@@ -25,7 +25,7 @@ using Placements = std::unordered_map<ptx::SymbolId, Placement>;
 /// Hands out offsets in one space.
 class Packer {
  public:
-  /// A gap between variables lets the sanitizer see an overrun.
+  /// A gap between variables shows an overrun.
   explicit Packer(std::uint64_t gap = 0) : gap_(gap) {}
 
   std::uint64_t place(std::string_view name, std::uint64_t size, std::uint64_t alignment);

@@ -13,8 +13,6 @@
 namespace wattlab::jit::simt {
 namespace {
 
-constexpr std::uint64_t heap_gap = 32;
-
 /// Code that knows a bound on %ctaid can tell that indices do not wrap. The bound is loose, so
 /// that one compile serves many grids.
 LaunchShape loosened(LaunchShape shape) {
@@ -67,6 +65,8 @@ class CpuModule final : public LoadedModule {
 
   Status write(std::uint64_t address, std::span<const std::byte> bytes) override {
     std::ranges::copy(bytes, TRY(memory_.bytes(address, bytes.size())).begin());
+    // The caller is setting up a fresh run, and no pointer that it writes leads into the heap.
+    if (heap_) heap_->reset();
     return {};
   }
 
@@ -87,7 +87,8 @@ class CpuModule final : public LoadedModule {
                     options_.sanitize, options_.profile, options_.listings, source_.text},
                    module_, [&] { return compile(*module_, globals_, *entry, loose, options_); }));
     if (current_->program.uses_heap && !heap_) {
-      heap_.emplace(TRY(allocate(Heap::size, "the heap")), options_.sanitize ? heap_gap : 0);
+      const DeviceRange range = TRY(allocate(Heap::size, "the heap"));
+      heap_.emplace(range, TRY(memory_.bytes(range.address, range.size)).data());
     }
     return {};
   }
@@ -102,11 +103,15 @@ class CpuModule final : public LoadedModule {
                         TRY(pack(current_->program, parameters)),
                         heap_ ? &*heap_ : nullptr,
                         options_.sanitize,
-                        options_.profile};
+                        options_.profile,
+                        options_.sanitize ? options_.sanitizer_steps : std::nullopt};
     Grid grid(launch, options_.threads > 0 ? options_.threads : core_count());
     const Instant start = Clock::now();
     Status status;
-    for (int i = 0; i < count && status; ++i) status = grid.run(crew_);
+    for (int i = 0; i < count && status; ++i) {
+      if (heap_) heap_->start_launch();
+      status = grid.run(crew_);
+    }
     const Seconds time = elapsed_since(start);
     std::fflush(stdout);
     if (!status) return Failed(std::move(status.error()));
@@ -117,6 +122,7 @@ class CpuModule final : public LoadedModule {
 
   Report report() override {
     Report report = profile_;
+    report.emulated = true;
     report.diagnostics.insert(report.diagnostics.begin(), warnings_.begin(), warnings_.end());
     if (current_ != nullptr && options_.listings) {
       report.listings.push_back({"LLVM IR", current_->llvm_ir});

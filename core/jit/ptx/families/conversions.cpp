@@ -154,8 +154,8 @@ Lanes to_float(Translator& t) {
     if (t.type(1) == Type::f32 && !t.has("sat") && !t.has("ftz")) real = t.read(1).as_float();
     return real.bits() == 64 ? real : real.cast(Op::FPExt, t.builder().getDoubleTy());
   }
-  if (real.bits() == 64) real = narrow_to_float(real, rounding);
   if (t.has("ftz")) real = flush(real, Type::f32);
+  if (real.bits() == 64) real = narrow_to_float(real, rounding);
   // These keep the bits of a NaN, or cannot make one.
   const bool exact = t.type(1) != Type::f32 && t.type(1) != Type::f16;
   return exact ? real.as_integer() : real;

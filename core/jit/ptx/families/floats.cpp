@@ -18,28 +18,48 @@ bool is_directed(const Translator& t) {
 }
 
 Lanes finish_half(Translator& t, const Lanes& real) {
-  Lanes bits = narrow_to_half(real, t.type(), Rounding::rn);
-  if (t.has("ftz")) {
-    const int exponent = element_of(t.type()) == Type::f16 ? 0x7c00 : 0x7f80;
-    bits = select(is_zero(bits & exponent), bits & 0x8000, bits);
-  }
+  const Lanes bits =
+      narrow_to_half(t.has("ftz") ? flush(real, t.type()) : real, t.type(), Rounding::rn);
   return t.has("relu") ? select(is_negative(bits), bits.like(0), bits) : bits;
 }
 
 using Compute = Lanes(Translator&, Reals);
 
-/// The card also flushes a product or quotient that reaches the least normal number only through
-/// the coarse rounding of subnormals. Working with twice the value tells them apart.
-Lanes flush_result(Translator& t, const Lanes& real, Compute* compute, std::vector<Lanes> sources) {
+Lanes multiply_add(const Lanes& a, const Lanes& b, const Lanes& c) {
+  return intrinsic(llvm::Intrinsic::fma, {a, b, c});
+}
+
+/// Whether `real`, which is ± the least normal number, was smaller before it was rounded. A fused
+/// residual tells, since it keeps its sign even if it underflows.
+Lanes was_tiny(Translator& t, const Lanes& real, Reals x) {
+  const Lanes least = real.like_real(least_normal(t.type()));
+  const auto has_sign = [](const Lanes& residual) { return is_negative(residual.as_integer()); };
+  switch (t.mnemonic().opcode) {
+    case Opcode::mul:
+      return has_sign(multiply_add(magnitude(x[0]), magnitude(x[1]), -least));
+    case Opcode::div:
+      return has_sign(multiply_add(-least, magnitude(x[1]), magnitude(x[0])));
+    case Opcode::rcp:
+      return less(real.like_real(1 / least_normal(t.type())), magnitude(x[0]));
+    default: {
+      const Lanes sign = intrinsic(llvm::Intrinsic::copysign, {real.like(1), real});
+      // From 2^-102 up, `c - least` is inexact. But then twice the sum is exact.
+      return select(less(magnitude(x[2]), real.like_real(0x1p-102)),
+                    has_sign(multiply_add(x[0] * sign, x[1], x[2] * sign - least)),
+                    less(magnitude(multiply_add(x[0] + x[0], x[1], x[2] + x[2])), least + least));
+    }
+  }
+}
+
+/// .ftz flushes what is tiny before it is rounded. Tiny sums are exact, and roots are never tiny.
+Lanes flush_result(Translator& t, const Lanes& real, Reals sources) {
   const Opcode opcode = t.mnemonic().opcode;
-  const bool fuses = opcode == Opcode::fma || opcode == Opcode::mad;
-  const bool scales = fuses || opcode == Opcode::mul || opcode == Opcode::div;
+  const bool scales = opcode == Opcode::fma || opcode == Opcode::mad || opcode == Opcode::mul ||
+                      opcode == Opcode::div || opcode == Opcode::rcp;
   if (!scales || t.has("approx") || t.has("full")) return flush(real, t.type());
-  sources[0] = sources[0] + sources[0];
-  if (fuses) sources[2] = sources[2] + sources[2];
-  const Lanes doubled = magnitude(compute(t, sources));
+  const Lanes least = real.like_real(least_normal(t.type()));
   const Lanes tiny =
-      less(doubled, real.like_real(0x1p-125)) | less(magnitude(real), real.like_real(0x1p-126));
+      less(magnitude(real), least) | (equal(magnitude(real), least) & was_tiny(t, real, sources));
   return select(tiny, intrinsic(llvm::Intrinsic::copysign, {real.like(0), real}), real);
 }
 
@@ -57,8 +77,7 @@ void elementwise(Translator& t) {
     if (reals.empty()) continue;
     Lanes real = compute(t, reals);
     if (t.has("sat")) real = clamp_to_unit(real);
-    if (!is_half(t.type()))
-      return t.write(t.has("ftz") ? flush_result(t, real, compute, reals) : real);
+    if (!is_half(t.type())) return t.write(t.has("ftz") ? flush_result(t, real, reals) : real);
     results.push_back(finish_half(t, real));
   }
   t.write(concatenate(results));
@@ -90,7 +109,7 @@ Lanes fused(Translator& t, Reals x) {
     return odd_sum(wide(0) * wide(1), wide(2));
   }
   if (is_directed(t)) return in_mode(t, Arithmetic::fused, {x[0], x[1], x[2]});
-  return intrinsic(llvm::Intrinsic::fma, {x[0], x[1], x[2]});
+  return multiply_add(x[0], x[1], x[2]);
 }
 
 Lanes divide(Translator& t, Reals x) {

@@ -85,11 +85,14 @@ Lanes is_nan(const Lanes& real) { return compare(llvm::CmpInst::FCMP_UNO, real, 
 
 Lanes magnitude(const Lanes& real) { return intrinsic(llvm::Intrinsic::fabs, {real}); }
 
+double least_normal(Type type) {
+  return element_of(type) == Type::f16 ? 0x1p-14
+         : type == Type::f64           ? std::numeric_limits<double>::min()
+                                       : std::numeric_limits<float>::min();
+}
+
 Lanes flush(const Lanes& real, Type type) {
-  const double least = element_of(type) == Type::f16 ? 0x1p-14
-                       : type == Type::f64           ? std::numeric_limits<double>::min()
-                                                     : std::numeric_limits<float>::min();
-  return select(less(magnitude(real), real.like_real(least)),
+  return select(less(magnitude(real), real.like_real(least_normal(type))),
                 intrinsic(llvm::Intrinsic::copysign, {real.like(0), real}), real);
 }
 

@@ -14,6 +14,8 @@ bool is_half(ptx::Type type);
 
 Lanes is_nan(const Lanes& real);
 Lanes magnitude(const Lanes& real);
+/// The least normal number of `type`.
+double least_normal(ptx::Type type);
 /// Makes what is subnormal in `type` a zero of the same sign.
 Lanes flush(const Lanes& real, ptx::Type type);
 /// As .sat does: to [0, 1], with NaN as 0.

@@ -72,6 +72,11 @@ void multiply(Translator& t) {
   d->get(t);
 }
 
+/// For the sanitizer, before and after an access that the warp makes as one.
+void sync_lanes(Translator& t) {
+  if (t.unit().sanitize) t.call(note_warp_sync, t.new_site());
+}
+
 void move_fragment(Translator& t) {
   const bool loads = t.has("load");
   const auto [m, n, k] = shape_of(t.mnemonic());
@@ -86,7 +91,9 @@ void move_fragment(Translator& t) {
                     std::min<std::uint32_t>(size, ptx::size_of(t.type())));
   t.put(address_row - 1, t.operand_count() == 3 ? t.read(2) : t.builder().integer(32, packed));
   if (!loads) registers->put(t, 0);
+  sync_lanes(t);
   transfer.call(loads ? load_fragment : store_fragment);
+  sync_lanes(t);
   if (loads) registers->get(t);
 }
 
@@ -95,7 +102,9 @@ void load_matrices(Translator& t) {
   Transfer transfer(t, t.address(t.operand(1), t.mnemonic().space()), 4, 4);
   // Each of the first lanes names one row of 16 bytes.
   const Mask naming = all_lanes >> (warp_size - 8 * registers.distinct);
+  sync_lanes(t);
   transfer.call(loader_for(transfer.site()), t.builder().CreateAnd(t.active(), naming));
+  sync_lanes(t);
   Site& site = t.new_site();
   site.count = registers.distinct;
   t.call(spread_matrices, site);

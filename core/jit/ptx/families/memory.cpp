@@ -23,6 +23,19 @@ Transfer transfer_of(Translator& t, std::size_t address, std::size_t count) {
           static_cast<std::uint32_t>(count)};
 }
 
+/// Tells the sanitizer that what the thread has done so far is published.
+void release(Translator& t) {
+  if (!t.unit().sanitize) return;
+  const bool in_block = t.which({"cta", "cluster"}) < 2 ||
+                        t.mnemonic().opcode == Opcode::mbarrier || t.has("mbarrier");
+  t.call(note_fence, t.new_site(static_cast<int>(in_block ? Scope::block : Scope::grid)));
+}
+
+void order(Translator& t) {
+  t.call(fence, t.new_site());
+  release(t);
+}
+
 void load(Translator& t) {
   const std::vector<ptx::Operand> parts = t.elements(t.operand(0));
   const std::vector<Lanes> values = transfer_of(t, 1, parts.size()).load();
@@ -35,7 +48,7 @@ void store(Translator& t) {
   for (const ptx::Operand& part : t.elements(t.operand(1))) {
     values.push_back(t.read(part, element_type(t)));
   }
-  if (t.has("release")) t.call(fence, t.new_site());
+  if (t.has("release")) order(t);
   transfer_of(t, 0, values.size()).store(values);
 }
 
@@ -44,16 +57,16 @@ void update(Translator& t) {
   const std::size_t address = t.mnemonic().opcode == Opcode::atom ? 1 : 0;
   Transfer transfer = transfer_of(t, address, 1);
   transfer.site().ordered = true;
+  transfer.site().acquires = address == 1;
+  transfer.site().tolerates_unwritten |= t.has("exch");
   transfer.site().variant =
       t.which({"add", "min", "max", "and", "or", "xor", "exch", "cas", "inc", "dec"});
   const Lanes operand = t.read(address + 1);
   if (t.has("cas")) t.put(1, t.read(address + 2));
   t.put(0, operand);
+  if (t.has("release") || t.has("acq_rel")) release(t);
   transfer.call(atomic);
   if (address == 1) t.write(t.get(0, operand.type()));
-  if (t.unit().sanitize && t.which({"acquire", "release", "acq_rel"}) < 3) {
-    t.call(note_fence, t.new_site());
-  }
 }
 
 void use_phased_barrier(Translator& t, Phased operation, std::size_t address,
@@ -61,6 +74,8 @@ void use_phased_barrier(Translator& t, Phased operation, std::size_t address,
   Transfer transfer(t, address_at(t, address), 8);
   transfer.site().ordered = true;
   transfer.site().variant = static_cast<int>(operation);
+  transfer.site().acquires = operation == Phased::test || operation == Phased::test_parity;
+  if (!transfer.site().acquires) release(t);
   t.put(0, operand.resized(64));
   transfer.call(phased_barrier);
 }
@@ -113,7 +128,6 @@ void allocate(Translator& t) {
 }
 
 void hint(Translator& /*t*/) {}
-void order(Translator& t) { t.call(fence, t.new_site()); }
 
 constexpr auto definitions = std::to_array<Definition>({
     {Opcode::ld, load},

@@ -39,6 +39,14 @@ Transfer::Transfer(Translator& t, const Address& address, std::uint32_t size, st
   site_.size = size;
   site_.count = count;
   site_.ordered = t.which({"volatile", "relaxed", "acquire", "release"}) < 4;
+  const ptx::Opcode opcode = t.mnemonic().opcode;
+  if (t.unit().sanitize && (opcode == ptx::Opcode::ld || opcode == ptx::Opcode::st)) {
+    // Code from before the memory model signals by going round the L1 cache.
+    site_.ordered |= t.which({"cg", "cv", "wt"}) < 3;
+  }
+  site_.acquires = site_.ordered && opcode == ptx::Opcode::ld;
+  site_.precedes_atomic = t.precedes_atomic();
+  site_.tolerates_unwritten = t.in_library();
   if (const Pattern* pattern = address.value.pattern()) pattern_ = *pattern;
   if (address.space == Space::shared || address.space == Space::generic) {
     std::uint32_t& grain = t.unit().program.shared_grain;
@@ -98,11 +106,18 @@ Transfer::Direct Transfer::find_direct() {
     direct.memory = t_.warp_pointer(pointer);
     reach = offset.like(static_cast<std::int64_t>(size));
   };
-  const Bounds known = builder_.bounds(offset.first());
+  Bounds known = builder_.bounds(offset.first());
   if (address_.space == Space::shared) {
     fixed(offsetof(Warp, shared), program.shared_reach());
   } else if (address_.space == Space::constant) {
-    fixed(offsetof(Warp, constants), DeviceMemory::constant_bytes);
+    // Only the variable that the lowest address is in; the helper sees to any other.
+    const std::int64_t lowest = known.range.getSignedMin().getSExtValue();
+    const Extent* variable = program.constant_at(std::max<std::int64_t>(lowest, 0));
+    fixed(offsetof(Warp, constants), variable == nullptr ? 0 : variable->size);
+    const auto start = static_cast<std::int64_t>(variable == nullptr ? 0 : variable->offset);
+    direct.memory = builder_.CreatePtrAdd(direct.memory, builder_.getInt64(start));
+    known.range = known.range.subtract(llvm::APInt(64, start));
+    offset = offset - start;
   } else if (address_.space == Space::param) {
     const auto& all = program.parameters;
     fixed(offsetof(Warp, parameters), all.empty() ? 0 : all.back().offset + all.back().size);

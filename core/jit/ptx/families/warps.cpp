@@ -22,8 +22,17 @@ Lanes members(Translator& t) {
 
 Lanes offers(Translator& t) { return t.get(exchange_row, t.builder().getInt32Ty()); }
 
+/// What the lanes that `source` names have offered, whether or not they take part.
+Lanes offers_of(Translator& t, const Lanes& source) {
+  const std::optional<Pattern> known = source.constants();
+  if (!known) return t.apply(shuffle, 0, {source});
+  PerLane<int> order{};
+  std::ranges::copy(*known, order.begin());
+  return {t.builder(), t.builder().CreateShuffleVector(offers(t).vector(), order)};
+}
+
 void shuffle_lanes(Translator& t) {
-  members(t);
+  const Lanes present = members(t);
   const Lanes lane = t.builder().lane_index();
   const Lanes b = t.read(2) & 31;
   const Lanes c = t.read(3);
@@ -37,11 +46,13 @@ void shuffle_lanes(Translator& t) {
                                    : start | (b & ~segment);
   const Lanes valid = ~(mode == 0 ? less(wanted, bound, true) : less(bound, wanted, true));
   const Lanes source = select(valid, wanted, lane);
-  const std::optional<Pattern> known = source.constants();
-  if (!known) return t.write_pair(t.apply(shuffle, 0, {source}), valid);
-  PerLane<int> order{};
-  std::ranges::copy(*known, order.begin());
-  t.write_pair({t.builder(), t.builder().CreateShuffleVector(offers(t).vector(), order)}, valid);
+  // PTX leaves the value of an absent lane undefined. NVIDIA's own samples count on 0.
+  const Lanes absent = is_zero(present & lane.like(1) << source) & ~equal(source, lane);
+  if (t.unit().sanitize && !t.in_library()) {
+    t.put(0, source);
+    t.call(note_absent_lanes, t.new_site(), t.builder().CreateAnd(t.active(), absent.mask()));
+  }
+  t.write_pair(select(absent, lane.like(0), offers_of(t, source)), valid);
 }
 
 void vote(Translator& t) {

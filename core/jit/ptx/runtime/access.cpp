@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/jit/ptx/runtime/block.h"
+#include "core/jit/ptx/runtime/builtins.h"
 #include "core/jit/ptx/runtime/profiler.h"
 #include "core/jit/ptx/runtime/sanitizer.h"
 
@@ -46,9 +47,11 @@ std::byte* find_host(Warp& warp, Access& access, int lane) {
       access.local |= bit(lane);
       if (end > round_up(warp.frame->local_top, 16)) return nullptr;
       return reinterpret_cast<std::byte*>(&warp.local_word(offset, lane)) + offset % 4;
-    case Window::constant:
-      if (!reads || end > DeviceMemory::constant_bytes) return nullptr;
+    case Window::constant: {
+      const Extent* variable = launch.program.constant_at(offset);
+      if (!reads || variable == nullptr || end > variable->offset + variable->size) return nullptr;
       return launch.memory.constants() + offset;
+    }
     case Window::param:
       if (!reads || end > launch.parameters.size()) return nullptr;
       return const_cast<std::byte*>(warp.parameters) + offset;
@@ -79,7 +82,7 @@ bool locate_together(Warp& warp, Access& access) {
     access.host[lane] =
         reinterpret_cast<std::byte*>(reinterpret_cast<std::uintptr_t>(region.host) + offset);
   }
-  if (highest >= region.reach || (bits & (access.bytes - 1)) != 0) return false;
+  if (highest >= region.starts(access.bytes) || (bits & (access.bytes - 1)) != 0) return false;
   (shared ? access.shared : access.global) = access.lanes;
   return true;
 }
@@ -127,10 +130,59 @@ std::string advice_on_size(const Program& program, const Place& place) {
                      dynamic.name);
 }
 
+bool check_heap(Warp& warp, const Access& access, int lane, Heap& heap) {
+  const std::uint64_t address = access.addresses[lane];
+  const std::optional<DeviceRange> block = heap.block_at(address);
+  if (block && address - block->address + access.bytes <= block->size) return true;
+  const std::string why =
+      block ? fmt::format("out of bounds: that is offset {} of a block of {} from malloc",
+                          address - block->address, counted(block->size, "byte"))
+            : "which has been freed, or was never given by malloc";
+  warp.block->fault(warp, lane, access.site.instruction->position,
+                    fmt::format("{}, {}", describe(warp, access, lane), why));
+  return false;
+}
+
+/// A plain run holds shared and local memory and the heap only to their outer bounds.
+bool check_exact_bounds(Warp& warp, const Access& access) {
+  Heap* heap = warp.block->launch().heap;
+  std::uint64_t start = 0;
+  std::uint64_t room = 0;
+  for (const int lane : each(access.lanes)) {
+    const std::uint64_t address = access.addresses[lane];
+    if (address - start < room) continue;
+    if (heap != nullptr && heap->contains(address)) {
+      if (check_heap(warp, access, lane, *heap)) continue;
+      return false;
+    }
+    const Place place = place_of(warp, address);
+    if (place.holds(access.bytes)) {
+      start = address - place.offset;
+      room = place.extent->size - access.bytes + 1;
+      continue;
+    }
+    // Beyond a frame's variables is what alloca gave.
+    const Frame* frame = warp.frame;
+    const std::uint64_t offset = address & offset_mask;
+    while (frame->caller != nullptr && offset < frame->local_base) frame = frame->caller;
+    if ((access.local & bit(lane)) != 0 && offset + access.bytes <= frame->local_top &&
+        offset >= frame->local_base + frame->routine->local_bytes) {
+      continue;
+    }
+    report_stray(warp, access, lane);
+    return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 Access::Access(const Warp& warp, const Site& where, Intent purpose, Mask active, std::uint64_t base)
-    : site(where), intent(purpose), lanes(active), bytes(where.size * where.count) {
+    : site(where),
+      intent(purpose),
+      lanes(active),
+      bytes(where.size * where.count),
+      values(warp.rows) {
   const std::uint64_t start = start_of(window_of(site.space));
   const Row& row = warp.rows[address_row];
   if (site.addressing == Addressing::narrow) {
@@ -169,7 +221,8 @@ bool locate(Warp& warp, Access& access) {
   if (!locate_together(warp, access) && !locate_apart(warp, access)) return false;
   if (Profiler* profiler = warp.block->profiler()) profiler->record(warp, access);
   Sanitizer* sanitizer = warp.block->sanitizer();
-  return sanitizer == nullptr || sanitizer->check(warp, access);
+  return sanitizer == nullptr ||
+         (check_exact_bounds(warp, access) && sanitizer->check(warp, access));
 }
 
 Place place_of(const Warp& warp, std::uint64_t address) {

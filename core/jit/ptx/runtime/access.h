@@ -17,6 +17,8 @@ struct Access {
   std::uint32_t bytes = 0;
   /// Generic addresses.
   PerLane<std::uint64_t> addresses;
+  /// What a store writes, a row for each element.
+  const Row* values = nullptr;
 
   // locate() fills these.
   PerLane<std::byte*> host;

@@ -151,19 +151,20 @@ void atomic(Warp& warp, const Site& site, Mask lanes, std::uint64_t base) {
   update<std::uint64_t>(warp, access);
 }
 
-void note_fence(Warp& warp, const Site& /*site*/, Mask lanes, std::uint64_t /*scalar*/) {
-  if (Sanitizer* sanitizer = warp.block->sanitizer()) sanitizer->fence(warp, lanes);
+void note_fence(Warp& warp, const Site& site, Mask lanes, std::uint64_t /*scalar*/) {
+  warp.block->sanitizer()->fence(warp, lanes, static_cast<Scope>(site.variant));
 }
 
-void fence(Warp& warp, const Site& site, Mask lanes, std::uint64_t scalar) {
+void fence(Warp& /*warp*/, const Site& /*site*/, Mask /*lanes*/, std::uint64_t /*scalar*/) {
   std::atomic_thread_fence(std::memory_order_seq_cst);
-  note_fence(warp, site, lanes, scalar);
 }
 
 void phased_barrier(Warp& warp, const Site& site, Mask lanes, std::uint64_t base) {
   const auto operation = static_cast<Phased>(site.variant);
-  Access access(warp, site, operation == Phased::init ? Intent::write : Intent::update, lanes,
-                base);
+  const Intent intent = operation == Phased::init ? Intent::write
+                        : site.acquires           ? Intent::read
+                                                  : Intent::update;
+  Access access(warp, site, intent, lanes, base);
   if (!locate_atomic(warp, access)) return;
   for (const int lane : each(lanes)) {
     PhasedState state{};
@@ -171,7 +172,6 @@ void phased_barrier(Warp& warp, const Site& site, Mask lanes, std::uint64_t base
     warp.rows[0].set(lane, step(operation, state, warp.rows[0].get<std::uint64_t>(lane)));
     access.write(lane, &state);
   }
-  note_fence(warp, site, lanes, 0);
 }
 
 }  // namespace wattlab::jit::simt

@@ -80,7 +80,7 @@ void Block::arrive(Warp& warp) {
   ++barrier.arrivals;
   if (warp.barrier_votes != 0) barrier.votes_for += std::popcount(warp.barrier_votes);
   if (warp.barrier_votes != warp.alive) barrier.dissent = true;
-  if (sanitizer_) sanitizer_->arrive(warp, warp.barrier);
+  if (sanitizer_) sanitizer_->ordering().arrive(warp, warp.barrier);
   if (warp.waiting.front().stop->kind == StopKind::arrive) {
     leave_barrier(warp);
   } else {
@@ -97,7 +97,7 @@ void Block::complete_if_due(Barrier& barrier) {
   const auto id = static_cast<int>(&barrier - barriers_.data());
   if (sanitizer_) {
     const bool everyone = static_cast<std::uint32_t>(std::popcount(barrier.blocked)) == live_warps_;
-    if (warnings_.empty()) check_alignment(barrier.blocked);
+    check_alignment(barrier.blocked);
     sanitizer_->depart(id, barrier.blocked, everyone);
   }
   for (const int index : each(barrier.blocked)) {
@@ -134,29 +134,40 @@ std::optional<std::uint32_t> Block::exited_past(const ptx::Instruction& barrier,
   return std::nullopt;
 }
 
+void Block::report_divergence(Position position, std::uint32_t thread, std::string_view what,
+                              Diagnostics notes) {
+  // This is the likelier cause of a read of unwritten memory, so it comes first.
+  sanitizer_->forget_unwritten();
+  fault(warps_[thread / warp_size], static_cast<int>(thread % warp_size), position,
+        fmt::format("{}; a GPU may hang or go wrong at a divergent barrier", what),
+        std::move(notes));
+}
+
 void Block::check_alignment(std::uint32_t blocked) {
-  const ptx::Instruction* first = nullptr;
+  const Stop* first = nullptr;
   std::uint32_t first_thread = 0;
   for (const int index : each(blocked)) {
     for (const Waiter& waiter : warps_[index].waiting) {
-      const ptx::Instruction* barrier = waiter.stop->common_barrier;
-      if (barrier == nullptr || barrier == first) continue;
+      const Stop& stop = *waiter.stop;
+      if (stop.aligned_barrier == nullptr || &stop == first) continue;
       const std::uint32_t thread = index * warp_size + first_lane(waiter.group.lanes);
-      if (first != nullptr) {
-        warn_of_barrier(first->position, first_thread,
-                        fmt::format("waits here, and {} at another barrier", thread_name(thread)));
-        return warnings_.push_back({{launch_.path, barrier->position},
-                                    Severity::note,
-                                    thread_name(thread) + " waits here"});
+      // With a count, warps may meet from different instructions, as producers and consumers do.
+      if (first != nullptr && ((first->is_common && stop.is_common) ||
+                               first_thread / warp_size == thread / warp_size)) {
+        const std::string other = thread_name(thread);
+        return report_divergence(
+            first->position, first_thread,
+            fmt::format("waits here, and {} at another barrier", other),
+            {{{launch_.path, stop.position}, Severity::note, other + " waits here"}});
       }
-      first = barrier;
+      first = &stop;
       first_thread = thread;
     }
   }
   if (first == nullptr) return;
-  if (const auto thread = exited_past(*first, first_thread)) {
-    warn_of_barrier(first->position, *thread,
-                    fmt::format("skips this barrier, where {} waits", thread_name(first_thread)));
+  if (const auto thread = exited_past(*first->aligned_barrier, first_thread)) {
+    report_divergence(first->position, *thread,
+                      fmt::format("skips this barrier, where {} waits", thread_name(first_thread)));
   }
 }
 

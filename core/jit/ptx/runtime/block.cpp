@@ -1,5 +1,6 @@
 #include "core/jit/ptx/runtime/block.h"
 
+#include <algorithm>
 #include <limits>
 
 #include "core/jit/ptx/runtime/profiler.h"
@@ -17,9 +18,15 @@ std::string format_index(const std::array<std::uint32_t, 3>& index, Dim3 extent)
   return std::to_string(index[0]);
 }
 
+std::array<std::uint32_t, 3> block_coordinates(Dim3 grid, std::uint64_t index) {
+  if (index < grid.x) return {static_cast<std::uint32_t>(index), 0, 0};
+  const auto plane = static_cast<std::uint32_t>(index / grid.x);
+  return {static_cast<std::uint32_t>(index % grid.x), plane % grid.y, plane / grid.y};
+}
+
 }  // namespace
 
-Block::Block(const Launch& launch, Rows& rows, Profiler* profiler)
+Block::Block(const Launch& launch, Rows& rows, Profiler* profiler, SanitizerState* sanitizer)
     : launch_(launch),
       profiler_(profiler),
       shared_reach_(launch.program.shared_reach()),
@@ -37,6 +44,8 @@ Block::Block(const Launch& launch, Rows& rows, Profiler* profiler)
     warp.regions = launch.memory.regions().data();
     warp.region_count = launch.memory.regions().size();
     warp.rows = rows.data();
+    warp.steps = sanitizer == nullptr ? nullptr : &sanitizer->steps;
+    warp.max_steps = launch.max_steps.value_or(std::numeric_limits<std::uint64_t>::max());
     warp.block = this;
     warp.root = &new_frame(entry);
     warp.local.resize(round_up(entry.local_bytes, 16) / 4 * warp_size);
@@ -46,24 +55,23 @@ Block::Block(const Launch& launch, Rows& rows, Profiler* profiler)
       if (thread < launch.shape.block.volume()) warp.launched |= bit(lane);
     }
   }
-  if (launch.sanitize) sanitizer_ = std::make_unique<Sanitizer>(launch, warps_.size());
+  if (sanitizer != nullptr) {
+    sanitizer_ = std::make_unique<Sanitizer>(launch, *sanitizer, warps_.size());
+  }
 }
 
 Block::~Block() = default;
 
 void Block::start(std::uint64_t index) {
-  const Dim3 grid = launch_.shape.grid;
-  std::array<std::uint32_t, 3> ctaid{static_cast<std::uint32_t>(index), 0, 0};
-  if (index >= grid.x) {
-    const auto plane = static_cast<std::uint32_t>(index / grid.x);
-    ctaid = {static_cast<std::uint32_t>(index % grid.x), plane % grid.y, plane / grid.y};
-  }
+  const auto ctaid = block_coordinates(launch_.shape.grid, index);
+  std::fill_n(shared_.data(), launch_.program.shared_bytes(), static_cast<std::byte>(poison));
   for (Warp& warp : warps_) {
     warp.ctaid = ctaid;
     warp.alive = warp.launched;
     warp.fuel = turns_before_yield;
     warp.root->lanes = warp.launched;
     warp.root->local_top = warp.root->routine->local_bytes;
+    if (warp.root->routine->declares_local) warp.poison_local(all_lanes, 0, warp.root->local_top);
   }
   if (open_barriers_ != 0) barriers_ = {};
   open_barriers_ = 0;
@@ -71,7 +79,7 @@ void Block::start(std::uint64_t index) {
   live_warps_ = warps_.size();
   fresh_ = true;
   if (sanitizer_) {
-    sanitizer_->start_block();
+    sanitizer_->start_block(index);
     bypasses_.clear();
   }
 }
@@ -129,6 +137,7 @@ void Block::run_warp(Warp& warp, Group group) {
     }
     const Stop& stop =
         *frame.routine->code(&warp, frame.registers.data(), group.lanes, group.block);
+    if (warp.steps != nullptr && *warp.steps > warp.max_steps) give_up(warp, group, stop);
     if (!faults_.empty()) return;
     follow(warp, {&frame, stop.next, group.lanes}, stop);
     if (!faults_.empty()) return;
@@ -142,6 +151,13 @@ void Block::run_warp(Warp& warp, Group group) {
   } else if (warp.at_barrier == warp.alive) {
     arrive(warp);
   }
+}
+
+void Block::give_up(Warp& warp, const Group& group, const Stop& stop) {
+  if (!faults_.empty() || sanitizer_->report_unwritten()) return;
+  failure_kind_ = FailureKind::timeout;
+  fault(warp, first_lane(group.lanes), stop.position,
+        fmt::format("is here when the sanitizer gives up, after {} steps", warp.max_steps));
 }
 
 void Block::follow(Warp& warp, const Group& group, const Stop& stop) {
@@ -193,15 +209,19 @@ std::string Block::thread_name(std::uint32_t thread) const {
   return "thread " + format_index(thread_coordinates(extent, thread), extent);
 }
 
-void Block::warn_of_barrier(Position position, std::uint32_t thread, std::string_view what) {
-  warned_index_ = index_;
-  warnings_.push_back(
-      {{launch_.path, position},
-       Severity::warning,
-       fmt::format("{} of block {} {}; every thread of a block must reach the same barrier, or a "
-                   "card may hang or go wrong",
-                   thread_name(thread), format_index(warps_.front().ctaid, launch_.shape.grid),
-                   what)});
+std::string Block::block_name(std::uint64_t index) const {
+  const Dim3 grid = launch_.shape.grid;
+  return "block " + format_index(block_coordinates(grid, index), grid);
+}
+
+void Block::warn(const Warp& warp, int lane, const ptx::Instruction& instruction,
+                 std::string_view what) {
+  SanitizerState& state = sanitizer_->state();
+  if (!state.warned.insert(&instruction).second) return;
+  state.warnings.push_back({{launch_.path, instruction.position},
+                            Severity::warning,
+                            fmt::format("{} of {} {}", thread_name(warp.index * warp_size + lane),
+                                        block_name(index_), what)});
 }
 
 void Block::fault(Warp& warp, int lane, Position position, std::string_view what,
@@ -211,11 +231,10 @@ void Block::fault(Warp& warp, int lane, Position position, std::string_view what
   // What was read from unwritten memory may be the cause.
   if (!faults_.empty() || (sanitizer_ && sanitizer_->report_unwritten())) return;
   faults_ = std::move(notes);
-  faults_.insert(
-      faults_.begin(),
-      {.location = {launch_.path, position},
-       .message = fmt::format("{} of block {} {}", thread_name(warp.index * warp_size + lane),
-                              format_index(warp.ctaid, launch_.shape.grid), what)});
+  faults_.insert(faults_.begin(),
+                 {.location = {launch_.path, position},
+                  .message = fmt::format("{} of {} {}", thread_name(warp.index * warp_size + lane),
+                                         block_name(index_), what)});
 }
 
 }  // namespace wattlab::jit::simt

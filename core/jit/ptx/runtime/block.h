@@ -15,8 +15,7 @@ namespace wattlab::jit::simt {
 class Heap;
 class Profiler;
 class Sanitizer;
-
-inline constexpr std::uint32_t barrier_count = 16;
+struct SanitizerState;
 
 /// What all blocks of a launch share.
 struct Launch {
@@ -28,6 +27,8 @@ struct Launch {
   Heap* heap = nullptr;
   bool sanitize = false;
   bool profile = false;
+  /// As CompileOptions::sanitizer_steps.
+  std::optional<std::uint64_t> max_steps;
 };
 
 enum class Progress { finished, polling, faulted };
@@ -35,7 +36,7 @@ enum class Progress { finished, polling, faulted };
 /// Schedules the warps of one block at a time, and is used again for the next.
 class Block {
  public:
-  Block(const Launch& launch, Rows& rows, Profiler* profiler);
+  Block(const Launch& launch, Rows& rows, Profiler* profiler, SanitizerState* sanitizer);
   Block(const Block&) = delete;
   Block& operator=(const Block&) = delete;
   ~Block();
@@ -48,11 +49,12 @@ class Block {
   void fault(Warp& warp, int lane, Position position, std::string_view what,
              Diagnostics notes = {});
   const Diagnostics& faults() const { return faults_; }
-  /// The sanitizer's first warning, with its note, of all the blocks that this has run.
-  const Diagnostics& warnings() const { return warnings_; }
-  std::uint64_t warned_index() const { return warned_index_; }
+  FailureKind failure_kind() const { return failure_kind_; }
+  /// Under the sanitizer, once for each instruction of the launch. `what` is as for a fault.
+  void warn(const Warp& warp, int lane, const ptx::Instruction& instruction, std::string_view what);
   void bypass(const Warp& warp, Mask lanes, const ptx::Instruction& barrier);
   std::string thread_name(std::uint32_t thread) const;
+  std::string block_name(std::uint64_t index) const;
   /// Makes local memory reach `top` bytes, or faults.
   bool grow_stack(Warp& warp, Mask lanes, Position position, std::uint64_t top);
 
@@ -74,6 +76,7 @@ class Block {
   };
 
   void run_warp(Warp& warp, Group group);
+  void give_up(Warp& warp, const Group& group, const Stop& stop);
   bool resume(Warp& warp);
   void follow(Warp& warp, const Group& group, const Stop& stop);
   void scatter(Warp& warp, const Group& group, const Stop& stop);
@@ -90,11 +93,12 @@ class Block {
   void arrive(Warp& warp);
   void complete_if_due(Barrier& barrier);
   void report_deadlock();
-  /// Warns if the warps that `blocked` names wait at a barrier that not all threads share.
+  /// Faults if the warps that `blocked` names wait at a barrier that not all threads share.
   void check_alignment(std::uint32_t blocked);
   std::optional<std::uint32_t> exited_past(const ptx::Instruction& barrier,
                                            std::uint32_t waiter) const;
-  void warn_of_barrier(Position position, std::uint32_t thread, std::string_view what);
+  void report_divergence(Position position, std::uint32_t thread, std::string_view what,
+                         Diagnostics notes = {});
 
   const Launch& launch_;
   Profiler* profiler_;
@@ -111,10 +115,9 @@ class Block {
   std::uint32_t live_warps_ = 0;
   bool fresh_ = false;
   Diagnostics faults_;
+  FailureKind failure_kind_ = FailureKind::fault;
   /// Under the sanitizer, how often each thread has gone round each barrier.
   std::unordered_map<const ptx::Instruction*, std::vector<std::uint32_t>> bypasses_;
-  Diagnostics warnings_;
-  std::uint64_t warned_index_ = 0;
 };
 
 /// Puts a group among those that can run, joined with any that is at the same place.

@@ -7,6 +7,7 @@
 
 #include "core/jit/ptx/runtime/access.h"
 #include "core/jit/ptx/runtime/block.h"
+#include "core/jit/ptx/runtime/sanitizer.h"
 
 namespace wattlab::jit::simt {
 namespace {
@@ -17,9 +18,8 @@ constexpr int max_width = 10'000;
 /// One thread's view of a call. After a fault, memory reads as zero.
 class Caller {
  public:
-  Caller(Warp& warp, const Stop& call, int lane) : warp_(warp), call_(call), lane_(lane) {
-    instruction_.position = call.position;
-  }
+  Caller(Warp& warp, const Stop& call, int lane)
+      : warp_(warp), call_(call), lane_(lane), site_(*call.site) {}
 
   std::uint64_t argument(std::size_t index) const {
     const Slot slot = call_.arguments[index];
@@ -62,8 +62,7 @@ class Caller {
   Warp& warp_;
   const Stop& call_;
   int lane_;
-  ptx::Instruction instruction_;
-  Site site_{.instruction = &instruction_};
+  Site site_;
 };
 
 /// Formats for vprintf, whose arguments lie in memory, each aligned to its size.
@@ -143,7 +142,8 @@ void print(Warp& warp, const Stop& call, int lane) {
   Printer printer(caller, caller.text(caller.argument(0)), caller.argument(1));
   const std::string output = printer.print();
   if (!warp.block->faults().empty()) return;
-  std::fwrite(output.data(), 1, output.size(), stdout);
+  // A launch that may give up halfway only checks one that has printed in full.
+  if (!warp.block->launch().max_steps) std::fwrite(output.data(), 1, output.size(), stdout);
   caller.give(printer.taken());
 }
 
@@ -155,7 +155,11 @@ void assertion_failed(Warp& warp, const Stop& call, int lane) {
 
 void allocate(Warp& warp, const Stop& call, int lane) {
   Caller caller(warp, call, lane);
-  caller.give(warp.block->launch().heap->allocate(caller.argument(0)));
+  const std::uint64_t bytes = caller.argument(0);
+  const std::uint64_t address = warp.block->launch().heap->allocate(bytes);
+  const Sanitizer* sanitizer = warp.block->sanitizer();
+  if (sanitizer != nullptr && address != 0) sanitizer->state().global.forget({address, bytes});
+  caller.give(address);
 }
 
 void release(Warp& warp, const Stop& call, int lane) {
@@ -172,30 +176,50 @@ std::optional<DeviceRange> Heap::block_at(std::uint64_t address) {
   const std::scoped_lock lock(mutex_);
   const auto after = used_.upper_bound(address);
   if (after == used_.begin()) return std::nullopt;
-  const auto [start, bytes] = *std::prev(after);
-  if (address - start >= padded(bytes)) return std::nullopt;
-  return DeviceRange{start, bytes};
+  const auto [start, allocation] = *std::prev(after);
+  if (address - start >= padded(allocation.bytes)) return std::nullopt;
+  return DeviceRange{start, allocation.bytes};
 }
 
 std::uint64_t Heap::allocate(std::uint64_t wanted) {
   if (wanted > size) return 0;
   const std::uint64_t bytes = padded(wanted);
   const std::scoped_lock lock(mutex_);
-  const auto hole = std::ranges::find_if(free_, [&](auto& gap) { return gap.second >= bytes; });
+  const auto fits = [&](const auto& hole) { return hole.second >= bytes; };
+  auto hole = std::ranges::find_if(free_, fits);
+  if (hole == free_.end() && std::exchange(reclaimed_in_, launch_) != launch_) {
+    for (auto next = used_.begin(); next != used_.end();) {
+      const auto allocation = next++;
+      if (allocation->second.launch != launch_) free(allocation);
+    }
+    hole = std::ranges::find_if(free_, fits);
+  }
   if (hole == free_.end()) return 0;
   const auto [address, room] = *hole;
   free_.erase(hole);
   if (room > bytes) free_[address + bytes] = room - bytes;
-  used_[address] = wanted;
+  used_[address] = {wanted, launch_};
+  high_water_ = std::max(high_water_, address + bytes - range_.address);
   return address;
 }
 
 bool Heap::release(std::uint64_t address) {
   const std::scoped_lock lock(mutex_);
-  auto node = used_.extract(address);
-  if (node.empty()) return false;
-  node.mapped() = padded(node.mapped());
-  auto hole = free_.insert(std::move(node)).position;
+  const auto allocation = used_.find(address);
+  if (allocation == used_.end()) return false;
+  free(allocation);
+  return true;
+}
+
+void Heap::reset() {
+  std::fill_n(host_, std::exchange(high_water_, 0), std::byte{0});
+  used_.clear();
+  free_ = {{range_.address, range_.size}};
+}
+
+void Heap::free(Allocations::iterator allocation) {
+  const auto hole = free_.emplace(allocation->first, padded(allocation->second.bytes)).first;
+  used_.erase(allocation);
   const auto join_next = [this](auto first) {
     const auto second = std::next(first);
     if (second == free_.end() || first->first + first->second != second->first) return;
@@ -204,7 +228,6 @@ bool Heap::release(std::uint64_t address) {
   };
   join_next(hole);
   if (hole != free_.begin()) join_next(std::prev(hole));
-  return true;
 }
 
 std::optional<Routine> find_builtin(std::string_view name) {

@@ -15,9 +15,8 @@ class Heap {
   /// The driver's default.
   static constexpr std::size_t size = 8 << 20;
 
-  /// `gap` bytes follow each block, so that the sanitizer sees an overrun.
-  Heap(DeviceRange range, std::uint64_t gap)
-      : range_(range), gap_(gap), free_{{range.address, range.size}} {}
+  Heap(DeviceRange range, std::byte* host)
+      : range_(range), host_(host), free_{{range.address, range.size}} {}
 
   bool contains(std::uint64_t address) const { return address - range_.address < range_.size; }
   /// The live block that the address is in, or in the padding of.
@@ -28,17 +27,38 @@ class Heap {
   /// False if the address is not that of a live allocation.
   bool release(std::uint64_t address);
 
+  /// What earlier launches left stays live, as on a GPU, until this one needs the room. So a
+  /// kernel that leaks can be timed.
+  void start_launch() { ++launch_; }
+  /// Back to how it began.
+  void reset();
+
  private:
-  std::uint64_t padded(std::uint64_t bytes) const {
-    return round_up(bytes + (bytes == 0 ? 1 : 0), 16) + gap_;
+  struct Allocation {
+    std::uint64_t bytes = 0;
+    std::uint64_t launch = 0;
+  };
+  using Allocations = std::map<std::uint64_t, Allocation>;
+
+  /// So that the sanitizer sees an overrun.
+  static constexpr std::uint64_t gap = 32;
+
+  static std::uint64_t padded(std::uint64_t bytes) {
+    return round_up(bytes + (bytes == 0 ? 1 : 0), 16) + gap;
   }
+  void free(Allocations::iterator allocation);
 
   DeviceRange range_;
-  std::uint64_t gap_;
+  std::byte* host_;
   std::mutex mutex_;
   /// Sizes by address.
   std::map<std::uint64_t, std::uint64_t> free_;
-  std::map<std::uint64_t, std::uint64_t> used_;
+  Allocations used_;
+  /// The bytes from the start that have ever been given out.
+  std::uint64_t high_water_ = 0;
+  std::uint64_t launch_ = 0;
+  /// The last launch that took back what earlier ones left.
+  std::uint64_t reclaimed_in_ = 0;
 };
 
 /// vprintf, __assertfail, malloc or free, as a routine.

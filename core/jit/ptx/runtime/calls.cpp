@@ -99,6 +99,7 @@ void Block::enter(Warp& warp, const Group& group, const Stop& stop, const Routin
   frame.lanes = group.lanes;
   frame.local_base = base;
   frame.local_top = base + callee.local_bytes;
+  if (callee.declares_local) warp.poison_local(group.lanes, base, frame.local_top);
   copy_slots(warp, group.lanes, base, callee.parameters, caller.local_base, stop.arguments);
   make_ready(warp, {.frame = &frame, .lanes = group.lanes});
 }

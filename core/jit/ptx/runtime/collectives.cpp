@@ -66,7 +66,16 @@ void reduce_lanes(Warp& warp, const Site& site, Mask lanes, std::uint64_t /*scal
 }
 
 void note_warp_sync(Warp& warp, const Site& /*site*/, Mask /*lanes*/, std::uint64_t /*scalar*/) {
-  warp.block->sanitizer()->sync_lanes(warp, warp.present);
+  warp.block->sanitizer()->ordering().sync_lanes(warp, warp.present);
+}
+
+void note_absent_lanes(Warp& warp, const Site& site, Mask lanes, std::uint64_t /*scalar*/) {
+  if (lanes == 0 || warp.block->sanitizer()->state().warned.contains(site.instruction)) return;
+  const int lane = first_lane(lanes);
+  warp.block->warn(warp, lane, *site.instruction,
+                   fmt::format("shuffles from lane {}, which has exited or is outside the mask; it "
+                               "gets 0 here, and an undefined value on a GPU",
+                               warp.rows[0].get<std::uint32_t>(lane)));
 }
 
 }  // namespace wattlab::jit::simt

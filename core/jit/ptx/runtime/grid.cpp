@@ -4,10 +4,12 @@
 #include <deque>
 #include <optional>
 
+#include "core/jit/ptx/runtime/sanitizer.h"
+
 namespace wattlab::jit::simt {
 namespace {
 
-/// About what the largest cards hold at once, so that a barrier over their grid works here.
+/// About what the largest GPUs hold at once, so that a barrier over their grid works here.
 constexpr std::uint64_t max_resident_threads = 300'000;
 constexpr std::uint64_t max_resident_blocks = 4800;
 
@@ -57,7 +59,8 @@ struct Grid::Worker {
 
 Grid::Grid(const Launch& launch, int threads) : launch_(launch) {
   const std::uint64_t blocks = launch.shape.grid.volume();
-  const std::uint64_t count = std::min<std::uint64_t>(threads, blocks);
+  if (launch.sanitize) sanitizer_ = std::make_unique<SanitizerState>();
+  const std::uint64_t count = sanitizer_ ? 1 : std::min<std::uint64_t>(threads, blocks);
   for (std::uint64_t i = 0; i < count; ++i) workers_.push_back(std::make_unique<Worker>());
   // Neighbouring blocks share cache lines and pages, so a thread takes a run of them.
   batch_ = std::clamp<std::uint64_t>(blocks / (count * 64), 1, 256);
@@ -68,6 +71,7 @@ Grid::~Grid() = default;
 
 Status Grid::run(Crew& crew) {
   next_block_ = 0;
+  if (sanitizer_) sanitizer_->start_launch();
   crew.run(static_cast<int>(workers_.size()), [this](int member) { work(*workers_[member]); });
   const Block* first = nullptr;
   for (const auto& worker : workers_) {
@@ -75,22 +79,12 @@ Status Grid::run(Crew& crew) {
     if (block != nullptr && (first == nullptr || block->index() < first->index())) first = block;
   }
   if (first == nullptr) return {};
-  Failure failure{FailureKind::fault, first->faults()};
-  // A skipped barrier is the likely cause of a race.
+  Failure failure{first->failure_kind(), first->faults()};
   std::ranges::move(warnings(), std::back_inserter(failure.diagnostics));
   return Failed(std::move(failure));
 }
 
-Diagnostics Grid::warnings() const {
-  const Block* first = nullptr;
-  for (const auto& worker : workers_) {
-    for (const Block& block : worker->blocks) {
-      if (block.warnings().empty()) continue;
-      if (first == nullptr || block.warned_index() < first->warned_index()) first = &block;
-    }
-  }
-  return first == nullptr ? Diagnostics() : first->warnings();
-}
+Diagnostics Grid::warnings() const { return sanitizer_ ? sanitizer_->warnings : Diagnostics(); }
 
 bool Grid::admit(Worker& worker) {
   if (worker.next == worker.end) {
@@ -101,7 +95,8 @@ bool Grid::admit(Worker& worker) {
   }
   if (worker.spare.empty()) {
     Profiler* profiler = worker.profiler ? &*worker.profiler : nullptr;
-    worker.spare.push_back(&worker.blocks.emplace_back(launch_, worker.rows, profiler));
+    worker.spare.push_back(
+        &worker.blocks.emplace_back(launch_, worker.rows, profiler, sanitizer_.get()));
   }
   Block* block = worker.spare.back();
   worker.spare.pop_back();

@@ -42,7 +42,7 @@ class Grid {
   Status run(Crew& crew);
   /// Of the last run.
   Profiler profile() const;
-  /// The sanitizer's, for the first block that drew any.
+  /// The sanitizer's.
   Diagnostics warnings() const;
 
  private:
@@ -52,6 +52,7 @@ class Grid {
   bool admit(Worker& worker);
 
   const Launch& launch_;
+  std::unique_ptr<SanitizerState> sanitizer_;
   std::vector<std::unique_ptr<Worker>> workers_;
   std::uint64_t batch_ = 1;
   std::size_t max_resident_ = 1;

@@ -25,7 +25,7 @@ Helper stack_restore;
 enum class Atomic { add, min, max, bit_and, bit_or, bit_xor, exchange, compare, up, down };
 Helper atomic;
 Helper fence;
-/// Tells the sanitizer of a fence that the host does not need.
+/// Tells the sanitizer of a fence or a release. The variant is its Scope.
 Helper note_fence;
 enum class Phased { init, invalidate, arrive, drop, hold, test, test_parity };
 /// mbarrier. The operand is 64 bits wide, as is the result.
@@ -51,7 +51,7 @@ enum class LongOp {
 };
 Helper long_arithmetic;
 Helper find_nth_bit;
-/// Gives nanoseconds in the first lane.
+/// Gives nanoseconds in the first lane. Under the sanitizer they are made up from the steps.
 Helper read_clock;
 Helper trap;
 /// Counts the tally that the variant names.
@@ -63,6 +63,8 @@ Helper shuffle;
 Helper match_lanes;
 Helper reduce_lanes;
 Helper note_warp_sync;
+/// Warns that the lanes shuffle from the absent ones that row 0 names.
+Helper note_absent_lanes;
 
 // matrices.cpp
 

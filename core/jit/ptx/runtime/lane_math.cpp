@@ -92,6 +92,9 @@ void find_nth_bit(Warp& warp, const Site& /*site*/, Mask lanes, std::uint64_t /*
 }
 
 void read_clock(Warp& warp, const Site& /*site*/, Mask /*lanes*/, std::uint64_t /*scalar*/) {
+  // Otherwise the steps of a kernel that waits for the clock would depend on the host's speed.
+  constexpr std::uint64_t nanoseconds_per_step = 10;
+  if (warp.steps != nullptr) return warp.rows[0].set(0, *warp.steps * nanoseconds_per_step);
   const std::chrono::nanoseconds now = Clock::now().time_since_epoch();
   warp.rows[0].set<std::uint64_t>(0, now.count());
 }

@@ -120,6 +120,8 @@ void visit_fragment(Warp& warp, const Site& site, Intent intent, Mask lanes, std
   access.bytes = std::max(fragment.bits() / 8, 1);
   const PerLane<std::uint64_t> starts = access.addresses;
   PerLane<int> shifts{};
+  Row stored{};
+  access.values = &stored;
   for (int element = 0; element < fragment.elements(); ++element) {
     for (const int lane : each(lanes)) {
       const auto [row, column] = fragment.cell(lane, element);
@@ -128,6 +130,9 @@ void visit_fragment(Warp& warp, const Site& site, Intent intent, Mask lanes, std
           (by_row ? row * stride + column : column * stride + row) * fragment.bits();
       access.addresses[lane] = starts[lane] + at / 8;
       shifts[lane] = static_cast<int>(at % 8);
+      if (intent != Intent::write) continue;
+      const std::uint64_t value = fragment.get(warp.rows, lane, element);
+      std::memcpy(&stored.bytes[std::size_t{access.bytes} * lane], &value, access.bytes);
     }
     if (!locate(warp, access)) return;
     for (const int lane : each(lanes)) visit(fragment, access, lane, element, shifts[lane]);
@@ -268,9 +273,8 @@ void load_fragment(Warp& warp, const Site& site, Mask lanes, std::uint64_t base)
 
 void store_fragment(Warp& warp, const Site& site, Mask lanes, std::uint64_t base) {
   visit_fragment(warp, site, Intent::write, lanes, base,
-                 [&](const Fragment& fragment, const Access& access, int lane, int element, int) {
-                   const std::uint64_t value = fragment.get(warp.rows, lane, element);
-                   access.write(lane, &value);
+                 [](const Fragment&, const Access& access, int lane, int, int) {
+                   access.write(lane, &access.values->bytes[std::size_t{access.bytes} * lane]);
                  });
 }
 

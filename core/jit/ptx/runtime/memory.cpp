@@ -6,7 +6,6 @@ namespace wattlab::jit::simt {
 namespace {
 
 constexpr std::size_t host_alignment = 256;
-constexpr std::size_t allocation_unit = 512;
 constexpr auto first_slot = static_cast<std::size_t>(Window::count);
 
 }  // namespace
@@ -25,16 +24,22 @@ Result<DeviceRange> DeviceMemory::allocate(std::size_t size, std::string_view na
     return fail("'{}' needs {}; the limit is {}", name, format_bytes(size),
                 format_bytes(max_tensor_bytes));
   }
-  const std::size_t reach = round_up(size, allocation_unit);
-  Storage storage(reach);
+  Storage storage(size);
   if (storage.data() == nullptr) {
     return fail("there is no room for '{}', which needs {}", name, format_bytes(size));
   }
   const std::uint64_t address = std::uint64_t{regions_.size()} << slot_shift;
-  regions_.push_back({storage.data(), reach});
+  regions_.push_back({storage.data(), size});
   extents_.push_back({std::string(name), 0, size});
   storage_.push_back(std::move(storage));
   return DeviceRange{address, size};
+}
+
+Status DeviceMemory::allocate_constants(std::size_t size) {
+  constants_ = Storage(size);
+  if (constants_.data() == nullptr) return fail("there is no room for constant memory");
+  constant_bytes_ = size;
+  return {};
 }
 
 const Extent* DeviceMemory::allocation(std::uint64_t slot) const {
@@ -44,7 +49,7 @@ const Extent* DeviceMemory::allocation(std::uint64_t slot) const {
 Result<std::span<std::byte>> DeviceMemory::bytes(std::uint64_t address, std::size_t size) {
   const std::uint64_t offset = address & offset_mask;
   const auto within = [&](std::uint64_t limit) { return size <= limit && offset <= limit - size; };
-  if (address - offset == start_of(Window::constant) && within(constant_bytes)) {
+  if (address - offset == start_of(Window::constant) && within(constant_bytes_)) {
     return std::span(constants() + offset, size);
   }
   const Extent* extent = allocation(address >> slot_shift);

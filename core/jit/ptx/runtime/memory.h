@@ -28,8 +28,10 @@ constexpr std::uint64_t round_up(std::uint64_t size, std::uint64_t unit) {
 
 struct Region {
   std::byte* host = nullptr;
-  /// How far a plain run may reach: the size rounded up, as a card's allocator does.
   std::uint64_t reach = 0;
+
+  /// The number of offsets at which an access of `bytes` can start.
+  std::uint64_t starts(std::uint64_t bytes) const { return reach < bytes ? 0 : reach - bytes + 1; }
 };
 
 /// A named part of a space.
@@ -58,11 +60,11 @@ class Storage {
 /// Global and constant memory.
 class DeviceMemory {
  public:
-  static constexpr std::uint64_t constant_bytes = 64 << 10;
-
   DeviceMemory();
 
   Result<DeviceRange> allocate(std::size_t size, std::string_view name);
+  /// Once, before any use of constant memory.
+  Status allocate_constants(std::size_t size);
   Result<std::span<std::byte>> bytes(std::uint64_t address, std::size_t size);
 
   /// By slot. The windows reach nothing.
@@ -75,7 +77,8 @@ class DeviceMemory {
   std::vector<Region> regions_;
   std::vector<Extent> extents_;
   std::vector<Storage> storage_;
-  Storage constants_{constant_bytes};
+  Storage constants_;
+  std::size_t constant_bytes_ = 0;
 };
 
 }  // namespace wattlab::jit::simt

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <deque>
@@ -14,6 +15,7 @@
 namespace wattlab::jit::simt {
 
 inline constexpr int warp_size = 32;
+inline constexpr std::uint32_t barrier_count = 16;
 inline constexpr std::uint32_t max_local_bytes = 512 << 10;
 
 /// A bit for each lane.
@@ -28,6 +30,9 @@ using BlockId = std::uint32_t;
 
 struct Warp;
 
+/// The threads for which a fence orders accesses.
+enum class Scope : std::uint8_t { block, grid };
+
 /// How a helper finds each lane's address, given the scalar that it is passed.
 enum class Addressing : std::uint8_t {
   /// Adds Site::offsets.
@@ -41,6 +46,8 @@ enum class Addressing : std::uint8_t {
 /// An instruction, as a helper needs to know it.
 struct Site {
   const ptx::Instruction* instruction = nullptr;
+  /// In Program::sites.
+  std::uint32_t index = 0;
   /// A value of the enumeration that the helper names.
   int variant = 0;
   ptx::Space space = ptx::Space::generic;
@@ -49,6 +56,12 @@ struct Site {
   std::uint32_t count = 1;
   /// Volatile or atomic, and so no party to a race with its like.
   bool ordered = false;
+  /// Its thread may act on what it reads, and so follow the thread that wrote that.
+  bool acquires = false;
+  /// An atomic may come after it.
+  bool precedes_atomic = false;
+  /// To read shared memory that nothing has written is no fault here.
+  bool tolerates_unwritten = false;
   Addressing addressing = Addressing::pattern;
   PerLane<std::uint64_t> offsets{};
   /// The least offset, and the end of the greatest one's bytes.
@@ -96,8 +109,12 @@ struct Stop {
   std::vector<BlockId> targets;
   std::vector<Slot> arguments;
   std::vector<Slot> results;
-  /// Set for a barrier that every thread of the block must reach by this very instruction.
-  const ptx::Instruction* common_barrier = nullptr;
+  /// Set for a barrier that all lanes of a warp must reach by this very instruction.
+  const ptx::Instruction* aligned_barrier = nullptr;
+  /// So must every thread of the block.
+  bool is_common = false;
+  /// For a call, the site of what a builtin reads.
+  const Site* site = nullptr;
 };
 
 /// Runs `lanes` from `block` for as long as they stay together and no others are due.
@@ -113,6 +130,7 @@ struct Routine {
   /// For each thread.
   std::uint32_t local_bytes = 0;
   std::uint32_t local_alignment = 16;
+  bool declares_local = false;
   std::vector<Extent> locals;
   std::vector<Slot> parameters;
   std::vector<Slot> results;
@@ -141,6 +159,8 @@ struct Program {
   std::vector<Extent> constants;
   /// The last is the dynamic part.
   std::vector<Extent> shared;
+  /// The bytes at the start of shared memory that belong to cooperative groups.
+  std::uint64_t reserved_shared = 0;
   /// The fewest bytes that any access to shared memory may touch, at most 4.
   std::uint32_t shared_grain = 4;
   bool declares_dynamic_shared = false;
@@ -149,6 +169,12 @@ struct Program {
   std::uint64_t shared_bytes() const { return shared.back().offset + shared.back().size; }
   /// How far a plain run may reach.
   std::uint64_t shared_reach() const { return round_up(shared_bytes(), 1024); }
+
+  /// The last constant variable that starts at or before `offset`, or null.
+  const Extent* constant_at(std::uint64_t offset) const {
+    const auto after = std::ranges::upper_bound(constants, offset, {}, &Extent::offset);
+    return after == constants.begin() ? nullptr : &after[-1];
+  }
 };
 
 constexpr std::uint64_t address_of_routine(int index) {

@@ -2,73 +2,88 @@
 
 #include <algorithm>
 
-#include "core/base/text.h"
-#include "core/jit/ptx/runtime/builtins.h"
+#include "core/jit/ptx/runtime/helpers.h"
 
 namespace wattlab::jit::simt {
 namespace {
 
-void join(PerLane<std::uint64_t>& into, const PerLane<std::uint64_t>& from) {
-  for (int i = 0; i < warp_size; ++i) into[i] = std::max(into[i], from[i]);
-}
-
 /// Many threads may set a flag, as long as they agree on the value.
-bool leaves_unchanged(const Warp& warp, const Access& access, int lane) {
+bool repeats_value(const Access& access, const Touch& touch, const Touch& before) {
   const Site& site = access.site;
   if (access.intent != Intent::write || access.bytes != site.size * site.count) return false;
+  const int lane = first_lane(touch.lanes);
   for (std::uint32_t i = 0; i < site.count; ++i) {
-    const std::byte* value = &warp.rows[i].bytes[lane * site.size];
-    const std::byte* present = access.host[lane] + i * site.size;
-    for (const int other : each(access.shared & (bit(lane) - 1))) {
-      if (access.host[other] == access.host[lane]) present = &warp.rows[i].bytes[other * site.size];
-    }
-    if (std::memcmp(value, present, site.size) != 0) return false;
+    const auto& row = access.values[i].bytes;
+    // What other lanes write with this instruction is not yet in memory.
+    const std::byte* present = before.time == touch.time
+                                   ? &row[first_lane(before.lanes) * site.size]
+                                   : access.host[lane] + i * site.size;
+    if (std::memcmp(&row[lane * site.size], present, site.size) != 0) return false;
   }
   return true;
 }
 
-bool check_heap(Warp& warp, const Access& access, int lane, Heap& heap) {
-  const std::uint64_t address = access.addresses[lane];
-  const std::optional<DeviceRange> block = heap.block_at(address);
-  if (block && address - block->address + access.bytes <= block->size) return true;
-  const std::string why =
-      block ? fmt::format("out of bounds: that is offset {} of a block of {} from malloc",
-                          address - block->address, counted(block->size, "byte"))
-            : "which has been freed, or was never given by malloc";
-  warp.block->fault(warp, lane, access.site.instruction->position,
-                    fmt::format("{}, {}", describe(warp, access, lane), why));
-  return false;
+bool is_coalesced(const Access& access) {
+  if (access.global != all_lanes || access.bytes != 4) return false;
+  std::uint64_t strays = access.addresses[0] % GlobalShadow::line_bytes;
+  for (std::uint64_t lane = 1; lane < warp_size; ++lane) {
+    strays |= access.addresses[lane] ^ (access.addresses[0] + 4 * lane);
+  }
+  return strays == 0;
+}
+
+Touch with_lanes(Touch touch, Mask lanes) {
+  touch.lanes = lanes;
+  return touch;
 }
 
 }  // namespace
 
-Sanitizer::Sanitizer(const Launch& launch, std::size_t warps)
-    : launch_(launch),
-      grain_shift_(std::countr_zero(launch.program.shared_grain)),
-      cells_(launch.program.shared_reach() >> grain_shift_),
-      orders_(warps) {}
+void SanitizerState::start_launch() {
+  timeline.warps.clear();
+  timeline.blocks.clear();
+  global.clear();
+  steps = 0;
+}
 
-void Sanitizer::start_block() {
-  block_start_ = now_;
+Sanitizer::Sanitizer(const Launch& launch, SanitizerState& state, std::uint32_t warps)
+    : launch_(launch),
+      state_(state),
+      ordering_(state.timeline, warps),
+      grain_shift_(std::countr_zero(launch.program.shared_grain)),
+      shared_(launch.program.shared_reach() >> grain_shift_),
+      fenced_(warps) {}
+
+void Sanitizer::start_block(std::uint64_t index) {
+  ordering_.start_block(index);
+  block_start_ = ordering_.settled();
+  std::ranges::fill(fenced_, 0);
   written_.clear();
-  for (const Extent& extent : launch_.program.shared)
+  for (const Extent& extent : launch_.program.shared) {
     written_.push_back({extent.offset, extent.offset});
+  }
   settle();
 }
 
 void Sanitizer::settle() {
-  settled_ = now_;
   deferred_.clear();
-  for (WarpOrder& order : orders_) order.polled = 0;
   if (!std::exchange(written_since_barrier_, false)) return;
   const std::uint64_t grain = launch_.program.shared_grain;
   for (std::size_t i = 0; i < written_.size(); ++i) {
     auto& [start, end] = written_[i];
     while (end + grain <= start + launch_.program.shared[i].size &&
-           cells_[end >> grain_shift_].write.time() > block_start_) {
+           shared_[end >> grain_shift_].written() > block_start_) {
       end += grain;
     }
   }
+}
+
+Touch Sanitizer::new_touch(const Warp& warp, const Site& site, Mask lanes) {
+  return {.time = ++state_.timeline.now,
+          .site = site.index,
+          .ordered = site.ordered ? 1U : 0,
+          .warp = ordering_.id_of(warp),
+          .lanes = lanes};
 }
 
 bool Sanitizer::defer_read(const Warp& warp, const Site& site, Mask lanes, std::uint64_t base) {
@@ -76,198 +91,215 @@ bool Sanitizer::defer_read(const Warp& warp, const Site& site, Mask lanes, std::
   if (written_since_barrier_ || deferred_.size() == max_deferred_reads) return false;
   for (const auto& [start, end] : written_) {
     if (base + site.low < start || base + site.high > end) continue;
-    deferred_.push_back(
-        {{++now_ << Touch::time_shift | warp.index * warp_size, &site}, lanes, base});
+    deferred_.push_back({new_touch(warp, site, lanes), base});
     return true;
   }
   return false;
 }
 
 void Sanitizer::mark_deferred_reads() {
-  for (const auto& [touch, lanes, base] : deferred_) {
-    const Site& site = *touch.site;
-    for (const int lane : each(lanes)) {
+  for (const auto& [touch, base] : deferred_) {
+    const Site& site = site_of(touch);
+    for (const int lane : each(touch.lanes)) {
       for (std::uint32_t at = 0; at < site.size * site.count; at += launch_.program.shared_grain) {
-        cells_[(base + site.offsets[lane] + at) >> grain_shift_].note_read(
-            {touch.bits | lane, &site}, settled_);
+        Cell& cell = shared_[(base + site.offsets[lane] + at) >> grain_shift_];
+        cell.note_read(with_lanes(touch, bit(lane)), cell.earlier_read.time <= ordering_.settled());
       }
     }
   }
   deferred_.clear();
 }
 
-bool Sanitizer::check_bounds(Warp& warp, const Access& access) const {
-  std::uint64_t start = 0;
-  std::uint64_t room = 0;
-  for (const int lane : each(access.lanes)) {
-    const std::uint64_t address = access.addresses[lane];
-    if (address - start < room) continue;
-    if (launch_.heap != nullptr && launch_.heap->contains(address)) {
-      if (check_heap(warp, access, lane, *launch_.heap)) continue;
-      return false;
-    }
-    const Place place = place_of(warp, address);
-    if (place.holds(access.bytes)) {
-      start = address - place.offset;
-      room = place.extent->size - access.bytes + 1;
-      continue;
-    }
-    // Beyond a frame's variables is what alloca gave.
-    const Frame* frame = warp.frame;
-    const std::uint64_t offset = address & offset_mask;
-    while (frame->caller != nullptr && offset < frame->local_base) frame = frame->caller;
-    if ((access.local & bit(lane)) != 0 && offset + access.bytes <= frame->local_top &&
-        offset >= frame->local_base + frame->routine->local_bytes) {
-      continue;
-    }
-    report_stray(warp, access, lane);
-    return false;
-  }
-  return true;
-}
-
 bool Sanitizer::check(Warp& warp, const Access& access) {
-  if (!check_bounds(warp, access)) return false;
-  if (access.site.ordered && access.intent != Intent::write)
-    orders_[warp.index].polled |= access.lanes;
+  if ((access.shared | access.global) == 0) return true;
+  Touch touch = new_touch(warp, access.site, access.lanes);
+  Mask& fenced = fenced_[warp.index];
+  touch.flag = access.intent == Intent::write && (access.lanes & ~fenced) == 0 ? 1 : 0;
+  fenced &= ~access.lanes;
+  if (access.global != 0 && !note_coalesced(access, touch)) {
+    for (const int lane : each(access.global)) {
+      touch.lanes = bit(lane);
+      for (Cell& cell : state_.global.cells(access.addresses[lane], access.bytes)) {
+        if (!check_cell(warp, access, touch, cell)) return false;
+      }
+    }
+  }
   if (access.shared == 0) return true;
   if (access.intent != Intent::read) {
     mark_deferred_reads();
     written_since_barrier_ = true;
   }
-  ++now_;
-  const std::uint32_t grain = 1U << grain_shift_;
-  const bool simple = access.intent == Intent::read && access.bytes == grain;
-  for (const int lane : each(simple ? note_settled_reads(warp, access) : access.shared)) {
-    const std::uint64_t offset = access.addresses[lane] & offset_mask;
-    for (std::uint32_t at = 0; at < access.bytes; at += grain) {
-      if (!check_cell(warp, access, lane, offset + at)) return false;
-    }
+  const bool simple = access.intent == Intent::read && access.bytes == 1U << grain_shift_;
+  for (const int lane : each(simple ? note_settled_reads(access, touch) : access.shared)) {
+    touch.lanes = bit(lane);
+    if (!check_shared(warp, access, touch)) return false;
   }
   return true;
 }
 
-/// The usual case: what is read was written before the last barrier. Gives the other lanes.
-Mask Sanitizer::note_settled_reads(const Warp& warp, const Access& access) {
-  const std::uint64_t stamp = now_ << Touch::time_shift | warp.index * warp_size;
+/// The usual case in global memory: a warp has a whole line, and nothing else has lately.
+bool Sanitizer::note_coalesced(const Access& access, const Touch& touch) {
+  if (access.site.ordered || !is_coalesced(access)) return false;
+  Cell* cell = state_.global.coalesced(access.addresses[0]);
+  const auto precedes = [&](const Touch& other) {
+    return other.warp == touch.warp || ordering_.is_settled(other);
+  };
+  if (cell == nullptr || !precedes(cell->write)) return false;
+  if (access.intent == Intent::read) {
+    cell->note_read(touch, ordering_.is_settled(cell->earlier_read));
+    return true;
+  }
+  if (!precedes(cell->read) || !precedes(cell->earlier_read)) return false;
+  cell->write = touch;
+  return true;
+}
+
+/// The usual case in shared memory: what is read was written before the last barrier. Gives the
+/// other lanes.
+Mask Sanitizer::note_settled_reads(const Access& access, Touch touch) {
   const Time start = block_start_;
-  const Time settled = settled_;
+  const Time settled = ordering_.settled();
   const int shift = grain_shift_;
-  Cell* cells = cells_.data();
+  Cell* cells = shared_.data();
   Mask rest = access.shared;
   for (; rest != 0; rest &= rest - 1) {
     const int lane = first_lane(rest);
     Cell& cell = cells[(access.addresses[lane] & offset_mask) >> shift];
-    if (cell.write.time() - start - 1 >= settled - start) break;
-    cell.note_read({stamp | lane, &access.site}, settled);
+    if (cell.written() - start - 1 >= settled - start) break;
+    touch.lanes = bit(lane);
+    cell.note_read(touch, cell.earlier_read.time <= settled);
   }
   return rest;
 }
 
-bool Sanitizer::check_cell(Warp& warp, const Access& access, int lane, std::uint64_t offset) {
-  Cell& cell = cells_[offset >> grain_shift_];
-  const Touch touch{now_ << Touch::time_shift | (warp.index * warp_size + lane), &access.site};
+/// For the one lane of `touch`.
+bool Sanitizer::check_shared(Warp& warp, const Access& access, const Touch& touch) {
+  const int lane = first_lane(touch.lanes);
+  const std::uint64_t offset = access.addresses[lane] & offset_mask;
   if (early_read_) {
-    if (access.intent == Intent::read || offset != early_read_->offset) return true;
-    if (!races(warp, access, lane, early_read_->touch)) return !report_unwritten();
+    if (access.intent == Intent::read || early_read_->offset - offset >= access.bytes) return true;
+    if (rivals(warp, touch, early_read_->touch, 0) == 0) return !report_unwritten();
     const EarlyRead read = *std::exchange(early_read_, {});
-    report_race(*read.warp, read.lane, *read.touch.site, read.what, touch, true);
+    report_race(*read.warp, read.touch, read.what, touch, true);
     return false;
   }
-  if (access.intent != Intent::write && cell.write.time() <= block_start_) {
-    early_read_ = {&warp, lane, offset, touch, describe(warp, access, lane)};
-    return true;
+  const std::span cells(&shared_[offset >> grain_shift_],
+                        std::max(access.bytes >> grain_shift_, 1U));
+  if (access.intent != Intent::write && !access.site.tolerates_unwritten &&
+      offset >= launch_.program.reserved_shared) {
+    const auto is_unwritten = [this](const Cell& cell) { return cell.written() <= block_start_; };
+    const auto gap = std::ranges::find_if(cells, is_unwritten);
+    // Compilers widen loads into vectors, and drop the elements that they do not need.
+    if (gap != cells.end() &&
+        (access.site.count == 1 || std::ranges::all_of(cells, is_unwritten))) {
+      early_read_ = {&warp, offset + ((gap - cells.begin()) << grain_shift_), touch,
+                     describe(warp, access, lane)};
+      return true;
+    }
   }
-  const auto report = [&](const Touch& other, bool wrote) {
-    report_race(warp, lane, access.site, describe(warp, access, lane), other, wrote);
+  return std::ranges::all_of(cells,
+                             [&](Cell& cell) { return check_cell(warp, access, touch, cell); });
+}
+
+/// The lanes of `other` that race with the one of `touch`, given that one of the two writes.
+inline Mask Sanitizer::rivals(const Warp& warp, const Touch& touch, const Touch& other,
+                              Time since) const {
+  if (other.time <= since) return 0;
+  if (touch.ordered != 0 && (other.ordered != 0 || other.flag != 0)) return 0;
+  if (touch.flag != 0 && other.ordered != 0) return 0;
+  return ordering_.concurrent(warp, first_lane(touch.lanes), other);
+}
+
+/// A plain load may look at what an atomic is about to settle, as in a compare-and-swap loop or in
+/// `if (x < *least) atomicMin(least, x)`. To read a sum while it grows is still a race.
+bool Sanitizer::is_peek(const Touch& read, const Touch& update) const {
+  const Site& site = site_of(update);
+  const ptx::Opcode opcode = site.instruction->opcode();
+  if (opcode != ptx::Opcode::atom && opcode != ptx::Opcode::red) return false;
+  const auto operation = static_cast<Atomic>(site.variant);
+  return site_of(read).precedes_atomic && operation != Atomic::add && operation != Atomic::up &&
+         operation != Atomic::down;
+}
+
+bool Sanitizer::check_cell(Warp& warp, const Access& access, const Touch& touch, Cell& cell) {
+  const int lane = first_lane(touch.lanes);
+  const bool shared = (access.shared & touch.lanes) != 0;
+  const Time since = shared ? ordering_.settled() : 0;
+  const auto report = [&](const Touch& other, Mask lanes, bool wrote) {
+    report_race(warp, touch, describe(warp, access, lane), with_lanes(other, lanes), wrote);
     return false;
   };
-  if (races(warp, access, lane, cell.write) && !leaves_unchanged(warp, access, lane)) {
-    return report(cell.write, true);
+  if (access.site.acquires) {
+    const Time signalled = cell.write.flag != 0 ? cell.written() : Time{cell.update.time};
+    if (signalled > since) ordering_.hear(warp, lane, signalled);
   }
+  const Mask writers = rivals(warp, touch, cell.write, since);
+  const Mask updaters = rivals(warp, touch, cell.update, since);
   if (access.intent == Intent::read) {
-    cell.note_read(touch, settled_);
+    // Lanes that wrote together wrote one value, so to follow any of them is enough.
+    if (writers != 0 && writers == cell.write.lanes) return report(cell.write, writers, true);
+    if (updaters != 0 && !is_peek(touch, cell.update)) return report(cell.update, updaters, true);
+    cell.note_read(touch,
+                   cell.earlier_read.time <= since || ordering_.is_settled(cell.earlier_read));
     return true;
   }
-  if (races(warp, access, lane, cell.read)) return report(cell.read, false);
-  if (races(warp, access, lane, cell.earlier_read)) return report(cell.earlier_read, false);
-  cell.write = touch;
+  if (writers != 0 && !repeats_value(access, touch, cell.write)) {
+    return report(cell.write, writers, true);
+  }
+  if (updaters != 0 && !repeats_value(access, touch, cell.update)) {
+    return report(cell.update, updaters, true);
+  }
+  // To repeat a rival's value shows the readers nothing that the rival did not.
+  for (const Touch* read : {&cell.read, &cell.earlier_read}) {
+    const Mask readers = writers != 0 ? 0 : rivals(warp, touch, *read, since);
+    if (readers != 0 && !is_peek(*read, touch)) return report(*read, readers, false);
+  }
+  Touch& last = touch.ordered != 0 ? cell.update : cell.write;
+  last = with_lanes(touch, last.time == touch.time ? last.lanes | touch.lanes : touch.lanes);
+  if (touch.ordered == 0) cell.update = {};
   return true;
 }
 
 bool Sanitizer::report_unwritten() {
   if (!early_read_) return false;
   const EarlyRead read = *std::exchange(early_read_, {});
-  read.warp->block->fault(*read.warp, read.lane, read.touch.site->instruction->position,
+  read.warp->block->fault(*read.warp, first_lane(read.touch.lanes),
+                          site_of(read.touch).instruction->position,
                           read.what + ", which nothing has written");
   return true;
 }
 
-inline bool Sanitizer::races(const Warp& warp, const Access& access, int lane,
-                             const Touch& other) const {
-  if (other.time() <= settled_ || (access.site.ordered && other.site->ordered)) return false;
-  const WarpOrder& order = orders_[warp.index];
-  const std::uint32_t other_warp = other.thread() / warp_size;
-  const auto other_lane = static_cast<int>(other.thread() % warp_size);
-  if (other.time() <= order.warps[other_warp]) return false;
-  if (other_warp != warp.index) return true;
-  return other_lane != lane && other.time() > order.lanes[lane][other_lane];
-}
-
-void Sanitizer::report_race(Warp& warp, int lane, const Site& site, std::string_view what,
+void Sanitizer::report_race(Warp& warp, const Touch& touch, std::string_view what,
                             const Touch& other, bool wrote) const {
-  const std::string thread = warp.block->thread_name(other.thread());
-  const bool same_warp = other.thread() / warp_size == warp.index;
-  const Diagnostic note{{launch_.path, other.site->instruction->position},
+  const auto warps = static_cast<std::uint32_t>(fenced_.size());
+  std::string thread =
+      warp.block->thread_name(other.warp % warps * warp_size + first_lane(other.lanes));
+  std::string_view why = other.warp == touch.warp ? "no barrier or bar.warp.sync lies between them"
+                                                  : "no barrier lies between them";
+  if (!ordering_.is_in_block(other)) {
+    thread += " of " + warp.block->block_name(other.warp / warps);
+    why = "blocks run in any order, so they need atomics, or a fence and then an atomic flag";
+  }
+  const Diagnostic note{{launch_.path, site_of(other).instruction->position},
                         Severity::note,
                         fmt::format("{} {} it here", thread, wrote ? "writes" : "reads")};
-  warp.block->fault(warp, lane, site.instruction->position,
-                    fmt::format("{} in a race with a {} by {}: no {} lies between them", what,
-                                wrote ? "write" : "read", thread,
-                                same_warp ? "barrier or bar.warp.sync" : "barrier"),
-                    {note});
-}
-
-void Sanitizer::arrive(const Warp& warp, std::uint32_t barrier) {
-  Horizon& known = orders_[warp.index].warps;
-  known[warp.index] = now_;
-  join(barriers_[barrier], known);
+  warp.block->fault(
+      warp, first_lane(touch.lanes), site_of(touch).instruction->position,
+      fmt::format("{} in a race with a {} by {}: {}", what, wrote ? "write" : "read", thread, why),
+      {note});
 }
 
 void Sanitizer::depart(std::uint32_t barrier, std::uint32_t warps, bool everyone) {
-  if (everyone) {
-    report_unwritten();
-    return settle();
-  }
-  for (const int index : each(warps)) join(orders_[index].warps, barriers_[barrier]);
+  ordering_.depart(barrier, warps, everyone);
+  if (!everyone) return;
+  report_unwritten();
+  settle();
 }
 
-void Sanitizer::sync_lanes(const Warp& warp, Mask lanes) {
-  WarpOrder& order = orders_[warp.index];
-  if (lanes == warp.alive) {
-    order.warps[warp.index] = now_;
-    return;
-  }
-  Horizon known{};
-  for (const int lane : each(lanes)) join(known, order.lanes[lane]);
-  for (const int lane : each(lanes)) known[lane] = now_;
-  for (const int lane : each(lanes)) order.lanes[lane] = known;
-}
-
-void Sanitizer::fence(const Warp& warp, Mask lanes) {
+void Sanitizer::fence(const Warp& warp, Mask lanes, Scope scope) {
   if (lanes == 0) return;
-  WarpOrder& order = orders_[warp.index];
-  // Every fence publishes; it shows what others published only to a thread that has looked.
-  const Mask looked = lanes & order.polled;
-  for (const int lane : each(looked)) join(order.lanes[lane], order.fenced_lanes);
-  for (const int lane : each(lanes)) order.fenced_lanes[lane] = now_;
-  join(fenced_, order.warps);
-  if (looked != 0) {
-    const Time own = order.warps[warp.index];
-    order.warps = fenced_;
-    order.warps[warp.index] = own;
-  }
-  fenced_[warp.index] = now_;
+  ordering_.fence(warp, lanes, scope);
+  fenced_[warp.index] |= lanes;
 }
 
 }  // namespace wattlab::jit::simt

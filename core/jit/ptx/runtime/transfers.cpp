@@ -63,7 +63,7 @@ bool move_run(Row& row, int first, const std::byte* indices, std::uint64_t base,
   for (int i = 0; i < length; ++i) {
     strays |= (index_at<Index>(indices, first + i) - start) ^ static_cast<Index>(i * sizeof(T));
   }
-  if (strays != 0 || offset >= region.reach || region.reach - offset < bytes) return false;
+  if (strays != 0 || offset >= region.starts(bytes)) return false;
   move_element<std::array<T, length>, intent>(row, first / length, region.host + offset);
   // Later warps will want what follows, in more streams than the processor tracks by itself.
   for (std::uint64_t at = 0; at < bytes; at += cache_line_bytes) {
@@ -80,7 +80,14 @@ Mask transfer_quickly(Warp& warp, const Site& site, Mask lanes, std::uint64_t ba
                             : warp.rows[address_row].bytes.data();
   const auto index = [indices](int lane) { return index_at<Index>(indices, lane); };
   Region region{warp.shared, warp.block->shared_reach()};
-  if (site.space != ptx::Space::shared) {
+  if (site.space == ptx::Space::constant) {
+    const Launch& launch = warp.block->launch();
+    const Extent* variable =
+        launch.program.constant_at(static_cast<Index>(base + index(first_lane(lanes))));
+    if (intent != Intent::read || variable == nullptr) return lanes;
+    region = {launch.memory.constants() + variable->offset, variable->size};
+    base -= variable->offset;
+  } else if (site.space != ptx::Space::shared) {
     const std::uint64_t slot = (base + index(first_lane(lanes))) >> slot_shift;
     if (slot >= warp.region_count) return lanes;
     const bool shared =
@@ -90,6 +97,7 @@ Mask transfer_quickly(Warp& warp, const Site& site, Mask lanes, std::uint64_t ba
   }
   const std::uint32_t count = site.count;
   const std::uint64_t misaligned = count * sizeof(T) - 1;
+  const std::uint64_t starts = region.starts(count * sizeof(T));
   Row* rows = warp.rows;
   if (count == 1 && lanes == all_lanes &&
       move_run<T, intent, Index, warp_size>(rows[0], 0, indices, base, region)) {
@@ -104,7 +112,7 @@ Mask transfer_quickly(Warp& warp, const Site& site, Mask lanes, std::uint64_t ba
   for (; lanes != 0; lanes &= lanes - 1) {
     const int lane = first_lane(lanes);
     const Index offset = base + index(lane);
-    if (offset >= region.reach || (offset & misaligned) != 0) break;
+    if (offset >= starts || (offset & misaligned) != 0) break;
     move_element<T, intent>(rows[0], lane, region.host + offset);
     for (std::uint32_t i = 1; i < count; ++i) {
       move_element<T, intent>(rows[i], lane, region.host + offset + i * sizeof(T));
@@ -117,7 +125,7 @@ template <typename T, Intent intent>
 void transfer(Warp& warp, const Site& site, Mask lanes, std::uint64_t base) {
   if (lanes == 0) return;
   const bool direct = site.space == ptx::Space::global || site.space == ptx::Space::shared ||
-                      site.space == ptx::Space::generic;
+                      site.space == ptx::Space::generic || site.space == ptx::Space::constant;
   if (direct && !warp.block->observed()) {
     lanes = site.addressing == Addressing::narrow
                 ? transfer_quickly<T, intent, std::uint32_t>(warp, site, lanes, base)
@@ -179,6 +187,7 @@ void stack_allocate(Warp& warp, const Site& site, Mask lanes, std::uint64_t /*sc
   const std::uint64_t top = start + std::min<std::uint64_t>(most, max_local_bytes + 1);
   if (lanes == 0 || !warp.block->grow_stack(warp, lanes, site.instruction->position, top)) return;
   warp.frame->local_top = top;
+  warp.poison_local(lanes, start, top);
   for (const int lane : each(lanes)) warp.rows[0].set(lane, start);
 }
 

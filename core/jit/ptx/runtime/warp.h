@@ -13,6 +13,10 @@ namespace wattlab::jit::simt {
 
 class Block;
 
+/// What shared and local memory hold until they are written. Zeros would hide a forgotten
+/// initialization, and what the last block left would depend on the number of host threads.
+inline constexpr std::uint32_t poison = 0xcdcdcdcd;
+
 /// One operand of every lane, packed at its own width.
 struct alignas(64) Row {
   std::array<std::byte, warp_size * sizeof(std::uint64_t)> bytes;
@@ -92,6 +96,9 @@ struct Warp {
   const Region* regions = nullptr;
   std::uint64_t region_count = 0;
   Row* rows = nullptr;
+  /// SanitizerState::steps.
+  std::uint64_t* steps = nullptr;
+  std::uint64_t max_steps = 0;
 
   Block* block = nullptr;
   Frame* frame = nullptr;
@@ -114,6 +121,14 @@ struct Warp {
 
   std::uint32_t& local_word(std::uint64_t offset, int lane) {
     return local[offset / 4 * warp_size + lane];
+  }
+  void poison_local(Mask lanes, std::uint64_t start, std::uint64_t end) {
+    PerLane<std::uint32_t> chosen{};
+    for (int lane = 0; lane < warp_size; ++lane) chosen[lane] = 0 - (lanes >> lane & 1);
+    for (std::uint64_t at = start; at < end; at += 4) {
+      std::uint32_t* words = &local_word(at, 0);
+      for (int i = 0; i < warp_size; ++i) words[i] ^= (words[i] ^ poison) & chosen[i];
+    }
   }
 };
 

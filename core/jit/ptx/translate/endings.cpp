@@ -29,7 +29,9 @@ llvm::Value* first_of(const Lanes& value, llvm::Value* lanes) {
 
 void watch_bypasses(Translator& t, const BasicBlock& block) {
   const auto watch = [&](const ptx::Instruction* barrier, llvm::Value* lanes) {
-    t.call(note_bypass, t.unit().program.sites.emplace_back(Site{.instruction = barrier}), lanes);
+    Site& site = t.new_site();
+    site.instruction = barrier;
+    t.call(note_bypass, site, lanes);
   };
   if (block.bypassed_by_target != nullptr) watch(block.bypassed_by_target, t.active());
   if (block.bypassed_by_next == nullptr) return;
@@ -155,7 +157,8 @@ void Translator::wait_at_barrier(BlockId next) {
   set_word(offsetof(Warp, taken), reduces ? read(operand_count() - 1).mask() : zero);
   stop({.kind = has("arrive") ? StopKind::arrive : StopKind::barrier,
         .next = next,
-        .common_barrier = is_common_barrier(*instruction_) ? instruction_ : nullptr});
+        .aligned_barrier = is_aligned_barrier(*instruction_) ? instruction_ : nullptr,
+        .is_common = is_common_barrier(*instruction_)});
 }
 
 Slot Translator::slot_of(const ptx::Operand& argument, int bits) {
@@ -209,7 +212,7 @@ void Translator::make_call(BlockId next) {
       parameters = std::get<ptx::Prototype>(function_.body[list.statement]).parameters;
     }
   }
-  Stop call{.kind = StopKind::call, .next = next};
+  Stop call{.kind = StopKind::call, .next = next, .site = &new_site()};
   for (std::size_t i = 0; i < parts.arguments.size(); ++i) {
     const ptx::Operand& argument = parts.arguments[i];
     const int bits = i < parameters.size() ? ptx::bit_width(parameters[i]->type) : 64;

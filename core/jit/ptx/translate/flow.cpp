@@ -270,13 +270,23 @@ bool ends_in_common_barrier(const BasicBlock& block) {
   return block.ending == Ending::barrier && is_common_barrier(*block.last);
 }
 
-/// For each block, whether some path leads from its start to a common barrier.
-std::vector<bool> barriers_ahead(std::vector<BasicBlock>& blocks) {
+bool may_be_atomic(const BasicBlock& block) {
+  return block.ending == Ending::call || std::ranges::any_of(block.body, is_atomic);
+}
+
+bool may_write(const BasicBlock& block) {
+  return may_be_atomic(block) || std::ranges::any_of(block.body, [](const ptx::Instruction* each) {
+           return each->opcode() == Opcode::st;
+         });
+}
+
+/// For each block, whether some path leads from its start to one that is `wanted`.
+std::vector<bool> leads_to(std::vector<BasicBlock>& blocks, bool (*wanted)(const BasicBlock&)) {
   std::vector<std::vector<BlockId>> sources(blocks.size());
   std::vector<BlockId> work;
   for (BlockId id = 0; id < blocks.size(); ++id) {
     for (const BlockId* next : exits_of(blocks[id])) sources[*next].push_back(id);
-    if (ends_in_common_barrier(blocks[id])) work.push_back(id);
+    if (wanted(blocks[id])) work.push_back(id);
   }
   std::vector<bool> ahead(blocks.size());
   while (!work.empty()) {
@@ -301,11 +311,22 @@ void mark_bypasses(std::vector<BasicBlock>& blocks) {
       if (*next > id) behind[*next] = std::max(behind[*next], on_leaving(id));
     }
   }
-  const std::vector<bool> ahead = barriers_ahead(blocks);
+  const std::vector<bool> barrier_ahead = leads_to(blocks, ends_in_common_barrier);
+  const std::vector<bool> write_ahead = leads_to(blocks, may_write);
+  // With no barrier ahead, lanes may be on their way out, through a tail that the compiler has
+  // merged with that of the others. But no such tail starts right at the only barrier in between.
+  const auto skips_only = [&](BlockId barrier, BlockId from, BlockId to) {
+    BlockId after = blocks[barrier].next;
+    while (after < to && blocks[after].body.empty() && blocks[after].ending == Ending::jump &&
+           blocks[after].next > after) {
+      after = blocks[after].next;
+    }
+    return after == to && write_ahead[to] && behind[barrier] == on_leaving(from);
+  };
   const auto bypassed = [&](BlockId from, BlockId to) -> const ptx::Instruction* {
     const std::optional<BlockId> barrier = behind[to];
-    if (to <= from || !ahead[to] || !barrier || barrier == on_leaving(from)) return nullptr;
-    return blocks[*barrier].last;
+    if (to <= from || !barrier || barrier == on_leaving(from)) return nullptr;
+    return barrier_ahead[to] || skips_only(*barrier, from, to) ? blocks[*barrier].last : nullptr;
   };
   for (BlockId id = 0; id < blocks.size(); ++id) {
     BasicBlock& block = blocks[id];
@@ -316,17 +337,34 @@ void mark_bypasses(std::vector<BasicBlock>& blocks) {
   }
 }
 
+void mark_atomics(std::vector<BasicBlock>& blocks) {
+  const std::vector<bool> ahead = leads_to(blocks, may_be_atomic);
+  for (BasicBlock& block : blocks) {
+    block.atomic_ahead =
+        block.ending == Ending::call ||
+        std::ranges::any_of(exits_of(block), [&](const BlockId* next) { return ahead[*next]; });
+  }
+}
+
 }  // namespace
 
+bool is_atomic(const ptx::Instruction* instruction) {
+  return instruction->opcode() == Opcode::atom || instruction->opcode() == Opcode::red;
+}
+
+bool is_aligned_barrier(const ptx::Instruction& barrier) {
+  return barrier.opcode() == Opcode::bar || barrier.mnemonic->has("aligned");
+}
+
 bool is_common_barrier(const ptx::Instruction& barrier) {
-  const ptx::Mnemonic& mnemonic = *barrier.mnemonic;
-  const bool aligned = mnemonic.opcode == Opcode::bar || mnemonic.has("aligned");
-  return aligned && barrier.operands.size() == (mnemonic.has("red") ? 3U : 1U);
+  return is_aligned_barrier(barrier) &&
+         barrier.operands.size() == (barrier.mnemonic->has("red") ? 3U : 1U);
 }
 
 std::vector<BasicBlock> basic_blocks(const ptx::Module& module, const ptx::Function& function) {
   std::vector<BasicBlock> blocks = Orderer(Splitter(module, function).split()).arrange();
   mark_bypasses(blocks);
+  mark_atomics(blocks);
   return blocks;
 }
 

@@ -30,12 +30,16 @@ struct BasicBlock {
   BlockId next = 0;
   BlockId target = 0;
   std::vector<BlockId> targets;
-  /// A common barrier that lanes go round by way of `next` or `target`, if a barrier still lies
-  /// ahead of them. With none ahead, going round cannot be told from an early return.
+  /// A common barrier that lanes go round by way of `next` or `target`, where that can be told
+  /// from an early return.
   const ptx::Instruction* bypassed_by_next = nullptr;
   const ptx::Instruction* bypassed_by_target = nullptr;
+  /// An atomic, or a call that may make one, can come after the body.
+  bool atomic_ahead = false;
 };
 
+bool is_atomic(const ptx::Instruction* instruction);
+bool is_aligned_barrier(const ptx::Instruction& barrier);
 /// Whether the instruction is an aligned barrier with no count, as `__syncthreads()` is.
 bool is_common_barrier(const ptx::Instruction& barrier);
 

@@ -2,6 +2,8 @@
 
 #include <llvm/ADT/DenseSet.h>
 
+#include <algorithm>
+
 namespace wattlab::jit::simt {
 namespace {
 
@@ -48,6 +50,30 @@ Registers::Registers(Builder& builder, const std::vector<BasicBlock>& blocks, ll
     }
     for (const BlockId target : block.targets) sources_[target].push_back(id);
   }
+  find_dominators();
+}
+
+/// Cooper, Harvey and Kennedy's iteration. Each block but the first has a source before it.
+void Registers::find_dominators() {
+  dominators_.assign(1, 0);
+  for (bool changed = true; std::exchange(changed, false);) {
+    for (BlockId id = 1; id < sources_.size(); ++id) {
+      BlockId common = std::ranges::min(sources_[id]);
+      for (BlockId source : sources_[id]) {
+        while (source < dominators_.size() && source != common) {
+          BlockId& later = source > common ? source : common;
+          later = dominators_[later];
+        }
+      }
+      if (id == dominators_.size()) dominators_.push_back(id);
+      changed |= std::exchange(dominators_[id], common) != common;
+    }
+  }
+}
+
+bool Registers::dominates(BlockId first, BlockId second) const {
+  while (second > first) second = dominators_[second];
+  return second == first;
 }
 
 llvm::Value* Registers::address(std::optional<std::uint32_t>& offset, std::uint32_t bytes) {
@@ -88,7 +114,8 @@ std::optional<BlockId> Registers::only_writer(ptx::SymbolId symbol) {
 std::optional<Held> Registers::load_invariant(RegisterId id) {
   if (id.symbol == carry_flag.symbol) return std::nullopt;
   const std::optional<BlockId> writer = only_writer(id.symbol);
-  if (!writer || *writer >= current_block()) return std::nullopt;
+  if (!writer || *writer >= current_block() || !dominates(*writer, current_block()))
+    return std::nullopt;
   const auto found = uses_[*writer].find(id.key());
   if (found == uses_[*writer].end()) return std::nullopt;
   Use& use = found->second;
@@ -120,19 +147,20 @@ void Registers::write(RegisterId id, const Held& held) {
   (*current_)[id.key()] = {id, held, true, place, place->empty() ? nullptr : &place->back()};
 }
 
-std::vector<BlockId> Registers::writers_that_reach(std::uint64_t key, const Home& home) {
-  std::vector<BlockId> writers;
+Registers::Reaching Registers::writers_that_reach(std::uint64_t key, const Home& home) {
+  Reaching found;
   llvm::DenseSet<BlockId> seen;
   for (std::vector<BlockId> work = home.readers; !work.empty();) {
     const BlockId block = work.back();
     work.pop_back();
+    found.may_be_unset |= block == 0;
     for (const BlockId source : sources_[block]) {
       if (!seen.insert(source).second) continue;
       const auto use = uses_[source].find(key);
-      (use != uses_[source].end() && use->second.written ? writers : work).push_back(source);
+      (use != uses_[source].end() && use->second.written ? found.writers : work).push_back(source);
     }
   }
-  return writers;
+  return found;
 }
 
 void Registers::move_after(const Use& use) {
@@ -156,9 +184,16 @@ void Registers::store(const Use& use, llvm::Value* mask) {
                 builder_.CreateAlignedLoad(fresh->getType(), place, alignment_of(use.id.bits)));
 }
 
-std::uint32_t Registers::finish(llvm::Value* mask) {
-  for (const auto& [key, home] : homes_) {
-    for (const BlockId writer : writers_that_reach(key, home)) store(uses_[writer][key], mask);
+std::uint32_t Registers::finish(llvm::Value* mask, llvm::BasicBlock* start) {
+  for (auto& [key, home] : homes_) {
+    const Reaching reaching = writers_that_reach(key, home);
+    for (const BlockId writer : reaching.writers) store(uses_[writer][key], mask);
+    if (!reaching.may_be_unset) continue;
+    // Otherwise it would hold what the frame's last user left.
+    const int bits = uses_[home.readers.front()][key].id.bits;
+    builder_.SetInsertPoint(start, start->begin());
+    builder_.CreateMemSet(address(home.offset, 0), builder_.getInt8(0), bytes_of(bits),
+                          alignment_of(bits));
   }
   for (Uses& uses : uses_) {
     for (auto& [key, use] : uses) {

@@ -46,8 +46,9 @@ class Registers {
   Held read(RegisterId id);
   void write(RegisterId id, const Held& held);
 
-  /// Stores what later blocks need, for the lanes of `mask`. Gives the size of the frame.
-  std::uint32_t finish(llvm::Value* mask);
+  /// Stores what later blocks need, for the lanes of `mask`. What may be read before it is
+  /// written is zeroed at `start`. Gives the size of the frame.
+  std::uint32_t finish(llvm::Value* mask, llvm::BasicBlock* start);
 
  private:
   struct Home {
@@ -65,20 +66,29 @@ class Registers {
     /// An invariant result is the same whenever it is computed, so lane 0 of it is enough.
     std::optional<std::uint32_t> first_lane_offset;
   };
+  struct Reaching {
+    std::vector<BlockId> writers;
+    /// Some path from the start of the function passes none of them.
+    bool may_be_unset = false;
+  };
   using Uses = std::map<std::uint64_t, Use>;
 
   llvm::Value* address(std::optional<std::uint32_t>& offset, std::uint32_t bytes);
   BlockId current_block() const { return static_cast<BlockId>(current_ - uses_.data()); }
+  void find_dominators();
+  bool dominates(BlockId first, BlockId second) const;
   std::optional<BlockId> only_writer(ptx::SymbolId symbol);
   std::optional<Held> load_invariant(RegisterId id);
   void move_after(const Use& use);
   Held load(RegisterId id);
   void store(const Use& use, llvm::Value* mask);
-  std::vector<BlockId> writers_that_reach(std::uint64_t key, const Home& home);
+  Reaching writers_that_reach(std::uint64_t key, const Home& home);
 
   Builder& builder_;
   llvm::Value* frame_;
   std::vector<std::vector<BlockId>> sources_;
+  /// The immediate dominator of each block.
+  std::vector<BlockId> dominators_;
   std::vector<Uses> uses_;
   Uses* current_ = nullptr;
   std::map<std::uint64_t, Home> homes_;

@@ -26,6 +26,26 @@ llvm::Function* declare(llvm::Module& module, const ptx::Function& function) {
   return code;
 }
 
+std::unordered_set<const ptx::Instruction*> library_instructions(const ptx::Module& module,
+                                                                 const ptx::Function& function) {
+  std::unordered_set<int> headers;
+  for (const auto& [number, path] : module.files) {
+    for (const char* folder : {"/cub/", "/cooperative_groups/"}) {
+      if (path.find(folder) != std::string::npos) headers.insert(number);
+    }
+  }
+  std::unordered_set<const ptx::Instruction*> found;
+  bool inside = false;
+  for (const ptx::Statement& statement : function.body) {
+    if (const auto* mark = std::get_if<ptx::SourceMark>(&statement)) {
+      inside = headers.contains(mark->file) || headers.contains(mark->inlined_file);
+    } else if (const auto* instruction = std::get_if<ptx::Instruction>(&statement)) {
+      if (inside) found.insert(instruction);
+    }
+  }
+  return found;
+}
+
 }  // namespace
 
 Translator::Translator(Unit& unit, int function, llvm::Module& into)
@@ -43,6 +63,7 @@ Translator::Translator(Unit& unit, int function, llvm::Module& into)
 Result<std::string> Translator::translate() {
   routine_.name = function_.name;
   place_locals();
+  if (unit_.sanitize) library_ = library_instructions(unit_.module, function_);
   llvm::BasicBlock* entry = new_block();
   for (const BasicBlock& block : blocks_) {
     starts_.push_back(new_block());
@@ -63,7 +84,7 @@ Result<std::string> Translator::translate() {
     return fail(unit_.module.at(function_.position), "{} needs {} of local memory; the limit is {}",
                 function_.name, format_bytes(locals_.size()), format_bytes(max_local_bytes));
   }
-  routine_.register_bytes = registers_.finish(mask_);
+  routine_.register_bytes = registers_.finish(mask_, starts_[0]);
   routine_.local_bytes = round_up(locals_.size(), 16);
   routine_.locals = locals_.extents();
   return code_->getName().str();
@@ -90,6 +111,7 @@ void Translator::place_locals() {
     if (declaration == nullptr) continue;
     const ptx::Space space = declaration->variable->space;
     if (space == ptx::Space::local || space == ptx::Space::param) place(*declaration->variable);
+    routine_.declares_local |= space == ptx::Space::local;
   }
   routine_.local_bytes = std::min<std::uint64_t>(locals_.size(), max_local_bytes);
 }
@@ -117,7 +139,11 @@ void Translator::translate_block(BlockId id) {
     }
   }
   if (unit_.profile) count_block(block);
+  if (unit_.sanitize) count_steps(id);
+  auto atomics = std::ranges::count_if(block.body, is_atomic);
   for (const ptx::Instruction* instruction : block.body) {
+    if (is_atomic(instruction)) --atomics;
+    precedes_atomic_ = atomics > 0 || block.atomic_ahead || !function_.is_entry;
     begin(instruction, true);
     if (unit_.profile && guard_) count({&instruction, 1}, active());
     emit();
@@ -149,6 +175,24 @@ void Translator::count_block(const BasicBlock& block) {
     counted.push_back(block.last);
   }
   if (!counted.empty()) count(counted, mask_);
+}
+
+void Translator::count_steps(BlockId id) {
+  const BasicBlock& block = blocks_[id];
+  // A guarded instruction that ends a block is counted at the branch that tests its guard.
+  const bool ends =
+      block.last != nullptr && (block.last->guard == nullptr || block.ending == Ending::branch);
+  llvm::Type* counter = builder_.getInt64Ty();
+  llvm::Value* place = warp_pointer(offsetof(Warp, steps));
+  const Lanes steps = builder_.uniform(builder_.CreateLoad(counter, place)) +
+                      (std::ssize(block.body) + (ends ? 1 : 0));
+  builder_.CreateStore(steps.first(), place);
+  if (block.next > id || (block.ending != Ending::jump && block.ending != Ending::poll)) return;
+  // The way back in a loop: once the steps are spent, it leads to the scheduler.
+  const Lanes most =
+      builder_.uniform(builder_.CreateLoad(counter, warp_field(offsetof(Warp, max_steps))));
+  const Lanes limit = warp_word(offsetof(Warp, limit));
+  set_word(offsetof(Warp, limit), select(less(most, steps), limit.like(0), limit).first());
 }
 
 void Translator::count(std::span<const ptx::Instruction* const> instructions, llvm::Value* lanes) {
@@ -197,7 +241,10 @@ llvm::Value* Translator::warp_pointer(std::size_t offset) {
 }
 
 Site& Translator::new_site(int variant) {
-  return unit_.program.sites.emplace_back(Site{.instruction = instruction_, .variant = variant});
+  std::deque<Site>& sites = unit_.program.sites;
+  return sites.emplace_back(Site{.instruction = instruction_,
+                                 .index = static_cast<std::uint32_t>(sites.size()),
+                                 .variant = variant});
 }
 
 void Translator::put(int row, const Lanes& value) {

@@ -3,6 +3,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include "core/jit/ptx/layout.h"
@@ -96,6 +97,11 @@ class Translator {
   llvm::Value* warp_pointer(std::size_t offset);
   /// Says that the result may differ from one time to the next.
   void varies() { invariant_ = false; }
+  /// Whether an atomic may come after the current instruction.
+  bool precedes_atomic() const { return precedes_atomic_; }
+  /// Whether line information puts the current instruction in CUB or cooperative groups. They read
+  /// unwritten memory and absent lanes on purpose, and drop the values.
+  bool in_library() const { return library_.contains(instruction_); }
   const Routine& routine() const { return routine_; }
   llvm::BasicBlock* new_block();
 
@@ -120,6 +126,7 @@ class Translator {
   void emit();
   void count(std::span<const ptx::Instruction* const> instructions, llvm::Value* lanes);
   void count_block(const BasicBlock& block);
+  void count_steps(BlockId id);
 
   RegisterId register_of(const ptx::Operand& named) const;
   void assign(RegisterId id, Held held);
@@ -155,12 +162,14 @@ class Translator {
   std::vector<llvm::BasicBlock*> starts_;
   Registers registers_;
   Packer locals_;
+  std::unordered_set<const ptx::Instruction*> library_;
   /// Where a call's results will be, by the call.
   std::unordered_map<const ptx::Instruction*, std::vector<Slot>> results_;
 
   const ptx::Instruction* instruction_ = nullptr;
   Lanes guard_;
   bool invariant_ = true;
+  bool precedes_atomic_ = false;
   std::optional<Failure> refusal_;
 };
 

@@ -35,8 +35,11 @@ Result<Outcome> run(const Trial& trial) {
   outcome.out.resize(trial.shape.grid.volume() * trial.shape.block.volume() + trial.more_words);
   const DeviceRange in = TRY(module->allocate(trial.in.size() * 8, "in"));
   const DeviceRange out = TRY(module->allocate(outcome.out.size() * 4, "out"));
-  TRY(module->write(in.address, std::as_bytes(std::span(trial.in))));
-  TRY(module->launch("k", trial.shape, {bytes_of(in.address), bytes_of(out.address)}, 1));
+  for (int round = 0; round < trial.rounds; ++round) {
+    TRY(module->write(in.address, std::as_bytes(std::span(trial.in))));
+    TRY(module->launch("k", trial.shape, {bytes_of(in.address), bytes_of(out.address)},
+                       trial.launches));
+  }
   TRY(module->read(out.address, std::as_writable_bytes(std::span(outcome.out))));
   outcome.report = module->report();
   return outcome;

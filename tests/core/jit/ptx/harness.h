@@ -21,6 +21,10 @@ struct Trial {
   std::vector<std::uint64_t> in{0};
   /// Those beyond one for each thread.
   std::size_t more_words = 0;
+  /// Back to back.
+  int launches = 1;
+  /// How often `in` is written and the launches are made.
+  int rounds = 1;
 };
 
 struct Outcome {

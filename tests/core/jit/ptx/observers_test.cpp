@@ -1,4 +1,4 @@
-// Faults, the sanitizer and the profile.
+// Faults, and the profile.
 
 #include <algorithm>
 
@@ -44,6 +44,8 @@ class ObserversTest : public QObject {
           {"thread 0 of block 0", "offset -4 of 'out'"});
     plain("far past a buffer", "ld.global.u32 %d, [%at+4096];",
           {"offset 4096 of 'out'", "512 bytes"});
+    plain("before a constant", ".const .b32 j[3], k[3]; ld.const.u32 %d, [k+-4];",
+          {"-4 of constant 'k'"});
     plain("misaligned", "ld.shared.v2.u32 {%b, %c}, [%a];", {"thread 1 of", "multiple of 8"});
     plain("before shared memory", "st.shared.u32 [%a+-8], 1;", {"offset -8 of shared 'tile'"});
     plain("wrong space", "cvta.shared.u64 %A, tile; st.global.u32 [%A], 1;", {"not in the global"});
@@ -58,11 +60,11 @@ class ObserversTest : public QObject {
     plain("shuffle against barrier",
           "setp.lt.u32 %p, %t, 5; @%p shfl.sync.idx.b32 %d, %t, 0, 31, -1;\nbarrier.sync 0;",
           {"never"});
-    subtle("just past a buffer", "ld.global.u32 %d, [%in+8];", {"offset 8 of 'in'", "8 bytes"});
+    plain("just past a buffer", "ld.global.u32 %d, [%in+8];", {"offset 8 of 'in'", "8 bytes"});
     subtle("into the next array", "st.shared.u32 [%a+4], 1;",
            {"thread 63 of", "256 of shared 'tile'"});
     subtle("local", ".local .b32 x[3]; st.local.u32 [x+12], 1;", {"offset 12 of local 'x'"});
-    subtle("past a constant", ".const .b32 k[3]; ld.const.u32 %d, [k+12];", {"12 of constant 'k'"});
+    plain("past a constant", ".const .b32 k[3]; ld.const.u32 %d, [k+12];", {"12 of constant 'k'"});
     subtle("unwritten", "ld.shared.u32 %d, [%a];", {"k.ptx:3:", "nothing has written"});
     subtle("half written", "st.shared.u16 [%a], 1; ld.shared.u32 %d, [%a];",
            {"nothing has written"});
@@ -87,6 +89,12 @@ class ObserversTest : public QObject {
     subtle("after free", "call (%A), malloc, (16); call free, (%A); ld.u32 %d, [%A];", {"freed"});
     subtle("a name from C++", ".shared .b32 _ZZ1kE4sums; ld.shared.u32 %d, [_ZZ1kE4sums];",
            {"shared 'sums'"});
+    subtle("a sum that is still growing",
+           "st.shared.u32 [%a], 0; bar.sync 0; red.shared.add.u32 [tile], 1;"
+           "ld.shared.u32 %d, [%a]; red.global.add.u32 [%at], %d;",
+           {"race"});
+    subtle("a vector that is all unwritten", "ld.shared.v2.u32 {%c, %d}, [tile];",
+           {"nothing has written"});
     subtle("within a warp", "st.shared.u32 [%a], 1; xor.b32 %a, %a, 4; ld.shared.u32 %d, [%a];",
            {"bar.warp.sync"});
   }
@@ -119,47 +127,48 @@ class ObserversTest : public QObject {
     QVERIFY(run(trial).error().text().find("shared_bytes") == std::string::npos);
   }
 
-  void warns_of_barriers_that_not_all_reach_data() {
-    QTest::addColumn<QString>("body");
-    QTest::addColumn<QString>("warning");
-    // %p holds in the first 40 of 96 threads. LOOP … AGAIN runs three times, counting in %c.
-    const auto row = [](const char* name, const char* body, const char* warning = "") {
-      QTest::newRow(name) << body << warning;
-    };
-    row("skipped in a loop", "LOOP @!%p bra X;\nbar.sync 0; X: AGAIN",
-        "k.ptx:3:1: warning: thread 40 of block 0 skips this barrier, where thread 0 waits");
-    row("guarded in a loop", "LOOP @%p bar.sync 0; AGAIN", "thread 40 of block 0 skips");
-    row("in the other arm", "LOOP @%p bra Y; mov.u32 %d, 1; bra X; Y: bar.sync 0; X: AGAIN",
-        "skips");
-    row("by one block", "setp.ne.u32 %p, %i, 101; LOOP @%p barrier.sync.aligned 0; AGAIN",
-        "thread 5 of block 1 skips");
-    row("with a vote", "LOOP @%p bar.red.popc.u32 %d, 0, %p; AGAIN", "skips");
-    row("met at the next", "@%p bar.sync 0;\nbar.sync 0;",
-        "thread 0 of block 0 waits here, and thread 40 at another barrier");
-    row("early return", "@!%p ret; LOOP bar.sync 0; AGAIN");
-    row("branch to the end", "@!%p bra X; LOOP bar.sync 0; AGAIN X:");
-    row("return from a loop", "LOOP bar.sync 0; @!%p ret; AGAIN");
-    row("skipped by all", "LOOP setp.eq.u32 %q, %c, 1; @%q bar.sync 0; AGAIN");
-    row("skipped by all, then a return",
-        "LOOP setp.ne.u32 %q, %c, 0; @%q bar.sync 0; @!%p ret; AGAIN");
-    row("after a branch", "LOOP @!%p bra X; mov.u32 %d, 1; X: bar.sync 0; AGAIN");
-    row("with a count", "setp.lt.u32 %p, %t, 64; LOOP @%p bar.sync 1, 64; AGAIN bar.sync 0;");
-    row("not aligned", "@%p barrier.sync 0; @!%p barrier.sync 0;");
+  void stops_one_byte_past_the_end_data() {
+    QTest::addColumn<QString>("access");
+    QTest::addColumn<int>("bytes");
+    // %A is each thread's own element, and %B the last thread's.
+    for (const auto& [access, bytes] : std::initializer_list<std::pair<const char*, int>>{
+             {"ld.global.u8 %d, [%A];", 1},
+             {"st.global.u16 [%A], 1;", 2},
+             {"ld.global.u32 %d, [%A];", 4},
+             {"ld.global.u32 %d, [%B];", 4},
+             {"st.u32 [%A], 1;", 4},
+             {"xor.b64 %A, %A, 12; ld.global.u32 %d, [%A];", 4},
+             {"ld.volatile.global.u32 %d, [%A];", 4},
+             {"atom.global.add.u32 %d, [%B], 1;", 4},
+             {"red.max.u64 [%A], 1;", 8},
+             {"ld.global.v4.u32 {%a, %b, %c, %d}, [%B];", 16},
+             {"st.global.v2.u64 [%A], {%C, %C};", 16},
+             {"cp.async.cg.shared.global [s], [%A], 16;", 16},
+             {"cp.async.ca.shared.global [s], [%A], 8, 8;", 8},
+             {"ld.const.u32 %d, [%A];", 4},
+             {"ld.const.u32 %d, [%B];", 4},
+             {"ld.const.v2.u32 {%c, %d}, [%A];", 8},
+             {"cvta.const.u64 %A, %A; ld.u32 %d, [%A];", 4}}) {
+      QTest::newRow(access) << access << bytes;
+    }
   }
 
-  void warns_of_barriers_that_not_all_reach() {
-    QFETCH(QString, body);
-    QFETCH(QString, warning);
-    body.replace("LOOP", "mov.u32 %c, 0; L:")
-        .replace("AGAIN", "add.u32 %c, %c, 1; setp.lt.u32 %q, %c, 3; @%q bra L;");
-    const auto outcome = run({.body = "setp.lt.u32 %p, %t, 40; " + body.toStdString(),
-                              .shape = {{3}, {96}},
-                              .options = {.threads = 2, .sanitize = true}});
-    VERIFY_OK(outcome);
-    const Diagnostics& found = outcome->report.diagnostics;
-    QCOMPARE(std::ranges::count(found, Severity::warning, &Diagnostic::severity),
-             warning.isEmpty() ? 0 : 1);
-    if (!warning.isEmpty()) VERIFY_CONTAINS(to_string(found.front()), warning.toStdString());
+  void stops_one_byte_past_the_end() {
+    QFETCH(QString, access);
+    QFETCH(int, bytes);
+    const auto with_size = [&](int size) {
+      return run(
+          {.body = fmt::format(".shared .align 16 .b8 s[16]; mov.u64 %B, v; mad.wide.u32 %A, "
+                               "%t, {}, %B; add.u64 %B, %B, {};\n{}",
+                               bytes, 31 * bytes, access.toStdString()),
+           .before = fmt::format("{} .align 16 .b8 before[64], v[{}], after[64];",
+                                 access.contains("const") ? ".const" : ".global", size)});
+    };
+    VERIFY_OK(with_size(32 * bytes));
+    const auto outcome = with_size(32 * bytes - 1);
+    VERIFY_FAILS(outcome, "k.ptx:3:");
+    VERIFY_FAILS(outcome, "'v', out of bounds");
+    QCOMPARE(outcome.error().kind, FailureKind::fault);
   }
 
   void counts_traffic_data() {
@@ -214,6 +223,7 @@ class ObserversTest : public QObject {
                               .options = {.threads = 2, .profile = true, .listings = true}});
     VERIFY_OK(outcome);
     const Report& report = outcome->report;
+    QVERIFY(report.emulated);
     QCOMPARE(line_of(report, 3).executions, 6U);
     QCOMPARE(line_of(report, 3).active_lanes, 3U * 48);
     QCOMPARE(line_of(report, 3).divergent_branches, 3U);

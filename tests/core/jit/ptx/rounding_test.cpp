@@ -83,12 +83,15 @@ struct Check {
   std::function<std::uint64_t(const std::uint64_t*)> expected;
 };
 
-void verify(const std::vector<Check>& checks, Type from, Type to, int inputs) {
+/// `redraw` may replace the three inputs of a sample.
+void verify(const std::vector<Check>& checks, Type from, Type to, int inputs,
+            const std::function<void(std::mt19937_64&, std::uint64_t*)>& redraw = {}) {
   std::mt19937_64 random(checks.size());
   Trial trial{.shape = {{samples / 128}, {128}},
               .in = std::vector<std::uint64_t>(std::size_t{3} * samples),
               .more_words = 2 * checks.size() * samples};
   for (std::uint64_t& value : trial.in) value = draw(random, from);
+  for (std::size_t i = 0; redraw && i < trial.in.size(); i += 3) redraw(random, &trial.in[i]);
   std::string operands = register_of('d', to);
   trial.body = "mad.wide.u32 %in, %i, 24, %in; mad.wide.u32 %out, %i, 8, %out;";
   for (int i = 0; i < inputs; ++i) {
@@ -114,6 +117,57 @@ void verify(const std::vector<Check>& checks, Type from, Type to, int inputs) {
                       given[1], given[2], got, want)
               .c_str());
   }
+}
+
+bool is_tiny(const APFloat& real) { return real.isDenormal() || real.isZero(); }
+
+APFloat flushed(const APFloat& real) {
+  return is_tiny(real) ? APFloat::getZero(real.getSemantics(), real.isNegative()) : real;
+}
+
+/// `operation` with .ftz. A result is tiny before rounding if it is so when rounded toward zero.
+std::uint64_t with_flush(std::string_view operation, const std::uint64_t* in, Type from, Type to,
+                         llvm::RoundingMode mode) {
+  const auto compute = [&](llvm::RoundingMode rounding) {
+    const APFloat b = flushed(real_of(in[1], from));
+    APFloat real = flushed(real_of(in[0], from));
+    bool ignored = false;
+    if (operation == "mul") real.multiply(b, rounding);
+    if (operation == "div") real.divide(b, rounding);
+    if (operation == "fma") real.fusedMultiplyAdd(b, flushed(real_of(in[2], from)), rounding);
+    if (operation == "cvt") real.convert(format_of(to), rounding, &ignored);
+    if (operation == "rcp") {
+      const APFloat divisor = std::exchange(real, APFloat::getOne(format_of(to)));
+      real.divide(divisor, rounding);
+    }
+    return real;
+  };
+  const APFloat real = compute(mode);
+  const bool tiny = is_tiny(compute(llvm::RoundingMode::TowardZero));
+  return (tiny ? APFloat::getZero(format_of(to), real.isNegative()) : real)
+      .bitcastToAPInt()
+      .getZExtValue();
+}
+
+/// Inputs whose result is within a few last places of the least normal number of `to`.
+void draw_near_least(std::mt19937_64& random, std::string_view operation, Type from, Type to,
+                     std::uint64_t* in) {
+  const double least = APFloat::getSmallestNormalized(format_of(to)).convertToDouble();
+  const auto near = [&](double value) {
+    const double sign = random() % 2 == 0 ? 1 : -1;
+    const auto bits = std::bit_cast<std::uint64_t>(sign * value);
+    return convert(bits, Type::f64, from, modes[0].second) + random() % 5 - 2;
+  };
+  const double scale = 1 + static_cast<double>(random() % 4) / 3;
+  in[0] = near(operation == "rcp" ? 1 / least : operation == "cvt" ? least : least * scale);
+  in[1] = near(operation == "div" ? scale : 1 / scale);
+  if (operation != "fma") return;
+  // The product is too small to show, or cancels most of the addend.
+  const int shift = static_cast<int>(random() % (APFloat::semanticsPrecision(format_of(to)) + 3));
+  const bool cancels = random() % 2 == 0;
+  const double addend = std::ldexp(least, cancels ? shift : 0);
+  in[1] = near((cancels ? addend / least - 1 : std::ldexp(1, -shift)) / scale + least);
+  in[2] = near(addend);
 }
 
 using Function = double (*)(double);
@@ -165,6 +219,33 @@ class RoundingTest : public QObject {
       }
       verify(checks, type, type, 3);
     }
+  }
+
+  void flushes_what_is_tiny_before_rounding_data() {
+    QTest::addColumn<QString>("form");
+    for (const char* form : {"mul.f16", "fma.f16", "mul.f32", "fma.f32", "div.f32", "rcp.f32",
+                             "rcp.f64", "cvt.f32.f64"}) {
+      QTest::newRow(form) << form;
+    }
+  }
+
+  void flushes_what_is_tiny_before_rounding() {
+    QFETCH(QString, form);
+    const std::string operation = form.section('.', 0, 0).toStdString();
+    const Type to = ptx::parse_type(form.section('.', 1, 1).toStdString()).value();
+    const Type from = ptx::parse_type(form.section('.', -1).toStdString()).value();
+    std::vector<Check> checks;
+    for (const auto& mode : std::span(modes).first(to == Type::f16 ? 1 : 4)) {
+      checks.push_back(
+          {fmt::format("{}.{}.ftz.{}", operation, mode.first, form.section('.', 1).toStdString()),
+           [&](const std::uint64_t* in) {
+             return with_flush(operation, in, from, to, mode.second);
+           }});
+    }
+    const int inputs = operation == "fma" ? 3 : operation == "mul" || operation == "div" ? 2 : 1;
+    verify(checks, from, to, inputs, [&](std::mt19937_64& random, std::uint64_t* in) {
+      if (random() % 4 != 0) draw_near_least(random, operation, from, to, in);
+    });
   }
 
   void approximates_data() {

@@ -48,9 +48,9 @@ void add_waits() {
   add("a lock that lanes of one warp contend for",
       {.body = R"(L: atom.cas.b32 %a, [lock], 0, 1; setp.ne.u32 %p, %a, 0; @%p bra L;
                   membar.gl; ld.u32 %b, [sum]; add.u32 %b, %b, 1; st.u32 [sum], %b; membar.gl;
-                  atom.exch.b32 _, [lock], 0;
-                  W: ld.volatile.u32 %d, [sum]; setp.lt.u32 %p, %d, 256; @%p bra W;)",
-       .before = ".global .u32 lock, sum;",
+                  atom.exch.b32 _, [lock], 0; red.add.u32 [done], 1;
+                  W: ld.volatile.u32 %a, [done]; setp.lt.u32 %p, %a, 256; @%p bra W; ld.u32 %d, [sum];)",
+       .before = ".global .u32 lock, sum, done;",
        .shape = {{4}, {64}}},
       [](std::uint32_t) { return 256U; });
   add("a lock in shared memory",
@@ -107,6 +107,17 @@ void add_exchanges() {
       [](std::uint32_t t) { return t < 16 ? t + 116 : t - 16; });
   add("segments of a shuffle", {"shfl.sync.up.b32 %d|%p, %t, 3, 0x1800, -1; @!%p mov.u32 %d, 99;"},
       [](std::uint32_t t) { return t % 8 < 3 ? 99 : t - 3; });
+  add("a shuffle from a lane that is elsewhere gives 0",
+      {"add.u32 %a, %t, 1; shfl.sync.idx.b32 %b, %a, 0, 31, -1; setp.ge.u32 %p, %t, 8; @%p bra X;"
+       "shfl.sync.down.b32 %d, %a, 4, 31, 0xff; X:"},
+      [](std::uint32_t t) { return t < 4 ? t + 5 : 0; });
+  add("a shuffle from a lane that has exited gives 0",
+      {"add.u32 %a, %t, 1; setp.ge.u32 %p, %t, 20; @%p ret; mul.lo.u32 %b, %t, 2; ld.u32 %c, [%in];"
+       "add.u32 %b, %b, %c; shfl.sync.idx.b32 %d, %a, %b, 31, -1;"},
+      [](std::uint32_t t) { return t < 20 && 2 * t % 32 < 20 ? 2 * t % 32 + 1 : 0; });
+  add("a shuffle from outside the mask gives 0",
+      {"and.b32 %b, %t, 16; shl.b32 %b, 0xffff, %b; shfl.sync.idx.b32 %d, %t, 3, 31, %b;"},
+      [](std::uint32_t t) { return t < 16 ? 3U : 0; });
   add("a mask for each quarter",
       {"and.b32 %a, %t, 24; shl.b32 %a, 255, %a; redux.sync.add.u32 %d, %t, %a;"},
       [](std::uint32_t t) { return t / 8 * 64 + 28; });
@@ -153,6 +164,54 @@ void add_calls() {
        .before = ".extern .func (.param .b64 r) malloc(.param .b64 n); .extern .func free(.param "
                  ".b64 p);"},
       [](std::uint32_t t) { return t; });
+}
+
+/// Nothing that an earlier block, call or launch left may show.
+void add_leftovers() {
+  add("a register that is not set",
+      {.body = "setp.ge.u32 %p, %i, 32; @%p bra X; ld.u32 %c, [%in]; X: mov.u32 %d, %c;",
+       .shape = {{8}, {32}},
+       .in = {7}},
+      [](std::uint32_t t) { return t < 32 ? 7U : 0; });
+  add("a register that only some lanes set from their index",
+      {.body = "setp.ge.u32 %p, %i, 5; @%p bra X; add.u32 %c, %t, 1; X: mov.u32 %d, %c;",
+       .shape = {{8}, {32}}},
+      [](std::uint32_t t) { return t < 5 ? t + 1 : 0; });
+  add("local memory that is not written",
+      {.body =
+           ".local .b32 x; ld.local.u32 %d, [x]; st.local.u32 [x], 1; call (%a), f; call (%a), f;"
+           "and.b32 %d, %d, %a;",
+       .before =
+           ".func (.reg .b32 r) f() { .local .b32 y; ld.local.u32 r, [y]; st.local.u32 [y], 2; }",
+       .shape = {{8}, {32}}},
+      [](std::uint32_t) { return 0xcdcdcdcdU; });
+  add("shared memory that is not written",
+      {.body = ".shared .align 8 .b32 s[2]; st.shared.u32 [s], 1; bar.sync 0;"
+               "ld.shared.v2.u32 {%a, %d}, [s]; bar.sync 0; st.shared.u32 [s+4], 2;",
+       .shape = {{8}, {32}}},
+      [](std::uint32_t) { return 0xcdcdcdcdU; });
+  const std::string heap =
+      ".extern .func (.param .b64 r) malloc(.param .b64 n); .global .u64 kept;";
+  add("launches that leak",
+      {.body = "call (%A), malloc, (100000); st.u32 [%A], %t; ld.u32 %d, [%A];",
+       .before = heap,
+       .launches = 1000},
+      [](std::uint32_t t) { return t; });
+  add("the heap lasts from one launch to the next",
+      {.body =
+           "ld.u64 %B, [kept]; call (%A), malloc, (4); st.u64 [kept], %A; setp.ne.u64 %p, %A, %B;"
+           "selp.u32 %d, 1, 0, %p;",
+       .before = heap,
+       .shape = {.block = {1}},
+       .launches = 2},
+      [](std::uint32_t) { return 1U; });
+  add("the heap starts again when the arguments do",
+      {.body = "call (%A), malloc, (4); ld.u32 %d, [%A]; st.u32 [%A], 9; cvt.u32.u64 %a, %A;"
+               "add.u32 %d, %d, %a;",
+       .before = heap,
+       .shape = {.block = {1}},
+       .rounds = 3},
+      [](std::uint32_t) { return 0U; });
 }
 
 void add_matrices() {
@@ -206,6 +265,7 @@ class ThreadsTest : public QObject {
     add_waits();
     add_exchanges();
     add_calls();
+    add_leftovers();
     add_matrices();
   }
 
