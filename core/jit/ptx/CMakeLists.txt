@@ -5,8 +5,9 @@ wattlab_library(wattlab_findings
 wattlab_library(wattlab_simt_runtime
   SOURCES runtime/access.cpp runtime/atomics.cpp runtime/barriers.cpp runtime/block.cpp
           runtime/builtins.cpp runtime/calls.cpp runtime/collectives.cpp runtime/grid.cpp
-          runtime/lane_math.cpp runtime/matrices.cpp runtime/memory.cpp runtime/ordering.cpp
-          runtime/profiler.cpp runtime/sanitizer.cpp runtime/shadow.cpp runtime/transfers.cpp
+          runtime/journal.cpp runtime/lane_math.cpp runtime/matrices.cpp runtime/memory.cpp
+          runtime/ordering.cpp runtime/profiler.cpp runtime/replay.cpp runtime/sanitizer.cpp
+          runtime/shadow.cpp runtime/transfers.cpp
   USES wattlab_findings wattlab_ptx)
 
 wattlab_library(wattlab_jit_ptx PCH llvm

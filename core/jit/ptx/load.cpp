@@ -7,7 +7,8 @@
 #include "core/base/host.h"
 #include "core/jit/ptx/cache.h"
 #include "core/jit/ptx/runtime/builtins.h"
-#include "core/jit/ptx/runtime/grid.h"
+#include "core/jit/ptx/runtime/replay.h"
+#include "core/jit/ptx/runtime/sanitizer.h"
 #include "core/kernel/launch_limits.h"
 
 namespace wattlab::jit::simt {
@@ -96,27 +97,33 @@ class CpuModule final : public LoadedModule {
   Result<Seconds> launch(std::string_view entry, const LaunchShape& shape,
                          const ParameterBytes& parameters, int count) override {
     TRY(prepare(entry, shape));
-    const Launch launch{current_->program,
-                        memory_,
-                        source_.path,
-                        shape,
-                        TRY(pack(current_->program, parameters)),
-                        heap_ ? &*heap_ : nullptr,
-                        options_.sanitize,
-                        options_.profile,
-                        options_.sanitize ? options_.sanitizer_steps : std::nullopt};
+    const auto max_steps = options_.sanitize ? options_.sanitizer_steps : std::nullopt;
+    const Launch launch{.program = current_->program,
+                        .memory = memory_,
+                        .path = source_.path,
+                        .shape = shape,
+                        .parameters = TRY(pack(current_->program, parameters)),
+                        .heap = heap_ ? &*heap_ : nullptr,
+                        .sanitize = options_.sanitize,
+                        .profile = options_.profile,
+                        .max_steps = max_steps,
+                        // A launch that may give up only checks one that has printed in full.
+                        .prints = !max_steps};
     Grid grid(launch, options_.threads > 0 ? options_.threads : core_count());
     const Instant start = Clock::now();
     Status status;
     for (int i = 0; i < count && status; ++i) {
       if (heap_) heap_->start_launch();
-      status = grid.run(crew_);
+      status = options_.sanitize ? run_sanitized(launch, grid, crew_) : grid.run(crew_);
     }
     const Seconds time = elapsed_since(start);
     std::fflush(stdout);
-    if (!status) return Failed(std::move(status.error()));
+    if (options_.sanitize) warnings_ = grid.sanitizer().warnings;
+    if (!status) {
+      std::ranges::copy(warnings_, std::back_inserter(status.error().diagnostics));
+      return Failed(std::move(status.error()));
+    }
     if (options_.profile) profile_ = grid.profile().report(source_.path);
-    if (options_.sanitize) warnings_ = grid.warnings();
     return time;
   }
 

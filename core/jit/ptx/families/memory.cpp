@@ -58,7 +58,6 @@ void update(Translator& t) {
   Transfer transfer = transfer_of(t, address, 1);
   transfer.site().ordered = true;
   transfer.site().acquires = address == 1;
-  transfer.site().tolerates_unwritten |= t.has("exch");
   transfer.site().variant =
       t.which({"add", "min", "max", "and", "or", "xor", "exch", "cas", "inc", "dec"});
   const Lanes operand = t.read(address + 1);

@@ -46,7 +46,6 @@ Transfer::Transfer(Translator& t, const Address& address, std::uint32_t size, st
   }
   site_.acquires = site_.ordered && opcode == ptx::Opcode::ld;
   site_.precedes_atomic = t.precedes_atomic();
-  site_.tolerates_unwritten = t.in_library();
   if (const Pattern* pattern = address.value.pattern()) pattern_ = *pattern;
   if (address.space == Space::shared || address.space == Space::generic) {
     std::uint32_t& grain = t.unit().program.shared_grain;

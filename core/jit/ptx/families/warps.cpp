@@ -48,9 +48,10 @@ void shuffle_lanes(Translator& t) {
   const Lanes source = select(valid, wanted, lane);
   // PTX leaves the value of an absent lane undefined. NVIDIA's own samples count on 0.
   const Lanes absent = is_zero(present & lane.like(1) << source) & ~equal(source, lane);
-  if (t.unit().sanitize && !t.in_library()) {
+  if (t.unit().sanitize) {
     t.put(0, source);
-    t.call(note_absent_lanes, t.new_site(), t.builder().CreateAnd(t.active(), absent.mask()));
+    t.call(note_absent_lanes, t.new_site(t.first_copy_line()),
+           t.builder().CreateAnd(t.active(), absent.mask()));
   }
   t.write_pair(select(absent, lane.like(0), offers_of(t, source)), valid);
 }

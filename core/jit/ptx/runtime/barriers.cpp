@@ -136,38 +136,39 @@ std::optional<std::uint32_t> Block::exited_past(const ptx::Instruction& barrier,
 
 void Block::report_divergence(Position position, std::uint32_t thread, std::string_view what,
                               Diagnostics notes) {
-  // This is the likelier cause of a read of unwritten memory, so it comes first.
-  sanitizer_->forget_unwritten();
   fault(warps_[thread / warp_size], static_cast<int>(thread % warp_size), position,
         fmt::format("{}; a GPU may hang or go wrong at a divergent barrier", what),
         std::move(notes));
 }
 
 void Block::check_alignment(std::uint32_t blocked) {
-  const Stop* first = nullptr;
-  std::uint32_t first_thread = 0;
+  struct Arrival {
+    const Stop* stop = nullptr;
+    std::uint32_t thread = 0;
+  };
+  Arrival in_block;
   for (const int index : each(blocked)) {
+    Arrival in_warp;
     for (const Waiter& waiter : warps_[index].waiting) {
       const Stop& stop = *waiter.stop;
-      if (stop.aligned_barrier == nullptr || &stop == first) continue;
+      if (stop.aligned_barrier == nullptr) continue;
       const std::uint32_t thread = index * warp_size + first_lane(waiter.group.lanes);
       // With a count, warps may meet from different instructions, as producers and consumers do.
-      if (first != nullptr && ((first->is_common && stop.is_common) ||
-                               first_thread / warp_size == thread / warp_size)) {
-        const std::string other = thread_name(thread);
-        return report_divergence(
-            first->position, first_thread,
-            fmt::format("waits here, and {} at another barrier", other),
-            {{{launch_.path, stop.position}, Severity::note, other + " waits here"}});
-      }
-      first = &stop;
-      first_thread = thread;
+      Arrival& first = stop.is_common ? in_block : in_warp;
+      if (first.stop == nullptr) first = {&stop, thread};
+      if (first.stop == &stop) continue;
+      const std::string other = thread_name(thread);
+      return report_divergence(
+          first.stop->position, first.thread,
+          fmt::format("waits here, and {} at another barrier", other),
+          {{{launch_.path, stop.position}, Severity::note, other + " waits here"}});
     }
   }
-  if (first == nullptr) return;
-  if (const auto thread = exited_past(*first->aligned_barrier, first_thread)) {
-    report_divergence(first->position, *thread,
-                      fmt::format("skips this barrier, where {} waits", thread_name(first_thread)));
+  if (in_block.stop == nullptr) return;
+  if (const auto thread = exited_past(*in_block.stop->aligned_barrier, in_block.thread)) {
+    report_divergence(
+        in_block.stop->position, *thread,
+        fmt::format("skips this barrier, where {} waits", thread_name(in_block.thread)));
   }
 }
 

@@ -64,7 +64,7 @@ Block::~Block() = default;
 
 void Block::start(std::uint64_t index) {
   const auto ctaid = block_coordinates(launch_.shape.grid, index);
-  std::fill_n(shared_.data(), launch_.program.shared_bytes(), static_cast<std::byte>(poison));
+  std::fill_n(shared_.data(), launch_.program.shared_bytes(), launch_.shared_fill);
   for (Warp& warp : warps_) {
     warp.ctaid = ctaid;
     warp.alive = warp.launched;
@@ -109,7 +109,6 @@ Progress Block::run() {
     }
     if (yielded && ++yields == yields_before_other_blocks) break;
   }
-  if (sanitizer_ && sanitizer_->report_unwritten()) return Progress::faulted;
   return live_warps_ == 0 ? Progress::finished : Progress::polling;
 }
 
@@ -154,7 +153,7 @@ void Block::run_warp(Warp& warp, Group group) {
 }
 
 void Block::give_up(Warp& warp, const Group& group, const Stop& stop) {
-  if (!faults_.empty() || sanitizer_->report_unwritten()) return;
+  if (!faults_.empty()) return;
   failure_kind_ = FailureKind::timeout;
   fault(warp, first_lane(group.lanes), stop.position,
         fmt::format("is here when the sanitizer gives up, after {} steps", warp.max_steps));
@@ -214,27 +213,21 @@ std::string Block::block_name(std::uint64_t index) const {
   return "block " + format_index(block_coordinates(grid, index), grid);
 }
 
-void Block::warn(const Warp& warp, int lane, const ptx::Instruction& instruction,
-                 std::string_view what) {
-  SanitizerState& state = sanitizer_->state();
-  if (!state.warned.insert(&instruction).second) return;
-  state.warnings.push_back({{launch_.path, instruction.position},
-                            Severity::warning,
-                            fmt::format("{} of {} {}", thread_name(warp.index * warp_size + lane),
-                                        block_name(index_), what)});
+Diagnostic Block::diagnose(const Warp& warp, int lane, Position position, std::string_view what,
+                           Severity severity) const {
+  return {{launch_.path, position},
+          severity,
+          fmt::format("{} of {} {}", thread_name(warp.index * warp_size + lane), block_name(index_),
+                      what)};
 }
 
 void Block::fault(Warp& warp, int lane, Position position, std::string_view what,
                   Diagnostics notes) {
   // The code then returns at the end of its basic block.
   warp.limit = 0;
-  // What was read from unwritten memory may be the cause.
-  if (!faults_.empty() || (sanitizer_ && sanitizer_->report_unwritten())) return;
+  if (!faults_.empty()) return;
   faults_ = std::move(notes);
-  faults_.insert(faults_.begin(),
-                 {.location = {launch_.path, position},
-                  .message = fmt::format("{} of {} {}", thread_name(warp.index * warp_size + lane),
-                                         block_name(index_), what)});
+  faults_.insert(faults_.begin(), diagnose(warp, lane, position, what));
 }
 
 }  // namespace wattlab::jit::simt

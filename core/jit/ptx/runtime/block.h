@@ -29,6 +29,8 @@ struct Launch {
   bool profile = false;
   /// As CompileOptions::sanitizer_steps.
   std::optional<std::uint64_t> max_steps;
+  bool prints = true;
+  std::byte shared_fill = static_cast<std::byte>(poison);
 };
 
 enum class Progress { finished, polling, faulted };
@@ -50,8 +52,9 @@ class Block {
              Diagnostics notes = {});
   const Diagnostics& faults() const { return faults_; }
   FailureKind failure_kind() const { return failure_kind_; }
-  /// Under the sanitizer, once for each instruction of the launch. `what` is as for a fault.
-  void warn(const Warp& warp, int lane, const ptx::Instruction& instruction, std::string_view what);
+  /// `what` is as for a fault.
+  Diagnostic diagnose(const Warp& warp, int lane, Position position, std::string_view what,
+                      Severity severity = Severity::error) const;
   void bypass(const Warp& warp, Mask lanes, const ptx::Instruction& barrier);
   std::string thread_name(std::uint32_t thread) const;
   std::string block_name(std::uint64_t index) const;

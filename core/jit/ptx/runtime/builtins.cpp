@@ -142,8 +142,11 @@ void print(Warp& warp, const Stop& call, int lane) {
   Printer printer(caller, caller.text(caller.argument(0)), caller.argument(1));
   const std::string output = printer.print();
   if (!warp.block->faults().empty()) return;
-  // A launch that may give up halfway only checks one that has printed in full.
-  if (!warp.block->launch().max_steps) std::fwrite(output.data(), 1, output.size(), stdout);
+  if (warp.block->launch().prints) std::fwrite(output.data(), 1, output.size(), stdout);
+  if (const Sanitizer* sanitizer = warp.block->sanitizer()) {
+    std::size_t& printed = sanitizer->state().printed;
+    printed = printed * 31 + std::hash<std::string>()(output);
+  }
   caller.give(printer.taken());
 }
 
@@ -174,8 +177,8 @@ void release(Warp& warp, const Stop& call, int lane) {
 
 std::optional<DeviceRange> Heap::block_at(std::uint64_t address) {
   const std::scoped_lock lock(mutex_);
-  const auto after = used_.upper_bound(address);
-  if (after == used_.begin()) return std::nullopt;
+  const auto after = ledger_.used.upper_bound(address);
+  if (after == ledger_.used.begin()) return std::nullopt;
   const auto [start, allocation] = *std::prev(after);
   if (address - start >= padded(allocation.bytes)) return std::nullopt;
   return DeviceRange{start, allocation.bytes};
@@ -186,48 +189,48 @@ std::uint64_t Heap::allocate(std::uint64_t wanted) {
   const std::uint64_t bytes = padded(wanted);
   const std::scoped_lock lock(mutex_);
   const auto fits = [&](const auto& hole) { return hole.second >= bytes; };
-  auto hole = std::ranges::find_if(free_, fits);
-  if (hole == free_.end() && std::exchange(reclaimed_in_, launch_) != launch_) {
-    for (auto next = used_.begin(); next != used_.end();) {
+  auto hole = std::ranges::find_if(ledger_.free, fits);
+  if (hole == ledger_.free.end() && std::exchange(ledger_.reclaimed_in, launch_) != launch_) {
+    for (auto next = ledger_.used.begin(); next != ledger_.used.end();) {
       const auto allocation = next++;
       if (allocation->second.launch != launch_) free(allocation);
     }
-    hole = std::ranges::find_if(free_, fits);
+    hole = std::ranges::find_if(ledger_.free, fits);
   }
-  if (hole == free_.end()) return 0;
+  if (hole == ledger_.free.end()) return 0;
   const auto [address, room] = *hole;
-  free_.erase(hole);
-  if (room > bytes) free_[address + bytes] = room - bytes;
-  used_[address] = {wanted, launch_};
+  ledger_.free.erase(hole);
+  if (room > bytes) ledger_.free[address + bytes] = room - bytes;
+  ledger_.used[address] = {wanted, launch_};
   high_water_ = std::max(high_water_, address + bytes - range_.address);
   return address;
 }
 
 bool Heap::release(std::uint64_t address) {
   const std::scoped_lock lock(mutex_);
-  const auto allocation = used_.find(address);
-  if (allocation == used_.end()) return false;
+  const auto allocation = ledger_.used.find(address);
+  if (allocation == ledger_.used.end()) return false;
   free(allocation);
   return true;
 }
 
 void Heap::reset() {
   std::fill_n(host_, std::exchange(high_water_, 0), std::byte{0});
-  used_.clear();
-  free_ = {{range_.address, range_.size}};
+  ledger_.used.clear();
+  ledger_.free = {{range_.address, range_.size}};
 }
 
 void Heap::free(Allocations::iterator allocation) {
-  const auto hole = free_.emplace(allocation->first, padded(allocation->second.bytes)).first;
-  used_.erase(allocation);
+  const auto hole = ledger_.free.emplace(allocation->first, padded(allocation->second.bytes)).first;
+  ledger_.used.erase(allocation);
   const auto join_next = [this](auto first) {
     const auto second = std::next(first);
-    if (second == free_.end() || first->first + first->second != second->first) return;
+    if (second == ledger_.free.end() || first->first + first->second != second->first) return;
     first->second += second->second;
-    free_.erase(second);
+    ledger_.free.erase(second);
   };
   join_next(hole);
-  if (hole != free_.begin()) join_next(std::prev(hole));
+  if (hole != ledger_.free.begin()) join_next(std::prev(hole));
 }
 
 std::optional<Routine> find_builtin(std::string_view name) {

@@ -15,8 +15,20 @@ class Heap {
   /// The driver's default.
   static constexpr std::size_t size = 8 << 20;
 
-  Heap(DeviceRange range, std::byte* host)
-      : range_(range), host_(host), free_{{range.address, range.size}} {}
+  struct Allocation {
+    std::uint64_t bytes = 0;
+    std::uint64_t launch = 0;
+  };
+  using Allocations = std::map<std::uint64_t, Allocation>;
+  struct Ledger {
+    /// Sizes by address.
+    std::map<std::uint64_t, std::uint64_t> free;
+    Allocations used;
+    /// The last launch that took back what earlier ones left.
+    std::uint64_t reclaimed_in = 0;
+  };
+
+  Heap(DeviceRange range, std::byte* host) : range_(range), host_(host) { reset(); }
 
   bool contains(std::uint64_t address) const { return address - range_.address < range_.size; }
   /// The live block that the address is in, or in the padding of.
@@ -32,14 +44,11 @@ class Heap {
   void start_launch() { ++launch_; }
   /// Back to how it began.
   void reset();
+  /// Only between launches.
+  const Ledger& ledger() const { return ledger_; }
+  void restore(const Ledger& ledger) { ledger_ = ledger; }
 
  private:
-  struct Allocation {
-    std::uint64_t bytes = 0;
-    std::uint64_t launch = 0;
-  };
-  using Allocations = std::map<std::uint64_t, Allocation>;
-
   /// So that the sanitizer sees an overrun.
   static constexpr std::uint64_t gap = 32;
 
@@ -51,14 +60,10 @@ class Heap {
   DeviceRange range_;
   std::byte* host_;
   std::mutex mutex_;
-  /// Sizes by address.
-  std::map<std::uint64_t, std::uint64_t> free_;
-  Allocations used_;
+  Ledger ledger_;
   /// The bytes from the start that have ever been given out.
   std::uint64_t high_water_ = 0;
   std::uint64_t launch_ = 0;
-  /// The last launch that took back what earlier ones left.
-  std::uint64_t reclaimed_in_ = 0;
 };
 
 /// vprintf, __assertfail, malloc or free, as a routine.

@@ -70,12 +70,15 @@ void note_warp_sync(Warp& warp, const Site& /*site*/, Mask /*lanes*/, std::uint6
 }
 
 void note_absent_lanes(Warp& warp, const Site& site, Mask lanes, std::uint64_t /*scalar*/) {
-  if (lanes == 0 || warp.block->sanitizer()->state().warned.contains(site.instruction)) return;
+  SanitizerState& state = warp.block->sanitizer()->state();
+  if (lanes == 0 || !state.warned.insert(site.variant).second) return;
   const int lane = first_lane(lanes);
-  warp.block->warn(warp, lane, *site.instruction,
-                   fmt::format("shuffles from lane {}, which has exited or is outside the mask; it "
-                               "gets 0 here, and an undefined value on a GPU",
-                               warp.rows[0].get<std::uint32_t>(lane)));
+  const std::string what = fmt::format(
+      "shuffles from lane {}, which has exited or is outside the mask; it gets 0 here, and an "
+      "undefined value on a GPU",
+      warp.rows[0].get<std::uint32_t>(lane));
+  state.warnings.push_back(
+      warp.block->diagnose(warp, lane, site.instruction->position, what, Severity::warning));
 }
 
 }  // namespace wattlab::jit::simt

@@ -79,12 +79,8 @@ Status Grid::run(Crew& crew) {
     if (block != nullptr && (first == nullptr || block->index() < first->index())) first = block;
   }
   if (first == nullptr) return {};
-  Failure failure{first->failure_kind(), first->faults()};
-  std::ranges::move(warnings(), std::back_inserter(failure.diagnostics));
-  return Failed(std::move(failure));
+  return Failed(Failure{first->failure_kind(), first->faults()});
 }
-
-Diagnostics Grid::warnings() const { return sanitizer_ ? sanitizer_->warnings : Diagnostics(); }
 
 bool Grid::admit(Worker& worker) {
   if (worker.next == worker.end) {

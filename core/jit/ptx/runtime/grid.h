@@ -42,8 +42,8 @@ class Grid {
   Status run(Crew& crew);
   /// Of the last run.
   Profiler profile() const;
-  /// The sanitizer's.
-  Diagnostics warnings() const;
+  /// Only of a sanitized launch.
+  SanitizerState& sanitizer() { return *sanitizer_; }
 
  private:
   struct Worker;

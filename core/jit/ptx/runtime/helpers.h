@@ -63,7 +63,7 @@ Helper shuffle;
 Helper match_lanes;
 Helper reduce_lanes;
 Helper note_warp_sync;
-/// Warns that the lanes shuffle from the absent ones that row 0 names.
+/// Warns that the lanes shuffle from the absent ones that row 0 names, once for each variant.
 Helper note_absent_lanes;
 
 // matrices.cpp

@@ -60,8 +60,6 @@ struct Site {
   bool acquires = false;
   /// An atomic may come after it.
   bool precedes_atomic = false;
-  /// To read shared memory that nothing has written is no fault here.
-  bool tolerates_unwritten = false;
   Addressing addressing = Addressing::pattern;
   PerLane<std::uint64_t> offsets{};
   /// The least offset, and the end of the greatest one's bytes.

@@ -44,6 +44,9 @@ void SanitizerState::start_launch() {
   timeline.blocks.clear();
   global.clear();
   steps = 0;
+  unwritten_reads.clear();
+  journal = {};
+  printed = 0;
 }
 
 Sanitizer::Sanitizer(const Launch& launch, SanitizerState& state, std::uint32_t warps)
@@ -51,13 +54,15 @@ Sanitizer::Sanitizer(const Launch& launch, SanitizerState& state, std::uint32_t 
       state_(state),
       ordering_(state.timeline, warps),
       grain_shift_(std::countr_zero(launch.program.shared_grain)),
-      shared_(launch.program.shared_reach() >> grain_shift_),
+      shared_storage_((launch.program.shared_reach() >> grain_shift_) * sizeof(Cell)),
+      shared_(reinterpret_cast<Cell*>(shared_storage_.data())),
       fenced_(warps) {}
 
 void Sanitizer::start_block(std::uint64_t index) {
   ordering_.start_block(index);
   block_start_ = ordering_.settled();
   std::ranges::fill(fenced_, 0);
+  early_read_.reset();
   written_.clear();
   for (const Extent& extent : launch_.program.shared) {
     written_.push_back({extent.offset, extent.offset});
@@ -116,6 +121,12 @@ bool Sanitizer::check(Warp& warp, const Access& access) {
   Mask& fenced = fenced_[warp.index];
   touch.flag = access.intent == Intent::write && (access.lanes & ~fenced) == 0 ? 1 : 0;
   fenced &= ~access.lanes;
+  if (access.intent != Intent::read && launch_.program.shared_bytes() != 0) {
+    for (const int lane : each(access.global)) {
+      const std::uint64_t address = access.addresses[lane];
+      state_.journal.note(warp.regions[address >> slot_shift], address & offset_mask);
+    }
+  }
   if (access.global != 0 && !note_coalesced(access, touch)) {
     for (const int lane : each(access.global)) {
       touch.lanes = bit(lane);
@@ -160,7 +171,7 @@ Mask Sanitizer::note_settled_reads(const Access& access, Touch touch) {
   const Time start = block_start_;
   const Time settled = ordering_.settled();
   const int shift = grain_shift_;
-  Cell* cells = shared_.data();
+  Cell* cells = shared_;
   Mask rest = access.shared;
   for (; rest != 0; rest &= rest - 1) {
     const int lane = first_lane(rest);
@@ -174,31 +185,29 @@ Mask Sanitizer::note_settled_reads(const Access& access, Touch touch) {
 
 /// For the one lane of `touch`.
 bool Sanitizer::check_shared(Warp& warp, const Access& access, const Touch& touch) {
+  const std::uint64_t offset = access.addresses[first_lane(touch.lanes)] & offset_mask;
+  const bool reads = access.intent != Intent::write && offset >= launch_.program.reserved_shared;
+  for (std::uint32_t at = 0; at < access.bytes; at += launch_.program.shared_grain) {
+    Cell& cell = shared_[(offset + at) >> grain_shift_];
+    if (reads && cell.written() <= block_start_) note_unwritten(warp, access, touch, cell);
+    if (!check_cell(warp, access, touch, cell)) return false;
+  }
+  return true;
+}
+
+void Sanitizer::note_unwritten(Warp& warp, const Access& access, const Touch& touch,
+                               const Cell& cell) {
+  constexpr std::size_t max_named_lines = 4;
   const int lane = first_lane(touch.lanes);
-  const std::uint64_t offset = access.addresses[lane] & offset_mask;
-  if (early_read_) {
-    if (access.intent == Intent::read || early_read_->offset - offset >= access.bytes) return true;
-    if (rivals(warp, touch, early_read_->touch, 0) == 0) return !report_unwritten();
-    const EarlyRead read = *std::exchange(early_read_, {});
-    report_race(*read.warp, read.touch, read.what, touch, true);
-    return false;
-  }
-  const std::span cells(&shared_[offset >> grain_shift_],
-                        std::max(access.bytes >> grain_shift_, 1U));
-  if (access.intent != Intent::write && !access.site.tolerates_unwritten &&
-      offset >= launch_.program.reserved_shared) {
-    const auto is_unwritten = [this](const Cell& cell) { return cell.written() <= block_start_; };
-    const auto gap = std::ranges::find_if(cells, is_unwritten);
-    // Compilers widen loads into vectors, and drop the elements that they do not need.
-    if (gap != cells.end() &&
-        (access.site.count == 1 || std::ranges::all_of(cells, is_unwritten))) {
-      early_read_ = {&warp, offset + ((gap - cells.begin()) << grain_shift_), touch,
-                     describe(warp, access, lane)};
-      return true;
-    }
-  }
-  return std::ranges::all_of(cells,
-                             [&](Cell& cell) { return check_cell(warp, access, touch, cell); });
+  if (!early_read_) early_read_ = {&warp, &cell, touch, describe(warp, access, lane)};
+  Diagnostics& reads = state_.unwritten_reads;
+  const Position position = access.site.instruction->position;
+  const auto is_here = [&](const Diagnostic& read) {
+    return read.location.position.line == position.line;
+  };
+  if (reads.size() == max_named_lines || std::ranges::any_of(reads, is_here)) return;
+  reads.push_back(warp.block->diagnose(
+      warp, lane, position, describe(warp, access, lane) + ", which nothing has written"));
 }
 
 /// The lanes of `other` that race with the one of `touch`, given that one of the two writes.
@@ -226,11 +235,18 @@ bool Sanitizer::check_cell(Warp& warp, const Access& access, const Touch& touch,
   const bool shared = (access.shared & touch.lanes) != 0;
   const Time since = shared ? ordering_.settled() : 0;
   const auto report = [&](const Touch& other, Mask lanes, bool wrote) {
-    report_race(warp, touch, describe(warp, access, lane), with_lanes(other, lanes), wrote);
+    if (early_read_ && early_read_->cell == &cell && early_read_->touch.time == other.time &&
+        (early_read_->touch.lanes & lanes) != 0) {
+      report_race(*early_read_->warp, early_read_->touch, early_read_->what, touch, true);
+    } else {
+      report_race(warp, touch, describe(warp, access, lane), with_lanes(other, lanes), wrote);
+    }
     return false;
   };
   if (access.site.acquires) {
-    const Time signalled = cell.write.flag != 0 ? cell.written() : Time{cell.update.time};
+    // A store that a thread waits for has proved to be a signal.
+    if (cell.write.flag != 0) cell.write.ordered = 1;
+    const Time signalled = cell.write.ordered != 0 ? cell.written() : Time{cell.update.time};
     if (signalled > since) ordering_.hear(warp, lane, signalled);
   }
   const Mask writers = rivals(warp, touch, cell.write, since);
@@ -260,15 +276,6 @@ bool Sanitizer::check_cell(Warp& warp, const Access& access, const Touch& touch,
   return true;
 }
 
-bool Sanitizer::report_unwritten() {
-  if (!early_read_) return false;
-  const EarlyRead read = *std::exchange(early_read_, {});
-  read.warp->block->fault(*read.warp, first_lane(read.touch.lanes),
-                          site_of(read.touch).instruction->position,
-                          read.what + ", which nothing has written");
-  return true;
-}
-
 void Sanitizer::report_race(Warp& warp, const Touch& touch, std::string_view what,
                             const Touch& other, bool wrote) const {
   const auto warps = static_cast<std::uint32_t>(fenced_.size());
@@ -291,9 +298,7 @@ void Sanitizer::report_race(Warp& warp, const Touch& touch, std::string_view wha
 
 void Sanitizer::depart(std::uint32_t barrier, std::uint32_t warps, bool everyone) {
   ordering_.depart(barrier, warps, everyone);
-  if (!everyone) return;
-  report_unwritten();
-  settle();
+  if (everyone) settle();
 }
 
 void Sanitizer::fence(const Warp& warp, Mask lanes, Scope scope) {

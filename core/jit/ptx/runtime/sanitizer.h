@@ -7,6 +7,7 @@
 
 #include "core/jit/ptx/runtime/access.h"
 #include "core/jit/ptx/runtime/block.h"
+#include "core/jit/ptx/runtime/journal.h"
 #include "core/jit/ptx/runtime/shadow.h"
 
 namespace wattlab::jit::simt {
@@ -19,7 +20,13 @@ struct SanitizerState {
   /// The instructions that warps have executed. Compiled code counts them.
   std::uint64_t steps = 0;
   Diagnostics warnings;
-  std::set<const ptx::Instruction*> warned;
+  std::set<int> warned;
+
+  /// Of shared memory, the first at each of a few lines. run_sanitized() judges them.
+  Diagnostics unwritten_reads;
+  Journal journal;
+  /// A hash of the text.
+  std::size_t printed = 0;
 
   void start_launch();
 };
@@ -39,19 +46,16 @@ class Sanitizer {
   /// nothing has been written since. Its cells are marked only if a write comes before the next.
   bool defer_read(const Warp& warp, const Site& site, Mask lanes, std::uint64_t base);
 
-  /// Reports the read of unwritten memory that it has held back, if there is one.
-  bool report_unwritten();
-  void forget_unwritten() { early_read_.reset(); }
-
   /// `warps` has a bit for each that waited.
   void depart(std::uint32_t barrier, std::uint32_t warps, bool everyone);
   void fence(const Warp& warp, Mask lanes, Scope scope);
 
  private:
-  /// A read of what nothing has written. It is a race instead if the write is only late.
+  /// The block's first read of what nothing has written. If the write is only late, the race is
+  /// reported here.
   struct EarlyRead {
     Warp* warp = nullptr;
-    std::uint64_t offset = 0;
+    const Cell* cell = nullptr;
     Touch touch;
     std::string what;
   };
@@ -73,6 +77,7 @@ class Sanitizer {
   Mask note_settled_reads(const Access& access, Touch touch);
   bool note_coalesced(const Access& access, const Touch& touch);
   bool check_shared(Warp& warp, const Access& access, const Touch& touch);
+  void note_unwritten(Warp& warp, const Access& access, const Touch& touch, const Cell& cell);
   bool check_cell(Warp& warp, const Access& access, const Touch& touch, Cell& cell);
   Mask rivals(const Warp& warp, const Touch& touch, const Touch& other, Time since) const;
   bool is_peek(const Touch& read, const Touch& update) const;
@@ -84,7 +89,8 @@ class Sanitizer {
   SanitizerState& state_;
   Ordering ordering_;
   int grain_shift_;
-  std::vector<Cell> shared_;
+  Storage shared_storage_;
+  Cell* shared_;
   /// For each warp, the lanes that have accessed nothing since a fence.
   std::vector<Mask> fenced_;
   std::vector<DeferredRead> deferred_;

@@ -26,21 +26,17 @@ llvm::Function* declare(llvm::Module& module, const ptx::Function& function) {
   return code;
 }
 
-std::unordered_set<const ptx::Instruction*> library_instructions(const ptx::Module& module,
-                                                                 const ptx::Function& function) {
-  std::unordered_set<int> headers;
-  for (const auto& [number, path] : module.files) {
-    for (const char* folder : {"/cub/", "/cooperative_groups/"}) {
-      if (path.find(folder) != std::string::npos) headers.insert(number);
-    }
-  }
-  std::unordered_set<const ptx::Instruction*> found;
-  bool inside = false;
+std::unordered_map<int, int> first_copies(const ptx::Function& function) {
+  std::map<std::array<int, 4>, int> firsts;
+  std::unordered_map<int, int> found;
+  int first = 0;
   for (const ptx::Statement& statement : function.body) {
     if (const auto* mark = std::get_if<ptx::SourceMark>(&statement)) {
-      inside = headers.contains(mark->file) || headers.contains(mark->inlined_file);
+      const std::array place{mark->file, mark->source.line, mark->inlined_file,
+                             mark->inlined_at.line};
+      first = firsts.try_emplace(place, mark->position.line).first->second;
     } else if (const auto* instruction = std::get_if<ptx::Instruction>(&statement)) {
-      if (inside) found.insert(instruction);
+      if (first != 0) found[instruction->position.line] = first;
     }
   }
   return found;
@@ -63,7 +59,7 @@ Translator::Translator(Unit& unit, int function, llvm::Module& into)
 Result<std::string> Translator::translate() {
   routine_.name = function_.name;
   place_locals();
-  if (unit_.sanitize) library_ = library_instructions(unit_.module, function_);
+  if (unit_.sanitize) first_copies_ = first_copies(function_);
   llvm::BasicBlock* entry = new_block();
   for (const BasicBlock& block : blocks_) {
     starts_.push_back(new_block());
@@ -202,6 +198,11 @@ void Translator::count(std::span<const ptx::Instruction* const> instructions, ll
     tally.items.push_back({instruction->position.line, operations_of(*instruction->mnemonic)});
   }
   call(count_tally, site, lanes);
+}
+
+int Translator::first_copy_line() const {
+  const auto found = first_copies_.find(instruction_->position.line);
+  return found == first_copies_.end() ? instruction_->position.line : found->second;
 }
 
 int Translator::which(std::initializer_list<std::string_view> modifiers) const {

@@ -3,7 +3,6 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <unordered_set>
 #include <vector>
 
 #include "core/jit/ptx/layout.h"
@@ -99,9 +98,9 @@ class Translator {
   void varies() { invariant_ = false; }
   /// Whether an atomic may come after the current instruction.
   bool precedes_atomic() const { return precedes_atomic_; }
-  /// Whether line information puts the current instruction in CUB or cooperative groups. They read
-  /// unwritten memory and absent lanes on purpose, and drop the values.
-  bool in_library() const { return library_.contains(instruction_); }
+  /// The first line of the function that `.loc` gives the same source line as the current one.
+  /// The copies of an unrolled or inlined instruction share it.
+  int first_copy_line() const;
   const Routine& routine() const { return routine_; }
   llvm::BasicBlock* new_block();
 
@@ -162,7 +161,8 @@ class Translator {
   std::vector<llvm::BasicBlock*> starts_;
   Registers registers_;
   Packer locals_;
-  std::unordered_set<const ptx::Instruction*> library_;
+  /// By line, where there is a `.loc`.
+  std::unordered_map<int, int> first_copies_;
   /// Where a call's results will be, by the call.
   std::unordered_map<const ptx::Instruction*, std::vector<Slot>> results_;
 

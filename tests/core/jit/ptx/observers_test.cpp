@@ -93,8 +93,7 @@ class ObserversTest : public QObject {
            "st.shared.u32 [%a], 0; bar.sync 0; red.shared.add.u32 [tile], 1;"
            "ld.shared.u32 %d, [%a]; red.global.add.u32 [%at], %d;",
            {"race"});
-    subtle("a vector that is all unwritten", "ld.shared.v2.u32 {%c, %d}, [tile];",
-           {"nothing has written"});
+    subtle("an unwritten vector", "ld.shared.v2.u32 {%c, %d}, [tile];", {"nothing has written"});
     subtle("within a warp", "st.shared.u32 [%a], 1; xor.b32 %a, %a, 4; ld.shared.u32 %d, [%a];",
            {"bar.warp.sync"});
   }

@@ -1,4 +1,5 @@
-// Races in global memory, divergent barriers, and the sanitizer's warnings and budget.
+// Races in global memory, unwritten shared memory, divergent barriers, and the sanitizer's warnings
+// and budget.
 
 #include "tests/core/jit/ptx/harness.h"
 #include "tests/support/support.h"
@@ -33,7 +34,8 @@ void add_races() {
   row("between blocks", "@!%p ret;\nADD",
       "k.ptx:3:1: error: thread 0 of block 1 reads 4 bytes at offset 0 of 'v' in a race with a "
       "write by thread 0 of block 0");
-  row("the other line", "ld.u32 %d, [%at+256];\n", "k.ptx:2:47: note: thread 0 reads it here");
+  row("the other line", "ld.u32 %d, [%at+256];\n",
+      "k.ptx:2:47: note: thread 0 of block 0 reads it here");
   row("within a warp", "@!%q ld.u32 %d, [%out];", "race with a read by thread 1: no barrier or");
   row("one value each", "st.u32 [v], %i;", "thread 1 of block 0 writes");
   row("whole lines", "mad.wide.u32 %at, %t, 4, %out; mov.u32 %d, %ctaid.x;",
@@ -59,7 +61,7 @@ void add_races() {
 
 void add_correct_code() {
   row("a lock with fences", "LOCK membar.gl; ADD membar.gl; UNLOCK");
-  row("a lock that a plain store frees", "LOCK ADD membar.gl; st.u32 [flag], 0;");
+  row("a lock that a plain store frees", "@!%p ret; LOCK ADD membar.gl; st.u32 [flag], 0;");
   row("acquire and release",
       "L: atom.acquire.gpu.exch.b32 %a, [flag], 1; setp.ne.u32 %q, %a, 0; @%q bra L; ADD "
       "atom.release.gpu.exch.b32 _, [flag], 0;");
@@ -95,10 +97,29 @@ void add_correct_code() {
       "call (%A), malloc, (4); st.u32 [%A], %i; call free, (%A);");
   row("the memory that cooperative groups reserve",
       "mov.u32 %a, %reserved_smem_offset_1; red.shared.and.b32 [%a], 1;");
-  row("a vector with an element to spare",
-      ".shared .align 8 .b32 s[2]; st.shared.u32 [s], 1; bar.sync 0; ld.shared.v2.u32 {%d, %c}, "
-      "[s];");
-  row("a read of unwritten memory in CUB", ".shared .b32 s; .loc 1 5 0\nld.shared.u32 %c, [s];");
+}
+
+void add_unwritten_reads() {
+  const auto read = [](const char* name, const QString& rest, const char* finding = "") {
+    row(name, ".shared .align 8 .b32 s[2]; st.shared.u32 [s], 1; bar.sync 0;\n" + rest, finding);
+  };
+  const char* found =
+      "k.ptx:3:1: error: thread 0 of block 0 reads 4 bytes at offset 4 of shared 's'";
+  read("an unwritten element of a vector is dropped", "ld.shared.v2.u32 {%d, %c}, [s];");
+  read("an unwritten value is not selected",
+       "ld.shared.u32 %c, [s+4]; setp.gt.u32 %p, %t, 99; selp.u32 %d, %c, 1, %p;");
+  read(
+      "it is dropped by a kernel that counts and allocates",
+      "ld.shared.u32 %c, [s+4]; atom.add.u32 %d, [v], 1; call (%A), malloc, (8); st.u64 [%A], %A;");
+  read("it is a flag", "ld.shared.u32 %c, [s+4]; setp.ne.u32 %p, %c, 0; selp.u32 %d, 1, 0, %p;",
+       found);
+  read("it starts a maximum", "ld.shared.u32 %c, [s+4]; max.s32 %d, %c, 1;", found);
+  read("it is multiplied by zero", "ld.shared.f32 %c, [s+4]; mul.f32 %d, %c, 0.0; abs.f32 %d, %d;",
+       found);
+  read("it is an index", "ld.shared.u32 %c, [s+4]; mad.wide.u32 %A, %c, 4, %in; ld.u32 %c, [%A];",
+       found);
+  read("it decides whether a loop ends",
+       "ld.shared.u32 %c, [s+4]; setp.eq.u32 %p, %c, 0; L: @%p bra L;", found);
 }
 
 }  // namespace
@@ -107,18 +128,19 @@ class SanitizerTest : public QObject {
   Q_OBJECT
 
  private slots:
-  void races_data() {
+  void finds_data() {
     QTest::addColumn<QString>("body");
     QTest::addColumn<QString>("finding");
     add_races();
     add_correct_code();
+    add_unwritten_reads();
   }
 
-  void races() {
+  void finds() {
     QFETCH(QString, body);
     QFETCH(QString, finding);
     verify(run({.body = "setp.eq.u32 %p, %t, 0; setp.eq.u32 %q, %i, 0; " + body.toStdString(),
-                .before = ".file 1 \"include/cub/block.cuh\" .global .align 16 .u32 v[4], flag;"
+                .before = ".global .align 16 .u32 v[4], flag;"
                           ".extern .func free(.param .b64 p);"
                           ".extern .func (.param .b64 r) malloc(.param .b64 n);",
                 .shape = {{4}, {64}},
@@ -178,18 +200,20 @@ class SanitizerTest : public QObject {
   void warns_once_of_a_shuffle_from_an_absent_lane() {
     const auto outcome = run({.body = "setp.ge.u32 %p, %t, 8; @%p ret;\n"
                                       "shfl.sync.bfly.b32 %d, %t, 4, 31, 0xff;\n"
-                                      "shfl.sync.down.b32 %d, %t, 4, 31, 0xff;",
+                                      ".loc 1 9 0 shfl.sync.down.b32 %d, %t, 4, 31, 0xff;\n"
+                                      ".loc 1 9 0 shfl.sync.down.b32 %d, %t, 2, 31, 0xff;",
+                              .before = ".file 1 \"k.cu\"",
                               .shape = {{3}, {32}},
                               .options = {.sanitize = true}});
     VERIFY_OK(outcome);
     QCOMPARE(outcome->report.diagnostics.size(), 1U);
     VERIFY_CONTAINS(to_string(outcome->report.diagnostics[0]),
-                    "k.ptx:4:1: warning: thread 4 of block 0 shuffles from lane 8");
+                    "k.ptx:4:12: warning: thread 4 of block 0 shuffles from lane 8");
   }
 
   void gives_up_after_its_steps() {
-    // Each of 6 warps runs the 8 instructions of the harness and 3 in each of 100 turns.
-    constexpr std::uint64_t steps = std::uint64_t{6} * (8 + 3 * 100);
+    // Each of 6 warps runs the 9 instructions of the harness and 3 in each of 100 turns.
+    constexpr std::uint64_t steps = std::uint64_t{6} * (9 + 3 * 100);
     Trial trial{.body = "L: add.u32 %d, %d, 1; setp.lt.u32 %p, %d, 100; @%p bra L;",
                 .shape = {{3}, {64}},
                 .launches = 2};

@@ -185,11 +185,12 @@ void add_leftovers() {
            ".func (.reg .b32 r) f() { .local .b32 y; ld.local.u32 r, [y]; st.local.u32 [y], 2; }",
        .shape = {{8}, {32}}},
       [](std::uint32_t) { return 0xcdcdcdcdU; });
-  add("shared memory that is not written",
-      {.body = ".shared .align 8 .b32 s[2]; st.shared.u32 [s], 1; bar.sync 0;"
-               "ld.shared.v2.u32 {%a, %d}, [s]; bar.sync 0; st.shared.u32 [s+4], 2;",
-       .shape = {{8}, {32}}},
-      [](std::uint32_t) { return 0xcdcdcdcdU; });
+  add("a launch that is replayed for its read of unwritten memory counts once",
+      {.body =
+           ".shared .b32 s; ld.shared.u32 %a, [s]; atom.add.u32 %d, [%at], 1; add.u32 %d, %d, 1;",
+       .shape = {{8}, {32}},
+       .launches = 2},
+      [](std::uint32_t) { return 2U; });
   const std::string heap =
       ".extern .func (.param .b64 r) malloc(.param .b64 n); .global .u64 kept;";
   add("launches that leak",
@@ -278,6 +279,14 @@ class ThreadsTest : public QObject {
       VERIFY_OK(outcome);
       for (std::uint32_t t = 0; t < outcome->out.size(); ++t) QCOMPARE(outcome->out[t], answer(t));
     }
+  }
+
+  void shared_memory_starts_the_same_in_every_block() {
+    const auto outcome =
+        run({.body = ".shared .b32 s; ld.shared.u32 %d, [s]; st.shared.u32 [s], 2;",
+             .shape = {{8}, {32}}});
+    VERIFY_OK(outcome);
+    QCOMPARE(outcome->out, std::vector<std::uint32_t>(256, 0xcdcdcdcd));
   }
 
   void prints() {
