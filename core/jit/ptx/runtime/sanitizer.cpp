@@ -115,6 +115,24 @@ void Sanitizer::mark_deferred_reads() {
   deferred_.clear();
 }
 
+/// The usual case for a cell: a plain access, with nothing since the last barrier to race with.
+/// Accesses up to `since` do not count.
+[[gnu::always_inline]] inline bool Sanitizer::note_uncontended(Intent intent, const Touch& touch,
+                                                               Cell& cell, Time since) const {
+  const auto is_past = [&](const Touch& other) {
+    return other.time <= since || ordering_.is_settled(other);
+  };
+  if (touch.ordered != 0 || !is_past(cell.write) || !is_past(cell.update)) return false;
+  if (intent == Intent::read) {
+    cell.note_read(touch, is_past(cell.earlier_read));
+    return true;
+  }
+  if (!is_past(cell.read) || !is_past(cell.earlier_read)) return false;
+  cell.write = touch;
+  cell.update = {};
+  return true;
+}
+
 bool Sanitizer::check(Warp& warp, const Access& access) {
   if ((access.shared | access.global) == 0) return true;
   Touch touch = new_touch(warp, access.site, access.lanes);
@@ -129,9 +147,10 @@ bool Sanitizer::check(Warp& warp, const Access& access) {
   }
   if (access.global != 0 && !note_coalesced(access, touch)) {
     for (const int lane : each(access.global)) {
-      touch.lanes = bit(lane);
+      const Touch own = with_lanes(touch, bit(lane));
       for (Cell& cell : state_.global.cells(access.addresses[lane], access.bytes)) {
-        if (!check_cell(warp, access, touch, cell)) return false;
+        if (note_uncontended(access.intent, own, cell, 0)) continue;
+        if (!check_cell(warp, access, own, cell)) return false;
       }
     }
   }
@@ -142,8 +161,7 @@ bool Sanitizer::check(Warp& warp, const Access& access) {
   }
   const bool simple = access.intent == Intent::read && access.bytes == 1U << grain_shift_;
   for (const int lane : each(simple ? note_settled_reads(access, touch) : access.shared)) {
-    touch.lanes = bit(lane);
-    if (!check_shared(warp, access, touch)) return false;
+    if (!check_shared(warp, access, with_lanes(touch, bit(lane)))) return false;
   }
   return true;
 }
@@ -184,19 +202,19 @@ Mask Sanitizer::note_settled_reads(const Access& access, Touch touch) {
 }
 
 /// For the one lane of `touch`.
-bool Sanitizer::check_shared(Warp& warp, const Access& access, const Touch& touch) {
+inline bool Sanitizer::check_shared(Warp& warp, const Access& access, Touch touch) {
   const std::uint64_t offset = access.addresses[first_lane(touch.lanes)] & offset_mask;
   const bool reads = access.intent != Intent::write && offset >= launch_.program.reserved_shared;
   for (std::uint32_t at = 0; at < access.bytes; at += launch_.program.shared_grain) {
     Cell& cell = shared_[(offset + at) >> grain_shift_];
     if (reads && cell.written() <= block_start_) note_unwritten(warp, access, touch, cell);
+    if (note_uncontended(access.intent, touch, cell, ordering_.settled())) continue;
     if (!check_cell(warp, access, touch, cell)) return false;
   }
   return true;
 }
 
-void Sanitizer::note_unwritten(Warp& warp, const Access& access, const Touch& touch,
-                               const Cell& cell) {
+void Sanitizer::note_unwritten(Warp& warp, const Access& access, Touch touch, const Cell& cell) {
   constexpr std::size_t max_named_lines = 4;
   const int lane = first_lane(touch.lanes);
   if (!early_read_) early_read_ = {&warp, &cell, touch, describe(warp, access, lane)};
@@ -230,7 +248,7 @@ bool Sanitizer::is_peek(const Touch& read, const Touch& update) const {
          operation != Atomic::down;
 }
 
-bool Sanitizer::check_cell(Warp& warp, const Access& access, const Touch& touch, Cell& cell) {
+bool Sanitizer::check_cell(Warp& warp, const Access& access, Touch touch, Cell& cell) {
   const int lane = first_lane(touch.lanes);
   const bool shared = (access.shared & touch.lanes) != 0;
   const Time since = shared ? ordering_.settled() : 0;

@@ -76,9 +76,10 @@ class Sanitizer {
   void mark_deferred_reads();
   Mask note_settled_reads(const Access& access, Touch touch);
   bool note_coalesced(const Access& access, const Touch& touch);
-  bool check_shared(Warp& warp, const Access& access, const Touch& touch);
-  void note_unwritten(Warp& warp, const Access& access, const Touch& touch, const Cell& cell);
-  bool check_cell(Warp& warp, const Access& access, const Touch& touch, Cell& cell);
+  bool check_shared(Warp& warp, const Access& access, Touch touch);
+  void note_unwritten(Warp& warp, const Access& access, Touch touch, const Cell& cell);
+  bool note_uncontended(Intent intent, const Touch& touch, Cell& cell, Time since) const;
+  bool check_cell(Warp& warp, const Access& access, Touch touch, Cell& cell);
   Mask rivals(const Warp& warp, const Touch& touch, const Touch& other, Time since) const;
   bool is_peek(const Touch& read, const Touch& update) const;
   /// `what` is the access of `touch`.

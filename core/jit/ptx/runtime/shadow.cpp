@@ -2,14 +2,6 @@
 
 namespace wattlab::jit::simt {
 
-GlobalShadow::Line& GlobalShadow::line_at(std::uint64_t address) {
-  if (address / page_bytes != last_number_) {
-    last_number_ = address / page_bytes;
-    last_ = &pages_[last_number_];
-  }
-  return (*last_)[address % page_bytes / line_bytes];
-}
-
 Cell* GlobalShadow::coalesced(std::uint64_t address) {
   Line& line = line_at(address);
   return line.is_split ? nullptr : &line.whole;
@@ -36,16 +28,6 @@ void GlobalShadow::split(Line& line) {
     cell = line.whole;
     for (Touch* touch : {&cell.write, &cell.read, &cell.earlier_read}) touch->lanes &= bit(lane);
   }
-}
-
-std::span<Cell> GlobalShadow::cells(std::uint64_t address, std::uint32_t bytes) {
-  Line& line = line_at(address);
-  if (!line.is_split) split(line);
-  const std::size_t sector = address % line_bytes / sector_bytes;
-  const int wanted = std::countr_zero(bytes);
-  if (!line.sectors[sector] || line.shifts[sector] > wanted) refine(line, sector, wanted);
-  const int shift = line.shifts[sector];
-  return {&line.sectors[sector][address % sector_bytes >> shift], bytes >> shift};
 }
 
 void GlobalShadow::forget(DeviceRange range) {

@@ -73,4 +73,22 @@ class GlobalShadow {
   Page* last_ = nullptr;
 };
 
+inline GlobalShadow::Line& GlobalShadow::line_at(std::uint64_t address) {
+  if (address / page_bytes != last_number_) {
+    last_number_ = address / page_bytes;
+    last_ = &pages_[last_number_];
+  }
+  return (*last_)[address % page_bytes / line_bytes];
+}
+
+inline std::span<Cell> GlobalShadow::cells(std::uint64_t address, std::uint32_t bytes) {
+  Line& line = line_at(address);
+  if (!line.is_split) split(line);
+  const std::size_t sector = address % line_bytes / sector_bytes;
+  const int wanted = std::countr_zero(bytes);
+  if (!line.sectors[sector] || line.shifts[sector] > wanted) refine(line, sector, wanted);
+  const int shift = line.shifts[sector];
+  return {&line.sectors[sector][address % sector_bytes >> shift], bytes >> shift};
+}
+
 }  // namespace wattlab::jit::simt
