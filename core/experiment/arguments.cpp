@@ -83,6 +83,30 @@ Result<std::vector<const ValueSpec*>> pair_by_name(const std::vector<ValueSpec>&
   return paired;
 }
 
+/// Refuses names that are the parameters' own and have changed places among themselves.
+Status check_order(const std::vector<ValueSpec>& specs, const Signature& entry) {
+  const std::vector<Parameter>& parameters = entry.parameters;
+  const auto place_meant = [&](std::size_t given) -> std::size_t {
+    if (specs[given].name.empty()) return parameters.size();
+    return std::ranges::find(parameters, specs[given].name, &Parameter::name) - parameters.begin();
+  };
+  for (std::size_t i = 0; i < specs.size(); ++i) {
+    std::size_t at = place_meant(i);
+    if (at == i) continue;
+    // The specs' names are distinct, so this comes back to its start or leaves the list.
+    for (std::size_t steps = 0; at != i && at < specs.size() && steps < specs.size(); ++steps) {
+      at = place_meant(at);
+    }
+    if (at != i) continue;
+    return fail(specs[i].location,
+                "arguments are passed in order, so {} would be passed as {}; list them as {} takes "
+                "them: {}",
+                specs[i].name, parameters[i].name, entry.name,
+                fmt::join(names_of(parameters), ", "));
+  }
+  return {};
+}
+
 bool is_integer(ElementType type) { return !is_float(type) && type != ElementType::boolean; }
 
 bool accepts_type(const Parameter& parameter, ElementType type) {
@@ -297,6 +321,7 @@ Result<std::vector<ValueSpec>> match_arguments(const Experiment& experiment,
     specs = TRY(infer_arguments(experiment, entry));
   } else if (experiment.arguments.size() == parameters.size()) {
     specs = experiment.arguments;
+    TRY(check_order(specs, entry));
   } else {
     return fail(
         experiment.arguments[std::min(parameters.size(), experiment.arguments.size() - 1)].location,

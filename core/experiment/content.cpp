@@ -28,12 +28,14 @@ void fill(Tensor& tensor, Generator element) {
   std::byte* to = tensor.mutable_bytes().data();
   for (std::size_t i = 0, count = tensor.size(); i < count; ++i) {
     // The usual type is spared a call, which costs more than making the value.
-    if (type == ElementType::f32) {
-      const auto value = static_cast<float>(element(i));
-      std::memcpy(to + i * sizeof value, &value, sizeof value);
-    } else {
-      store_element(type, to + i * width, element(i));
+    if constexpr (std::is_arithmetic_v<decltype(element(i))>) {
+      if (type == ElementType::f32) {
+        const auto value = static_cast<float>(element(i));
+        std::memcpy(to + i * sizeof value, &value, sizeof value);
+        continue;
+      }
     }
+    store_element(type, to + i * width, element(i));
   }
 }
 
@@ -46,27 +48,90 @@ void fill_with(Tensor& tensor, Number value) {
   }
 }
 
+/// The value of a float type nearest to `value`, or with `step` the next one up (1) or down (-1).
+double representable(ElementType type, double value, int step = 0) {
+  std::uint64_t bits = 0;
+  const auto bytes = std::as_writable_bytes(std::span(&bits, 1));
+  store_element(type, bytes.data(), value);
+  const std::uint64_t sign = std::uint64_t{1} << (8 * size_of(type) - 1);
+  if (step != 0 && (bits & ~sign) == 0) bits = step < 0 ? sign : 0;
+  bits += (bits & sign) != 0 ? -step : step;
+  return to_double(load_element(type, bytes.data()));
+}
+
+/// From 0 up to 1. The engine's sequence is fixed by the standard; a distribution's is not.
+double next_fraction(std::mt19937_64& engine) {
+  return static_cast<double>(engine() >> 11) * 0x1p-53;
+}
+
+/// False if the type has no value from `low` up to `high`.
+bool fill_random_floats(Tensor& tensor, double low, double high, std::mt19937_64& engine) {
+  const ElementType type = tensor.type();
+  if (!std::isfinite(low) || !std::isfinite(high) || !fits(high, type)) return false;
+  // Rounding to the type must not carry a value across an end of the range.
+  const double least = representable(type, low, representable(type, low) < low ? 1 : 0);
+  const double most = representable(type, high, representable(type, high) >= high ? -1 : 0);
+  if (least > most) return false;
+  // The width of the widest range of f64 overflows, and half of it does not.
+  const double scale = std::isfinite(high - low) ? 1 : 2;
+  const double start = low / scale;
+  const double width = high / scale - start;
+  fill(tensor, [&](std::size_t) {
+    return std::clamp(scale * (start + width * next_fraction(engine)), least, most);
+  });
+  return true;
+}
+
+bool fill_random_integers(Tensor& tensor, Number low, Number high, std::mt19937_64& engine) {
+  using Wide = __int128_t;
+  const auto ceiling = [](auto number) {
+    if constexpr (std::is_integral_v<decltype(number)>) {
+      return Wide{number};
+    } else {
+      return static_cast<Wide>(std::ceil(std::clamp(number, -0x1p65, 0x1p65)));
+    }
+  };
+  const auto narrow = [](Wide value) {
+    return value < 0 ? Number(static_cast<std::int64_t>(value))
+                     : Number(static_cast<std::uint64_t>(value));
+  };
+  if (std::isnan(to_double(high))) return false;
+  const Wide least = std::visit(ceiling, low);
+  const Wide most = std::visit(ceiling, high) - 1;
+  if (least > most || most > UINT64_MAX || !fits(narrow(most), tensor.type())) return false;
+  const double start = to_double(low);
+  const double width = to_double(high) - start;
+  if (std::max(std::abs(start), std::abs(to_double(high))) <= 0x1p53) {
+    const auto last = static_cast<double>(most);
+    fill(tensor, [&](std::size_t) {
+      return std::min(std::floor(start + width * next_fraction(engine)), last);
+    });
+  } else {
+    // Here a double does not hold every integer.
+    fill(tensor, [&](std::size_t) {
+      return narrow(least + ((most - least + 1) * static_cast<Wide>(engine() >> 11) >> 53));
+    });
+  }
+  return true;
+}
+
 Status fill_random(Tensor& tensor, const Content& content, const Params& params,
                    std::uint64_t seed) {
-  const bool real = is_float(tensor.type());
-  double low = real ? -1 : 0;
-  double high = real ? 1 : (tensor.type() == ElementType::boolean ? 2 : 100);
+  const ElementType type = tensor.type();
+  Number low = is_float(type) ? -1.0 : 0.0;
+  Number high = is_float(type) ? 1.0 : (type == ElementType::boolean ? 2.0 : 100.0);
   if (content.numbers.size() == 2) {
-    low = to_double(TRY(evaluate_as(tensor.type(), content.numbers[0], params)));
-    high = to_double(TRY(evaluate(content.numbers[1], params, Division::exact)));
-    if (!(low < high) || !fits(real ? high : std::ceil(high) - 1, tensor.type())) {
-      return fail(content.numbers[1].location,
-                  "the range from {} to {} is empty or too wide for {}", low, high,
-                  to_string(tensor.type()));
-    }
+    low = TRY(evaluate_as(type, content.numbers[0], params));
+    high = TRY(evaluate(content.numbers[1], params, Division::exact));
   }
-  // The engine's sequence is fixed by the standard; a distribution's is not.
   std::mt19937_64 engine(seed);
-  fill(tensor, [&](std::size_t) {
-    const double value = low + (high - low) * (static_cast<double>(engine() >> 11) * 0x1p-53);
-    return real ? value : std::floor(value);
-  });
-  return {};
+  if (is_float(type) ? fill_random_floats(tensor, to_double(low), to_double(high), engine)
+                     : fill_random_integers(tensor, low, high, engine)) {
+    return {};
+  }
+  return fail(content.numbers.back().location,
+              "the range from {} to {} is empty or too wide for {}", wattlab::to_string(low),
+              wattlab::to_string(high), to_string(type));
 }
 
 Status fill_values(Tensor& tensor, const Content& content, const Params& params) {

@@ -75,15 +75,6 @@ class TimeSampler {
   std::vector<Seconds> samples_;
 };
 
-Result<Timing> measure_time(const Rig& rig, Seconds budget) {
-  TimeSampler sampler(rig, budget, false);
-  while (!sampler.has_enough()) {
-    TRY(sampler.step());
-    rig.heartbeat(std::min(sampler.fraction_done(), 1.0));
-  }
-  return sampler.timing();
-}
-
 void rest(const Rig& rig, Seconds time) {
   constexpr Seconds longest_silence{0.5};
   for (; time > Seconds(0); time -= longest_silence) {
@@ -172,6 +163,25 @@ void note_throttling(telemetry::Throttle throttle, Measurement& measurement) {
        fmt::format("the device was throttled: {}", fmt::join(throttle.names(), ", "))});
 }
 
+Result<Measurement> measure_time(const Rig& rig, Seconds budget) {
+  // A limit may be reached and lifted again while the samples are taken.
+  constexpr Seconds between_looks{0.01};
+  TimeSampler sampler(rig, budget, false);
+  unsigned reasons = 0;
+  Instant looked = rig.time.now();
+  for (bool done = false; !done;) {
+    TRY(sampler.step());
+    done = sampler.has_enough();
+    rig.heartbeat(std::min(sampler.fraction_done(), 1.0));
+    if (rig.probe == nullptr || (!done && rig.time.now() - looked < between_looks)) continue;
+    reasons |= rig.probe->throttle().bits();
+    looked = rig.time.now();
+  }
+  Measurement measurement{.time = sampler.timing()};
+  note_throttling(telemetry::Throttle(reasons), measurement);
+  return measurement;
+}
+
 Result<Measurement> measure_both(const Rig& rig, const MeasureOptions& options) {
   EnergyGauge gauge(*rig.probe, rig.time, *options.energy_window);
   rest(rig, gauge.rest_needed());
@@ -225,8 +235,7 @@ Result<Measurement> run_loop(const Rig& rig, const MeasureOptions& options) {
   if (rig.probe != nullptr && options.energy_window) {
     measurement = TRY(measure_both(rig, options));
   } else {
-    measurement.time = TRY(measure_time(rig, options.budget));
-    if (rig.probe != nullptr) note_throttling(rig.probe->throttle(), measurement);
+    measurement = TRY(measure_time(rig, options.budget));
     measurement.no_energy.reason =
         options.energy_window ? "the device has no power sensor" : "only the time was asked for";
   }

@@ -1,7 +1,5 @@
 #include "core/measure/measure.h"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 
 #include "core/backend/devices.h"
@@ -29,50 +27,21 @@ NoEnergy explain(const Failure& no_probe) {
   return {no_probe.message(), remedy == no_probe.diagnostics.end() ? "" : remedy->message};
 }
 
-Result<std::function<Status()>> preparation(Kernel& kernel, std::span<const Argument> arguments,
-                                            Backend& backend, Conditions conditions) {
-  if (!conditions.prepares_each_launch()) return nullptr;
+/// `restore` is null where launches go back to back.
+Result<Measurement> measure_with(Kernel& kernel, const std::function<Status()>& restore,
+                                 Backend& backend, MeasureOptions options,
+                                 const Heartbeat& heartbeat) {
+  options.conditions.restore_inputs = restore != nullptr;
   std::optional<CacheFlusher> flusher;
-  if (conditions.cold_cache) flusher = TRY(CacheFlusher::create(backend));
-  return [&kernel, arguments, conditions, flusher]() -> Status {
-    if (conditions.restore_inputs) TRY(kernel.bind(arguments));
+  if (options.conditions.cold_cache) flusher = TRY(CacheFlusher::create(backend));
+  const std::function<Status()> prepare = [&]() -> Status {
+    if (restore) TRY(restore());
     return flusher ? flusher->flush() : Status();
   };
-}
-
-/// The buffers that began with data, as opposed to zeros, and now hold something else.
-Result<std::vector<std::string>> overwritten_inputs(Kernel& kernel,
-                                                    std::span<const Argument> arguments) {
-  // Reading back more would take longer than the measurement.
-  constexpr std::size_t most_bytes = std::size_t{64} << 20;
-  std::vector<const Argument*> buffers;
-  std::size_t total = 0;
-  for (const Argument& argument : arguments) {
-    if (argument.passing != Passing::buffer) continue;
-    buffers.push_back(&argument);
-    total += argument.data.bytes().size();
-  }
-  std::vector<std::string> names;
-  if (total == 0 || total > most_bytes) return names;
-  const Outputs outputs = TRY(kernel.read());
-  for (std::size_t i = 0; i < std::min(buffers.size(), outputs.buffers.size()); ++i) {
-    const std::string_view before = as_chars(buffers[i]->data.bytes());
-    if (before != as_chars(outputs.buffers[i].tensor.bytes()) &&
-        before.find_first_not_of('\0') != std::string_view::npos) {
-      names.push_back(buffers[i]->name);
-    }
-  }
-  return names;
-}
-
-}  // namespace
-
-Result<Measurement> measure(Kernel& kernel, std::span<const Argument> arguments, Backend& backend,
-                            const MeasureOptions& options, const Heartbeat& heartbeat) {
   const auto probe = open_probe(backend.id());
   RealTime time;
   const Rig rig{time, [&](int count) { return kernel.launch(count); },
-                TRY(preparation(kernel, arguments, backend, options.conditions)),
+                options.conditions.prepares_each_launch() ? prepare : nullptr,
                 probe ? probe->get() : nullptr, heartbeat};
   const bool on_cpu = is_cpu(backend.id());
   constexpr Seconds longest_wait{0.25};
@@ -87,14 +56,36 @@ Result<Measurement> measure(Kernel& kernel, std::span<const Argument> arguments,
         {CaveatKind::shared_device,
          fmt::format("other processes took {:.0f}% of the processor", share->value)});
   }
-  if (options.conditions.restore_inputs) return measurement;
-  if (const auto names = TRY(overwritten_inputs(kernel, arguments)); !names.empty()) {
-    measurement.caveats.push_back(
-        {CaveatKind::inputs_change,
-         fmt::format("the kernel overwrites {}, so each launch starts from what the last one left",
-                     fmt::join(names, ", "))});
-  }
   return measurement;
+}
+
+}  // namespace
+
+Result<Measurement> measure(Kernel& kernel, std::span<const Argument> arguments,
+                            const Leftovers& leftovers, Backend& backend,
+                            const MeasureOptions& options, const Heartbeat& heartbeat) {
+  if (options.conditions.restore_inputs) {
+    return measure_with(
+        kernel, [&] { return kernel.bind(arguments); }, backend, options, heartbeat);
+  }
+  std::string reason = leftovers.why_work_changes();
+  if (reason.empty() || !options.restore_when_needed) {
+    Measurement batched = TRY(measure_with(kernel, nullptr, backend, options, heartbeat));
+    if (reason.empty()) reason = TRY(leftovers.why_values_degenerated(kernel));
+    if (reason.empty()) return batched;
+    if (!options.restore_when_needed) {
+      batched.caveats.push_back(
+          {CaveatKind::inputs_change,
+           fmt::format("the timed launches may not be like the checked one: {}", reason)});
+      return batched;
+    }
+    // Later launches may have changed more than the first did.
+    TRY(kernel.bind(arguments));
+  }
+  const auto restore = [&] { return kernel.restore(arguments, leftovers.names()); };
+  Measurement restored = TRY(measure_with(kernel, restore, backend, options, heartbeat));
+  restored.restore_reason = std::move(reason);
+  return restored;
 }
 
 }  // namespace wattlab::lab

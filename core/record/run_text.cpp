@@ -58,10 +58,13 @@ std::string describe_comparison(const Output& output) {
 
 std::string describe_unwritten(const Output& output) {
   const auto [count, first] = *output.unwritten;
-  return fmt::format(
-      "{} of {} never written, the first at {}; if they are meant to stay 0, say fill = \"zeros\"",
-      count, counted(output.comparison ? output.comparison->elements : count, "element"),
-      format_shape(coordinates(output.shape, first)));
+  const std::string found =
+      fmt::format("{} never written, the first at {}", counted(count, "element"),
+                  format_shape(coordinates(output.shape, first)));
+  if (output.comparison && !output.comparison->matches()) {
+    return fmt::format("{}; {}", describe_comparison(output), found);
+  }
+  return found + "; if zeros are meant there, say fill = \"zeros\"";
 }
 
 }  // namespace

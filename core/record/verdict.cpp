@@ -60,6 +60,9 @@ std::vector<std::string> limits_of(const Run& run) {
   if (outcome_of(run) == Outcome::unchecked) {
     limits.emplace_back("there is nothing to check against, so no answer was checked");
   }
+  if (run.was_checked() && std::ranges::none_of(run.outputs, &Output::written)) {
+    limits.emplace_back("the launch changed no buffer, so a kernel that does nothing matches too");
+  }
   if (count > 0) {
     limits.push_back(fmt::format("{} {} written but not checked", fmt::join(names, ", "),
                                  count == 1 ? "was" : "were"));

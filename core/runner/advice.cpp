@@ -99,7 +99,7 @@ Diagnostics warn_of_types(const CompileRequest& request, std::span<const ValueSp
 }
 
 Diagnostics explain_mismatch(const Experiment& experiment, const CompileRequest& request,
-                             std::span<const Output> outputs, std::string_view ptx) {
+                             const Run& run, std::string_view ptx) {
   Diagnostics notes;
   const auto note = [&](std::string message) {
     notes.push_back({experiment.location(), Severity::note, std::move(message)});
@@ -110,13 +110,13 @@ Diagnostics explain_mismatch(const Experiment& experiment, const CompileRequest&
                      counted(shape.grid.volume(), "block"), counted(shape.block.volume(), "thread"),
                      missing));
   }
-  if (const Argument* buffer = unclean_buffer(request, outputs);
+  if (const Argument* buffer = unclean_buffer(request, run.outputs);
       buffer != nullptr && adds_to_global_memory(ptx)) {
     note(
         fmt::format("{} did not start as zeros, and an atomic add adds to what a buffer began with",
                     buffer->name));
   }
-  if (!request.options.sanitize) {
+  if (run.sanitized != Sanitized::yes) {
     note("to look for races and bad accesses, run with --sanitize (F6 in the window)");
   }
   return notes;

@@ -17,6 +17,6 @@ Diagnostics warn_of_types(const CompileRequest& request, std::span<const ValueSp
 
 /// Notes on the usual causes of a wrong answer from a grid that ran `ptx`.
 Diagnostics explain_mismatch(const Experiment& experiment, const CompileRequest& request,
-                             std::span<const Output> outputs, std::string_view ptx);
+                             const Run& run, std::string_view ptx);
 
 }  // namespace wattlab::lab

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/backend/devices.h"
 #include "core/experiment/arguments.h"
 #include "core/experiment/content.h"
 #include "core/experiment/experiment.h"
@@ -11,6 +12,8 @@
 #include "core/measure/measure.h"
 #include "core/runner/advice.h"
 #include "core/runner/outputs.h"
+#include "core/runner/sanitize_unasked.h"
+#include "core/runner/unwritten.h"
 
 namespace wattlab::lab {
 namespace {
@@ -135,16 +138,28 @@ class Execution {
     const std::unique_ptr<Kernel> kernel = TRY(program.compile(backend_, request));
     run_.compile_time = front_end_time + elapsed_since(start);
     TRY(kernel->bind(request.arguments));
+    const std::vector<NamedTensor> variables = TRY(kernel->read_variables());
 
     events_.progress({Stage::launching});
+    if (has_sanitizer(experiment_.language)) {
+      run_.sanitized = request.options.sanitize ? Sanitized::yes : Sanitized::no;
+    }
     const Result<Seconds> launched = kernel->launch(1);
+    events_.launched();
     events_.progress({Stage::checking});
     if (launched || launched.error().kind == FailureKind::bad_input) add(kernel->report());
     run_.first_launch_time = TRY(launched);
-    TRY(examine(TRY(kernel->read()), request));
+    Outputs outputs = TRY(kernel->read());
+    // An instrumented kernel's time says nothing about the kernel.
+    std::optional<Leftovers> leftovers;
+    if (job_.measure && !request.options.sanitize && !request.options.profile) {
+      leftovers = TRY(Leftovers::find(*kernel, request.arguments, outputs, variables));
+    }
+    TRY(sanitize_unasked(program, request));
+    TRY(examine(*kernel, std::exchange(outputs, {}), request));
     if (run_.status == RunStatus::mismatch && launches_a_grid(experiment_.language)) {
       const std::string ptx = program.generate_ptx(backend_, request.options).value_or("");
-      add({explain_mismatch(experiment_, request, run_.outputs, ptx)});
+      add({explain_mismatch(experiment_, request, run_, ptx)});
     }
     TRY(add_stated_work("operations", "Operations", "", experiment_.operations));
     TRY(add_stated_work("bytes", "Bytes moved", "B", experiment_.bytes_moved));
@@ -152,17 +167,34 @@ class Execution {
     events_.checked(run_);
     for (Output& output : run_.outputs) output.data = output.expected = std::nullopt;
 
-    // An instrumented kernel's time says nothing about the kernel.
-    if (!job_.measure || request.options.sanitize || request.options.profile) return {};
+    if (!leftovers) return {};
     events_.progress({Stage::measuring, 0.0});
     run_.measurement =
-        TRY(measure(*kernel, request.arguments, backend_, *job_.measure,
+        TRY(measure(*kernel, request.arguments, *leftovers, backend_, *job_.measure,
                     [&](double fraction) { events_.progress({Stage::measuring, fraction}); }));
     run_.measurement->work = {run_.fact("operations"), run_.fact("bytes")};
     return {};
   }
 
-  Status examine(const Outputs& outputs, const CompileRequest& request) {
+  Status sanitize_unasked(Program& program, const CompileRequest& request) {
+    if (run_.sanitized != Sanitized::no || !job_.sanitize_if_small || !is_cpu(backend_.id())) {
+      return {};
+    }
+    auto outcome = sanitize_if_small(program, backend_, request);
+    run_.sanitized = outcome ? outcome->sanitized : Sanitized::yes;
+    settle_report();
+    Diagnostics warnings = TRY(std::move(outcome)).warnings;
+    std::erase_if(warnings, [&](const Diagnostic& warning) {
+      return std::ranges::any_of(run_.report.diagnostics, [&](const Diagnostic& known) {
+        return known.message == warning.message &&
+               known.location.position.line == warning.location.position.line;
+      });
+    });
+    add({std::move(warnings)});
+    return {};
+  }
+
+  Status examine(Kernel& kernel, const Outputs& outputs, const CompileRequest& request) {
     auto buffer = outputs.buffers.begin();
     for (std::size_t i = 0; i < request.arguments.size(); ++i) {
       const Argument& argument = request.arguments[i];
@@ -173,6 +205,12 @@ class Execution {
           returned ? TRY(buffer++->tensor.viewed_as(before.type(), before.shape())) : before;
       Output output = TRY(examine_output(after, argument_specs_[i], expect_params_, false));
       output.written = as_chars(after.bytes()) != as_chars(before.bytes());
+      if (returned && output.comparison &&
+          argument_specs_[i].content->kind == ContentKind::unstated) {
+        events_.progress({Stage::launching});
+        output.unwritten = TRY(find_unwritten(kernel, request.arguments, {argument.name, after}));
+        events_.progress({Stage::checking});
+      }
       keep(std::move(output));
     }
     for (std::size_t i = 0; i < outputs.results.size(); ++i) {

@@ -10,6 +10,8 @@ namespace wattlab::lab {
 
 struct ExecutionEvents {
   std::function<void(Progress)> progress;
+  /// The first launch is over. Later ones would only print the same again.
+  std::function<void()> launched;
   /// The run as it stands after the first launch. Its outputs' elements are dropped afterwards.
   std::function<void(const Run&)> checked;
 };

@@ -70,8 +70,6 @@ void send_checked(const Channel& channel, const Run& run) {
     channel.send(FrameKind::tensor, tag, elements);
   });
   channel.send(FrameKind::checked, encode(run));
-  // The launches that are measured would print the same again, thousands of times.
-  channel.pass_on_printing(false);
 }
 
 Run answer(const Channel& channel, const Frame& frame, Backend& backend) {
@@ -91,7 +89,9 @@ Run answer(const Channel& channel, const Frame& frame, Backend& backend) {
     last_sent = Clock::now();
   };
   try {
-    return execute(*job, backend, {progress, [&](const Run& run) { send_checked(channel, run); }});
+    return execute(*job, backend,
+                   {progress, [&] { channel.pass_on_printing(false); },
+                    [&](const Run& run) { send_checked(channel, run); }});
   } catch (const std::bad_alloc&) {
     refusal.fail(fail(job->experiment.location(), "there is not enough memory for this").value());
     return refusal;

@@ -1,0 +1,96 @@
+#include "core/measure/leftovers.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/base/text.h"
+
+namespace wattlab::lab {
+namespace {
+
+bool differ(const Tensor& a, const Tensor& b) { return as_chars(a.bytes()) != as_chars(b.bytes()); }
+
+/// Compilers declare arrays and structs as bytes, and what they hold is most often f32.
+ElementType likely_type(const Tensor& variable) {
+  const bool opaque = size_of(variable.type()) == 1 && variable.size() % sizeof(float) == 0;
+  return opaque ? ElementType::f32 : variable.type();
+}
+
+template <typename Bits>
+std::size_t count_exponents(std::span<const std::byte> bytes, Bits mask, Bits wanted) {
+  std::size_t count = 0;
+  for (std::size_t at = 0; at + sizeof(Bits) <= bytes.size(); at += sizeof(Bits)) {
+    Bits bits{};
+    std::memcpy(&bits, &bytes[at], sizeof bits);
+    count += (bits & mask) == wanted ? 1 : 0;
+  }
+  return count;
+}
+
+}  // namespace
+
+Leftovers::Census Leftovers::count_specials(const Tensor& tensor, ElementType type) {
+  const auto count = [&]<typename Bits>(Bits exponent) {
+    return Census{count_exponents(tensor.bytes(), exponent, exponent),
+                  count_exponents(tensor.bytes(), exponent, Bits{0})};
+  };
+  if (type == ElementType::f64) return count(std::uint64_t{0x7FF} << 52);
+  if (type == ElementType::f32) return count(std::uint32_t{0xFF} << 23);
+  return count(static_cast<std::uint16_t>(type == ElementType::f16 ? 0x7C00 : 0x7F80));
+}
+
+void Leftovers::add(Kernel& kernel, const NamedTensor& changed, ElementType type) {
+  const Dependence dependence = kernel.dependence_on(changed.name);
+  if (dependence == Dependence::none) return;
+  names_.push_back(changed.name);
+  if (dependence == Dependence::control) {
+    steering_.push_back(changed.name);
+  } else if (is_float(type)) {
+    accumulators_.push_back({changed.name, type, count_specials(changed.tensor, type)});
+  }
+}
+
+Result<Leftovers> Leftovers::find(Kernel& kernel, std::span<const Argument> arguments,
+                                  const Outputs& after, std::span<const NamedTensor> variables) {
+  Leftovers found;
+  for (const NamedTensor& buffer : after.buffers) {
+    const auto before = std::ranges::find(arguments, buffer.name, &Argument::name);
+    if (before == arguments.end() || !differ(before->data, buffer.tensor)) continue;
+    found.add(kernel, buffer, before->data.type());
+  }
+  for (const NamedTensor& variable : TRY(kernel.read_variables())) {
+    const auto before = std::ranges::find(variables, variable.name, &NamedTensor::name);
+    if (before != variables.end() && !differ(before->tensor, variable.tensor)) continue;
+    found.add(kernel, variable, likely_type(variable.tensor));
+  }
+  return found;
+}
+
+std::string Leftovers::why_work_changes() const {
+  if (steering_.empty()) return {};
+  return fmt::format("its work may depend on what it leaves in {}", fmt::join(steering_, ", "));
+}
+
+Result<std::string> Leftovers::why_values_degenerated(Kernel& kernel) const {
+  if (accumulators_.empty()) return std::string();
+  std::vector<NamedTensor> state = TRY(kernel.read()).buffers;
+  std::ranges::move(TRY(kernel.read_variables()), std::back_inserter(state));
+  for (const auto& [name, type, first] : accumulators_) {
+    const auto found = std::ranges::find(state, name, &NamedTensor::name);
+    if (found == state.end()) continue;
+    const Census now = count_specials(found->tensor, type);
+    if (now.non_finite > first.non_finite) {
+      return fmt::format("launch after launch, {} runs to infinity or NaN", name);
+    }
+    // A running sum passes through zero here and there.
+    const std::size_t by_chance = found->tensor.bytes().size() / size_of(type) / 100;
+    if (now.tiny > first.tiny + by_chance) {
+      return fmt::format("launch after launch, {} fades to zero", name);
+    }
+  }
+  return std::string();
+}
+
+}  // namespace wattlab::lab
