@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "core/record/run.h"
+#include "core/base/files.h"
 
 namespace wattlab::ui {
 

@@ -44,6 +44,56 @@ class ExperimentTest : public QObject {
   Q_OBJECT
 
  private slots:
+  void random_fills_stay_inside_their_range_data() {
+    QTest::addColumn<QString>("type");
+    QTest::addColumn<QString>("low");
+    QTest::addColumn<QString>("high");
+    QTest::newRow("f16 rounds up") << "f16" << "0" << "1";
+    QTest::newRow("bf16 rounds both ways") << "bf16" << "0.3" << "0.35";
+    QTest::newRow("below zero") << "f16" << "-1e-6" << "0";
+    QTest::newRow("narrow f32") << "f32" << "1" << "1.000001";
+    QTest::newRow("widest f64") << "f64" << "-1.7e308" << "1.7e308";
+    QTest::newRow("past a double's integers") << "i64" << "9007199254740993" << "9007199254740997";
+    QTest::newRow("all of u8") << "u8" << "0" << "256";
+  }
+
+  void random_fills_stay_inside_their_range() {
+    QFETCH(QString, type);
+    QFETCH(QString, low);
+    QFETCH(QString, high);
+    const auto argument =
+        build(QString("type = '%1'\nshape = [50000]\nfill = 'random'\nrange = [%2, %3]")
+                  .arg(type, low, high)
+                  .toStdString(),
+              pointer());
+    VERIFY_OK(argument);
+    const Tensor& data = argument->data;
+    bool varies = false;
+    for (std::size_t i = 0; i < data.size(); ++i) {
+      const Number value = data.at(i);
+      varies |= value != data.at(0);
+      if (const auto* whole = std::get_if<std::int64_t>(&value)) {
+        QVERIFY(*whole >= low.toLongLong() && *whole < high.toLongLong());
+      } else {
+        QVERIFY(to_double(value) >= low.toDouble() && to_double(value) < high.toDouble());
+      }
+    }
+    QVERIFY(varies);
+  }
+
+  void the_parameters_own_names_in_another_order_are_refused() {
+    const Signature entry{"k", {{"a"}, {"b"}, {"c"}}};
+    const auto match = [&](const char* first, const char* second, const char* third) {
+      const std::string toml = fmt::format(
+          "arg = [{{name = '{}'}}, {{name = '{}'}}, {{name = '{}'}}]", first, second, third);
+      return match_arguments(parse(toml).value(), entry);
+    };
+    VERIFY_FAILS(match("b", "c", "a"), "b would be passed as a");
+    VERIFY_FAILS(match("n", "c", "b"), "c would be passed as b");
+    VERIFY_OK(match("a", "b", "c"));
+    VERIFY_OK(match("b", "c", "d"));
+  }
+
   void expressions_data() {
     QTest::addColumn<QString>("expected");
     const auto row = [](const char* text, const char* expected) {

@@ -32,7 +32,7 @@ inline lab::Run made_up_run(double milliseconds) {
                            time * 0.98,
                            40,
                            time * 1.02,
-                           {time * 0.99, time * 1.01},
+                           lab::TimeInterval{time * 0.99, time * 1.01},
                            lab::TimeInterval{time * 0.995, time * 1.005},
                            8,
                            {time * 0.98, time, time * 1.02}};

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/base/text.h"
+#include "core/experiment/experiment.h"
 #include "core/lab/remote/pool.h"
 #include "core/lab/remote/remote.h"
 #include "core/tensor/npy.h"
@@ -410,5 +411,4 @@ int main(int argc, char** argv) {
   return QTest::qExec(&test, argc, argv);
 }
 
-#include "core/experiment/experiment.h"
 #include "links_test.moc"
