@@ -1,5 +1,6 @@
 wattlab_library(wattlab_ptx
-  SOURCES assist.cpp check.cpp forms.cpp glossary.cpp instructions.cpp print.cpp syntax.cpp types.cpp
+  SOURCES assist.cpp check.cpp destinations.cpp forms.cpp glossary.cpp instructions.cpp print.cpp
+          syntax.cpp types.cpp variable_name.cpp
           checker/calls.cpp checker/declarations.cpp checker/mnemonics.cpp checker/operands.cpp
           checker/special_cases.cpp checker/unwritten.cpp
           parser/constant.cpp parser/function.cpp parser/lexer.cpp parser/module.cpp

@@ -1,9 +1,9 @@
 #include "core/jit/ptx/layout.h"
 
-#include <llvm/Demangle/Demangle.h>
-
 #include <algorithm>
 #include <cstring>
+
+#include "core/ptx/variable_name.h"
 
 namespace wattlab::jit::simt {
 namespace {
@@ -16,14 +16,6 @@ constexpr std::uint64_t constant_gap = 16 << 10;
 constexpr std::uint64_t max_constant_bytes = 64 << 10;
 constexpr std::uint64_t max_shared_bytes = 256 << 10;
 constexpr std::uint64_t max_parameter_bytes = 64 << 10;
-
-/// `tile` for nvcc's `_ZZ6kernelE4tile`.
-std::string plain_name(std::string_view name) {
-  if (!name.starts_with("_Z")) return std::string(name);
-  const std::string full = llvm::demangle(name);
-  const std::size_t scope = full.rfind("::");
-  return name.starts_with("_ZZ") && scope != std::string::npos ? full.substr(scope + 2) : full;
-}
 
 Status initialize(const ptx::Module& module, const ptx::Variable& variable, const Globals& globals,
                   DeviceMemory& memory) {
@@ -83,7 +75,7 @@ std::uint64_t Packer::place(std::string_view name, std::uint64_t size, std::uint
   const std::uint64_t offset = round_up(end_ + (extents_.empty() ? 0 : gap_), alignment);
   // Too large for any space, and small enough that no sum wraps.
   size = std::min(size, offset_mask);
-  extents_.push_back({plain_name(name), offset, size});
+  extents_.push_back({ptx::plain_variable_name(name), offset, size});
   end_ = offset + size;
   return offset;
 }
@@ -103,8 +95,8 @@ Result<Globals> place_globals(const ptx::Module& module, DeviceMemory& memory) {
     if (variable->linkage == ptx::Linkage::external) continue;
     const Location location = module.at(variable->position);
     if (variable->space == Space::global && ptx::kind_of(variable->type) != ptx::TypeKind::opaque) {
-      const auto range =
-          TRY(at(location, memory.allocate(variable->size(), plain_name(variable->name))));
+      const auto range = TRY(at(
+          location, memory.allocate(variable->size(), ptx::plain_variable_name(variable->name))));
       globals.placements[id] = {Space::global, range.address};
     } else if (variable->space == Space::constant) {
       // Aligned for any access, so that offsets within it show which are misaligned.

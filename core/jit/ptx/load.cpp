@@ -48,6 +48,12 @@ class CpuModule final : public LoadedModule {
 
   Status load() {
     globals_ = TRY(place_globals(*module_, memory_));
+    for (const auto& [id, placement] : globals_.placements) {
+      const ptx::Symbol& symbol = module_->symbols[id];
+      // A function's own variable does not hide the module's.
+      if (symbol.function >= 0 && variables_.contains(symbol.name)) continue;
+      variables_[symbol.name] = {placement.generic_address(), symbol.variable->size()};
+    }
     return {};
   }
 
@@ -56,11 +62,7 @@ class CpuModule final : public LoadedModule {
   }
 
   Result<DeviceRange> find_variable(std::string_view name) override {
-    for (const ptx::Variable* variable : module_->variables) {
-      const auto found = globals_.placements.find(variable->symbol);
-      if (variable->name != name || found == globals_.placements.end()) continue;
-      return DeviceRange{found->second.generic_address(), variable->size()};
-    }
+    if (const auto found = variables_.find(name); found != variables_.end()) return found->second;
     return fail("the module has no .global or .const variable named '{}'", name);
   }
 
@@ -143,6 +145,7 @@ class CpuModule final : public LoadedModule {
   CompileOptions options_;
   DeviceMemory memory_;
   Globals globals_;
+  std::map<std::string_view, DeviceRange> variables_;
   std::optional<Heap> heap_;
   std::shared_ptr<const Compiled> current_;
   Report profile_;

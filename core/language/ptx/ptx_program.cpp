@@ -172,7 +172,8 @@ Result<std::unique_ptr<Kernel>> PtxProgram::compile(Backend& backend,
     if (assembled.valid()) report.append(assembled.get());
     return report;
   };
-  return make_kernel(std::move(loaded), entry, request.shape, state_->parts.before_launch, more);
+  return make_kernel(std::move(loaded), state_->module, entry, request.shape,
+                     state_->parts.before_launch, more);
 }
 
 Result<std::string> PtxProgram::generate_ptx(Backend&, const CompileOptions&) {

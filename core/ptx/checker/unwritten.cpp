@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "core/ptx/checker/checker.h"
+#include "core/ptx/destinations.h"
 
 namespace wattlab::ptx {
 namespace {
@@ -16,23 +17,6 @@ struct Use {
   /// Written from its own value, as a sum is.
   bool updated = false;
 };
-
-bool is_bracketed(const Operand& operand) {
-  return operand.kind == OperandKind::address || operand.kind == OperandKind::coordinates;
-}
-
-/// Destinations come first. Where the table leaves the operands open, they are taken to be all
-/// before the first in brackets, or else the first.
-std::size_t count_destinations(const Instruction& instruction) {
-  const auto operands = instruction.operands;
-  if (operands.empty()) return 0;
-  if (instruction.opcode() == Opcode::call) return operands[0].kind == OperandKind::list ? 1 : 0;
-  if (const auto rules = instruction.rules(); !rules.empty()) {
-    return std::ranges::count(rules, Role::destination, &OperandRule::role);
-  }
-  const auto bracketed = std::ranges::find_if(operands, is_bracketed);
-  return bracketed == operands.end() ? 1 : bracketed - operands.begin();
-}
 
 /// Not `xor` or `sub`, which clear a register, nor those that replace some of its bits.
 bool accumulates(const Instruction& instruction) {

@@ -1,0 +1,86 @@
+#include "core/language/ptx/module_variables.h"
+
+#include <set>
+
+#include "core/ptx/variable_name.h"
+
+namespace wattlab::lab {
+namespace {
+
+class AllocationRecorder final : public LoadedModule {
+ public:
+  explicit AllocationRecorder(LoadedModule& inner) : inner_(inner) {}
+
+  const std::vector<DeviceRange>& allocations() const { return allocations_; }
+
+  Result<DeviceRange> allocate(std::size_t size, std::string_view name) override {
+    return allocations_.emplace_back(TRY(inner_.allocate(size, name)));
+  }
+  Result<DeviceRange> find_variable(std::string_view name) override {
+    return inner_.find_variable(name);
+  }
+  Status write(std::uint64_t address, std::span<const std::byte> bytes) override {
+    return inner_.write(address, bytes);
+  }
+  Status read(std::uint64_t address, std::span<std::byte> bytes) override {
+    return inner_.read(address, bytes);
+  }
+  Status prepare(std::string_view entry, const LaunchShape& shape) override {
+    return inner_.prepare(entry, shape);
+  }
+  Result<Seconds> launch(std::string_view entry, const LaunchShape& shape,
+                         const ParameterBytes& parameters, int count) override {
+    return inner_.launch(entry, shape, parameters, count);
+  }
+  Report report() override { return inner_.report(); }
+
+ private:
+  LoadedModule& inner_;
+  std::vector<DeviceRange> allocations_;
+};
+
+Result<Tensor> read_range(LoadedModule& module, DeviceRange range, ElementType type) {
+  return read_tensor(module, range.address, type,
+                     {static_cast<std::int64_t>(range.size / size_of(type))});
+}
+
+}  // namespace
+
+Result<std::vector<ModuleVariable>> initialize_variables(LoadedModule& module,
+                                                         const ptx::Module& syntax,
+                                                         const LaunchHook& hook,
+                                                         std::string_view entry,
+                                                         const LaunchShape& shape) {
+  AllocationRecorder recorder(module);
+  if (hook) TRY(hook(recorder, entry, shape));
+
+  std::vector<ModuleVariable> variables;
+  std::set<std::string> names;
+  for (ptx::SymbolId id = 0; id < syntax.symbols.size(); ++id) {
+    const ptx::Variable* variable = syntax.symbols[id].variable;
+    if (variable == nullptr || variable->space != ptx::Space::global) continue;
+    // A driver may drop a variable that nothing uses.
+    const auto range = module.find_variable(variable->name);
+    if (!range) continue;
+    std::string name = ptx::plain_variable_name(variable->name);
+    if (!names.insert(name).second) name = variable->name;
+    const ElementType type =
+        parse_element_type(to_string(variable->type)).value_or(ElementType::u8);
+    variables.push_back({name, id, range->address, TRY(read_range(module, *range, type))});
+  }
+  int number = 0;
+  for (const DeviceRange& range : recorder.allocations()) {
+    variables.push_back({fmt::format("buffer {} of device_init", ++number), ptx::no_symbol,
+                         range.address, TRY(read_range(module, range, ElementType::u8))});
+  }
+  return variables;
+}
+
+Result<Tensor> read_tensor(LoadedModule& module, std::uint64_t address, ElementType type,
+                           Shape shape) {
+  Tensor contents = TRY(Tensor::zeros(type, std::move(shape)));
+  TRY(module.read(address, contents.mutable_bytes()));
+  return contents;
+}
+
+}  // namespace wattlab::lab
