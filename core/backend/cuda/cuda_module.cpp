@@ -1,8 +1,11 @@
 #include "core/backend/cuda/cuda_module.h"
 
 #include <algorithm>
+#include <set>
+#include <tuple>
 
 #include "core/backend/cuda/assembler.h"
+#include "core/backend/cuda/guarded_memory.h"
 #include "core/backend/cuda/launcher.h"
 #include "core/backend/cuda/resources.h"
 #include "core/backend/cuda/toolkit.h"
@@ -24,14 +27,12 @@ class CudaModule final : public LoadedModule {
         source_(std::move(source)),
         syntax_(std::move(syntax)),
         listings_(listings),
-        module_(nullptr, driver_.module_unload) {}
+        module_(nullptr, driver_.module_unload),
+        memory_(*context_) {}
   CudaModule(const CudaModule&) = delete;
   CudaModule& operator=(const CudaModule&) = delete;
 
-  ~CudaModule() override {
-    static_cast<void>(context_->enter());
-    for (const Address address : allocations_) driver_.free(address);
-  }
+  ~CudaModule() override { static_cast<void>(context_->enter()); }
 
   Status compile() {
     TRY(context_->enter());
@@ -62,14 +63,7 @@ class CudaModule final : public LoadedModule {
 
   Result<DeviceRange> allocate(std::size_t size, std::string_view name) override {
     TRY(context_->enter());
-    const std::string action = fmt::format("allocate {} for '{}'", format_bytes(size), name);
-    // The driver refuses a size of 0.
-    const std::size_t room = std::max<std::size_t>(size, 1);
-    Address address = 0;
-    TRY(context_->check(driver_.allocate(&address, room), action));
-    allocations_.push_back(address);
-    TRY(context_->check(driver_.fill(address, 0, room), action));
-    return DeviceRange{address, size};
+    return memory_.allocate(size, name);
   }
 
   Result<DeviceRange> find_variable(std::string_view name) override {
@@ -112,10 +106,15 @@ class CudaModule final : public LoadedModule {
   Result<Seconds> launch(std::string_view entry, const LaunchShape& shape,
                          const ParameterBytes& parameters, int count) override {
     TRY(prepare(entry, shape));
-    return at(prepared_->place,
-              launcher_->run({prepared_->function, shape.grid, shape.block,
-                              static_cast<unsigned>(shape.shared_bytes), parameters},
-                             count));
+    const Seconds time = TRY(
+        at(prepared_->place, launcher_->run({prepared_->function, shape.grid, shape.block,
+                                             static_cast<unsigned>(shape.shared_bytes), parameters},
+                                            count)));
+    // Repeats of a launch are the timed ones, and nothing may come between them.
+    if (checked_.emplace(entry, shape.grid.volume() * shape.block.volume(), parameters).second) {
+      TRY(at(prepared_->place, memory_.check()));
+    }
+    return time;
   }
 
   Report report() override {
@@ -208,7 +207,9 @@ class CudaModule final : public LoadedModule {
   std::string log_;
   Owned<ModuleHandle> module_;
   std::optional<Launcher> launcher_;
-  std::vector<Address> allocations_;
+  GuardedMemory memory_;
+  /// The entry, threads and parameters of each launch whose guard zones were checked.
+  std::set<std::tuple<std::string, std::uint64_t, ParameterBytes>> checked_;
   std::optional<Prepared> prepared_;
 };
 

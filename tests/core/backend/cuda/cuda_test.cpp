@@ -40,6 +40,16 @@ std::uint32_t counter_of(LoadedModule& module) {
   return value;
 }
 
+int count_in_stand_in(const char* counter) {
+  const Library library = Library::open("WATTLAB_NO_OVERRIDE", {stand_in("cuda").string()}).value();
+  return library.find<int()>(counter)();
+}
+
+std::vector<std::byte> bytes_of(std::uint64_t word) {
+  const auto bytes = std::as_bytes(std::span(&word, 1));
+  return {bytes.begin(), bytes.end()};
+}
+
 double fact(const Report& report, std::string_view key) {
   const auto found = std::ranges::find(report.facts, key, &Fact::key);
   return found == report.facts.end() ? -1 : found->value;
@@ -59,11 +69,7 @@ class CudaTest : public QObject {
     }
   }
 
-  void cleanup() {
-    const Library library =
-        Library::open("WATTLAB_NO_OVERRIDE", {stand_in("cuda").string()}).value();
-    QCOMPARE(library.find<int()>("stand_in_leaks")(), 0);
-  }
+  void cleanup() { QCOMPARE(count_in_stand_in("stand_in_leaks"), 0); }
 
   void lists_each_card() {
     const auto devices = cuda::find_devices();
@@ -140,6 +146,53 @@ class CudaTest : public QObject {
     QVERIFY(!loaded.backend->worn_out());
   }
 
+  void guard_zones_catch_a_write_outside_a_buffer_data() {
+    QTest::addColumn<int>("offset");
+    QTest::addColumn<QString>("message");
+    QTest::newRow("first word") << 0 << "";
+    QTest::newRow("last word") << 96 << "";
+    QTest::newRow("next word")
+        << 100 << "past the end of 'y': at offset 100, and the buffer has 100 bytes";
+    QTest::newRow("far on") << 60000 << "past the end of 'y': at offset 60000,";
+    QTest::newRow("word before") << -4 << "before the start of 'y': at offset -4,";
+  }
+  void guard_zones_catch_a_write_outside_a_buffer() {
+    QFETCH(int, offset);
+    QFETCH(QString, message);
+    const Loaded loaded =
+        load(header + ".entry copy_word(.param .u64 x, .param .u64 y, .param .s64 at) { ret; }")
+            .value();
+    const DeviceRange x = loaded.module->allocate(100, "x").value();
+    const DeviceRange y = loaded.module->allocate(100, "y").value();
+    QCOMPARE(y.address % 256, 0U);
+    const auto copy = [&](int at) {
+      return loaded.module->launch("copy_word", {},
+                                   {bytes_of(x.address), bytes_of(y.address), bytes_of(at)}, 1);
+    };
+    const auto copied = copy(offset);
+    if (message.isEmpty()) {
+      VERIFY_OK(copied);
+    } else {
+      VERIFY_FAILS(copied, "k.ptx:4:8: error: the kernel wrote " + message.toStdString());
+      QCOMPARE(copied.error().kind, FailureKind::fault);
+    }
+    VERIFY_OK(copy(8));
+    const int downloads = count_in_stand_in("stand_in_downloads");
+    VERIFY_OK(copy(8));
+    QCOMPARE(count_in_stand_in("stand_in_downloads"), downloads);
+  }
+
+  void restores_a_variable() {
+    const auto backend = cuda::open_backend("cuda:0").value();
+    auto program = lab::PtxProgram::create({.ptx = {"k.ptx", counting}}, lab::Purpose::run).value();
+    const auto kernel = program.compile(*backend, {.entry = {.name = "count"}}).value();
+    const auto counter = [&] { return kernel->read_variables()->at(0).tensor.bytes()[0]; };
+    VERIFY_OK(kernel->launch(3));
+    QCOMPARE(counter(), std::byte{8});
+    VERIFY_OK(kernel->bind({}));
+    QCOMPARE(counter(), std::byte{5});
+  }
+
   void opts_in_to_more_shared_memory_and_reports() {
     const Loaded loaded = load(header + ".entry k() { .shared .b8 tile[1024]; ret; } // π").value();
     VERIFY_OK(loaded.module->launch("k", {.block = {256}, .shared_bytes = 100000}, {}, 1));
@@ -211,6 +264,15 @@ class CudaTest : public QObject {
     };
     VERIFY_CONTAINS(run("greet").output, "hello from the card");
     QCOMPARE(run("crash").exit.code, 3);
+
+    scratch.write("k.ptx", header + ".entry echo(.param .u64 word, .param .u64 out) { ret; }");
+    const fs::path overrun = scratch.write("k.toml", R"(source = "k.ptx"
+      grid = [1]
+      block = [1]
+      arg = [{name = "word", type = "u64", value = 7}, {name = "out", type = "u32", shape = [1]}])");
+    const Captured stopped = testing::wattlab({"run", overrun.string(), "--device", "cuda:0"});
+    QCOMPARE(stopped.exit.code, 3);
+    VERIFY_CONTAINS(stopped.output + stopped.errors, "past the end of 'out': at offset 4");
   }
 };
 

@@ -60,6 +60,7 @@ struct World {
   bool capturing = false;
   /// Handles and allocations that were left when a healthy context went.
   int leaks = 0;
+  int downloads = 0;
 };
 World world;
 thread_local ContextState* current = nullptr;
@@ -215,6 +216,7 @@ extern "C" {
 WATTLAB_CUDA_FUNCTIONS(WATTLAB_DECLARE)
 
 int stand_in_leaks() { return world.leaks; }
+int stand_in_downloads() { return world.downloads; }
 
 Code cuInit(unsigned flags) {
   if (flags != 0) return invalid_value;
@@ -373,6 +375,7 @@ Code cuMemcpyHtoD_v2(Address address, const void* from, std::size_t size) {
   return with_memory(address, size, [&](auto bytes) { std::memcpy(bytes.data(), from, size); });
 }
 Code cuMemcpyDtoH_v2(void* to, Address address, std::size_t size) {
+  ++world.downloads;
   return with_memory(address, size, [&](auto bytes) { std::memcpy(to, bytes.data(), size); });
 }
 

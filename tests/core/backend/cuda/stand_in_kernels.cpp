@@ -36,11 +36,22 @@ Code echo(const Call& call) {
   return Code::success;
 }
 
+/// Copies the word at a signed offset from one buffer to the same offset of another.
+Code copy_word(const Call& call) {
+  const auto offset = parameter<std::int64_t>(call, 2);
+  const auto* from = array<std::uint32_t>(parameter<Address>(call, 0) + offset, 1);
+  auto* to = array<std::uint32_t>(parameter<Address>(call, 1) + offset, 1);
+  if (from == nullptr || to == nullptr) return Code::illegal_address;
+  *to = *from;
+  return Code::success;
+}
+
 }  // namespace
 
 Code act_out(const Call& call) {
   const std::string_view name = call.function->syntax->name;
   if (name == "saxpy") return saxpy(call);
+  if (name == "copy_word") return copy_word(call);
   if (name == "echo") return echo(call);
   if (name == "count") ++*array<std::uint32_t>(call.function->module->variables.at("counter"), 1);
   if (name == "greet") std::fputs("hello from the card\n", stdout);
