@@ -169,7 +169,7 @@ class VerdictsTest : public QObject {
     QTest::newRow("unwritten-output/case.toml") << 1 << "2 elements never written";
     QTest::newRow("plain-run-verdicts/over.toml") << 3 << "k.cu:2";
     QTest::newRow("plain-run-verdicts/clobber.toml") << 0 << "x was written but not checked";
-    QTest::newRow("plain-run-verdicts/nothing.toml") << 0 << "changed no buffer";
+    QTest::newRow("plain-run-verdicts/nothing.toml") << 1 << "1000 elements never written";
     QTest::newRow("args-out-of-order/sub.toml") << 2 << "b would be passed as a";
   }
 

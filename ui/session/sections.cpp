@@ -42,15 +42,18 @@ Section section_of(const session::StoredContest& stored) {
   }
   if (const std::string why = contest.why_not_compared(); !why.empty()) {
     add(section, "Not compared", why);
-    return section;
+  } else {
+    add(section, "Time",
+        contest.time ? describe_ratio(*contest.time, "time") : "too short to compare");
+    add(section, "Energy",
+        contest.energy ? describe_ratio(*contest.energy, "energy")
+                       : "not measured: " + contest.no_energy);
+    add(section, "Method",
+        fmt::format("{} rounds in random order, 99% confidence", contest.rounds));
   }
-  add(section, "Time",
-      contest.time ? describe_ratio(*contest.time, "time") : "too short to compare");
-  add(section, "Energy",
-      contest.energy ? describe_ratio(*contest.energy, "energy")
-                     : "not measured: " + contest.no_energy);
-  add(section, "Method", fmt::format("{} rounds in random order, 99% confidence", contest.rounds));
-  for (const lab::Caveat& caveat : contest.caveats) add(section, "Warning", caveat.text);
+  for (const auto& [label, text] : contest.remarks()) {
+    add(section, label == "warning" ? "Warning" : "Note", text);
+  }
   return section;
 }
 

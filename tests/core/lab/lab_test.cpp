@@ -38,6 +38,7 @@ class LabTest : public QObject {
     Job job = job_for(stores_index);
     job.measure.emplace();
     job.keep_outputs = true;
+    job.experiment.arguments.front().content = Content{ContentKind::zeros};
     std::vector<Stage> stages;
     std::optional<Run> early;
     const Run run = lab_.run(job, {[&](Progress progress) { stages.push_back(progress.stage); },
@@ -82,6 +83,7 @@ class LabTest : public QObject {
     const QString text = "source = 'k.ptx'\n%1\n[[arg]]\ntype = 'u32'\nshape = [4]\nfill = %2\n";
     job.experiment =
         parse_experiment({"k.toml", text.arg(launch, fill).toStdString() + "expect = 9"}).value();
+    job.sanitize_if_small = false;
     const Run plain = lab_.run(job);
     QCOMPARE(plain.status, RunStatus::mismatch);
     QCOMPARE(plain.report.diagnostics.size(), note.isEmpty() ? 1U : 2U);

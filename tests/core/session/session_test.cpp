@@ -206,7 +206,7 @@ class SessionTest : public QObject {
     row("type", set.arg("measurement.time.median_s", "'fast'"), "wrong type");
     row("huge", set.arg("measurement.time.median_s", "1e300"), "out of range");
     row("shape", set.arg("outputs[0].shape[0]", "0"), "shape is impossible");
-    row("stray point", set.arg("points[0].params.block", "7"), "outside its sweep");
+    row("stray point", set.arg("points[0].run.params.block", "7"), "outside its sweep");
     row("twins", "UPDATE events SET number = 1", "same number");
   }
 

@@ -134,7 +134,9 @@ class ReportTest : public QObject {
     MadeUpSession session;
     session.add_sweep("sgemm", 4, 2);
     session.sweeps[0].job.experiment.params = {{"n", 4096}, {"block", 32}};
-    session.sweeps[0].job.measure.emplace().conditions.cold_cache = true;
+    for (lab::Run& point : session.sweeps[0].sweep.points) {
+      if (point.measurement) point.measurement->conditions.cold_cache = true;
+    }
     QCOMPARE(sections_of(session).mid(0, 2), (QStringList{"Findings", "Sweeps"}));
     const QByteArray html = report::to_html(report::compose(session, "t")).value();
     for (const char* part :

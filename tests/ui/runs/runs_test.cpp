@@ -123,7 +123,7 @@ class RunsTest : public QObject {
     VERIFY_CONTAINS(all_labels(timing), "Press Run");
     desk.run();
     VERIFY_CONTAINS(all_labels(timing), "warm cache");
-    VERIFY_CONTAINS(all_labels(timing), "the kernel overwrites y");
+    VERIFY_CONTAINS(all_labels(timing), "no guide to a GPU");
     QVERIFY(!timing.findChild<Plot*>()->figure().bars.empty());
 
     QTest::keyClick(timing.findChild<QCheckBox*>("cold"), Qt::Key_Space);

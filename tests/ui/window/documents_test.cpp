@@ -87,7 +87,7 @@ class DocumentsTest : public QObject {
   void check_that_it_matches() const {
     panel().run();
     EVENTUALLY(!panel().busy());
-    QCOMPARE(verdict(), "✓ matches");
+    QVERIFY(verdict().startsWith("✓ matches"));
   }
 
   Child start_victim() const {
@@ -252,7 +252,7 @@ class DocumentsTest : public QObject {
     scratch_->write("k.toml",
                     "source = 'k.ptx'\nblock = 4\n[[arg]]\ntype = 'u32'\nshape = 4\n"
                     "expect = 'y.npy'");
-    EVENTUALLY(verdict() == "✓ matches");
+    EVENTUALLY(verdict() == "✓ matches, sanitized");
     QVERIFY(!panel().document().modified());
     // The new input is known to the watch by the time that a later change has been seen.
     scratch_->write("k.ptx", typed_line + ptx_kernel("st.global.u32 [%y], 7;"));

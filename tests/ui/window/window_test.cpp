@@ -121,7 +121,7 @@ class WindowTest : public QObject {
       QVERIFY(window_->show_tab(title));
       QCOMPARE(window_->findChild<QComboBox*>("device")->currentData().toString(), "cpu");
       run();
-      QCOMPARE(verdict(), "✓ matches");
+      QVERIFY(verdict().startsWith("✓ matches"));
       QVERIFY(part<QLabel>("figures").text().contains('s'));
       QVERIFY(!shown_value(0).isEmpty());
     }
@@ -164,7 +164,7 @@ class WindowTest : public QObject {
     QCOMPARE(arguments.index(1, 5).data().toString(), "0, 0.5");
     QVERIFY(arguments.setData(arguments.index(1, 5), ""));
     run();
-    QCOMPARE(verdict(), "✓ matches");
+    QCOMPARE(verdict(), "✓ matches, sanitized");
     QCOMPARE(shown_value(0), "81");
 
     VERIFY_OK(panel().document().save_source(scratch_.path("square.mlir")));
@@ -181,7 +181,7 @@ class WindowTest : public QObject {
     QCOMPARE(arguments.index(0, 0).data().toString(), "gain");
     QVERIFY(panel().experiment_modified());
     run();
-    QCOMPARE(verdict(), "✓ matches");
+    QCOMPARE(verdict(), "✓ matches, sanitized");
   }
 
   void a_bare_sum_needs_only_its_expected_answer() {
@@ -210,7 +210,7 @@ class WindowTest : public QObject {
     QVERIFY2(detail().startsWith("out: it is 2048, expected 1024"), qPrintable(detail()));
     QVERIFY(arguments.setData(arguments.index(0, 4), "1024 * each"));
     run();
-    QCOMPARE(verdict(), "✓ matches");
+    QCOMPARE(verdict(), "✓ matches, sanitized");
     table.setCurrentIndex(arguments.index(0, 4));
     table.actions().back()->trigger();
     QVERIFY(!panel().experiment().arguments.front().expect);
@@ -245,7 +245,7 @@ class WindowTest : public QObject {
     retype(".param .u64 y", ".param .u64 y, .param .u32 v");
     wait_for_the_check();
     run();
-    QCOMPARE(verdict(), "✓ matches");
+    QCOMPARE(verdict(), "✓ matches, sanitized");
   }
 
   void inferred_shapes_follow_a_parameter_as_it_is_typed() {
@@ -285,7 +285,7 @@ class WindowTest : public QObject {
     QCOMPARE(panel().editor()->error_lines(), std::vector{ptx_body_line});
     retype("mov.u64 %y, 0;", " ");
     run();
-    QCOMPARE(verdict(), "✓ matches");
+    QCOMPARE(verdict(), "✓ matches, sanitized");
   }
 
   void stop_ends_an_endless_loop() {
@@ -295,7 +295,7 @@ class WindowTest : public QObject {
     QCOMPARE(verdict(), "stopped");
     retype("bra again;", " ");
     run();
-    QCOMPARE(verdict(), "✓ matches");
+    QCOMPARE(verdict(), "✓ matches, sanitized");
   }
 
   void a_killed_runner_is_replaced() {
@@ -307,7 +307,7 @@ class WindowTest : public QObject {
     QVERIFY2(detail().contains("killed"), qPrintable(detail()));
     retype("bra again;", " ");
     run();
-    QCOMPARE(verdict(), "✓ matches");
+    QCOMPARE(verdict(), "✓ matches, sanitized");
   }
 
   void closing_during_a_run_leaves_no_runner() { start_an_endless_run(); }

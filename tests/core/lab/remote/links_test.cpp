@@ -236,10 +236,12 @@ class LinksTest : public QObject {
   void a_signal_leaves_nothing_behind() {
     QFETCH(int, signal);
     const Bench bench;
-    Child child =
-        Child::spawn({program_folder() / "wattlab", "run", bench.experiment(loops_forever),
-                      "--device", "cpu", "--timeout", "1000", "--via", bench.via()})
-            .value();
+    const fs::path experiment = bench.experiment(loops_forever, "file = 'in.npy'\n");
+    VERIFY_OK(write_npy(experiment.parent_path() / "in.npy",
+                        tensor_of(ElementType::u32, {4}, {0, 0, 0, 0})));
+    Child child = Child::spawn({program_folder() / "wattlab", "run", experiment, "--device", "cpu",
+                                "--timeout", "1000", "--via", bench.via()})
+                      .value();
     QTRY_VERIFY_WITH_TIMEOUT(
         !bench.agent_folders().empty() && fs::exists(bench.agent_folders()[0] / "files"),
         long_wait_ms);

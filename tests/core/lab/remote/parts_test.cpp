@@ -86,22 +86,22 @@ class RemotePartsTest : public QObject {
   void an_impossible_run_is_refused_data() {
     QTest::addColumn<QString>("where");
     QTest::addColumn<QString>("value");
-    QTest::newRow("status") << "/status" << "7";
+    QTest::newRow("status") << "/status" << "\"great\"";
     QTest::newRow("negative status") << "/status" << "-1";
-    QTest::newRow("type") << "/outputs/0/type" << "13";
+    QTest::newRow("type") << "/outputs/0/type" << "\"f7\"";
     QTest::newRow("view") << "/outputs/0/view" << "3";
     QTest::newRow("passing") << "/entries/0/parameters/0/passing" << "5";
     QTest::newRow("struct with no size") << "/entries/0/parameters/0/passing" << "1";
-    QTest::newRow("severity") << "/report/diagnostics/0/severity" << "3";
-    QTest::newRow("float for a line") << "/report/diagnostics/0/location/position/line" << "1e300";
-    QTest::newRow("wide line") << "/report/diagnostics/0/location/position/line" << "4294967297";
+    QTest::newRow("severity") << "/diagnostics/0/severity" << "3";
+    QTest::newRow("float for a line") << "/diagnostics/0/line" << "1e300";
+    QTest::newRow("wide line") << "/diagnostics/0/line" << "4294967297";
     QTest::newRow("negative size") << "/outputs/0/shape" << "[-2]";
     QTest::newRow("huge shape") << "/outputs/0/shape" << "[4294967296, 4294967296]";
-    QTest::newRow("worst outside") << "/outputs/0/comparison/worst/index" << "2";
-    QTest::newRow("no worst") << "/outputs/0/comparison/worst" << "null";
-    QTest::newRow("kind of number") << "/outputs/0/comparison/worst/got" << "[3, 0]";
-    QTest::newRow("negative time") << "/measurement/time/median" << "-1";
-    QTest::newRow("endless time") << "/compile_time" << "1e300";
+    QTest::newRow("worst outside") << "/outputs/0/check/worst/index" << "2";
+    QTest::newRow("no worst") << "/outputs/0/check/worst" << "null";
+    QTest::newRow("kind of number") << "/outputs/0/check/worst/got" << "[3, 0]";
+    QTest::newRow("negative time") << "/measurement/time/median_s" << "-1";
+    QTest::newRow("endless time") << "/compile_s" << "1e300";
     QTest::newRow("samples") << "/measurement/time/samples" << "-1";
     QTest::newRow("not a list") << "/tests" << "5";
   }

@@ -92,9 +92,9 @@ class CommandsTest : public QObject {
       qunsetenv(name);
   }
 
-  void inputs_are_restored_on_request() {
-    VERIFY_CONTAINS(on_cpu("run", {}).output, "the kernel overwrites out");
-    QCOMPARE(on_cpu("run", {"--set", "most=1"}).exit.code, 3);
+  void inputs_are_restored() {
+    VERIFY_CONTAINS(on_cpu("run", {"--set", "most=1"}).output, "what it leaves in out");
+    QCOMPARE(on_cpu("run", {"--set", "most=1", "--no-restore"}).exit.code, 3);
     const Captured restored = on_cpu("run", {"--set", "most=1", "--restore", "--cold", "--json"});
     QVERIFY2(restored.exit.succeeded(), restored.errors.c_str());
     const Json json = Json::parse(restored.output);

@@ -112,12 +112,12 @@ class ExportTest : public QObject {
     const auto lines = split(trim(csv), '\n');
     QCOMPARE(lines.size(), 7U);
     for (const auto line : lines) QCOMPARE(split(line, ',').size(), split(lines[0], ',').size());
-    VERIFY_CONTAINS(lines[0], ",remark,param_a/b,param_n");
+    VERIFY_CONTAINS(lines[0], ",remark,param_a/b,param_n,emulated");
     VERIFY_CONTAINS(lines[1], "run,1,'=1+1,1798189201.0,1798189203.0,cuda:0,,,ok,,");
     VERIFY_CONTAINS(lines[1], ",500.0,250.0,750.0,250.0,9,2000.0,250.0,");
-    QVERIFY(lines[1].ends_with(",'@x,-4"));
+    QVERIFY(lines[1].ends_with(",'@x,-4,false"));
     VERIFY_CONTAINS(lines[2], "<script>\uFFFD");
-    QVERIFY(lines[3].starts_with("sweep_point,,tiles") && lines[3].ends_with(",0.5"));
+    QVERIFY(lines[3].starts_with("sweep_point,,tiles") && lines[3].ends_with(",0.5,false"));
     QVERIFY(lines[5].starts_with("comparison_b,,new"));
     QVERIFY(lines[6].starts_with("program,,make -j"));
   }
