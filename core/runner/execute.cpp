@@ -148,6 +148,11 @@ class Execution {
     events_.launched();
     events_.progress({Stage::checking});
     if (launched || launched.error().kind == FailureKind::bad_input) add(kernel->report());
+    // Guard pages tell only which buffer was overrun, and the sanitizer tells the line.
+    if (!launched && launched.error().kind == FailureKind::fault &&
+        form_of(experiment_.language) == Form::mlir) {
+      TRY(sanitize_unasked(program, request));
+    }
     run_.first_launch_time = TRY(launched);
     Outputs outputs = TRY(kernel->read());
     // An instrumented kernel's time says nothing about the kernel.
@@ -180,7 +185,7 @@ class Execution {
     if (run_.sanitized != Sanitized::no || !job_.sanitize_if_small || !is_cpu(backend_.id())) {
       return {};
     }
-    auto outcome = sanitize_if_small(program, backend_, request);
+    auto outcome = sanitize_if_small(program, backend_, request, run_.fact("operations"));
     run_.sanitized = outcome ? outcome->sanitized : Sanitized::yes;
     settle_report();
     Diagnostics warnings = TRY(std::move(outcome)).warnings;

@@ -17,8 +17,10 @@ bool is_small(const CompileRequest& request) {
 }  // namespace
 
 Result<SanitizerOutcome> sanitize_if_small(Program& program, Backend& backend,
-                                           CompileRequest request) {
-  if (!is_small(request)) return SanitizerOutcome{Sanitized::too_large};
+                                           CompileRequest request,
+                                           std::optional<double> operations) {
+  if (!is_small(request) || operations.value_or(0) > most_steps)
+    return SanitizerOutcome{Sanitized::too_large};
   CompileOptions& options = request.options;
   options.sanitize = true;
   options.sanitizer_steps = most_steps;

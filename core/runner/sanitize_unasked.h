@@ -12,8 +12,10 @@ struct SanitizerOutcome {
 
 /// Launches the kernel once more under the sanitizer, if it is small. The limits count bytes,
 /// threads and steps and not time, so that a slow machine gives the same verdict as a fast one.
-/// Fails with what the sanitizer finds.
+/// `operations`, where they were counted, can spare the compile. Fails with what the sanitizer
+/// finds.
 Result<SanitizerOutcome> sanitize_if_small(Program& program, Backend& backend,
-                                           CompileRequest request);
+                                           CompileRequest request,
+                                           std::optional<double> operations);
 
 }  // namespace wattlab::lab

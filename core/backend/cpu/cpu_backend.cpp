@@ -22,21 +22,22 @@ class MlirBackend : public Backend {
                                                const CompileRequest& request) override {
     const auto load = [&](const Source& text) -> Result<std::unique_ptr<LoadedModule>> {
       const CompileOptions options{.threads = request.options.threads,
-                                   .sanitize = request.options.sanitize};
+                                   .sanitize = request.options.sanitize,
+                                   .sanitizer_steps = request.options.sanitizer_steps};
       return load_ptx(text, TRY(ptx::parse_and_check(text)).module, options);
     };
-    return compiler_.compile(source, request, {load, takes_linalg_as_grids()});
+    return compiler_.compile(source, request, {load, is_gpu()});
   }
 
-  Result<std::string> mlir_to_ptx(const Source& source, const MlirOptions&) override {
-    return compiler_.generate_ptx(source);
+  Result<std::string> mlir_to_ptx(const Source& source, const MlirOptions& options) override {
+    return compiler_.generate_ptx(source, options);
   }
 
  protected:
   jit::MlirCompiler& compiler() { return compiler_; }
 
  private:
-  virtual bool takes_linalg_as_grids() const = 0;
+  virtual bool is_gpu() const = 0;
 
   jit::MlirCompiler compiler_;
 };
@@ -58,7 +59,7 @@ class CpuBackend final : public MlirBackend {
   }
 
  private:
-  bool takes_linalg_as_grids() const override { return false; }
+  bool is_gpu() const override { return false; }
 };
 
 class GpuWithMlir final : public MlirBackend {
@@ -76,7 +77,7 @@ class GpuWithMlir final : public MlirBackend {
   }
 
  private:
-  bool takes_linalg_as_grids() const override { return true; }
+  bool is_gpu() const override { return true; }
 
   std::unique_ptr<Backend> gpu_;
 };

@@ -1,8 +1,10 @@
 add_subdirectory(host)
 
 wattlab_library(wattlab_jit_mlir PCH mlir
-  SOURCES compiler.cpp engine.cpp entries.cpp grid.cpp ir.cpp nesting.cpp passes.cpp pipeline.cpp
-          sanitize.cpp sizes.cpp tune/code.cpp tune/contraction.cpp
-          tune/nest.cpp tune/tune.cpp
+  SOURCES compiler.cpp engine.cpp entries.cpp grid.cpp ir.cpp nesting.cpp passes.cpp
+          pipeline.cpp sanitize.cpp sizes.cpp
+          memory/accesses.cpp memory/checked_launch.cpp memory/data_flow.cpp memory/overruns.cpp
+          memory/partial_writes.cpp memory/poison.cpp memory/unwritten.cpp
+          tune/code.cpp tune/contraction.cpp tune/nest.cpp tune/tune.cpp
   USES wattlab_kernel
   PRIVATE wattlab_jit_mlir_host)

@@ -5,6 +5,9 @@
 #include "core/jit/mlir/entries.h"
 #include "core/jit/mlir/grid.h"
 #include "core/jit/mlir/host/code_cache.h"
+#include "core/jit/mlir/memory/data_flow.h"
+#include "core/jit/mlir/memory/overruns.h"
+#include "core/jit/mlir/memory/poison.h"
 #include "core/jit/mlir/pipeline.h"
 #include "core/jit/mlir/sizes.h"
 
@@ -37,16 +40,30 @@ Status check(const MlirOptions& options) {
   return {};
 }
 
+Status check_for_grids(const MlirOptions& options, const Location& location) {
+  if (!options.object_file && options.index_bits == 64) return {};
+  return fail(location, "grid kernels cannot be saved as an object file or have a 32-bit index");
+}
+
 int thread_count(const CompileOptions& options) {
   const int wanted = options.threads > 0 ? options.threads : core_count();
   return wanted > 1 && !options.sanitize && load_thread_library() ? wanted : 1;
 }
 
-/// Takes the module to loops over memrefs, on the host or in grid kernels.
-void lower(Passes& passes, const Plan& plan, bool linalg_as_grids) {
+/// Applies the user's schedule, and gives up the tuning that it or grid kernels rule out.
+Status schedule(Passes& passes, Plan& plan, const MlirOptions& options) {
+  if (apply_schedule(passes, options) || passes.has("gpu.")) plan.tuned = false;
+  return passes.status();
+}
+
+void lower_to_memrefs(Passes& passes, const Plan& plan) {
   if (plan.tuned) fuse_elementwise(passes);
   bufferize(passes);
-  if (linalg_as_grids) {
+}
+
+/// Takes linalg operations to loops, on the host or in grid kernels.
+void lower_linalg(Passes& passes, const Plan& plan, bool as_grids) {
+  if (as_grids) {
     linalg_to_grids(passes);
   } else if (plan.tuned) {
     tune_loops(passes, host_machine(plan.threads));
@@ -54,12 +71,16 @@ void lower(Passes& passes, const Plan& plan, bool linalg_as_grids) {
   lower_to_loops(passes);
 }
 
-/// Whether a launch could leave something behind for the next.
-bool has_mutable_globals(mlir::ModuleOp lowered) {
-  return llvm::any_of(*lowered.getBody(), [](mlir::Operation& operation) {
-    return operation.getName().getStringRef() == "llvm.mlir.global" &&
-           !operation.getInherentAttr("constant").value_or(nullptr);
-  });
+std::string note_on_host_work(const GridProgram& program) {
+  if (program.host_work.empty()) return "";
+  std::string note =
+      "// This PTX is only part of the work. That of these lines stays on the host:\n";
+  for (const Location& line : program.host_work) {
+    std::string place = to_string(Location{line.file, {line.position.line}});
+    std::ranges::replace(place, '\n', ' ');
+    note += fmt::format("//   {}\n", place);
+  }
+  return note;
 }
 
 /// One try at compiling an entry.
@@ -81,17 +102,18 @@ class Compilation {
     plan.entry = abi.name;
     Passes passes(*module, messages_, options.mlir.trace_passes ? &report_.listings : nullptr);
     if (options.mlir.trace_passes) passes.apply("input", [](mlir::ModuleOp) {});
-    if (apply_schedule(passes, options.mlir)) plan.tuned = false;
-    TRY(passes.status());
-    if (passes.has("gpu.")) plan.tuned = false;
-    if (passes.has("gpu.") || device_.takes_linalg) plan.threads = 1;
+    TRY(schedule(passes, plan, options.mlir));
+    if (passes.has("gpu.") || device_.is_gpu) plan.threads = 1;
 
     lower_to_linalg(passes, plan);
     // TOSA, and arithmetic on dynamic tensors, tell their sizes and work only once they are linalg.
     if (passes.ok()) TRY(check_sizes(*module, abi.name, request_.arguments, messages_));
     may_retry_ = plan.tuned || plan.threads > 1;
     if (passes.ok() && report_.facts.size() < 2) count(*module);
-    lower(passes, plan, device_.takes_linalg);
+    lower_to_memrefs(passes, plan);
+    auto entry = std::make_shared<CompiledEntry>();
+    if (plan.checks_memory && passes.ok()) check_memory(passes, plan, *entry);
+    lower_linalg(passes, plan, device_.is_gpu);
     if (options.listings && passes.ok()) report_.listings.push_back({"MLIR", print(*module)});
     GridProgram grids;
     if (passes.has("gpu.")) grids = TRY(split_off_grids(passes));
@@ -100,23 +122,24 @@ class Compilation {
     may_retry_ = false;
 
     auto grid_module = TRY(load_grids(grids, abi));
-    MachineCode code =
-        TRY(load(*module, messages_, {abi, options, std::move(checks), host_functions}));
-    report_.append({.diagnostics = messages_.take()});
+    entry->code = TRY(load(*module, messages_, {abi, options, std::move(checks), host_functions}));
+    report_.append({.diagnostics = messages_.take(), .emulated = grid_module && !device_.is_gpu});
+    entry->abi = std::move(abi);
+    entry->report = std::move(report_);
     if (grid_module) {
-      return make_grid_kernel(std::move(abi), std::move(code), std::move(report_), std::move(grids),
-                              std::move(grid_module));
+      // The device's copies are known by the host's addresses, which dropping a guard would move.
+      if (grids.only_launches) entry->guard = Guard::none;
+      return make_grid_kernel(std::move(entry), std::move(grids), std::move(grid_module));
     }
-    auto entry = std::make_shared<CompiledEntry>(
-        CompiledEntry{std::move(abi), std::move(code), std::move(report_)});
-    if (auto key = CodeCache::key_for(source_, request_); key && !has_mutable_globals(*module)) {
-      cache.keep(std::move(*key), entry);
-    }
-    return make_host_kernel(std::move(entry));
+    if (auto key = CodeCache::key_for(source_, request_)) cache.keep(std::move(*key), entry);
+    return std::make_unique<HostKernel>(std::move(entry));
   }
 
-  void warn(std::string message) {
-    report_.diagnostics.push_back({source_.at({}), Severity::warning, std::move(message)});
+  void mark_untuned(const std::string& reason) {
+    report_.untuned = true;
+    report_.diagnostics.push_back(
+        {source_.at({}), Severity::warning,
+         "this runs untuned and on one thread, because the default pipeline said: " + reason});
   }
 
   /// True if the failure may have come from tuning or threads and not from the source.
@@ -142,6 +165,23 @@ class Compilation {
     return abi;
   }
 
+  void check_memory(Passes& passes, Plan& plan, CompiledEntry& entry) const {
+    entry.dependences = find_dependences(passes.module(), plan.entry);
+    entry.guard = guard_for(passes.module());
+    passes.apply("wattlab-poison-allocations", poison_allocations);
+    if (entry.guard == Guard::none) return;
+    // An object file allocates without the runtime, and upstream aligns what `malloc` gives in the
+    // width of an index.
+    const bool is_linked = request_.options.mlir.object_file;
+    plan.exact_allocations = !is_linked && plan.index_bits == 64;
+    if (!plan.exact_allocations) entry.guard = Guard::aligned;
+    if (is_linked) return;
+    passes.apply("wattlab-guard-allocations", [&](mlir::ModuleOp module) {
+      guard_allocas(module);
+      if (plan.exact_allocations) leave_alignment_to_runtime(module, entry.guard);
+    });
+  }
+
   void count(mlir::ModuleOp module) {
     if (const auto entry = find_entry(module, request_.entry.name, messages_)) {
       std::vector<Fact> facts = count_work(*entry, request_.arguments);
@@ -153,14 +193,12 @@ class Compilation {
   Result<std::unique_ptr<LoadedModule>> load_grids(const GridProgram& grids, const Abi& abi) {
     const CompileOptions& options = request_.options;
     if (grids.sites.empty()) {
-      if (!device_.takes_linalg) return nullptr;
+      if (!device_.is_gpu) return nullptr;
       return fail(abi.location, "{}; use --device cpu", no_grid_work);
     }
     const Location& first = grids.sites.front().location;
     if (!device_.load) return fail(first, "there is no device here for grid kernels");
-    if (options.mlir.object_file || options.mlir.index_bits != 64) {
-      return fail(first, "grid kernels cannot be saved as an object file or have a 32-bit index");
-    }
+    TRY(check_for_grids(options.mlir, first));
     if (options.listings || options.mlir.trace_passes)
       report_.listings.push_back({"PTX", grids.ptx});
     auto module = device_.load({source_.path + ".ptx", grids.ptx});
@@ -219,14 +257,29 @@ Result<Description> MlirCompiler::describe(const Source& source) {
 Result<std::unique_ptr<Kernel>> MlirCompiler::compile(const Source& source,
                                                       const CompileRequest& request,
                                                       const GridDevice& device) {
+  return compile(source, request, device, true);
+}
+
+Result<std::unique_ptr<Kernel>> MlirCompiler::compile_generated(const Source& source,
+                                                                const CompileRequest& request) {
+  return compile(source, request, {}, false);
+}
+
+Result<std::unique_ptr<Kernel>> MlirCompiler::compile(const Source& source,
+                                                      const CompileRequest& request,
+                                                      const GridDevice& device,
+                                                      bool checks_memory) {
   const CompileOptions& options = request.options;
   TRY(check(options.mlir));
-  if (const auto key = CodeCache::key_for(source, request); key && !device.takes_linalg) {
-    if (auto entry = state_->cache.find(*key)) return make_host_kernel(std::move(entry));
+  if (const auto key = CodeCache::key_for(source, request); key && !device.is_gpu) {
+    if (auto entry = state_->cache.find(*key))
+      return std::make_unique<HostKernel>(std::move(entry));
   }
   mlir::MLIRContext& context = state_->context_for(source);
   Plan plan{.tuned = options.mlir.opt_level >= 2 && !options.sanitize,
             .sanitize = options.sanitize,
+            .limits_steps = options.sanitize && options.sanitizer_steps,
+            .checks_memory = checks_memory,
             .threads = thread_count(options),
             .index_bits = options.mlir.index_bits};
   std::string reason;
@@ -239,21 +292,26 @@ Result<std::unique_ptr<Kernel>> MlirCompiler::compile(const Source& source,
   plan.tuned = false;
   plan.threads = 1;
   Compilation second(context, source, request, device);
-  second.warn("this runs untuned and on one thread, because the default pipeline said: " + reason);
+  second.mark_untuned(reason);
   return second.run(plan, state_->host_functions, state_->cache);
 }
 
-Result<std::string> MlirCompiler::generate_ptx(const Source& source) {
+Result<std::string> MlirCompiler::generate_ptx(const Source& source, const MlirOptions& options) {
+  TRY(check(options));
+  TRY(check_for_grids(options, source.at({})));
   mlir::MLIRContext& context = state_->context_for(source);
   Messages messages(context, source.path);
   const OwnedModule module = TRY(parse(source, context, messages));
   Passes passes(*module, messages, nullptr);
-  const Plan plan{.tuned = !apply_schedule(passes, {})};
+  Plan plan{.tuned = options.opt_level >= 2};
+  TRY(schedule(passes, plan, options));
   lower_to_linalg(passes, plan);
-  lower(passes, plan, true);
+  lower_to_memrefs(passes, plan);
+  lower_linalg(passes, plan, true);
   TRY(passes.status());
   if (!passes.has("gpu.")) return fail(source.at({}), "{}", no_grid_work);
-  return TRY(split_off_grids(passes)).ptx;
+  const GridProgram program = TRY(split_off_grids(passes));
+  return note_on_host_work(program) + program.ptx;
 }
 
 }  // namespace wattlab::jit

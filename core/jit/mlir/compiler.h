@@ -27,10 +27,17 @@ class MlirCompiler {
   /// Of `request.entry`, only the name and the names of the results are used.
   Result<std::unique_ptr<Kernel>> compile(const Source& source, const CompileRequest& request,
                                           const GridDevice& device = {});
-  /// The grid kernels of every function, and those that its linalg operations become.
-  Result<std::string> generate_ptx(const Source& source);
+  /// For MLIR that Wattlab wrote, whose use of memory needs no checks and is not analysed.
+  Result<std::unique_ptr<Kernel>> compile_generated(const Source& source,
+                                                    const CompileRequest& request);
+  /// The grid kernels of every function, and those that its linalg operations become. A comment at
+  /// the head lists the lines whose work stays on the host.
+  Result<std::string> generate_ptx(const Source& source, const MlirOptions& options);
 
  private:
+  Result<std::unique_ptr<Kernel>> compile(const Source& source, const CompileRequest& request,
+                                          const GridDevice& device, bool checks_memory);
+
   struct State;
   std::unique_ptr<State> state_;
 };

@@ -8,6 +8,7 @@
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/TargetParser/Host.h>
+#include <mlir/Dialect/LLVMIR/LLVMDialect.h>
 #include <mlir/ExecutionEngine/ExecutionEngine.h>
 #include <mlir/Target/LLVMIR/Export.h>
 
@@ -97,6 +98,64 @@ Status expose_entry(llvm::Module& module, const Abi& abi) {
   return {};
 }
 
+/// A mutable global, before it has an address.
+struct Global {
+  std::string name;
+  ElementType type = ElementType::u8;
+  Shape shape;
+};
+
+/// As bytes, if its elements are of no type that a tensor has.
+Global describe(const llvm::GlobalVariable& variable) {
+  Global global{variable.getName().str()};
+  llvm::Type* type = variable.getValueType();
+  for (; type->isArrayTy(); type = type->getArrayElementType()) {
+    global.shape.push_back(static_cast<std::int64_t>(type->getArrayNumElements()));
+  }
+  const std::string bits = std::to_string(type->getScalarSizeInBits());
+  std::optional<ElementType> element;
+  if (type->isIntegerTy()) element = parse_element_type("i" + bits);
+  if (type->isFloatingPointTy())
+    element = parse_element_type((type->isBFloatTy() ? "bf" : "f") + bits);
+  if (element) {
+    global.type = *element;
+  } else {
+    global.shape = {static_cast<std::int64_t>(
+        variable.getDataLayout().getTypeAllocSize(variable.getValueType()))};
+  }
+  return global;
+}
+
+/// Lets the host find the module's mutable globals. Those of OpenMP are not among them.
+std::vector<Global> expose_globals(llvm::Module& code, mlir::ModuleOp module) {
+  std::vector<Global> globals;
+  for (auto declared : module.getOps<mlir::LLVM::GlobalOp>()) {
+    llvm::GlobalVariable* variable = code.getNamedGlobal(declared.getName());
+    if (variable == nullptr || variable->isConstant() || variable->isDeclaration() ||
+        variable->isThreadLocal() || variable->getName().starts_with("llvm.")) {
+      continue;
+    }
+    variable->setLinkage(llvm::GlobalValue::ExternalLinkage);
+    globals.push_back(describe(*variable));
+  }
+  return globals;
+}
+
+Status locate(const std::vector<Global>& globals, const mlir::ExecutionEngine& engine,
+              MachineCode& code) {
+  for (const auto& [name, type, shape] : globals) {
+    auto address = engine.lookup(name);
+    if (!address) return fail("{}", llvm::toString(address.takeError()));
+    if (name == checking_variable) {
+      code.is_checking = static_cast<bool*>(*address);
+      continue;
+    }
+    const std::span bytes(static_cast<std::byte*>(*address), TRY(byte_size(type, shape)));
+    code.variables.push_back({{name, TRY(Tensor::copy_of(type, shape, bytes))}, bytes});
+  }
+  return {};
+}
+
 /// Gives an external function a body, and a name that LLVM does not take for the C library's.
 llvm::BasicBlock* define(llvm::Function& function) {
   function.setName("wattlab." + function.getName());
@@ -169,6 +228,10 @@ std::string emit(llvm::Module& module, llvm::TargetMachine& machine, llvm::CodeG
 void prepare_for_linking(llvm::Module& module, const Abi& abi) {
   if (module.getFunction(c_interface_of(abi)) != nullptr) {
     module.getFunction(abi.name)->setLinkage(llvm::GlobalValue::InternalLinkage);
+  }
+  for (llvm::GlobalVariable& variable : module.globals()) {
+    if (variable.isDeclaration() || variable.getName().starts_with("llvm.")) continue;
+    variable.setLinkage(llvm::GlobalValue::InternalLinkage);
   }
   if (llvm::Function* handler = module.getFunction(failed_check_function)) {
     llvm::IRBuilder<> builder(define(*handler));
@@ -276,20 +339,26 @@ Result<std::string> emit_ptx(mlir::Operation* kernels, Messages& messages) {
 Result<MachineCode> load(mlir::ModuleOp module, Messages& messages, EngineRequest request) {
   const Abi& abi = request.abi;
   const MlirOptions& options = request.options.mlir;
-  auto machine = TRY(target_machine(options.opt_level, Use::jit));
+  // A launch of few steps is shorter than its compile. The first level still keeps the allocas of
+  // loops off the stack.
+  const auto steps = request.options.sanitize ? request.options.sanitizer_steps : std::nullopt;
+  const int opt_level = steps ? std::min(options.opt_level, 1) : options.opt_level;
+  auto machine = TRY(target_machine(steps ? 0 : opt_level, Use::jit));
   auto loaded = std::make_shared<Loaded>();
   loaded->symbols = TRY(Symbols::open(std::move(request.host_functions), options.libraries));
-  MachineCode code{.runtime = std::make_unique<Runtime>(std::move(request.checks)),
+  MachineCode code{.runtime = std::make_unique<Runtime>(std::move(request.checks), steps),
                    .owner = loaded};
 
   HostFunctions externals;
+  std::vector<Global> globals;
   llvm::TargetMachine& target = *machine;
   const auto translate = [&](llvm::LLVMContext& context) -> Result<std::unique_ptr<llvm::Module>> {
     auto translated = mlir::translateModuleToLLVMIR(module, context, abi.name);
     if (!translated) return messages.failure("the module does not translate to LLVM IR");
     mlir::ExecutionEngine::setupTargetTripleAndDataLayout(translated.get(), &target);
     TRY(expose_entry(*translated, abi));
-    TRY(optimize(*translated, target, passes_for(*translated, options.opt_level)));
+    globals = expose_globals(*translated, module);
+    TRY(optimize(*translated, target, passes_for(*translated, opt_level)));
     externals = TRY(resolve(*translated, module, loaded->symbols, messages));
     code.extras = start_extras(*translated, request, loaded->symbols);
     install_hooks(*translated, *code.runtime);
@@ -321,6 +390,7 @@ Result<MachineCode> load(mlir::ModuleOp module, Messages& messages, EngineReques
   if (!function) return fail(abi.location, "{}", llvm::toString(function.takeError()));
   loaded->engine->initialize();
   code.function = *function;
+  TRY(at(abi.location, locate(globals, *loaded->engine, code)));
   return code;
 }
 

@@ -7,6 +7,8 @@
 #include <mlir/Dialect/MemRef/IR/MemRef.h>
 
 #include "core/jit/mlir/engine.h"
+#include "core/jit/mlir/memory/accesses.h"
+#include "core/jit/mlir/memory/poison.h"
 #include "core/jit/mlir/tune/nest.h"
 
 namespace wattlab::jit {
@@ -27,11 +29,6 @@ constexpr std::array<llvm::StringRef, 15> approximated{"acos", "asin",  "atan", 
 constexpr std::array<llvm::StringRef, 18> native{
     "absf",     "absi",  "ceil",  "copysign", "ctlz",      "ctpop", "cttz", "floor", "fma",
     "isfinite", "isinf", "isnan", "round",    "roundeven", "rsqrt", "sqrt", "trunc", "clampf"};
-
-bool is_on_device(mlir::Operation* operation) {
-  return operation->getParentOfType<gpu::LaunchOp>() ||
-         operation->getParentOfType<gpu::GPUModuleOp>();
-}
 
 void write_grid(mlir::linalg::LinalgOp operation) {
   Code code(operation);
@@ -216,16 +213,46 @@ void lower_host_operations(mlir::ModuleOp module) {
   }
 }
 
-bool only_launches(mlir::ModuleOp module) {
-  bool plain = true;
+/// The lines at which the host does more than allocate and launch.
+std::vector<Location> find_host_work(mlir::ModuleOp module, const Messages& messages) {
+  std::vector<Location> lines;
   module.walk([&](mlir::Operation* operation) {
-    if (mlir::isa<memref::AllocOp>(operation)) {
-      plain = plain && mlir::isa<FuncOp>(operation->getParentOp());
-    } else if (operation->getNumRegions() == 0 && !mlir::isMemoryEffectFree(operation)) {
-      plain = plain && mlir::isa<gpu::LaunchFuncOp, memref::DeallocOp, memref::GlobalOp>(operation);
+    const bool only_holds_others = operation->getNumRegions() > 0 &&
+                                   !mlir::isa<mlir::linalg::LinalgOp>(operation) &&
+                                   llvm::none_of(operation->getOperands(), is_memref);
+    if (only_holds_others || mlir::isMemoryEffectFree(operation) || is_poisoning(operation) ||
+        mlir::isa<gpu::LaunchFuncOp, memref::AllocOp, memref::DeallocOp, memref::GlobalOp>(
+            operation)) {
+      return;
     }
+    lines.push_back(messages.place(operation->getLoc()));
   });
-  return plain;
+  const auto line_of = [](const Location& place) { return place.position.line; };
+  std::ranges::sort(lines, {}, &Location::position);
+  lines.erase(std::ranges::unique(lines, {}, line_of).begin(), lines.end());
+  // What comes from the body of a named operation has no line, and the rest of it does.
+  if (lines.size() > 1 && line_of(lines.front()) == 0) lines.erase(lines.begin());
+  return lines;
+}
+
+bool allocates_once(mlir::ModuleOp module) {
+  return llvm::all_of(collect<memref::AllocOp>(module), [](memref::AllocOp allocation) {
+    return mlir::isa<FuncOp>(allocation->getParentOp());
+  });
+}
+
+/// Makes the mutable globals of grid kernels visible in the PTX, and gives their names.
+std::vector<std::string> expose_variables(mlir::ModuleOp device) {
+  std::vector<std::string> names;
+  for (auto global : collect<memref::GlobalOp>(device)) {
+    const mlir::Attribute space = global.getType().getMemorySpace();
+    const bool is_global = !space || spell(space) == "#gpu.address_space<global>" ||
+                           mlir::getConstantIntValue(space) == 1;
+    if (global.getConstant() || global.isExternal() || !is_global) continue;
+    global.setPublic();
+    names.push_back(global.getName().str());
+  }
+  return names;
 }
 
 }  // namespace
@@ -278,7 +305,9 @@ Result<GridProgram> split_off_grids(Passes& passes) {
 
   GridProgram program{
       .bare_pointers = llvm::all_of(collect<gpu::GPUFuncOp>(*device), takes_plain_pointers),
-      .only_launches = only_launches(module)};
+      .host_work = find_host_work(module, passes.messages()),
+      .variables = expose_variables(*device)};
+  program.only_launches = program.host_work.empty() && allocates_once(module);
   passes.apply("wattlab-call-grids", [&](mlir::ModuleOp) {
     auto builder = mlir::OpBuilder::atBlockEnd(module.getBody());
     const mlir::Type index = builder.getIndexType();

@@ -11,8 +11,8 @@ namespace wattlab::jit {
 /// Where the PTX of grid kernels runs.
 struct GridDevice {
   std::function<Result<std::unique_ptr<LoadedModule>>(const Source& ptx)> load;
-  /// Whether linalg operations become grid kernels too.
-  bool takes_linalg = false;
+  /// On a GPU linalg operations become grid kernels too. Anything else emulates one.
+  bool is_gpu = false;
 };
 
 }  // namespace wattlab::jit

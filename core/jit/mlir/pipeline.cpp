@@ -15,6 +15,8 @@
 
 #include "core/base/text.h"
 #include "core/jit/mlir/host/runtime.h"
+#include "core/jit/mlir/memory/partial_writes.h"
+#include "core/jit/mlir/memory/unwritten.h"
 #include "core/jit/mlir/sanitize.h"
 #include "core/jit/mlir/tune/nest.h"
 
@@ -340,6 +342,7 @@ void lower_to_linalg(Passes& passes, const Plan& plan) {
   }
   passes.run_for("tensor.pad", "convert-tensor-to-linalg");
   passes.run("convert-elementwise-to-linalg");
+  pin_inits(passes.module());
   // Before anything is folded, which could hide an access that is out of bounds.
   if (plan.sanitize) add_bounds_checks(passes);
   passes.run("canonicalize");
@@ -357,9 +360,12 @@ void bufferize(Passes& passes) {
   for (auto function : passes.module().getOps<FuncOp>()) {
     if (function.isPublic()) protect_arguments(function);
   }
+  separate_empty_tensors(passes.module());
   passes.run(
       "one-shot-bufferize{bufferize-function-boundaries allow-return-allocs-from-loops "
-      "function-boundary-type-conversion=identity-layout-map},canonicalize,cse,canonicalize");
+      "function-boundary-type-conversion=identity-layout-map}");
+  unpin_inits(passes.module());
+  passes.run("canonicalize,cse,canonicalize");
   passes.run_for("scf.", "func.func(buffer-loop-hoisting)");
 }
 
@@ -384,8 +390,8 @@ Diagnostics lower_to_llvm(Passes& passes, const Plan& plan) {
   }
   passes.run_for("memref.realloc", "expand-realloc");
   passes.run_for("memref.reshape", "memref-expand");
-  // Upstream's function for strided copies reads 64-bit descriptors.
-  if (plan.index_bits == 32 && passes.has("memref.copy")) {
+  // Upstream's function for strided copies reads 64-bit descriptors, and counts no steps.
+  if ((plan.index_bits == 32 || plan.limits_steps) && passes.has("memref.copy")) {
     passes.apply("wattlab-copies-to-linalg", copies_to_linalg);
     passes.run("convert-linalg-to-loops");
   }
@@ -396,6 +402,7 @@ Diagnostics lower_to_llvm(Passes& passes, const Plan& plan) {
     passes.apply("wattlab-number-checks",
                  [&](mlir::ModuleOp module) { checks = number_checks(module, passes.messages()); });
   }
+  if (plan.limits_steps) passes.apply("wattlab-count-steps", count_steps);
   passes.run_for("scf.forall", "scf-forall-to-parallel");
   // A check can stop only the thread that launched the kernel.
   if (plan.threads > 1 && checks.empty()) {
@@ -412,8 +419,8 @@ Diagnostics lower_to_llvm(Passes& passes, const Plan& plan) {
     passes.run_for("vector.", "convert-vector-to-llvm");
   }
   // Memrefs go first: the scope of an alloca cannot hold branches.
-  passes.run(fmt::format("finalize-memref-to-llvm{{use-aligned-alloc index-bitwidth={}}}",
-                         plan.index_bits));
+  passes.run(fmt::format("finalize-memref-to-llvm{{use-aligned-alloc={} index-bitwidth={}}}",
+                         !plan.exact_allocations, plan.index_bits));
   passes.run_for("scf.", "convert-scf-to-cf");
   passes.run("convert-to-llvm{dynamic},reconcile-unrealized-casts");
   passes.apply("wattlab-check-lowering", refuse_leftovers);

@@ -6,11 +6,18 @@
 namespace wattlab::jit {
 
 /// The choices that the stages of one compile share.
-struct Plan {  /// Empty to keep every public function.
+struct Plan {
+  /// Empty to keep every public function.
   std::string entry;
   /// Whether to fuse, pack and vectorize.
   bool tuned = false;
   bool sanitize = false;
+  /// Whether a sanitized launch gives up after a number of steps.
+  bool limits_steps = false;
+  /// Whether to look for reads of unwritten memory and guard against overruns.
+  bool checks_memory = false;
+  /// Whether allocations ask for their exact size, and leave their alignment to the runtime.
+  bool exact_allocations = false;
   int threads = 1;
   int index_bits = 64;
 };

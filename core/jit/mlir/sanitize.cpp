@@ -2,8 +2,12 @@
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/Dialect/ControlFlow/IR/ControlFlowOps.h>
+#include <mlir/Dialect/Func/IR/FuncOps.h>
 #include <mlir/Dialect/Linalg/IR/Linalg.h>
 #include <mlir/Dialect/Vector/IR/VectorOps.h>
+
+#include "core/jit/mlir/host/runtime.h"
+#include "core/jit/mlir/memory/accesses.h"
 
 namespace wattlab::jit {
 namespace {
@@ -160,6 +164,29 @@ void add_bounds_checks(Passes& passes) {
   passes.run("generate-runtime-verification{verbose-level=0}");
   shorten_checks(passes.module());
   if (passes.has("vector.")) passes.apply("wattlab-check-vectors", check_vector_accesses);
+}
+
+void count_steps(mlir::ModuleOp module) {
+  // Only the thread that launched a kernel can leave it, so one with threads gives up at once.
+  const bool has_threads = contains(module, "omp.");
+  auto builder = mlir::OpBuilder::atBlockEnd(module.getBody());
+  auto runtime = mlir::func::FuncOp::create(builder, module.getLoc(), step_function,
+                                            builder.getFunctionType({builder.getI64Type()}, {}));
+  runtime.setPrivate();
+  module.walk([&](mlir::Block* block) {
+    mlir::Operation* owner = block->getParentOp();
+    const bool is_call = mlir::isa<mlir::FunctionOpInterface>(owner) && block->isEntryBlock();
+    const bool may_repeat = mlir::isa<mlir::LoopLikeOpInterface>(owner) || !block->isEntryBlock();
+    if (!is_call && (has_threads || !may_repeat)) return;
+    const std::int64_t accesses = llvm::count_if(*block, [](mlir::Operation& operation) {
+      return llvm::any_of(operation.getOperands(), is_memref) &&
+             !mlir::isMemoryEffectFree(&operation);
+    });
+    const std::int64_t steps = has_threads ? std::numeric_limits<std::int64_t>::max()
+                                           : std::max<std::int64_t>(accesses, 1);
+    auto code = mlir::ImplicitLocOpBuilder::atBlockBegin(owner->getLoc(), block);
+    mlir::func::CallOp::create(code, runtime, Value(arith::ConstantIntOp::create(code, steps, 64)));
+  });
 }
 
 }  // namespace wattlab::jit

@@ -17,7 +17,6 @@ class CodeCache {
 
   /// Null if it is not here, or if a kernel is still using it.
   std::shared_ptr<CompiledEntry> find(const std::string& key);
-  /// The entry must keep nothing from one launch to the next.
   void keep(std::string key, std::shared_ptr<CompiledEntry> entry);
   void clear() { entries_.clear(); }
 

@@ -112,40 +112,101 @@ Status check(const Abi& abi, const Slot& slot, const Argument& argument) {
   return {};
 }
 
+Status check_count(const Abi& abi, std::span<const Argument> arguments) {
+  if (arguments.size() == abi.parameters.size()) return {};
+  return fail(abi.location, "{} takes {}, but has {}", abi.name,
+              counted(abi.parameters.size(), "argument"), arguments.size());
+}
+
+Result<Tensor> as_stored(const Abi& abi, const Slot& slot, const Argument& argument) {
+  TRY(check(abi, slot, argument));
+  return slot.is_index ? argument.data.converted_to(abi.stored_type(slot)) : argument.data;
+}
+
 }  // namespace
 
-Result<Frame> Frame::bind(const Abi& abi, std::span<const Argument> arguments) {
-  if (arguments.size() != abi.parameters.size()) {
-    return fail(abi.location, "{} takes {}, but has {}", abi.name,
-                counted(abi.parameters.size(), "argument"), arguments.size());
-  }
+Result<Frame> Frame::bind(const Abi& abi, std::span<const Argument> arguments, Guard guard) {
+  TRY(check_count(abi, arguments));
   Frame frame;
   for (std::size_t i = 0; i < arguments.size(); ++i) {
-    TRY(frame.add(abi, abi.parameters[i], arguments[i]));
+    const Passing passing = abi.parameters[i].parameter.passing;
+    const Tensor data = TRY(as_stored(abi, abi.parameters[i], arguments[i]));
+    std::unique_ptr<GuardedBlock> guarded;
+    if (guard != Guard::none && passing != Passing::scalar) {
+      guarded = GuardedBlock::make(data.bytes().size(), guard == Guard::exact ? 1 : cache_line);
+      if (guarded) std::ranges::copy(data.bytes(), guarded->bytes().begin());
+    }
+    frame.held_.push_back(
+        {{arguments[i].name, passing, data}, arguments[i].data.type(), std::move(guarded)});
   }
   std::size_t result_words = 1;
   for (const Slot& slot : abi.results) {
     result_words += 3 + 2 * slot.parameter.shape.value_or(Shape()).size();
   }
   frame.results_.resize(result_words);
-  frame.pointers_.push_back(frame.results_.data());
+  frame.lay_out(abi);
   return frame;
 }
 
-Status Frame::add(const Abi& abi, const Slot& slot, const Argument& argument) {
-  TRY(check(abi, slot, argument));
+Status Frame::restore(const Abi& abi, std::span<const Argument> arguments,
+                      std::span<const std::string> names) {
+  TRY(check_count(abi, arguments));
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const auto& [name, passing, held] = held_[i].argument;
+    if (passing != Passing::buffer || std::ranges::count(names, name) == 0) continue;
+    const Tensor data = TRY(as_stored(abi, abi.parameters[i], arguments[i]));
+    if (data.shape() != held.shape()) return fail("'{}' has changed its shape", name);
+    std::ranges::copy(data.bytes(), buffer(i).begin());
+  }
+  return {};
+}
+
+Status Frame::check_guards(const Abi& abi) const {
+  for (std::size_t i = 0; i < held_.size(); ++i) {
+    if (const auto overrun = held_[i].guarded ? held_[i].guarded->overrun() : std::nullopt) {
+      return overrun->failure(abi.parameters[i].parameter.location, fmt::format("'{}'", name(i)));
+    }
+  }
+  return {};
+}
+
+void Frame::drop_guards(const Abi& abi) {
+  bool has_moved = false;
+  for (Held& held : held_) {
+    const std::unique_ptr<GuardedBlock> guarded = std::move(held.guarded);
+    if (!guarded) continue;
+    has_moved = true;
+    if (held.argument.passing != Passing::buffer) continue;
+    std::ranges::copy(guarded->bytes(), held.argument.data.mutable_bytes().begin());
+  }
+  if (has_moved) lay_out(abi);
+}
+
+std::span<std::byte> Frame::buffer(std::size_t argument) {
+  Held& held = held_[argument];
+  if (held.argument.passing != Passing::buffer) return {};
+  return held.guarded ? held.guarded->bytes() : held.argument.data.mutable_bytes();
+}
+
+void Frame::lay_out(const Abi& abi) {
+  words_.clear();
+  unranked_.clear();
+  pointers_.clear();
+  for (std::size_t i = 0; i < held_.size(); ++i) add(abi, abi.parameters[i], held_[i]);
+  pointers_.push_back(results_.data());
+}
+
+void Frame::add(const Abi& abi, const Slot& slot, Held& held) {
   const Parameter& parameter = slot.parameter;
-  Tensor data =
-      slot.is_index ? TRY(argument.data.converted_to(abi.stored_type(slot))) : argument.data;
-  const auto address = [&] { return reinterpret_cast<std::uintptr_t>(data.bytes().data()); };
-  if (parameter.passing == Passing::buffer || address() % size_of(data.type()) != 0) {
+  Tensor& data = held.argument.data;
+  const auto address = [&] { return reinterpret_cast<std::uintptr_t>(held.bytes().data()); };
+  if (!held.guarded &&
+      (parameter.passing == Passing::buffer || address() % size_of(data.type()) != 0)) {
     data.mutable_bytes();
   }
-  given_types_.push_back(argument.data.type());
-  arguments_.push_back({argument.name, parameter.passing, data});
   if (parameter.passing == Passing::scalar) {
     pointers_.push_back(reinterpret_cast<void*>(address()));
-    return {};
+    return;
   }
 
   Shape indices{0};
@@ -156,7 +217,7 @@ Status Frame::add(const Abi& abi, const Slot& slot, const Argument& argument) {
     add_word(address());
     add_word(address());
     for (const std::int64_t index : indices) add_word(index);
-    return {};
+    return;
   }
   std::vector<std::byte>& descriptor = unranked_.emplace_back();
   const auto append = [&](std::uint64_t word, std::size_t size) {
@@ -168,7 +229,6 @@ Status Frame::add(const Abi& abi, const Slot& slot, const Argument& argument) {
   for (const std::int64_t index : indices) append(index, abi.index_bits / 8);
   add_word(data.shape().size());
   add_word(reinterpret_cast<std::uintptr_t>(descriptor.data()));
-  return {};
 }
 
 // A 32-bit index reads the first half of its word, which is the low one.
@@ -176,12 +236,12 @@ void Frame::add_word(std::uint64_t word) { pointers_.push_back(&words_.emplace_b
 
 Result<Outputs> Frame::read(const Abi& abi) const {
   Outputs outputs;
-  for (std::size_t i = 0; i < arguments_.size(); ++i) {
-    const auto& [name, passing, data] = arguments_[i];
+  for (const Held& held : held_) {
+    const auto& [name, passing, data] = held.argument;
     if (passing != Passing::buffer) continue;
-    Tensor copy = TRY(Tensor::copy_of(data.type(), data.shape(), data.bytes()));
+    Tensor copy = TRY(Tensor::copy_of(data.type(), data.shape(), held.bytes()));
     clean_booleans(copy);
-    outputs.buffers.push_back({name, TRY(copy.converted_to(given_types_[i]))});
+    outputs.buffers.push_back({name, TRY(copy.converted_to(held.given_type))});
   }
   FieldReader fields(results_.data(), abi.index_bits);
   for (const Slot& slot : abi.results) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/jit/mlir/host/abi.h"
+#include "core/jit/mlir/host/guarded_block.h"
 #include "core/kernel/kernel.h"
 
 namespace wattlab::jit {
@@ -13,20 +14,42 @@ namespace wattlab::jit {
 /// The arguments and results of a call, laid out as lowered code expects them.
 class Frame {
  public:
-  /// Tensors are borrowed where they are aligned; buffers are copied.
-  static Result<Frame> bind(const Abi& abi, std::span<const Argument> arguments);
+  /// Tensors are borrowed where they are aligned and unguarded; buffers are copied.
+  static Result<Frame> bind(const Abi& abi, std::span<const Argument> arguments, Guard guard);
+  /// Copies the named buffers over those that it holds.
+  Status restore(const Abi& abi, std::span<const Argument> arguments,
+                 std::span<const std::string> names);
+
+  /// Fails if a call went outside a guarded argument.
+  Status check_guards(const Abi& abi) const;
+  /// Moves the arguments to ordinary memory, which is aligned. Results are then stale.
+  void drop_guards(const Abi& abi);
 
   void** pointers() { return pointers_.data(); }
+  const std::string& name(std::size_t argument) const { return held_[argument].argument.name; }
+  /// Empty unless it is passed as a buffer.
+  std::span<std::byte> buffer(std::size_t argument);
   /// Copies the buffers, and the results that the latest call returned.
   Result<Outputs> read(const Abi& abi) const;
 
  private:
-  Status add(const Abi& abi, const Slot& slot, const Argument& argument);
+  struct Held {
+    /// In the type that the kernel sees.
+    Argument argument;
+    ElementType given_type;
+    /// If set, the kernel works on this copy.
+    std::unique_ptr<GuardedBlock> guarded;
+
+    std::span<const std::byte> bytes() const {
+      return guarded ? guarded->bytes() : argument.data.bytes();
+    }
+  };
+
+  void lay_out(const Abi& abi);
+  void add(const Abi& abi, const Slot& slot, Held& held);
   void add_word(std::uint64_t word);
 
-  /// As given, and as the kernel sees them.
-  std::vector<Argument> arguments_;
-  std::vector<ElementType> given_types_;
+  std::vector<Held> held_;
   std::deque<std::uint64_t> words_;
   std::vector<std::vector<std::byte>> unranked_;
   std::vector<std::uint64_t> results_;

@@ -42,6 +42,15 @@ class Mirrors {
     return {};
   }
 
+  /// Brings up to date each copy that starts inside `host`.
+  Status refresh(std::span<std::byte> host) {
+    const auto end = ranges_.lower_bound(host.data() + host.size());
+    for (auto mirror = ranges_.lower_bound(host.data()); mirror != end; ++mirror) {
+      TRY(module_.write(mirror->second.address, {mirror->first, mirror->second.size}));
+    }
+    return {};
+  }
+
   std::uint64_t address_of(std::byte* start) const { return ranges_.at(start).address; }
 
   /// A module never frees memory, so it is kept for the next buffers.
@@ -107,18 +116,45 @@ Result<LaunchShape> shape_of(const Launch& launch) {
                      static_cast<std::size_t>(launch.words[shape_words - 1])};
 }
 
+/// An estimate: the threads, or the elements that they are given if those are more.
+std::uint64_t steps_of(const Launch& launch) {
+  std::uint64_t threads = 1;
+  for (const std::int64_t size : std::span(launch.words).first(shape_words - 1)) threads *= size;
+  std::uint64_t elements = 0;
+  (void)each_parameter(launch, [&](const GridParameter& parameter, auto fields) {
+    if (parameter.rank) elements += reach_of(parameter, fields).size() / parameter.bytes;
+    return Status();
+  });
+  return std::max(threads, elements);
+}
+
+/// A mutable global of the grid kernels, as bytes.
+struct DeviceVariable {
+  std::uint64_t address = 0;
+  NamedTensor first;
+};
+
+Result<Tensor> read_bytes(LoadedModule& module, DeviceRange range) {
+  Tensor bytes = TRY(Tensor::zeros(ElementType::u8, {static_cast<std::int64_t>(range.size)}));
+  TRY(module.read(range.address, bytes.mutable_bytes()));
+  return bytes;
+}
+
 /// The first launch runs the host code, with copies around each grid kernel. If that code only
 /// launches, later ones repeat its grid kernels on the data that is already on the device.
 class GridKernel final : public Kernel {
  public:
-  GridKernel(Abi abi, MachineCode code, Report report, GridProgram program,
-             std::unique_ptr<LoadedModule> module)
-      : program_(std::move(program)), module_(std::move(module)), mirrors_(*module_) {
-    code.runtime->on_launch = [this](std::size_t site, const std::int64_t* words) {
+  GridKernel(std::shared_ptr<CompiledEntry> entry, GridProgram program,
+             std::unique_ptr<LoadedModule> module, std::vector<DeviceVariable> variables)
+      : program_(std::move(program)),
+        module_(std::move(module)),
+        variables_(std::move(variables)),
+        mirrors_(*module_),
+        runtime_(*entry->code.runtime),
+        host_(std::make_unique<HostKernel>(std::move(entry))) {
+    runtime_.on_launch = [this](std::size_t site, const std::int64_t* words) {
       return placed(program_.sites[site], launch_from_host(program_.sites[site], words));
     };
-    host_ = make_host_kernel(std::make_shared<CompiledEntry>(
-        CompiledEntry{std::move(abi), std::move(code), std::move(report)}));
   }
 
   Status bind(std::span<const Argument> arguments) override {
@@ -126,10 +162,27 @@ class GridKernel final : public Kernel {
     recorded_.clear();
     is_recorded_ = false;
     host_is_stale_ = false;
+    for (const auto& [address, first] : variables_) {
+      TRY(module_->write(address, first.tensor.bytes()));
+    }
     return host_->bind(arguments);
   }
 
+  Status restore(std::span<const Argument> arguments, std::span<const std::string> names) override {
+    TRY(host_->restore(arguments, names));
+    for (const auto& [address, first] : variables_) {
+      if (std::ranges::count(names, first.name) == 0) continue;
+      TRY(module_->write(address, first.tensor.bytes()));
+    }
+    if (!is_recorded_) return {};
+    for (const std::string& name : names) {
+      for (const std::span<std::byte> host : host_->memory_of(name)) TRY(mirrors_.refresh(host));
+    }
+    return {};
+  }
+
   Result<Seconds> launch(int count) override {
+    has_launched_ = false;
     if (!program_.only_launches) return host_->launch(count);
     Seconds time{};
     if (!is_recorded_ && count > 0) {
@@ -152,9 +205,20 @@ class GridKernel final : public Kernel {
   }
 
   Result<Outputs> read() override {
-    if (std::exchange(host_is_stale_, false)) TRY(mirrors_.download_all());
+    TRY(update_host());
     return host_->read();
   }
+
+  Result<std::vector<NamedTensor>> read_variables() override {
+    TRY(update_host());
+    std::vector<NamedTensor> variables = TRY(host_->read_variables());
+    for (const auto& [address, first] : variables_) {
+      variables.push_back({first.name, TRY(read_bytes(*module_, {address, first.tensor.size()}))});
+    }
+    return variables;
+  }
+
+  Dependence dependence_on(std::string_view name) override { return host_->dependence_on(name); }
 
   Report report() override {
     Report report = host_->report();
@@ -169,9 +233,10 @@ class GridKernel final : public Kernel {
       report.append({.facts = std::move(device.facts)});
     }
     if (!program_.only_launches) {
-      report.diagnostics.push_back({first, Severity::note,
-                                    "the host works on the data too, so the time includes its "
-                                    "code and the copies around each launch"});
+      report.diagnostics.push_back(
+          {program_.host_work.empty() ? first : program_.host_work.front(), Severity::note,
+           "the host works on the data too, so the time includes its code and the copies around "
+           "each launch"});
     }
     return report;
   }
@@ -185,6 +250,10 @@ class GridKernel final : public Kernel {
         Failure{failure.kind, placed_in_source(std::move(failure.diagnostics), site.location)});
   }
 
+  Status update_host() {
+    return std::exchange(host_is_stale_, false) ? mirrors_.download_all() : Status();
+  }
+
   Status launch_from_host(const LaunchSite& site, const std::int64_t* words) {
     std::size_t count = shape_words;
     for (const GridParameter& parameter : site.parameters) count += word_count(parameter);
@@ -193,6 +262,8 @@ class GridKernel final : public Kernel {
       return parameter.rank ? mirrors_.upload(reach_of(parameter, fields), parameter.name)
                             : Status();
     }));
+    // The device limits the steps of each launch, and this the launches of a loop.
+    if (std::exchange(has_launched_, true)) TRY(runtime_.take_steps(steps_of(launch)));
     device_time_ += TRY(run(launch, 1));
     if (recorded_.size() == max_recorded_launches) program_.only_launches = false;
     if (program_.only_launches) recorded_.push_back(launch);
@@ -224,21 +295,29 @@ class GridKernel final : public Kernel {
 
   GridProgram program_;
   std::unique_ptr<LoadedModule> module_;
+  std::vector<DeviceVariable> variables_;
   Mirrors mirrors_;
-  std::unique_ptr<Kernel> host_;
+  Runtime& runtime_;
+  std::unique_ptr<HostKernel> host_;
   std::vector<Launch> recorded_;
   Seconds device_time_{};
+  bool has_launched_ = false;
   bool is_recorded_ = false;
   bool host_is_stale_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<Kernel> make_grid_kernel(Abi abi, MachineCode code, Report report,
-                                         GridProgram program,
-                                         std::unique_ptr<LoadedModule> module) {
-  return std::make_unique<GridKernel>(std::move(abi), std::move(code), std::move(report),
-                                      std::move(program), std::move(module));
+Result<std::unique_ptr<Kernel>> make_grid_kernel(std::shared_ptr<CompiledEntry> entry,
+                                                 GridProgram program,
+                                                 std::unique_ptr<LoadedModule> module) {
+  std::vector<DeviceVariable> variables;
+  for (const std::string& name : program.variables) {
+    const DeviceRange range = TRY(module->find_variable(name));
+    variables.push_back({range.address, {name, TRY(read_bytes(*module, range))}});
+  }
+  return std::make_unique<GridKernel>(std::move(entry), std::move(program), std::move(module),
+                                      std::move(variables));
 }
 
 Diagnostics placed_in_source(Diagnostics diagnostics, const Location& location) {

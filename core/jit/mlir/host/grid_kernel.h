@@ -34,11 +34,16 @@ struct GridProgram {
   bool bare_pointers = false;
   /// True if the host code only allocates and launches, so that data can stay on the device.
   bool only_launches = false;
+  /// The lines at which the host reads or writes data, in order.
+  std::vector<Location> host_work;
+  /// The mutable globals of the grid kernels.
+  std::vector<std::string> variables;
 };
 
-/// Runs `code` on the host and its launches on `module`.
-std::unique_ptr<Kernel> make_grid_kernel(Abi abi, MachineCode code, Report report,
-                                         GridProgram program, std::unique_ptr<LoadedModule> module);
+/// Runs `entry` on the host and its launches on `module`.
+Result<std::unique_ptr<Kernel>> make_grid_kernel(std::shared_ptr<CompiledEntry> entry,
+                                                 GridProgram program,
+                                                 std::unique_ptr<LoadedModule> module);
 
 /// Places what was said about generated PTX at `location` in the user's source.
 Diagnostics placed_in_source(Diagnostics diagnostics, const Location& location);

@@ -35,7 +35,11 @@ std::span<const Runtime::Hook> Runtime::hooks() {
            }),
            false},
       Hook{launch_function, address_of([](Runtime* self, size_t site, const std::int64_t* words) {
-             if (!self->launch(site, words)) self->stop();
+             if (!self->succeeds(self->on_launch(site, words))) self->stop();
+           }),
+           false},
+      Hook{step_function, address_of([](Runtime* self, size_t count) {
+             if (!self->succeeds(self->take_steps(count))) self->stop();
            }),
            false},
   };
@@ -44,6 +48,7 @@ std::span<const Runtime::Hook> Runtime::hooks() {
 
 Status Runtime::call(PackedFunction function, void** arguments) {
   heap_->release_all();
+  steps_ = 0;
   caller_ = std::this_thread::get_id();
   // Generated code has no destructors to run, and no tables for an exception to unwind by.
   if (_setjmp(exit_) != 0) return Failed(fault_);
@@ -57,8 +62,16 @@ void* Runtime::allocate(std::size_t size, std::size_t alignment) {
   stop();
 }
 
-bool Runtime::launch(std::size_t site, const std::int64_t* words) {
-  const Status status = on_launch(site, words);
+Status Runtime::take_steps(std::uint64_t count) {
+  if (!step_limit_) return {};
+  if (count > *step_limit_ - steps_) {
+    return fail(FailureKind::timeout, "the sanitizer gave up after {} steps", *step_limit_);
+  }
+  steps_ += count;
+  return {};
+}
+
+bool Runtime::succeeds(const Status& status) {
   if (!status) fault_ = status.error();
   return status.has_value();
 }

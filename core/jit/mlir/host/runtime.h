@@ -22,6 +22,12 @@ inline constexpr std::string_view failed_check_function = "wattlab_check_failed"
 /// Generated code calls this with the number of a LaunchSite and the address of its words.
 inline constexpr std::string_view launch_function = "wattlab_launch_grid";
 
+/// Generated code calls this with the steps that it is about to take, if they are limited.
+inline constexpr std::string_view step_function = "wattlab_take_steps";
+
+/// A byte of the module that is 1 during the checked launch.
+inline constexpr std::string_view checking_variable = "wattlab_is_checking";
+
 /// What one kernel's code calls while it runs.
 class Runtime {
  public:
@@ -34,23 +40,32 @@ class Runtime {
   static std::span<const Hook> hooks();
 
   /// `checks` are what to say when the check of that number fails.
-  explicit Runtime(Diagnostics checks) : checks_(std::move(checks)) {}
+  Runtime(Diagnostics checks, std::optional<std::uint64_t> step_limit)
+      : checks_(std::move(checks)), step_limit_(step_limit) {}
 
   /// Takes back what the previous call left allocated, its results too, and calls `function`.
   Status call(PackedFunction function, void** arguments);
   /// Gives the system back all that calls have allocated.
   void free_memory() { heap_.emplace(); }
+  /// Takes back what is allocated, and sets how the next call's allocations are guarded.
+  void guard_allocations(Guard guard) { heap_->set_guard(guard); }
+  std::optional<Overrun> overrun() const { return heap_->overrun(); }
+  /// Fails once the running call has taken more steps than the limit.
+  Status take_steps(std::uint64_t count);
 
   std::function<Status(std::size_t site, const std::int64_t* words)> on_launch;
 
  private:
   void* allocate(std::size_t size, std::size_t alignment);
-  bool launch(std::size_t site, const std::int64_t* words);
+  /// Keeps a failure for `stop`, which runs no destructors.
+  bool succeeds(const Status& status);
   /// Leaves the kernel. Only the calling thread can; any other ends the process.
   [[noreturn]] void stop();
 
   std::optional<Heap> heap_{std::in_place};
   Diagnostics checks_;
+  std::optional<std::uint64_t> step_limit_;
+  std::uint64_t steps_ = 0;
   Failure fault_;
   std::thread::id caller_;
   std::jmp_buf exit_{};

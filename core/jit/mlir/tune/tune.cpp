@@ -6,6 +6,8 @@
 #include <mlir/IR/Matchers.h>
 #include <mlir/Transforms/GreedyPatternRewriteDriver.h>
 
+#include "core/jit/mlir/memory/accesses.h"
+#include "core/jit/mlir/memory/poison.h"
 #include "core/jit/mlir/tune/contraction.h"
 #include "core/jit/mlir/tune/nest.h"
 
@@ -66,12 +68,14 @@ mlir::Operation* neighbour(mlir::Operation* operation, bool forwards) {
   do {
     operation = forwards ? operation->getNextNode() : operation->getPrevNode();
   } while (operation != nullptr &&
-           (mlir::isa<memref::AllocOp>(operation) || mlir::isMemoryEffectFree(operation)));
+           (mlir::isa<memref::AllocOp>(operation) || is_poisoning(operation) ||
+            mlir::isMemoryEffectFree(operation)));
   return operation;
 }
 
 /// The operation that fills the output of `product` with zeros for it alone, if there is one.
 mlir::Operation* zero_fill_before(LinalgOp product) {
+  if (!spans(product, *product.getDpsInitOperand(0))) return nullptr;
   const Value output = product.getDpsInits().front();
   for (mlir::Operation* before = neighbour(product, false); before != nullptr;
        before = neighbour(before, false)) {
@@ -84,7 +88,9 @@ mlir::Operation* zero_fill_before(LinalgOp product) {
     const auto touches_output = [&](Value operand) {
       return mlir::isa<mlir::BaseMemRefType>(operand.getType()) && may_overlap(operand, output);
     };
-    if (!mlir::isa<LinalgOp>(before) || contains(before, "memref.") || contains(before, "func.") ||
+    auto structured = mlir::dyn_cast<LinalgOp>(before);
+    const auto is_pure = [](mlir::Operation& inner) { return mlir::isMemoryEffectFree(&inner); };
+    if (!structured || !llvm::all_of(*structured.getBlock(), is_pure) ||
         llvm::any_of(before->getOperands(), touches_output)) {
       break;
     }

@@ -101,6 +101,32 @@ class BoundsTest : public QObject {
     }
   }
 
+  void sanitizer_gives_up_after_its_steps_data() {
+    QTest::addColumn<QString>("line");
+    QTest::newRow("loop")
+        << "affine.for %j = 0 to %i { affine.store %s, %m[0, 0] : memref<?x?xf32> }";
+    QTest::newRow("linalg") << "%t = memref.alloc(%i) : memref<?xf32> "
+                               "linalg.fill ins(%s : f32) outs(%t : memref<?xf32>)";
+    QTest::newRow("branches") << "cf.br ^turn(%c0 : index) ^turn(%j: index): "
+                                 "%next = arith.addi %j, %c2 : index "
+                                 "%more = arith.cmpi ult, %j, %i : index "
+                                 "cf.cond_br %more, ^turn(%next : index), ^done ^done:";
+  }
+
+  void sanitizer_gives_up_after_its_steps() {
+    QFETCH(QString, line);
+    const auto prepare = [&](double turns) {
+      return prepare_mlir(compiler_, with_access(line),
+                          {floats_of({{3, 8}}).front(), tensor_of(ElementType::i64, {}, {turns})},
+                          {.sanitize = true, .sanitizer_steps = 1000});
+    };
+    // Each launch has the whole budget.
+    VERIFY_OK(prepare(900).value()->launch(3));
+    const auto launched = prepare(1e9).value()->launch(1);
+    VERIFY_FAILS(launched, "gave up after 1000 steps");
+    QCOMPARE(launched.error().kind, FailureKind::timeout);
+  }
+
   void refuses_sizes_that_disagree_data() {
     QTest::addColumn<QString>("body");
     QTest::addColumn<Shapes>("good");

@@ -269,6 +269,29 @@ class EngineTest : public QObject {
     VERIFY_FAILS(run_mlir(compiler_, text.toStdString(), {}), message.toStdString());
   }
 
+  void says_when_it_fell_back_to_plain_loops() {
+    // OpenMP has no such reduction.
+    constexpr const char* text = R"(func.func @f(%n: index) -> index {
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %r = scf.parallel (%i) = (%c0) to (%n) step (%c1) init (%c0) -> index {
+        scf.reduce(%i : index) {
+        ^bb0(%a: index, %b: index):
+          %sum = arith.addi %a, %b : index
+          %more = arith.addi %sum, %c1 : index
+          scf.reduce.return %more : index
+        }
+      }
+      return %r : index
+    })";
+    for (const int threads : {1, 2}) {
+      const auto kernel = prepare_mlir(compiler_, text, {number(i64, 4)}, {.threads = threads});
+      VERIFY_OK(kernel);
+      QCOMPARE(values_of(launch_once(**kernel)->front()), Values{10});
+      QCOMPARE((*kernel)->report().untuned, threads == 2);
+    }
+  }
+
   void describes_entries_by_their_source_names() {
     const auto description = compiler_.describe({"k.mlir", std::string(doubling) + calls_triple});
     VERIFY_OK(description);

@@ -102,6 +102,88 @@ class GridTest : public QObject {
     QCOMPARE(values_of(launch_once(**kernel)->front()), once);
   }
 
+  void restores_what_is_on_the_device() {
+    const std::vector<Argument> arguments{{"x", Passing::buffer, tensor_of(i32, {1}, {100})}};
+    const auto prepared = prepare(*cpu_, R"(
+      gpu.module @kernels {
+        memref.global "private" @calls : memref<1xi8> = dense<5>
+        gpu.func @count(%x: memref<1xi32>) kernel {
+          %t = gpu.thread_id x
+          %one = arith.constant 1 : i8
+          %calls = memref.get_global @calls : memref<1xi8>
+          %old = memref.load %calls[%t] : memref<1xi8>
+          %new = arith.addi %old, %one : i8
+          memref.store %new, %calls[%t] : memref<1xi8>
+          %wide = arith.extui %new : i8 to i32
+          %sum = memref.atomic_rmw addi %wide, %x[%t] : (i32, memref<1xi32>) -> i32
+          gpu.return
+        }
+      })",
+                                  {arguments[0].data});
+    VERIFY_OK(prepared);
+    Kernel& kernel = **prepared;
+    QCOMPARE(kernel.dependence_on("x"), Dependence::values);
+    QCOMPARE(kernel.dependence_on("calls"), Dependence::values);
+    VERIFY_OK(kernel.launch(2));
+    QCOMPARE(values_of(kernel.read_variables().value().at(0).tensor), Values{7});
+    VERIFY_OK(kernel.restore(arguments, std::vector<std::string>{"x"}));
+    QCOMPARE(values_of(launch_once(kernel)->front()), Values{108});
+    VERIFY_OK(kernel.restore(arguments, std::vector<std::string>{"calls"}));
+    QCOMPARE(values_of(launch_once(kernel)->front()), Values{114});
+    VERIFY_OK(kernel.bind(arguments));
+    QCOMPARE(values_of(launch_once(kernel)->front()), Values{106});
+  }
+
+  void only_the_cpu_emulates() {
+    const KernelText linalg = chain_kernel({3}, f32, false);
+    QVERIFY(prepare(*cpu_, reversing_kernel, reversing_arguments()).value()->report().emulated);
+    QVERIFY(!prepare(*gpu_, reversing_kernel, reversing_arguments()).value()->report().emulated);
+    QVERIFY(!prepare(*cpu_, linalg.text, linalg.arguments(1)).value()->report().emulated);
+  }
+
+  void ptx_follows_the_options_and_says_what_stays_on_the_host() {
+    const Source source{"k.mlir", R"(!m = tensor<2x2xf32> func.func @f(%a: !m) -> !m {
+      %p = linalg.matmul ins(%a, %a : !m, !m) outs(%a : !m) -> !m
+      %e = tensor.empty() : !m
+      %r = linalg.add ins(%p, %a : !m, !m) outs(%e : !m) -> !m
+      return %r : !m
+    })"};
+    const MlirOptions scheduled{.transform = {"s.mlir", R"(!op = !transform.any_op
+      module attributes {transform.with_named_sequence} {
+        transform.named_sequence @__transform_main(%root: !op {transform.readonly}) {
+          %product = transform.structured.match ops{["linalg.matmul"]} in %root : (!op) -> !op
+          transform.structured.vectorize %product : !op
+          transform.yield
+        }
+      })"}};
+    QVERIFY(gpu_->mlir_to_ptx(source, {}).value().find("host") == std::string::npos);
+    VERIFY_CONTAINS(gpu_->mlir_to_ptx(source, scheduled).value(),
+                    "stays on the host:\n//   k.mlir:2\n");
+    VERIFY_FAILS(gpu_->mlir_to_ptx(source, {.transform = {"s.mlir", "nonsense"}}), "s.mlir:1:1");
+    VERIFY_FAILS(gpu_->mlir_to_ptx(source, {.pipeline = "no-such-pass"}), "no-such-pass");
+    VERIFY_FAILS(gpu_->mlir_to_ptx(source, {.index_bits = 32}), "32-bit index");
+
+    const auto kernel = prepare(*gpu_, source.text, {tensor_of(f32, {2, 2}, {1, 2, 3, 4})}, {},
+                                {.mlir = scheduled});
+    VERIFY_OK(kernel);
+    for (int launch = 0; launch < 2; ++launch) {
+      QCOMPARE(values_of(launch_once(**kernel)->front()), (Values{9, 14, 21, 30}));
+    }
+    VERIFY_CONTAINS(to_string((*kernel)->report().diagnostics.back()),
+                    "k.mlir:2:12: note: the host works on the data too");
+  }
+
+  void an_unfilled_sum_is_wrong_on_a_gpu_too() {
+    const auto kernel = prepare(*gpu_, R"(!m = tensor<1x1xf32> func.func @f(%a: !m) -> !m {
+      %e = tensor.empty() : !m
+      %p = linalg.matmul ins(%a, %a : !m, !m) outs(%e : !m) -> !m
+      return %p : !m
+    })",
+                                {tensor_of(f32, {1, 1}, {2})});
+    VERIFY_OK(kernel);
+    QVERIFY(std::isnan(values_of(launch_once(**kernel)->front()).at(0)));
+  }
+
   void host_and_grid_take_turns() {
     const auto kernel = prepare(*cpu_, mixed_program, {tensor_of(f32, {2}, {2, 3})});
     VERIFY_OK(kernel);
