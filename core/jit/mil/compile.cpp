@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/jit/mil/dependence.h"
 #include "core/jit/mil/stage.h"
 #include "core/mil/ops/lowering.h"
 
@@ -53,8 +54,11 @@ class Specialization {
     }
 
     stage_ = compiler.compile(slice, lowered.known, request.options);
-    for (const std::size_t number : lowered.decisive)
+    dependences_ = find_dependences(slice);
+    for (const std::size_t number : lowered.decisive) {
       decisive_[number] = request.arguments[number].data;
+      dependences_[number] = Dependence::control;
+    }
     lists_mlir_ = request.options.listings;
   }
 
@@ -66,7 +70,15 @@ class Specialization {
   }
 
   Status bind(std::span<const Argument> arguments) { return stage_.bind(arguments); }
+  Status restore(std::span<const Argument> arguments, std::span<const std::string> names) {
+    return stage_.restore(arguments, names);
+  }
   Kernel& kernel() const { return stage_.kernel(); }
+
+  Dependence dependence_on(std::size_t argument) const {
+    const auto found = dependences_.find(argument);
+    return found == dependences_.end() ? Dependence::none : found->second;
+  }
 
   Result<Outputs> read() const {
     const Outputs raw = TRY(kernel().read());
@@ -124,6 +136,7 @@ class Specialization {
 
   Stage stage_;
   std::map<std::size_t, Tensor> decisive_;
+  std::map<std::size_t, Dependence> dependences_;
   std::vector<Output> results_;
   std::vector<Output> states_;
   std::vector<std::pair<Output, Diagnostic>> guards_;
@@ -159,16 +172,21 @@ class ModelKernel : public Kernel {
   }
 
   Status bind(std::span<const Argument> arguments) override {
-    const auto alike = [](const Argument& a, const Argument& b) {
-      return a.data.type() == b.data.type() && a.data.shape() == b.data.shape();
-    };
-    if (!std::ranges::equal(arguments, request_.arguments, alike)) {
-      return fail(program_->at({}),
-                  "the arguments differ from those that the model was compiled for");
-    }
+    TRY(check_alike(arguments));
     request_.arguments.assign(arguments.begin(), arguments.end());
     if (!compiled_->suits(arguments)) TRY(compile());
     return compiled_->bind(arguments);
+  }
+
+  Status restore(std::span<const Argument> arguments, std::span<const std::string> names) override {
+    TRY(check_alike(arguments));
+    return compiled_->suits(arguments) ? compiled_->restore(arguments, names) : bind(arguments);
+  }
+
+  Dependence dependence_on(std::string_view name) override {
+    const auto argument = std::ranges::find(request_.arguments, name, &Argument::name);
+    if (argument == request_.arguments.end()) return Dependence::control;
+    return compiled_->dependence_on(argument - request_.arguments.begin());
   }
 
   Result<Seconds> launch(int count) override { return compiled_->kernel().launch(count); }
@@ -176,6 +194,15 @@ class ModelKernel : public Kernel {
   Report report() override { return compiled_->report(); }
 
  private:
+  Status check_alike(std::span<const Argument> arguments) const {
+    const auto alike = [](const Argument& a, const Argument& b) {
+      return a.data.type() == b.data.type() && a.data.shape() == b.data.shape();
+    };
+    if (std::ranges::equal(arguments, request_.arguments, alike)) return {};
+    return fail(program_->at({}),
+                "the arguments differ from those that the model was compiled for");
+  }
+
   std::shared_ptr<const mil::Program> program_;
   StageCompiler compiler_;
   CompileRequest request_;

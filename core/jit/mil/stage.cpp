@@ -28,6 +28,16 @@ Status Stage::bind(std::span<const Argument> inputs) {
   return kernel_->bind(arguments_);
 }
 
+Status Stage::restore(std::span<const Argument> inputs, std::span<const std::string> names) {
+  std::vector<std::string> own_names;
+  for (const auto& [input, argument] : argument_of_input_) {
+    if (std::ranges::count(names, inputs[input].name) == 0) continue;
+    arguments_[argument].data = as_passed(inputs[input].data);
+    own_names.push_back(arguments_[argument].name);
+  }
+  return kernel_->restore(arguments_, own_names);
+}
+
 Stage StageCompiler::compile(const GraphSlice& slice, Known& known,
                              const CompileOptions& options) const {
   const std::vector<const Node*> given = slice.needs();
@@ -41,14 +51,14 @@ Stage StageCompiler::compile(const GraphSlice& slice, Known& known,
     const std::size_t number = stage.arguments_.size();
     if (const auto* input = std::get_if<Input>(&node->form))
       stage.argument_of_input_[input->number] = number;
-    stage.arguments_.push_back({std::string(node->origin),
+    stage.arguments_.push_back({fmt::format("parameter {}", number + 1),
                                 number < slice.states.size() ? Passing::buffer : Passing::tensor,
                                 as_passed(known.at(node))});
   }
   for (const Tensor& pool : weights.pools)
     stage.arguments_.push_back({"weights", Passing::tensor, pool});
 
-  auto compiled = compiler_.compile(
+  auto compiled = compiler_.compile_generated(
       {"model.mlir", stage.mlir_},
       {.entry = {.name = "main"}, .arguments = stage.arguments_, .options = options});
   if (!compiled)

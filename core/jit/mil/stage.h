@@ -14,6 +14,8 @@ class Stage {
   const std::string& mlir() const { return mlir_; }
   /// Binds the weights, and the model's arguments if any are given.
   Status bind(std::span<const Argument> inputs);
+  /// Restores those of the model's states that are named.
+  Status restore(std::span<const Argument> inputs, std::span<const std::string> names);
 
  private:
   friend class StageCompiler;

@@ -19,8 +19,13 @@ class CountedKernel final : public Kernel {
       : kernel_(std::move(kernel)), facts_(std::move(facts)) {}
 
   Status bind(std::span<const Argument> arguments) override { return kernel_->bind(arguments); }
+  Status restore(std::span<const Argument> arguments, std::span<const std::string> names) override {
+    return kernel_->restore(arguments, names);
+  }
   Result<Seconds> launch(int count) override { return kernel_->launch(count); }
   Result<Outputs> read() override { return kernel_->read(); }
+  Result<std::vector<NamedTensor>> read_variables() override { return kernel_->read_variables(); }
+  Dependence dependence_on(std::string_view name) override { return kernel_->dependence_on(name); }
   Report report() override {
     Report report = kernel_->report();
     // These counts are the same on every device, so they replace a compiler's own.

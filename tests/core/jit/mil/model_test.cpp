@@ -144,6 +144,74 @@ class MilModelTest : public QObject {
     QCOMPARE(outside.error().kind, FailureKind::fault);
   }
 
+  void states_are_restored_by_name() {
+    const Arguments arguments{state("a", f32, {1}, {1}), state("b", i32, {1}, {1})};
+    const auto compiled =
+        compile(model("state<tensor<fp32, [1]>> a, state<tensor<int32, [1]>> b", R"(
+      tensor<fp32, [1]> x = read_state(input = a);
+      tensor<int32, [1]> y = read_state(input = b);
+      tensor<fp32, [1]> xx = add(x = x, y = x);
+      tensor<int32, [1]> yy = add(x = y, y = y);
+      write_state(input = a, data = xx);
+      write_state(input = b, data = yy);)",
+                      "xx"),
+                arguments);
+    VERIFY_OK(compiled);
+    Kernel& kernel = **compiled;
+    VERIFY_OK(launch(kernel, arguments, 3));
+    VERIFY_OK(kernel.restore(arguments, std::vector<std::string>{"b"}));
+    VERIFY_OK(kernel.launch(1));
+    QCOMPARE(values_of(kernel.read()->buffers[0].tensor), Values{16});
+    QCOMPARE(values_of(kernel.read()->buffers[1].tensor), Values{2});
+  }
+
+  void finds_what_depends_on_a_state_data() {
+    QTest::addColumn<QString>("operations");
+    QTest::addColumn<int>("expected");
+    const auto row = [](const char* name, const QString& operations, Dependence expected) {
+      QTest::newRow(name) << operations << static_cast<int>(expected);
+    };
+    const QString loop = R"(
+      tensor<int32, [1]> counted, tensor<int32, [1]> next = while_loop(loop_vars = (FIRST, SECOND))
+        block0(tensor<int32, [1]> i, tensor<int32, [1]> sum) {
+          tensor<bool, [1]> more = less(x = i, y = int32(3));
+        } -> (more)
+        block1(tensor<int32, [1]> j, tensor<int32, [1]> total) {
+          tensor<int32, [1]> k = add(x = j, y = int32(1));
+          tensor<int32, [1]> larger = add(x = total, y = j);
+        } -> (k, larger);)";
+    row("replaced", "tensor<int32, [1]> next = add(x = x, y = x);", Dependence::none);
+    row("kept", "tensor<int32, [1]> next = identity(x = old);", Dependence::values);
+    row("added to", "tensor<int32, [1]> next = add(x = old, y = x);", Dependence::values);
+    row("indexed", "tensor<int32, [1]> next = gather(x = old, indices = x);", Dependence::values);
+    row("an index", R"(
+      tensor<int32, [1]> at = add(x = old, y = x);
+      tensor<int32, [1]> next = gather(x = tensor<int32, [3]>([4, 5, 6]), indices = at);)",
+        Dependence::control);
+    row("where an update goes", R"(
+      tensor<int32, [3]> all = scatter(data = tensor<int32, [3]>([4, 5, 6]), indices = old,
+                                       updates = x);
+      tensor<int32, [1]> next = reduce_sum(x = all, keep_dims = bool(true));)",
+        Dependence::control);
+    row("summed in a loop", QString(loop).replace("FIRST", "x").replace("SECOND", "old"),
+        Dependence::values);
+    row("the counter of a loop", QString(loop).replace("FIRST", "old").replace("SECOND", "x"),
+        Dependence::control);
+  }
+
+  void finds_what_depends_on_a_state() {
+    QFETCH(QString, operations);
+    QFETCH(int, expected);
+    const auto kernel =
+        compile(model("state<tensor<int32, [1]>> s, tensor<int32, [1]> x",
+                      "tensor<int32, [1]> old = read_state(input = s);" + operations.toStdString() +
+                          "write_state(input = s, data = next);",
+                      "next"),
+                {state("s", i32, {1}, {1}), input("x", i32, {1}, {0})});
+    VERIFY_OK(kernel);
+    QCOMPARE(static_cast<int>((*kernel)->dependence_on("s")), expected);
+  }
+
   void two_states_can_change_places() {
     const auto outputs = run(model("state<tensor<fp32, [2]>> a, state<tensor<fp32, [2]>> b", R"(
       tensor<fp32, [2]> x = read_state(input = a);
