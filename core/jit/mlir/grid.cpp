@@ -9,6 +9,7 @@
 #include "core/jit/mlir/engine.h"
 #include "core/jit/mlir/memory/accesses.h"
 #include "core/jit/mlir/memory/poison.h"
+#include "core/jit/mlir/odd_widths.h"
 #include "core/jit/mlir/tune/nest.h"
 
 namespace wattlab::jit {
@@ -114,6 +115,7 @@ Result<std::string> lower_to_ptx(mlir::ModuleOp device, bool bare_pointers, cons
   Passes passes = host.on(device);
   approximate_math(passes, approximated);
   if (passes.has("math.")) passes.apply("wattlab-check-math", refuse_library_math);
+  lower_odd_widths(passes);
   passes.run_for("vector.", "gpu.module(convert-vector-to-scf{full-unroll})");
   passes.run("expand-strided-metadata,lower-affine,canonicalize,cse,convert-scf-to-cf");
   passes.run_for("vector.", "convert-vector-to-llvm");

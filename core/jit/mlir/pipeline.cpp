@@ -17,6 +17,7 @@
 #include "core/jit/mlir/host/runtime.h"
 #include "core/jit/mlir/memory/partial_writes.h"
 #include "core/jit/mlir/memory/unwritten.h"
+#include "core/jit/mlir/odd_widths.h"
 #include "core/jit/mlir/sanitize.h"
 #include "core/jit/mlir/tune/nest.h"
 
@@ -384,6 +385,7 @@ void lower_to_loops(Passes& passes) {
 Diagnostics lower_to_llvm(Passes& passes, const Plan& plan) {
   passes.run_for("vector.mask", "func.func(lower-vector-mask)");
   passes.run_for("vector.multi_reduction", "func.func(lower-vector-multi-reduction)");
+  lower_odd_widths(passes);
   if (passes.has("vector.scan")) passes.apply("wattlab-expand-scans", expand_scans);
   if (passes.has("vector.transfer") || passes.has("vector.print")) {
     passes.run("convert-vector-to-scf{full-unroll}");

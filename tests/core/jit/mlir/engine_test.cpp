@@ -81,6 +81,59 @@ long peak_memory() {
 
 Q_DECLARE_METATYPE(Case)
 
+namespace {
+
+void add_odd_width_rows() {
+  QTest::newRow("vectors of 5 bits in memory") << Case{
+      R"(func.func @f(%x: memref<4xi8>) {
+           %c0 = arith.constant 0 : index
+           %c1 = arith.constant 1 : index
+           %pad = arith.constant 0 : i5
+           %t = memref.alloca() : memref<4xi5>
+           %wide = vector.load %x[%c0] : memref<4xi8>, vector<4xi8>
+           %narrow = arith.trunci %wide : vector<4xi8> to vector<4xi5>
+           vector.store %narrow, %t[%c0] : memref<4xi5>, vector<4xi5>
+           %second = memref.load %t[%c1] : memref<4xi5>
+           memref.store %second, %t[%c0] : memref<4xi5>
+           %read = vector.transfer_read %t[%c0], %pad : memref<4xi5>, vector<4xi5>
+           %back = arith.extsi %read : vector<4xi5> to vector<4xi8>
+           vector.store %back, %x[%c0] : memref<4xi8>, vector<4xi8>
+           return
+         })",
+      {tensor_of(i8, {4}, {1, -2, 15, 17})},
+      {{-2, -2, 15, -15}}};
+  QTest::newRow("vectors of booleans in memory") << Case{
+      R"(func.func @f(%x: memref<4xi1>, %y: memref<4xi1>) {
+           %c0 = arith.constant 0 : index
+           %mask = vector.constant_mask [3] : vector<4xi1>
+           %v = vector.load %x[%c0] : memref<4xi1>, vector<4xi1>
+           vector.maskedstore %y[%c0], %mask, %v : memref<4xi1>, vector<4xi1>, vector<4xi1>
+           return
+         })",
+      {tensor_of(boolean, {4}, {0, 1, 1, 1}), tensor_of(boolean, {4}, {1, 0, 0, 0})},
+      {{0, 1, 1, 1}, {0, 1, 1, 0}}};
+  QTest::newRow("bitcasts of 5 bits") << Case{
+      R"(func.func private @pack(%v: vector<8xi5>) -> vector<5xi8> {
+           %bytes = vector.bitcast %v : vector<8xi5> to vector<5xi8>
+           return %bytes : vector<5xi8>
+         }
+         func.func @f(%x: memref<5xi8>, %y: memref<8xi8>) {
+           %c0 = arith.constant 0 : index
+           %bytes = vector.load %x[%c0] : memref<5xi8>, vector<5xi8>
+           %fields = vector.bitcast %bytes : vector<5xi8> to vector<8xi5>
+           %wide = arith.extui %fields : vector<8xi5> to vector<8xi8>
+           vector.store %wide, %y[%c0] : memref<8xi8>, vector<8xi8>
+           %known = arith.constant dense<[1, 2, 3, 4, 5, 6, 7, 8]> : vector<8xi5>
+           %packed = call @pack(%known) : (vector<8xi5>) -> vector<5xi8>
+           vector.store %packed, %x[%c0] : memref<5xi8>, vector<5xi8>
+           return
+         })",
+      {tensor_of(i8, {5}, {0x21, 0x43, 0x65, 0x07, 0x19}), tensor_of(i8, {8}, Values(8, 0))},
+      {{0x41, 0x0C, 0x52, -0x34, 0x41}, {1, 25, 16, 10, 22, 3, 4, 3}}};
+}
+
+}  // namespace
+
 class EngineTest : public QObject {
   Q_OBJECT
 
@@ -212,6 +265,7 @@ class EngineTest : public QObject {
            })",
         {floats({2, 3, 4})},
         {{2, 3, 4}, {24}}};
+    add_odd_width_rows();
     QTest::newRow("TOSA") << Case{
         R"(func.func @f(%x: tensor<2xf32>) -> tensor<2xf32> {
              %y = tosa.abs %x : (tensor<2xf32>) -> tensor<2xf32>
@@ -259,6 +313,12 @@ class EngineTest : public QObject {
         << "func.func @f() {\n  %v = arith.constant dense<1.0> : vector<[4]xf32>\n"
            "  vector.print %v : vector<[4]xf32>\n  return }"
         << "k.mlir:2:8: error: scalable vectors are not supported";
+    QTest::newRow("a view of unpacked bits as a vector")
+        << "func.func @f() {\n  %t = memref.alloc() : memref<8xi5>\n"
+           "  %u = vector.type_cast %t : memref<8xi5> to memref<vector<8xi5>>\n"
+           "  %v = memref.load %u[] : memref<vector<8xi5>>\n"
+           "  vector.print %v : vector<8xi5>\n  return }"
+        << "k.mlir:3:8: error: vector.type_cast cannot view a memref of 'i5'";
     QTest::newRow("deep") << QString(100000, '[') << "k.mlir:1:257: error: brackets nest";
     QTest::newRow("missing argument") << doubling << "twice takes 1 argument, but has 0";
   }
