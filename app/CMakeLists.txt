@@ -6,16 +6,20 @@ wattlab_library(wattlab_terminal PCH json
   SOURCES terminal.cpp
   USES wattlab_lab)
 
-wattlab_program(wattlab PCH json
+wattlab_library(wattlab_commands PCH json
   SOURCES command_line.cpp compare_sessions.cpp completion.cpp interruption.cpp job_flags.cpp
-          manual.cpp recording.cpp site.cpp via.cpp watch.cpp wattlab_main.cpp
-          commands/agent.cpp commands/check.cpp commands/compare.cpp commands/devices.cpp
-          commands/exec.cpp commands/export.cpp commands/import.cpp commands/monitor.cpp
-          commands/ptx.cpp commands/roofline.cpp commands/run.cpp commands/serve.cpp
-          commands/sweep.cpp commands/window.cpp
+          manual.cpp overwrite.cpp recording.cpp site.cpp via.cpp watch.cpp
+          commands/agent.cpp commands/check.cpp commands/commands.cpp commands/compare.cpp
+          commands/devices.cpp commands/exec.cpp commands/export.cpp commands/import.cpp
+          commands/monitor.cpp commands/ptx.cpp commands/roofline.cpp commands/run.cpp
+          commands/serve.cpp commands/sweep.cpp commands/window.cpp
   USES CLI11::CLI11 wattlab_front_end_mlir wattlab_prometheus wattlab_remote wattlab_runner
-       wattlab_session wattlab_session_import wattlab_session_report wattlab_study wattlab_telemetry
+       wattlab_session wattlab_session_export wattlab_session_import wattlab_study wattlab_telemetry
        wattlab_terminal)
+
+wattlab_program(wattlab
+  SOURCES wattlab_main.cpp
+  USES wattlab_commands)
 
 wattlab_program(wattlab-jit
   SOURCES jit_main.cpp

@@ -1,11 +1,8 @@
 #include "app/command_line.h"
 
 #include <fmt/format.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <CLI/CLI.hpp>
-#include <cstdlib>
 
 #include "app/manual.h"
 #include "core/base/text.h"
@@ -29,25 +26,6 @@ void add_number(CLI::App& app, const char* name, const char* value, std::optiona
     }
   };
   app.add_option_function<std::string>(name, read, help)->type_name(value);
-}
-
-bool output_is_a_pipe() {
-  struct stat status{};
-  return ::fstat(STDOUT_FILENO, &status) == 0 &&
-         (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode));
-}
-
-/// Output that could not be written is a failure, unless a pipe's reader has just had enough.
-ExitCode perform(const Action& action) {
-  try {
-    const ExitCode code = action();
-    std::fflush(stdout);
-    if (std::ferror(stdout) == 0 || output_is_a_pipe()) return code;
-  } catch (const std::system_error&) {
-    if (std::ferror(stdout) == 0) throw;
-  }
-  fmt::print(stderr, "error: cannot write the output; the disk may be full\n");
-  return ExitCode::bad_input;
 }
 
 /// What the program prints about itself in place of a command.
@@ -147,8 +125,9 @@ void Flags::words(const char* name, std::vector<std::string>& target, const char
   words_ = &target;
 }
 
-ExitCode dispatch(int argc, char** argv, std::span<const Subcommand> subcommands,
-                  const Subcommand& otherwise) {
+tl::expected<Invocation, ExitCode> parse(int argc, char** argv,
+                                         std::span<const Subcommand> subcommands,
+                                         const Subcommand& otherwise) {
   const std::string_view first = argc > 1 ? argv[1] : "";
   const auto named = std::ranges::find_if(subcommands, [&](auto& s) { return first == s.name; });
   const bool is_named = named != subcommands.end();
@@ -167,20 +146,17 @@ ExitCode dispatch(int argc, char** argv, std::span<const Subcommand> subcommands
   try {
     app.parse(static_cast<int>(dashes - argv) - (is_named ? 1 : 0), argv + (is_named ? 1 : 0));
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? ExitCode::done : ExitCode::bad_input;
+    return tl::unexpected(app.exit(error) == 0 ? ExitCode::done : ExitCode::bad_input);
   }
   if (dashes != end) flags.add_words({dashes + 1, end});
-  if (std::getenv("WATTLAB_PARSE_ONLY") != nullptr) {
-    fmt::print("{}\n", app.get_name());
-    return ExitCode::done;
-  }
-  if (!documents.wanted()) return perform(action);
+  if (!documents.wanted()) return Invocation{app.get_name(), action};
   std::vector commands{help_of(otherwise, app)};
   add_help(subcommands, commands);
-  return perform([&] {
-    fmt::print("{}", documents.text(commands));
+  const auto print = [text = documents.text(commands)] {
+    fmt::print("{}", text);
     return ExitCode::done;
-  });
+  };
+  return Invocation{app.get_name(), print};
 }
 
 }  // namespace wattlab::app

@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <tl/expected.hpp>
 #include <vector>
 
 namespace CLI {
@@ -52,8 +53,17 @@ struct Subcommand {
   Action (*declare)(Flags& flags);
 };
 
-/// Reads the command line and performs the subcommand that it names, or else `otherwise`.
-ExitCode dispatch(int argc, char** argv, std::span<const Subcommand> subcommands,
-                  const Subcommand& otherwise);
+/// What a command line asks for.
+struct Invocation {
+  /// Such as "wattlab run".
+  std::string name;
+  Action action;
+};
+
+/// Finds the subcommand that the line names, or else `otherwise`, and reads its flags. After
+/// printing help or a usage error it gives only the exit code.
+tl::expected<Invocation, ExitCode> parse(int argc, char** argv,
+                                         std::span<const Subcommand> subcommands,
+                                         const Subcommand& otherwise);
 
 }  // namespace wattlab::app

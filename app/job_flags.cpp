@@ -1,5 +1,9 @@
 #include "app/job_flags.h"
+
+#include <algorithm>
+
 #include "core/experiment/experiment.h"
+#include "core/experiment/resolve.h"
 
 namespace wattlab::app {
 
@@ -25,6 +29,15 @@ Result<lab::Job> JobFlags::make_job(lab::Task task, const std::string& file) con
   if (timeout) job.experiment.timeout = timeout;
   job.options.threads = threads.value_or(0);
   return job;
+}
+
+WritePlan plan_reading(std::span<const lab::Job> jobs) {
+  std::vector<fs::path> inputs;
+  for (const lab::Job& job : jobs) {
+    std::ranges::move(lab::paths_of(job.files.empty() ? lab::list_files(job) : job.files),
+                      std::back_inserter(inputs));
+  }
+  return WritePlan(std::move(inputs));
 }
 
 }  // namespace wattlab::app

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "app/command_line.h"
+#include "core/base/write_plan.h"
 #include "core/record/job.h"
 
 namespace wattlab::app {
@@ -21,5 +22,8 @@ struct JobFlags {
 
   Result<lab::Job> make_job(lab::Task task, const std::string& file) const;
 };
+
+/// A plan whose inputs are the jobs' files.
+WritePlan plan_reading(std::span<const lab::Job> jobs);
 
 }  // namespace wattlab::app

@@ -4,6 +4,7 @@
 
 #include <atomic>
 
+#include <algorithm>
 #include "app/terminal.h"
 #include "core/base/process.h"
 #include "core/base/shell.h"
@@ -29,24 +30,14 @@ std::string own_command_line() {
   return line;
 }
 
-bool user_agrees(const std::string& question) {
-  fmt::print(stderr, "{} [y/N] ", question);
-  // By the byte, so that a program started later gets the rest of the input.
-  std::string answer;
-  for (char c = 0; ::read(STDIN_FILENO, &c, 1) == 1 && c != '\n';) answer += c;
-  answer = to_lower(trim(answer));
-  return answer == "y" || answer == "yes";
+/// False if the device, the source or the arguments kept it from its first launch.
+bool has_started(const lab::Run& run) {
+  using enum lab::RunStatus;
+  return run.first_launch_time || !run.tests.empty() || run.status == fault ||
+         run.status == timeout;
 }
 
 }  // namespace
-
-Status may_overwrite(const fs::path& path, bool force) {
-  std::error_code ignored;
-  if (force || !fs::is_regular_file(path, ignored)) return {};
-  const bool can_ask = ::isatty(STDERR_FILENO) != 0 && ::tcgetpgrp(STDIN_FILENO) == ::getpgrp();
-  if (can_ask && user_agrees(fmt::format("{} exists. Replace it?", path.string()))) return {};
-  return fail(Location{path}, "the file exists; choose another name, or replace it with --force");
-}
 
 void RecordFlags::declare(Flags& flags) {
   flags.option("--record", "SESSION", path, "Keep the readings and results in a .wattlab file");
@@ -54,15 +45,25 @@ void RecordFlags::declare(Flags& flags) {
 }
 
 struct Recording::State {
-  State(const fs::path& path, const session::Origin& origin)
-      : recorder(
+  State(const RecordFlags& flags, const session::Origin& origin)
+      : path(flags.path),
+        recorder(
             path, [origin] { return session::Session{origin}; },
             [this](const Failure& failure) {
               if (is_open && !has_complained.exchange(true)) print_diagnostics(failure.diagnostics);
-            }) {}
+            },
+            flags.force ? session::Existing::replace_once_begun : session::Existing::refuse) {}
 
+  void begin() {
+    keeps_old_file = false;
+    recorder.begin();
+  }
+
+  fs::path path;
   std::atomic<bool> is_open = false;
   std::atomic<bool> has_complained = false;
+  std::atomic<bool> keeps_old_file = ::access(path.c_str(), F_OK) == 0;
+  std::atomic<Instant> begins_at = Instant::max();
   /// A growing sweep is known by its beginning, so that is converted once.
   std::map<Instant, session::Timestamp> sweep_beginnings;
   session::Recorder recorder;
@@ -70,13 +71,12 @@ struct Recording::State {
 
 Result<Recording> Recording::open(const RecordFlags& flags, const std::string& host) {
   if (flags.path.empty()) return Recording(nullptr);
-  TRY(may_overwrite(flags.path, flags.force));
   session::Origin origin = session::local_origin(own_command_line());
   if (!host.empty()) {
     origin.host = host;
     origin.system.clear();
   }
-  auto state = std::make_unique<State>(flags.path, origin);
+  auto state = std::make_unique<State>(flags, origin);
   TRY(state->recorder.wait_until_open());
   state->is_open = true;
   // A reader that has gone, as with `| head`, must not end the program before the last commit.
@@ -94,7 +94,19 @@ Recording::Recording(Recording&& other) noexcept = default;
 Recording::~Recording() { finish(); }
 
 void Recording::add(const telemetry::Tick& tick) {
-  if (state_) state_->recorder.add(tick);
+  if (!state_) return;
+  state_->recorder.add(tick);
+  state_->begin();
+}
+
+void Recording::add_background(const telemetry::Tick& tick) {
+  if (!state_) return;
+  state_->recorder.add(tick);
+  if (Clock::now() >= state_->begins_at.load()) state_->begin();
+}
+
+void Recording::begin_after(Seconds delay) {
+  if (state_) state_->begins_at = after(Clock::now(), delay);
 }
 
 void Recording::add(const lab::Job& job, const lab::Run& run) {
@@ -103,6 +115,7 @@ void Recording::add(const lab::Job& job, const lab::Run& run) {
   const Instant finished = run.finished == Instant() ? Clock::now() : run.finished;
   const Instant started = run.started == Instant() ? finished : run.started;
   state_->recorder.add(session::stored_run(job, run, {timestamp(started), timestamp(finished)}));
+  if (has_started(run)) state_->begin();
 }
 
 void Recording::add(const lab::Job& job, const lab::Sweep& sweep, Instant started) {
@@ -110,21 +123,26 @@ void Recording::add(const lab::Job& job, const lab::Sweep& sweep, Instant starte
   session::TimeRange time = since(started);
   time.begin = state_->sweep_beginnings.try_emplace(started, time.begin).first->second;
   state_->recorder.add(session::stored_sweep(job, sweep, time));
+  if (std::ranges::any_of(sweep.points, has_started)) state_->begin();
 }
 
 void Recording::add(const std::array<std::string, 2>& names, const std::array<lab::Job, 2>& jobs,
                     const lab::Contest& contest, Instant started) {
   if (!state_) return;
   state_->recorder.add(session::StoredContest{names, since(started), jobs, contest});
+  state_->begin();
 }
 
 void Recording::add(const Command& command, Exit exit, const lab::Usage& usage, Instant started) {
   if (!state_) return;
   state_->recorder.add(session::StoredProgram{command, since(started), exit, usage});
+  state_->begin();
 }
 
 void Recording::add(const lab::Roofs& roofs) {
-  if (state_) state_->recorder.add(roofs);
+  if (!state_) return;
+  state_->recorder.add(roofs);
+  state_->begin();
 }
 
 ExitCode Recording::finish(ExitCode code) {
@@ -132,6 +150,11 @@ ExitCode Recording::finish(ExitCode code) {
   const Status written = state_->recorder.finish();
   if (!written && !state_->has_complained.exchange(true)) {
     print_diagnostics(written.error().diagnostics);
+  }
+  if (state_->keeps_old_file.exchange(false) && written) {
+    print_diagnostics({{{state_->path},
+                        Severity::warning,
+                        "the work did not start, so this file is left as it was"}});
   }
   return !written && code == ExitCode::done ? ExitCode::bad_input : code;
 }

@@ -7,10 +7,6 @@
 
 namespace wattlab::app {
 
-/// Passes if nothing is at `path`, if `force` is set, or if the user agrees on a terminal.
-/// Otherwise the failure names --force.
-Status may_overwrite(const fs::path& path, bool force);
-
 struct RecordFlags {
   std::string path;
   bool force = false;
@@ -23,8 +19,9 @@ struct RecordFlags {
 /// opened before or after a command blocks them. Any thread may add to it.
 class Recording {
  public:
-  /// Makes the file, or fails before any work is done. `host` names the machine that is measured,
-  /// if it is not this one.
+  /// Claims the file, or fails before any work is done. One that exists is replaced only once
+  /// something is added that shows the work to have started. `host` names the machine that is
+  /// measured, if it is not this one.
   static Result<Recording> open(const RecordFlags& flags, const std::string& host = {});
   Recording(Recording&& other) noexcept;
   ~Recording();
@@ -32,6 +29,10 @@ class Recording {
   bool is_on() const { return state_ != nullptr; }
 
   void add(const telemetry::Tick& tick);
+  /// For readings that only go with the work.
+  void add_background(const telemetry::Tick& tick);
+  /// The work counts as started if readings still come after this long.
+  void begin_after(Seconds delay);
 
   /// Its times are the run's own instants.
   void add(const lab::Job& job, const lab::Run& run);

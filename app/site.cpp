@@ -1,6 +1,7 @@
 #include "app/site.h"
 
 #include "app/interruption.h"
+#include "app/overwrite.h"
 #include "app/terminal.h"
 
 namespace wattlab::app {
@@ -10,14 +11,13 @@ constexpr Seconds tick_patience{3};
 
 }  // namespace
 
-Result<SiteFlags> with_overwrite_settled(SiteFlags flags) {
-  if (!flags.record.path.empty()) TRY(may_overwrite(flags.record.path, flags.record.force));
-  flags.record.force = true;
+Result<SiteFlags> with_overwrite_settled(SiteFlags flags, WritePlan plan) {
+  flags.record.force = TRY(add_asking(plan, flags.record.path, "--record", flags.record.force));
   return flags;
 }
 
 ExitCode Site::visit(const SiteFlags& flags, const SiteOptions& options, const Work& work) {
-  const Result<SiteFlags> settled = with_overwrite_settled(flags);
+  const Result<SiteFlags> settled = with_overwrite_settled(flags, options.plan);
   if (!settled) return report(settled.error(), options.json);
   const Interruption interruption;
   const ExitCode code = visit(*settled, options, interruption.token(), work);
@@ -28,7 +28,7 @@ ExitCode Site::visit(const SiteFlags& flags, const SiteOptions& options, const W
 ExitCode Site::visit(const SiteFlags& flags, const SiteOptions& options,
                      const std::stop_token& stop, const Work& work) {
   if (!flags.record.path.empty() && !flags.via.given()) {
-    // Before an earlier session is replaced.
+    // Before a session is made.
     const auto machine = telemetry::Machine::under(options.sysroot);
     if (!machine) return report(machine.error(), options.json);
   }
@@ -51,7 +51,7 @@ ExitCode Site::visit(const SiteFlags& flags, const SiteOptions& options,
 
 Status Site::record_readings(const std::string& sysroot) {
   const auto keep = [this](const telemetry::Tick& tick) {
-    recording_.add(tick);
+    recording_.add_background(tick);
     const std::scoped_lock lock(mutex_);
     ++ticks_;
     ticked_.notify_all();

@@ -6,6 +6,7 @@
 
 #include "app/recording.h"
 #include "app/via.h"
+#include "core/base/write_plan.h"
 
 namespace wattlab::app {
 
@@ -29,6 +30,8 @@ struct SiteOptions {
   std::string sysroot;
   /// Whether Ctrl-C is the command's ordinary end, and not a death by signal.
   bool endless = false;
+  /// What the command reads, and its outputs other than the session.
+  WritePlan plan;
 };
 
 /// The machine that a command works on, and the session that it records.
@@ -39,7 +42,7 @@ class Site {
   /// Connects and starts recording, does the work, and closes both, after Ctrl-C too. Call it
   /// before any thread is made.
   static ExitCode visit(const SiteFlags& flags, const SiteOptions& options, const Work& work);
-  /// The same, for a command that handles signals itself.
+  /// The same, for a command that handles signals itself and has settled its `flags`.
   static ExitCode visit(const SiteFlags& flags, const SiteOptions& options,
                         const std::stop_token& stop, const Work& work);
 
@@ -65,6 +68,6 @@ class Site {
 };
 
 /// Asks now, while Ctrl-C still ends the program, whether the session may replace a file.
-Result<SiteFlags> with_overwrite_settled(SiteFlags flags);
+Result<SiteFlags> with_overwrite_settled(SiteFlags flags, WritePlan plan);
 
 }  // namespace wattlab::app

@@ -1,62 +1,38 @@
-#include <array>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstdio>
 
 #include "app/commands/commands.h"
-#include "app/via.h"
-#include "core/backend/devices.h"
-#include "core/runner/serve.h"
+#include "core/base/leftovers.h"
 
-namespace wattlab::app {
+using namespace wattlab::app;
+
 namespace {
 
-Action declare_runner(Flags& flags) {
-  auto device = std::make_shared<std::string>();
-  flags.required("DEVICE", *device, "The device to take jobs for");
-  return [device]() -> ExitCode { lab::serve_jobs([&] { return lab::open_backend(*device); }); };
+bool output_is_a_pipe() {
+  struct stat status{};
+  return ::fstat(STDOUT_FILENO, &status) == 0 &&
+         (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode));
 }
 
-constexpr auto all_subcommands = std::to_array<Subcommand>({
-    {"devices", "List the devices, and what each can run and sense", "wattlab devices",
-     declare_devices},
-    {"monitor", "Print power, utilization and other readings",
-     "wattlab monitor --interval 100 --count 10 --json", declare_monitor},
-    {"run", "Compile a kernel, check its answer and measure it",
-     "wattlab run saxpy.toml --set n=4096 --save out", declare_run},
-    {"check", "Validate a source or an experiment without running it",
-     "wattlab check model.mlpackage", declare_check},
-    {"ptx", "Print the PTX for a Lua, CUDA C++ or MLIR source", "wattlab ptx flame.lua --test",
-     declare_ptx},
-    {"sweep", "Run an experiment over its [sweep] values", "wattlab sweep block_sweep.toml",
-     declare_sweep},
-    {"compare", "Compare the time and energy of two experiments or two sessions",
-     "wattlab compare old.toml new.toml --fail-above 5", declare_compare},
-    {"roofline", "Measure a device's bandwidth and peak arithmetic",
-     "wattlab roofline --device cpu", declare_roofline},
-    {"exec", "Measure the time and energy of any program", "wattlab exec -- python train.py",
-     declare_exec},
-    {"import", "Make a session from a log of nvidia-smi or from a CSV",
-     "wattlab import gpu.csv -o gpu.wattlab", declare_import},
-    {"export", "Write a session as a report, a chart or data",
-     "wattlab export night.wattlab -o report.html", declare_export},
-    {"screenshot", "Draw the window into a picture, with no display",
-     "wattlab screenshot saxpy.toml -o saxpy.png --size 1280x800", declare_screenshot},
-    {"serve", "Serve the readings as /metrics for Prometheus",
-     "wattlab serve --listen 127.0.0.1:9847", declare_serve},
-    {"agent", nullptr, "wattlab agent --identify", declare_agent},
-    {"runner", nullptr, "wattlab runner cuda:0", declare_runner},
-});
-
-constexpr Subcommand window{"",
-                            "Wattlab: is this kernel right, how fast is it, and what does it cost "
-                            "in joules?\nWith no command, opens the window.",
-                            "wattlab kernel.ptx", declare_window};
+/// Output that could not be written is a failure, unless a pipe's reader has just had enough.
+ExitCode perform(const Action& action) {
+  try {
+    const ExitCode code = action();
+    std::fflush(stdout);
+    if (std::ferror(stdout) == 0 || output_is_a_pipe()) return code;
+  } catch (const std::system_error&) {
+    if (std::ferror(stdout) == 0) throw;
+  }
+  fmt::print(stderr, "error: cannot write the output; the disk may be full\n");
+  return ExitCode::bad_input;
+}
 
 }  // namespace
 
-std::span<const Subcommand> subcommands() { return all_subcommands; }
-
-}  // namespace wattlab::app
-
 int main(int argc, char** argv) {
-  using namespace wattlab::app;
-  return static_cast<int>(dispatch(argc, argv, subcommands(), window));
+  wattlab::remove_leftovers();
+  const auto invocation = read_command_line(argc, argv);
+  return static_cast<int>(invocation ? perform(invocation->action) : invocation.error());
 }

@@ -22,5 +22,7 @@ Action declare_sweep(Flags& flags);
 Action declare_window(Flags& flags);
 
 std::span<const Subcommand> subcommands();
+/// `parse`, with the commands of `wattlab`.
+tl::expected<Invocation, ExitCode> read_command_line(int argc, char** argv);
 
 }  // namespace wattlab::app

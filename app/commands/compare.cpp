@@ -123,7 +123,7 @@ ExitCode perform(const CompareFlags& flags) {
   }
   const Result<Jobs> jobs = make_jobs(flags);
   if (!jobs) return report(jobs.error(), flags.job.json);
-  return Site::visit(flags.site, {.json = flags.job.json},
+  return Site::visit(flags.site, {.json = flags.job.json, .plan = plan_reading(*jobs)},
                      [&](Site& site) { return compare_at(site, *jobs, flags); });
 }
 

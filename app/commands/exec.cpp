@@ -3,17 +3,22 @@
 #include <nlohmann/json.hpp>
 
 #include "app/commands/commands.h"
+#include "app/overwrite.h"
 #include "app/site.h"
 #include "app/terminal.h"
+#include "core/base/draft.h"
 #include "core/base/text.h"
 #include "core/lab/study/foreground.h"
 #include "core/lab/study/study_json.h"
 #include "core/record/describe.h"
 #include "core/record/run_json.h"
 #include "core/runner/untrusted.h"
+#include "core/session/store.h"
 
 namespace wattlab::app {
 namespace {
+
+constexpr Seconds time_to_fail_to_start{2};
 
 struct ExecFlags {
   Command command;
@@ -120,15 +125,38 @@ ExitCode sum_up(const lab::Usage& usage, Exit exit, const Via& via, const ExecFl
   return static_cast<ExitCode>(exit.code);
 }
 
+/// What another program reads is not known, but it is likely to read the files that it is given.
+std::vector<fs::path> likely_inputs(const Command& command) {
+  std::vector<fs::path> files{"/dev/stdin", find_program(command.front()).value_or(fs::path())};
+  for (const std::string& word : command) {
+    files.emplace_back(word);
+    if (const auto equals = word.find('='); equals != word.npos)
+      files.emplace_back(word.substr(equals + 1));
+  }
+  std::erase_if(files, [](const fs::path& file) {
+    std::error_code ignored;
+    return !fs::is_regular_file(file, ignored);
+  });
+  return files;
+}
+
+/// Better to learn of a bad path now than after hours.
+Result<SiteFlags> settle_outputs(const ExecFlags& flags) {
+  WritePlan plan(likely_inputs(flags.command));
+  if (!flags.output.empty()) {
+    // An earlier summary is worth no question, but a session is.
+    const bool force =
+        flags.site.record.force || !session::is_session_path(real_path(flags.output));
+    TRY(add_asking(plan, flags.output, "-o", force));
+    TRY(check_writable(flags.output));
+  }
+  return with_overwrite_settled(flags.site, std::move(plan));
+}
+
 ExitCode perform(const ExecFlags& flags) {
   if (flags.command.empty())
     return report(fail("name a command: wattlab exec -- COMMAND…").value());
-  if (std::error_code ignored; !flags.output.empty() && !fs::exists(flags.output, ignored)) {
-    // Better to learn of a bad path now than after hours.
-    if (const Status writable = write_file(flags.output, ""); !writable)
-      return report(writable.error());
-  }
-  const Result<SiteFlags> site_flags = with_overwrite_settled(flags.site);
+  const Result<SiteFlags> site_flags = settle_outputs(flags);
   if (!site_flags) return report(site_flags.error());
 
   // A command on this machine gets the signals itself.
@@ -137,6 +165,7 @@ ExitCode perform(const ExecFlags& flags) {
   int signal = 0;
   const auto work = [&](Site& site) {
     const Instant started = Clock::now();
+    site.recording().begin_after(time_to_fail_to_start);
     const Result<Executed> done =
         foreground ? execute_here(*foreground, flags) : execute_there(site.via(), flags);
     if (!done) return report(done.error());

@@ -2,10 +2,10 @@
 
 #include "app/commands/commands.h"
 #include "app/interruption.h"
-#include "app/recording.h"
+#include "app/overwrite.h"
 #include "app/terminal.h"
 #include "core/record/run_json.h"
-#include "core/session/report/exporter.h"
+#include "core/session/export/exporter.h"
 #include "core/session/store.h"
 
 namespace wattlab::app {
@@ -25,17 +25,18 @@ struct ExportFlags {
 };
 
 /// All that can be refused before any work is done. Gives the format.
-Result<std::string> check(const ExportFlags& flags) {
-  std::string format = TRY(session::export_format(flags.output));
-  if (!flags.options.chart.empty() && format != "png" && format != "svg")
-    return fail("--chart goes with a .png or .svg file");
+Result<session::ExportFormat> check(const ExportFlags& flags) {
+  constexpr auto chart = session::ExportKind::chart;
+  const session::ExportFormat format = TRY(session::export_format(flags.output));
+  if (!flags.options.chart.empty() && format.kind != chart)
+    return fail("--chart goes with a {} file", session::suffixes_of(chart));
   if (flags.to && *flags.to <= flags.from.value_or(0))
     return fail("--to must be later than --from");
   if (!flags.runs.empty()) TRY(session::parse_run_numbers(flags.runs));
   TRY(map_file(flags.session));
-  if (std::error_code ignored; fs::equivalent(flags.session, flags.output, ignored))
-    return fail(Location{flags.output}, "this is the session itself");
-  TRY(may_overwrite(flags.output, flags.force));
+  WritePlan plan({fs::path(flags.session)});
+  TRY(add_asking(plan, flags.output, "-o", flags.force));
+  TRY(check_writable(flags.output));
   return format;
 }
 
@@ -70,7 +71,7 @@ Status write_output(const ExportFlags& flags, const std::stop_token& stop) {
 }
 
 ExitCode perform(const ExportFlags& flags) {
-  const Result<std::string> format = check(flags);
+  const Result<session::ExportFormat> format = check(flags);
   if (!format) return report(format.error(), flags.json);
   const Interruption interruption;
   const Status written = write_output(flags, interruption.token());
@@ -80,7 +81,7 @@ ExitCode perform(const ExportFlags& flags) {
     nlohmann::ordered_json json;
     json["status"] = "ok";
     json["output"] = flags.output;
-    json["format"] = *format;
+    json["format"] = format->name();
     fmt::print("{}\n", lab::dump_json(json));
   } else {
     fmt::print("Saved {}\n", flags.output);
@@ -94,8 +95,7 @@ Action declare_export(Flags& flags) {
   auto chosen = std::make_shared<ExportFlags>();
   flags.required("SESSION", chosen->session, "A .wattlab file");
   flags.required("-o,--output", chosen->output,
-                 "A report (.html, .pdf), a chart (.png, .svg) or data (.csv, .runs.csv, .json, "
-                 ".trace.json)");
+                 ("A name that ends in " + session::describe_export_formats()).c_str());
   flags.option("--from", "S", chosen->from, 0, most_seconds,
                "Begin this many seconds after the session's start");
   flags.option("--to", "S", chosen->to, 0, most_seconds, "End this many seconds after its start");

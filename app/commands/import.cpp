@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "app/commands/commands.h"
-#include "app/recording.h"
+#include "app/overwrite.h"
 #include "app/terminal.h"
 #include "core/base/text.h"
 #include "core/record/run_json.h"
@@ -142,12 +142,10 @@ Result<session::Imported> read_log(const ImportFlags& flags) {
 
 Status import_to_session(const ImportFlags& flags) {
   if (flags.output.empty()) return fail("name the session to write, as in -o log.wattlab");
-  if (std::error_code ignored; fs::equivalent(flags.log, flags.output, ignored)) {
-    return fail(Location{flags.output}, "this is the log itself; give the session another name");
-  }
+  WritePlan plan({fs::path(flags.log)});
+  TRY(add_asking(plan, flags.output, "-o", flags.force));
   const session::Imported imported = TRY(read_log(flags));
   print_diagnostics(imported.diagnostics);
-  TRY(may_overwrite(flags.output, flags.force));
   TRY(session::save(flags.output, imported.session));
   (flags.json ? print_as_json : print_summary)(imported, flags);
   return {};

@@ -49,7 +49,8 @@ ExitCode perform(const PtxFlags& flags) {
   const Result<lab::Job> job =
       flags.job.make_job(flags.test ? lab::Task::test : lab::Task::generate_ptx, flags.file);
   if (!job) return report(job.error(), flags.job.json);
-  return Site::visit(flags.site, {.json = flags.job.json}, [&](Site& site) {
+  const SiteOptions options{.json = flags.job.json, .plan = plan_reading({&*job, 1})};
+  return Site::visit(flags.site, options, [&](Site& site) {
     return perform_at(site, flags.test ? lab::resolve(*job) : *job, flags);
   });
 }

@@ -138,7 +138,7 @@ ExitCode chart_at(Site& site, const std::vector<lab::Job>& jobs, const RooflineF
 ExitCode perform(const RooflineFlags& flags) {
   const auto jobs = make_jobs(flags);
   if (!jobs) return report(jobs.error(), flags.job.json);
-  return Site::visit(flags.site, {.json = flags.job.json},
+  return Site::visit(flags.site, {.json = flags.job.json, .plan = plan_reading(*jobs)},
                      [&](Site& site) { return chart_at(site, *jobs, flags); });
 }
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <ctime>
-#include <map>
+#include <set>
 
 #include "app/commands/commands.h"
 #include "app/job_flags.h"
@@ -71,61 +71,39 @@ bool holds(const fs::path& file, const Tensor& data) {
          as_chars(old->bytes()) == as_chars(data.bytes());
 }
 
-/// The first copy of y.npy is y.before.npy, and stays. Later ones take turns as y.previous.npy.
-Result<fs::path> keep_a_copy(const fs::path& file) {
-  fs::path copy = fs::path(file).replace_extension("before.npy");
-  if (std::error_code ignored; fs::exists(fs::symlink_status(copy, ignored))) {
-    copy = fs::path(file).replace_extension("previous.npy");
-  }
-  const MappedFile old = TRY(map_file(file));
-  TRY(write_file(copy, as_chars(old.bytes)));
-  return copy;
+Status save_output(const lab::Output& output, const fs::path& folder, WritePlan& plan) {
+  const fs::path file = TRY(file_in(folder, output.name + ".npy"));
+  // An input that the kernel left alone has been saved already.
+  if (plan.reads(file) && holds(file, *output.data)) return {};
+  TRY(plan.add(file, fmt::format("--save of '{}'", output.name)));
+  return write_npy(file, *output.data);
 }
 
-/// When this command replaced each of the experiment's files. What it wrote needs no copy.
-using Replaced = std::map<fs::path, fs::file_time_type>;
-
-Status replace_input(const fs::path& file, const Tensor& data, Replaced& replaced,
-                     Diagnostics& warnings) {
-  if (holds(file, data)) return {};
-  std::error_code ignored;
-  if (replaced[file] != fs::last_write_time(file, ignored)) {
-    const fs::path copy = TRY(keep_a_copy(file));
-    warnings.push_back(
-        {Location{file}, Severity::warning,
-         "--save replaces this file, which the experiment reads; the old one is now " +
-             copy.filename().string()});
-  }
-  TRY(write_npy(file, data));
-  replaced[file] = fs::last_write_time(file, ignored);
-  return {};
+Status save_object(const GeneratedFile& generated, const fs::path& folder, WritePlan& plan) {
+  const fs::path file = TRY(file_in(folder, generated.name));
+  TRY(plan.add(file, "--object"));
+  return write_file(file, generated.bytes);
 }
 
-Status save_outputs(lab::Run& run, const lab::Job& job, const fs::path& folder,
-                    Replaced& replaced) {
-  const Paths inputs = lab::paths_of(job.files);
+/// A file that cannot be saved costs neither the others nor a verdict against the kernel.
+void save_files(lab::Run& run, const RunFlags& flags, WritePlan plan) {
+  std::set<std::string> said;
+  const auto note = [&](Status saved) {
+    if (saved || !said.insert(saved.error().text()).second) return;
+    const lab::RunStatus verdict = run.status;
+    run.fail(std::move(saved.error()));
+    if (verdict != lab::RunStatus::ok) run.status = verdict;
+  };
   for (const lab::Output& output : run.outputs) {
-    if (!output.data) continue;
-    const fs::path file = TRY(file_in(folder, output.name + ".npy"));
-    const bool is_input = std::ranges::any_of(inputs, [&file](const fs::path& input) {
-      std::error_code ignored;
-      return fs::equivalent(input, file, ignored);
-    });
-    TRY(is_input ? replace_input(file, *output.data, replaced, run.report.diagnostics)
-                 : write_npy(file, *output.data));
+    if (output.data && !flags.save_folder.empty())
+      note(save_output(output, flags.save_folder, plan));
   }
-  return {};
-}
-
-Status save_files(lab::Run& run, const lab::Job& job, const RunFlags& flags, Replaced& replaced) {
-  if (!flags.save_folder.empty()) TRY(save_outputs(run, job, flags.save_folder, replaced));
   for (const GeneratedFile& file : run.report.files) {
-    TRY(write_file(TRY(file_in(flags.object_folder, file.name)), file.bytes));
+    note(save_object(file, flags.object_folder, plan));
   }
   if (!flags.object_folder.empty() && run.report.files.empty() && run.first_launch_time) {
-    return fail("--object needs an MLIR kernel on the cpu device");
+    note(fail("--object needs an MLIR kernel on the cpu device"));
   }
-  return {};
 }
 
 void print_listings(const std::vector<Listing>& listings) {
@@ -196,13 +174,20 @@ lab::Run run_showing_progress(Via& via, const lab::Job& job, const std::stop_tok
   return via.run(job, {.progress = show}, stop);
 }
 
-ExitCode run_job(Site& site, const lab::Job& job, const RunFlags& flags, Replaced& replaced,
+ExitCode run_job(Site& site, const lab::Job& job, const RunFlags& flags,
                  const std::stop_token& stop = {}) {
+  const WritePlan plan = plan_reading({&job, 1});
+  // A watched experiment may have come to name the session.
+  if (site.recording().is_on() && plan.reads(flags.site.record.path)) {
+    return report(
+        fail(Location{flags.site.record.path}, "--record names this file, which is now an input")
+            .value(),
+        flags.job.json);
+  }
   lab::Run run = run_showing_progress(site.via(), job, stop);
   if (run.status == lab::RunStatus::cancelled) return exit_code(run.status);
   site.recording().add(job, run);
-  if (Status saved = save_files(run, job, flags, replaced); !saved)
-    run.fail(std::move(saved.error()));
+  save_files(run, flags, plan);
   flags.job.json ? print_json(run, site.via().host()) : print_run(run, site.via());
   print_diagnostics(run.report.diagnostics);
   return exit_code(run.status);
@@ -224,12 +209,10 @@ ExitCode watch(Site& site, const RunFlags& flags) {
     const Result<lab::Job> job = make_job(flags);
     return job ? lab::paths_of(lab::list_files(*job)) : Paths{flags.file};
   };
-  Replaced replaced;
   const auto run_again = [&](const Paths& changed, const std::stop_token& outdated) {
     announce_run(flags.file, changed);
     const Result<lab::Job> job = make_job(flags);
-    job ? run_job(site, lab::resolve(*job), flags, replaced, outdated)
-        : report(job.error(), flags.job.json);
+    job ? run_job(site, lab::resolve(*job), flags, outdated) : report(job.error(), flags.job.json);
     std::fflush(stdout);
     if (!outdated.stop_requested()) fmt::print(stderr, "Waiting for a change; Ctrl-C ends.\n\n");
   };
@@ -242,10 +225,12 @@ ExitCode perform(const RunFlags& flags) {
   std::error_code ignored;
   const bool may_be_mended = flags.watch && fs::exists(flags.file, ignored);
   if (!job && !may_be_mended) return report(job.error(), flags.job.json);
-  return Site::visit(flags.site, {.json = flags.job.json, .endless = flags.watch}, [&](Site& site) {
-    if (flags.watch) return watch(site, flags);
-    Replaced replaced;
-    return run_job(site, lab::resolve(*job), flags, replaced);
+  const SiteOptions options{
+      .json = flags.job.json,
+      .endless = flags.watch,
+      .plan = job ? plan_reading({&*job, 1}) : WritePlan({fs::path(flags.file)})};
+  return Site::visit(flags.site, options, [&](Site& site) {
+    return flags.watch ? watch(site, flags) : run_job(site, lab::resolve(*job), flags);
   });
 }
 

@@ -148,8 +148,11 @@ ExitCode sweep_at(Site& site, const lab::Job& job, const SweepFlags& flags) {
 ExitCode perform(const SweepFlags& flags) {
   const Result<lab::Job> job = make_job(flags);
   if (!job) return report(job.error(), flags.job.json);
-  return Site::visit(flags.site, {.json = flags.job.json, .sweep = &*job},
-                     [&](Site& site) { return sweep_at(site, *job, flags); });
+  SiteOptions options{.json = flags.job.json, .sweep = &*job, .plan = plan_reading({&*job, 1})};
+  if (const Status free = options.plan.add(flags.state, "--state"); !free) {
+    return report(free.error(), flags.job.json);
+  }
+  return Site::visit(flags.site, options, [&](Site& site) { return sweep_at(site, *job, flags); });
 }
 
 }  // namespace

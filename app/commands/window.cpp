@@ -7,7 +7,9 @@
 #include "app/terminal.h"
 #include "core/base/process.h"
 #include "core/base/text.h"
+#include "core/base/write_plan.h"
 #include "core/experiment/experiment.h"
+#include "core/experiment/resolve.h"
 #include "core/session/import/import.h"
 #include "core/session/store.h"
 
@@ -44,14 +46,13 @@ bool has_display() {
 #endif
 }
 
-/// Sessions and logs can be large, so the window reads them.
-Status require_readable(const std::string& file) {
+/// The files that opening this one reads. Sessions and logs can be large, so the window reads them.
+Result<std::vector<fs::path>> find_inputs(const std::string& file) {
   if (session::is_session_path(file) || session::is_log_path(file)) {
-    if (::access(file.c_str(), R_OK) == 0) return {};
+    if (::access(file.c_str(), R_OK) == 0) return std::vector<fs::path>{file};
     return fail(Location{file}, "cannot be read: {}", last_system_error());
   }
-  TRY(lab::load_experiment(file));
-  return {};
+  return lab::paths_of(lab::list_files({.experiment = TRY(lab::load_experiment(file))}));
 }
 
 Status require_openable(const std::string& file) {
@@ -60,7 +61,8 @@ Status require_openable(const std::string& file) {
     for (const Subcommand& command : subcommands()) names.emplace_back(command.name);
     return fail("'{}' is neither a command nor a file{}", file, did_you_mean(file, names));
   }
-  return require_readable(file);
+  TRY(find_inputs(file));
+  return {};
 }
 
 ExitCode open_window(const std::vector<std::string>& files, const std::string& via) {
@@ -87,16 +89,17 @@ struct ScreenshotFlags {
   bool json = false;
 };
 
+Status check_files(const ScreenshotFlags& flags) {
+  WritePlan plan = flags.file.empty() ? WritePlan() : WritePlan(TRY(find_inputs(flags.file)));
+  return plan.add(flags.output, "-o");
+}
+
 ExitCode take_screenshot(const ScreenshotFlags& flags) {
+  if (const Status usable = check_files(flags); !usable) return report(usable.error(), flags.json);
   Command words{"--screenshot", flags.output, "--size", flags.size,
                 "--theme",      flags.theme,  "--show", flags.show};
   if (flags.json) words.emplace_back("--json");
-  if (!flags.file.empty()) {
-    if (Status found = require_readable(flags.file); !found) {
-      return report(std::move(found.error()), flags.json);
-    }
-    words.insert(words.end(), {"--", flags.file});
-  }
+  if (!flags.file.empty()) words.insert(words.end(), {"--", flags.file});
   ::setenv("QT_QPA_PLATFORM", "offscreen", 1);
   return become_gui(words);
 }

@@ -1,4 +1,4 @@
 wattlab_library(wattlab_base
-  SOURCES descriptor.cpp diagnostic.cpp files.cpp host.cpp library.cpp process.cpp result.cpp source.cpp
-          temporary.cpp text.cpp units.cpp
+  SOURCES descriptor.cpp diagnostic.cpp draft.cpp files.cpp host.cpp leftovers.cpp library.cpp
+          process.cpp result.cpp source.cpp temporary.cpp text.cpp units.cpp write_plan.cpp
   USES fmt::fmt tl::expected ${CMAKE_DL_LIBS})

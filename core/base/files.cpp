@@ -8,9 +8,8 @@
 #include <mach-o/dyld.h>
 #endif
 
-#include <random>
-
-#include "core/base/descriptor.h"
+#include <algorithm>
+#include "core/base/draft.h"
 #include "core/base/units.h"
 
 namespace wattlab {
@@ -38,8 +37,17 @@ bool names_a_descriptor(std::string_view path) {
          path.starts_with("/proc/self/fd/");
 }
 
-bool write_parts(const Descriptor& file, std::initializer_list<std::string_view> parts) {
-  return file && std::ranges::all_of(parts, [&](auto part) { return file.write_all(part); });
+Status append_to_stream(const fs::path& path, std::initializer_list<std::string_view> parts) {
+  const Descriptor stream(::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
+  const auto write = [&](std::string_view part) { return stream.write_all(part); };
+  if (stream && std::ranges::all_of(parts, write)) return {};
+  return fail("{}", last_system_error());
+}
+
+Status replace_file(const fs::path& path, std::initializer_list<std::string_view> parts) {
+  Draft draft = TRY(Draft::create(path));
+  TRY(draft.write(parts));
+  return std::move(draft).publish();
 }
 
 }  // namespace
@@ -60,31 +68,13 @@ Result<std::string> read_file(const fs::path& path, std::size_t limit) {
 }
 
 Status write_file(const fs::path& path, std::initializer_list<std::string_view> parts) {
-  const auto refusal = [&] {
-    return fail(Location{path}, "cannot write the file: {}", last_system_error());
-  };
+  // A device, a pipe or a redirected stream must be written to, not replaced.
   struct stat old{};
-  const bool exists = ::stat(path.c_str(), &old) == 0;
-  if (exists && ::access(path.c_str(), W_OK) != 0) return refusal();
-  if (exists && (!S_ISREG(old.st_mode) || names_a_descriptor(path.native()))) {
-    // A device, a pipe or a redirected stream must be written to, not replaced.
-    const Descriptor device(::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
-    return write_parts(device, parts) ? Status() : refusal();
-  }
-  std::error_code ignored;
-  const fs::path target = exists ? fs::canonical(path, ignored) : path;
-  const fs::path draft =
-      target.parent_path() / fmt::format(".wattlab-{:08x}.tmp", std::random_device()());
-  const Descriptor file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-  if (!file) return refusal();
-  if (exists) ::fchmod(file.number(), old.st_mode);
-  if (write_parts(file, parts) && ::fsync(file.number()) == 0 &&
-      ::rename(draft.c_str(), target.c_str()) == 0) {
-    return {};
-  }
-  Failed failure = refusal();
-  ::unlink(draft.c_str());
-  return failure;
+  const bool is_stream = ::stat(path.c_str(), &old) == 0 &&
+                         (!S_ISREG(old.st_mode) || names_a_descriptor(path.native()));
+  const Status written = is_stream ? append_to_stream(path, parts) : replace_file(path, parts);
+  if (written) return {};
+  return fail(Location{path}, "cannot write the file: {}", written.error().message());
 }
 
 Result<MappedFile> map_file(const fs::path& path) {

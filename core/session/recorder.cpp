@@ -24,8 +24,8 @@ struct Pending {
 class Recorder::Loop {
  public:
   Loop(fs::path path, std::function<Session()> start,
-       std::function<void(const Failure&)> on_failure)
-      : path_(std::move(path)), on_failure_(std::move(on_failure)) {
+       std::function<void(const Failure&)> on_failure, Existing existing)
+      : path_(std::move(path)), on_failure_(std::move(on_failure)), existing_(existing) {
     const SignalBlock quiet;
     thread_ = std::thread([this, start = std::move(start)]() mutable { run(std::move(start)); });
   }
@@ -47,6 +47,11 @@ class Recorder::Loop {
     return opened_ ? Status() : status_;
   }
 
+  void begin() {
+    add([this](Pending&) { begun_ = true; });
+    changed_.notify_all();
+  }
+
   Status finish() {
     std::unique_lock lock(mutex_);
     stopping_ = true;
@@ -57,16 +62,13 @@ class Recorder::Loop {
 
  private:
   void run(std::function<Session()> start) {
-    Status status = open(std::exchange(start, {})());
-    const bool opened = status.has_value();
-    if (opened) status = commit_until_stopped();
+    Status status = record(std::move(start));
     add([this](Pending&) { stopping_ = true; });
-    writer_.close();
     if (!status) {
       const std::string cause = status.error().message();
-      status = opened ? fail(Location{path_},
-                             "recording stopped: {}; the session holds what came before", cause)
-                      : fail(Location{path_}, "cannot write the session: {}", cause);
+      status = created_ ? fail(Location{path_},
+                               "recording stopped: {}; the session holds what came before", cause)
+                        : fail(Location{path_}, "cannot write the session: {}", cause);
       if (on_failure_) on_failure_(status.error());
     }
     const std::scoped_lock lock(mutex_);
@@ -76,21 +78,37 @@ class Recorder::Loop {
     changed_.notify_all();
   }
 
-  Status open(const Session& start) {
-    TRY(writer_.create(path_, start));
-    return writer_.start_appending();
+  Status record(std::function<Session()> start) {
+    Writer writer(TRY(Claim::take(path_)));
+    if (std::error_code ignored; fs::exists(real_path(path_), ignored)) {
+      if (existing_ == Existing::refuse) return fail("another program has just made this file");
+      if (existing_ == Existing::replace_once_begun) {
+        std::unique_lock lock = announce_open();
+        changed_.wait(lock, [&] { return begun_ || stopping_; });
+        if (!begun_) return {};
+      }
+    }
+    TRY(writer.create(std::exchange(start, {})()));
+    TRY(writer.start_appending());
+    created_ = true;
+    return commit_until_stopped(writer);
   }
 
-  Status commit_until_stopped() {
+  std::unique_lock<std::mutex> announce_open() {
     std::unique_lock lock(mutex_);
     opened_ = true;
     changed_.notify_all();
+    return lock;
+  }
+
+  Status commit_until_stopped(Writer& writer) {
+    std::unique_lock lock = announce_open();
     for (Instant due = Clock::now();;) {
       const bool is_last = changed_.wait_until(lock, due, [&] { return stopping_; });
       due = after(Clock::now(), commit_period);
       const std::optional<Pending> taken = std::exchange(pending_, std::nullopt);
       lock.unlock();
-      if (taken) TRY(writer_.append(taken->part, taken->run_names));
+      if (taken) TRY(writer.append(taken->part, taken->run_names));
       if (is_last) return {};
       lock.lock();
     }
@@ -98,13 +116,15 @@ class Recorder::Loop {
 
   const fs::path path_;
   const std::function<void(const Failure&)> on_failure_;
-  Writer writer_;
+  const Existing existing_;
+  bool created_ = false;
 
   // Guards what follows.
   std::mutex mutex_;
   std::condition_variable changed_;
   std::optional<Pending> pending_;
   bool opened_ = false;
+  bool begun_ = false;
   bool stopping_ = false;
   bool ended_ = false;
   Status status_;
@@ -113,12 +133,15 @@ class Recorder::Loop {
 };
 
 Recorder::Recorder(fs::path path, std::function<Session()> start,
-                   std::function<void(const Failure&)> on_failure)
-    : loop_(std::make_unique<Loop>(std::move(path), std::move(start), std::move(on_failure))) {}
+                   std::function<void(const Failure&)> on_failure, Existing existing)
+    : loop_(std::make_unique<Loop>(std::move(path), std::move(start), std::move(on_failure),
+                                   existing)) {}
 
 Recorder::~Recorder() = default;
 
 Status Recorder::wait_until_open() { return loop_->wait_until_open(); }
+
+void Recorder::begin() { loop_->begin(); }
 
 void Recorder::add(const telemetry::Tick& tick) {
   loop_->add([&](Pending& pending) { append(pending.part.devices, tick); });

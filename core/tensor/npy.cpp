@@ -134,7 +134,7 @@ Result<Tensor> read_npy(const fs::path& path) {
   return at(Location{path}, decode_npy(file.bytes));
 }
 
-Status write_npy(const fs::path& path, const Tensor& tensor) {
+std::string npy_header(const Tensor& tensor) {
   std::string header =
       fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
                   size_of(tensor.type()) == 1 ? '|' : '<', type_code(tensor.type()),
@@ -144,7 +144,11 @@ Status write_npy(const fs::path& path, const Tensor& tensor) {
   header += '\n';
   const std::string version_and_length{1, 0, static_cast<char>(header.size() & 0xFF),
                                        static_cast<char>(header.size() >> 8)};
-  return write_file(path, {magic, version_and_length, header, as_chars(tensor.bytes())});
+  return std::string(magic) + version_and_length + header;
+}
+
+Status write_npy(const fs::path& path, const Tensor& tensor) {
+  return write_file(path, {npy_header(tensor), as_chars(tensor.bytes())});
 }
 
 }  // namespace wattlab

@@ -139,28 +139,6 @@ class CommandsTest : public QObject {
              (std::vector<double>{1, 0}));
   }
 
-  void save_keeps_a_file_that_the_experiment_reads() {
-    const std::string file = experiment("red.global.add.u32 [%y], 1;",
-                                        "source = 'k.ptx'\n[[arg]]\nname = 'y'\nfile = 'y.npy'");
-    const fs::path folder = fs::path(file).parent_path();
-    VERIFY_OK(write_npy(folder / "y.npy", tensor_of(ElementType::u32, {1}, {7})));
-    const auto save = [&] {
-      return testing::wattlab({"run", file, "--once", "--save", folder / "."}).errors;
-    };
-    const auto value_in = [&](const char* name) {
-      return values_of(read_npy(folder / name).value()).at(0);
-    };
-    VERIFY_CONTAINS(save(), "the old one is now y.before.npy");
-    for (int again = 0; again < 2; ++again) VERIFY_CONTAINS(save(), "is now y.previous.npy");
-    QCOMPARE(value_in("y.before.npy"), 7.0);
-    QCOMPARE(value_in("y.previous.npy"), 9.0);
-    QCOMPARE(value_in("y.npy"), 10.0);
-
-    VERIFY_OK(write_file(folder / "k.ptx", ptx_kernel("")));
-    QCOMPARE(save(), "");
-    QCOMPARE(value_in("y.previous.npy"), 9.0);
-  }
-
   void what_a_kernel_prints_appears_once() {
     const fs::path file = scratch_.write("hello.mlir", R"(
       func.func @main() {

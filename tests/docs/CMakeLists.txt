@@ -1,4 +1,5 @@
-wattlab_test(docs SOURCES docs_test.cpp page.cpp NEEDS wattlab wattlab-gui wattlab-jit)
+wattlab_program(parse_only SOURCES parse_only.cpp USES wattlab_commands)
+wattlab_test(docs SOURCES docs_test.cpp page.cpp NEEDS parse_only wattlab wattlab-gui wattlab-jit)
 
 # packaging/check builds this one against the installed package.
 wattlab_program(example_build_and_sample

@@ -48,6 +48,10 @@ class Terminal {
     fs::copy(project_file("resources/examples/ptx"), folder_.path(), fs::copy_options::recursive);
     fs::create_directory(folder_.path("packaging"));
     fs::create_symlink(program_folder() / "wattlab", folder_.path("packaging/run"));
+    fs::create_directories(folder_.path("parser/packaging"));
+    for (const char* name : {"parser/wattlab", "parser/packaging/run"}) {
+      fs::create_symlink(program_folder() / "parse_only", folder_.path(name));
+    }
   }
 
   const Scratch& folder() const { return folder_; }
@@ -63,7 +67,7 @@ class Terminal {
 
   /// Gives the name of the command that `line` would perform, as in "wattlab run".
   Captured parse(const QString& line) const {
-    return run("export WATTLAB_PARSE_ONLY=1; " + first_command(line));
+    return run("cd parser; PATH=$PWD:$PATH; " + first_command(line));
   }
 
  private:

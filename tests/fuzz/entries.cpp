@@ -31,7 +31,7 @@
 #include "core/record/run_text.h"
 #include "core/runner/answer.h"
 #include "core/runner/wire.h"
-#include "core/session/export/export.h"
+#include "core/session/export/writers.h"
 #include "core/session/import/import.h"
 #include "core/tensor/npy.h"
 
@@ -200,9 +200,9 @@ Status feed_logs(std::string_view input) {
   const auto imported = session::import_log(*source, options);
   show(imported ? imported->diagnostics : imported.error().diagnostics, *source);
   if (!imported) return {};
-  using enum session::DataFormat;
-  const std::array formats{samples_csv, json, trace};
-  discard(session::format_data(imported->session, formats[input.size() % formats.size()]));
+  using namespace session::exporting;
+  const std::array writers{samples_csv, records_json, trace_json};
+  discard(writers[input.size() % writers.size()](imported->session));
   return {};
 }
 

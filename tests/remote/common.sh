@@ -58,5 +58,5 @@ exits() {
   [ "$got" -eq "$wanted" ]
 }
 
-has_agent() { [ -n "$(find "$work/far" -maxdepth 1 -name 'wattlab-agent-*')" ]; }
+has_agent() { [ -n "$(find "$work/far" -maxdepth 1 -name 'wattlab-*.tmp')" ]; }
 has_no_agent() { ! has_agent; }

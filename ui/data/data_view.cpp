@@ -8,8 +8,8 @@
 #include <QStackedWidget>
 #include <QTabBar>
 #include <QToolButton>
-#include <QUuid>
 
+#include "core/base/draft.h"
 #include "core/tensor/npy.h"
 #include "ui/common/widgets.h"
 #include "ui/data/histogram_view.h"
@@ -77,17 +77,12 @@ Result<Tensor> tensor_of(const Values& values, const Watch& watch) {
 /// name.
 Status save_unless_stopped(const fs::path& path, const Tensor& tensor,
                            const std::stop_token& stop) {
-  const fs::path draft =
-      path.parent_path() / ("." + QUuid::createUuid().toString(QUuid::Id128).toStdString());
-  if (const Status written = write_npy(draft, tensor); !written) {
-    return fail(Location{path}, "{}", written.error().message());
-  }
-  std::error_code error;
-  if (!stop.stop_requested()) fs::rename(draft, path, error);
-  std::error_code ignored;
-  fs::remove(draft, ignored);
-  if (error) return fail(Location{path}, "cannot write the file: {}", error.message());
-  return {};
+  const Status written = Draft::create(path).and_then([&](Draft draft) -> Status {
+    TRY(draft.write({npy_header(tensor), as_chars(tensor.bytes())}));
+    return stop.stop_requested() ? Status() : std::move(draft).publish();
+  });
+  if (written) return {};
+  return fail(Location{path}, "cannot write the file: {}", written.error().message());
 }
 
 }  // namespace

@@ -7,8 +7,9 @@
 #include <QTimer>
 #include <array>
 
-#include "core/session/report/exporter.h"
+#include "core/session/export/exporter.h"
 #include "ui/common/background.h"
+#include "ui/common/saving.h"
 #include "ui/common/widgets.h"
 #include "ui/report/picture/picture_menu.h"
 
@@ -17,28 +18,10 @@ namespace {
 
 using Scope = ExportMenu::Scope;
 
-struct Offer {
-  /// Null for a separator.
-  const char* text = nullptr;
-  const char* extension = nullptr;
-  const char* shortcut = "";
-};
-
-constexpr auto offers = std::to_array<Offer>({{"Report as &HTML…", ".html", "Ctrl+E"},
-                                              {"Report as &PDF…", ".pdf", "Ctrl+Shift+E"},
-                                              {},
-                                              {"Timeline as P&NG…", ".png"},
-                                              {"Timeline as S&VG…", ".svg"},
-                                              {},
-                                              {"Readings as &CSV…", ".csv"},
-                                              {"R&esults as CSV…", ".runs.csv"},
-                                              {"Everything as &JSON…", ".json"},
-                                              {"&Trace for Perfetto…", ".trace.json"},
-                                              {}});
-
 Status write_part(const ExportSource& source, Scope scope, const fs::path& path,
                   const std::stop_token& stop) {
-  session::Session part = TRY(source.read());
+  session::Session part =
+      TRY(scope == Scope::runs && source.read_every_run ? source.read_every_run() : source.read());
   session::ExportOptions options{source.name.toStdString()};
   if (scope != Scope::whole) {
     const session::Selection selection = scope == Scope::range
@@ -61,20 +44,20 @@ ExportMenu::ExportMenu(std::function<ExportSource()> source, QWidget* window)
       work_(std::make_unique<Background>()) {
   setAccessibleName(tr("Export"));
   add_scopes();
-  for (const Offer& offer : offers) {
-    if (offer.text == nullptr) {
-      addSeparator();
-      continue;
-    }
-    addAction(tr(offer.text), QKeySequence(offer.shortcut), this, [this, offer] {
+  const auto formats = session::export_formats();
+  session::ExportKind kind = formats.front().kind;
+  for (const session::ExportFormat& format : formats) {
+    if (std::exchange(kind, format.kind) != format.kind) addSeparator();
+    addAction(tr(format.description) + "…", QKeySequence(format.shortcut), this, [this, format] {
       refresh_scopes();
       const std::array titles{tr("Export the whole session"), tr("Export the selected range"),
                               tr("Export the selected runs")};
       const auto path = ask_where_to_save(window_, titles.at(static_cast<int>(chosen_scope())),
-                                          source_().name, offer.extension);
+                                          source_().name, to_qt(format.suffix));
       if (path) export_to(*path, chosen_scope());
     });
   }
+  addSeparator();
   add_screenshots();
   connect(this, &QMenu::aboutToShow, this, &ExportMenu::refresh_scopes);
 }

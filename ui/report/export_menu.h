@@ -22,6 +22,8 @@ struct ExportSource {
   std::optional<session::TimeRange> range;
   /// Run numbers.
   std::vector<int> runs;
+  /// Stands in for `read` where runs can be selected that are no part of the whole.
+  std::function<Result<session::Session>()> read_every_run;
 };
 
 /// Reports, data and pictures of a session or a part of it, and screenshots of the window.

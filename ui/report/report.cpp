@@ -79,12 +79,21 @@ Document compose(const session::Session& session, const std::string& title) {
 
 Status draw_export(const session::Session& session, const fs::path& output,
                    const session::ExportOptions& options) {
-  const std::string format = TRY(session::export_format(output));
-  if (format != "html" && format != "pdf")
-    return save_drawing(TRY(named_chart(session, options.chart)), output);
-  const Document document = compose(session, options.title);
-  const QByteArray bytes = format == "pdf" ? to_pdf(document) : TRY(to_html(document));
-  return write_file(output, std::string_view(bytes.constData(), bytes.size()));
+  const auto write = [&](const QByteArray& bytes) {
+    return write_file(output, std::string_view(bytes.constData(), bytes.size()));
+  };
+  const session::ExportFormat format = TRY(session::export_format(output));
+  if (const auto* renderer = std::get_if<session::Renderer>(&format.writer)) {
+    switch (*renderer) {
+      case session::Renderer::html:
+        return write(TRY(to_html(compose(session, options.title))));
+      case session::Renderer::pdf:
+        return write(to_pdf(compose(session, options.title)));
+      case session::Renderer::picture:
+        return save_drawing(TRY(named_chart(session, options.chart)), output);
+    }
+  }
+  return session::export_session(session, output, options, {});
 }
 
 }  // namespace wattlab::ui::report

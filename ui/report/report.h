@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/session/report/exporter.h"
+#include "core/session/export/exporter.h"
 #include "ui/report/document.h"
 
 namespace wattlab::ui::report {

@@ -15,6 +15,8 @@ struct RunRecord {
   std::shared_ptr<const session::StoredRun> stored;
   /// Null for a packaged model. Runs of the same text share it.
   std::shared_ptr<const std::string> text;
+  /// It was kept from before this window was opened.
+  bool is_earlier = false;
 
   int id() const { return stored->number; }
   const lab::Job& job() const { return stored->job; }

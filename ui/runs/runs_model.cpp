@@ -38,8 +38,8 @@ std::string tip_for(const lab::Run& run, int column) {
 
 }  // namespace
 
-void RunsModel::add(session::StoredRun run) {
-  RunRecord record{to_qt(run.name)};
+void RunsModel::add(session::StoredRun run, bool is_earlier) {
+  RunRecord record{.name = to_qt(run.name), .is_earlier = is_earlier};
   if (std::optional<std::string> text = std::exchange(run.job.text, std::nullopt)) {
     const auto twin = std::find_if(records_.rbegin(), records_.rend(), [&](const RunRecord& old) {
       return old.text && *old.text == *text;
@@ -48,8 +48,13 @@ void RunsModel::add(session::StoredRun run) {
         twin != records_.rend() ? twin->text : std::make_shared<std::string>(std::move(*text));
   }
   record.stored = std::make_shared<session::StoredRun>(std::move(run));
-  beginInsertRows({}, rowCount(), rowCount());
-  records_.push_back(std::move(record));
+  // Earlier runs load in the background, so a new one may be here first.
+  const auto place =
+      is_earlier ? std::ranges::partition_point(records_, &RunRecord::is_earlier) : records_.end();
+  const auto row = static_cast<int>(place - records_.begin());
+  beginInsertRows({}, row, row);
+  records_.insert(place, std::move(record));
+  if (baseline_ >= row) baseline_ = *baseline_ + 1;
   endInsertRows();
 }
 
@@ -60,8 +65,14 @@ void RunsModel::pin(std::optional<int> row) {
 
 std::optional<int> RunsModel::reference_for(int row) const {
   if (baseline_) return baseline_ == row ? std::nullopt : baseline_;
+  // A kept run has its source's whole path.
+  const auto source_at = [this](int index) {
+    std::error_code ignored;
+    return fs::absolute(records_[index].run().source, ignored).lexically_normal();
+  };
+  const fs::path wanted = source_at(row);
   for (int earlier = row - 1; earlier >= 0; --earlier) {
-    if (records_[earlier].run().source == records_[row].run().source) return earlier;
+    if (source_at(earlier) == wanted) return earlier;
   }
   return std::nullopt;
 }
@@ -107,7 +118,8 @@ QString RunsModel::text_at(const QModelIndex& index) const {
     case source:
       return file_name(record.run().source);
     case clock:
-      return clock_text(record.stored->time.end, "HH:mm:ss");
+      return clock_text(record.stored->time.end,
+                        record.is_earlier ? "d MMM, HH:mm:ss" : "HH:mm:ss");
     case params:
       return to_qt(lab::describe_params(record.run().params));
     default:

@@ -27,7 +27,7 @@ class RunsModel : public QAbstractTableModel {
 
   using QAbstractTableModel::QAbstractTableModel;
 
-  void add(session::StoredRun run);
+  void add(session::StoredRun run, bool is_earlier = false);
   void forbid_renaming() { can_rename_ = false; }
   const RunRecord& record(int row) const { return records_[row]; }
   const std::vector<RunRecord>& records() const { return records_; }

@@ -37,9 +37,9 @@ RunsTab::RunsTab(Workspace& workspace) : RunsTab() {
           });
 }
 
-void RunsTab::add(std::vector<session::StoredRun> runs) {
+void RunsTab::add(std::vector<session::StoredRun> runs, bool are_earlier) {
   if (runs.empty()) return;
-  for (session::StoredRun& run : runs) model_->add(std::move(run));
+  for (session::StoredRun& run : runs) model_->add(std::move(run), are_earlier);
   if (table_ == nullptr) setCurrentIndex(addWidget(make_page()));
   // A run that ends in the background must not take the choice from a user who is here.
   if (!isVisible() || !chosen_row()) {
@@ -122,8 +122,8 @@ QLayout* RunsTab::make_buttons() {
   }
   offer("restore", "Restore", "Put this run's source and experiment back in its panel",
         [this](int chosen) { emit restore_requested(model_->record(chosen).whole().job); });
-  offer("band", "Show on timeline", "Bring this run's band into view",
-        [this](int chosen) { emit band_requested(model_->record(chosen).id()); });
+  band_ = offer("band", "Show on timeline", "Bring this run's band into view",
+                [this](int chosen) { emit band_requested(model_->record(chosen).id()); });
   row->addStretch();
   return row;
 }
@@ -143,6 +143,7 @@ void RunsTab::refresh() {
   fit_columns(*table_);
   const std::optional<int> row = chosen_row();
   if (!row) return;
+  band_->setEnabled(!model_->record(*row).is_earlier);
   pin_->setText(model_->baseline() == row ? "Unpin baseline" : "Pin as baseline");
   const std::optional<int> reference = model_->reference_for(*row);
   difference_->show_runs(reference ? &model_->record(*reference) : nullptr, model_->record(*row));

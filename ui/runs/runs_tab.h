@@ -26,7 +26,7 @@ class RunsTab : public QStackedWidget {
   /// For the window's own runs, which its LiveSession adds.
   explicit RunsTab(Workspace& workspace);
 
-  void add(std::vector<session::StoredRun> runs);
+  void add(std::vector<session::StoredRun> runs, bool are_earlier = false);
   /// Oldest first.
   const std::vector<RunRecord>& records() const;
   /// Their numbers, ascending.
@@ -51,6 +51,7 @@ class RunsTab : public QStackedWidget {
   /// These are made with the first run.
   QTableView* table_ = nullptr;
   QPushButton* pin_ = nullptr;
+  QPushButton* band_ = nullptr;
   DifferenceView* difference_ = nullptr;
 };
 

@@ -16,6 +16,7 @@
 #include "core/session/store.h"
 #include "core/session/timeline.h"
 #include "core/telemetry/sampler.h"
+#include "ui/common/saving.h"
 #include "ui/common/widgets.h"
 #include "ui/runs/runs_tab.h"
 #include "ui/workbench/workspace.h"
@@ -43,10 +44,12 @@ struct LiveSession::Events {
     return !is_known;
   }
 
-  session::Session to_session(const std::vector<RunRecord>& runs) const {
+  session::Session to_session(const std::vector<RunRecord>& runs, bool with_earlier_runs) const {
     session::Session all{
         .origin = session::local_origin("the window"), .roofs = roofs, .notes = notes};
-    for (const RunRecord& run : runs) all.runs.push_back(run.whole());
+    for (const RunRecord& run : runs) {
+      if (with_earlier_runs || !run.is_earlier) all.runs.push_back(run.whole());
+    }
     std::ranges::sort(all.runs, {}, &session::StoredRun::number);
     for (const auto& [started, sweep] : sweeps) all.sweeps.push_back(*sweep);
     return all;
@@ -125,9 +128,10 @@ void LiveSession::follow(Workspace& workspace) {
   });
 }
 
-std::function<session::Session()> LiveSession::snapshot() const {
-  return [events = *events_, runs = runs_.records(), history = sampler_->history()] {
-    session::Session all = events.to_session(runs);
+std::function<session::Session()> LiveSession::snapshot(bool with_earlier_runs) const {
+  return [events = *events_, runs = runs_.records(), history = sampler_->history(),
+          with_earlier_runs] {
+    session::Session all = events.to_session(runs, with_earlier_runs);
     all.devices = session::device_logs(*history);
     return all;
   };
@@ -215,8 +219,10 @@ void LiveSession::ask_for_file(const QString& title,
   dialog->setAttribute(Qt::WA_DeleteOnClose);
   dialog->setAcceptMode(QFileDialog::AcceptSave);
   dialog->setDefaultSuffix("wattlab");
-  connect(dialog, &QFileDialog::fileSelected, this,
-          [use](const QString& file) { use(file.toStdString()); });
+  connect(dialog, &QFileDialog::fileSelected, this, [this, use](const QString& file) {
+    const fs::path path = file.toStdString();
+    if (may_write(window_, {path})) use(path);
+  });
   dialog->open();
 }
 

@@ -43,7 +43,7 @@ class LiveSession : public QObject {
   QAction* save_action() const { return save_; }
 
   /// Call the result on another thread, for all that the window holds. A run's number is its id.
-  std::function<session::Session()> snapshot() const;
+  std::function<session::Session()> snapshot(bool with_earlier_runs = false) const;
 
   // What the actions do once their questions are answered. They overwrite.
   /// The file starts with all that the window holds.

@@ -4,6 +4,7 @@
 #include <QFileDialog>
 #include <QMessageBox>
 
+#include "ui/common/saving.h"
 #include "ui/common/theme.h"
 #include "ui/mil/weights_copy.h"
 #include "ui/window/examples.h"
@@ -110,8 +111,10 @@ bool save_copy(KernelPanel& panel) {
   }
   if (!lab::is_experiment_file(toml)) toml += ".toml";
   const ExampleCopy plan = plan_copy(panel.experiment(), toml);
-  return may_replace_companions(panel, plan, *path) && saved(copy_inputs(plan), panel) &&
-         saved(panel.document().save_as(plan.experiment), panel);
+  std::vector<fs::path> outputs{plan.experiment.path, plan.experiment.source};
+  for (const auto& [from, to] : plan.inputs) outputs.push_back(to);
+  return may_write(&panel, outputs) && may_replace_companions(panel, plan, *path) &&
+         saved(copy_inputs(plan), panel) && saved(panel.document().save_as(plan.experiment), panel);
 }
 
 /// The text and the weights go in a new folder, so that they outlive the package's next export.
@@ -194,7 +197,8 @@ bool save_source_as(KernelPanel& panel) {
   if (is_shipped(suggestion)) suggestion = suggestion.filename();
   if (lab::is_packaged_model(suggestion)) return save_text_of_package(panel);
   const auto path = ask_for_own_place(panel, "Save the source", suggestion);
-  return path && saved(panel.document().save_source(*path), panel);
+  return path && may_write(&panel, {*path}, {panel.experiment().source}) &&
+         saved(panel.document().save_source(*path), panel);
 }
 
 bool save_experiment_as(KernelPanel& panel) {
@@ -203,7 +207,8 @@ bool save_experiment_as(KernelPanel& panel) {
   if (is_shipped(document.path())) return save_copy(panel);
   const auto path =
       ask_for_own_place(panel, "Save as an experiment", document.path().replace_extension(".toml"));
-  return path && save_source_if_modified(panel) && saved(document.save_experiment(*path), panel);
+  return path && may_write(&panel, {*path}, {document.experiment().path}) &&
+         save_source_if_modified(panel) && saved(document.save_experiment(*path), panel);
 }
 
 bool may_discard(KernelPanel& panel) {

@@ -41,7 +41,8 @@ Memory::Memory(MainWindow& window, const UserFolders& folders)
     : window_(window),
       settings_file_(folders.settings / "window.json"),
       stored_(read_settings(settings_file_)),
-      recovery_(folders.state / "recovery") {
+      recovery_(folders.state / "recovery"),
+      runs_(folders.state / "runs", window.workspace(), *window.runs_tab()) {
   writer_.setMaxThreadCount(1);
   Documents& documents = window.documents();
   for (KernelPanel* panel : documents.all()) recovery_.follow(panel->document());
@@ -51,6 +52,9 @@ Memory::Memory(MainWindow& window, const UserFolders& folders)
           [this](KernelPanel* panel) { recovery_.forget(panel->document()); });
   connect(&recovery_, &Recovery::failed, this, [this](const QString& reason) {
     window_.notice()->tell("Unsaved edits will not survive a crash. " + reason, Tone::bad);
+  });
+  connect(&runs_, &KeptRuns::failed, this, [this](const QString& reason) {
+    window_.notice()->tell("Runs will not survive closing the window. " + reason, Tone::bad);
   });
   connect(&window, &MainWindow::closed, this, &Memory::close);
   connect(qGuiApp, &QGuiApplication::commitDataRequest, this, [this] { recovery_.flush(); });

@@ -3,6 +3,7 @@
 #include <QObject>
 #include <QTimer>
 
+#include "ui/window/kept_runs.h"
 #include "ui/window/recovery.h"
 #include "ui/window/settings.h"
 
@@ -17,8 +18,8 @@ struct UserFolders {
 
 UserFolders user_folders();
 
-/// Gives a window its settings, documents and unsaved edits from before, and keeps them for the
-/// next start. A window without one touches none of the user's folders.
+/// Gives a window its settings, documents, runs and unsaved edits from before, and keeps them for
+/// the next start. A window without one touches none of the user's folders.
 class Memory : public QObject {
  public:
   /// Make it before the window is shown, and destroy it first.
@@ -35,6 +36,7 @@ class Memory : public QObject {
   fs::path settings_file_;
   Settings stored_;
   Recovery recovery_;
+  KeptRuns runs_;
   QTimer timer_;
   /// One thread, so that the last settings are written last.
   QThreadPool writer_;

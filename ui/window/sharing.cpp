@@ -4,8 +4,10 @@
 #include <QMenu>
 #include <QTabWidget>
 
+#include "core/experiment/resolve.h"
 #include "core/session/import/import.h"
 #include "core/session/store.h"
+#include "ui/common/saving.h"
 #include "ui/common/widgets.h"
 #include "ui/monitor/monitor_tab.h"
 #include "ui/monitor/timeline.h"
@@ -14,6 +16,7 @@
 #include "ui/runs/runs_tab.h"
 #include "ui/session/live_session.h"
 #include "ui/session/session_view.h"
+#include "ui/window/documents.h"
 #include "ui/window/main_window.h"
 #include "ui/workbench/notice_bar.h"
 
@@ -49,6 +52,17 @@ Result<session::Session> read_log(const fs::path& path, const std::stop_token& s
   return Failed(std::move(imported.error()));
 }
 
+std::vector<fs::path> files_read_by(const MainWindow& window) {
+  std::vector<fs::path> files;
+  for (const KernelPanel* panel : window.documents().all()) {
+    const lab::Job job{.experiment = panel->experiment()};
+    const auto points = lab::plan_sweep(job.experiment).value_or(std::vector<lab::Params>());
+    std::ranges::move(lab::paths_of(lab::list_files(job, points)), std::back_inserter(files));
+  }
+  for (const auto* view : window.findChildren<SessionView*>()) files.push_back(view->path());
+  return files;
+}
+
 }  // namespace
 
 Sharing::Sharing(MainWindow& window)
@@ -57,6 +71,7 @@ Sharing::Sharing(MainWindow& window)
       live_(std::make_unique<LiveSession>(window.workspace(), *window.runs_tab(), window.sampler(),
                                           &window)),
       machines_(std::make_unique<Machines>(window.workspace(), window.sampler(), window)) {
+  new FilesInUse(window, [&window] { return files_read_by(window); });
   auto* exports = new ExportMenu([this] { return export_source(); }, &window);
   QMenu& menu = *window.session_menu();
   menu.addActions({live_->record_action(), live_->note_action(), live_->save_action()});
@@ -155,7 +170,7 @@ ExportSource Sharing::export_source() const {
   return {
       "Wattlab session", live_->snapshot(),
       on_monitor ? window_.monitor_tab()->selected_range() : window_.timeline()->selected_range(),
-      window_.runs_tab()->selected_runs()};
+      window_.runs_tab()->selected_runs(), live_->snapshot(/*with_earlier_runs=*/true)};
 }
 
 }  // namespace wattlab::ui

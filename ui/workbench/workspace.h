@@ -40,6 +40,8 @@ class Workspace : public QObject {
 
   /// Gives the id and emits run_started.
   RunId announce_run(const QString& label);
+  /// Sets ids aside for runs from before, and gives the first.
+  RunId reserve_runs(int count) { return std::exchange(last_run_, last_run_ + count) + 1; }
 
  signals:
   void devices_changed();

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "core/base/descriptor.h"
-#include "core/base/files.h"
+#include "core/base/temporary.h"
 
 namespace wattlab::lab {
 
@@ -11,14 +10,10 @@ std::string host_name();
 /// An agent's private folder of the files that it is sent. It is removed with all it holds.
 class Depot {
  public:
-  /// Also removes the folders of this user's agents that were killed.
   static Result<Depot> create();
-  Depot(Depot&& other) noexcept;
-  Depot& operator=(Depot&&) = delete;
-  ~Depot();
 
   /// A file's name follows this, and begins with a slash.
-  std::string root() const { return folder_ / "files"; }
+  std::string root() const { return folder_.path() / "files"; }
 
   // A file appears only when it is whole, since a job may be reading the one that it replaces.
   void begin(const std::string& name);
@@ -29,12 +24,11 @@ class Depot {
   Status confirm();
 
  private:
-  explicit Depot(fs::path folder);
+  explicit Depot(TemporaryFolder folder) : folder_(std::move(folder)) {}
   fs::path place_of(const std::string& name) const;
   void note_failure(const std::string& why);
 
-  fs::path folder_;
-  Descriptor lock_;
+  TemporaryFolder folder_;
   Descriptor incoming_;
   std::string name_;
   Status status_;

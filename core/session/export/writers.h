@@ -1,14 +1,14 @@
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>
-#include <string>
-#include <vector>
 
 #include "core/session/session.h"
 
 namespace wattlab::session::exporting {
 
+/// A row for each sample of each device.
 std::string samples_csv(const Session& session);
+/// A row for each run, sweep point, side of a comparison and measured program.
 std::string runs_csv(const Session& session);
 std::string records_json(const Session& session);
 std::string trace_json(const Session& session);

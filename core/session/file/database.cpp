@@ -108,13 +108,13 @@ std::string_view Statement::text(int column) const {
 void Database::Close::operator()(sqlite3* connection) const { sqlite3_close_v2(connection); }
 
 Result<Database> Database::open(const fs::path& path, Access access) {
-  const bool is_shared = access == Access::shared;
+  const bool writes = access == Access::shared || access == Access::alone;
   sqlite3* connection = nullptr;
   const int code = sqlite3_open_v2(
       uri_of(path, access == Access::frozen ? "?immutable=1" : "").c_str(), &connection,
-      (is_shared ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY) | SQLITE_OPEN_URI |
+      (writes ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY) | SQLITE_OPEN_URI |
           SQLITE_OPEN_NOMUTEX,
-      access == Access::detached ? "unix-none" : nullptr);
+      access == Access::detached || access == Access::alone ? "unix-none" : nullptr);
   Database database;
   database.handle_.reset(connection);
   if (code != SQLITE_OK) return failure_of(connection);

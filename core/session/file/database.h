@@ -55,6 +55,8 @@ class Database {
   enum class Access {
     /// With locks, beside other connections. Read-only if the file is.
     shared,
+    /// Writes a draft, which nobody else opens, with no locks.
+    alone,
     /// Reads the file and its log with no locks and no shared memory, and makes no file.
     detached,
     /// Reads the file alone.

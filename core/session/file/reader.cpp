@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "core/base/leftovers.h"
 #include "core/base/text.h"
 #include "core/session/file/database.h"
 #include "core/session/file/details.h"
@@ -69,6 +70,7 @@ Result<Database> begin_reading(const fs::path& path, Access access) {
 Result<Database> open_session(const fs::path& path) {
   std::error_code ignored;
   const bool has_log = fs::exists(log_path(path), ignored);
+  if (has_log) remove_leftovers(log_path(path).parent_path());
   const Header header = TRY(check_header(path, has_log));
   // A reader that cannot write the file would make a log, and could not remove it.
   if (header.uses_log && !has_log && ::access(path.c_str(), W_OK) != 0) {

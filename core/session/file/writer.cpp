@@ -1,9 +1,5 @@
 #include "core/session/file/writer.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <random>
 #include <thread>
@@ -44,14 +40,10 @@ std::string insertion_of(const DeviceLog& log, std::int64_t device, std::size_t 
 
 double seconds_of(Timestamp time) { return time.time_since_epoch().count(); }
 
-std::string random_word() {
-  std::random_device random;
-  return fmt::format("{:08x}{:08x}", random(), random());
-}
-
 Status insert_origin(const Database& database, const Origin& origin) {
   Statement row = TRY(database.prepare("INSERT INTO info VALUES (?, ?)"));
-  TRY(row.run("identity", random_word()));
+  std::random_device random;
+  TRY(row.run("identity", fmt::format("{:08x}{:08x}", random(), random())));
   TRY(row.run("wattlab_version", origin.wattlab_version));
   TRY(row.run("host", origin.host));
   TRY(row.run("system", origin.system));
@@ -80,43 +72,19 @@ Status retire(const fs::path& path) {
   return {};
 }
 
-Failed system_failure() { return fail("{}", last_system_error()); }
-
-Status check_replaceable(const fs::path& path) {
-  std::error_code ignored;
-  const fs::file_status status = fs::status(path, ignored);
-  if (!fs::exists(status)) return {};
-  if (!fs::is_regular_file(status)) return fail("it is not a regular file");
-  return ::access(path.c_str(), W_OK) == 0 ? Status() : system_failure();
-}
-
-Status put_in_place(Descriptor file, const fs::path& draft, const fs::path& path) {
-  if (struct stat old{}; ::stat(path.c_str(), &old) == 0) ::fchmod(file.number(), old.st_mode);
-  if (::fsync(file.number()) != 0) return system_failure();
-  file = {};
-  TRY(retire(path));
-  return ::rename(draft.c_str(), path.c_str()) == 0 ? Status() : system_failure();
-}
-
 }  // namespace
 
-Status Writer::create(const fs::path& path, const Session& session) {
-  TRY(check_replaceable(path));
-  std::error_code error;
-  path_ = fs::weakly_canonical(fs::absolute(path, error), error);
-  if (error) return fail("{}", error.message());
-  const fs::path draft = path_.parent_path() / fmt::format(".wattlab-{}.tmp", random_word());
-  Descriptor file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-  if (!file) return system_failure();
-  Status status = fill(draft, session);
+Status Writer::create(const Session& session) {
+  Draft draft = TRY(Draft::create(claim_));
+  Status filled = fill(draft.path(), session);
   database_.reset();
-  if (status) status = put_in_place(std::move(file), draft, path_);
-  if (!status) fs::remove(draft, error);
-  return status;
+  if (!filled) return filled;
+  TRY(retire(claim_.target()));
+  return std::move(draft).publish();
 }
 
 Status Writer::fill(const fs::path& draft, const Session& session) {
-  database_ = TRY(Database::open(draft, Database::Access::shared));
+  database_ = TRY(Database::open(draft, Database::Access::alone));
   TRY(database_->execute("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN;" + schema()));
   TRY(insert_origin(*database_, session.origin));
   TRY(insert(session));
@@ -124,7 +92,7 @@ Status Writer::fill(const fs::path& draft, const Session& session) {
 }
 
 Status Writer::start_appending() {
-  database_ = TRY(Database::open(path_, Database::Access::shared));
+  database_ = TRY(Database::open(claim_.target(), Database::Access::shared));
   // With a checkpoint after each commit, the file is current even without its log.
   return database_->execute(
       "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 1;"
@@ -147,12 +115,11 @@ Status Writer::append(const Session& part, const std::map<int, std::string>& run
   return database_->execute("COMMIT");
 }
 
-void Writer::close() {
+Writer::~Writer() {
   if (!database_) return;
   // Neither failure loses anything: there may be no transaction, and a log that stays is read too.
   std::ignore = database_->execute("ROLLBACK");
   std::ignore = leave_log(*database_);
-  database_.reset();
 }
 
 Status Writer::insert(const Session& part) {
@@ -242,7 +209,8 @@ Status Writer::insert_events(const Session& part) {
 }
 
 Status save(const fs::path& path, const Session& session, const std::stop_token& stop) {
-  const Status saved = Writer(stop).create(path, session);
+  const Status saved = Claim::take(path).and_then(
+      [&](Claim claim) { return Writer(std::move(claim), stop).create(session); });
   if (saved) return {};
   return failed(saved.error().kind, {path}, "cannot write the session: " + saved.error().message());
 }

@@ -4,6 +4,7 @@
 #include <stop_token>
 #include <unordered_map>
 
+#include "core/base/draft.h"
 #include "core/session/file/database.h"
 #include "core/session/session.h"
 
@@ -12,17 +13,18 @@ namespace wattlab::session {
 /// Makes a session's file, and adds to it.
 class Writer {
  public:
-  explicit Writer(std::stop_token stop = {}) : stop_(std::move(stop)) {}
+  explicit Writer(Claim claim, std::stop_token stop = {})
+      : claim_(std::move(claim)), stop_(std::move(stop)) {}
+  /// Leaves one ordinary file, unless someone goes on reading it.
+  ~Writer();
 
   /// Replaces the file, whole or not at all, with a closed session.
-  Status create(const fs::path& path, const Session& session);
+  Status create(const Session& session);
 
   /// Opens what create() made, so that others can read it while it grows.
   Status start_appending();
   /// Commits all of `part` but its origin, or nothing. Samples that are there already are left out.
   Status append(const Session& part, const std::map<int, std::string>& run_names);
-  /// Leaves one ordinary file, unless someone goes on reading it.
-  void close();
 
  private:
   struct Device {
@@ -39,8 +41,8 @@ class Writer {
                      std::size_t at_once);
   Status insert_events(const Session& part);
 
+  Claim claim_;
   std::stop_token stop_;
-  fs::path path_;
   std::optional<Database> database_;
   std::map<std::string, Device> devices_;
   /// Those that have a column.

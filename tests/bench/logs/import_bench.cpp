@@ -5,7 +5,7 @@
 
 #include "core/base/process.h"
 #include "core/base/temporary.h"
-#include "core/session/export/export.h"
+#include "core/session/export/writers.h"
 #include "core/session/store.h"
 
 using namespace wattlab;
@@ -84,7 +84,7 @@ Status run() {
   TRY(time_import("--query-gpu in UTF-16", folder.path(), as_powershell_saves(query_log())));
   const session::Session session = TRY(session::load(folder.path() / "log.wattlab"));
   const Instant start = Clock::now();
-  const std::string csv = format_data(session, session::DataFormat::samples_csv);
+  const std::string csv = session::exporting::samples_csv(session);
   const Seconds writing = elapsed_since(start);
   TRY(time_import("Wattlab's CSV", folder.path(), csv));
   fmt::print("Formatting that CSV took {}.\n", to_string(writing));

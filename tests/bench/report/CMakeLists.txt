@@ -1,2 +1,2 @@
-wattlab_bench(report SOURCES report_bench.cpp USES wattlab_session_report)
+wattlab_bench(report SOURCES report_bench.cpp USES wattlab_session_export)
 add_dependencies(bench_report wattlab-gui)

@@ -2,7 +2,7 @@
 // sessions and their reports there.
 
 #include "core/base/temporary.h"
-#include "core/session/report/exporter.h"
+#include "core/session/export/exporter.h"
 #include "core/session/store.h"
 #include "tests/ui/report/made_up_session.h"
 

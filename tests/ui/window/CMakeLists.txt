@@ -1,3 +1,5 @@
 wattlab_test(window PCH qt SOURCES window_test.cpp USES wattlab_ui_window NEEDS wattlab wattlab-jit)
 wattlab_test(documents PCH qt SOURCES documents_test.cpp USES wattlab_ui_window
   NEEDS wattlab wattlab-jit)
+wattlab_test(keeping PCH qt SOURCES keeping_test.cpp USES wattlab_ui_session wattlab_ui_window
+  NEEDS wattlab wattlab-jit)

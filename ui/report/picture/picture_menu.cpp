@@ -10,6 +10,7 @@
 #include <QPointer>
 #include <QRegularExpression>
 
+#include "ui/common/saving.h"
 #include "ui/common/theme.h"
 
 namespace wattlab::ui {
@@ -96,20 +97,12 @@ QString file_stem(QString name) {
   return stem.isEmpty() ? "wattlab" : stem;
 }
 
-QMessageBox* make_message(QWidget* parent, const QString& title, const QString& text) {
-  auto* box = new QMessageBox(QMessageBox::Warning, title, {}, QMessageBox::NoButton, parent);
-  box->setAttribute(Qt::WA_DeleteOnClose);
-  box->setTextFormat(Qt::PlainText);
-  box->setText(text);
-  return box;
-}
-
 bool may_replace(QWidget* parent, const QString& title, const QString& file) {
-  QMessageBox* box =
-      make_message(parent, title, QObject::tr("%1 already exists. Replace it?").arg(file));
-  box->setStandardButtons(QMessageBox::Yes | QMessageBox::No);
-  box->setDefaultButton(QMessageBox::No);
-  return box->exec() == QMessageBox::Yes;
+  QMessageBox box(QMessageBox::Warning, title, {}, QMessageBox::Yes | QMessageBox::No, parent);
+  box.setTextFormat(Qt::PlainText);
+  box.setText(QObject::tr("%1 already exists. Replace it?").arg(file));
+  box.setDefaultButton(QMessageBox::No);
+  return box.exec() == QMessageBox::Yes;
 }
 
 }  // namespace
@@ -130,11 +123,8 @@ std::optional<fs::path> ask_where_to_save(QWidget* parent, const QString& title,
     file += extension;
     if (QFileInfo::exists(file) && !may_replace(parent, title, file)) return std::nullopt;
   }
-  return file.toStdString();
-}
-
-void show_save_failure(QWidget* parent, const Failure& failure) {
-  make_message(parent, QObject::tr("Not saved"), to_qt(failure.text()).trimmed())->open();
+  const fs::path path = file.toStdString();
+  return may_write(parent, {path}) ? std::optional(path) : std::nullopt;
 }
 
 }  // namespace wattlab::ui

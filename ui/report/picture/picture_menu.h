@@ -10,8 +10,8 @@ namespace wattlab::ui {
 void offer_picture(QWidget* chart, std::function<Drawing()> draw = {});
 
 /// Asks where to save, and before overwriting. The path ends in `extension`, such as ".png".
+/// Empty if the user backs out, or was told that the file may not be written.
 std::optional<fs::path> ask_where_to_save(QWidget* parent, const QString& title,
                                           const QString& name, const QString& extension);
-void show_save_failure(QWidget* parent, const Failure& failure);
 
 }  // namespace wattlab::ui

@@ -1,8 +1,8 @@
-#include "core/session/export/export.h"
-
 #include <nlohmann/json.hpp>
 
 #include "core/base/text.h"
+#include "core/session/export/formats.h"
+#include "core/session/export/writers.h"
 #include "core/session/import/import.h"
 #include "tests/support/runs.h"
 #include "tests/support/support.h"
@@ -65,15 +65,15 @@ class ExportTest : public QObject {
 
  private slots:
   void the_name_chooses_the_format() {
-    QCOMPARE(data_format_of("a.b.CSV"), DataFormat::samples_csv);
-    QCOMPARE(data_format_of("a.runs.csv"), DataFormat::runs_csv);
-    QCOMPARE(data_format_of("trace.json"), DataFormat::json);
-    QCOMPARE(data_format_of("a.Trace.json"), DataFormat::trace);
-    QVERIFY(!data_format_of("a.html"));
+    QCOMPARE(export_format("a.b.CSV").value().name(), "csv");
+    QCOMPARE(export_format("a.runs.csv").value().name(), "runs.csv");
+    QCOMPARE(export_format("trace.json").value().name(), "json");
+    QCOMPARE(export_format("a.Trace.json").value().name(), "trace.json");
+    VERIFY_FAILS(export_format("a.xls"), ".html or .pdf for a report; .png or .svg for a chart");
   }
 
   void csv_has_a_row_for_each_sample() {
-    QCOMPARE(format_data(readings(), DataFormat::samples_csv),
+    QCOMPARE(exporting::samples_csv(readings()),
              "time,device,power_w,util_pct,mem_used_bytes,mem_total_bytes,temp_c,clock_mhz,"
              "throttle,after_gap,name\n"
              "1798189200,cuda:0,121.77,,3000000000,,,,none,0,H200\n"
@@ -87,7 +87,7 @@ class ExportTest : public QObject {
                                    "a\"\"b;\"c\"", "#x", "[N/A]", "µ 日本"}) {
       Session session = readings();
       session.devices[1].info = {.id = name, .name = name};
-      const std::string csv = format_data(session, DataFormat::samples_csv);
+      const std::string csv = exporting::samples_csv(session);
       for (const char* sign : {",=", ",+", ",-", ",@", ", "}) {
         QVERIFY(split(csv, '\n')[2].find(sign) == csv.npos);
       }
@@ -95,20 +95,20 @@ class ExportTest : public QObject {
       VERIFY_OK(imported);
       QCOMPARE(imported->session.devices.at(1).info.id, name);
       QCOMPARE(imported->session.devices.at(1).info.name, name);
-      QCOMPARE(format_data(imported->session, DataFormat::samples_csv), csv);
+      QCOMPARE(exporting::samples_csv(imported->session), csv);
     }
   }
 
   void every_metric_comes_back() {
     Session session = readings();
     for (const auto& info : telemetry::metrics()) session.devices[1].columns[info.metric] = {7};
-    const auto imported = import_log({"a.csv", format_data(session, DataFormat::samples_csv)});
+    const auto imported = import_log({"a.csv", exporting::samples_csv(session)});
     VERIFY_OK(imported);
     QVERIFY(imported->session.devices.at(1).columns == session.devices[1].columns);
   }
 
   void runs_csv_has_a_row_for_each_figure() {
-    const std::string csv = format_data(with_events(), DataFormat::runs_csv);
+    const std::string csv = exporting::runs_csv(with_events());
     const auto lines = split(trim(csv), '\n');
     QCOMPARE(lines.size(), 7U);
     for (const auto line : lines) QCOMPARE(split(line, ',').size(), split(lines[0], ',').size());
@@ -123,7 +123,7 @@ class ExportTest : public QObject {
   }
 
   void json_is_one_list_of_records() {
-    const Json records = Json::parse(format_data(with_events(), DataFormat::json));
+    const Json records = Json::parse(exporting::records_json(with_events()));
     QCOMPARE(where(records, "kind", "sample").size(), 4U);
     QVERIFY(records[0]["power_w"] == 121.77 && records[0].at("temp_c").is_null());
     QVERIFY(records[2]["throttle"] == Json::array({"power limit", "temperature"}));
@@ -135,7 +135,7 @@ class ExportTest : public QObject {
   }
 
   void the_trace_has_counters_runs_and_notes() {
-    const Json events = Json::parse(format_data(with_events(), DataFormat::trace))["traceEvents"];
+    const Json events = Json::parse(exporting::trace_json(with_events()))["traceEvents"];
     const std::vector<Json> power = where(events, "name", "power_w");
     QCOMPARE(power.size(), 2U);
     QVERIFY(power[1]["ph"] == "C" && power[1]["ts"] == 9e6 && power[1]["args"]["value"] == 600);
@@ -147,10 +147,10 @@ class ExportTest : public QObject {
   }
 
   void an_empty_session_gives_valid_files() {
-    QVERIFY(Json::parse(format_data({}, DataFormat::json)).empty());
-    QVERIFY(Json::parse(format_data({}, DataFormat::trace))["traceEvents"].is_array());
-    QCOMPARE(std::ranges::count(format_data({}, DataFormat::samples_csv), '\n'), 1);
-    QCOMPARE(std::ranges::count(format_data({}, DataFormat::runs_csv), '\n'), 1);
+    QVERIFY(Json::parse(exporting::records_json({})).empty());
+    QVERIFY(Json::parse(exporting::trace_json({}))["traceEvents"].is_array());
+    QCOMPARE(std::ranges::count(exporting::samples_csv({}), '\n'), 1);
+    QCOMPARE(std::ranges::count(exporting::runs_csv({}), '\n'), 1);
   }
 };
 

@@ -2,7 +2,7 @@
 
 #include <stop_token>
 
-#include "core/session/session.h"
+#include "core/session/export/formats.h"
 
 namespace wattlab::session {
 
@@ -12,10 +12,6 @@ struct ExportOptions {
   /// What a picture shows, such as "timing:3"; empty for the timeline.
   std::string chart;
 };
-
-/// "html", "trace.json": by the end of the name, in any letter case. Fails with the list of
-/// formats.
-Result<std::string> export_format(const fs::path& output);
 
 /// Writes a report, a picture or data, and replaces the file whole or not at all. `wattlab-gui`
 /// draws reports and pictures, in a process of its own that needs no display.

@@ -1,13 +1,11 @@
-#include "core/session/report/exporter.h"
+#include "core/session/export/exporter.h"
 
 #include <poll.h>
 
 #include <algorithm>
-#include <array>
 
 #include "core/base/temporary.h"
 #include "core/base/text.h"
-#include "core/session/export/export.h"
 #include "core/session/store.h"
 
 namespace wattlab::session {
@@ -22,8 +20,8 @@ Result<fs::path> find_renderer(const fs::path& output) {
       FailureKind::unavailable, {output},
       fmt::format("reports and pictures are drawn by wattlab-gui, which is not in {}. "
                   "Install the full package, or copy the session to a machine that has it "
-                  "and export there. CSV, JSON and .trace.json need nothing more",
-                  program_folder().string()));
+                  "and export there. Data ({}) needs nothing more",
+                  program_folder().string(), suffixes_of(ExportKind::data)));
 }
 
 /// The renderer says what went wrong on its standard error, and prints nothing else.
@@ -47,7 +45,7 @@ Status await(Child renderer, const std::stop_token& stop) {
 Status render(const fs::path& stored, const fs::path& output, const ExportOptions& options,
               const std::stop_token& stop) {
   const TemporaryFolder folder = TRY(TemporaryFolder::create());
-  const fs::path drawn = folder.path() / ("export." + TRY(export_format(output)));
+  const fs::path drawn = folder.path() / fmt::format("export{}", TRY(export_format(output)).suffix);
   const Command command{
       TRY(find_renderer(output)), "--export", drawn, stored, options.title, options.chart};
   TRY(await(TRY(Child::spawn(command)), stop));
@@ -69,23 +67,12 @@ std::string describe_runs(std::vector<int> runs) {
 
 }  // namespace
 
-Result<std::string> export_format(const fs::path& output) {
-  const std::string name = to_lower(output.filename().string());
-  for (std::string format :
-       {"html", "pdf", "png", "svg", "runs.csv", "csv", "trace.json", "json"}) {
-    if (name.ends_with('.' + format)) return format;
-  }
-  return fail(Location{output},
-              "the name must end in .html or .pdf for a report, .png or .svg for a chart, or .csv, "
-              ".runs.csv, .json or .trace.json for data");
-}
-
 Status export_session(const Session& session, const fs::path& output, const ExportOptions& options,
                       const std::stop_token& stop) {
-  TRY(export_format(output));
+  const ExportFormat format = TRY(export_format(output));
   if (stop.stop_requested()) return cancelled();
-  if (const std::optional<DataFormat> format = data_format_of(output)) {
-    const std::string text = format_data(session, *format);
+  if (const DataWriter* write = std::get_if<DataWriter>(&format.writer)) {
+    const std::string text = (*write)(session);
     return stop.stop_requested() ? cancelled() : write_file(output, text);
   }
   TRY(find_renderer(output));
@@ -97,8 +84,9 @@ Status export_session(const Session& session, const fs::path& output, const Expo
 
 Status export_file(const fs::path& stored, const fs::path& output, const ExportOptions& options,
                    const std::stop_token& stop) {
-  if (data_format_of(output)) return export_session(TRY(load(stored)), output, options, stop);
-  return at({stored}, render(stored, output, options, stop));
+  return std::holds_alternative<Renderer>(TRY(export_format(output)).writer)
+             ? at({stored}, render(stored, output, options, stop))
+             : export_session(TRY(load(stored)), output, options, stop);
 }
 
 Result<std::vector<int>> parse_run_numbers(std::string_view text) {

@@ -1,4 +1,0 @@
-wattlab_library(wattlab_session_report
-  SOURCES exporter.cpp
-  USES wattlab_session
-  PRIVATE wattlab_session_export)
