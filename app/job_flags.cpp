@@ -10,6 +10,7 @@ namespace wattlab::app {
 void JobFlags::declare_reading(Flags& flags) {
   flags.option("--set", "NAME=VALUE", assignments, "Change a parameter");
   flags.option("--entry", "NAME", entry, "The entry, where the source has several");
+  flags.option("--variant", "NAME", variant, "The experiment's variant; by default the first");
   flags.flag("--json", json, "Print JSON");
 }
 
@@ -24,7 +25,12 @@ void JobFlags::declare_running(Flags& flags) {
 
 Result<lab::Job> JobFlags::make_job(lab::Task task, const std::string& file) const {
   lab::Job job{.task = task, .experiment = TRY(lab::load_experiment(file)), .device = device};
+  TRY(lab::choose_variant(job.experiment, variant));
   for (const std::string& assignment : assignments) TRY(lab::set_param(job.experiment, assignment));
+  if (!entry.empty() && !job.experiment.launches.empty()) {
+    return fail(job.experiment.location(),
+                "each [[launch]] names its entry, so --entry has none to replace");
+  }
   if (!entry.empty()) job.experiment.entry = entry;
   if (timeout) job.experiment.timeout = timeout;
   job.options.threads = threads.value_or(0);

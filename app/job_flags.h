@@ -10,12 +10,13 @@ namespace wattlab::app {
 struct JobFlags {
   std::vector<std::string> assignments;
   std::string entry;
+  std::string variant;
   bool json = false;
   std::string device;
   std::optional<int> threads;
   std::optional<double> timeout;
 
-  /// --set, --entry and --json.
+  /// --set, --entry, --variant and --json.
   void declare_reading(Flags& flags);
   /// Those, and --device, --threads and --timeout.
   void declare_running(Flags& flags);

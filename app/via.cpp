@@ -70,7 +70,7 @@ class Here final : public Via {
   std::string host() const override { return {}; }
   lab::Run perform(const lab::Job& job, const lab::JobEvents& events,
                    const std::stop_token& stop) override {
-    return lab_.run(job, events, stop);
+    return lab().run(job, events, stop);
   }
   Result<std::vector<ComputeDevice>> devices() override { return lab::find_devices(); }
   Result<ComputeDevice> resolve(std::string_view device, lab::Language language) override {
@@ -80,9 +80,6 @@ class Here final : public Via {
     options.machine = TRY(telemetry::Machine::under(sysroot));
     return std::make_unique<SamplingHere>(std::move(options));
   }
-
- private:
-  lab::Lab lab_;
 };
 
 class There final : public Via {
@@ -94,7 +91,7 @@ class There final : public Via {
   lab::Run perform(const lab::Job& job, const lab::JobEvents& events,
                    const std::stop_token& stop) override {
     if (job.only_reads() && needs_jit(job.experiment.language) && !remote_->peer().has_jit) {
-      return lab::Lab().run(job, events, stop);
+      return lab().run(job, events, stop);
     }
     return remote_->run(job, events, stop);
   }
@@ -210,7 +207,7 @@ lab::Run Via::run(const lab::Job& job, const lab::JobEvents& events, const std::
   const auto pass_on = [&either] { either.request_stop(); };
   const std::stop_callback on_ours(stop_, pass_on);
   const std::stop_callback on_theirs(stop, pass_on);
-  return perform(job, events, either.get_token());
+  return lab_.run_through(std::bind_front(&Via::perform, this), job, events, either.get_token());
 }
 
 Result<lab::Sweep> Via::sweep(const lab::Job& job, lab::SweepOptions options,

@@ -71,12 +71,15 @@ class Via {
  protected:
   explicit Via(std::stop_token stop) : stop_(std::move(stop)) {}
   const std::stop_token& stop() const { return stop_; }
+  /// For this machine's part of the work.
+  lab::Lab& lab() { return lab_; }
 
  private:
   virtual lab::Run perform(const lab::Job& job, const lab::JobEvents& events,
                            const std::stop_token& stop) = 0;
 
   std::stop_token stop_;
+  lab::Lab lab_;
 };
 
 /// The hidden command that the other machine runs.

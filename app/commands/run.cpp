@@ -161,6 +161,7 @@ void print_run(const lab::Run& run, const Via& via) {
   } else {
     print_field("first launch", to_string(*run.first_launch_time));
   }
+  print_fields(lab::describe_launches(run));
   print_facts(run.report.facts);
   print_fields(lab::describe(found));
   if (!run.report.profile.empty()) print_profile(run);

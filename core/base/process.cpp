@@ -148,7 +148,9 @@ Exit Child::finish(Seconds grace) {
   return ends_within(Seconds(2)) ? wait() : stop();
 }
 
-Result<Captured> capture(const Command& command, Seconds limit) {
+Result<Captured> capture(const Command& command, Seconds limit, const std::stop_token& stop) {
+  constexpr Seconds stop_check{0.05};
+  constexpr std::size_t most_bytes = std::size_t{256} << 20;
   Child child = TRY(Child::spawn(command));
   child.input = Descriptor();
   Captured captured;
@@ -160,10 +162,14 @@ Result<Captured> capture(const Command& command, Seconds limit) {
       return fail(FailureKind::timeout, "{} did not finish within {}", command.front(),
                   to_string(limit));
     }
-    if (::poll(streams.data(), streams.size(), static_cast<int>(to_milliseconds(left)) + 1) <= 0)
+    if (stop.stop_requested()) return fail(FailureKind::cancelled, "stopped");
+    if (::poll(streams.data(), streams.size(),
+               static_cast<int>(to_milliseconds(std::min(left, stop_check))) + 1) <= 0)
       continue;
     if (streams[0].revents != 0 && !child.output.read_some(captured.output)) streams[0].fd = -1;
     if (streams[1].revents != 0 && !child.errors.read_some(captured.errors)) streams[1].fd = -1;
+    for (std::string* text : {&captured.output, &captured.errors})
+      text->resize(std::min(text->size(), most_bytes));
   }
   captured.exit = child.wait();
   return captured;

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <stop_token>
 #include "core/base/descriptor.h"
 #include "core/base/files.h"
 #include "core/base/units.h"
@@ -83,8 +84,8 @@ struct Captured {
   std::string errors;
 };
 
-/// Runs a command to its end with no input.
-Result<Captured> capture(const Command& command, Seconds limit);
+/// Runs a command to its end with no input. Of each stream, the first 256 MiB are kept.
+Result<Captured> capture(const Command& command, Seconds limit, const std::stop_token& stop = {});
 
 /// Looks along PATH.
 std::optional<fs::path> find_program(std::string_view name);

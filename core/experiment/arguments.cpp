@@ -179,44 +179,6 @@ Result<Tensor> generate_array(const ValueSpec& spec, const Parameter& parameter,
   return tensor;
 }
 
-Result<Passing> passing_for(const ValueSpec& spec, const Tensor& data, const Parameter& parameter) {
-  const ContentKind kind = spec.content->kind;
-  const std::string given = format_type(data.type(), data.shape());
-  const auto mismatch = [&](std::string_view advice = "") {
-    return fail("it is {}, but the parameter is {}{}", given, format_type(parameter), advice);
-  };
-  const bool pointer = parameter.passing == Passing::scalar_or_buffer ||
-                       (parameter.passing == Passing::buffer && !parameter.type);
-  const bool by_value = kind == ContentKind::bytes || (kind == ContentKind::scalar && !spec.shape);
-
-  if (pointer && !by_value) return Passing::buffer;
-  if (parameter.passing == Passing::bytes || kind == ContentKind::bytes) {
-    const bool array = parameter.passing == Passing::buffer || parameter.passing == Passing::tensor;
-    if (array && !pointer) return mismatch("; bytes are for a struct passed by value");
-    const std::size_t size = pointer ? 8
-                                     : TRY(byte_size(parameter.type.value_or(ElementType::u8),
-                                                     parameter.shape.value_or(Shape{})));
-    if (data.bytes().size() == size) return Passing::bytes;
-    return fail("it has {}, but the parameter takes {}", counted(data.bytes().size(), "byte"),
-                size);
-  }
-  if (pointer || parameter.passing == Passing::scalar) {
-    if (!data.shape().empty()) return mismatch("; give a value, not a buffer");
-    const bool fitting = parameter.type ? accepts_type(parameter, data.type())
-                                        : is_integer(data.type()) && size_of(data.type()) == 8;
-    return fitting ? Result<Passing>(Passing::scalar) : mismatch();
-  }
-  const bool right_shape = accepts_shape(parameter, data.shape());
-  const bool right_type = accepts_type(parameter, data.type());
-  if (right_shape && right_type) return parameter.passing;
-  if (kind != ContentKind::file) return mismatch();
-  std::string advice = right_shape ? "" : advice_on_shape(parameter, data.shape());
-  if (!right_type) {
-    advice += fmt::format("; set its type to {} to convert the file", to_string(*parameter.type));
-  }
-  return mismatch(advice);
-}
-
 Result<Argument> build_unplaced(const ValueSpec& spec, const Parameter& parameter,
                                 const Params& params, const StreamPacker& pack) {
   Tensor data;
@@ -258,23 +220,28 @@ Result<Dim3> evaluate_dimensions(const Expressions& sizes, const Params& params,
 }  // namespace
 
 Result<Signature> choose_entry(const Experiment& experiment, const Description& description) {
+  return choose_entry(experiment, TRY(launches_of(experiment)).front(), description);
+}
+
+Result<Signature> choose_entry(const Experiment& experiment, const LaunchSpec& launch,
+                               const Description& description) {
   const std::vector<Signature>& entries = description.entries;
   if (entries.empty()) {
     const std::string_view advice = info_of(experiment.language).how_to_make_an_entry;
     return fail(Location{experiment.source}, "there is no entry to run{}{}",
                 advice.empty() ? "" : "; ", advice);
   }
-  const std::string& name = experiment.entry.empty() ? description.default_entry : experiment.entry;
+  const std::string& name = launch.entry.empty() ? description.default_entry : launch.entry;
   if (name.empty() && entries.size() == 1) return entries.front();
   if (const auto found = std::ranges::find(entries, name, &Signature::name);
       found != entries.end()) {
     return *found;
   }
   if (name.empty()) {
-    return fail(experiment.location(), "there are several entries; choose one of {} with --entry",
+    return fail(launch.location, "there are several entries; choose one of {} with --entry",
                 fmt::join(names_of(entries), ", "));
   }
-  return fail(experiment.location(), "there is no entry named '{}'; the source has {}", name,
+  return fail(launch.location, "there is no entry named '{}'; the source has {}", name,
               fmt::join(names_of(entries), ", "));
 }
 
@@ -354,6 +321,45 @@ Result<std::vector<ValueSpec>> match_results(const Experiment& experiment, const
   return specs;
 }
 
+Result<Passing> passing_for(const ValueSpec& spec, const Tensor& data, const Parameter& parameter) {
+  const ContentKind kind =
+      spec.content->kind == ContentKind::fields ? ContentKind::bytes : spec.content->kind;
+  const std::string given = format_type(data.type(), data.shape());
+  const auto mismatch = [&](std::string_view advice = "") {
+    return fail("it is {}, but the parameter is {}{}", given, format_type(parameter), advice);
+  };
+  const bool pointer = parameter.passing == Passing::scalar_or_buffer ||
+                       (parameter.passing == Passing::buffer && !parameter.type);
+  const bool by_value = kind == ContentKind::bytes || (kind == ContentKind::scalar && !spec.shape);
+
+  if (pointer && !by_value) return Passing::buffer;
+  if (parameter.passing == Passing::bytes || kind == ContentKind::bytes) {
+    const bool array = parameter.passing == Passing::buffer || parameter.passing == Passing::tensor;
+    if (array && !pointer) return mismatch("; bytes are for a struct passed by value");
+    const std::size_t size = pointer ? 8
+                                     : TRY(byte_size(parameter.type.value_or(ElementType::u8),
+                                                     parameter.shape.value_or(Shape{})));
+    if (data.bytes().size() == size) return Passing::bytes;
+    return fail("it has {}, but the parameter takes {}", counted(data.bytes().size(), "byte"),
+                size);
+  }
+  if (pointer || parameter.passing == Passing::scalar) {
+    if (!data.shape().empty()) return mismatch("; give a value, not a buffer");
+    const bool fitting = parameter.type ? accepts_type(parameter, data.type())
+                                        : is_integer(data.type()) && size_of(data.type()) == 8;
+    return fitting ? Result<Passing>(Passing::scalar) : mismatch();
+  }
+  const bool right_shape = accepts_shape(parameter, data.shape());
+  const bool right_type = accepts_type(parameter, data.type());
+  if (right_shape && right_type) return parameter.passing;
+  if (kind != ContentKind::file) return mismatch();
+  std::string advice = right_shape ? "" : advice_on_shape(parameter, data.shape());
+  if (!right_type) {
+    advice += fmt::format("; set its type to {} to convert the file", to_string(*parameter.type));
+  }
+  return mismatch(advice);
+}
+
 Result<Argument> build_argument(const ValueSpec& spec, const Parameter& parameter,
                                 const Params& params, const StreamPacker& pack) {
   auto argument = at(spec.location, build_unplaced(spec, parameter, params, pack));
@@ -364,15 +370,19 @@ Result<Argument> build_argument(const ValueSpec& spec, const Parameter& paramete
   return argument;
 }
 
-Result<LaunchShape> evaluate_launch_shape(const Experiment& experiment) {
-  LaunchShape shape{TRY(evaluate_dimensions(experiment.grid, experiment.params, "grid")),
-                    TRY(evaluate_dimensions(experiment.block, experiment.params, "block"))};
-  if (experiment.shared_bytes) {
-    const std::int64_t bytes = TRY(evaluate_integer(*experiment.shared_bytes, experiment.params));
-    if (bytes < 0) return fail(experiment.shared_bytes->location, "shared_bytes is negative");
+Result<LaunchShape> evaluate_launch_shape(const LaunchSpec& launch, const Params& params) {
+  LaunchShape shape{TRY(evaluate_dimensions(launch.grid, params, "grid")),
+                    TRY(evaluate_dimensions(launch.block, params, "block"))};
+  if (launch.shared_bytes) {
+    const std::int64_t bytes = TRY(evaluate_integer(*launch.shared_bytes, params));
+    if (bytes < 0) return fail(launch.shared_bytes->location, "shared_bytes is negative");
     shape.shared_bytes = static_cast<std::size_t>(bytes);
   }
   return shape;
+}
+
+Result<LaunchShape> evaluate_launch_shape(const Experiment& experiment) {
+  return evaluate_launch_shape(TRY(launches_of(experiment)).front(), experiment.params);
 }
 
 }  // namespace wattlab::lab

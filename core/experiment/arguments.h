@@ -9,6 +9,8 @@ namespace wattlab::lab {
 
 /// The entry that the experiment names, or the only one.
 Result<Signature> choose_entry(const Experiment& experiment, const Description& description);
+Result<Signature> choose_entry(const Experiment& experiment, const LaunchSpec& launch,
+                               const Description& description);
 
 /// A starting point for a person to edit, with guesses where the signature is silent.
 ValueSpec suggest_argument(const Parameter& parameter);
@@ -26,6 +28,11 @@ using StreamPacker = std::function<Result<Tensor>(const std::string& stream)>;
 Result<Argument> build_argument(const ValueSpec& spec, const Parameter& parameter,
                                 const Params& params, const StreamPacker& pack);
 
+/// How a struct of that many bytes, or a buffer that another launch has, goes to the parameter.
+Result<Passing> passing_for(const ValueSpec& spec, const Tensor& data, const Parameter& parameter);
+
+Result<LaunchShape> evaluate_launch_shape(const LaunchSpec& launch, const Params& params);
+/// Of the first launch.
 Result<LaunchShape> evaluate_launch_shape(const Experiment& experiment);
 
 }  // namespace wattlab::lab

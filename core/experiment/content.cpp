@@ -166,7 +166,7 @@ ParamValue sum_of(const Tensor& tensor) {
 /// The text of each expectation that may hold a `sum(x)`.
 std::string expectations_with_sums(const Experiment& experiment) {
   std::string texts;
-  for (const auto* specs : {&experiment.arguments, &experiment.results}) {
+  for (const auto* specs : {&experiment.arguments, &experiment.globals, &experiment.results}) {
     for (const ValueSpec& spec : *specs) {
       if (!spec.expect) continue;
       for (const Expression& number : spec.expect->numbers) {

@@ -1,6 +1,9 @@
 #include "core/experiment/experiment.h"
 
+#include <fmt/ranges.h>
+#include <algorithm>
 #include "core/base/text.h"
+#include "core/experiment/substitution.h"
 
 namespace wattlab::lab {
 
@@ -12,6 +15,49 @@ Result<Experiment> load_experiment(const fs::path& path) {
   }
   return Experiment{.source = path.has_filename() ? path : path.parent_path(),
                     .language = TRY(language_of(path))};
+}
+
+Status choose_variant(Experiment& experiment, std::string_view name) {
+  std::vector<Variant>& all = experiment.variants;
+  if (all.empty() && (name.empty() || name == experiment.variant)) return {};
+  const auto found = name.empty() ? all.begin() : std::ranges::find(all, name, &Variant::name);
+  if (found == all.end()) {
+    std::vector<std::string_view> names(all.size());
+    std::ranges::transform(all, names.begin(), &Variant::name);
+    return fail(experiment.location(), "there is no variant named '{}'; {}", name,
+                all.empty() ? "the experiment has no [[variant]]"
+                            : fmt::format("there are {}", fmt::join(names, ", ")));
+  }
+  Variant chosen = std::move(*found);
+  all.clear();
+  experiment.variant = chosen.name;
+  if (!chosen.source.empty()) {
+    experiment.source = chosen.source;
+    experiment.source_location = chosen.source_location;
+    experiment.language = chosen.language;
+  }
+  const LaunchSpec& launch = chosen.launch;
+  if (!launch.entry.empty()) experiment.entry = launch.entry;
+  if (!launch.grid.empty()) experiment.grid = launch.grid;
+  if (!launch.block.empty()) experiment.block = launch.block;
+  if (launch.shared_bytes) experiment.shared_bytes = launch.shared_bytes;
+  if (!launch.entry.empty() || !chosen.launches.empty()) experiment.launches = chosen.launches;
+  chosen.params.merge(experiment.params);
+  experiment.params = std::move(chosen.params);
+  return {};
+}
+
+Result<std::vector<LaunchSpec>> launches_of(const Experiment& experiment) {
+  std::vector<LaunchSpec> launches = experiment.launches;
+  if (launches.empty()) launches.push_back({.location = experiment.location()});
+  for (LaunchSpec& launch : launches) {
+    launch.entry = TRY(substitute(launch.entry.empty() ? experiment.entry : launch.entry,
+                                  launch.location, experiment.params));
+    if (launch.grid.empty()) launch.grid = experiment.grid;
+    if (launch.block.empty()) launch.block = experiment.block;
+    if (!launch.shared_bytes) launch.shared_bytes = experiment.shared_bytes;
+  }
+  return launches;
 }
 
 Status set_param(Experiment& experiment, std::string_view assignment) {

@@ -11,6 +11,7 @@
 #include <xxhash.h>
 
 #include "core/base/descriptor.h"
+#include "core/experiment/experiment.h"
 #include "core/experiment/source_parts.h"
 #include "core/experiment/substitution.h"
 
@@ -29,6 +30,10 @@ std::string stamp_of(const fs::path& path) {
                      status.st_ctime);
 }
 
+std::string spelled(XXH128_hash_t hash) {
+  return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
+}
+
 /// It is read and not mapped, since another program may cut it short meanwhile.
 std::string hash_of(const fs::path& path) {
   std::error_code ignored;
@@ -40,8 +45,7 @@ std::string hash_of(const fs::path& path) {
   for (std::string chunk; file.read_some(chunk); chunk.clear()) {
     XXH3_128bits_update(&state, chunk.data(), chunk.size());
   }
-  const XXH128_hash_t hash = XXH3_128bits_digest(&state);
-  return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
+  return spelled(XXH3_128bits_digest(&state));
 }
 
 std::set<std::string> at_each_point(const std::string& name, Params params,
@@ -55,6 +59,29 @@ std::set<std::string> at_each_point(const std::string& name, Params params,
     names.insert(substitute(name, {}, params).value_or(name));
   }
   return names;
+}
+
+void for_each_data_file(std::vector<ValueSpec>& specs,
+                        const std::function<void(std::string&, FileRole)>& visit) {
+  for (ValueSpec& spec : specs) {
+    for (auto* content : {&spec.content, &spec.expect}) {
+      if (*content && (*content)->kind == ContentKind::file && !(*content)->text.empty()) {
+        visit((*content)->text, FileRole::data);
+      }
+    }
+    for_each_data_file(spec.fields, visit);
+  }
+}
+
+std::set<fs::path> files_of(const Reference& reference, std::span<const Params> points) {
+  if (!reference.function.empty()) return find_python_modules(reference.path);
+  std::set<fs::path> files{reference.path};
+  if (Result<Experiment> other = load_experiment(reference.path)) {
+    other->reference.reset();
+    for (const JobFile& file : list_files({.experiment = std::move(*other)}, points))
+      files.insert(file.path);
+  }
+  return files;
 }
 
 }  // namespace
@@ -77,21 +104,19 @@ Result<Source> load_source(const Job& job) {
 
 void for_each_file_name(Experiment& experiment,
                         const std::function<void(std::string&, FileRole)>& visit) {
-  for (auto* specs : {&experiment.arguments, &experiment.results}) {
-    for (ValueSpec& spec : *specs) {
-      for (auto* content : {&spec.content, &spec.expect}) {
-        if (*content && (*content)->kind == ContentKind::file && !(*content)->text.empty()) {
-          visit((*content)->text, FileRole::data);
-        }
-      }
-    }
+  for (auto* specs : {&experiment.arguments, &experiment.globals, &experiment.results}) {
+    for_each_data_file(*specs, visit);
+  }
+  if (experiment.reference) {
+    for (auto& [name, file] : experiment.reference->answers) visit(file, FileRole::data);
   }
   if (!experiment.mlir.transform.empty()) visit(experiment.mlir.transform, FileRole::script);
   for (std::string& library : experiment.mlir.libraries) visit(library, FileRole::library);
 }
 
-std::vector<JobFile> list_files(const Job& job, std::span<const Params> points) {
-  Experiment experiment = job.experiment;
+std::vector<JobFile> list_files(Job job, std::span<const Params> points) {
+  Experiment& experiment = job.experiment;
+  choose_variant(experiment).value();
   const NameExpander expand = [&](const std::string& name) {
     return at_each_point(name, experiment.params, points);
   };
@@ -104,6 +129,10 @@ std::vector<JobFile> list_files(const Job& job, std::span<const Params> points) 
     for (const std::string& path : expand(name)) roles.emplace(path, role);
   });
   for (const fs::path& part : find_parts(job, expand)) roles.emplace(part, FileRole::part);
+  if (experiment.reference) {
+    for (const fs::path& file : files_of(*experiment.reference, points))
+      roles.emplace(file, FileRole::reference);
+  }
 
   std::vector<JobFile> files;
   files.reserve(roles.size());
@@ -117,17 +146,24 @@ std::vector<fs::path> paths_of(std::span<const JobFile> files) {
   return paths;
 }
 
+std::string hash_of_bytes(std::string_view bytes) {
+  return spelled(XXH3_128bits(bytes.data(), bytes.size()));
+}
+
+JobFile pin_file(const fs::path& path, FileRole role) {
+  std::string stamp = stamp_of(path);
+  return {path, role, hash_of(path), std::move(stamp)};
+}
+
 Job resolve(Job job, std::span<const Params> points) {
   if (!job.files.empty()) return job;
+  choose_variant(job.experiment).value();
   if (!job.text && !is_packaged_model(job.experiment.source)) {
     Result<Source> source = load_source(job);
     if (source && !is_mlir_bytecode(source->text)) job.text = std::move(source->text);
   }
   job.files = list_files(job, points);
-  for (JobFile& file : job.files) {
-    file.stamp = stamp_of(file.path);
-    file.hash = hash_of(file.path);
-  }
+  for (JobFile& file : job.files) file = pin_file(file.path, file.role);
   return job;
 }
 

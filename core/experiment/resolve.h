@@ -16,7 +16,7 @@ inline constexpr std::size_t max_job_files = 10'000;
 Job resolve(Job job, std::span<const Params> points = {});
 
 /// The same list without hashes. The source is read if it can name other files and has no text.
-std::vector<JobFile> list_files(const Job& job, std::span<const Params> points = {});
+std::vector<JobFile> list_files(Job job, std::span<const Params> points = {});
 std::vector<fs::path> paths_of(std::span<const JobFile> files);
 
 /// The paths of those whose contents are no longer what was hashed. It renews the others' stamps.
@@ -32,5 +32,9 @@ void for_each_file_name(Experiment& experiment,
 /// The job's text, or else its source file's. A packaged model's is empty.
 Result<Source> load_source(const Job& job);
 bool is_mlir_bytecode(std::string_view bytes);
+
+/// The file as it is now.
+JobFile pin_file(const fs::path& path, FileRole role);
+std::string hash_of_bytes(std::string_view bytes);
 
 }  // namespace wattlab::lab

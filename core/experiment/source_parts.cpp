@@ -1,5 +1,6 @@
 #include "core/experiment/source_parts.h"
 
+#include <algorithm>
 #include "core/base/text.h"
 #include "core/experiment/resolve.h"
 
@@ -101,6 +102,27 @@ Paths find_parts(const Job& job, const NameExpander& expand) {
     }
   }
   return parts;
+}
+
+Paths find_python_modules(const fs::path& script) {
+  Paths modules{script};
+  for (std::vector<fs::path> unread{script}; !unread.empty() && modules.size() < max_job_files;) {
+    const Source source = read_source(unread.back()).value_or(Source());
+    unread.pop_back();
+    for (const std::string_view line : split(source.text, '\n')) {
+      if (!trim(line).starts_with("import ") && !trim(line).starts_with("from ")) continue;
+      std::string words(line);
+      std::ranges::replace(words, ',', ' ');
+      std::ranges::replace(words, '.', '/');
+      for (const std::string_view word : split(trim(words), ' ')) {
+        const fs::path module = script.parent_path() / fmt::format("{}.py", word);
+        std::error_code ignored;
+        if (word.starts_with('/') || !fs::is_regular_file(module, ignored)) continue;
+        if (modules.insert(module).second) unread.push_back(module);
+      }
+    }
+  }
+  return modules;
 }
 
 }  // namespace wattlab::lab

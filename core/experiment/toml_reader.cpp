@@ -25,8 +25,10 @@ class Reader {
 
   Result<Experiment> read(const toml::table& root) {
     allow(root, {"source", "entry", "grid", "block", "shared_bytes", "timeout", "operations",
-                 "bytes", "constraints", "params", "sweep", "arg", "result", "mlir"});
+                 "bytes", "constraints", "params", "sweep", "arg", "result", "mlir", "cuda",
+                 "global", "launch", "variant", "reference"});
     Experiment out{.path = source_.path, .description = opening_comment(source_.text)};
+    for (const toml::table* fields : tables(root, "variant")) add_variant(*fields, out.variants);
     read_source_path(root, out);
     out.entry = text(root.get("entry"));
     out.grid = dimensions(root.get("grid"));
@@ -36,13 +38,18 @@ class Reader {
     out.operations = optional_expression(root.get("operations"));
     out.bytes_moved = optional_expression(root.get("bytes"));
     out.constraints = expressions(root.get("constraints"));
-    if (const toml::table* params = table(root.get("params"))) {
-      for (const auto& [key, node] : *params) out.params[std::string(key.str())] = param(node);
-    }
+    out.params = params(root);
     if (const toml::table* sweep = table(root.get("sweep"))) read_sweep(*sweep, out);
     if (const toml::table* mlir = table(root.get("mlir"))) out.mlir = read_mlir(*mlir);
+    if (const toml::table* cuda = table(root.get("cuda"))) out.cuda = read_cuda(*cuda);
+    if (const toml::node* reference = root.get("reference"))
+      out.reference = read_reference(*reference);
+    out.launches = launches(root);
     params_ = out.params;
+    for (const Variant& variant : out.variants)
+      params_.insert(variant.params.begin(), variant.params.end());
     out.arguments = values(root, "arg");
+    out.globals = values(root, "global");
     out.results = values(root, "result");
     limit_diagnostics(errors_);
     if (!errors_.empty()) return failed(std::move(errors_));
@@ -139,18 +146,121 @@ class Reader {
     return sizes;
   }
 
-  void read_source_path(const toml::table& root, Experiment& out) {
-    const toml::node* node = root.get("source");
-    if (node == nullptr) return error(root.source(), "`source = \"FILE\"` is missing");
-    out.source = path(node);
+  Params params(const toml::table& fields) {
+    Params found;
+    if (const toml::table* params = table(fields.get("params"))) {
+      for (const auto& [key, node] : *params) found[std::string(key.str())] = param(node);
+    }
+    return found;
+  }
+
+  /// One item or a list of them.
+  std::vector<std::string> strings(const toml::node* node,
+                                   std::string (Reader::*read_one)(const toml::node*)) {
+    if (node == nullptr) return {};
+    if (!node->is_array()) return {(this->*read_one)(node)};
+    std::vector<std::string> all;
+    for (const toml::node& item : *node->as_array()) all.push_back((this->*read_one)(&item));
+    return all;
+  }
+
+  std::vector<const toml::table*> tables(const toml::table& parent, std::string_view key) {
+    const toml::node* node = parent.get(key);
+    if (node == nullptr) return {};
+    if (!node->is_array()) {
+      error(node->source(), fmt::format("write [[{}]], with two brackets", key));
+      return {};
+    }
+    std::vector<const toml::table*> all;
+    for (const toml::node& item : *node->as_array()) {
+      if (const toml::table* fields = table(&item)) all.push_back(fields);
+    }
+    return all;
+  }
+
+  template <typename WithSource>
+  void read_source(const toml::node& node, WithSource& out) {
+    out.source = path(&node);
     while (out.source.size() > 1 && out.source.ends_with('/')) out.source.pop_back();
-    out.source_location = place(node->source());
+    out.source_location = place(node.source());
     const Result<Language> language = language_of(out.source);
     if (language) {
       out.language = *language;
-    } else if (node->is_string()) {
-      error(node->source(), language.error().message());
+    } else if (node.is_string()) {
+      error(node.source(), language.error().message());
     }
+  }
+
+  void read_source_path(const toml::table& root, Experiment& out) {
+    if (const toml::node* node = root.get("source")) return read_source(*node, out);
+    if (out.variants.empty() || std::ranges::count(out.variants, "", &Variant::source) > 0) {
+      return error(root.source(), "`source = \"FILE\"` is missing");
+    }
+    const Variant& first = out.variants.front();
+    out.source = first.source;
+    out.source_location = first.source_location;
+    out.language = first.language;
+  }
+
+  LaunchSpec launch(const toml::table& fields) {
+    LaunchSpec spec{.entry = text(fields.get("entry")),
+                    .grid = dimensions(fields.get("grid")),
+                    .block = dimensions(fields.get("block")),
+                    .shared_bytes = optional_expression(fields.get("shared_bytes")),
+                    .location = place(fields.source())};
+    if (fields.contains("args")) spec.arguments = expressions(fields.get("args"));
+    return spec;
+  }
+
+  std::vector<LaunchSpec> launches(const toml::table& parent) {
+    std::vector<LaunchSpec> all;
+    for (const toml::table* fields : tables(parent, "launch")) {
+      allow(*fields, {"entry", "grid", "block", "shared_bytes", "args"});
+      if (all.size() == max_launches) {
+        error(fields->source(), fmt::format("there can be at most {} launches", max_launches));
+        break;
+      }
+      all.push_back(launch(*fields));
+    }
+    return all;
+  }
+
+  void add_variant(const toml::table& fields, std::vector<Variant>& variants) {
+    allow(fields, {"name", "source", "entry", "grid", "block", "shared_bytes", "launch", "params"});
+    Variant variant{.name = text(fields.get("name")),
+                    .launch = launch(fields),
+                    .launches = launches(fields),
+                    .params = params(fields)};
+    if (const toml::node* source = fields.get("source")) read_source(*source, variant);
+    if (variant.name.empty()) {
+      error(fields.source(), "a [[variant]] needs a name");
+    } else if (!variant_names_.insert(variant.name).second) {
+      error(fields.source(), fmt::format("there is already a [[variant]] named {}", variant.name));
+    }
+    variants.push_back(std::move(variant));
+  }
+
+  Reference read_reference(const toml::node& node) {
+    Reference reference{.path = path(&node), .location = place(node.source())};
+    if (const std::size_t colon = to_lower(reference.path).rfind(".py:");
+        colon != std::string::npos && reference.path.find('/', colon) == std::string::npos) {
+      reference.function = trim(reference.path.substr(colon + 4));
+      reference.path.resize(colon + 3);
+    }
+    if (to_lower(reference.path).ends_with(".py")) {
+      if (reference.function.empty()) reference.function = default_reference_function;
+    } else if (node.is_string() && !is_experiment_file(reference.path) &&
+               !language_of(reference.path)) {
+      error(node.source(), "a reference is a Python file (.py), an experiment (.toml) or a source");
+    }
+    return reference;
+  }
+
+  CudaSpec read_cuda(const toml::table& cuda) {
+    allow(cuda, {"include", "flags", "arch", "defines"});
+    return {strings(cuda.get("include"), &Reader::path), strings(cuda.get("flags"), &Reader::text),
+            text(cuda.get("arch")), strings(cuda.get("defines"), &Reader::text),
+            place(cuda.source())};
   }
 
   void read_sweep(const toml::table& sweep, Experiment& out) {
@@ -171,33 +281,19 @@ class Reader {
 
   MlirSpec read_mlir(const toml::table& mlir) {
     allow(mlir, {"pipeline", "transform", "opt_level", "index_bits", "libraries"});
-    MlirSpec spec{text(mlir.get("pipeline")), path(mlir.get("transform")),
-                  integer(mlir.get("opt_level")), integer(mlir.get("index_bits"))};
-    if (const toml::node* libraries = mlir.get("libraries")) {
-      if (!libraries->is_array()) {
-        spec.libraries = {path(libraries)};
-        return spec;
-      }
-      for (const toml::node& item : *libraries->as_array()) spec.libraries.push_back(path(&item));
-    }
-    return spec;
+    return {text(mlir.get("pipeline")), path(mlir.get("transform")), integer(mlir.get("opt_level")),
+            integer(mlir.get("index_bits")), strings(mlir.get("libraries"), &Reader::path)};
   }
 
-  std::vector<ValueSpec> values(const toml::table& root, std::string_view key) {
-    const toml::node* node = root.get(key);
-    if (node == nullptr) return {};
-    if (!node->is_array()) {
-      error(node->source(), fmt::format("write [[{}]], with two brackets", key));
-      return {};
-    }
+  std::vector<ValueSpec> values(const toml::table& parent, std::string_view key) {
     std::vector<ValueSpec> specs;
     std::set<std::string> names;
-    for (const toml::node& item : *node->as_array()) {
-      const toml::table* fields = table(&item);
-      if (fields == nullptr) continue;
-      ValueSpec spec = key == "arg" ? argument(*fields) : result(*fields);
+    for (const toml::table* fields : tables(parent, key)) {
+      ValueSpec spec = key == "result" ? result(*fields) : argument(*fields, key == "global");
       if (!spec.name.empty() && !names.insert(spec.name).second) {
-        error(item.source(), fmt::format("there is already an [[{}]] named {}", key, spec.name));
+        error(fields->source(),
+              fmt::format("there is already {} named {}",
+                          key == "fields" ? "a field" : fmt::format("an [[{}]]", key), spec.name));
       }
       specs.push_back(std::move(spec));
     }
@@ -226,8 +322,10 @@ class Reader {
                                           : Content{ContentKind::values, expressions(expect)};
       spec.expect->location = place(expect->source());
     }
-    spec.tolerance = {amount(fields.get("rtol")).value_or(0),
-                      amount(fields.get("atol")).value_or(0)};
+    if (fields.contains("rtol") || fields.contains("atol")) {
+      spec.tolerance = {amount(fields.get("rtol")).value_or(0),
+                        amount(fields.get("atol")).value_or(0)};
+    }
     if (const toml::node* view = fields.get("view")) {
       const auto index = choice(*view, view_names);
       if (!index) error(view->source(), fmt::format("a view is {}", fmt::join(view_names, " or ")));
@@ -236,9 +334,9 @@ class Reader {
     return spec;
   }
 
-  ValueSpec argument(const toml::table& fields) {
+  ValueSpec argument(const toml::table& fields, bool is_variable) {
     allow(fields, {"name", "file", "type", "shape", "fill", "seed", "range", "value", "bytes",
-                   "stream", "expect", "rtol", "atol", "view"});
+                   "stream", "fields", "expect", "rtol", "atol", "view"});
     ValueSpec spec = output(fields);
     if (const toml::node* type = fields.get("type")) {
       spec.type = parse_element_type(trim(text(type)));
@@ -252,7 +350,7 @@ class Reader {
 
     std::string_view chosen;
     spec.content = Content{.kind = ContentKind::unstated, .location = spec.location};
-    for (const std::string_view key : {"file", "fill", "value", "bytes", "stream"}) {
+    for (const std::string_view key : {"file", "fill", "value", "bytes", "stream", "fields"}) {
       const toml::node* node = fields.get(key);
       if (node == nullptr) continue;
       if (!chosen.empty())
@@ -261,7 +359,8 @@ class Reader {
       spec.content = content(key, *node);
       spec.content->location = place(node->source());
     }
-    if (chosen.empty() && !spec.shape && spec.type) {
+    spec.fields = values(fields, "fields");
+    if (chosen.empty() && !spec.shape && spec.type && !is_variable) {
       error(fields.source(), "an [[arg]] with a type needs a value, or a shape for a buffer");
     }
     read_random(fields, *spec.content);
@@ -273,6 +372,7 @@ class Reader {
     if (key == "value") return {ContentKind::scalar, {*optional_expression(&node)}};
     if (key == "bytes") return {ContentKind::bytes, {}, text(&node)};
     if (key == "stream") return {ContentKind::stream, {}, text(&node)};
+    if (key == "fields") return {ContentKind::fields};
     if (const auto fill = choice(node, fill_names)) return {static_cast<ContentKind>(*fill)};
     return {ContentKind::values, expressions(&node)};
   }
@@ -292,6 +392,7 @@ class Reader {
 
   const Source& source_;
   Params params_;
+  std::set<std::string> variant_names_;
   Diagnostics errors_;
 };
 

@@ -46,10 +46,13 @@ class Writer {
   std::string write(const Experiment& experiment) {
     if (!experiment.description.empty()) out_ += "# " + experiment.description + "\n";
     field("source", quote(relative(experiment.source)));
-    if (!experiment.entry.empty()) field("entry", quote(experiment.entry));
-    if (!experiment.grid.empty()) field("grid", literal(experiment.grid));
-    if (!experiment.block.empty()) field("block", literal(experiment.block));
-    if (experiment.shared_bytes) field("shared_bytes", literal(*experiment.shared_bytes));
+    write(LaunchSpec{experiment.entry, experiment.grid, experiment.block, experiment.shared_bytes});
+    if (const auto& reference = experiment.reference) {
+      const bool is_usual =
+          reference->function.empty() || reference->function == default_reference_function;
+      field("reference",
+            quote(relative(reference->path) + (is_usual ? "" : ":" + reference->function)));
+    }
     if (experiment.timeout) field("timeout", literal(*experiment.timeout));
     if (experiment.operations) field("operations", literal(*experiment.operations));
     if (experiment.bytes_moved) field("bytes", literal(*experiment.bytes_moved));
@@ -59,8 +62,12 @@ class Writer {
     heading_ = "[sweep]";
     for (const auto& [name, values] : experiment.sweep) field(format_key(name), literal(values));
     write(experiment.mlir);
-    for (const ValueSpec& spec : experiment.arguments) write("[[arg]]", spec);
-    for (const ValueSpec& spec : experiment.results) write("[[result]]", spec);
+    write(experiment.cuda);
+    for (const ValueSpec& spec : experiment.arguments) write("arg", spec);
+    for (const ValueSpec& spec : experiment.globals) write("global", spec);
+    for (const ValueSpec& spec : experiment.results) write("result", spec);
+    write("launch", experiment.launches);
+    for (const Variant& variant : experiment.variants) write(variant);
     return std::move(out_);
   }
 
@@ -69,6 +76,20 @@ class Writer {
   void field(std::string_view key, const std::string& value) {
     if (!heading_.empty()) out_ += fmt::format("\n{}\n", std::exchange(heading_, {}));
     out_ += fmt::format("{} = {}\n", key, value);
+  }
+
+  void begin_item(std::string_view list) {
+    heading_ = {};
+    out_ += fmt::format("\n[[{}]]\n", list);
+  }
+
+  void list(std::string_view key, const std::vector<std::string>& items) {
+    if (!items.empty()) field(key, literal(std::vector<ParamValue>(items.begin(), items.end())));
+  }
+
+  void paths(std::string_view key, std::vector<std::string> items) {
+    for (std::string& item : items) item = relative(item);
+    list(key, items);
   }
 
   std::string relative(const fs::path& path) const {
@@ -83,14 +104,44 @@ class Writer {
     if (!mlir.transform.empty()) field("transform", quote(relative(mlir.transform)));
     if (mlir.opt_level) field("opt_level", std::to_string(*mlir.opt_level));
     if (mlir.index_bits) field("index_bits", std::to_string(*mlir.index_bits));
-    std::vector<ParamValue> libraries;
-    libraries.reserve(mlir.libraries.size());
-    for (const std::string& library : mlir.libraries) libraries.emplace_back(relative(library));
-    if (!libraries.empty()) field("libraries", literal(libraries));
+    paths("libraries", mlir.libraries);
   }
 
-  void write(std::string_view heading, const ValueSpec& spec) {
-    heading_ = heading;
+  void write(const CudaSpec& cuda) {
+    heading_ = "[cuda]";
+    paths("include", cuda.include);
+    list("flags", cuda.flags);
+    if (!cuda.arch.empty()) field("arch", quote(cuda.arch));
+    list("defines", cuda.defines);
+  }
+
+  void write(const LaunchSpec& launch) {
+    if (!launch.entry.empty()) field("entry", quote(launch.entry));
+    if (!launch.grid.empty()) field("grid", literal(launch.grid));
+    if (!launch.block.empty()) field("block", literal(launch.block));
+    if (launch.shared_bytes) field("shared_bytes", literal(*launch.shared_bytes));
+    if (launch.arguments) field("args", literal(*launch.arguments));
+  }
+
+  void write(std::string_view list, const std::vector<LaunchSpec>& launches) {
+    for (const LaunchSpec& launch : launches) {
+      begin_item(list);
+      write(launch);
+    }
+  }
+
+  void write(const Variant& variant) {
+    begin_item("variant");
+    field("name", quote(variant.name));
+    if (!variant.source.empty()) field("source", quote(relative(variant.source)));
+    write(variant.launch);
+    for (const auto& [name, value] : variant.params)
+      field("params." + format_key(name), literal(value));
+    write("variant.launch", variant.launches);
+  }
+
+  void write(const std::string& list, const ValueSpec& spec) {
+    begin_item(list);
     field("name", quote(spec.name));
     if (spec.type) field("type", quote(to_string(*spec.type)));
     if (spec.shape) field("shape", literal(*spec.shape));
@@ -100,14 +151,19 @@ class Writer {
     } else if (spec.expect) {
       field("expect", literal(spec.expect->numbers));
     }
-    if (spec.tolerance.relative != 0) field("rtol", literal(spec.tolerance.relative));
-    if (spec.tolerance.absolute != 0) field("atol", literal(spec.tolerance.absolute));
+    if (const auto& tolerance = spec.tolerance) {
+      if (tolerance->relative != 0 || tolerance->absolute == 0)
+        field("rtol", literal(tolerance->relative));
+      if (tolerance->absolute != 0) field("atol", literal(tolerance->absolute));
+    }
     if (spec.view != View::table) field("view", quote(view_names[static_cast<int>(spec.view)]));
+    for (const ValueSpec& part : spec.fields) write(list + ".fields", part);
   }
 
   void write(const Content& content) {
     switch (content.kind) {
       case ContentKind::unstated:
+      case ContentKind::fields:
         return;
       case ContentKind::values:
         return field("fill", content.numbers.size() == 1 ? literal(content.numbers.front())

@@ -58,6 +58,9 @@ struct CompileOptions {
   /// MIL values inside the model to return as further results.
   std::vector<std::string> watched;
   MlirOptions mlir;
+  /// Whether to tell a GPU kernel's registers, spills and occupancy on any device, which can cost
+  /// time. Listings bring them too.
+  bool resources = false;
 };
 
 /// What a source offers to run.
@@ -66,6 +69,14 @@ struct Description {
   /// The entry to run when the experiment names none and there are several.
   std::string default_entry;
   Report report;
+  std::vector<VariableDeclaration> variables;
+};
+
+/// A place in a struct that holds the address of a buffer.
+struct EmbeddedPointer {
+  std::size_t offset = 0;
+  /// The buffer's index among the arguments.
+  std::size_t argument = 0;
 };
 
 struct Argument {
@@ -73,13 +84,24 @@ struct Argument {
   /// Never scalar_or_buffer.
   Passing passing = Passing::scalar;
   Tensor data;
+  std::vector<EmbeddedPointer> pointers;
+  /// It is a buffer that lies in the module's variable of this name.
+  bool is_variable = false;
 };
 
-/// One entry to compile. The arguments are in the signature's order and agree with it.
+struct GridLaunch {
+  std::string entry;
+  LaunchShape shape;
+  /// For each parameter, an index among the arguments.
+  std::vector<std::size_t> arguments;
+};
+
+/// What to compile. A function takes the arguments in its signature's order. A PTX module has one
+/// launch or more instead, which share them, and `entry` is the first one's.
 struct CompileRequest {
   Signature entry;
   std::vector<Argument> arguments;
-  LaunchShape shape;
+  std::vector<GridLaunch> launches;
   CompileOptions options;
 };
 
@@ -113,6 +135,9 @@ class Kernel {
                          std::span<const std::string> /*names*/) {
     return bind(arguments);
   }
+  /// Narrows `launch`, `dependence_on` and `report` to one of several launches, or with none widens
+  /// them to all in turn.
+  virtual void select(std::optional<std::size_t> /*launch*/) {}
   /// Launches `count` times back to back and waits. Gives the total time on the device's clock.
   virtual Result<Seconds> launch(int count) = 0;
   /// What the latest launch left.

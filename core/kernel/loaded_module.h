@@ -19,6 +19,12 @@ struct DeviceRange {
 /// The bytes of each parameter of an entry. A buffer is its eight-byte address.
 using ParameterBytes = std::vector<std::vector<std::byte>>;
 
+struct EntryCall {
+  std::string entry;
+  LaunchShape shape;
+  ParameterBytes parameters;
+};
+
 /// A PTX module on a device, with the memory allocated for it, which it frees when destroyed.
 /// Failures are placed in the PTX text.
 class LoadedModule {
@@ -37,6 +43,16 @@ class LoadedModule {
   /// Prepares, launches `count` times and waits. Gives the time of the launches alone.
   virtual Result<Seconds> launch(std::string_view entry, const LaunchShape& shape,
                                  const ParameterBytes& parameters, int count) = 0;
+  /// Makes all the calls in turn, `count` times.
+  virtual Result<Seconds> launch_in_turn(std::span<const EntryCall> calls, int count) {
+    Seconds total{};
+    for (int round = 0; round < count; ++round) {
+      for (const auto& [entry, shape, parameters] : calls) {
+        total += TRY(launch(entry, shape, parameters, 1));
+      }
+    }
+    return total;
+  }
   /// About the entry that was last prepared or launched.
   virtual Report report() = 0;
 };

@@ -5,6 +5,22 @@
 
 namespace wattlab {
 
+void LineProfile::add_counts(const LineProfile& more) {
+  executions += more.executions;
+  active_lanes += more.active_lanes;
+  divergent_branches += more.divergent_branches;
+  sectors_needed += more.sectors_needed;
+  sectors_touched += more.sectors_touched;
+  bank_conflicts += more.bank_conflicts;
+}
+
+bool is_among(const Diagnostics& known, const Diagnostic& one) {
+  return std::ranges::any_of(known, [&](const Diagnostic& other) {
+    return other.message == one.message &&
+           other.location.position.line == one.location.position.line;
+  });
+}
+
 void Report::append(Report more) {
   std::ranges::move(more.diagnostics, std::back_inserter(diagnostics));
   std::ranges::move(more.listings, std::back_inserter(listings));

@@ -52,6 +52,8 @@ struct LineProfile {
   std::vector<std::int64_t> lane_addresses;
   int lane_bytes = 0;
   bool in_shared_memory = false;
+
+  void add_counts(const LineProfile& more);
 };
 
 /// What a front end or a device has to say besides the answer.
@@ -69,5 +71,8 @@ struct Report {
 
   void append(Report more);
 };
+
+/// Whether the same has been said of the same line.
+bool is_among(const Diagnostics& known, const Diagnostic& one);
 
 }  // namespace wattlab

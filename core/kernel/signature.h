@@ -48,6 +48,14 @@ struct Signature {
   Location location;
 };
 
+/// A `__constant__` or `__device__` variable, which an experiment can set.
+struct VariableDeclaration {
+  std::string name;
+  /// Unknown where it is declared as bytes.
+  std::optional<ElementType> type;
+  std::size_t bytes = 0;
+};
+
 /// "f32[4, ?]", "pointer", "struct of 24 bytes".
 std::string format_type(const Parameter& parameter);
 /// "saxpy(n: u32, x: pointer) -> (f32)"

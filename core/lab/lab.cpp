@@ -3,6 +3,8 @@
 #include <future>
 
 #include "core/backend/devices.h"
+#include "core/experiment/experiment.h"
+#include "core/lab/reference/references.h"
 #include "core/lab/worker.h"
 
 namespace wattlab::lab {
@@ -54,7 +56,7 @@ void note_errors_against(const Run& reference, Run& run) {
 
 }  // namespace
 
-Lab::Lab() = default;
+Lab::Lab() : references_(std::make_unique<References>(std::bind_front(&Lab::run, this))) {}
 
 Lab::~Lab() {
   std::unique_lock lock(mutex_);
@@ -64,20 +66,22 @@ Lab::~Lab() {
 }
 
 std::stop_source Lab::submit(Job job, JobEvents events, std::function<void(Run)> done) {
+  choose_variant(job.experiment).value();
   Submission submission{std::move(job), std::move(events), std::move(done), {}};
   std::stop_source stop = submission.stop;
   Result<std::string> device = choose_device(submission.job);
   if (!device) {
-    Run refusal{.source = submission.job.experiment.source, .device = submission.job.device};
-    refusal.started = refusal.finished = Clock::now();
-    refusal.fail(std::move(device.error()));
+    Run refusal = failed_run(std::move(device.error()));
+    label(refusal, submission.job, Clock::now());
     submission.done(std::move(refusal));
     return stop;
   }
   submission.job.device = std::move(*device);
   const DeviceKind* kind =
       is_remote(submission.job.device) ? nullptr : device_kind(submission.job.device);
-  if (kind != nullptr && kind->needs_second_opinion) compare_with_cpu(submission);
+  if (kind != nullptr && kind->needs_second_opinion && submission.job.task == Task::run &&
+      !References::is_needed_by(submission.job))
+    compare_with_cpu(submission);
   dispatch(std::move(submission));
   return stop;
 }
@@ -91,6 +95,12 @@ Run Lab::run(Job job, JobEvents events, const std::stop_token& stop) {
   return future.get();
 }
 
+Run Lab::run_through(const Perform& there, const Job& job, const JobEvents& events,
+                     const std::stop_token& stop) {
+  return References::is_needed_by(job) ? references_->perform(job, events, stop, there)
+                                       : there(job, events, stop);
+}
+
 void Lab::dispatch(Submission submission) {
   std::unique_lock lock(mutex_);
   if (closing_) {
@@ -99,14 +109,17 @@ void Lab::dispatch(Submission submission) {
     return;
   }
   const Job& job = submission.job;
-  const bool elsewhere = is_remote(job.device);
-  const Command key =
-      elsewhere ? Command{job.device, job.task == Task::check ? "check" : ""} : runner_command(job);
-  std::unique_ptr<Worker>& worker = workers_[key];
-  if (!worker) {
-    worker = elsewhere ? std::make_unique<Worker>(std::bind_front(&Lab::run_elsewhere, this))
-                       : std::make_unique<Worker>(key);
+  Command key = runner_command(job);
+  Perform perform;
+  if (References::is_needed_by(job)) {
+    key = {"reference", job.device};
+    perform = std::bind_front(&Lab::run_through, this, Perform(std::bind_front(&Lab::run, this)));
+  } else if (is_remote(job.device)) {
+    key = {job.device, job.task == Task::check ? "check" : ""};
+    perform = std::bind_front(&Lab::run_elsewhere, this);
   }
+  std::unique_ptr<Worker>& worker = workers_[key];
+  if (!worker) worker = perform ? std::make_unique<Worker>(perform) : std::make_unique<Worker>(key);
   worker->submit(std::move(submission));
 }
 

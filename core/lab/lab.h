@@ -9,6 +9,7 @@
 
 namespace wattlab::lab {
 
+class References;
 class Worker;
 struct Submission;
 
@@ -36,6 +37,10 @@ class Lab {
   /// Waits for the job.
   Run run(Job job, JobEvents events = {}, const std::stop_token& stop = {});
 
+  /// Has `there` perform the job, once its reference, if it has one, has run on this machine.
+  Run run_through(const Perform& there, const Job& job, const JobEvents& events,
+                  const std::stop_token& stop);
+
   /// Jobs for the device "NAME/cuda:0" go to `host` from now on, or with null are refused.
   void set_host(const std::string& name, std::shared_ptr<Host> host);
   Result<std::shared_ptr<Host>> host(std::string_view name);
@@ -48,6 +53,7 @@ class Lab {
   std::mutex mutex_;
   bool closing_ = false;
   std::map<std::string, std::shared_ptr<Host>, std::less<>> hosts_;
+  std::unique_ptr<References> references_;
   std::map<Command, std::unique_ptr<Worker>> workers_;
 };
 

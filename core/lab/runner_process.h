@@ -20,6 +20,12 @@ struct JobEvents {
   std::function<void(const Run&)> checked;
 };
 
+/// Waits for a job.
+using Perform = std::function<Run(const Job&, const JobEvents&, const std::stop_token&)>;
+
+/// Gives a run what its job says of it, and its times.
+void label(Run& run, const Job& job, Instant started);
+
 /// The parent's side of a runner. It starts one when needed and keeps it warm.
 class RunnerProcess {
  public:

@@ -1,17 +1,15 @@
 #include "core/lab/worker.h"
 
 namespace wattlab::lab {
-namespace {
 
 void label(Run& run, const Job& job, Instant started) {
   run.source = job.experiment.source;
   run.device = job.device;
   run.params = job.experiment.params;
+  run.variant = job.experiment.variant;
   run.started = started;
   run.finished = Clock::now();
 }
-
-}  // namespace
 
 Worker::Worker(Command runner)
     : Worker(std::bind_front(&RunnerProcess::perform,

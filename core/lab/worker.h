@@ -20,8 +20,6 @@ struct Submission {
 /// A thread that gives jobs to one runner, in the order that they came.
 class Worker {
  public:
-  using Perform = std::function<Run(const Job&, const JobEvents&, const std::stop_token&)>;
-
   explicit Worker(Command runner);
   explicit Worker(Perform perform);
   /// Cancels what is running and queued.

@@ -5,8 +5,7 @@
 #include <vector>
 
 #include "core/backend/backend.h"
-#include "core/record/language.h"
-#include "core/record/params.h"
+#include "core/record/experiment.h"
 #include "core/record/test_outcome.h"
 
 namespace wattlab::lab {
@@ -44,6 +43,9 @@ struct ProgramInput {
   Source source;
   Params params;
   Purpose purpose = Purpose::run;
+  /// The entries that the experiment names, with `${}` replaced.
+  std::vector<std::string> entries;
+  CudaSpec cuda;
 };
 
 using OpenedProgram = Result<std::unique_ptr<Program>>;

@@ -43,7 +43,7 @@ Leftovers::Census Leftovers::count_specials(const Tensor& tensor, ElementType ty
 
 void Leftovers::add(Kernel& kernel, const NamedTensor& changed, ElementType type) {
   const Dependence dependence = kernel.dependence_on(changed.name);
-  if (dependence == Dependence::none) return;
+  if (dependence == Dependence::none || std::ranges::count(names_, changed.name) > 0) return;
   names_.push_back(changed.name);
   if (dependence == Dependence::control) {
     steering_.push_back(changed.name);

@@ -166,6 +166,19 @@ Lines describe_figures(const Measurement& measurement) {
   return lines;
 }
 
+Lines describe_launches(const Run& run) {
+  Lines lines;
+  for (const auto& [entry, first_time, measured, facts] : run.launches) {
+    std::string text = fmt::format(
+        "{}: {}", entry, measured ? with_error(measured->time) : wattlab::to_string(first_time));
+    if (measured && measured->energy)
+      text += ", " + with_error(measured->energy->per_launch, measured->energy->error);
+    if (measured && measured->conditions.restore_inputs) text += ", inputs restored";
+    lines.push_back({fmt::format("launch {}", lines.size() + 1), std::move(text)});
+  }
+  return lines;
+}
+
 Lines describe(const Assessment& assessment) {
   Lines lines;
   for (const std::string& note : notes_on(assessment)) lines.push_back({"note", note});

@@ -17,6 +17,8 @@ struct LabelledText {
 
 /// The figures and how they were got. A line with no label goes on from the one before.
 std::vector<LabelledText> describe_figures(const Measurement& measurement);
+/// The time and energy of each of several launches.
+std::vector<LabelledText> describe_launches(const Run& run);
 /// A "note" for each limit and for the basis, and a "warning" for each doubt.
 std::vector<LabelledText> describe(const Assessment& assessment);
 /// The same for two runs. What holds for only one begins with "A: " or "B: ".

@@ -33,6 +33,8 @@ enum class ContentKind {
   /// A struct by value, in hexadecimal.
   bytes,
   stream,
+  /// A struct by value, made of ValueSpec::fields.
+  fields,
   /// The experiment gives none. The buffer starts as zeros, which an output may not rely on.
   unstated,
 };
@@ -47,7 +49,7 @@ struct Content {
   Location location;
 };
 
-/// An `[[arg]]` or a `[[result]]`.
+/// An `[[arg]]`, a `[[global]]`, a `[[result]]` or a field of a struct.
 struct ValueSpec {
   std::string name;
   /// Absent for a result.
@@ -55,8 +57,60 @@ struct ValueSpec {
   std::optional<ElementType> type;
   std::optional<Expressions> shape;
   std::optional<Content> expect;
-  Tolerance tolerance;
+  /// Without one, `expect` has to match exactly, and a reference within rounding.
+  std::optional<Tolerance> tolerance;
   View view = View::table;
+  Location location;
+  std::vector<ValueSpec> fields;
+};
+
+/// A `[[launch]]`. The sizes that it leaves out are the experiment's.
+struct LaunchSpec {
+  std::string entry;
+  Expressions grid;
+  Expressions block;
+  std::optional<Expression> shared_bytes;
+  /// Names of arguments, or values for scalars. Without them, the parameters' own names.
+  std::optional<Expressions> arguments;
+  Location location;
+};
+
+/// One step of a study. What it leaves empty is the experiment's.
+struct Variant {
+  std::string name;
+  std::string source;
+  Location source_location;
+  Language language = Language::ptx;
+  /// Its `entry`, `grid`, `block` and `shared_bytes`, and its own place.
+  LaunchSpec launch;
+  std::vector<LaunchSpec> launches;
+  Params params;
+};
+
+/// A file of the right values of one output.
+struct RightValues {
+  std::string name;
+  std::string path;
+};
+
+/// Where the right answers come from: a Python function, or another kernel.
+struct Reference {
+  std::string path;
+  /// Empty for a kernel.
+  std::string function;
+  Location location;
+  /// Empty until it has run.
+  std::vector<RightValues> answers;
+};
+
+struct CudaSpec {
+  /// Folders.
+  std::vector<std::string> include;
+  std::vector<std::string> flags;
+  /// Such as "sm_90a". Empty for the device's own.
+  std::string arch;
+  /// The parameters that become macros.
+  std::vector<std::string> defines;
   Location location;
 };
 
@@ -100,6 +154,14 @@ struct Experiment {
   std::vector<ValueSpec> arguments;
   std::vector<ValueSpec> results;
   MlirSpec mlir;
+  CudaSpec cuda;
+  std::vector<ValueSpec> globals;
+  /// In order. If there are none, there is one launch: of `entry`, with all the arguments.
+  std::vector<LaunchSpec> launches;
+  std::optional<Reference> reference;
+  /// Those to choose from. Choosing one applies it, names it in `variant` and empties these.
+  std::vector<Variant> variants;
+  std::string variant;
 
   /// The place to blame when there is no better one.
   Location location() const { return {path.empty() ? source : path}; }

@@ -38,18 +38,19 @@ static Words choices(Fields&, CaveatKind) {
 }
 
 static Words choices(Fields&, Task) {
-  return {{"check", "run", "test", "generate_ptx", "warm_up"}, static_cast<std::size_t>(Task::run)};
+  return {{"check", "run", "test", "generate_ptx", "warm_up", "describe"},
+          static_cast<std::size_t>(Task::run)};
 }
 
 static Words choices(Fields&, FileRole) {
-  return {{"experiment", "source", "part", "data", "script", "library"},
+  return {{"experiment", "source", "part", "data", "script", "library", "reference"},
           static_cast<std::size_t>(FileRole::data)};
 }
 
 static Passing choices(Fields&, Passing) { return Passing::scalar_or_buffer; }
 static ContentKind choices(Fields&, ContentKind) { return ContentKind::unstated; }
 static View choices(Fields&, View) { return View::density; }
-static Stage choices(Fields&, Stage) { return Stage::measuring; }
+static Stage choices(Fields&, Stage) { return Stage::reference; }
 
 static void visit(Fields& field, Position& v) {
   field.all(v, Kept{"line", v.line}, Kept{"column", v.column});
@@ -80,8 +81,28 @@ static void visit(Fields& field, Tolerance& v) {
 
 static void visit(Fields& field, ValueSpec& v) {
   field.all(v, Sent{"name", v.name}, Sent{"content", v.content}, Sent{"type", v.type},
-            Sent{"shape", v.shape}, Sent{"expect", v.expect}, Merged{v.tolerance},
-            Sent{"view", v.view}, Merged{v.location});
+            Sent{"shape", v.shape}, Sent{"expect", v.expect}, Sent{"tolerance", v.tolerance},
+            Sent{"view", v.view}, Merged{v.location}, Sent{"fields", v.fields});
+}
+
+static void visit(Fields& field, LaunchSpec& v) {
+  field.all(v, Sent{"entry", v.entry}, Sent{"grid", v.grid}, Sent{"block", v.block},
+            Sent{"shared_bytes", v.shared_bytes}, Sent{"arguments", v.arguments},
+            Merged{v.location});
+}
+
+static void visit(Fields& field, RightValues& v) {
+  field.all(v, Sent{"name", v.name}, Sent{"path", v.path});
+}
+
+static void visit(Fields& field, Reference& v) {
+  field.all(v, Sent{"path", v.path}, Sent{"function", v.function}, Merged{v.location},
+            Sent{"answers", v.answers});
+}
+
+static void visit(Fields& field, CudaSpec& v) {
+  field.all(v, Sent{"include", v.include}, Sent{"flags", v.flags}, Sent{"arch", v.arch},
+            Sent{"defines", v.defines}, Merged{v.location});
 }
 
 static void visit(Fields& field, MlirSpec& v) {
@@ -97,7 +118,9 @@ static void visit(Fields& field, Experiment& v) {
             Sent{"shared_bytes", v.shared_bytes}, Sent{"timeout", v.timeout},
             Sent{"operations", v.operations}, Sent{"bytes", v.bytes_moved},
             Sent{"params", v.params}, Local{v.sweep}, Local{v.constraints},
-            Sent{"arguments", v.arguments}, Sent{"results", v.results}, Sent{"mlir", v.mlir});
+            Sent{"arguments", v.arguments}, Sent{"results", v.results}, Sent{"mlir", v.mlir},
+            Sent{"cuda", v.cuda}, Sent{"globals", v.globals}, Sent{"launches", v.launches},
+            Sent{"reference", v.reference}, Local{v.variants}, Sent{"variant", v.variant});
 }
 
 /// The runner takes the others from the experiment.
@@ -110,7 +133,7 @@ static void visit(Fields& field, MlirOptions& v) {
 static void visit(Fields& field, CompileOptions& v) {
   field.all(v, Kept{"threads", v.threads}, Kept{"sanitize", v.sanitize}, Local{v.sanitizer_steps},
             Kept{"profile", v.profile}, Sent{"listings", v.listings}, Sent{"watched", v.watched},
-            Merged{v.mlir});
+            Merged{v.mlir}, Sent{"resources", v.resources});
 }
 
 static void visit(Fields& field, Conditions& v) {
@@ -119,7 +142,8 @@ static void visit(Fields& field, Conditions& v) {
 
 static void visit(Fields& field, MeasureOptions& v) {
   field.all(v, Kept{"budget_s", v.budget}, Kept{"energy_window_s", v.energy_window},
-            Merged{v.conditions}, Kept{"restore_when_needed", v.restore_when_needed});
+            Merged{v.conditions}, Kept{"restore_when_needed", v.restore_when_needed},
+            Kept{"each_launch", v.each_launch});
 }
 
 static void visit(Fields& field, JobFile& v) {
@@ -215,7 +239,8 @@ static void visit(Fields& field, Output& v) {
   field.all(v, Kept{"name", v.name}, Kept{"type", v.type}, Kept{"shape", v.shape},
             Sent{"view", v.view}, Kept{"written", v.written}, Kept{"preview", v.preview},
             Kept{"check", v.comparison}, Merged{v.tolerance}, Kept{"unwritten", v.unwritten},
-            Kept{"error_against_cpu", error}, Local{v.data}, Local{v.expected});
+            Kept{"error_against_cpu", error}, Local{v.data}, Local{v.expected},
+            Kept{"reference", v.reference}, Kept{"would_pass_with", v.would_pass_with});
   if (error && field.is_reading()) v.error_against_cpu = to_double(*error);
   const std::int64_t least = v.unwritten || (v.comparison && v.comparison->worst) ? 1 : 0;
   field.require(std::ranges::all_of(v.shape, [&](auto size) { return size >= least; }),
@@ -249,6 +274,15 @@ static void visit(Fields& field, TestOutcome& v) {
   field.all(v, Kept{"name", v.name}, Kept{"passed", v.passed}, Kept{"diagnostics", v.diagnostics});
 }
 
+static void visit(Fields& field, LaunchRecord& v) {
+  field.all(v, Kept{"entry", v.entry}, Kept{"first_launch_s", v.first_time},
+            Kept{"measurement", v.measurement}, Kept{"facts", v.facts});
+}
+
+static void visit(Fields& field, VariableDeclaration& v) {
+  field.all(v, Sent{"name", v.name}, Sent{"type", v.type}, Sent{"bytes", v.bytes});
+}
+
 void visit(Fields& field, Run& v) {
   field.all(v, Kept{"status", v.status}, Kept{"source", v.source}, Kept{"device", v.device},
             Kept{"device_name", v.device_name}, Kept{"entry", v.entry}, Kept{"params", v.params},
@@ -256,7 +290,9 @@ void visit(Fields& field, Run& v) {
             Kept{"compile_s", v.compile_time}, Kept{"first_launch_s", v.first_launch_time},
             Kept{"sanitized", v.sanitized}, Kept{"measurement", v.measurement},
             Kept{"outputs", v.outputs}, Merged{v.report}, Kept{"tests", v.tests},
-            Sent{"ptx", v.ptx}, Sent{"printed", v.printed}, Local{v.started}, Local{v.finished});
+            Sent{"ptx", v.ptx}, Sent{"printed", v.printed}, Local{v.started}, Local{v.finished},
+            Kept{"variant", v.variant}, Kept{"launches", v.launches},
+            Sent{"variables", v.variables});
 }
 
 }  // namespace wattlab::lab

@@ -19,6 +19,8 @@ enum class Task {
   generate_ptx,
   /// Start the device's runner, and let it do now what would slow its first job.
   warm_up,
+  /// Only tell the entries and variables, and pack the Lua streams as outputs.
+  describe,
 };
 
 inline constexpr Seconds default_launch_timeout{20};
@@ -32,6 +34,8 @@ enum class FileRole {
   data,
   script,
   library,
+  /// A reference, or a file that it reads. It stays on this machine.
+  reference,
 };
 
 /// A file that a job reads, or would if it were there.
@@ -68,7 +72,7 @@ struct Job {
   }
 };
 
-enum class Stage { queued, compiling, launching, checking, measuring };
+enum class Stage { queued, compiling, launching, checking, measuring, reference };
 
 struct Progress {
   Stage stage = Stage::queued;

@@ -28,6 +28,8 @@ struct MeasureOptions {
   /// Whether to restore the inputs unasked, if what a launch leaves would change the next one's
   /// work.
   bool restore_when_needed = true;
+  /// Whether each of several launches is measured alone too.
+  bool each_launch = true;
 };
 
 struct TimeInterval {

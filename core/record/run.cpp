@@ -46,7 +46,7 @@ Run failed_run(Failure failure) {
 
 Run without_bulk(Run run) {
   const auto drop = [](auto&... parts) { (std::decay_t<decltype(parts)>().swap(parts), ...); };
-  drop(run.entries, run.ptx, run.printed, run.report.listings, run.report.profile,
+  drop(run.entries, run.variables, run.ptx, run.printed, run.report.listings, run.report.profile,
        run.report.files);
   for (Output& output : run.outputs) drop(output.data, output.expected);
   return run;

@@ -49,8 +49,21 @@ struct Output {
   /// These two come back only if the job keeps its outputs.
   std::optional<Tensor> data;
   std::optional<Tensor> expected;
+  /// The name of the reference that it was checked against, if any.
+  std::string reference;
+  /// Where an exact match fails only by rounding, a tolerance that passes.
+  std::optional<Tolerance> would_pass_with;
 
   bool is_wrong() const { return unwritten || (comparison && !comparison->matches()); }
+};
+
+/// One of a job's several launches.
+struct LaunchRecord {
+  std::string entry;
+  Seconds first_time{};
+  /// Of this launch alone, from what the earlier ones leave.
+  std::optional<Measurement> measurement;
+  std::vector<Fact> facts;
 };
 
 /// All that came of a job.
@@ -78,6 +91,10 @@ struct Run {
   /// On this machine's clock.
   Instant started;
   Instant finished;
+  std::string variant;
+  /// Empty if there is only one.
+  std::vector<LaunchRecord> launches;
+  std::vector<VariableDeclaration> variables;
 
   /// Sets the status from the failure's kind and keeps its diagnostics.
   void fail(Failure failure);

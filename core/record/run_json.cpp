@@ -69,6 +69,9 @@ Json output_json(const Output& output) {
     out["matches"] = !output.is_wrong();
     out["mismatches"] = comparison->mismatches;
     out["largest_error"] = comparison->largest_error;
+    out["rtol"] = output.tolerance.relative;
+    out["atol"] = output.tolerance.absolute;
+    if (!output.reference.empty()) out["reference"] = output.reference;
     if (const auto& worst = comparison->worst) {
       out["worst"]["index"] = coordinates(output.shape, worst->index);
       out["worst"]["got"] = held(worst->got);
@@ -81,6 +84,25 @@ Json output_json(const Output& output) {
     out["unwritten"]["first"] = coordinates(output.shape, output.unwritten->first);
   }
   if (output.error_against_cpu) out["largest_error_against_cpu"] = *output.error_against_cpu;
+  return out;
+}
+
+Json facts_json(const std::vector<Fact>& facts) {
+  Json out = Json::object();
+  for (const Fact& fact : facts) out[fact.key] = fact.value;
+  return out;
+}
+
+Json launch_json(const LaunchRecord& launch) {
+  const std::optional<Measurement>& measured = launch.measurement;
+  Json out;
+  out["entry"] = launch.entry;
+  out["time_ms"] = to_milliseconds(measured ? measured->time.median : launch.first_time);
+  out["energy_mj"] =
+      measured && measured->energy ? Json(measured->energy->per_launch.value * 1e3) : Json();
+  out["measurement"] = nullptr;
+  if (measured) add_json_fields(measured, out["measurement"]);
+  out["facts"] = facts_json(launch.facts);
   return out;
 }
 
@@ -143,6 +165,7 @@ Json public_json(const Run& run) {
   out["device_name"] = text_or_null(run.device_name);
   out["source"] = text_or_null(run.source);
   out["entry"] = text_or_null(run.entry);
+  if (!run.variant.empty()) out["variant"] = run.variant;
   out["params"] = public_json(run.params);
   out["compile_ms"] = milliseconds(run.compile_time);
   out["first_launch_ms"] = milliseconds(run.first_launch_time);
@@ -153,8 +176,8 @@ Json public_json(const Run& run) {
   out["notes"] = notes_on(assess(run));
   out["outputs"] = list(run.outputs, output_json);
   out["entries"] = list(run.entries, entry_json);
-  out["facts"] = Json::object();
-  for (const Fact& fact : report.facts) out["facts"][fact.key] = fact.value;
+  out["facts"] = facts_json(report.facts);
+  if (!run.launches.empty()) out["launches"] = list(run.launches, launch_json);
   out["printed"] = run.printed;
   if (!run.tests.empty()) out["tests"] = list(run.tests, test_json);
   if (!run.ptx.empty()) out["ptx"] = run.ptx;

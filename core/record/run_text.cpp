@@ -4,25 +4,14 @@
 #include <array>
 #include <cmath>
 
+#include <fmt/ranges.h>
 #include "core/base/text.h"
 
 namespace wattlab::lab {
 namespace {
 
-/// The relative error of a long sum: a hundred or so units in the last place, and a few for the
-/// 16-bit types. For f64 it allows for an answer that was typed with a dozen digits.
-double plausible_rounding(ElementType type) {
-  if (type == ElementType::f64) return 1e-11;
-  if (type == ElementType::f32) return 1e-5;
-  return type == ElementType::bf16 ? 0.03 : 0.005;
-}
-
-/// Whether an exact comparison has failed by no more than rounding could explain.
-bool wants_a_tolerance(const Output& output, const Difference& worst) {
-  const double rounding = plausible_rounding(output.type);
-  return is_float(output.type) && output.tolerance.relative == 0 &&
-         output.tolerance.absolute == 0 &&
-         output.comparison->largest_error <= rounding * std::abs(to_double(worst.want));
+std::string spelled(Tolerance tolerance) {
+  return fmt::format("rtol = {:g} and atol = {:g}", tolerance.relative, tolerance.absolute);
 }
 
 /// The `atol` and the `rtol` that the element would need.
@@ -38,19 +27,19 @@ std::string describe_distance(const Output& output, const Difference& worst) {
 std::string describe_comparison(const Output& output) {
   if (!output.comparison) return {};
   const Comparison& comparison = *output.comparison;
-  if (comparison.largest_error == 0) return "matches exactly";
+  const std::string matches = output.reference.empty() ? "matches" : "matches " + output.reference;
+  if (comparison.largest_error == 0) return matches + " exactly";
   if (comparison.matches()) {
-    return fmt::format("matches; largest error {:.2g}", comparison.largest_error);
+    return fmt::format("{}; largest error {:.2g}", matches, comparison.largest_error);
   }
   const Difference& worst = *comparison.worst;
   const std::string place =
       output.shape.empty() ? "" : " at " + format_shape(coordinates(output.shape, worst.index));
   const std::string figures =
-      fmt::format("is {}, expected {}{}{}", format_element(worst.got, output.type),
+      fmt::format("is {}, expected {}{}", format_element(worst.got, output.type),
                   is_float(output.type) ? format_element(worst.want, output.type)
                                         : wattlab::to_string(worst.want),
-                  describe_distance(output, worst),
-                  wants_a_tolerance(output, worst) ? "; no rtol or atol is set" : "");
+                  describe_distance(output, worst));
   if (comparison.elements == 1) return "it " + figures;
   return fmt::format("{} of {} differ; the worst{} {}", comparison.mismatches, comparison.elements,
                      place, figures);
@@ -71,6 +60,11 @@ std::string describe_unwritten(const Output& output) {
 
 std::string describe_check(const Output& output) {
   std::string text = output.unwritten ? describe_unwritten(output) : describe_comparison(output);
+  if (output.would_pass_with && !output.unwritten) {
+    text += ". That is only rounding: it would match with " + spelled(*output.would_pass_with);
+  } else if (!output.reference.empty() && output.tolerance != Tolerance()) {
+    text += fmt::format(", with {}", spelled(output.tolerance));
+  }
   if (output.error_against_cpu) {
     text += fmt::format("{}largest difference from the CPU {:.2g}", text.empty() ? "" : "; ",
                         *output.error_against_cpu);
@@ -89,12 +83,20 @@ std::string format_fact(const Fact& fact) {
 }
 
 std::string_view to_string(Stage stage) {
-  constexpr std::array<std::string_view, 5> names{"Waiting", "Compiling", "Running", "Checking",
-                                                  "Measuring"};
+  constexpr std::array<std::string_view, 6> names{"Waiting",  "Compiling", "Running",
+                                                  "Checking", "Measuring", "Running the reference"};
   return names.at(static_cast<std::size_t>(stage));
 }
 
 std::string run_title(const Run& run) {
+  if (!run.variant.empty()) return run.variant;
+  if (!run.launches.empty()) {
+    constexpr std::size_t most_named = 3;
+    std::vector<std::string_view> names(std::min(run.launches.size(), most_named));
+    for (std::size_t i = 0; i < names.size(); ++i) names[i] = run.launches[i].entry;
+    if (run.launches.size() > most_named) names.emplace_back("…");
+    return fmt::to_string(fmt::join(names, " + "));
+  }
   return run.entry.empty() || run.entry == "main" ? fs::path(run.source).stem().string()
                                                   : run.entry;
 }

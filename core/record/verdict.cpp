@@ -122,6 +122,13 @@ Assessment assess(const Run& run) {
   if (!run.measurement) return found;
   if (run.report.untuned) found.doubts.emplace_back("the code is untuned, as tuning it failed");
   for (const Caveat& caveat : run.measurement->caveats) found.doubts.push_back(caveat.text);
+  for (const LaunchRecord& launch : run.launches) {
+    if (!launch.measurement) continue;
+    for (const Caveat& caveat : launch.measurement->caveats) {
+      if (std::ranges::count(run.measurement->caveats, caveat.kind, &Caveat::kind) > 0) continue;
+      found.doubts.push_back(fmt::format("for {}, {}", launch.entry, caveat.text));
+    }
+  }
   return found;
 }
 

@@ -81,11 +81,12 @@ Diagnostics warn_of_unused_params(const Experiment& experiment, std::string_view
   return warnings;
 }
 
-Diagnostics warn_of_types(const CompileRequest& request, std::span<const ValueSpec> specs) {
+Diagnostics warn_of_types(const Inputs& inputs) {
+  const std::vector<ValueSpec>& specs = inputs.specs;
   Diagnostics warnings;
   for (std::size_t i = 0; i < specs.size(); ++i) {
-    const Parameter& parameter = request.entry.parameters[i];
-    const ElementType given = request.arguments[i].data.type();
+    const Parameter& parameter = inputs.parameters[i];
+    const ElementType given = inputs.request.arguments[i].data.type();
     if (parameter.passing != Passing::buffer || !parameter.type || is_float(*parameter.type) ||
         !is_float(given)) {
       continue;
@@ -104,8 +105,9 @@ Diagnostics explain_mismatch(const Experiment& experiment, const CompileRequest&
   const auto note = [&](std::string message) {
     notes.push_back({experiment.location(), Severity::note, std::move(message)});
   };
-  const LaunchShape& shape = request.shape;
-  if (const std::string_view missing = missing_sizes(experiment, shape); !missing.empty()) {
+  const LaunchShape& shape = request.launches.front().shape;
+  if (const std::string_view missing = missing_sizes(experiment, shape);
+      !missing.empty() && experiment.launches.empty()) {
     note(fmt::format("it ran as {} of {}; set {} if it needs more",
                      counted(shape.grid.volume(), "block"), counted(shape.block.volume(), "thread"),
                      missing));

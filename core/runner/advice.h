@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "core/experiment/inputs.h"
 #include "core/record/job.h"
 #include "core/record/run.h"
 
@@ -13,7 +14,7 @@ namespace wattlab::lab {
 Diagnostics warn_of_unused_params(const Experiment& experiment, std::string_view text);
 
 /// Warns of floats that are given to a pointer to integers. There is a spec for each argument.
-Diagnostics warn_of_types(const CompileRequest& request, std::span<const ValueSpec> specs);
+Diagnostics warn_of_types(const Inputs& inputs);
 
 /// Notes on the usual causes of a wrong answer from a grid that ran `ptx`.
 Diagnostics explain_mismatch(const Experiment& experiment, const CompileRequest& request,

@@ -3,14 +3,15 @@
 #include <algorithm>
 
 #include "core/backend/devices.h"
-#include "core/experiment/arguments.h"
 #include "core/experiment/content.h"
 #include "core/experiment/experiment.h"
+#include "core/experiment/inputs.h"
 #include "core/experiment/resolve.h"
 #include "core/experiment/substitution.h"
 #include "core/language/program.h"
 #include "core/measure/measure.h"
 #include "core/runner/advice.h"
+#include "core/runner/launches.h"
 #include "core/runner/outputs.h"
 #include "core/runner/sanitize_unasked.h"
 #include "core/runner/unwritten.h"
@@ -62,12 +63,18 @@ class Execution {
     Description description = program->describe();
     run_.entries = description.entries;
     run_.default_entry = description.default_entry;
+    run_.variables = description.variables;
     add(std::move(description.report));
     const Seconds front_end_time = elapsed_since(start);
 
     switch (job_.task) {
       case Task::check:
         return experiment_.path.empty() ? Status() : check_experiment(*program, description);
+      case Task::describe:
+        TRY(pack_streams(*program, experiment_.globals));
+        TRY(pack_streams(*program, experiment_.arguments));
+        events_.checked(run_);
+        return {};
       case Task::generate_ptx:
         run_.ptx = TRY(program->generate_ptx(backend_, TRY(compile_options(job_))));
         return {};
@@ -86,7 +93,10 @@ class Execution {
     const Purpose purpose = job_.task == Task::test
                                 ? Purpose::test
                                 : (job_.task == Task::check ? Purpose::check : Purpose::run);
-    ProgramInput input{TRY(load_source(job_)), experiment_.params, purpose};
+    ProgramInput input{TRY(load_source(job_)), experiment_.params, purpose, {}, experiment_.cuda};
+    for (const LaunchSpec& launch : TRY(launches_of(experiment_))) {
+      if (!launch.entry.empty()) input.entries.push_back(launch.entry);
+    }
     add({warn_of_unused_params(experiment_, input.source.text)});
     if (!info_of(experiment_.language).is_script && !is_mlir_bytecode(input.source.text)) {
       substitution_ = TRY(Substitution::apply(std::move(input.source), experiment_.params));
@@ -95,24 +105,31 @@ class Execution {
     return open_program(experiment_.language, input, backend_);
   }
 
-  Result<CompileRequest> prepare(Program& program, const Description& description) {
-    CompileRequest request{.entry = TRY(choose_entry(experiment_, description)),
-                           .shape = TRY(evaluate_launch_shape(experiment_)),
-                           .options = TRY(compile_options(job_))};
-    run_.entry = request.entry.name;
-    argument_specs_ = TRY(match_arguments(experiment_, request.entry));
-    result_specs_ = TRY(match_results(experiment_, request.entry));
-    const StreamPacker pack = [&](const std::string& name) { return program.pack_stream(name); };
-    for (std::size_t i = 0; i < argument_specs_.size(); ++i) {
-      request.arguments.push_back(TRY(build_argument(
-          argument_specs_[i], request.entry.parameters[i], experiment_.params, pack)));
+  Status pack_streams(Program& program, std::span<const ValueSpec> specs) {
+    for (const ValueSpec& spec : specs) {
+      TRY(pack_streams(program, spec.fields));
+      if (spec.content->kind != ContentKind::stream) continue;
+      Tensor packed = TRY(program.pack_stream(spec.content->text));
+      run_.outputs.push_back(
+          TRY(examine_output(std::move(packed), {spec.content->text}, {}, false)));
     }
+    return {};
+  }
+
+  Result<CompileRequest> prepare(Program& program, const Description& description) {
+    const StreamPacker pack = [&](const std::string& name) { return program.pack_stream(name); };
+    Inputs inputs = TRY(make_inputs(experiment_, description, pack));
+    add({warn_of_types(inputs)});
+    CompileRequest request = std::move(inputs.request);
+    request.options = TRY(compile_options(job_));
+    run_.entry = request.entry.name;
+    argument_specs_ = std::move(inputs.specs);
+    result_specs_ = std::move(inputs.results);
     if (experiment_.arguments.empty() && !request.arguments.empty()) {
       add({{{experiment_.location(), Severity::note,
              "the arguments come from the signature: arrays are random and scalars are 1. For "
              "your own, write an experiment (.toml) with file = and expect ="}}});
     }
-    add({warn_of_types(request, argument_specs_)});
     expect_params_ = params_with_sums(experiment_, request.arguments);
     return request;
   }
@@ -144,16 +161,17 @@ class Execution {
     if (has_sanitizer(experiment_.language)) {
       run_.sanitized = request.options.sanitize ? Sanitized::yes : Sanitized::no;
     }
-    const Result<Seconds> launched = kernel->launch(1);
+    auto [launched, report, launches] = launch_once(*kernel, request);
     events_.launched();
     events_.progress({Stage::checking});
-    if (launched || launched.error().kind == FailureKind::bad_input) add(kernel->report());
+    add(std::move(report));
     // Guard pages tell only which buffer was overrun, and the sanitizer tells the line.
     if (!launched && launched.error().kind == FailureKind::fault &&
         form_of(experiment_.language) == Form::mlir) {
       TRY(sanitize_unasked(program, request));
     }
     run_.first_launch_time = TRY(launched);
+    run_.launches = std::move(launches);
     Outputs outputs = TRY(kernel->read());
     // An instrumented kernel's time says nothing about the kernel.
     std::optional<Leftovers> leftovers;
@@ -173,11 +191,25 @@ class Execution {
     for (Output& output : run_.outputs) output.data = output.expected = std::nullopt;
 
     if (!leftovers) return {};
-    events_.progress({Stage::measuring, 0.0});
-    run_.measurement =
-        TRY(measure(*kernel, request.arguments, *leftovers, backend_, *job_.measure,
-                    [&](double fraction) { events_.progress({Stage::measuring, fraction}); }));
+    return measure_all(*kernel, request.arguments, *leftovers);
+  }
+
+  Status measure_all(Kernel& kernel, std::span<const Argument> arguments,
+                     const Leftovers& leftovers) {
+    const MeasureOptions& options = *job_.measure;
+    const std::size_t parts = options.each_launch ? run_.launches.size() : 0;
+    double done = 0;
+    const Heartbeat heartbeat = [&](double fraction) {
+      events_.progress({Stage::measuring, (done + fraction) / static_cast<double>(parts + 1)});
+    };
+    heartbeat(0);
+    run_.measurement = TRY(measure(kernel, arguments, leftovers, backend_, options, heartbeat));
     run_.measurement->work = {run_.fact("operations"), run_.fact("bytes")};
+    for (std::size_t i = 0; i < parts; ++i) {
+      ++done;
+      run_.launches[i].measurement =
+          TRY(measure_alone(kernel, i, arguments, backend_, options, heartbeat));
+    }
     return {};
   }
 
@@ -189,12 +221,8 @@ class Execution {
     run_.sanitized = outcome ? outcome->sanitized : Sanitized::yes;
     settle_report();
     Diagnostics warnings = TRY(std::move(outcome)).warnings;
-    std::erase_if(warnings, [&](const Diagnostic& warning) {
-      return std::ranges::any_of(run_.report.diagnostics, [&](const Diagnostic& known) {
-        return known.message == warning.message &&
-               known.location.position.line == warning.location.position.line;
-      });
-    });
+    std::erase_if(warnings,
+                  [&](const Diagnostic& one) { return is_among(run_.report.diagnostics, one); });
     add({std::move(warnings)});
     return {};
   }
@@ -204,11 +232,11 @@ class Execution {
     for (std::size_t i = 0; i < request.arguments.size(); ++i) {
       const Argument& argument = request.arguments[i];
       const bool returned = argument.passing == Passing::buffer && buffer != outputs.buffers.end();
-      if (!returned && !argument_specs_[i].expect) continue;
+      if (!returned && !argument_specs_[i].expect && answer_for(argument.name) == nullptr) continue;
       const Tensor& before = argument.data;
       const Tensor after =
           returned ? TRY(buffer++->tensor.viewed_as(before.type(), before.shape())) : before;
-      Output output = TRY(examine_output(after, argument_specs_[i], expect_params_, false));
+      Output output = TRY(check(after, argument_specs_[i], false));
       output.written = as_chars(after.bytes()) != as_chars(before.bytes());
       if (returned && output.comparison &&
           argument_specs_[i].content->kind == ContentKind::unstated) {
@@ -220,11 +248,25 @@ class Execution {
     }
     for (std::size_t i = 0; i < outputs.results.size(); ++i) {
       const bool declared = i < result_specs_.size();
-      keep(TRY(examine_output(outputs.results[i].tensor,
-                              declared ? result_specs_[i] : ValueSpec{outputs.results[i].name},
-                              expect_params_, declared && request.entry.results[i].any_sign)));
+      keep(TRY(check(outputs.results[i].tensor,
+                     declared ? result_specs_[i] : ValueSpec{outputs.results[i].name},
+                     declared && request.entry.results[i].any_sign)));
     }
     return {};
+  }
+
+  const RightValues* answer_for(std::string_view name) const {
+    if (!experiment_.reference) return nullptr;
+    const auto& answers = experiment_.reference->answers;
+    const auto found = std::ranges::find(answers, name, &RightValues::name);
+    return found == answers.end() ? nullptr : &*found;
+  }
+
+  /// What the experiment itself expects comes before the reference.
+  Result<Output> check(const Tensor& data, const ValueSpec& spec, bool any_sign) const {
+    const RightValues* answer = spec.expect ? nullptr : answer_for(spec.name);
+    if (answer == nullptr) return examine_output(data, spec, expect_params_, any_sign);
+    return examine_against(data, spec, *experiment_.reference, *answer, any_sign);
   }
 
   void keep(Output output) {

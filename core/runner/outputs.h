@@ -10,6 +10,10 @@ namespace wattlab::lab {
 Result<Output> examine_output(Tensor data, const ValueSpec& spec, const Params& params,
                               bool any_sign);
 
+/// The same against a reference's answer. Unless `spec` has a tolerance, floats get the default.
+Result<Output> examine_against(Tensor data, const ValueSpec& spec, const Reference& reference,
+                               const RightValues& answer, bool any_sign);
+
 /// Finds what is wrong with an expectation as far as the signature tells, with no launch.
 Status check_expectation(const ValueSpec& spec, const Parameter& result, const Params& params);
 

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "core/base/files.h"
+#include "core/base/text.h"
 
 namespace wattlab {
 namespace {
@@ -59,7 +60,51 @@ double f32_at(std::span<const std::byte> bytes, std::size_t index) {
   return value;
 }
 
+/// The 16-bit types are summed in f32 and rounded once or twice, so they get 4 half units in the
+/// last place. The others get 1024, which is what 4096 equal terms can lose.
+double relative_rounding(ElementType type) {
+  switch (type) {
+    case ElementType::f64:
+      return 1e-12;
+    case ElementType::f32:
+      return 6e-5;
+    case ElementType::f16:
+      return 2e-3;
+    case ElementType::bf16:
+      return 1.6e-2;
+    default:
+      return 0;
+  }
+}
+
+/// The median magnitude of what is finite and not zero, which a few huge values do not move.
+double scale_of(const Tensor& tensor) {
+  constexpr std::size_t samples = 1 << 14;
+  // An odd step does not keep to one column of a matrix.
+  const std::size_t step = (tensor.size() / samples) | 1U;
+  std::vector<double> magnitudes;
+  for (std::size_t i = 0; i < tensor.size(); i += step) {
+    const double magnitude = std::abs(to_double(tensor.at(i)));
+    if (magnitude > 0 && std::isfinite(magnitude)) magnitudes.push_back(magnitude);
+  }
+  if (magnitudes.empty()) return 0;
+  const auto middle = magnitudes.begin() + (std::ssize(magnitudes) - 1) / 2;
+  std::ranges::nth_element(magnitudes, middle);
+  return *middle;
+}
+
 }  // namespace
+
+Tolerance default_tolerance(ElementType type, const Tensor& want) {
+  if (!is_float(type)) return {};
+  const double relative = std::max(relative_rounding(type), relative_rounding(want.type()));
+  // Results near zero come from terms of the usual size, and carry their errors.
+  double absolute = relative * scale_of(want);
+  constexpr double least_f16 = 0x1p-24;
+  if (type == ElementType::f16) absolute = std::max(absolute, least_f16);
+  // Two digits, so that the printed figure is the one that is used.
+  return {relative, parse_double(fmt::format("{:.2g}", absolute)).value_or(absolute)};
+}
 
 bool within(Number got, Number want, Tolerance tolerance) {
   return allows(tolerance, distance(got, want), want);

@@ -31,6 +31,10 @@ struct Comparison {
 
 bool within(Number got, Number want, Tolerance tolerance);
 
+/// What rounding may do to `want` when it is computed in `type` by sums of some thousand terms, in
+/// any order. A lost term of such a sum is well outside it. Integers get none.
+Tolerance default_tolerance(ElementType type, const Tensor& want);
+
 /// The types may differ. The shapes must agree, apart from dimensions of size 1.
 Result<Comparison> compare(const Tensor& got, const Tensor& want, Tolerance tolerance);
 

@@ -80,7 +80,8 @@ std::string with_comma_as(QString text, const char* mark) {
   return text.replace(",", mark).toStdString();
 }
 
-Result<Tolerance> parse_tolerance(const QString& text) {
+Result<std::optional<Tolerance>> parse_tolerance(const QString& text) {
+  if (text.isEmpty()) return std::nullopt;
   if (may_have_a_decimal_comma(text)) {
     return fail("write {} for one number, or {} for a relative and an absolute tolerance",
                 with_comma_as(text, "."), with_comma_as(text, ", "));
@@ -182,7 +183,7 @@ QVariant ArgumentModel::headerData(int section, Qt::Orientation orientation, int
 
 QString ArgumentModel::text(int row, Column column) const {
   const lab::ValueSpec& value = spec(row);
-  const auto [relative, absolute] = value.tolerance;
+  const auto [relative, absolute] = value.tolerance.value_or(Tolerance());
   switch (column) {
     case name:
       return to_qt(value.name);
@@ -196,7 +197,7 @@ QString ArgumentModel::text(int row, Column column) const {
       return content_text(value.expect, folder_of(experiment_));
     default:
       if (absolute != 0) return QString("%1, %2").arg(relative).arg(absolute);
-      return relative != 0 ? QString::number(relative) : QString();
+      return value.tolerance ? QString::number(relative) : QString();
   }
 }
 

@@ -21,12 +21,13 @@ constexpr Seconds assembly_limit{3};
 class CudaModule final : public LoadedModule {
  public:
   CudaModule(std::shared_ptr<Context> context, Source source,
-             std::shared_ptr<const ptx::Module> syntax, bool listings)
+             std::shared_ptr<const ptx::Module> syntax, const CompileOptions& options)
       : context_(std::move(context)),
         driver_(context_->driver),
         source_(std::move(source)),
         syntax_(std::move(syntax)),
-        listings_(listings),
+        listings_(options.listings),
+        resources_(options.resources),
         module_(nullptr, driver_.module_unload),
         memory_(*context_) {}
   CudaModule(const CudaModule&) = delete;
@@ -91,29 +92,39 @@ class CudaModule final : public LoadedModule {
 
   Status prepare(std::string_view entry, const LaunchShape& shape) override {
     TRY(context_->enter());
-    if (prepared_ && prepared_->entry == entry && prepared_->shape.block == shape.block &&
-        prepared_->shape.shared_bytes == shape.shared_bytes) {
-      return {};
-    }
-    prepared_.reset();
+    const auto known = std::ranges::find_if(ready_, [&](const Prepared& one) {
+      return one.entry == entry && one.shape.block == shape.block &&
+             one.shape.shared_bytes == shape.shared_bytes;
+    });
+    prepared_ = known == ready_.end() ? std::nullopt : std::optional(*known);
+    if (prepared_) return {};
     const ptx::Function* function = syntax_->find_function(entry);
     const Location place = source_.at(function == nullptr ? Position{} : function->position);
     prepared_ = TRY(at(place, make_ready(std::string(entry), shape)));
     prepared_->place = place;
+    ready_.push_back(*prepared_);
     return {};
   }
 
   Result<Seconds> launch(std::string_view entry, const LaunchShape& shape,
                          const ParameterBytes& parameters, int count) override {
-    TRY(prepare(entry, shape));
-    const Seconds time = TRY(
-        at(prepared_->place, launcher_->run({prepared_->function, shape.grid, shape.block,
-                                             static_cast<unsigned>(shape.shared_bytes), parameters},
-                                            count)));
-    // Repeats of a launch are the timed ones, and nothing may come between them.
-    if (checked_.emplace(entry, shape.grid.volume() * shape.block.volume(), parameters).second) {
-      TRY(at(prepared_->place, memory_.check()));
+    const EntryCall call{std::string(entry), shape, parameters};
+    return launch_in_turn({&call, 1}, count);
+  }
+
+  Result<Seconds> launch_in_turn(std::span<const EntryCall> calls, int count) override {
+    std::vector<Launcher::Launch> launches;
+    bool is_new = false;
+    for (const auto& [entry, shape, parameters] : calls) {
+      TRY(prepare(entry, shape));
+      launches.push_back({prepared_->function, shape.grid, shape.block,
+                          static_cast<unsigned>(shape.shared_bytes), parameters});
+      is_new |=
+          checked_.emplace(entry, shape.grid.volume() * shape.block.volume(), parameters).second;
     }
+    const Seconds time = TRY(at(prepared_->place, launcher_->run(std::move(launches), count)));
+    // Repeats of a launch are the timed ones, and nothing may come between them.
+    if (is_new) TRY(at(prepared_->place, memory_.check()));
     return time;
   }
 
@@ -125,11 +136,11 @@ class CudaModule final : public LoadedModule {
     report.facts = facts_of(resources, shape.shared_bytes, origin);
     report.facts.push_back(
         occupancy_fact(occupancy, static_cast<int>(shape.block.volume()), origin));
-    if (!listings_) return report;
+    if (!listings_ && !resources_) return report;
 
     // The driver shows no machine code, and logs no spills for what it has in its cache.
-    Report assembled = assemble(source_, *syntax_,
-                                {entry, shape, true, assembly_limit, context_->card.architecture});
+    Report assembled = assemble(
+        source_, *syntax_, {entry, shape, listings_, assembly_limit, context_->card.architecture});
     report.listings = std::move(assembled.listings);
     for (Fact& fact : assembled.facts) {
       if (std::ranges::find(report.facts, fact.key, &Fact::key) == report.facts.end()) {
@@ -204,12 +215,15 @@ class CudaModule final : public LoadedModule {
   Source source_;
   std::shared_ptr<const ptx::Module> syntax_;
   bool listings_;
+  bool resources_;
   std::string log_;
   Owned<ModuleHandle> module_;
   std::optional<Launcher> launcher_;
   GuardedMemory memory_;
   /// The entry, threads and parameters of each launch whose guard zones were checked.
   std::set<std::tuple<std::string, std::uint64_t, ParameterBytes>> checked_;
+  std::vector<Prepared> ready_;
+  /// The latest of them.
   std::optional<Prepared> prepared_;
 };
 
@@ -220,7 +234,7 @@ Result<std::unique_ptr<LoadedModule>> load_module(std::shared_ptr<Context> conte
                                                   std::shared_ptr<const ptx::Module> syntax,
                                                   const CompileOptions& options) {
   auto module =
-      std::make_unique<CudaModule>(std::move(context), source, std::move(syntax), options.listings);
+      std::make_unique<CudaModule>(std::move(context), source, std::move(syntax), options);
   TRY(module->compile());
   return module;
 }

@@ -33,15 +33,16 @@ Result<Launcher> Launcher::create(Context& context) {
   return launcher;
 }
 
-Result<Seconds> Launcher::run(Launch launch, int count) {
+Result<Seconds> Launcher::run(std::vector<Launch> launches, int count) {
   const Driver& driver = context_->driver;
-  if (launch != launch_) {
+  if (launches != launches_) {
     graphs_.clear();
     latest_time_.reset();
-    launch_ = std::move(launch);
+    launches_ = std::move(launches);
   }
   std::vector<ExecutableHandle> graphs;
-  if (count > 1 && latest_time_.value_or(Seconds(0)) < short_kernel) graphs = graphs_for(count);
+  if (count > 1 && latest_time_.value_or(Seconds(0)) < short_kernel * launches_.size())
+    graphs = graphs_for(count);
 
   TRY(context_->check(driver.event_record(start_.get(), stream_.get()), "start the timer"));
   if (graphs.empty()) TRY(context_->check(submit(count), "launch the kernel"));
@@ -63,15 +64,17 @@ Result<Seconds> Launcher::run(Launch launch, int count) {
 }
 
 Code Launcher::submit(int count) {
-  std::vector<void*> pointers;
-  pointers.reserve(launch_.parameters.size());
-  for (auto& parameter : launch_.parameters) pointers.push_back(parameter.data());
-  const auto& [function, grid, block, shared_bytes, parameters] = launch_;
+  std::vector<std::vector<void*>> pointers(launches_.size());
+  for (std::size_t i = 0; i < launches_.size(); ++i) {
+    for (auto& parameter : launches_[i].parameters) pointers[i].push_back(parameter.data());
+  }
   Code code = Code::success;
-  for (int i = 0; i < count && code == Code::success; ++i) {
+  for (std::size_t done = 0; done < count * launches_.size() && code == Code::success; ++done) {
+    const std::size_t i = done % launches_.size();
+    const auto& [function, grid, block, shared_bytes, parameters] = launches_[i];
     code = context_->driver.launch(function, grid.x, grid.y, grid.z, block.x, block.y, block.z,
                                    shared_bytes, stream_.get(),
-                                   pointers.empty() ? nullptr : pointers.data(), nullptr);
+                                   parameters.empty() ? nullptr : pointers[i].data(), nullptr);
   }
   return code;
 }

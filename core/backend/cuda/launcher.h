@@ -27,7 +27,8 @@ class Launcher {
 
     bool operator==(const Launch&) const = default;
   };
-  Result<Seconds> run(Launch launch, int count);
+  /// Makes the launches in turn, `count` times.
+  Result<Seconds> run(std::vector<Launch> launches, int count);
 
  private:
   explicit Launcher(Context& context);
@@ -41,10 +42,10 @@ class Launcher {
   Owned<StreamHandle> stream_;
   Owned<EventHandle> start_;
   Owned<EventHandle> stop_;
-  Launch launch_;
-  /// Of one such launch, once known.
+  std::vector<Launch> launches_;
+  /// Of one round of them, once known.
   std::optional<Seconds> latest_time_;
-  /// For launch_, by their number of launches, each a power of two.
+  /// For launches_, by their number of rounds, each a power of two.
   std::map<int, Owned<ExecutableHandle>> graphs_;
 };
 

@@ -46,12 +46,8 @@ Run Remote::run(const Job& job, const JobEvents& events, const std::stop_token& 
   Result<Run> run = link(stop).and_then(
       [&](const std::shared_ptr<Link>& link) { return link->run(job, events, stop); });
   if (run) return std::move(*run);
-  Run lost{.source = job.experiment.source,
-           .device = job.device,
-           .params = job.experiment.params,
-           .started = started,
-           .finished = Clock::now()};
-  lost.fail(std::move(run.error()));
+  Run lost = failed_run(std::move(run.error()));
+  label(lost, job, started);
   return lost;
 }
 

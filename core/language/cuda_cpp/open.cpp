@@ -40,8 +40,9 @@ class CudaCppProgram final : public PtxProgram {
   Result<std::unique_ptr<Kernel>> compile(Backend& backend,
                                           const CompileRequest& request) override {
     CompileRequest mangled = request;
-    if (symbols_.count(request.entry.name) == 1)
-      mangled.entry.name = symbols_.find(request.entry.name)->second;
+    for (GridLaunch& launch : mangled.launches) {
+      if (symbols_.count(launch.entry) == 1) launch.entry = symbols_.find(launch.entry)->second;
+    }
     return PtxProgram::compile(backend, mangled);
   }
 

@@ -1,6 +1,7 @@
 #include "core/language/ptx/module_kernel.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "core/language/ptx/dependence/dependence.h"
 #include "core/language/ptx/module_variables.h"
@@ -8,33 +9,70 @@
 namespace wattlab::lab {
 namespace {
 
+bool is_on_device(const Argument& argument) {
+  return argument.passing == Passing::buffer || argument.passing == Passing::tensor;
+}
+
+const ptx::Variable* find_declaration(const ptx::Module& syntax, std::string_view name) {
+  const std::vector<NamedVariable> variables = name_variables(syntax);
+  const auto found = std::ranges::find(variables, name, &NamedVariable::name);
+  return found == variables.end() ? nullptr : found->declaration;
+}
+
+/// The buffers are numbered as the arguments are.
+ptx::Dependences trace(const ptx::Module& syntax, std::span<const GridLaunch> launches,
+                       std::span<const Argument> arguments) {
+  ptx::Bindings bindings{.buffers = arguments.size()};
+  const auto add_embedded = [&](ptx::SymbolId holder, const Argument& argument) {
+    for (const EmbeddedPointer& pointer : argument.pointers)
+      bindings.pointers.push_back({holder, pointer.argument});
+  };
+  for (const GridLaunch& launch : launches) {
+    const ptx::Function* entry = bindings.entries.emplace_back(syntax.find_function(launch.entry));
+    for (std::size_t i = 0; i < launch.arguments.size(); ++i) {
+      const ptx::SymbolId holder = entry->parameters.at(i)->symbol;
+      const Argument& argument = arguments[launch.arguments[i]];
+      if (is_on_device(argument)) bindings.pointers.push_back({holder, launch.arguments[i]});
+      add_embedded(holder, argument);
+    }
+  }
+  for (const Argument& argument : arguments) {
+    if (argument.is_variable)
+      add_embedded(find_declaration(syntax, argument.name)->symbol, argument);
+  }
+  return ptx::find_dependences(syntax, bindings);
+}
+
 class ModuleKernel final : public Kernel {
  public:
   ModuleKernel(std::unique_ptr<LoadedModule> module, std::shared_ptr<const ptx::Module> syntax,
-               std::string entry, const LaunchShape& shape, LaunchHook before_launch,
-               std::function<Report()> more)
+               std::vector<GridLaunch> launches, LaunchHook before_launch,
+               std::function<Report(std::size_t)> more)
       : module_(std::move(module)),
         syntax_(std::move(syntax)),
-        entry_(std::move(entry)),
-        shape_(shape),
+        launches_(std::move(launches)),
         before_launch_(std::move(before_launch)),
         more_(std::move(more)) {}
 
   Status bind(std::span<const Argument> arguments) override {
-    parameters_.clear();
-    std::size_t count = 0;
-    for (const Argument& argument : arguments) {
-      std::span<const std::byte> value = argument.data.bytes();
-      if (argument.passing == Passing::buffer || argument.passing == Passing::tensor) {
-        const Buffer* buffer = TRY(place(argument, count++));
-        value = std::as_bytes(std::span(&buffer->range.address, 1));
-      }
-      parameters_.emplace_back(value.begin(), value.end());
-    }
-    buffers_.resize(count);
     if (stage_ == Stage::launched) {
       for (const ModuleVariable& variable : variables_) TRY(reset(variable));
       stage_ = Stage::bound;
+    }
+    slots_.resize(arguments.size());
+    outlines_.assign(arguments.begin(), arguments.end());
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
+      if (is_on_device(arguments[i])) TRY(place(arguments[i], slots_[i]));
+      outlines_[i].data = Tensor();
+    }
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
+      if (is_on_device(arguments[i])) TRY(upload(arguments, i));
+    }
+    calls_.clear();
+    for (const auto& [entry, shape, indices] : launches_) {
+      EntryCall& call = calls_.emplace_back(EntryCall{entry, shape});
+      for (const std::size_t index : indices)
+        call.parameters.push_back(parameter(arguments, index));
     }
     return {};
   }
@@ -43,27 +81,36 @@ class ModuleKernel final : public Kernel {
     const auto is_named = [&](const std::string& name) {
       return std::ranges::count(names, name) > 0;
     };
-    for (const Buffer& buffer : buffers_) {
-      if (!is_named(buffer.name)) continue;
-      TRY(module_->write(buffer.range.address, arguments[buffer.parameter].data.bytes()));
-    }
     for (const ModuleVariable& variable : variables_) {
       if (is_named(variable.name)) TRY(reset(variable));
+    }
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
+      if (is_on_device(arguments[i]) && is_named(arguments[i].name)) TRY(upload(arguments, i));
     }
     return {};
   }
 
+  void select(std::optional<std::size_t> launch) override { selected_ = launch; }
+
   Result<Seconds> launch(int count) override {
-    if (stage_ != Stage::initialized) TRY(initialize());
+    if (stage_ != Stage::initialized && selected_.value_or(0) == 0) TRY(initialize());
     stage_ = Stage::launched;
-    return module_->launch(entry_, shape_, parameters_, count);
+    const std::span<const EntryCall> calls = narrowed(calls_);
+    if (calls.size() > 1) return module_->launch_in_turn(calls, count);
+    return module_->launch(calls.front().entry, calls.front().shape, calls.front().parameters,
+                           count);
   }
 
   Result<Outputs> read() override {
     Outputs outputs;
-    for (const Buffer& buffer : buffers_) {
-      outputs.buffers.push_back({buffer.name, TRY(read_tensor(*module_, buffer.range.address,
-                                                              buffer.type, buffer.shape))});
+    for (std::size_t i = 0; i < slots_.size(); ++i) {
+      if (!is_on_device(outlines_[i])) continue;
+      Tensor contents =
+          TRY(read_tensor(*module_, slots_[i].range.address, slots_[i].type, slots_[i].shape));
+      for (const EmbeddedPointer& pointer : outlines_[i].pointers) {
+        std::memset(&contents.mutable_bytes()[pointer.offset], 0, sizeof(std::uint64_t));
+      }
+      outputs.buffers.push_back({outlines_[i].name, std::move(contents)});
     }
     return outputs;
   }
@@ -81,27 +128,25 @@ class ModuleKernel final : public Kernel {
   }
 
   Dependence dependence_on(std::string_view name) override {
-    if (!dependences_) {
-      std::vector<std::size_t> pointers(buffers_.size());
-      std::ranges::transform(buffers_, pointers.begin(), &Buffer::parameter);
-      dependences_ = ptx::find_dependences(*syntax_, *syntax_->find_function(entry_), pointers);
-    }
+    if (!dependences_.contains(selected_))
+      dependences_[selected_] = trace(*syntax_, narrowed(launches_), outlines_);
+    const ptx::Dependences& found = dependences_[selected_];
     // A buffer and a variable may have the same name.
     std::optional<Dependence> most;
-    const auto include = [&](Dependence found) { most = std::max(most.value_or(found), found); };
-    for (const Buffer& buffer : buffers_) {
-      if (buffer.name == name) include(dependences_->parameters[buffer.parameter]);
+    const auto include = [&](Dependence one) { most = std::max(most.value_or(one), one); };
+    for (std::size_t i = 0; i < outlines_.size(); ++i) {
+      if (outlines_[i].name == name && is_on_device(outlines_[i])) include(found.buffers[i]);
     }
     for (const ModuleVariable& variable : variables_) {
       if (variable.name != name) continue;
-      include(variable.symbol == ptx::no_symbol ? dependences_->unnamed
-                                                : dependences_->variables.at(variable.symbol));
+      include(variable.symbol == ptx::no_symbol ? found.unnamed
+                                                : found.variables.at(variable.symbol));
     }
     return most.value_or(Dependence::control);
   }
 
   Report report() override {
-    Report report = more_();
+    Report report = more_(selected_.value_or(launches_.size() - 1));
     report.append(module_->report());
     return report;
   }
@@ -110,33 +155,63 @@ class ModuleKernel final : public Kernel {
   /// `bound` is after a bind that follows a launch, and `initialized` once the hook has run.
   enum class Stage { loaded, bound, initialized, launched };
 
-  struct Buffer {
-    std::string name;
-    std::size_t parameter = 0;
+  /// Where an argument lies on the device.
+  struct Slot {
     ElementType type = ElementType::u8;
     Shape shape;
-    std::size_t bytes = 0;
+    std::optional<std::size_t> bytes;
     DeviceRange range;
   };
 
-  /// Copies the argument to the device, into the memory of the last bind if that has its size.
-  Result<const Buffer*> place(const Argument& argument, std::size_t index) {
-    const auto bytes = argument.data.bytes();
-    const bool reusable = index < buffers_.size() && buffers_[index].bytes == bytes.size();
-    const DeviceRange range =
-        reusable ? buffers_[index].range : TRY(module_->allocate(bytes.size(), argument.name));
-    if (index == buffers_.size()) buffers_.emplace_back();
-    buffers_[index] = {argument.name,         parameters_.size(), argument.data.type(),
-                       argument.data.shape(), bytes.size(),       range};
-    TRY(module_->write(range.address, bytes));
-    return &buffers_[index];
+  template <typename T>
+  std::span<const T> narrowed(const std::vector<T>& all) const {
+    return selected_ ? std::span(all).subspan(*selected_, 1) : std::span(all);
+  }
+
+  /// Keeps the memory of the last bind, if that has the argument's size.
+  Status place(const Argument& argument, Slot& slot) {
+    const std::size_t bytes = argument.data.bytes().size();
+    if (slot.bytes != bytes) {
+      slot.range = TRY(argument.is_variable
+                           ? module_->find_variable(find_declaration(*syntax_, argument.name)->name)
+                           : module_->allocate(bytes, argument.name));
+    }
+    slot = {argument.data.type(), argument.data.shape(), bytes, slot.range};
+    return {};
+  }
+
+  std::vector<std::byte> with_addresses(const Argument& argument) const {
+    std::vector<std::byte> bytes(argument.data.bytes().begin(), argument.data.bytes().end());
+    for (const auto& [offset, buffer] : argument.pointers) {
+      std::memcpy(&bytes[offset], &slots_[buffer].range.address, sizeof(std::uint64_t));
+    }
+    return bytes;
+  }
+
+  Status upload(std::span<const Argument> arguments, std::size_t index) {
+    const Argument& argument = arguments[index];
+    const std::uint64_t address = slots_[index].range.address;
+    return argument.pointers.empty() ? module_->write(address, argument.data.bytes())
+                                     : module_->write(address, with_addresses(argument));
+  }
+
+  std::vector<std::byte> parameter(std::span<const Argument> arguments, std::size_t index) const {
+    if (!is_on_device(arguments[index])) return with_addresses(arguments[index]);
+    const auto address = std::as_bytes(std::span(&slots_[index].range.address, 1));
+    return {address.begin(), address.end()};
   }
 
   Status initialize() {
+    const auto run_hook = [&](LoadedModule& module) -> Status {
+      if (!before_launch_) return {};
+      for (const GridLaunch& launch : launches_)
+        TRY(before_launch_(module, launch.entry, launch.shape));
+      return {};
+    };
     if (stage_ == Stage::loaded) {
-      variables_ = TRY(initialize_variables(*module_, *syntax_, before_launch_, entry_, shape_));
-    } else if (before_launch_) {
-      TRY(before_launch_(*module_, entry_, shape_));
+      variables_ = TRY(initialize_variables(*module_, *syntax_, run_hook));
+    } else {
+      TRY(run_hook(*module_));
     }
     stage_ = Stage::initialized;
     return {};
@@ -148,25 +223,49 @@ class ModuleKernel final : public Kernel {
 
   std::unique_ptr<LoadedModule> module_;
   std::shared_ptr<const ptx::Module> syntax_;
-  std::string entry_;
-  LaunchShape shape_;
+  std::vector<GridLaunch> launches_;
   LaunchHook before_launch_;
-  std::function<Report()> more_;
-  std::vector<Buffer> buffers_;
-  ParameterBytes parameters_;
+  std::function<Report(std::size_t)> more_;
+  std::optional<std::size_t> selected_;
+  /// The arguments without their data, and where each is.
+  std::vector<Argument> outlines_;
+  std::vector<Slot> slots_;
+  std::vector<EntryCall> calls_;
   std::vector<ModuleVariable> variables_;
   Stage stage_ = Stage::loaded;
-  std::optional<ptx::Dependences> dependences_;
+  std::map<std::optional<std::size_t>, ptx::Dependences> dependences_;
 };
 
 }  // namespace
 
 std::unique_ptr<Kernel> make_kernel(std::unique_ptr<LoadedModule> module,
-                                    std::shared_ptr<const ptx::Module> syntax, std::string entry,
-                                    const LaunchShape& shape, LaunchHook before_launch,
-                                    std::function<Report()> more) {
-  return std::make_unique<ModuleKernel>(std::move(module), std::move(syntax), std::move(entry),
-                                        shape, std::move(before_launch), std::move(more));
+                                    std::shared_ptr<const ptx::Module> syntax,
+                                    std::vector<GridLaunch> launches, LaunchHook before_launch,
+                                    std::function<Report(std::size_t launch)> more) {
+  return std::make_unique<ModuleKernel>(std::move(module), std::move(syntax), std::move(launches),
+                                        std::move(before_launch), std::move(more));
+}
+
+Diagnostics warn_of_unset_variables(const ptx::Module& syntax, const CompileRequest& request) {
+  std::vector<NamedVariable> unset = name_variables(syntax);
+  std::erase_if(unset, [&](const NamedVariable& variable) {
+    return !variable.declaration->initializer.empty() ||
+           std::ranges::any_of(request.arguments, [&](const Argument& argument) {
+             return argument.is_variable && argument.name == variable.name;
+           });
+  });
+  if (unset.empty()) return {};
+  const auto only_read = trace(syntax, request.launches, request.arguments).only_read;
+  Diagnostics warnings;
+  for (const auto& [name, declaration] : unset) {
+    if (!std::ranges::binary_search(only_read, declaration->symbol)) continue;
+    warnings.push_back(
+        {syntax.at(declaration->position), Severity::warning,
+         fmt::format("{} is read but never written or set, so it holds zeros; give it "
+                     "values with a [[global]] named {}",
+                     name, name)});
+  }
+  return warnings;
 }
 
 }  // namespace wattlab::lab

@@ -7,10 +7,14 @@
 
 namespace wattlab::lab {
 
-/// One entry of a loaded module as a Kernel. `more` adds to the module's own report.
+/// Launches of a loaded module as a Kernel. `more` adds to the module's own report on a launch.
 std::unique_ptr<Kernel> make_kernel(std::unique_ptr<LoadedModule> module,
-                                    std::shared_ptr<const ptx::Module> syntax, std::string entry,
-                                    const LaunchShape& shape, LaunchHook before_launch,
-                                    std::function<Report()> more);
+                                    std::shared_ptr<const ptx::Module> syntax,
+                                    std::vector<GridLaunch> launches, LaunchHook before_launch,
+                                    std::function<Report(std::size_t launch)> more);
+
+/// Warns of each variable that the launches read, and that neither they, an initializer nor an
+/// argument gives a value.
+Diagnostics warn_of_unset_variables(const ptx::Module& syntax, const CompileRequest& request);
 
 }  // namespace wattlab::lab

@@ -46,27 +46,42 @@ Result<Tensor> read_range(LoadedModule& module, DeviceRange range, ElementType t
 
 }  // namespace
 
-Result<std::vector<ModuleVariable>> initialize_variables(LoadedModule& module,
-                                                         const ptx::Module& syntax,
-                                                         const LaunchHook& hook,
-                                                         std::string_view entry,
-                                                         const LaunchShape& shape) {
-  AllocationRecorder recorder(module);
-  if (hook) TRY(hook(recorder, entry, shape));
-
-  std::vector<ModuleVariable> variables;
+std::vector<NamedVariable> name_variables(const ptx::Module& syntax) {
+  std::vector<NamedVariable> variables;
   std::set<std::string> names;
-  for (ptx::SymbolId id = 0; id < syntax.symbols.size(); ++id) {
-    const ptx::Variable* variable = syntax.symbols[id].variable;
-    if (variable == nullptr || variable->space != ptx::Space::global) continue;
-    // A driver may drop a variable that nothing uses.
-    const auto range = module.find_variable(variable->name);
-    if (!range) continue;
+  for (const ptx::Symbol& symbol : syntax.symbols) {
+    const ptx::Variable* variable = symbol.variable;
+    if (variable == nullptr ||
+        (variable->space != ptx::Space::global && variable->space != ptx::Space::constant))
+      continue;
     std::string name = ptx::plain_variable_name(variable->name);
     if (!names.insert(name).second) name = variable->name;
-    const ElementType type =
-        parse_element_type(to_string(variable->type)).value_or(ElementType::u8);
-    variables.push_back({name, id, range->address, TRY(read_range(module, *range, type))});
+    variables.push_back({std::move(name), variable});
+  }
+  return variables;
+}
+
+VariableDeclaration describe_variable(const NamedVariable& variable) {
+  std::string type(to_string(variable.declaration->type));
+  if (kind_of(variable.declaration->type) == ptx::TypeKind::signed_integer) type.front() = 'i';
+  return {variable.name, parse_element_type(type), variable.declaration->size()};
+}
+
+Result<std::vector<ModuleVariable>> initialize_variables(
+    LoadedModule& module, const ptx::Module& syntax,
+    const std::function<Status(LoadedModule&)>& set_up) {
+  AllocationRecorder recorder(module);
+  TRY(set_up(recorder));
+
+  std::vector<ModuleVariable> variables;
+  for (const NamedVariable& variable : name_variables(syntax)) {
+    if (variable.declaration->space != ptx::Space::global) continue;
+    // A driver may drop a variable that nothing uses.
+    const auto range = module.find_variable(variable.declaration->name);
+    if (!range) continue;
+    const ElementType type = describe_variable(variable).type.value_or(ElementType::u8);
+    variables.push_back({variable.name, variable.declaration->symbol, range->address,
+                         TRY(read_range(module, *range, type))});
   }
   int number = 0;
   for (const DeviceRange& range : recorder.allocations()) {

@@ -9,7 +9,6 @@ namespace wattlab::lab {
 
 /// Memory besides the arguments that one launch can change for the next.
 struct ModuleVariable {
-  /// As in the user's source, where that tells it from the others.
   std::string name;
   /// no_symbol for memory that a launch hook allocated.
   ptx::SymbolId symbol = ptx::no_symbol;
@@ -18,12 +17,20 @@ struct ModuleVariable {
   Tensor initial;
 };
 
-/// Runs the hook, if there is one, and then reads the `.global` variables and what it allocated.
-Result<std::vector<ModuleVariable>> initialize_variables(LoadedModule& module,
-                                                         const ptx::Module& syntax,
-                                                         const LaunchHook& hook,
-                                                         std::string_view entry,
-                                                         const LaunchShape& shape);
+struct NamedVariable {
+  /// As in the user's source, where that tells it from the others.
+  std::string name;
+  const ptx::Variable* declaration = nullptr;
+};
+
+/// The `.global` and `.const` variables.
+std::vector<NamedVariable> name_variables(const ptx::Module& syntax);
+VariableDeclaration describe_variable(const NamedVariable& variable);
+
+/// Runs `set_up`, and then reads the `.global` variables and what it allocated.
+Result<std::vector<ModuleVariable>> initialize_variables(
+    LoadedModule& module, const ptx::Module& syntax,
+    const std::function<Status(LoadedModule&)>& set_up);
 
 Result<Tensor> read_tensor(LoadedModule& module, std::uint64_t address, ElementType type,
                            Shape shape);

@@ -7,6 +7,7 @@
 #include "core/backend/devices.h"
 #include "core/language/ptx/launch_rules.h"
 #include "core/language/ptx/module_kernel.h"
+#include "core/language/ptx/module_variables.h"
 #include "core/language/ptx/signature.h"
 #include "core/ptx/check.h"
 
@@ -26,12 +27,7 @@ std::vector<LineProfile> by_source_line(const std::vector<LineProfile>& profile,
     if (line == 0) continue;
     LineProfile& sum = sums[line];
     sum.line = line;
-    sum.executions += part.executions;
-    sum.active_lanes += part.active_lanes;
-    sum.divergent_branches += part.divergent_branches;
-    sum.sectors_needed += part.sectors_needed;
-    sum.sectors_touched += part.sectors_touched;
-    sum.bank_conflicts += part.bank_conflicts;
+    sum.add_counts(part);
     // Of a line's accesses, the most wasteful is the one worth seeing.
     const std::uint64_t waste = part.bank_conflicts + part.sectors_touched -
                                 std::min(part.sectors_needed, part.sectors_touched);
@@ -106,13 +102,22 @@ class PtxProgram::CheckedModule final : public LoadedModule {
   }
   Result<Seconds> launch(std::string_view entry, const LaunchShape& shape,
                          const ParameterBytes& parameters, int count) override {
-    TRY(state_->placed(check_shape(*state_->module, entry, shape)));
-    TRY(state_->placed(check_parameters(*state_->module, entry, parameters)));
+    TRY(check(entry, shape, parameters));
     return state_->placed(inner_->launch(entry, shape, parameters, count));
+  }
+  Result<Seconds> launch_in_turn(std::span<const EntryCall> calls, int count) override {
+    for (const auto& [entry, shape, parameters] : calls) TRY(check(entry, shape, parameters));
+    return state_->placed(inner_->launch_in_turn(calls, count));
   }
   Report report() override { return state_->placed(inner_->report()); }
 
  private:
+  Status check(std::string_view entry, const LaunchShape& shape,
+               const ParameterBytes& parameters) const {
+    TRY(state_->placed(check_shape(*state_->module, entry, shape)));
+    return state_->placed(check_parameters(*state_->module, entry, parameters));
+  }
+
   std::shared_ptr<const State> state_;
   std::unique_ptr<LoadedModule> inner_;
 };
@@ -136,6 +141,11 @@ Description PtxProgram::describe() {
     state_->place(signature.location);
     for (Parameter& parameter : signature.parameters) state_->place(parameter.location);
   }
+  for (const NamedVariable& variable : name_variables(module())) {
+    // Such names are a compiler's own, for strings.
+    if (!variable.name.starts_with('$'))
+      description.variables.push_back(describe_variable(variable));
+  }
   if (state_->purpose == Purpose::check) {
     description.report.append(state_->placed(
         cuda::assemble(state_->parts.ptx, module(), {.limit = assembly_limit_for_check})));
@@ -151,28 +161,39 @@ Result<std::unique_ptr<LoadedModule>> PtxProgram::load(Backend& backend,
 
 Result<std::unique_ptr<Kernel>> PtxProgram::compile(Backend& backend,
                                                     const CompileRequest& request) {
-  const std::string& entry = request.entry.name;
   const bool listings = request.options.listings;
-  TRY(state_->placed(check_shape(module(), entry, request.shape)));
-
-  // A card reports on itself. Otherwise ptxas does, while the device compiles.
-  std::shared_future<Report> assembled;
-  if (listings && !is_native(backend.id(), Form::ptx)) {
-    const cuda::AssemblyRequest wanted{entry, request.shape, true, assembly_limit_for_run};
-    assembled = std::async(std::launch::async, [state = state_, wanted] {
-      return state->placed(cuda::assemble(state->parts.ptx, *state->module, wanted));
-    });
+  // A GPU reports on itself. Otherwise ptxas does, while the device compiles.
+  const bool assembles =
+      (listings || request.options.resources) && !is_native(backend.id(), Form::ptx);
+  std::vector<cuda::AssemblyRequest> wanted;
+  for (const GridLaunch& launch : request.launches) {
+    TRY(state_->placed(check_shape(module(), launch.entry, launch.shape)));
+    if (assembles) wanted.push_back({launch.entry, launch.shape, listings, assembly_limit_for_run});
   }
+  const std::shared_future<std::vector<Report>> assembled =
+      std::async(assembles ? std::launch::async : std::launch::deferred, [state = state_, wanted] {
+        std::vector<Report> reports;
+        reports.reserve(wanted.size());
+        for (const cuda::AssemblyRequest& each : wanted) {
+          reports.push_back(state->placed(cuda::assemble(state->parts.ptx, *state->module, each)));
+        }
+        return reports;
+      });
   auto loaded = TRY(load(backend, request.options));
-  TRY(loaded->prepare(entry, request.shape));
+  for (const GridLaunch& launch : request.launches)
+    TRY(loaded->prepare(launch.entry, launch.shape));
 
-  const auto more = [state = state_, assembled, listings] {
-    Report report;
-    if (listings && state->parts.lines) report.listings.push_back({"PTX", state->parts.ptx.text});
-    if (assembled.valid()) report.append(assembled.get());
+  // What a hook writes cannot be seen here.
+  Report first;
+  if (!state_->parts.before_launch)
+    first = state_->placed(Report{warn_of_unset_variables(module(), request)});
+  if (listings && state_->parts.lines) first.listings.push_back({"PTX", state_->parts.ptx.text});
+  const auto more = [first = std::move(first), assembled](std::size_t launch) {
+    Report report = launch == 0 ? first : Report();
+    if (!assembled.get().empty()) report.append(assembled.get().at(launch));
     return report;
   };
-  return make_kernel(std::move(loaded), state_->module, entry, request.shape,
+  return make_kernel(std::move(loaded), state_->module, request.launches,
                      state_->parts.before_launch, more);
 }
 

@@ -27,7 +27,8 @@ void report(std::string_view name, std::initializer_list<std::string_view> parts
     const Instant start = Clock::now();
     const auto module = ptx::parse_and_check(source).value().module;
     const Seconds parsing = elapsed_since(start);
-    ptx::find_dependences(*module, module->functions.front(), std::array{std::size_t{0}});
+    const ptx::Function& entry = module->functions.front();
+    ptx::find_dependences(*module, {{&entry}, 1, {{entry.parameters.front()->symbol, 0}}});
     fmt::print(" {:.1f} |", elapsed_since(start) / parsing - 1);
   }
   fmt::print("\n");

@@ -93,20 +93,6 @@ class LabTest : public QObject {
     QCOMPARE(lab_.run(job).report.diagnostics.size(), note.isEmpty() ? 0U : 1U);
   }
 
-  void only_rounding_is_blamed_on_the_tolerance() {
-    const auto blamed = [](ElementType type, double got, double want) {
-      const auto comparison =
-          compare(tensor_of(type, {1}, {got}), tensor_of(type, {1}, {want}), {});
-      return describe_check({.type = type, .comparison = comparison.value()}).ends_with("is set");
-    };
-    QVERIFY(blamed(ElementType::f32, 1000.001, 1000));
-    QVERIFY(!blamed(ElementType::f32, 998976, 1000000));
-    QVERIFY(blamed(ElementType::f16, 999, 1000));
-    QVERIFY(blamed(ElementType::bf16, 992, 1000));
-    QVERIFY(blamed(ElementType::f64, 0.1 + 0.2, 0.3));
-    QVERIFY(!blamed(ElementType::f64, 999999, 1000000));
-  }
-
   void says_how_far_off_the_worst_float_is() {
     const auto comparison = compare(tensor_of(ElementType::f32, {2}, {1, -202}),
                                     tensor_of(ElementType::f32, {2}, {1, -200}), {});

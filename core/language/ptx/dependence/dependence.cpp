@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include <set>
 #include "core/language/ptx/dependence/register_flow.h"
 #include "core/ptx/destinations.h"
 
@@ -25,14 +26,14 @@ class Tracer {
  public:
   explicit Tracer(const Module& module) : module_(module), carry_(module.symbols.size()) {}
 
-  Dependences trace(const Function& entry, std::span<const std::size_t> buffers) {
-    std::map<std::size_t, Node> contents;
-    for (const std::size_t index : buffers) {
-      contents[index] = graph_.add_node();
-      graph_.point(cell(entry.parameters.at(index)->symbol), contents[index], Space::global);
+  Dependences trace(const Bindings& bindings) {
+    std::vector<Node> contents(bindings.buffers);
+    for (Node& memory : contents) memory = graph_.add_node();
+    for (const auto& [holder, buffer] : bindings.pointers) {
+      graph_.point(cell(holder), contents.at(buffer), Space::global);
     }
     add_variables();
-    reach(entry);
+    for (const Function* entry : bindings.entries) reach(*entry);
     while (!pending_.empty()) {
       const Function* function = pending_.back();
       pending_.pop_back();
@@ -47,9 +48,14 @@ class Tracer {
       if (decides[memory]) return Dependence::control;
       return is_read[memory] ? Dependence::values : Dependence::none;
     };
-    Dependences found{.parameters = std::vector(entry.parameters.size(), Dependence::none),
-                      .unnamed = dependence_on(graph_.unnamed_memory())};
-    for (const auto& [index, memory] : contents) found.parameters[index] = dependence_on(memory);
+    Dependences found{.unnamed = dependence_on(graph_.unnamed_memory())};
+    std::ranges::transform(contents, std::back_inserter(found.buffers), dependence_on);
+    const std::vector<bool> is_written = graph_.reached_from(stored_);
+    for (const SymbolId symbol : used_) {
+      const bool is_module_memory = is_in(symbol, Space::global) || is_in(symbol, Space::constant);
+      if (is_module_memory && is_read[cell(symbol)] && !is_written[cell(symbol)])
+        found.only_read.push_back(symbol);
+    }
     for (const auto& [symbol, memory] : cells_) {
       if (is_in(symbol, Space::global)) found.variables[symbol] = dependence_on(memory);
     }
@@ -91,6 +97,7 @@ class Tracer {
   void take_address(SymbolId symbol, Node address) {
     const Symbol& named = module_.symbols[symbol];
     if (named.kind == SymbolKind::variable) {
+      used_.insert(symbol);
       graph_.point(address, cell(symbol), named.variable->space);
     }
   }
@@ -162,6 +169,7 @@ class Tracer {
   std::optional<Node> named_memory(const Operand& address) {
     if (address.symbol == no_symbol || is_in(address.symbol, Space::reg)) return std::nullopt;
     decide(address.elements);
+    used_.insert(address.symbol);
     return cell(address.symbol);
   }
 
@@ -176,6 +184,7 @@ class Tracer {
   }
 
   void store(const Operand& address, Space space, Node value) {
+    graph_.connect(stored_, value);
     if (const auto memory = named_memory(address)) {
       graph_.connect(value, *memory);
     } else {
@@ -322,6 +331,7 @@ class Tracer {
   void escape(Node values) {
     decisions_.push_back(values);
     graph_.load(values, Space::generic, values);
+    graph_.store(values, Space::generic, stored_);
   }
 
   /// An instruction whose operands the table leaves open.
@@ -400,6 +410,9 @@ class Tracer {
   RegisterFlow registers_{graph_};
   /// All `.extern .shared` arrays are the same memory.
   Node dynamic_shared_ = graph_.add_node();
+  /// Flows into all memory that is written.
+  Node stored_ = graph_.add_number();
+  std::set<SymbolId> used_;
   std::unordered_map<SymbolId, Node> cells_;
   std::unordered_map<const Mnemonic*, Node> exchanges_;
   std::optional<Junction> any_function_;
@@ -415,9 +428,8 @@ class Tracer {
 
 }  // namespace
 
-Dependences find_dependences(const Module& module, const Function& entry,
-                             std::span<const std::size_t> buffers) {
-  return Tracer(module).trace(entry, buffers);
+Dependences find_dependences(const Module& module, const Bindings& bindings) {
+  return Tracer(module).trace(bindings);
 }
 
 }  // namespace wattlab::ptx

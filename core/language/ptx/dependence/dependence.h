@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <span>
 #include <vector>
 
 #include "core/kernel/kernel.h"
@@ -9,20 +8,32 @@
 
 namespace wattlab::ptx {
 
-/// What a launch may do with the contents that it finds in global memory.
+/// The entries that are launched, and how they come by the host's buffers.
+struct Bindings {
+  struct Pointer {
+    /// A parameter or a variable that holds the buffer's address.
+    SymbolId holder = no_symbol;
+    std::size_t buffer = 0;
+  };
+
+  std::vector<const Function*> entries;
+  std::size_t buffers = 0;
+  std::vector<Pointer> pointers;
+};
+
+/// What the launches may do with the contents that they find in global memory.
 struct Dependences {
-  /// By parameter; `none` for those that are not buffers.
-  std::vector<Dependence> parameters;
+  std::vector<Dependence> buffers;
   /// For each `.global` variable.
   std::map<SymbolId, Dependence> variables;
   /// Of other memory, whose address the kernel finds in a variable.
   Dependence unnamed = Dependence::none;
+  /// The `.global` and `.const` variables that they read and surely never write.
+  std::vector<SymbolId> only_read;
 };
 
-/// Follows values from memory through the entry and all that it calls, without running it. It may
-/// overstate, and never understates for a kernel that stays within its buffers. `buffers` are the
-/// indices of the parameters that point at one each.
-Dependences find_dependences(const Module& module, const Function& entry,
-                             std::span<const std::size_t> buffers);
+/// Follows values from memory through the entries and all that they call, without running them. It
+/// may overstate, and never understates for kernels that stay within their buffers.
+Dependences find_dependences(const Module& module, const Bindings& bindings);
 
 }  // namespace wattlab::ptx

@@ -1,8 +1,27 @@
 #include "core/language/ptx/dependence/flow_graph.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace wattlab::ptx {
+namespace {
+
+template <typename Neighbours>
+std::vector<bool> flood(std::size_t nodes, std::span<const FlowGraph::Node> starts,
+                        Neighbours neighbours_of) {
+  std::vector<bool> reached(nodes);
+  std::vector<FlowGraph::Node> pending(starts.begin(), starts.end());
+  while (!pending.empty()) {
+    const FlowGraph::Node node = pending.back();
+    pending.pop_back();
+    if (reached[node]) continue;
+    reached[node] = true;
+    std::ranges::copy(neighbours_of(node), std::back_inserter(pending));
+  }
+  return reached;
+}
+
+}  // namespace
 
 FlowGraph::FlowGraph() {
   for (const Space space : {Space::generic, Space::global, Space::shared, Space::constant,
@@ -69,16 +88,12 @@ std::vector<bool> FlowGraph::reaching(std::span<const Node> targets) const {
   for (Node node = 0; node < vertices_.size(); ++node) {
     for (const Node successor : vertices_[node].successors) predecessors[successor].push_back(node);
   }
-  std::vector<bool> reaches(vertices_.size());
-  std::vector<Node> pending(targets.begin(), targets.end());
-  while (!pending.empty()) {
-    const Node node = pending.back();
-    pending.pop_back();
-    if (reaches[node]) continue;
-    reaches[node] = true;
-    pending.insert(pending.end(), predecessors[node].begin(), predecessors[node].end());
-  }
-  return reaches;
+  return flood(vertices_.size(), targets, [&](Node node) -> auto& { return predecessors[node]; });
+}
+
+std::vector<bool> FlowGraph::reached_from(Node source) const {
+  return flood(vertices_.size(), {&source, 1},
+               [&](Node node) -> auto& { return vertices_[node].successors; });
 }
 
 std::size_t FlowGraph::bit_of(Node memory, Space space) {

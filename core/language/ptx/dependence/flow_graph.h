@@ -39,6 +39,7 @@ class FlowGraph {
   void resolve();
   /// For each node, whether it is one of `targets` or flows into one.
   std::vector<bool> reaching(std::span<const Node> targets) const;
+  std::vector<bool> reached_from(Node source) const;
 
  private:
   /// The bound keeps the work linear. Memory beyond it shares the last bit.

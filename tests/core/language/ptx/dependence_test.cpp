@@ -1,7 +1,5 @@
 #include "core/language/ptx/dependence/dependence.h"
 
-#include <numeric>
-
 #include "core/ptx/check.h"
 #include "tests/support/support.h"
 
@@ -17,12 +15,13 @@ std::string letters_of(const Source& source, std::size_t pointers) {
   const auto checked = ptx::parse_and_check(source);
   if (!checked) return checked.error().text();
   const ptx::Module& module = *checked->module;
-  std::vector<std::size_t> buffers(pointers);
-  std::iota(buffers.begin(), buffers.end(), 0);
-  const auto found = ptx::find_dependences(
-      module, *std::ranges::find(module.functions, true, &ptx::Function::is_entry), buffers);
+  const ptx::Function& entry = *std::ranges::find(module.functions, true, &ptx::Function::is_entry);
+  ptx::Bindings bindings{{&entry}, pointers};
+  for (std::size_t i = 0; i < pointers; ++i)
+    bindings.pointers.push_back({entry.parameters.at(i)->symbol, i});
+  const auto found = ptx::find_dependences(module, bindings);
   std::string letters;
-  for (const std::size_t buffer : buffers) letters += letter_of(found.parameters[buffer]);
+  for (const Dependence dependence : found.buffers) letters += letter_of(dependence);
   for (const auto& [symbol, dependence] : found.variables) letters += letter_of(dependence);
   return letters;
 }

@@ -120,7 +120,8 @@ class PtxFrontEndTest : public QObject {
     const Signature entry = program.describe().entries.at(0);
     QCOMPARE(to_string(entry.location), "k.lua:10");
     ScriptedBackend backend;
-    const auto kernel = program.compile(backend, {.entry = entry}).value();
+    const auto kernel =
+        program.compile(backend, {.entry = entry, .launches = {{entry.name}}}).value();
     VERIFY_OK(kernel->launch(1));
     VERIFY_FAILS(kernel->launch(2), "k.lua:11: error: it broke (PTX line 5)");
     QCOMPARE(hooked, 2);

@@ -1,0 +1,112 @@
+#include "core/runner/launches.h"
+
+#include <algorithm>
+
+namespace wattlab::lab {
+namespace {
+
+void merge(std::vector<Fact>& facts, const Fact& more) {
+  const auto known = std::ranges::find(facts, more.key, &Fact::key);
+  if (known == facts.end()) return facts.push_back(more);
+  const bool is_resource = more.key == "registers" || more.key.ends_with("_bytes");
+  if (more.unit == "%" ? more.value < known->value : is_resource && more.value > known->value) {
+    *known = more;
+  } else if (more.unit != "%" && !is_resource) {
+    known->value += more.value;
+  }
+}
+
+void merge(std::vector<LineProfile>& profile, const LineProfile& more) {
+  const auto known = std::ranges::lower_bound(profile, more.line, {}, &LineProfile::line);
+  if (known == profile.end() || known->line != more.line) {
+    profile.insert(known, more);
+  } else {
+    known->add_counts(more);
+  }
+}
+
+void merge(Report& report, Report more) {
+  for (const Fact& fact : std::exchange(more.facts, {})) merge(report.facts, fact);
+  for (const LineProfile& line : std::exchange(more.profile, {})) merge(report.profile, line);
+  std::erase_if(more.diagnostics,
+                [&](const Diagnostic& one) { return is_among(report.diagnostics, one); });
+  std::erase_if(more.listings, [&](const Listing& one) {
+    return std::ranges::count(report.listings, one.text, &Listing::text) > 0;
+  });
+  report.append(std::move(more));
+}
+
+/// One launch of several as a kernel. To restore it is to make the earlier launches again.
+class LaunchAlone final : public Kernel {
+ public:
+  LaunchAlone(Kernel& all, std::size_t index) : all_(all), index_(index) {}
+  LaunchAlone(const LaunchAlone&) = delete;
+  LaunchAlone& operator=(const LaunchAlone&) = delete;
+  ~LaunchAlone() override { all_.select(std::nullopt); }
+
+  Status bind(std::span<const Argument> arguments) override {
+    TRY(all_.bind(arguments));
+    for (std::size_t earlier = 0; earlier < index_; ++earlier) {
+      all_.select(earlier);
+      TRY(all_.launch(1));
+    }
+    all_.select(index_);
+    return {};
+  }
+  Result<Seconds> launch(int count) override { return all_.launch(count); }
+  Result<Outputs> read() override { return all_.read(); }
+  Result<std::vector<NamedTensor>> read_variables() override { return all_.read_variables(); }
+  Dependence dependence_on(std::string_view name) override { return all_.dependence_on(name); }
+
+ private:
+  Kernel& all_;
+  std::size_t index_;
+};
+
+Result<Leftovers> find_leftovers(Kernel& kernel) {
+  const std::vector<NamedTensor> variables = TRY(kernel.read_variables());
+  std::vector<Argument> before;
+  for (NamedTensor& buffer : TRY(kernel.read()).buffers) {
+    before.push_back({std::move(buffer.name), Passing::buffer, std::move(buffer.tensor)});
+  }
+  TRY(kernel.launch(1));
+  return Leftovers::find(kernel, before, TRY(kernel.read()), variables);
+}
+
+}  // namespace
+
+FirstLaunch launch_once(Kernel& kernel, const CompileRequest& request) {
+  const std::size_t count = std::max<std::size_t>(request.launches.size(), 1);
+  FirstLaunch first{Seconds(0)};
+  for (std::size_t i = 0; i < count && first.time; ++i) {
+    kernel.select(i);
+    const Result<Seconds> time = kernel.launch(1);
+    Report report =
+        time || time.error().kind == FailureKind::bad_input ? kernel.report() : Report();
+    first.time = time.map([&](Seconds more) { return *first.time + more; });
+    if (count == 1) {
+      first.report = std::move(report);
+    } else if (time) {
+      first.launches.push_back({request.launches[i].entry, *time, {}, report.facts});
+      merge(first.report, std::move(report));
+    } else {
+      first.time.error().diagnostics.push_back(
+          {{},
+           Severity::note,
+           fmt::format("this was in launch {} of {}, {}", i + 1, count,
+                       request.launches[i].entry)});
+    }
+  }
+  kernel.select(std::nullopt);
+  return first;
+}
+
+Result<Measurement> measure_alone(Kernel& kernel, std::size_t launch,
+                                  std::span<const Argument> arguments, Backend& backend,
+                                  const MeasureOptions& options, const Heartbeat& heartbeat) {
+  LaunchAlone alone(kernel, launch);
+  TRY(alone.bind(arguments));
+  return measure(alone, arguments, TRY(find_leftovers(alone)), backend, options, heartbeat);
+}
+
+}  // namespace wattlab::lab
