@@ -47,6 +47,10 @@ Status choose_variant(Experiment& experiment, std::string_view name) {
   return {};
 }
 
+void choose_first_variant(Experiment& experiment) {
+  std::ignore = choose_variant(experiment, {});  // Only a name can be wrong.
+}
+
 Result<std::vector<LaunchSpec>> launches_of(const Experiment& experiment) {
   std::vector<LaunchSpec> launches = experiment.launches;
   if (launches.empty()) launches.push_back({.location = experiment.location()});

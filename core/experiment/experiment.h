@@ -16,7 +16,8 @@ std::string format_experiment(const Experiment& experiment, const fs::path& fold
 
 /// Applies the variant of that name, or with no name the first, if there is one. It comes before
 /// changes from the command line, which it would overrule.
-Status choose_variant(Experiment& experiment, std::string_view name = {});
+Status choose_variant(Experiment& experiment, std::string_view name);
+void choose_first_variant(Experiment& experiment);
 /// The `[[launch]]`es with what they inherit, or the one launch of an experiment without any. The
 /// entries have their `${}` replaced.
 Result<std::vector<LaunchSpec>> launches_of(const Experiment& experiment);

@@ -55,8 +55,7 @@ class Maker {
       : experiment_(experiment), description_(description), pack_(pack) {}
 
   Result<Inputs> make() {
-    const bool is_module = launches_a_grid(experiment_.language);
-    if (!is_module) TRY(refuse_what_needs_a_module());
+    if (!launches_a_grid(experiment_.language)) TRY(refuse_what_needs_a_module());
     const std::vector<LaunchSpec> launches = TRY(launches_of(experiment_));
     CompileRequest& request = made_.request;
     request.entry = TRY(choose_entry(experiment_, launches.front(), description_));
@@ -68,7 +67,7 @@ class Maker {
       for (std::size_t i = 0; i < specs.size(); ++i) {
         grid.arguments.push_back(TRY(pass(specs[i], entry.parameters[i])));
       }
-      if (is_module) request.launches.push_back(std::move(grid));
+      request.launches.push_back(std::move(grid));
     }
     for (const ValueSpec& spec : experiment_.arguments) {
       if (expects_anything(spec) && !spec.name.empty() && !shared_.contains(spec.name)) {

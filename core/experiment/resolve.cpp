@@ -116,7 +116,7 @@ void for_each_file_name(Experiment& experiment,
 
 std::vector<JobFile> list_files(Job job, std::span<const Params> points) {
   Experiment& experiment = job.experiment;
-  choose_variant(experiment).value();
+  choose_first_variant(experiment);
   const NameExpander expand = [&](const std::string& name) {
     return at_each_point(name, experiment.params, points);
   };
@@ -157,7 +157,7 @@ JobFile pin_file(const fs::path& path, FileRole role) {
 
 Job resolve(Job job, std::span<const Params> points) {
   if (!job.files.empty()) return job;
-  choose_variant(job.experiment).value();
+  choose_first_variant(job.experiment);
   if (!job.text && !is_packaged_model(job.experiment.source)) {
     Result<Source> source = load_source(job);
     if (source && !is_mlir_bytecode(source->text)) job.text = std::move(source->text);

@@ -96,8 +96,8 @@ struct GridLaunch {
   std::vector<std::size_t> arguments;
 };
 
-/// What to compile. A function takes the arguments in its signature's order. A PTX module has one
-/// launch or more instead, which share them, and `entry` is the first one's.
+/// What to compile. A function takes the arguments in its signature's order. A PTX module may have
+/// several launches, which share them, and `entry` is then the first one's.
 struct CompileRequest {
   Signature entry;
   std::vector<Argument> arguments;

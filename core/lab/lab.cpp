@@ -66,7 +66,7 @@ Lab::~Lab() {
 }
 
 std::stop_source Lab::submit(Job job, JobEvents events, std::function<void(Run)> done) {
-  choose_variant(job.experiment).value();
+  choose_first_variant(job.experiment);
   Submission submission{std::move(job), std::move(events), std::move(done), {}};
   std::stop_source stop = submission.stop;
   Result<std::string> device = choose_device(submission.job);

@@ -154,8 +154,10 @@ class Compilation {
     for (auto&& [slot, named] : llvm::zip(abi.results, request_.entry.results)) {
       slot.parameter.name = named.name;
     }
-    if (entry->getName().getStringRef() == "gpu.func")
-      abi.name = add_launcher(entry, request_.shape);
+    if (entry->getName().getStringRef() == "gpu.func") {
+      abi.name = add_launcher(
+          entry, request_.launches.empty() ? LaunchShape() : request_.launches.front().shape);
+    }
     if (options.object_file) {
       entry->setAttr("llvm.emit_c_interface", mlir::UnitAttr::get(&context_));
     }

@@ -100,7 +100,7 @@ Result<Experiment> load_kernel(const Job& job, const Inputs& inputs) {
   for (auto& [name, value] : other.params) {
     if (own.params.contains(name)) value = own.params.at(name);
   }
-  TRY(choose_variant(other));
+  choose_first_variant(other);
   other.reference.reset();
   other.timeout = std::max(other.timeout, own.timeout);
   for (ValueSpec& result : other.results) result.expect.reset();

@@ -152,10 +152,10 @@ Status Frame::restore(const Abi& abi, std::span<const Argument> arguments,
                       std::span<const std::string> names) {
   TRY(check_count(abi, arguments));
   for (std::size_t i = 0; i < arguments.size(); ++i) {
-    const auto& [name, passing, held] = held_[i].argument;
-    if (passing != Passing::buffer || std::ranges::count(names, name) == 0) continue;
+    const Argument& held = held_[i].argument;
+    if (held.passing != Passing::buffer || std::ranges::count(names, held.name) == 0) continue;
     const Tensor data = TRY(as_stored(abi, abi.parameters[i], arguments[i]));
-    if (data.shape() != held.shape()) return fail("'{}' has changed its shape", name);
+    if (data.shape() != held.data.shape()) return fail("'{}' has changed its shape", held.name);
     std::ranges::copy(data.bytes(), buffer(i).begin());
   }
   return {};
@@ -237,8 +237,9 @@ void Frame::add_word(std::uint64_t word) { pointers_.push_back(&words_.emplace_b
 Result<Outputs> Frame::read(const Abi& abi) const {
   Outputs outputs;
   for (const Held& held : held_) {
-    const auto& [name, passing, data] = held.argument;
-    if (passing != Passing::buffer) continue;
+    if (held.argument.passing != Passing::buffer) continue;
+    const std::string& name = held.argument.name;
+    const Tensor& data = held.argument.data;
     Tensor copy = TRY(Tensor::copy_of(data.type(), data.shape(), held.bytes()));
     clean_booleans(copy);
     outputs.buffers.push_back({name, TRY(copy.converted_to(held.given_type))});
