@@ -44,6 +44,6 @@ install(FILES packaging/desktop/wattlab.metainfo.xml DESTINATION share/metainfo 
 install(FILES resources/wattlab.svg DESTINATION share/icons/hicolor/scalable/apps COMPONENT window)
 
 # manual
-install(FILES README.md LICENSE DESTINATION share/doc/wattlab COMPONENT manual)
+install(FILES README.md CHANGELOG.md LICENSE DESTINATION share/doc/wattlab COMPONENT manual)
 install(DIRECTORY docs DESTINATION share/doc/wattlab COMPONENT manual
         FILES_MATCHING PATTERN *.md PATTERN *.png)

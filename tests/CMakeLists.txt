@@ -5,6 +5,19 @@ wattlab_library(wattlab_test_support PCH test
   USES wattlab_tensor Qt6::Test)
 target_compile_definitions(wattlab_test_support PRIVATE WATTLAB_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
+# References need NumPy, which the first python3 on PATH may lack.
+function(wattlab_has_numpy result python)
+  execute_process(COMMAND ${python} -c "import numpy" RESULT_VARIABLE code ERROR_QUIET)
+  if(NOT code EQUAL 0)
+    set(${result} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+find_program(WATTLAB_TEST_PYTHON python3 VALIDATOR wattlab_has_numpy)
+set(test_environment QT_QPA_PLATFORM=offscreen RC_PARAMS=seed=1)
+if(WATTLAB_TEST_PYTHON)
+  list(APPEND test_environment WATTLAB_PYTHON=${WATTLAB_TEST_PYTHON})
+endif()
+
 # All that CTest needs, without the benchmarks.
 add_custom_target(test_programs)
 
@@ -20,8 +33,7 @@ function(wattlab_test name)
   endif()
   add_dependencies(test_programs test_${name})
   add_test(NAME ${name} COMMAND test_${name})
-  set_tests_properties(${name} PROPERTIES
-    TIMEOUT 600 ENVIRONMENT "QT_QPA_PLATFORM=offscreen;RC_PARAMS=seed=1")
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT "${test_environment}")
 endfunction()
 
 # A library that tests load in place of a vendor's; see stand_in() in support.h.

@@ -11,6 +11,8 @@
 namespace wattlab::lab {
 namespace {
 
+constexpr int max_struct_depth = 16;
+
 using Names = std::initializer_list<std::string_view>;
 
 std::string opening_comment(std::string_view text) {
@@ -359,7 +361,12 @@ class Reader {
       spec.content = content(key, *node);
       spec.content->location = place(node->source());
     }
-    spec.fields = values(fields, "fields");
+    if (++depth_ <= max_struct_depth || !fields.contains("fields")) {
+      spec.fields = values(fields, "fields");
+    } else {
+      error(fields.source(), fmt::format("structs nest at most {} deep", max_struct_depth));
+    }
+    --depth_;
     if (chosen.empty() && !spec.shape && spec.type && !is_variable) {
       error(fields.source(), "an [[arg]] with a type needs a value, or a shape for a buffer");
     }
@@ -392,6 +399,7 @@ class Reader {
 
   const Source& source_;
   Params params_;
+  int depth_ = 0;
   std::set<std::string> variant_names_;
   Diagnostics errors_;
 };

@@ -82,12 +82,12 @@ Result<std::string> Leftovers::why_values_degenerated(Kernel& kernel) const {
     if (found == state.end()) continue;
     const Census now = count_specials(found->tensor, type);
     if (now.non_finite > first.non_finite) {
-      return fmt::format("launch after launch, {} runs to infinity or NaN", name);
+      return fmt::format("{} runs to infinity or NaN over many launches", name);
     }
     // A running sum passes through zero here and there.
     const std::size_t by_chance = found->tensor.bytes().size() / size_of(type) / 100;
     if (now.tiny > first.tiny + by_chance) {
-      return fmt::format("launch after launch, {} fades to zero", name);
+      return fmt::format("{} fades to zero over many launches", name);
     }
   }
   return std::string();

@@ -11,7 +11,7 @@ namespace wattlab::lab {
 /// of another machine is made plain too.
 enum class Sender { runner, other_machine };
 
-inline constexpr std::size_t max_wire_depth = 16;
+inline constexpr std::size_t max_wire_depth = 48;
 /// Numbers, texts, lists and tables in one payload.
 inline constexpr std::size_t max_wire_items = 8'000'000;
 /// Of another machine's names, labels and reasons. Longer ones are cut.

@@ -2,3 +2,5 @@ wattlab_test(commands SOURCES commands_test.cpp USES wattlab_session
   NEEDS wattlab wattlab-gui wattlab-jit)
 wattlab_test(verdicts SOURCES verdicts_test.cpp USES wattlab_record NEEDS wattlab wattlab-jit)
 wattlab_test(overwrite SOURCES overwrite_test.cpp USES wattlab_session NEEDS wattlab wattlab-jit)
+wattlab_test(references SOURCES references_test.cpp USES wattlab_lab NEEDS wattlab wattlab-jit)
+wattlab_test(launches SOURCES launches_test.cpp USES wattlab_record NEEDS wattlab wattlab-jit)

@@ -275,6 +275,7 @@ std::string full_experiment() {
   return R"(# Title: words.
 source = "k.ptx"
 grid = ["n / 2", 1]
+reference = "ref.py:other"
 
 [params]
 label = "a \"b\""
@@ -282,6 +283,21 @@ n = 4
 
 [sweep]
 n = [4, 8]
+
+[cuda]
+include = ["common"]
+flags = ["-std=c++20"]
+arch = "sm_90a"
+defines = ["n"]
+
+[[arg]]
+name = "span"
+
+[[arg.fields]]
+name = "data"
+type = "f32"
+shape = [4]
+rtol = 0.0
 
 [[arg]]
 name = "x"
@@ -292,10 +308,28 @@ seed = 3
 expect = "data/x.npy"
 rtol = 1.0e-06
 
+[[global]]
+name = "taps"
+fill = [2, 3]
+
 [[result]]
 name = "y"
 expect = [1, 2.5]
 view = "image"
+
+[[launch]]
+entry = "a<${n}>"
+block = [32]
+args = ["x", 4]
+
+[[variant]]
+name = "other"
+source = "k.cu"
+grid = [2]
+params.n = 8
+
+[[variant.launch]]
+entry = "b"
 )";
 }
 
