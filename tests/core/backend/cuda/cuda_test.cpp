@@ -99,6 +99,13 @@ class CudaTest : public QObject {
     QSKIP("the CUDA toolkit is not here");
   }
 
+  void several_launches_are_timed_as_one_batch() {
+    const Loaded loaded = load(counting + ".entry other() { ret; }\n").value();
+    const std::vector<EntryCall> calls{{"count"}, {"other"}, {"count"}};
+    QCOMPARE(std::lround(loaded.module->launch_in_turn(calls, 500)->count() * 1e6), 3000);
+    QCOMPARE(counter_of(*loaded.module), 1005U);
+  }
+
   void times_a_batch_without_the_cost_of_submitting_it() {
     const Loaded loaded = load(counting).value();
     QCOMPARE(std::lround(loaded.module->launch("count", {}, {}, 1)->count() * 1e6), 6);
