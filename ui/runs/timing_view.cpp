@@ -34,9 +34,9 @@ QWidget* make_lines(const lab::Run& run) {
     grid->addWidget(new ToneLabel(to_qt(label), Tone::muted), row, 0, Qt::AlignTop);
     grid->addWidget(value, row, 1);
   };
-  std::vector<lab::LabelledText> lines = lab::describe_figures(*run.measurement);
-  std::ranges::move(lab::describe_launches(run), std::back_inserter(lines));
-  for (const auto& [label, text] : lines) {
+  std::vector<lab::LabelledText> figures = lab::describe_figures(*run.measurement);
+  std::ranges::move(lab::describe_launches(run), std::back_inserter(figures));
+  for (const auto& [label, text] : figures) {
     add(label, text, label.empty() ? std::optional(Tone::muted) : std::nullopt);
   }
   for (const auto& [label, text] : describe(assess(run))) {

@@ -59,7 +59,8 @@ Result<std::unique_ptr<Kernel>> prepare(Backend& backend, const std::string& tex
                                         const LaunchShape& shape = {},
                                         const CompileOptions& options = {}) {
   const Source source{"k.mlir", text};
-  CompileRequest request{TRY(backend.describe_mlir(source)).entries.front(), {}, shape, options};
+  CompileRequest request{
+      TRY(backend.describe_mlir(source)).entries.front(), {}, {{.shape = shape}}, options};
   for (std::size_t i = 0; i < data.size(); ++i) {
     const Parameter& parameter = request.entry.parameters.at(i);
     request.arguments.push_back({parameter.name, parameter.passing, data[i]});
