@@ -48,7 +48,11 @@ class FileWatcher:
             (self.written if writes else self.read).add(os.path.abspath(os.fsdecode(details[0])))
 
     def files(self) -> list[str]:
-        modules = {vars(module).get("__file__") for module in list(sys.modules.values()) if inspect.ismodule(module)}
+        modules = {
+            vars(module).get("__file__")
+            for module in list(sys.modules.values())
+            if inspect.ismodule(module)
+        }
         paths = {path for path in modules if isinstance(path, str)} | self.read
         return sorted(filter(is_users, paths - self.written))
 
@@ -136,7 +140,10 @@ def describe(error: BaseException) -> Json:
     """The message, and the places in the user's code that led to it, the innermost first."""
     if isinstance(error, Refusal):
         code = error.code
-        return {"error": str(error), "places": [[code.co_filename, code.co_firstlineno]] if code else []}
+        return {
+            "error": str(error),
+            "places": [[code.co_filename, code.co_firstlineno]] if code else [],
+        }
     frames = traceback.extract_tb(error.__traceback__)
     places = [[frame.filename, frame.lineno or 0] for frame in frames if is_users(frame.filename)]
     message = f"{type(error).__name__}: {error}"
