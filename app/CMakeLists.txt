@@ -29,5 +29,12 @@ wattlab_program(wattlab-gui PCH qt
   SOURCES gui_main.cpp
   USES wattlab_terminal wattlab_ui_report wattlab_ui_window)
 
+add_library(wattlab_thread_stacks OBJECT EXCLUDE_FROM_ALL thread_stacks.cpp)
+if(APPLE)
+  foreach(program wattlab wattlab-jit wattlab-gui)
+    target_link_libraries(${program} PRIVATE wattlab_thread_stacks)
+  endforeach()
+endif()
+
 set_source_files_properties(command_line.cpp gui_main.cpp PROPERTIES
   COMPILE_DEFINITIONS WATTLAB_VERSION="${PROJECT_VERSION}")

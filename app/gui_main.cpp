@@ -1,12 +1,14 @@
 #include <QApplication>
 #include <QCommandLineParser>
 #include <QScreen>
+#include <QThreadPool>
 #include <clocale>
 
 #include "app/terminal.h"
 #include "core/session/store.h"
 #include "ui/report/report.h"
 #include "ui/window/appearance.h"
+#include "ui/window/finder.h"
 #include "ui/window/main_window.h"
 #include "ui/window/memory.h"
 #include "ui/window/screenshot.h"
@@ -46,6 +48,7 @@ int show_window(const QStringList& files, const QString& via) {
   const ui::Memory memory(window, ui::user_folders());
   ui::exit_on_termination();
   window.sharing().remember_in(ui::user_folders().settings);
+  ui::open_files_from_finder(window);
   window.show();
   if (!via.isEmpty()) window.sharing().connect_via(via);
   for (const QString& file : files) window.open_or_explain(file.toStdString());
@@ -61,6 +64,9 @@ void quiet_offscreen(QtMsgType type, const QMessageLogContext& /*context*/,
 void set_up_application() {
   // Qt adopts the user's locale, under which Lua and Graphviz would read "1.5" as 1.
   std::setlocale(LC_NUMERIC, "C");
+  // As on Linux. With the 512 KiB of macOS, Graphviz could not lay out a long chain.
+  constexpr unsigned stack_bytes = 8 << 20;
+  QThreadPool::globalInstance()->setStackSize(stack_bytes);
   QApplication::setApplicationName("wattlab");
   QApplication::setApplicationVersion(WATTLAB_VERSION);
   QApplication::setDesktopFileName("wattlab");

@@ -1,6 +1,9 @@
 #include "app/recording.h"
 
 #include <unistd.h>
+#ifdef __APPLE__
+#include <crt_externs.h>
+#endif
 
 #include <atomic>
 
@@ -21,12 +24,15 @@ session::Timestamp timestamp(Instant instant) {
 
 session::TimeRange since(Instant started) { return {timestamp(started), timestamp(Clock::now())}; }
 
-/// Without the arguments where the system does not show them.
 std::string own_command_line() {
+  std::string line = "wattlab";
+#ifdef __APPLE__
+  for (int i = 1; i < *_NSGetArgc(); ++i) line += ' ' + shell_word((*_NSGetArgv())[i]);
+#else
   const std::string words = read_file("/proc/self/cmdline", 1 << 20).value_or("");
   const std::vector<std::string_view> parts = split(words, '\0');
-  std::string line = "wattlab";
   for (std::size_t i = 1; i + 1 < parts.size(); ++i) line += ' ' + shell_word(parts[i]);
+#endif
   return line;
 }
 

@@ -35,6 +35,10 @@ void set_standing(posix_spawnattr_t& attributes, Standing standing, const sigset
   if (standing != Standing::foreground) flags |= POSIX_SPAWN_SETSIGDEF;
   if (standing == Standing::own_group) flags |= POSIX_SPAWN_SETPGROUP;
   if (standing == Standing::own_session) flags |= POSIX_SPAWN_SETSID;
+#ifdef __APPLE__
+  // Another thread may have made a pipe, and not yet marked it to be closed.
+  if (standing != Standing::foreground) flags |= POSIX_SPAWN_CLOEXEC_DEFAULT;
+#endif
   posix_spawnattr_setflags(&attributes, static_cast<short>(flags));
 }
 
@@ -57,8 +61,13 @@ Result<Pipe> Pipe::create() {
 }
 
 void survive_broken_pipes() {
+#ifdef __APPLE__
+  // The signal goes to any thread of the process. Unlike SIG_IGN, a handler is not inherited.
+  std::signal(SIGPIPE, [](int) {});
+#else
   const sigset_t broken_pipe = signal_set({SIGPIPE});
   pthread_sigmask(SIG_BLOCK, &broken_pipe, nullptr);
+#endif
 }
 
 Result<Child> Child::spawn(const Command& command, Standing standing, const sigset_t* blocked) {

@@ -5,6 +5,14 @@
 #include <algorithm>
 #include <numeric>
 
+#ifdef __APPLE__
+#include <xlocale.h>
+
+#include <cerrno>
+#include <cmath>
+#include <cstdlib>
+#endif
+
 namespace wattlab {
 namespace {
 
@@ -27,6 +35,31 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   }
   return last.back();
 }
+
+#ifdef __APPLE__
+/// std::from_chars reads no doubles before macOS 26.
+std::optional<double> parse_magnitude(std::string_view digits, bool hexadecimal) {
+  // strtod would pass over spaces and a sign.
+  if (digits.empty() || digits.front() <= ' ' || digits.front() == '+') return std::nullopt;
+  static const locale_t plain = ::newlocale(LC_ALL_MASK, "C", nullptr);
+  const std::string text = (hexadecimal ? "0x" : "") + std::string(digits);
+  char* stop = nullptr;
+  errno = 0;
+  const double value = ::strtod_l(text.c_str(), &stop, plain);
+  // It reports subnormal numbers as out of range too.
+  if (errno == ERANGE && (value == 0 || std::isinf(value))) return std::nullopt;
+  return stop == text.c_str() + text.size() ? std::optional(value) : std::nullopt;
+}
+#else
+std::optional<double> parse_magnitude(std::string_view digits, bool hexadecimal) {
+  double value = 0;
+  const char* begin = std::to_address(digits.begin());
+  const auto format = hexadecimal ? std::chars_format::hex : std::chars_format::general;
+  const auto [stop, error] = std::from_chars(begin, begin + digits.size(), value, format);
+  if (error != std::errc() || stop != begin + digits.size()) return std::nullopt;
+  return value;
+}
+#endif
 
 }  // namespace
 
@@ -61,12 +94,8 @@ std::optional<double> parse_double(std::string_view text) {
   const bool hexadecimal = text.starts_with("0x") || text.starts_with("0X");
   if (hexadecimal) text.remove_prefix(2);
   if (text.starts_with('-')) return std::nullopt;
-  double value = 0;
-  const char* begin = std::to_address(text.begin());
-  const auto format = hexadecimal ? std::chars_format::hex : std::chars_format::general;
-  const auto [stop, error] = std::from_chars(begin, begin + text.size(), value, format);
-  if (error != std::errc() || stop != begin + text.size()) return std::nullopt;
-  return negative ? -value : value;
+  const std::optional<double> size = parse_magnitude(text, hexadecimal);
+  return size && negative ? -*size : size;
 }
 
 std::optional<std::string_view> nearest(std::string_view word,

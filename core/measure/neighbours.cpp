@@ -1,6 +1,9 @@
 #include "core/measure/neighbours.h"
 
 #include <unistd.h>
+#ifdef __APPLE__
+#include <mach/mach.h>
+#endif
 
 #include <array>
 #include <ctime>
@@ -20,9 +23,32 @@ bool parent_is_running() {
   return name_end != std::string::npos && status[name_end + 2] == 'R';
 }
 
-}  // namespace
+struct Ticks {
+  double busy = 0;
+  double idle = 0;
+};
 
-CpuUse read_cpu_use() {
+#ifdef __APPLE__
+/// Core by core, since the kernel rations the totals.
+std::optional<Ticks> read_ticks() {
+  static const host_t host = ::mach_host_self();
+  natural_t cores = 0;
+  processor_info_array_t counts = nullptr;
+  mach_msg_type_number_t size = 0;
+  if (::host_processor_info(host, PROCESSOR_CPU_LOAD_INFO, &cores, &counts, &size) !=
+      KERN_SUCCESS) {
+    return std::nullopt;
+  }
+  Ticks ticks;
+  for (natural_t i = 0; i < size; ++i) {
+    (i % CPU_STATE_MAX == CPU_STATE_IDLE ? ticks.idle : ticks.busy) +=
+        static_cast<natural_t>(counts[i]);
+  }
+  ::vm_deallocate(mach_task_self(), reinterpret_cast<vm_address_t>(counts), size * sizeof *counts);
+  return ticks;
+}
+#else
+std::optional<Ticks> read_ticks() {
   std::ifstream totals("/proc/stat");
   std::string label;
   std::array<double, 8> ticks{};
@@ -30,9 +56,17 @@ CpuUse read_cpu_use() {
   for (double& count : ticks) totals >> count;
   if (!totals) return {};
   const auto [user, nice, system, idle, waiting, interrupts, soft_interrupts, stolen] = ticks;
+  return Ticks{user + nice + system + interrupts + soft_interrupts + stolen, idle + waiting};
+}
+#endif
+
+}  // namespace
+
+CpuUse read_cpu_use() {
+  const std::optional<Ticks> ticks = read_ticks();
+  if (!ticks) return {};
   const auto per_second = static_cast<double>(::sysconf(_SC_CLK_TCK));
-  return {Seconds((user + nice + system + interrupts + soft_interrupts + stolen) / per_second),
-          Seconds((idle + waiting) / per_second),
+  return {Seconds(ticks->busy / per_second), Seconds(ticks->idle / per_second),
           Seconds(static_cast<double>(std::clock()) / CLOCKS_PER_SEC)};
 }
 

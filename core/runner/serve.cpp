@@ -27,7 +27,7 @@ class Channel {
     std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);
     pass_on_printing(true);
     std::thread([input = input_.number()] {
-      pollfd hang_up{input, 0, 0};
+      pollfd hang_up{input, POLLHUP, 0};  // macOS reports it only when asked.
       while (::poll(&hang_up, 1, -1) <= 0) {
       }
       ::_exit(0);

@@ -169,12 +169,9 @@ class AneSensor : public Sensor {
   RailMeter power_;
 };
 
-struct CpuTicks : abi::Record<CpuTicks, 16> {
-  static constexpr int flavor = 3;
-  static constexpr Field<std::uint32_t, 0> user{"user"};
-  static constexpr Field<std::uint32_t, 4> system{"system"};
-  static constexpr Field<std::uint32_t, 8> idle{"idle"};
-  static constexpr Field<std::uint32_t, 12> nice{"nice"};
+struct CpuTicks {
+  double busy = 0;
+  double idle = 0;
 };
 
 struct PageCounts : abi::Record<PageCounts, 152> {
@@ -196,10 +193,8 @@ class CpuSensor : public Sensor {
   void read(Instant now, Sample& sample) override {
     power_.read(now, sample);
     dram_power_.read(now, sample);
-    if (const auto ticks = ask<CpuTicks>(frameworks_->host_statistics)) {
-      const double busy =
-          0.0 + (*ticks)[CpuTicks::user] + (*ticks)[CpuTicks::system] + (*ticks)[CpuTicks::nice];
-      sample.set(Metric::utilization, load_.update(busy, (*ticks)[CpuTicks::idle], now));
+    if (const auto ticks = read_ticks()) {
+      sample.set(Metric::utilization, load_.update(ticks->busy, ticks->idle, now));
     } else {
       sample.lack(Metric::utilization, ticks.error());
     }
@@ -214,23 +209,38 @@ class CpuSensor : public Sensor {
   }
 
  private:
-  template <typename Record>
-  Sensed<Record> ask(int (*function)(Port, int, void*, std::uint32_t*)) const {
-    alignas(8) Record record;
-    std::uint32_t words = sizeof record / 4;
-    if (function(host_, Record::flavor, &record, &words) == 0) return record;
-    return absent("the kernel refused its statistics");
+  /// Core by core, since all programs together get only 2 to 10 fresh totals a second.
+  Sensed<CpuTicks> read_ticks() const {
+    constexpr int load_flavor = 2;
+    // For each core: user, system, idle and nice.
+    constexpr std::uint32_t states = 4;
+    constexpr std::uint32_t idle_state = 2;
+    std::uint32_t cores = 0;
+    std::uint32_t* counts = nullptr;
+    std::uint32_t words = 0;
+    if (frameworks_->host_processor_info(host_, load_flavor, &cores, &counts, &words) != 0) {
+      return absent("the kernel refused its statistics");
+    }
+    CpuTicks ticks;
+    for (std::uint32_t i = 0; i < words; ++i) {
+      (i % states == idle_state ? ticks.idle : ticks.busy) += counts[i];
+    }
+    frameworks_->vm_deallocate(frameworks_->mach_task_self(), counts, words * sizeof *counts);
+    return ticks;
   }
 
   /// As Activity Monitor counts it.
   Sensed<double> used_memory() const {
     const std::optional<std::uint64_t> page = frameworks_->system_number("hw.pagesize");
     if (!page) return absent("the system does not give hw.pagesize");
-    return ask<PageCounts>(frameworks_->host_statistics64).map([&](const PageCounts& pages) {
-      return (0.0 + pages[PageCounts::anonymous] - pages[PageCounts::purgeable] +
-              pages[PageCounts::wired] + pages[PageCounts::compressed]) *
-             static_cast<double>(*page);
-    });
+    alignas(8) PageCounts pages;
+    std::uint32_t words = sizeof pages / 4;
+    if (frameworks_->host_statistics64(host_, PageCounts::flavor, &pages, &words) != 0) {
+      return absent("the kernel refused its statistics");
+    }
+    return (0.0 + pages[PageCounts::anonymous] - pages[PageCounts::purgeable] +
+            pages[PageCounts::wired] + pages[PageCounts::compressed]) *
+           static_cast<double>(*page);
   }
 
   SharedFrameworks frameworks_;

@@ -40,7 +40,9 @@ Result<std::shared_ptr<const Frameworks>> Frameworks::load(const Machine& machin
   BIND(kit, IOIteratorNext);
   BIND(kit, IOObjectRelease);
   BIND(system, mach_host_self);
-  BIND(system, host_statistics);
+  BIND(system, mach_task_self);
+  BIND(system, host_processor_info);
+  BIND(system, vm_deallocate);
   BIND(system, host_statistics64);
   BIND(system, sysctlbyname);
 #undef BIND

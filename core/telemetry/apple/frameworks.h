@@ -55,7 +55,11 @@ struct Frameworks {
   int (*IOObjectRelease)(Port);
 
   Port (*mach_host_self)();
-  int (*host_statistics)(Port, int flavor, void* info, std::uint32_t* words);
+  Port (*mach_task_self)();
+  /// The caller gives `info` back with vm_deallocate.
+  int (*host_processor_info)(Port, int flavor, std::uint32_t* cores, std::uint32_t** info,
+                             std::uint32_t* words);
+  int (*vm_deallocate)(Port task, std::uint32_t* address, std::size_t bytes);
   int (*host_statistics64)(Port, int flavor, void* info, std::uint32_t* words);
   int (*sysctlbyname)(const char*, void* old, std::size_t* size, void* next, std::size_t next_size);
 

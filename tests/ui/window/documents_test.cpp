@@ -335,6 +335,13 @@ class DocumentsTest : public QObject {
     QVERIFY(panel().notice()->accessibleName().contains("unsaved text"));
   }
 
+  void a_file_from_the_finder_opens() {
+    open_files_from_finder(*window_);
+    QFileOpenEvent opened(QUrl::fromLocalFile(file("k.toml").c_str()));
+    QApplication::sendEvent(QApplication::instance(), &opened);
+    EVENTUALLY(document_count() == 1);
+  }
+
   void a_large_file_dropped_on_the_editor_arrives_whole() {
     const std::string text = ptx_kernel(stores_index) + std::string(3 << 20, '\n');
     QWidget* target = open(file("k.toml")).editor()->viewport();
@@ -454,3 +461,4 @@ int main(int argc, char** argv) {
 
 #include "core/experiment/experiment.h"
 #include "documents_test.moc"
+#include "ui/window/finder.h"

@@ -195,12 +195,22 @@ std::int64_t IOReportSimpleGetIntegerValue(Ref one, std::int32_t) {
 }
 
 std::uint32_t mach_host_self() { return 1; }
-int host_statistics(std::uint32_t, int flavor, std::uint32_t* counts, std::uint32_t* words) {
+std::uint32_t mach_task_self() { return 2; }
+/// One core is half busy and the other idle, in the order of xnu's processor_cpu_load_info.
+int host_processor_info(std::uint32_t, int flavor, std::uint32_t* cores, std::uint32_t** counts,
+                        std::uint32_t* words) {
+  if (flavor != 2) return 4;
   const std::scoped_lock lock(mac().mutex);
-  mac().ticks += 10;
-  counts[0] = counts[1] = mac().ticks;
-  counts[2] = 6 * mac().ticks;
-  return flavor == 3 && *words == 4 ? 0 : 1;
+  const std::uint32_t ticks = mac().ticks += 10;
+  *cores = 2;
+  *words = 8;
+  *counts = new std::uint32_t[8]{2 * ticks, ticks, 4 * ticks, ticks, 0, 0, 8 * ticks, 0};
+  return 0;
+}
+int vm_deallocate(std::uint32_t task, std::uint32_t* address, std::size_t bytes) {
+  if (task != 2 || bytes != 32) std::abort();
+  delete[] address;
+  return 0;
 }
 int host_statistics64(std::uint32_t, int flavor, std::uint32_t* counts, std::uint32_t* words) {
   counts[3] = 100;
