@@ -10,6 +10,8 @@ if [ $# -eq 0 ]; then
   "$root/packaging/install" run package
   "$root/packaging/build" default "${programs[@]}"
 fi
+# shellcheck source=packaging/environment.sh
+source "$root/packaging/environment.sh"
 build=$(cd "${1:-$root/build}" && pwd)
 output=$build/packages
 mkdir -p "$output"

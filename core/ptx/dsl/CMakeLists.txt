@@ -5,8 +5,15 @@ wattlab_library(wattlab_dsl
 
 # Lua as compiled for C++, whose errors unwind the stack where the C build's would jump over it.
 # It is linked statically, so that the program can be copied to a machine without Lua.
-find_path(LUA_INCLUDE_DIR lua.hpp PATH_SUFFIXES lua5.4 REQUIRED)
-find_library(LUA_CXX_LIBRARY NAMES liblua5.4-c++.a lua5.4-c++ lua++5.4 REQUIRED)
+find_path(LUA_INCLUDE_DIR lua.hpp PATH_SUFFIXES lua5.4)
+find_library(LUA_CXX_LIBRARY NAMES liblua5.4-c++.a lua5.4-c++ lua++5.4)
+if(LUA_INCLUDE_DIR AND LUA_CXX_LIBRARY)
+  add_library(wattlab_lua INTERFACE)
+  target_include_directories(wattlab_lua SYSTEM INTERFACE ${LUA_INCLUDE_DIR})
+  target_link_libraries(wattlab_lua INTERFACE ${LUA_CXX_LIBRARY})
+else()
+  wattlab_build_lua()
+endif()
 
 # The rows of lua/library.cpp.
 file(GLOB fragments CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/resources/lua/*.lua)
@@ -24,6 +31,5 @@ wattlab_library(wattlab_dsl_lua
           lua/library.cpp lua/operands.cpp lua/pattern_cost.cpp lua/sandbox.cpp lua/script.cpp
           lua/standard_library.cpp lua/statements.cpp lua/streams.cpp lua/words.cpp
   USES wattlab_dsl
-  PRIVATE ${LUA_CXX_LIBRARY})
-target_include_directories(wattlab_dsl_lua SYSTEM PRIVATE ${LUA_INCLUDE_DIR})
+  PRIVATE wattlab_lua)
 target_include_directories(wattlab_dsl_lua PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

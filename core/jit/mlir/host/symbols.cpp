@@ -9,9 +9,17 @@
 namespace wattlab::jit {
 namespace {
 
+/// The bundle carries its own copy of each library that the build found.
+std::string locate(const fs::path& found_by_build) {
+  const fs::path bundled =
+      program_folder().parent_path() / "lib/wattlab" / found_by_build.filename();
+  std::error_code ignored;
+  return fs::exists(bundled, ignored) ? bundled : found_by_build;
+}
+
 /// These keep threads and state, so they are never unloaded.
-void* open_for_good(const char* path) {
-  return ::dlopen(path, RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
+void* open_for_good(const std::string& path) {
+  return ::dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
 }
 
 }  // namespace
@@ -27,7 +35,8 @@ Result<Symbols> Symbols::open(HostFunctions host, const std::vector<std::string>
     if (handle == nullptr) return fail("cannot load the library {}", ::dlerror());
     symbols.libraries_.push_back({path, {handle, ::dlclose}});
   }
-  for (const char* path : {WATTLAB_C_RUNNER_UTILS, WATTLAB_RUNNER_UTILS, WATTLAB_OPENMP}) {
+  for (const char* library : {WATTLAB_C_RUNNER_UTILS, WATTLAB_RUNNER_UTILS, WATTLAB_OPENMP}) {
+    const std::string path = locate(library);
     if (void* handle = open_for_good(path)) {
       symbols.libraries_.push_back({path, {handle, ::dlclose}});
     }
@@ -48,7 +57,7 @@ void* Symbols::find(const std::string& name) {
 }
 
 bool load_thread_library() {
-  void* library = open_for_good(WATTLAB_OPENMP);
+  void* library = open_for_good(locate(WATTLAB_OPENMP));
   if (library == nullptr) return false;
   // Idle threads would spin for 200 ms, which a power sensor would count.
   constexpr int spin_milliseconds = 1;
