@@ -11,6 +11,11 @@ find_package(SQLite3 REQUIRED)
 find_package(Qt6 REQUIRED COMPONENTS Widgets PrintSupport Svg Test)
 find_package(MLIR CONFIG REQUIRED HINTS /usr/lib/llvm-22/lib/cmake/mlir)
 
+# Newer versions of CMake know it by this name, and warn of the other.
+if(NOT TARGET SQLite3::SQLite3)
+  add_library(SQLite3::SQLite3 ALIAS SQLite::SQLite3)
+endif()
+
 # Qt6::Test also defines each test's own folder, which would rule out a shared precompiled header.
 set_property(TARGET Qt6::Test PROPERTY INTERFACE_COMPILE_DEFINITIONS QT_TESTLIB_LIB)
 

@@ -36,6 +36,9 @@ set_target_properties(wattlab-jit wattlab-gui PROPERTIES INSTALL_RPATH_USE_LINK_
 install(TARGETS wattlab-jit DESTINATION bin COMPONENT cpu)
 
 # window: what needs Qt.
+cmake_path(ABSOLUTE_PATH QT6_INSTALL_PLUGINS BASE_DIRECTORY ${QT6_INSTALL_PREFIX}
+           OUTPUT_VARIABLE qt_plugins)
+set(WATTLAB_QT_PLUGINS ${qt_plugins} CACHE INTERNAL "For packaging/bundle")
 install(TARGETS wattlab-gui DESTINATION bin COMPONENT window)
 install(FILES packaging/desktop/wattlab.desktop DESTINATION share/applications COMPONENT window)
 install(FILES packaging/desktop/wattlab.xml DESTINATION share/mime/packages COMPONENT window)

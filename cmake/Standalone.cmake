@@ -13,7 +13,7 @@ file(CONFIGURE OUTPUT ${folder}/toml.cpp CONTENT [[
 ]])
 file(CONFIGURE OUTPUT ${folder}/fmt.cpp CONTENT [[
 #include <fmt/format.h>
-#if FMT_VERSION / 10000 == 9
+#if FMT_VERSION < 110000
 #include <fmt/format-inl.h>
 namespace fmt::detail {
 template auto dragonbox::to_decimal(float) noexcept -> dragonbox::decimal_fp<float>;

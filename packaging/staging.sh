@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What packaging/deb and packaging/tarball share. It takes their one optional argument, a build
+# What packaging/deb, tarball and bundle share. It takes their one optional argument, a build
 # folder to pack as it is; without one it builds build/.
 set -euo pipefail
 shopt -s inherit_errexit
@@ -45,10 +45,45 @@ owner_of() {
   { dpkg-query -S "$file" 2>/dev/null || dpkg-query -S "${file#/usr}"; } | cut -d: -f1
 }
 
-# copy_notices FOLDER [PACKAGE…], for the code that is linked in and for those packages.
+# Prints the files of the libraries that ARGS load, but for those of the C library.
+libraries_of() {
+  ldd "$@" | awk '$2 == "=>" && $1 !~ /^lib(c|m|dl|rt|pthread|resolv|util)\.so|ld-linux/ { print $3 }' |
+    sort -u
+}
+
+glibc_needed_by() { objdump -p "$@" | sed -n 's/.* GLIBC_\([0-9.]*\)$/\1/p' | sort -V | tail -n 1; }
+
+# The records of the conda-forge packages that are linked in, or that the files belong to.
+conda_records() {
+  ls "$conda_environment"/conda-meta/{cli11,cpp-expected,cpp-httplib,nlohmann_json,xxhash}-[0-9]*.json
+  realpath --relative-to="$conda_environment" "$@" | sed 's/.*/"&"/' |
+    grep -lF -f - "$conda_environment"/conda-meta/*.json
+}
+
+# copy_notices FOLDER [FILE…], for the code that is linked in and for those files.
 copy_notices() {
-  local package
-  for package in $(grep -v '^#' "$root/packaging/debian/linked-in") "${@:2}"; do
-    install -D -m 644 "/usr/share/doc/$package/copyright" "$1/libraries/$package"
-  done
+  local folder=$1/libraries package file
+  shift
+  mkdir -p "$folder"
+  [ ! -d "$build/licenses" ] || cp "$build"/licenses/* "$folder"
+  if uses_conda; then
+    while read -r file; do
+      package=$folder/$(basename "$file" .json)
+      mkdir -p "$package"
+      sed -n 's/^ *"license": "\(.*\)",$/\1/p' "$file" >"$package/license-name"
+      file=$(sed -n 's/^ *"extracted_package_dir": "\(.*\)",$/\1/p' "$file")/info/licenses
+      [ ! -d "$file" ] || cp -r "$file/." "$package"
+    done < <(conda_records "$@")
+  elif command -v dpkg-query >/dev/null; then
+    for package in $(grep -v '^#' "$root/packaging/debian/linked-in"; for file; do owner_of "$file"; done); do
+      install -m 644 "/usr/share/doc/$package/copyright" "$folder/$package"
+    done
+  fi
+}
+
+# archive FOLDER NAME packs a folder of $work, and prints the file's name.
+archive() {
+  tar -C "$work" --sort=name --owner=0 --group=0 --numeric-owner --mtime="@$SOURCE_DATE_EPOCH" \
+    -cf - "$1" | gzip -n >"$output/$2.tar.gz"
+  echo "$output/$2.tar.gz"
 }

@@ -45,6 +45,13 @@ class CheckTest : public QObject {
   Q_OBJECT
 
  private slots:
+  // The next two tests ask ptxas too, where it is there.
+  void ptxas_gives_a_second_opinion() {
+    if (!cuda::find_tool("ptxas")) QSKIP("ptxas is not here");
+    QCOMPARE(ptxas_accepts(module_with("", "").text), true);
+    QCOMPARE(ptxas_accepts(module_with("", "fmb.rn.f32 %f1, %f1, %f1, %f1;").text), false);
+  }
+
   void accepts_data() {
     QTest::addColumn<QString>("outside");
     QTest::addColumn<QString>("body");

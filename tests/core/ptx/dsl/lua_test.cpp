@@ -100,7 +100,7 @@ class LuaTest : public QObject {
     });
     QVERIFY2(shown.diagnostics.empty(), failed(shown.diagnostics).value().text().c_str());
     VERIFY_CONTAINS(single_spaced(shown.ptx), ptx.toStdString());
-    if (!find_program("ptxas")) return;
+    if (!find_program("ptxas")) QSKIP("ptxas is not here");
     const Scratch scratch;
     const auto assembled =
         capture({"ptxas", "-arch=sm_90a", "-O0", scratch.write("k.ptx", shown.ptx), "-o",
