@@ -26,7 +26,7 @@ ExitCode become_gui(Command words) {
   if (errno == ENOENT) {
     return report(fail(FailureKind::unavailable,
                        "the window and screenshots need wattlab-gui, which is not in {}. Install "
-                       "the Debian package, or copy the session to a machine that has it",
+                       "the bundle, or copy the session to a machine that has it",
                        program_folder().string())
                       .value());
   }

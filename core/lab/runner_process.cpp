@@ -172,8 +172,8 @@ Status RunnerProcess::start_if_needed() {
   if (std::error_code ignored;
       program.filename() == "wattlab-jit" && !fs::exists(program, ignored)) {
     return fail(FailureKind::unavailable,
-                "the cpu device and MLIR need wattlab-jit, which is not in {}. Install the Debian "
-                "package, or choose a card with --device",
+                "the cpu device and MLIR need wattlab-jit, which is not in {}. Install the bundle, "
+                "or choose a card with --device",
                 program.parent_path().string());
   }
   child_.emplace(TRY(Child::spawn(command_)));

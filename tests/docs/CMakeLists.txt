@@ -9,5 +9,9 @@ add_test(NAME library_example COMMAND example_build_and_sample)
 set_tests_properties(library_example PROPERTIES
   PASS_REGULAR_EXPRESSION "\\.entry squares.*cpu: power")
 
+if(CMAKE_SYSTEM_NAME STREQUAL Linux)
+  add_test(NAME set_up COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/set_up_test ${PROJECT_SOURCE_DIR}/packaging)
+endif()
+
 add_test(NAME install
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install_test ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR})
