@@ -1,4 +1,4 @@
-find_package(rapidcheck REQUIRED)
+include(${PROJECT_SOURCE_DIR}/cmake/RapidCheck.cmake)
 
 wattlab_library(wattlab_test_support PCH test
   SOURCES support/support.cpp

@@ -1,6 +1,9 @@
 #include "tests/ui/random_use/monkey.h"
 
 #include <unistd.h>
+#ifdef __APPLE__
+#include <libproc.h>
+#endif
 
 #include <QApplication>
 #include <QFileDialog>
@@ -42,6 +45,17 @@ QList<Widget*> shown(const QWidget& parent) {
 
 std::vector<Process> child_processes() {
   std::vector<Process> children;
+#ifdef __APPLE__
+  std::array<pid_t, 1024> ids{};
+  const int count = ::proc_listchildpids(::getpid(), ids.data(), sizeof ids);
+  for (int i = 0; i < count; ++i) {
+    proc_bsdinfo details{};
+    constexpr std::uint64_t zombies_too = 1;
+    if (::proc_pidinfo(ids[i], PROC_PIDTBSDINFO, zombies_too, &details, sizeof details) > 0) {
+      children.push_back({ids[i], details.pbi_comm, details.pbi_status == SZOMB});
+    }
+  }
+#else
   for (const auto& entry : fs::directory_iterator("/proc")) {
     std::string line;
     if (std::isdigit(entry.path().filename().c_str()[0]) == 0) continue;
@@ -54,6 +68,7 @@ std::vector<Process> child_processes() {
           {std::stoi(line), line.substr(name, name_end - name), line[name_end + 2] == 'Z'});
     }
   }
+#endif
   return children;
 }
 

@@ -1,5 +1,9 @@
+#ifdef __APPLE__
+#include <malloc/malloc.h>
+#else
 #include <malloc.h>
 #include <sys/prctl.h>
+#endif
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -54,9 +58,14 @@ void drop_offscreen_warnings(QtMsgType /*type*/, const QMessageLogContext& /*con
 
 Holdings holdings() {
   constexpr int pipes_to_a_runner = 3;
+#ifdef __APPLE__
+  const std::size_t heap_bytes = ::mstats().bytes_used;
+#else
   const auto heap = ::mallinfo2();
-  return {static_cast<std::int64_t>(heap.uordblks + heap.hblkhd),
-          std::distance(fs::directory_iterator("/proc/self/fd"), {}) -
+  const std::size_t heap_bytes = heap.uordblks + heap.hblkhd;
+#endif
+  return {static_cast<std::int64_t>(heap_bytes),
+          std::distance(fs::directory_iterator("/dev/fd"), {}) -
               pipes_to_a_runner * leftover_processes().size()};
 }
 
@@ -81,8 +90,10 @@ class RandomUseTest : public QObject {
     fs::copy(project_file("resources/examples"), scratch_.path("work"),
              fs::copy_options::recursive);
     fs::current_path(scratch_.path("work"));
+#ifdef __linux__
     // An orphan then becomes this process's child, where it can be seen.
     QCOMPARE(::prctl(PR_SET_CHILD_SUBREAPER, 1), 0);
+#endif
   }
 
   void cleanupTestCase() {

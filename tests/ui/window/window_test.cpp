@@ -31,7 +31,8 @@ constexpr int patience_ms = 120'000;
 /// The ids of this process's children, which are the runners.
 std::vector<int> runners() {
   std::vector<int> ids;
-  for (const auto& thread : fs::directory_iterator("/proc/self/task")) {
+  std::error_code ignored;
+  for (const auto& thread : fs::directory_iterator("/proc/self/task", ignored)) {
     const std::string children = read_file(thread.path() / "children", 1 << 16).value_or("");
     for (const std::string_view word : split(trim(children), ' ')) {
       if (const auto id = parse_integer<int>(word)) ids.push_back(*id);
