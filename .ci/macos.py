@@ -13,14 +13,14 @@ import shlex
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Iterator
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
 OUTPUT = BUILD / "macos"
 
-# What the link may leave open: libraries that Homebrew supplies, of which only the headers are here.
+# What the link may leave open: Homebrew's libraries, of which only the headers are here.
 HOMEBREW_SYMBOL = re.compile(r"\b(fmt|toml|google::protobuf)::|^_?(luaL?_|luaopen_|sqlite3_)")
 # Objects that are built along with `wattlab` on Linux, but are no part of it on macOS.
 NOT_LINKED = re.compile(r"/(pch_\w+|wattlab_standalone|wattlab_module_\w+)\.dir/")
@@ -40,7 +40,7 @@ def write(path: Path, text: str) -> None:
 
 def target_flags(tools: Path) -> list[str]:
     first = OUTPUT / "include"
-    # /usr/include is searched last, for the libraries. Linux's own headers all include one of these.
+    # /usr/include is searched last, for the libraries. Linux's own headers include one of these.
     for header in ("features.h", "linux/types.h"):
         write(first / header, "#error macOS does not have the header that includes this one\n")
     # Debian keeps these beside Linux's own headers.
@@ -85,7 +85,8 @@ def compile_steps(linked: set[str], flags: list[str]) -> Iterator[str]:
         else:
             rule = "check"
         checked.add(source)
-        yield f"build {escaped(OUTPUT / output)}: {rule} {escaped(source)} | {' '.join(map(escaped, needs))}"
+        inputs = " ".join([escaped(source), "|", *map(escaped, needs)])
+        yield f"build {escaped(OUTPUT / output)}: {rule} {inputs}"
         yield f"  words = {shlex.join(words).replace('$', '$$')}"
 
 
@@ -127,9 +128,7 @@ def unresolved_symbols() -> list[str]:
 def main() -> None:
     zig = shutil.which("zig")
     if zig is None:
-        sys.exit(
-            "macos: Zig is missing. Run `packaging/install macos` and source packaging/environment.sh."
-        )
+        sys.exit("macos: first run `packaging/install macos` and source packaging/environment.sh")
     write_ninja_file(Path(zig).parent.parent)
     jobs = str(len(os.sched_getaffinity(0)))
     if subprocess.call(["ninja", "-C", OUTPUT, "-j", jobs, "-k", "0", *sys.argv[1:]]) != 0:
