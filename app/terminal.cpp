@@ -66,7 +66,9 @@ void print_fields(const std::vector<lab::LabelledText>& lines) {
 
 void print_facts(const std::vector<Fact>& facts) {
   for (const Fact& fact : facts) {
-    print_field(to_lower(fact.label),
+    // A label may go on with a kernel's name.
+    const std::size_t name = std::min(fact.label.find(" of "), fact.label.size());
+    print_field(to_lower(fact.label.substr(0, name)) + fact.label.substr(name),
                 lab::format_fact(fact) + (fact.note.empty() ? "" : " (" + fact.note + ")"));
   }
 }

@@ -48,10 +48,7 @@ Result<std::vector<ValueSpec>> infer_arguments(const Experiment& experiment,
 
   draft.entry = entry.name;
   draft.arguments = suggest_arguments(entry, draft.language);
-  if (launches_a_grid(draft.language) && draft.block.empty()) {
-    draft.grid = {{"4"}};
-    draft.block = {{"256"}};
-  }
+  suggest_launch(entry, draft);
   Failed failure =
       fail(open->location.file.empty() ? entry.location : open->location,
            "the signature does not tell what to pass for {} ({})", open->name, format_type(*open));
@@ -110,7 +107,7 @@ Status check_order(const std::vector<ValueSpec>& specs, const Signature& entry) 
 bool is_integer(ElementType type) { return !is_float(type) && type != ElementType::boolean; }
 
 bool accepts_type(const Parameter& parameter, ElementType type) {
-  if (!parameter.type || *parameter.type == type) return true;
+  if (!parameter.type || *parameter.type == type || parameter.any_type) return true;
   return size_of(*parameter.type) == size_of(type) &&
          (parameter.any_kind ||
           (parameter.any_sign && is_integer(type) && is_integer(*parameter.type)));
@@ -328,9 +325,14 @@ Result<Passing> passing_for(const ValueSpec& spec, const Tensor& data, const Par
   const auto mismatch = [&](std::string_view advice = "") {
     return fail("it is {}, but the parameter is {}{}", given, format_type(parameter), advice);
   };
-  const bool pointer = parameter.passing == Passing::scalar_or_buffer ||
-                       (parameter.passing == Passing::buffer && !parameter.type);
   const bool by_value = kind == ContentKind::bytes || (kind == ContentKind::scalar && !spec.shape);
+  // A typed pointer takes an address too, such as null.
+  const bool is_address =
+      parameter.pointee_bytes > 0 && by_value && data.bytes().size() == 8 &&
+      (kind == ContentKind::bytes ||
+       (is_integer(data.type()) && size_of(parameter.type.value_or(ElementType::u8)) != 8));
+  const bool pointer = parameter.passing == Passing::scalar_or_buffer ||
+                       (parameter.passing == Passing::buffer && (!parameter.type || is_address));
 
   if (pointer && !by_value) return Passing::buffer;
   if (parameter.passing == Passing::bytes || kind == ContentKind::bytes) {

@@ -1,6 +1,8 @@
 #include "core/experiment/source_parts.h"
 
 #include <algorithm>
+#include <map>
+
 #include "core/base/text.h"
 #include "core/experiment/resolve.h"
 
@@ -31,57 +33,105 @@ void add_weights(std::string_view text, const fs::path& folder, const NameExpand
 }
 
 struct Inclusion {
+  /// Empty if a macro gives it.
   std::string name;
-  /// It is in `#include "…"`, and so probably the user's.
+  /// It is in `#include "…"`.
   bool is_quoted = false;
 };
 
-/// The header that a line includes, or that a macro for a later `#include` may stand for.
+/// The header that a line includes or tests for, or that a macro for a later `#include` may stand
+/// for.
 std::optional<Inclusion> inclusion_in(std::string_view line) {
   line = trim(line);
   if (!line.starts_with('#')) return std::nullopt;
   line = trim(line.substr(1));
   const bool includes = line.starts_with("include");
   const std::size_t open = line.find_first_of("\"<");
-  if ((!includes && !line.starts_with("define")) || open == line.npos) return std::nullopt;
+  if (open == line.npos) return includes ? std::optional(Inclusion()) : std::nullopt;
+  if (!includes && !line.starts_with("define") && line.find("__has_include") == line.npos)
+    return std::nullopt;
   const std::string_view rest = line.substr(open + 1);
-  return Inclusion{std::string(rest.substr(0, rest.find_first_of("\">"))),
-                   includes && line[open] == '"'};
+  const std::string_view name = rest.substr(0, rest.find_first_of("\">"));
+  if (name.empty()) return std::nullopt;
+  return Inclusion{std::string(name), includes && line[open] == '"'};
 }
 
-/// Conditions are not evaluated, so this may list a header that the compiler passes over.
-void add_headers(Source top, const NameExpander& expand, Paths& parts) {
-  const fs::path top_folder = fs::path(top.path).parent_path();
-  std::vector<Source> unread;
-  unread.push_back(std::move(top));
-  Paths seen;
-  const auto try_header = [&](const fs::path& header) {
-    std::error_code ignored;
-    if (!fs::is_regular_file(header, ignored)) return false;
-    parts.insert(header.lexically_normal());
-    if (seen.insert(fs::canonical(header, ignored)).second) {
-      if (auto read = read_source(header)) unread.push_back(std::move(*read));
-    }
-    return true;
-  };
-  while (!unread.empty() && parts.size() < max_job_files) {
-    const Source source = std::move(unread.back());
-    unread.pop_back();
+class HeaderSearch {
+ public:
+  HeaderSearch(const Source& top, std::span<const fs::path> folders, const NameExpander& expand)
+      : folders_(folders.begin(), folders.end()), expand_(expand) {
+    folders_.push_back(fs::path(top.path).parent_path());
+    read(top);
+    for (std::size_t i = 0; i < headers.found.size(); ++i) read(Source(headers.found[i]));
+  }
+
+  Headers headers;
+
+ private:
+  void read(const Source& source) {
     const fs::path own_folder = fs::path(source.path).parent_path();
     for (const std::string_view line : split(source.text, '\n')) {
       const std::optional<Inclusion> inclusion = inclusion_in(line);
-      if (!inclusion || inclusion->name.empty()) continue;
-      for (const std::string& name : expand(inclusion->name)) {
-        const bool is_beside = try_header(own_folder / name);
-        if (!try_header(top_folder / name) && !is_beside && inclusion->is_quoted) {
-          parts.insert((own_folder / name).lexically_normal());
-        }
+      if (!inclusion) continue;
+      if (inclusion->name.empty() || headers.found.size() >= max_job_files) {
+        headers.is_complete = false;
+        continue;
       }
+      for (const std::string& name : expand_ ? expand_(inclusion->name) : std::set{inclusion->name})
+        look_for(name, inclusion->is_quoted, own_folder);
     }
   }
+
+  void look_for(const std::string& name, bool is_quoted, const fs::path& own_folder) {
+    bool is_found = add(own_folder / name);
+    for (const fs::path& folder : folders_) is_found |= add(folder / name);
+    if (is_found) return;
+    headers.foreign.insert(name);
+    if (!is_quoted) return;
+    headers.missing.insert((own_folder / name).lexically_normal());
+    for (const fs::path& folder : folders_)
+      headers.missing.insert((folder / name).lexically_normal());
+  }
+
+  bool add(const fs::path& header) {
+    std::error_code ignored;
+    if (!fs::is_regular_file(header, ignored)) return false;
+    const fs::path name = header.lexically_normal();
+    // A link to its own folder would give one file names without end.
+    constexpr int most_names = 4;
+    if (seen_.insert(name).second && ++names_[fs::canonical(header, ignored)] <= most_names) {
+      headers.found.push_back({name, read_header(header)});
+    }
+    return true;
+  }
+
+  /// Compilers take a comment in any encoding.
+  static std::string read_header(const fs::path& path) {
+    Result<Source> source = read_source(path);
+    return source ? std::move(source->text) : read_file(path, max_source_bytes).value_or("");
+  }
+
+  std::vector<fs::path> folders_;
+  const NameExpander& expand_;
+  Paths seen_;
+  std::map<fs::path, int> names_;
+};
+
+void add_headers(const Job& job, const NameExpander& expand, Paths& parts) {
+  std::vector<fs::path> folders;
+  for (const std::string& folder : job.experiment.cuda.include)
+    std::ranges::copy(expand(folder), std::back_inserter(folders));
+  Headers headers = find_headers(load_source(job).value_or(Source()), folders, expand);
+  for (const Source& header : headers.found) parts.insert(header.path);
+  parts.merge(headers.missing);
 }
 
 }  // namespace
+
+Headers find_headers(const Source& source, std::span<const fs::path> folders,
+                     const NameExpander& expand) {
+  return std::move(HeaderSearch(source, folders, expand).headers);
+}
 
 Paths find_parts(const Job& job, const NameExpander& expand) {
   const fs::path source = job.experiment.source;
@@ -90,7 +140,7 @@ Paths find_parts(const Job& job, const NameExpander& expand) {
     case Parts::none:
       break;
     case Parts::includes:
-      add_headers(load_source(job).value_or(Source()), expand, parts);
+      add_headers(job, expand, parts);
       break;
     case Parts::weights: {
       std::error_code ignored;

@@ -12,21 +12,54 @@ bool is_open_buffer(const Parameter& parameter) {
   return parameter.passing == Passing::buffer && !parameter.shape && !parameter.default_shape;
 }
 
+Expressions spelled_out(const Shape& sizes) {
+  Expressions expressions;
+  for (const std::int64_t size : sizes) expressions.push_back({std::to_string(size)});
+  return expressions;
+}
+
+/// The threads along each axis.
+std::array<std::int64_t, 3> extent_of(const SmallLaunch& launch) {
+  std::array<std::int64_t, 3> extent{1, 1, 1};
+  for (const Shape* sizes : {&launch.grid, &launch.block}) {
+    for (std::size_t i = 0; i < std::min(sizes->size(), extent.size()); ++i)
+      extent.at(i) *= std::clamp<std::int64_t>((*sizes)[i], 1, 1024);
+  }
+  for (std::int64_t& threads : extent) threads = std::min<std::int64_t>(threads, 1 << 14);
+  return extent;
+}
+
+/// Room for each thread to take one of what the parameter points at, and for the square of the
+/// longest side where the threads form a matrix.
+std::int64_t length_for(const Parameter& parameter, ElementType type, const SmallLaunch& launch) {
+  constexpr std::int64_t shortest = 1024;
+  const auto [x, y, z] = extent_of(launch);
+  const std::int64_t threads = y == 1 ? x * z : std::max(x, y) * std::max(x, y) * z;
+  const auto size = static_cast<std::int64_t>(size_of(type));
+  return std::max(threads, shortest) *
+         std::clamp<std::int64_t>(parameter.pointee_bytes / size, 1, 1024);
+}
+
 /// A grid kernel's output starts at zero, in case it is added to, and a lone integer is its length.
-void guess_roles(const std::vector<Parameter>& parameters, std::vector<ValueSpec>& specs) {
+void guess_roles(const Signature& entry, std::vector<ValueSpec>& specs) {
+  const std::vector<Parameter>& parameters = entry.parameters;
   std::vector<ValueSpec*> buffers;
   std::vector<ValueSpec*> integers;
   for (std::size_t i = 0; i < parameters.size(); ++i) {
     const std::optional<ElementType> type = parameters[i].type;
     if (is_open_buffer(parameters[i])) {
       buffers.push_back(&specs[i]);
+      specs[i].shape = spelled_out({length_for(parameters[i], *specs[i].type, entry.small_launch)});
+      // An integer may be an index.
+      if (!is_float(*specs[i].type)) specs[i].content.emplace();
     } else if (specs[i].content->kind == ContentKind::scalar && type && !is_float(*type) &&
                size_of(*type) >= 4) {
       integers.push_back(&specs[i]);
     }
   }
   if (buffers.empty()) return;
-  if (integers.size() == 1) integers.front()->content->numbers = *buffers.front()->shape;
+  if (integers.size() == 1)
+    integers.front()->content->numbers = spelled_out({extent_of(entry.small_launch)[0]});
   const auto named = std::ranges::find_if(buffers, [](const ValueSpec* spec) {
     return std::ranges::any_of(std::array{"out", "dst", "result", "total"},
                                [&](const char* word) { return spec->name.starts_with(word); });
@@ -41,8 +74,17 @@ void guess_roles(const std::vector<Parameter>& parameters, std::vector<ValueSpec
 std::vector<ValueSpec> suggest_arguments(const Signature& entry, Language language) {
   std::vector<ValueSpec> specs;
   std::ranges::transform(entry.parameters, std::back_inserter(specs), suggest_argument);
-  if (launches_a_grid(language)) guess_roles(entry.parameters, specs);
+  if (launches_a_grid(language)) guess_roles(entry, specs);
   return specs;
+}
+
+void suggest_launch(const Signature& entry, Experiment& experiment) {
+  if (!launches_a_grid(experiment.language) || !experiment.block.empty()) return;
+  const auto& [grid, block, shared_bytes] = entry.small_launch;
+  experiment.block = spelled_out(block);
+  if (experiment.grid.empty()) experiment.grid = spelled_out(grid);
+  if (!experiment.shared_bytes && shared_bytes > 0)
+    experiment.shared_bytes = {std::to_string(shared_bytes)};
 }
 
 std::optional<fs::path> experiment_beside(const Experiment& bare) {

@@ -260,9 +260,28 @@ class Reader {
 
   CudaSpec read_cuda(const toml::table& cuda) {
     allow(cuda, {"include", "flags", "arch", "defines"});
-    return {strings(cuda.get("include"), &Reader::path), strings(cuda.get("flags"), &Reader::text),
-            text(cuda.get("arch")), strings(cuda.get("defines"), &Reader::text),
-            place(cuda.source())};
+    CudaSpec spec{strings(cuda.get("include"), &Reader::path),
+                  {},
+                  text(cuda.get("arch")),
+                  strings(cuda.get("defines"), &Reader::text),
+                  place(cuda.source())};
+    // A folder that a flag names is one of `include`, so that its headers count among the job's
+    // files.
+    const std::vector<std::string> flags = strings(cuda.get("flags"), &Reader::text);
+    for (std::size_t i = 0; i < flags.size(); ++i) {
+      constexpr std::array<std::string_view, 3> names{"-I", "--include-path", "-isystem"};
+      const auto name =
+          std::ranges::find_if(names, [&](auto one) { return flags[i].starts_with(one); });
+      if (name == names.end()) {
+        spec.flags.push_back(flags[i]);
+        continue;
+      }
+      std::string_view folder = trim(std::string_view(flags[i]).substr(name->size()));
+      if (folder.starts_with('=')) folder.remove_prefix(1);
+      if (folder.empty() && i + 1 < flags.size()) folder = flags[++i];
+      spec.include.push_back(fs::path(source_.path).parent_path() / folder);
+    }
+    return spec;
   }
 
   void read_sweep(const toml::table& sweep, Experiment& out) {

@@ -36,6 +36,17 @@ struct Parameter {
   /// A size to use for an open `shape` when the experiment gives none.
   std::optional<Shape> default_shape;
   Location location;
+  /// True where `type` is only the default, as for a `char*` or a `float4*`.
+  bool any_type = false;
+  /// The size of what a pointer points at, as far as can be told.
+  std::int64_t pointee_bytes = 0;
+};
+
+/// A small launch that a grid kernel's declarations allow.
+struct SmallLaunch {
+  Shape grid;
+  Shape block;
+  std::int64_t shared_bytes = 0;
 };
 
 struct Signature {
@@ -46,6 +57,7 @@ struct Signature {
   /// MIL matches arguments and results by name; the others by order.
   bool matched_by_name = false;
   Location location;
+  SmallLaunch small_launch;
 };
 
 /// A `__constant__` or `__device__` variable, which an experiment can set.

@@ -1,5 +1,5 @@
 wattlab_library(wattlab_ptx
-  SOURCES assist.cpp check.cpp destinations.cpp forms.cpp glossary.cpp instructions.cpp print.cpp
+  SOURCES assist.cpp check.cpp destinations.cpp forms.cpp glossary.cpp instructions.cpp old_forms.cpp print.cpp
           syntax.cpp types.cpp variable_name.cpp
           checker/calls.cpp checker/declarations.cpp checker/mnemonics.cpp checker/operands.cpp
           checker/special_cases.cpp checker/unwritten.cpp

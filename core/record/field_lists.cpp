@@ -212,12 +212,18 @@ void visit(Fields& field, Ratio& v) {
 static void visit(Fields& field, Parameter& v) {
   field.all(v, Sent{"name", v.name}, Sent{"passing", v.passing}, Sent{"type", v.type},
             Sent{"shape", v.shape}, Sent{"any_sign", v.any_sign}, Sent{"any_kind", v.any_kind},
-            Sent{"default_shape", v.default_shape}, Merged{v.location});
+            Sent{"default_shape", v.default_shape}, Merged{v.location},
+            Sent{"any_type", v.any_type}, Sent{"pointee_bytes", v.pointee_bytes});
+}
+
+static void visit(Fields& field, SmallLaunch& v) {
+  field.all(v, Sent{"grid", v.grid}, Sent{"block", v.block}, Sent{"shared_bytes", v.shared_bytes});
 }
 
 static void visit(Fields& field, Signature& v) {
   field.all(v, Sent{"name", v.name}, Sent{"parameters", v.parameters}, Sent{"results", v.results},
-            Sent{"matched_by_name", v.matched_by_name}, Merged{v.location});
+            Sent{"matched_by_name", v.matched_by_name}, Merged{v.location},
+            Sent{"small_launch", v.small_launch});
 }
 
 static void visit(Fields& field, Difference& v) {

@@ -87,8 +87,8 @@ Diagnostics warn_of_types(const Inputs& inputs) {
   for (std::size_t i = 0; i < specs.size(); ++i) {
     const Parameter& parameter = inputs.parameters[i];
     const ElementType given = inputs.request.arguments[i].data.type();
-    if (parameter.passing != Passing::buffer || !parameter.type || is_float(*parameter.type) ||
-        !is_float(given)) {
+    if (parameter.passing != Passing::buffer || !parameter.type || parameter.any_type ||
+        is_float(*parameter.type) || !is_float(given)) {
       continue;
     }
     warnings.push_back({specs[i].location.file.empty() ? parameter.location : specs[i].location,

@@ -4,6 +4,7 @@
 #include <QScrollArea>
 #include <QTabWidget>
 
+#include "core/experiment/experiment.h"
 #include "core/experiment/substitution.h"
 #include "core/language/cuda_cpp/compile.h"
 #include "ui/common/widgets.h"
@@ -20,16 +21,34 @@ namespace {
 /// The CUDA compiler cannot be interrupted, so an edit waits for the one before it.
 constexpr std::chrono::milliseconds wait_for_the_compiler{10};
 
-Result<lab::CompiledCudaCpp> compile_with(const Source& source, const lab::Params& params) {
-  return lab::compile_cuda_cpp(TRY(lab::Substitution::apply(source, params)).source());
+Result<lab::CompiledCudaCpp> compile_for(const Source& source, const lab::Experiment& experiment) {
+  lab::ProgramInput input{
+      .source = TRY(lab::Substitution::apply(source, experiment.params)).source(),
+      .params = experiment.params,
+      .cuda = experiment.cuda};
+  for (const lab::LaunchSpec& launch : TRY(lab::launches_of(experiment)))
+    input.entries.push_back(launch.entry);
+  return lab::compile_cuda_cpp(input);
 }
 
-lab::Preview preview_cuda_cpp(const Source& source, const lab::Params& params) {
-  auto compiled = compile_with(source, params);
+lab::Preview preview_cuda_cpp(const Source& source, const lab::Experiment& experiment) {
+  auto compiled = compile_for(source, experiment);
   if (!compiled) return {.diagnostics = std::move(compiled.error().diagnostics)};
   lab::Preview preview{.ptx = std::move(compiled->ptx.text)};
   for (const Position& origin : compiled->lines.origins) preview.origins.push_back({origin.line});
   return preview;
+}
+
+/// What the PTX depends on besides the text.
+std::string settings_of(const lab::Experiment& experiment) {
+  std::string text = lab::describe_params(experiment.params);
+  if (experiment.language != lab::Language::cuda_cpp) return text;
+  const lab::CudaSpec& cuda = experiment.cuda;
+  for (const auto* words : {&cuda.include, &cuda.flags, &cuda.defines}) {
+    for (const std::string& word : *words) text += '\n' + word;
+  }
+  for (const lab::LaunchSpec& launch : experiment.launches) text += '\n' + launch.entry;
+  return text + '\n' + experiment.entry + '\n' + cuda.arch;
 }
 
 }  // namespace
@@ -118,7 +137,8 @@ void PtxPanel::adopt_source() {
 void PtxPanel::follow_edit() {
   if (!has_preview() || !previewed_input_) return;
   const bool same_text = previewed_input_->first == editor()->code();
-  if (same_text && previewed_input_->second == experiment().params && !preview_timer_.isActive())
+  if (same_text && previewed_input_->second == settings_of(experiment()) &&
+      !preview_timer_.isActive())
     return;
   if (!same_text) {
     live_ptx_->forget_origins();
@@ -136,12 +156,12 @@ void PtxPanel::start_preview() {
     return;
   }
   compiling_ = !is_lua();
-  previewed_input_.emplace(editor()->code(), experiment().params);
+  previewed_input_.emplace(editor()->code(), settings_of(experiment()));
   previews_->start(
       "Making the PTX…",
-      [lua = is_lua(), source = source(), params = experiment().params](const Watch& watch) {
-        return lua ? lab::preview_lua(source, params, watch.stop)
-                   : preview_cuda_cpp(source, params);
+      [lua = is_lua(), source = source(), experiment = experiment()](const Watch& watch) {
+        return lua ? lab::preview_lua(source, experiment.params, watch.stop)
+                   : preview_cuda_cpp(source, experiment);
       },
       [this](lab::Preview preview) { show_preview(std::move(preview)); });
 }

@@ -45,7 +45,7 @@ class PtxPanel : public KernelPanel {
   QAction* run_tests_;
 
   /// What the latest preview was asked for.
-  std::optional<std::pair<std::string, lab::Params>> previewed_input_;
+  std::optional<std::pair<std::string, std::string>> previewed_input_;
   std::vector<ptx::dsl::ScriptName> names_;
   QTimer preview_timer_;
   /// A C++ compiler cannot be stopped, so one runs at a time.

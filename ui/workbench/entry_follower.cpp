@@ -43,11 +43,7 @@ bool EntryFollower::follow(lab::Experiment& experiment, const Description& descr
     rearrange(experiment, *chosen);
   } else if (experiment.arguments.empty()) {
     experiment.arguments = suggest_all(*chosen, experiment.language);
-    if (lab::launches_a_grid(experiment.language) && experiment.block.empty() &&
-        !chosen->parameters.empty()) {
-      experiment.block = {{"256"}};
-      if (experiment.grid.empty()) experiment.grid = {{"4"}};
-    }
+    if (!chosen->parameters.empty()) lab::suggest_launch(*chosen, experiment);
   }
   if (auto results = lab::match_results(experiment, *chosen)) experiment.results = *results;
   entry_ = std::move(*chosen);

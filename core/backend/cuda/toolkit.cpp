@@ -41,6 +41,28 @@ std::string section_of(std::string_view listing, std::string_view entry) {
   return std::string(trim(listing.substr(0, listing.find("\n//-----")))) + "\n";
 }
 
+void add_package_folders(std::vector<fs::path>& folders) {
+  std::vector<fs::path> prefixes;
+  for (const char* variable : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
+    if (const char* value = std::getenv(variable)) prefixes.emplace_back(value);
+  }
+  if (const char* home = std::getenv("HOME")) {
+    folders.push_back(fs::path(home) / ".local/share/wattlab/cuda/nvidia/cu13");
+    prefixes.push_back(fs::path(home) / ".local");
+  }
+  for (const fs::path& prefix : prefixes) {
+    if (!prefix.is_absolute()) continue;
+    folders.push_back(prefix / "targets/x86_64-linux");
+    std::error_code error;
+    for (fs::directory_iterator entry(prefix / "lib", error), end; !error && entry != end;
+         entry.increment(error)) {
+      if (!entry->path().filename().string().starts_with("python3")) continue;
+      for (const char* package : {"cu13", "cuda_nvrtc", "cuda_runtime"})
+        folders.push_back(entry->path() / "site-packages/nvidia" / package);
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<fs::path> toolkit_folders() {
@@ -56,6 +78,7 @@ std::vector<fs::path> toolkit_folders() {
     if (!error) folders.push_back(real.parent_path().parent_path());
   }
   folders.insert(folders.end(), {"/usr/local/cuda", "/opt/cuda"});
+  add_package_folders(folders);
   return folders;
 }
 

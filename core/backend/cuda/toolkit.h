@@ -9,9 +9,14 @@
 
 namespace wattlab::cuda {
 
-/// Where a CUDA toolkit may be: CUDA_HOME, CUDA_PATH, above the nvcc on PATH, then the usual
-/// places.
+/// Where a CUDA toolkit may be: CUDA_HOME, CUDA_PATH, above the nvcc on PATH, the usual
+/// places, then those where pip and conda put NVIDIA's packages.
 std::vector<fs::path> toolkit_folders();
+/// Puts NVRTC and its headers in one of those folders, and needs no root and no virtual
+/// environment.
+inline constexpr std::string_view nvrtc_install_command =
+    "python3 -m pip install --target ~/.local/share/wattlab/cuda "
+    "'cuda-toolkit[nvrtc,cudart,cccl,crt]==13.0.*'";
 /// A program of the toolkit. WATTLAB_CUDA_TOOLS, if set, names the only folder to look in.
 std::optional<fs::path> find_tool(std::string_view name);
 

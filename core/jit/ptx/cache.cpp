@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "core/jit/recent.h"
+#include "core/base/recent.h"
 
 namespace wattlab::jit::simt {
 namespace {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/temporary.h"
 #include "core/base/text.h"
 #include "core/ptx/parser/lexer.h"
 
@@ -42,7 +43,111 @@ std::optional<Diagnostic> read_line(std::string_view line) {
   return std::nullopt;
 }
 
+// Each kernel that is asked for gets a variable with its address, on a line of its own in a file of
+// this name. The variable's initializer in the PTX is then the kernel's symbol.
+constexpr std::string_view list_file = "wattlab-kernels";
+constexpr std::string_view address_name = "wattlab_kernel_";
+
+std::string whole_text(const CompilerInput& input) {
+  std::string text = input.options.macros;
+  if (!text.empty()) text += "#line 1\n";
+  text += input.source.text;
+  if (input.kernels.empty()) return text;
+  text += fmt::format(
+      "\n\n#line 1 \"{}\"\n"
+      "template <class> __global__ void wattlab_type() {{}}\n",
+      list_file);
+  for (std::size_t i = 0; i < input.kernels.size(); ++i) {
+    text += fmt::format("__device__ auto {}{} = {};\n", address_name, i, input.kernels[i]);
+  }
+  return text;
+}
+
+/// Takes the variables of `whole_text` out of the PTX.
+void take_symbols(const std::vector<std::string>& kernels, Compilation& result) {
+  std::string& ptx = result.ptx;
+  for (std::size_t i = 0; i < kernels.size(); ++i) {
+    const std::string mark = fmt::format(" {}{} = ", address_name, i);
+    const std::size_t at = ptx.find(mark);
+    if (at == ptx.npos) continue;
+    const std::size_t start = ptx.rfind('\n', at);
+    const std::size_t end = ptx.find(';', at);
+    result.symbols[kernels[i]] = ptx.substr(at + mark.size(), end - at - mark.size());
+    ptx.erase(start, end + 1 - start);
+  }
+}
+
+/// Edited headers go into a copy of their folders, so that they find each other as before.
+Result<CompilerOutput> run_on_copy(Compiler compiler, CompilerInput input) {
+  if (input.edited_headers.empty()) return compiler(input);
+  const TemporaryFolder copy = TRY(TemporaryFolder::create());
+  for (const Source& header : input.edited_headers)
+    TRY(write_under(copy.path(), full_path(header.path).relative_path(), header.text));
+  for (fs::path& folder : input.folders) {
+    folder = copy.path() / folder.relative_path();
+    std::error_code ignored;
+    fs::create_directories(folder, ignored);
+  }
+  CompilerOutput output = TRY(compiler(input));
+  for (std::string* text : {&output.ptx, &output.log})
+    *text = replaced(*text, copy.path().string(), "");
+  return output;
+}
+
+Result<Compilation> compile_once(Compiler compiler, CompilerInput input) {
+  input.source.text = whole_text(input);
+  Compilation result{TRY(run_on_copy(compiler, input))};
+  take_symbols(input.kernels, result);
+  for (Diagnostic& diagnostic : read_compiler_log(result.log, input.source)) {
+    if (!diagnostic.location.file.ends_with(list_file)) {
+      if (diagnostic.message.find("#pragma once in main file") == std::string::npos)
+        result.diagnostics.push_back(std::move(diagnostic));
+    } else if (diagnostic.severity == Severity::error) {
+      // An error on the list's first line is that of a source that leaves a bracket open.
+      const int index = diagnostic.location.position.line - 2;
+      for (int i = 0; i < std::ssize(input.kernels); ++i) {
+        if (index == i || index < 0) result.refusals.emplace(input.kernels[i], diagnostic.message);
+      }
+    }
+  }
+  return result;
+}
+
 }  // namespace
+
+Result<Compilation> compile_with(Compiler compiler, CompilerInput input) {
+  Compilation first = TRY(compile_once(compiler, input));
+  if (first.refusals.empty() || has_errors(first.diagnostics)) return first;
+  std::erase_if(input.kernels,
+                [&](const std::string& name) { return first.refusals.contains(name); });
+  Compilation second = TRY(compile_once(compiler, std::move(input)));
+  second.refusals.merge(first.refusals);
+  return second;
+}
+
+std::string type_probe(std::string_view expression) {
+  return fmt::format("wattlab_type<decltype({})>", expression);
+}
+
+fs::path full_path(const fs::path& path) {
+  std::error_code ignored;
+  return fs::absolute(path, ignored).lexically_normal();
+}
+
+Status write_under(const fs::path& folder, const fs::path& name, std::string_view text) {
+  std::error_code ignored;
+  fs::create_directories((folder / name).parent_path(), ignored);
+  return write_file(folder / name, text);
+}
+
+std::string replaced(std::string_view text, std::string_view old_part, std::string_view new_part) {
+  std::string result;
+  for (std::size_t at = 0; (at = text.find(old_part)) != std::string_view::npos;) {
+    result.append(text.substr(0, at)).append(new_part);
+    text.remove_prefix(at + old_part.size());
+  }
+  return result.append(text);
+}
 
 std::string input_name(const Source& source) {
   std::string stem = fs::path(source.path).stem().string().substr(0, 64);
@@ -54,7 +159,10 @@ Diagnostics read_compiler_log(std::string_view log, const Source& source) {
   const std::string input = input_name(source);
   Diagnostics diagnostics;
   for (const std::string_view line : split(log, '\n')) {
-    if (auto diagnostic = read_line(line)) {
+    if (constexpr std::string_view at_end = "At end of source: error: "; line.starts_with(at_end)) {
+      diagnostics.push_back({source.at({}), Severity::error,
+                             fmt::format("{} at the end", line.substr(at_end.size()))});
+    } else if (auto diagnostic = read_line(line)) {
       if (diagnostic->location.file == input) diagnostic->location.file = source.path;
       diagnostics.push_back(std::move(*diagnostic));
     } else if (trim(line) == "^" && !diagnostics.empty()) {

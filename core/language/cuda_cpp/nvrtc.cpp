@@ -1,4 +1,4 @@
-#include <array>
+#include <algorithm>
 #include <memory>
 #include <vector>
 
@@ -24,20 +24,6 @@ struct Nvrtc {
   int (*log)(Handle, char*) = nullptr;
 };
 
-// NVRTC has no C library, though it knows printf, assert and the math functions by itself. These
-// stand in for the headers that kernels include most.
-constexpr std::array header_names{"stdint.h", "cstdint", "stdio.h", "cstdio",
-                                  "assert.h", "cassert", "math.h",  "cmath"};
-constexpr const char* integer_types = R"(#pragma once
-typedef signed char int8_t;  typedef unsigned char uint8_t;
-typedef short int16_t;       typedef unsigned short uint16_t;
-typedef int int32_t;         typedef unsigned uint32_t;
-typedef long long int64_t;   typedef unsigned long long uint64_t;
-typedef long long intptr_t;  typedef unsigned long long uintptr_t;
-)";
-constexpr std::array<const char*, header_names.size()> header_texts{
-    integer_types, "#include <stdint.h>\n", "", "", "", "", "", ""};
-
 Result<Library> open_library() {
   constexpr const char* variable = "WATTLAB_NVRTC_LIBRARY";
   auto library = Library::open(
@@ -45,7 +31,9 @@ Result<Library> open_library() {
   if (library) return library;
   for (const fs::path& folder : cuda::toolkit_folders()) {
     auto found = Library::open(
-        variable, {(folder / "lib64/libnvrtc.so").string(), (folder / "lib/libnvrtc.so").string()});
+        variable,
+        {(folder / "lib64/libnvrtc.so").string(), (folder / "lib/libnvrtc.so").string(),
+         (folder / "lib/libnvrtc.so.13").string(), (folder / "lib/libnvrtc.so.12").string()});
     if (found) return found;
   }
   return library;
@@ -64,12 +52,14 @@ Result<Nvrtc> open_nvrtc() {
   return api;
 }
 
-std::vector<std::string> options_for(const Source& source, int architecture, int major) {
-  const fs::path folder = fs::path(source.path).parent_path();
-  std::vector<std::string> options{fmt::format("--gpu-architecture=compute_{}", architecture),
-                                   "--generate-line-info",
-                                   major >= 12 ? "--std=c++20" : "--std=c++17",
-                                   "--include-path=" + (folder.empty() ? "." : folder.string())};
+std::vector<std::string> options_for(const CompilerInput& input) {
+  std::vector<std::string> options = input.options.flags;
+  options.insert(options.end(), {"--gpu-architecture=compute_" + input.options.architecture,
+                                 "--generate-line-info", "--std=" + input.options.standard});
+  // NVRTC's way to let device code call a function that has no qualifier.
+  if (input.options.relaxed_constexpr) options.emplace_back("--device-as-default-execution-space");
+  for (const fs::path& folder : input.folders)
+    options.push_back("--include-path=" + folder.string());
   for (const fs::path& toolkit : cuda::toolkit_folders()) {
     std::error_code error;
     if (!fs::exists(toolkit / "include/cuda_fp16.h", error)) continue;
@@ -92,27 +82,42 @@ std::string fetch_text(Handle program, int (*size_of)(Handle, std::size_t*),
 
 }  // namespace
 
-Result<CompilerRun> run_nvrtc(const Source& source, int architecture) {
+Result<CompilerOutput> run_nvrtc(const CompilerInput& input) {
   const Nvrtc api = TRY(open_nvrtc());
+  std::vector<const char*> names;
+  std::vector<const char*> texts;
+  for (const auto& [name, text] : input.stand_ins) {
+    const auto holds_it = [&](const fs::path& folder) {
+      std::error_code ignored;
+      return fs::is_regular_file(folder / name, ignored);
+    };
+    if (std::ranges::any_of(input.folders, holds_it)) continue;
+    names.push_back(name.c_str());
+    texts.push_back(text.c_str());
+  }
+  // With a bare name, it would look for headers in the current folder first.
+  const std::string name = input_name(input.source);
+  const std::string path = input.folders.front() / name;
   int major = 0;
   int minor = 0;
   Handle program = nullptr;
   if (api.version(&major, &minor) != 0 ||
-      api.create(&program, source.text.c_str(), input_name(source).c_str(), header_names.size(),
-                 header_texts.data(), header_names.data()) != 0) {
+      api.create(&program, input.source.text.c_str(), path.c_str(), static_cast<int>(names.size()),
+                 texts.data(), names.data()) != 0) {
     return fail(FailureKind::unavailable, "NVRTC does not start");
   }
   const std::unique_ptr<Handle, int (*)(Handle*)> owner(&program, api.destroy);
 
-  const std::vector<std::string> options = options_for(source, architecture, major);
+  const std::vector<std::string> options = options_for(input);
   std::vector<const char*> pointers;
   pointers.reserve(options.size());
   for (const std::string& option : options) pointers.push_back(option.c_str());
   const bool compiled =
       api.compile(program, static_cast<int>(pointers.size()), pointers.data()) == 0;
-  return CompilerRun{fmt::format("NVRTC {}.{}", major, minor),
-                     compiled ? fetch_text(program, api.ptx_size, api.ptx) : "",
-                     fetch_text(program, api.log_size, api.log)};
+  return CompilerOutput{
+      fmt::format("NVRTC {}.{}", major, minor),
+      compiled ? replaced(fetch_text(program, api.ptx_size, api.ptx), path + '"', name + '"') : "",
+      replaced(fetch_text(program, api.log_size, api.log), path + '(', name + '(')};
 }
 
 }  // namespace wattlab::lab

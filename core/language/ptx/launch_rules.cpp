@@ -23,9 +23,9 @@ Status check_shape(const ptx::Module& module, std::string_view entry, const Laun
   const ptx::Function& function = *TRY(find_entry(module, entry));
   const Location place = module.at(function.position);
   const Dim3 block = shape.block;
-  if (module.address_size != 64) {
+  if (module.address_size == 32) {
     return fail(module.at(module.target_position),
-                "only 64-bit modules run; put '.address_size 64' after .target");
+                "only 64-bit modules run; write '.address_size 64'");
   }
   TRY(at(place, check_launch_limits(shape)));
   if (const auto* rule = function.tuning("reqntid"); rule != nullptr && extent_of(*rule) != block) {

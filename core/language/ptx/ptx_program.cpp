@@ -56,7 +56,11 @@ struct PtxProgram::State {
 
   void place(Location& location) const {
     if (!parts.lines || location.file != parts.ptx.path) return;
-    location = {parts.lines->path, parts.lines->origin_of(location.position.line)};
+    const int line = location.position.line;
+    const auto other = parts.lines->elsewhere.find(line);
+    location = other != parts.lines->elsewhere.end()
+                   ? other->second
+                   : Location{parts.lines->path, parts.lines->origin_of(line)};
   }
   void place(Diagnostics& diagnostics) const {
     for (Diagnostic& diagnostic : diagnostics) {
@@ -65,10 +69,16 @@ struct PtxProgram::State {
         diagnostic.message += fmt::format(" (PTX line {})", line);
       }
       place(diagnostic.location);
+      if (parts.rename) diagnostic.message = parts.rename(diagnostic.message);
     }
   }
   Report placed(Report report) const {
     place(report.diagnostics);
+    for (Fact& fact : report.facts) {
+      if (!parts.rename) break;
+      fact.key = parts.rename(fact.key);
+      fact.label = parts.rename(fact.label);
+    }
     if (parts.lines) report.profile = by_source_line(report.profile, *parts.lines);
     return report;
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -17,6 +18,8 @@ struct LineMap {
   std::string path;
   /// For each line of PTX in turn, its place in that file; line 0 where it has none.
   std::vector<Position> origins;
+  /// The places of lines that come from other files alone, such as a kernel in a header.
+  std::map<int, Location> elsewhere;
 
   Position origin_of(int ptx_line) const;
 };
@@ -37,6 +40,8 @@ class PtxProgram : public Program {
     LaunchHook before_launch;
     /// Warnings from making the PTX, already placed.
     Diagnostics diagnostics;
+    /// Rewrites a message or a label so that its names are those of the user's source.
+    std::function<std::string(std::string_view text)> rename;
   };
 
   /// Parses and checks.

@@ -1,5 +1,6 @@
 #include "core/language/ptx/signature.h"
 
+#include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -100,14 +101,86 @@ Parameter describe(const ptx::Variable& variable, bool used_as_pointer) {
   return parameter;
 }
 
+/// What an entry's instructions show of how it is meant to be launched.
+struct Habits {
+  bool has_rows_of_threads = false;
+  bool uses_dynamic_shared = false;
+  /// Of any one load or store that may go to a buffer.
+  std::int64_t widest_access = 0;
+};
+
+Habits habits_of(const ptx::Module& module, const ptx::Function& entry) {
+  Habits habits;
+  for (const ptx::Statement& statement : entry.body) {
+    const auto* instruction = std::get_if<ptx::Instruction>(&statement);
+    if (instruction == nullptr) continue;
+    const ptx::Mnemonic& mnemonic = *instruction->mnemonic;
+    if ((mnemonic.opcode == Opcode::ld || mnemonic.opcode == Opcode::st) &&
+        (mnemonic.space() == ptx::Space::global || mnemonic.space() == ptx::Space::generic)) {
+      habits.widest_access = std::max<std::int64_t>(
+          habits.widest_access, bit_width(mnemonic.type()) * mnemonic.lanes / 8);
+    }
+    for (const Operand& operand : instruction->operands) {
+      habits.has_rows_of_threads |= operand.kind == OperandKind::special &&
+                                    operand.special == ptx::Special::tid && operand.component == 1;
+      const ptx::Variable* variable =
+          operand.symbol == ptx::no_symbol ? nullptr : module.symbols[operand.symbol].variable;
+      habits.uses_dynamic_shared |=
+          variable != nullptr && variable->space == ptx::Space::shared && variable->size() == 0;
+    }
+  }
+  return habits;
+}
+
+Shape values_of(const ptx::Function& entry, std::string_view directive) {
+  const ptx::Tuning* tuning = entry.tuning(directive);
+  Shape values;
+  if (tuning != nullptr) values.assign(tuning->values.begin(), tuning->values.end());
+  for (std::int64_t& value : values) value = std::clamp<std::int64_t>(value, 1, 1024);
+  while (values.size() > 1 && values.back() == 1) values.pop_back();
+  return values;
+}
+
+/// About 1024 threads, in a line or in a square.
+SmallLaunch small_launch_of(const ptx::Function& entry, const Habits& habits) {
+  constexpr std::int64_t usual_block = 256;
+  constexpr std::int64_t line = 1024;
+  constexpr std::int64_t side = 32;
+  constexpr std::int64_t shared_bytes = 32 << 10;
+  SmallLaunch launch{.block = values_of(entry, "reqntid"),
+                     .shared_bytes = habits.uses_dynamic_shared ? shared_bytes : 0};
+  if (launch.block.empty()) {
+    // Launch bounds are most often the very block that the kernel is written for.
+    const Shape bounds = values_of(entry, "maxntid");
+    std::int64_t threads = bounds.empty() ? usual_block : 1;
+    for (const std::int64_t size : bounds) threads = std::min(threads * size, line);
+    const std::int64_t width = std::min<std::int64_t>(threads, threads == line ? side : side / 2);
+    launch.block = habits.has_rows_of_threads ? Shape{width, threads / width} : Shape{threads};
+  }
+  for (const std::int64_t size : launch.block) {
+    const std::int64_t wanted =
+        launch.block.size() == 1 ? line : (launch.grid.size() < 2 ? side : 1);
+    launch.grid.push_back(std::max<std::int64_t>(wanted / size, 1));
+  }
+  const Shape cluster = values_of(entry, "reqnctapercluster");
+  launch.grid.resize(std::max(launch.grid.size(), cluster.size()), 1);
+  for (std::size_t i = 0; i < cluster.size(); ++i)
+    launch.grid[i] = (launch.grid[i] + cluster[i] - 1) / cluster[i] * cluster[i];
+  return launch;
+}
+
 }  // namespace
 
 Signature signature_of(const ptx::Module& module, const ptx::Function& entry) {
   const PointerFinder finder(entry);
   Signature signature{.name = std::string(entry.name), .location = module.at(entry.position)};
+  const Habits habits = habits_of(module, entry);
+  signature.small_launch = small_launch_of(entry, habits);
   for (const ptx::Variable* variable : entry.parameters) {
     signature.parameters.push_back(describe(*variable, finder.is_pointer(*variable)));
     signature.parameters.back().location = module.at(variable->position);
+    signature.parameters.back().pointee_bytes =
+        finder.is_pointer(*variable) ? habits.widest_access : 0;
   }
   return signature;
 }

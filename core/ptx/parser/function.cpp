@@ -142,7 +142,7 @@ void Parser::read_body(Function& function) {
       if (!pending_starts_.empty()) function.body.emplace_back(Brace{first.position, false});
     } else {
       try {
-        read_statement(function.body);
+        read_statement(function);
       } catch (SyntaxError& failure) {
         error(failure.position, std::move(failure.message));
         stack_.clear();
@@ -154,7 +154,8 @@ void Parser::read_body(Function& function) {
   function.end_symbol = static_cast<SymbolId>(module_.symbols.size());
 }
 
-void Parser::read_statement(std::vector<Statement>& body) {
+void Parser::read_statement(Function& function) {
+  std::vector<Statement>& body = function.body;
   if (tokens_->kind == TokenKind::word) {
     const Token word = tokens_.take_mnemonic();
     if (tokens_->is(':') && word.text.find('.') == std::string_view::npos) {
@@ -182,7 +183,12 @@ void Parser::read_statement(std::vector<Statement>& body) {
     body.emplace_back(read_file());
   } else if (at_declaration()) {
     for (const Variable* variable : read_declaration(Linkage::none, Place::body)) {
-      body.emplace_back(Declaration{variable});
+      // Before version 1.4, an entry declared its parameters in its body.
+      if (variable->space == Space::param && function.is_entry && module_.version < Version{1, 4}) {
+        function.parameters.push_back(variable);
+      } else {
+        body.emplace_back(Declaration{variable});
+      }
     }
   } else if (tokens_->kind == TokenKind::dotted) {
     refuse(tokens_->position, "'{}' cannot start a statement in a function{}",

@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/ptx/instructions.h"
+#include "core/ptx/old_forms.h"
 #include "core/ptx/parser/parser.h"
 
 namespace wattlab::ptx {
@@ -68,8 +69,10 @@ const Operand* Parser::read_guard() {
 
 const Mnemonic* Parser::intern(std::string_view text) {
   const Mnemonic*& known = mnemonics_[text];
-  if (known == nullptr) known = &storage_.mnemonics.emplace_back(decode_mnemonic(text));
-  return known;
+  if (known != nullptr) return known;
+  if (std::string fuller = with_implied_modifiers(text, module_); !fuller.empty())
+    text = storage_.spellings.emplace_back(std::move(fuller));
+  return known = &storage_.mnemonics.emplace_back(decode_mnemonic(text));
 }
 
 std::span<const Operand> Parser::read_operands() {

@@ -19,6 +19,8 @@ struct Storage {
   std::deque<std::string_view> suffixes;
   std::deque<Variable> variables;
   std::deque<Mnemonic> mnemonics;
+  /// Of the mnemonics that are not as the text has them.
+  std::deque<std::string> spellings;
   std::deque<std::vector<const Variable*>> parameter_lists;
   /// Each is filled only up to the capacity that it starts with.
   std::vector<std::vector<Operand>> operand_pages;
@@ -68,7 +70,7 @@ class Parser {
   void read_tunings(Function& function);
   int register_function(const Token& name, const Function& function);
   void read_body(Function& function);
-  void read_statement(std::vector<Statement>& body);
+  void read_statement(Function& function);
   void skip_statement(const Token& first);
   void read_labelled(const Token& name, std::vector<Statement>& body);
   SourceMark read_source_mark();

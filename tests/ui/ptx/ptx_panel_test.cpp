@@ -185,7 +185,7 @@ class PtxPanelTest : public QObject {
 
   void shows_the_ptx_of_cuda_cpp() {
     const std::string text = "__global__ void k(float* x) {\n  x[0] = 1;\n\n}\n";
-    if (!lab::compile_cuda_cpp({"k.cu", text})) QSKIP("there is no CUDA compiler here");
+    if (!lab::compile_cuda_cpp({.source = {"k.cu", text}})) QSKIP("there is no CUDA compiler here");
     Desk desk;
     desk.open("k.cu", text);
     desk.type(3, "x[1] = sqrtf(x[2]);");

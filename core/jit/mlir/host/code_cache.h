@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
+#include "core/base/recent.h"
 #include "core/jit/mlir/host/kernel.h"
-#include "core/jit/recent.h"
 
 namespace wattlab::jit {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <list>
 
-namespace wattlab::jit {
+namespace wattlab {
 
 /// The compiled code that was used last. Past either limit the least recently used goes.
 template <typename Key, typename Value>
@@ -45,4 +45,4 @@ class Recent {
   std::list<Entry> entries_;
 };
 
-}  // namespace wattlab::jit
+}  // namespace wattlab
