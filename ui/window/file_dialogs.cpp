@@ -148,7 +148,7 @@ bool save_source_if_modified(KernelPanel& panel) {
 }  // namespace
 
 std::vector<fs::path> ask_for_files(QWidget* parent, const fs::path& folder) {
-  const QString kernels = "*.toml *.ptx *.lua *.cu *.mlir *.mil *.mlmodel";
+  const QString kernels = "*.toml *.ptx *.lua *.cu *.cuh *.mlir *.mil *.mlmodel";
   const QString logs = "*.csv *.txt *.log";
   const QString filters = QString(
                               "All that Wattlab opens (%1 *.wattlab %2);;"

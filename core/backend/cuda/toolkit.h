@@ -15,8 +15,8 @@ std::vector<fs::path> toolkit_folders();
 /// Puts NVRTC and its headers in one of those folders, and needs no root and no virtual
 /// environment.
 inline constexpr std::string_view nvrtc_install_command =
-    "python3 -m pip install --target ~/.local/share/wattlab/cuda "
-    "'cuda-toolkit[nvrtc,cudart,cccl,crt]==13.0.*'";
+    "python3 -m pip install --target ~/.local/share/wattlab/cuda nvidia-cuda-nvrtc~=13.0.0 "
+    "nvidia-cuda-runtime~=13.0.0 nvidia-cuda-crt~=13.0.0 nvidia-cuda-cccl~=13.0.0";
 /// A program of the toolkit. WATTLAB_CUDA_TOOLS, if set, names the only folder to look in.
 std::optional<fs::path> find_tool(std::string_view name);
 

@@ -4,6 +4,7 @@
 
 #include "core/backend/cuda/toolkit.h"
 #include "core/language/cuda_cpp/host_code.h"
+#include "core/language/cuda_cpp/tokens.h"
 
 namespace wattlab::lab {
 namespace {
@@ -115,11 +116,16 @@ Result<Attempt> device_code_alone(Compiler compiler, CompilerInput input, const 
   }
 }
 
+bool has_a_launch(const Source& source) {
+  const std::vector<CppToken> tokens = tokenize_cpp(source.text);
+  return !std::ranges::search_n(tokens, 3, std::string_view("<"), {}, &CppToken::text).empty();
+}
+
 /// Where nothing is included and the text does not parse, a slower compiler would say the same.
 bool is_final(const Attempt& attempt) {
   const std::string& text = attempt.input.source.text;
   return first_error(attempt.result).starts_with("expected") && !mentions(text, "#include") &&
-         !mentions(text, "({") && !mentions(text, "<<<") && !uses_pytorch(attempt.input.source);
+         !mentions(text, "({") && !uses_pytorch(attempt.input.source);
 }
 
 Failed no_compiler() {
@@ -137,13 +143,17 @@ Failed no_compiler() {
 }
 
 Result<Attempt> search(const CompilerInput& input, const Headers& headers) {
-  Result<Attempt> quick = in_either_standard(through_nvrtc, input);
-  if (works(quick) || (quick && is_final(*quick))) return quick;
-  Result<Attempt> full = in_either_standard(through_nvcc, input);
+  // NVRTC can take seconds over the headers before it gets to a launch and refuses it.
+  const bool nvcc_first = has_a_launch(input.source);
+  Result<Attempt> first = in_either_standard(nvcc_first ? through_nvcc : through_nvrtc, input);
+  if (works(first) || (first && !nvcc_first && is_final(*first))) return first;
+  Result<Attempt> second = in_either_standard(nvcc_first ? through_nvrtc : through_nvcc, input);
+  if (works(second)) return second;
+  const Result<Attempt>& quick = nvcc_first ? second : first;
+  const Result<Attempt>& full = nvcc_first ? first : second;
   if (!full && full.error().kind != FailureKind::unavailable) return full;
   if (!quick && !full) return no_compiler();
   if (!has_verdict(quick) && !has_verdict(full)) return quick ? quick : full;
-  if (works(full)) return full;
 
   const bool has_nvcc = has_verdict(full);
   const std::string missing = has_nvcc ? missing_header(first_error(full->result)) : "";

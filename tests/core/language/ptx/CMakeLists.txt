@@ -1,6 +1,6 @@
 wattlab_test(ptx_front_end
   SOURCES front_end_test.cpp
-  USES wattlab_front_end_cuda_cpp wattlab_cuda_toolkit
+  USES wattlab_front_end_ptx wattlab_cuda_toolkit
   NEEDS wattlab wattlab-jit)
 wattlab_test(ptx_dependence SOURCES dependence_test.cpp USES wattlab_front_end_ptx)
 wattlab_test(ptx_module_kernel

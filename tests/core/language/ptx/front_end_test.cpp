@@ -1,8 +1,6 @@
 #include "core/backend/cuda/toolkit.h"
-#include "core/language/cuda_cpp/compile.h"
-#include "core/language/cuda_cpp/compilers.h"
-#include "core/language/cuda_cpp/names.h"
 #include "core/language/ptx/launch_rules.h"
+#include "core/language/ptx/ptx_program.h"
 #include "tests/support/support.h"
 
 using namespace wattlab;
@@ -55,10 +53,7 @@ class PtxFrontEndTest : public QObject {
   Q_OBJECT
 
  private slots:
-  void cleanup() {
-    qunsetenv("WATTLAB_NVRTC_LIBRARY");
-    qunsetenv("WATTLAB_CUDA_TOOLS");
-  }
+  void cleanup() { qunsetenv("WATTLAB_CUDA_TOOLS"); }
 
   void tells_pointers_by_their_use() {
     auto program =
@@ -145,71 +140,79 @@ class PtxFrontEndTest : public QObject {
     QVERIFY(program.describe().report.facts.empty());
   }
 
-  void reads_the_logs_of_compilers() {
-    const Diagnostics found = read_compiler_log(
-        "my_k.cu(3): warning #177-D: variable \"a\" was declared but never referenced\n"
-        "    int a;\n"
-        "        ^\n"
-        "/x: y/h.h:7:10: fatal error: no.h: No such file\n"
-        "1 error detected\n",
-        {"dir/my k.cu", ""});
-    QCOMPARE(found.size(), 2U);
-    VERIFY_CONTAINS(to_string(found[0]), "dir/my k.cu:3:7: warning: variable");
-    QCOMPARE(to_string(found[1]), "/x: y/h.h:7:10: error: no.h: No such file");
+  void runs_old_ptx_data() {
+    QTest::addColumn<QString>("module");
+    QTest::addColumn<QString>("body");
+    QTest::addColumn<QString>("right");
+    const QString entry = "\n.entry k(.param .u64 out) {";
+    const QString oldest = ".version 1.2\n.target sm_10\n.entry k { .param .u64 out;";
+    QTest::newRow("mad") << ".version 3.1\n.target sm_20" + entry << "mad.f32 %f, 2.0, 3.0, 1.0;"
+                         << "7";
+    QTest::newRow("parameters in the body") << oldest << "div.f32 %f, 6.0, 2.0;" << "3";
+    QTest::newRow("sqrt") << oldest << "sqrt.f32 %f, 16.0;" << "4";
+    QTest::newRow("16-bit sizes") << oldest << "mov.u16 %h, %ntid.x; cvt.rn.f32.u16 %f, %h;" << "1";
+    const QString subnormal = "mul.f32 %f, 0f00400000, 0f7F000000;";
+    QTest::newRow("sm_13 flushes") << ".version 1.4\n.target sm_13" + entry << subnormal << "0";
+    QTest::newRow("sm_20 does not") << ".version 2.3\n.target sm_20" + entry << subnormal << "1";
+    QTest::newRow("registers of the module")
+        << ".version 1.4\n.target sm_13\n.reg .f32 %a<2>;" + entry
+        << "mov.f32 %a1, 5.0; mov.f32 %f, %a1;" << "5";
   }
-
-  void gives_kernels_their_plain_names() {
-    QCOMPARE(plain_name("_Z5saxpyifPKfPf"), "saxpy");
-    QCOMPARE(plain_name("_ZN2ns3sumIfEEvPT_"), "ns::sum<float>");
-    QCOMPARE(plain_name("plain"), "plain");
-  }
-
-  void compiles_cuda_cpp_data() {
-    QTest::addColumn<QString>("disabled");
-    QTest::newRow("NVRTC") << "WATTLAB_CUDA_TOOLS";
-    QTest::newRow("nvcc") << "WATTLAB_NVRTC_LIBRARY";
-  }
-  void compiles_cuda_cpp() {
-    QFETCH(QString, disabled);
-    qputenv(qPrintable(disabled), "/no/such/file");
+  void runs_old_ptx() {
+    QFETCH(QString, module);
+    QFETCH(QString, body);
+    QFETCH(QString, right);
     const Scratch scratch;
-    scratch.write("a $b/twice.h", "__device__ inline float twice(float x) { return x * x; }\n");
-    const Source source{
-        scratch.path("a $b/my k.cu").string(),
-        "#include \"twice.h\"\n#include <stdint.h>\n"
-        "__global__ void k(const float* __restrict__ in, uint64_t n, float* out) {\n"
-        "  const float x = in[n];\n"
-        "  *out = twice(x);\n}\n"};
-    const auto compiled = compile_cuda_cpp(source);
-    if (!compiled && compiled.error().kind == FailureKind::unavailable)
-      QSKIP("this compiler is not here");
-    VERIFY_OK(compiled);
-    VERIFY_CONTAINS(compiled->compiler, QTest::currentDataTag());
-    const auto origin = [&](std::string_view part) {
-      const std::string_view before =
-          std::string_view(compiled->ptx.text).substr(0, compiled->ptx.text.find(part));
-      return compiled->lines.origin_of(static_cast<int>(std::ranges::count(before, '\n')) + 1).line;
-    };
-    QCOMPARE(origin(".entry"), 3);
-    QCOMPARE(origin("ld.global"), 4);
-    QCOMPARE(origin("mul.f32"), 5);
-
-    ScriptedBackend backend;
-    const auto program = open_cuda_cpp({source}, backend).value();
-    const Signature entry = program->describe().entries.at(0);
-    QCOMPARE(entry.name, "k");
-    QCOMPARE(entry.parameters.at(0).name, "in");
-    QCOMPARE(entry.parameters.at(0).type, ElementType::f32);
-    QCOMPARE(entry.parameters.at(1).passing, Passing::scalar);
-    VERIFY_OK(program->compile(backend, {.entry = entry}));
-    VERIFY_FAILS(compile_cuda_cpp({"k.cu", "__global__ void k() {\n  oops();\n}\n"}),
-                 "k.cu:2:3: error: identifier \"oops\" is undefined");
+    scratch.write("k.ptx", (module + ".reg .u64 %p; .reg .f32 %f; .reg .u16 %h;\n" + body +
+                            "\nld.param.u64 %p, [out]; st.global.f32 [%p], %f; exit; }\n")
+                               .toStdString());
+    const fs::path toml = scratch.write(
+        "k.toml", fmt::format("source = 'k.ptx'\n"
+                              "arg = [{{ type = 'f32', shape = [1], fill = 9, expect = {} }}]\n",
+                              right.toStdString()));
+    const Captured ran = testing::wattlab({"run", toml, "--device", "cpu", "--once"});
+    QVERIFY2(ran.exit.succeeded(), (ran.output + ran.errors).c_str());
+    VERIFY_FAILS(program_of(".entry k() { .reg .f32 %f; mad.f32 %f, 1.0, 1.0, 1.0; }"),
+                 "also needs one of .rn");
   }
 
-  void says_what_cuda_cpp_needs() {
-    qputenv("WATTLAB_NVRTC_LIBRARY", "/no/such/file");
-    qputenv("WATTLAB_CUDA_TOOLS", "/no/such/folder");
-    VERIFY_FAILS(compile_cuda_cpp({"k.cu", ""}), "needs NVRTC or nvcc");
+  void a_suggested_experiment_runs_data() {
+    QTest::addColumn<QString>("rule");
+    QTest::addColumn<QString>("body");
+    const QString store = "mad.wide.u32 %p, %i, 4, %p; st.global.u32 [%p], %i;";
+    for (const char* rule : {"", ".reqntid 128", ".reqntid 1024", ".reqntid 8, 4, 3", ".maxntid 48",
+                             ".reqnctapercluster 8", ".reqntid 96 .reqnctapercluster 2, 2"}) {
+      QTest::newRow(*rule == '\0' ? "plain" : rule) << rule << store;
+    }
+    QTest::newRow("vectors")
+        << "" << "mad.wide.u32 %p, %i, 16, %p; st.global.v4.u32 [%p], {%i, %i, %i, %i};";
+    QTest::newRow("dynamic shared memory")
+        << "" << "mov.u32 %t, tile; st.shared.u32 [%t+64], %i;" + store;
+    QTest::newRow("a matrix")
+        << "" << "mov.u32 %t, %tid.y; ld.param.u32 %n, [n]; mad.lo.u32 %i, %i, %n, %t;" + store;
+  }
+  void a_suggested_experiment_runs() {
+    QFETCH(QString, rule);
+    QFETCH(QString, body);
+    const Scratch scratch;
+    const fs::path source =
+        scratch.write("k.ptx", fmt::format(R"(.version 8.0
+.target sm_90
+.address_size 64
+.extern .shared .align 4 .b8 tile[];
+.entry k(.param .u64 out, .param .u32 n) {} {{
+.reg .u64 %p; .reg .u32 %i, %n, %t;
+ld.param.u64 %p, [out];
+mov.u32 %i, %ctaid.x; mov.u32 %n, %ntid.x; mov.u32 %t, %tid.x; mad.lo.u32 %i, %i, %n, %t;
+{}
+}})",
+                                           rule.toStdString(), body.toStdString()));
+    const std::string said = testing::wattlab({"run", source, "--device", "cpu"}).errors;
+    VERIFY_CONTAINS(said, "\nsource = ");
+    const fs::path toml = scratch.write("s.toml", said.substr(said.find("\nsource = ")));
+    const Captured ran =
+        testing::wattlab({"run", toml, "--device", "cpu", "--once", "--no-sanitize"});
+    QVERIFY2(ran.exit.succeeded(), (said + ran.output + ran.errors).c_str());
   }
 
   void the_examples_are_right_data() {
