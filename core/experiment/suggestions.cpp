@@ -18,6 +18,10 @@ Expressions spelled_out(const Shape& sizes) {
   return expressions;
 }
 
+SmallLaunch launch_of(const Signature& entry) {
+  return entry.small_launch.block.empty() ? SmallLaunch{{4}, {256}} : entry.small_launch;
+}
+
 /// The threads along each axis.
 std::array<std::int64_t, 3> extent_of(const SmallLaunch& launch) {
   std::array<std::int64_t, 3> extent{1, 1, 1};
@@ -49,7 +53,7 @@ void guess_roles(const Signature& entry, std::vector<ValueSpec>& specs) {
     const std::optional<ElementType> type = parameters[i].type;
     if (is_open_buffer(parameters[i])) {
       buffers.push_back(&specs[i]);
-      specs[i].shape = spelled_out({length_for(parameters[i], *specs[i].type, entry.small_launch)});
+      specs[i].shape = spelled_out({length_for(parameters[i], *specs[i].type, launch_of(entry))});
       // An integer may be an index.
       if (!is_float(*specs[i].type)) specs[i].content.emplace();
     } else if (specs[i].content->kind == ContentKind::scalar && type && !is_float(*type) &&
@@ -59,7 +63,7 @@ void guess_roles(const Signature& entry, std::vector<ValueSpec>& specs) {
   }
   if (buffers.empty()) return;
   if (integers.size() == 1)
-    integers.front()->content->numbers = spelled_out({extent_of(entry.small_launch)[0]});
+    integers.front()->content->numbers = spelled_out({extent_of(launch_of(entry))[0]});
   const auto named = std::ranges::find_if(buffers, [](const ValueSpec* spec) {
     return std::ranges::any_of(std::array{"out", "dst", "result", "total"},
                                [&](const char* word) { return spec->name.starts_with(word); });
@@ -80,7 +84,7 @@ std::vector<ValueSpec> suggest_arguments(const Signature& entry, Language langua
 
 void suggest_launch(const Signature& entry, Experiment& experiment) {
   if (!launches_a_grid(experiment.language) || !experiment.block.empty()) return;
-  const auto& [grid, block, shared_bytes] = entry.small_launch;
+  const auto [grid, block, shared_bytes] = launch_of(entry);
   experiment.block = spelled_out(block);
   if (experiment.grid.empty()) experiment.grid = spelled_out(grid);
   if (!experiment.shared_bytes && shared_bytes > 0)

@@ -225,7 +225,8 @@ Result<CompiledCudaCpp> compile_cuda_cpp(const ProgramInput& input, Detail detai
   const Headers headers = find_headers(input.source, folders);
   CacheKey key{texts_of(input, wanted, headers), wanted.options, architecture, detail};
 
-  static Cache cache;
+  // Never destroyed, since a compile cannot be stopped and may outlast main.
+  static Cache& cache = *new Cache;
   if (const std::scoped_lock lock(cache.mutex);
       const auto* kept = cache.recent.find(key, [](const auto&) { return true; })) {
     return *kept;

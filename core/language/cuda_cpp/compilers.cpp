@@ -94,14 +94,25 @@ Result<CompilerOutput> run_on_copy(Compiler compiler, CompilerInput input) {
   return output;
 }
 
+/// A `.cuh` is compiled as a main file, and the toolkit defines some of the stand-ins' macros
+/// again.
+bool is_of_our_making(const Diagnostic& diagnostic, const CompilerInput& input) {
+  const std::string& message = diagnostic.message;
+  const auto names_it = [&](const auto& stand_in) {
+    return message.ends_with(" of " + stand_in.first + ")");
+  };
+  return diagnostic.severity == Severity::warning &&
+         (message.starts_with("#pragma once in main file") ||
+          std::ranges::any_of(input.stand_ins, names_it));
+}
+
 Result<Compilation> compile_once(Compiler compiler, CompilerInput input) {
   input.source.text = whole_text(input);
   Compilation result{TRY(run_on_copy(compiler, input))};
   take_symbols(input.kernels, result);
   for (Diagnostic& diagnostic : read_compiler_log(result.log, input.source)) {
     if (!diagnostic.location.file.ends_with(list_file)) {
-      if (diagnostic.message.find("#pragma once in main file") == std::string::npos)
-        result.diagnostics.push_back(std::move(diagnostic));
+      if (!is_of_our_making(diagnostic, input)) result.diagnostics.push_back(std::move(diagnostic));
     } else if (diagnostic.severity == Severity::error) {
       // An error on the list's first line is that of a source that leaves a bracket open.
       const int index = diagnostic.location.position.line - 2;

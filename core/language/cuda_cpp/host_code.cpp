@@ -86,7 +86,9 @@ Kind kind_of(CppTokens head) {
     if (token.is("operator")) return Kind::function;
     if (token.is("(")) {
       const std::string_view before = i == 0 ? "" : head[i - 1].text;
-      if (angles == 0 && !before.starts_with("__") && before != "alignas") return Kind::function;
+      const bool is_attribute =
+          before.ends_with("__") || before == "alignas" || before == "__declspec";
+      if (angles == 0 && !is_attribute) return Kind::function;
       i = closing(head, i);
     } else if (token.is("<") || token.is(">")) {
       angles = std::max(angles + (token.is("<") ? 1 : -1), 0);

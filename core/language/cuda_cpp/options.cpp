@@ -76,8 +76,8 @@ constexpr auto known_flags = std::to_array<Flag>({
     {"--library", "-l", Effect::none, anything},
     {"--library-path", "-L", Effect::none, anything},
     {"--compiler-options", "-Xcompiler", Effect::none,
-     R"(((-O\w?|-g|-W[\w=-]+|-f(PI[CE]|pi[ce]|openmp|no-strict-aliasing)|-march=[\w-]+|-pthread),?)+)"},
-    {"--ptxas-options", "-Xptxas", Effect::none, "((-v|--verbose|-O3|--?warn-[a-z-]+),?)+"},
+     R"(((-O\w?|-g|-W[\w=-]+|-f(PI[CE]|pi[ce]|openmp|fast-math|no-strict-aliasing)|-march=[\w-]+|-pthread)([, ]|$))+)"},
+    {"--ptxas-options", "-Xptxas", Effect::none, "((-v|--verbose|-O3|--?warn-[a-z-]+)([, ]|$))+"},
 });
 
 /// The standard library matches by recursion.

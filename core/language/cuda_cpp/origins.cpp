@@ -9,12 +9,18 @@ namespace wattlab::lab {
 Origins::Origins(const ptx::Module& module, std::span<const Source> files)
     : module_(module), source_(files.front().path) {
   for (const auto& [number, path] : module.files) {
-    const auto header = std::ranges::find(files, full_path(path),
-                                          [](const Source& file) { return full_path(file.path); });
-    if (path == input_name(files.front())) {
+    auto file = std::ranges::find(files, full_path(path),
+                                  [](const Source& one) { return full_path(one.path); });
+    // The compilers escape some letters in the names of folders.
+    const std::string name = fs::path(path).filename();
+    if (file == files.end() && path.find_first_of("\\'") != path.npos) {
+      file = std::ranges::find(
+          files, name, [](const Source& one) { return fs::path(one.path).filename().string(); });
+    }
+    if (name == input_name(files.front()) && (file == files.end() || name == path)) {
       paths_[number] = source_;
-    } else if (header != files.end()) {
-      paths_[number] = header->path;
+    } else if (file != files.end()) {
+      paths_[number] = file->path;
     }
   }
 }
