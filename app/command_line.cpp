@@ -120,8 +120,12 @@ void Flags::required(const char* name, std::string& target, const char* help) {
   app_->add_option(name, target, help)->type_name(name[0] == '-' ? "FILE" : "")->required();
 }
 
-void Flags::words(const char* name, std::vector<std::string>& target, const char* help) {
+void Flags::files(const char* name, std::vector<std::string>& target, const char* help) {
   app_->add_option(name, target, help)->type_name("");
+}
+
+void Flags::words(const char* name, std::vector<std::string>& target, const char* help) {
+  files(name, target, help);
   words_ = &target;
 }
 

@@ -32,6 +32,8 @@ class Flags {
   void option(const char* name, const char* value, std::optional<double>& target, double least,
               double most, const char* help);
   void required(const char* name, std::string& target, const char* help);
+  /// Any number of further files, among the flags.
+  void files(const char* name, std::vector<std::string>& target, const char* help);
   /// All the words that remain.
   void words(const char* name, std::vector<std::string>& target, const char* help);
   bool takes_words() const { return words_ != nullptr; }

@@ -126,10 +126,10 @@ void Recording::add(const lab::Job& job, const lab::Sweep& sweep, Instant starte
   if (std::ranges::any_of(sweep.points, has_started)) state_->begin();
 }
 
-void Recording::add(const std::array<std::string, 2>& names, const std::array<lab::Job, 2>& jobs,
-                    const lab::Contest& contest, Instant started) {
+void Recording::add(std::span<const lab::NamedJob> jobs, const lab::KernelComparison& comparison,
+                    Instant started) {
   if (!state_) return;
-  state_->recorder.add(session::StoredContest{names, since(started), jobs, contest});
+  state_->recorder.add(session::stored_comparison(jobs, comparison, since(started)));
   state_->begin();
 }
 

@@ -38,8 +38,8 @@ class Recording {
   void add(const lab::Job& job, const lab::Run& run);
   // These lasted from `started` until now.
   void add(const lab::Job& job, const lab::Sweep& sweep, Instant started);
-  void add(const std::array<std::string, 2>& names, const std::array<lab::Job, 2>& jobs,
-           const lab::Contest& contest, Instant started);
+  void add(std::span<const lab::NamedJob> jobs, const lab::KernelComparison& comparison,
+           Instant started);
   void add(const Command& command, Exit exit, const lab::Usage& usage, Instant started);
   void add(const lab::Roofs& roofs);
 

@@ -28,7 +28,7 @@ constexpr auto all_subcommands = std::to_array<Subcommand>({
      declare_ptx},
     {"sweep", "Run an experiment over its [sweep] values", "wattlab sweep block_sweep.toml",
      declare_sweep},
-    {"compare", "Compare the time and energy of two experiments or two sessions",
+    {"compare", "Compare variants, experiments or two sessions",
      "wattlab compare old.toml new.toml --fail-above 5", declare_compare},
     {"roofline", "Measure a device's bandwidth and peak arithmetic",
      "wattlab roofline --device cpu", declare_roofline},

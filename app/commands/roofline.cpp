@@ -81,8 +81,8 @@ void print_chart(const Chart& chart, const std::vector<std::string>& files, cons
       chart.cached ? fmt::format(", as on {}; --fresh measures again", roofs.measured_on) : "");
   print_field("bandwidth", format_si(roofs.bytes_per_second, "B/s"));
   print_field("arithmetic",
-              format_si(roofs.operations_per_second, "op/s") + " in " + roofs.arithmetic);
-  print_field("ridge", fmt::format("{:.3g} op/B", roofs.ridge()));
+              format_si(roofs.operations_per_second, "FLOP/s") + " in " + roofs.arithmetic);
+  print_field("ridge", fmt::format("{:.3g} FLOP/B", roofs.ridge()));
   if (!roofs.warning.empty()) print_field("warning", "the roofs may be low: " + roofs.warning);
   for (std::size_t i = 0; i < files.size(); ++i) {
     const lab::Run& run = chart.runs[i];
@@ -90,9 +90,10 @@ void print_chart(const Chart& chart, const std::vector<std::string>& files, cons
     fmt::print("{} {}: {}\n", found.mark(), files[i],
                found.is_bad() ? found.complaint : found.verdict);
     if (const auto placement = lab::place(run)) {
-      print_field("intensity", fmt::format("{:.3g} op/B", placement->intensity));
-      print_field("rate", fmt::format("{}, {}", format_si(placement->operations_per_second, "op/s"),
-                                      describe_placement(*placement, roofs)));
+      print_field("intensity", fmt::format("{:.3g} FLOP/B", placement->intensity));
+      print_field("rate",
+                  fmt::format("{}, {}", format_si(placement->operations_per_second, "FLOP/s"),
+                              describe_placement(*placement, roofs)));
     } else if (!found.is_bad()) {
       print_field("not placed",
                   "it needs both `operations` and `bytes`; state them in the experiment");

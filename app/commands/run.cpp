@@ -157,7 +157,7 @@ void print_run(const lab::Run& run, const Via& via) {
   }
   if (run.compile_time) print_field("compile", to_string(*run.compile_time));
   if (run.measurement) {
-    print_fields(lab::describe_figures(*run.measurement));
+    print_fields(lab::describe_figures(run));
   } else {
     print_field("first launch", to_string(*run.first_launch_time));
   }

@@ -5,6 +5,7 @@
 #include "app/measure_flags.h"
 #include "app/site.h"
 #include "app/terminal.h"
+#include "core/backend/devices.h"
 #include "core/base/text.h"
 #include "core/lab/study/study_json.h"
 #include "core/record/verdict.h"
@@ -20,11 +21,16 @@ struct SweepFlags {
   SiteFlags site;
   std::string state;
   bool fresh = false;
+  bool once = false;
+  bool sanitize = false;
 };
 
 Result<lab::Job> make_job(const SweepFlags& flags) {
   lab::Job job = TRY(flags.job.make_job(lab::Task::run, flags.file));
+  job.options.sanitize = flags.sanitize;
   TRY(flags.measure.apply(job));
+  if (flags.once || flags.sanitize) job.measure.reset();
+  if (flags.sanitize && job.device.empty()) job.device = lab::cpu_device;
   for (lab::SweepAxis& axis : job.experiment.sweep) {
     const bool is_set =
         std::ranges::any_of(flags.job.assignments, [&](std::string_view assignment) {
@@ -35,10 +41,27 @@ Result<lab::Job> make_job(const SweepFlags& flags) {
   return lab::resolve_sweep(std::move(job));
 }
 
+/// The table's head is printed before any point is known, so it goes by what the job asks for.
+bool can_have(const lab::Job& job, const lab::FigureInfo& figure, std::string_view device) {
+  const bool is_for_a_gpu =
+      launches_a_grid(job.experiment.language) || lab::is_native(device, lab::Form::ptx);
+  if (figure.kind == lab::FigureKind::resource) return is_for_a_gpu;
+  if (!job.measure) return false;
+  if (figure.kind == lab::FigureKind::energy) return job.measure->energy_window.has_value();
+  return figure.kind != lab::FigureKind::profile || is_for_a_gpu;
+}
+
+std::size_t width_of(const lab::FigureInfo& figure) {
+  const bool has_error =
+      figure.kind == lab::FigureKind::time || figure.kind == lab::FigureKind::energy;
+  const std::size_t usual = figure.kind == lab::FigureKind::rate ? 10 : 6;
+  return std::max<std::size_t>(figure.label.size(), has_error ? 14 : usual);
+}
+
 /// Prints each point as it comes.
 class Table {
  public:
-  explicit Table(std::string on_host) : on_host_(std::move(on_host)) {}
+  Table(const lab::Job& job, std::string on_host) : job_(job), on_host_(std::move(on_host)) {}
 
   void catch_up(const lab::Sweep& sweep) {
     if (widths_.empty()) print_head(sweep);
@@ -54,10 +77,16 @@ class Table {
         line += fmt::format(" {:>{}} ", lab::to_string(point.params.at(sweep.axes[i].param)),
                             widths_[i]);
       }
-      if (figures_of(point) != nullptr) {
-        line += fmt::format(" {:<24} {:<16}", time_text(point), energy_text(point));
+      for (const lab::FigureInfo* figure : figures_) {
+        if (found.is_bad()) break;
+        const std::string text = figure_text(*figure, point);
+        line += fmt::format(" {:<{}} ", text.empty() ? "–" : text, width_of(*figure));
       }
-      fmt::print("{}\n", trim(line + ' ' + found.remark()));
+      line += ' ' + lab::verdict_with_conditions(point);
+      if (const std::string remark = found.remark(); !remark.empty() && remark != found.verdict) {
+        line += (found.is_bad() ? ": " : "; ") + remark;
+      }
+      fmt::print("{}\n", line);
     }
     std::fflush(stdout);
   }
@@ -75,17 +104,20 @@ class Table {
       widths_.push_back(width);
       fmt::print(" {:>{}} ", axis.param, width);
     }
-    fmt::print(" {:<24} energy\n", "time");
+    for (const lab::FigureInfo& figure : lab::run_figures()) {
+      if (!can_have(job_, figure, sweep.device.id)) continue;
+      figures_.push_back(&figure);
+      fmt::print(" {:<{}} ", figure.label, width_of(figure));
+    }
+    fmt::print(" verdict\n");
   }
 
+  const lab::Job& job_;
   std::string on_host_;
+  std::vector<const lab::FigureInfo*> figures_;
   std::vector<std::size_t> widths_;
   std::size_t printed_ = 0;
 };
-
-std::size_t count_failures(const lab::Sweep& sweep) {
-  return sweep.points.size() - std::ranges::count_if(sweep.points, lab::figures_of);
-}
 
 void print_summary(const lab::Sweep& sweep) {
   const lab::Ranking ranking = lab::rank(sweep.points);
@@ -101,15 +133,22 @@ void print_summary(const lab::Sweep& sweep) {
   };
   fmt::print("\n");
   print_best("fastest", ranking.time);
-  print_best("thriftiest", ranking.energy);
+  print_best("lowest energy", ranking.energy);
   for (std::size_t i = 1; i + 1 < ranking.front.size(); ++i) {
     print_point(i == 1 ? "between them" : "", ranking.front[i]);
   }
+  for (const std::size_t best : ranking.best_of_each_size) {
+    print_point(best == ranking.best_of_each_size.front() ? "best of a size" : "", best);
+  }
   if (!sweep.no_energy.empty()) print_field("energy", "not measured: " + sweep.no_energy);
-  const std::size_t failures = count_failures(sweep);
+  const std::size_t failures = sweep.count_failures();
   if (failures > 0) print_field("failed", counted(failures, "point"));
-  if (const std::size_t unlike = sweep.points.size() - failures - ranking.time.order.size();
-      unlike > 0) {
+  const std::size_t timed = std::ranges::count_if(sweep.points, lab::figures_of);
+  if (timed == 0 && failures < sweep.points.size()) {
+    print_field("not timed",
+                counted(sweep.points.size() - failures, "point") + " ran without a failure");
+  }
+  if (const std::size_t unlike = timed - ranking.time.order.size(); unlike > 0) {
     print_field("not ranked", counted(unlike, "point") + " measured differently from the rest");
   }
   for (const std::string& note : notes_on(sweep)) print_field("note", note);
@@ -121,13 +160,13 @@ void print_summary(const lab::Sweep& sweep) {
 
 /// Where no point ran at all, the fault is not with one of them.
 ExitCode exit_code_of(const lab::Sweep& sweep) {
-  const std::size_t failures = count_failures(sweep);
+  const std::size_t failures = sweep.count_failures();
   if (failures == 0) return ExitCode::done;
   return failures < sweep.points.size() ? ExitCode::failed : exit_code(sweep.points.front().status);
 }
 
 ExitCode sweep_at(Site& site, const lab::Job& job, const SweepFlags& flags) {
-  Table table(site.via().on_host());
+  Table table(job, site.via().on_host());
   StatusLine status;
   const Instant started = Clock::now();
   const auto sweep = site.via().sweep(
@@ -162,6 +201,9 @@ Action declare_sweep(Flags& flags) {
   flags.required("FILE", chosen->file, "An experiment with a [sweep] table");
   chosen->job.declare_running(flags);
   chosen->measure.declare(flags);
+  flags.flag("--once", chosen->once, "Launch each point once and check, but do not measure");
+  flags.flag("--sanitize", chosen->sanitize,
+             "Find bad accesses and races at each point, on the CPU");
   flags.option("--state", "FILE", chosen->state,
                "Keep the finished points here, and resume from it");
   flags.flag("--fresh", chosen->fresh, "Start over instead of resuming");

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
 #include "core/base/text.h"
 
 namespace wattlab::lab {
@@ -17,16 +18,19 @@ using Lines = std::vector<LabelledText>;
 double millijoules(Joules energy) { return energy.value * 1e3; }
 
 /// The operations and the bytes of one launch, for each `amount` of a unit.
-std::vector<std::string> work_per(const Work& work, double amount, std::string_view unit) {
+std::vector<std::string> work_per(const Run& run, double amount, std::string_view unit) {
+  const Work& work = run.measurement->work;
   std::vector<std::string> rates;
   if (amount <= 0) return rates;
   if (work.operations > 0)
-    rates.push_back(format_si(*work.operations / amount, fmt::format("op/{}", unit)));
+    rates.push_back(
+        format_si(*work.operations / amount, fmt::format("{}/{}", operation_unit(run), unit)));
   if (work.bytes > 0) rates.push_back(format_si(*work.bytes / amount, fmt::format("B/{}", unit)));
   return rates;
 }
 
-void describe_time(const Measurement& measurement, Lines& lines) {
+void describe_time(const Run& run, Lines& lines) {
+  const Measurement& measurement = *run.measurement;
   const Timing& time = measurement.time;
   std::string text = with_error(time) + " median";
   if (time.min) text += fmt::format(", {} minimum", wattlab::to_string(*time.min));
@@ -38,12 +42,13 @@ void describe_time(const Measurement& measurement, Lines& lines) {
                                    cold ? "cold" : "warm", restored ? ", inputs restored" : "")});
   if (!measurement.restore_reason.empty())
     lines.push_back({"", "since " + measurement.restore_reason});
-  if (const auto rates = work_per(measurement.work, time.median.count(), "s"); !rates.empty()) {
+  if (const auto rates = work_per(run, time.median.count(), "s"); !rates.empty()) {
     lines.push_back({"throughput", fmt::format("{}", fmt::join(rates, ", "))});
   }
 }
 
-void describe_energy(const Energy& energy, const Work& work, Lines& lines) {
+void describe_energy(const Run& run, Lines& lines) {
+  const Energy& energy = *run.measurement->energy;
   std::string total = with_error(energy.per_launch, energy.error) + " a launch";
   std::string power = wattlab::to_string(energy.mean_power) + " mean";
   if (const auto& above = energy.above_idle) {
@@ -58,7 +63,7 @@ void describe_energy(const Energy& energy, const Work& work, Lines& lines) {
                        counted(energy.updates, "value"), wattlab::to_string(energy.window))});
   lines.push_back({"", "it covers " + energy.coverage});
   lines.push_back({"power", power});
-  std::vector<std::string> rates = work_per(work, energy.per_launch.value, "J");
+  std::vector<std::string> rates = work_per(run, energy.per_launch.value, "J");
   if (rates.empty()) {
     const double launches = 1 / energy.per_launch.value;
     rates = {fmt::format("{:.{}f} launches/J", launches,
@@ -152,11 +157,17 @@ std::string_view method_name(EnergyMethod method) {
   return method == EnergyMethod::counter_edges ? "counter edges" : "integrated power";
 }
 
-Lines describe_figures(const Measurement& measurement) {
+std::string_view operation_unit(const Run& run) {
+  const bool has_floats = std::ranges::any_of(run.outputs, is_float, &Output::type);
+  return has_floats || run.outputs.empty() ? "FLOP" : "op";
+}
+
+Lines describe_figures(const Run& measured) {
+  const Measurement& measurement = measured.measurement.value();
   Lines lines;
-  describe_time(measurement, lines);
+  describe_time(measured, lines);
   if (measurement.energy) {
-    describe_energy(*measurement.energy, measurement.work, lines);
+    describe_energy(measured, lines);
     return lines;
   }
   lines.push_back({"energy", "not measured: " + measurement.no_energy.reason});
@@ -235,7 +246,7 @@ std::vector<std::string> headline(const Run& run) {
   if (measurement.energy) figures.push_back(energy_text(run));
   // There is room for one rate: the one that more likely limits the kernel.
   const Work& work = measurement.work;
-  const auto rates = work_per(work, measurement.time.median.count(), "s");
+  const auto rates = work_per(run, measurement.time.median.count(), "s");
   if (!rates.empty())
     figures.push_back(work.operations > work.bytes ? rates.front() : rates.back());
   return figures;

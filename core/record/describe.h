@@ -16,7 +16,9 @@ struct LabelledText {
 };
 
 /// The figures and how they were got. A line with no label goes on from the one before.
-std::vector<LabelledText> describe_figures(const Measurement& measurement);
+std::vector<LabelledText> describe_figures(const Run& measured);
+/// "FLOP", or "op" for a run whose buffers and results are all integers.
+std::string_view operation_unit(const Run& run);
 /// The time and energy of each of several launches.
 std::vector<LabelledText> describe_launches(const Run& run);
 /// A "note" for each limit and for the basis, and a "warning" for each doubt.

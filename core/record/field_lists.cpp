@@ -131,9 +131,10 @@ static void visit(Fields& field, MlirOptions& v) {
 }
 
 static void visit(Fields& field, CompileOptions& v) {
-  field.all(v, Kept{"threads", v.threads}, Kept{"sanitize", v.sanitize}, Local{v.sanitizer_steps},
-            Kept{"profile", v.profile}, Sent{"listings", v.listings}, Sent{"watched", v.watched},
-            Merged{v.mlir}, Sent{"resources", v.resources});
+  field.all(v, Kept{"threads", v.threads}, Kept{"sanitize", v.sanitize},
+            Sent{"steps", v.sanitizer_steps}, Kept{"profile", v.profile},
+            Sent{"listings", v.listings}, Sent{"watched", v.watched}, Merged{v.mlir},
+            Sent{"resources", v.resources});
 }
 
 static void visit(Fields& field, Conditions& v) {

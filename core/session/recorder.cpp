@@ -159,8 +159,8 @@ void Recorder::add(StoredSweep sweep) {
   });
 }
 
-void Recorder::add(StoredContest contest) {
-  loop_->add([&](Pending& pending) { pending.part.contests.push_back(std::move(contest)); });
+void Recorder::add(StoredComparison comparison) {
+  loop_->add([&](Pending& pending) { pending.part.comparisons.push_back(std::move(comparison)); });
 }
 
 void Recorder::add(StoredProgram program) {

@@ -36,7 +36,7 @@ class Recorder {
   void add(StoredRun run);
   /// It replaces one that began at the same time, so a sweep can be added as it grows.
   void add(StoredSweep sweep);
-  void add(StoredContest contest);
+  void add(StoredComparison comparison);
   void add(StoredProgram program);
   void add(lab::Roofs roofs);
   void add(Note note);

@@ -42,7 +42,7 @@ Status keep_runs(Session& session, const std::vector<int>& numbers) {
   std::erase_if(session.runs,
                 [&](const StoredRun& run) { return std::ranges::count(numbers, run.number) == 0; });
   session.sweeps.clear();
-  session.contests.clear();
+  session.comparisons.clear();
   session.programs.clear();
   return {};
 }
@@ -68,8 +68,16 @@ StoredRun stored_run(lab::Job job, const lab::Run& run, TimeRange time) {
 
 StoredSweep stored_sweep(lab::Job job, lab::Sweep sweep, TimeRange time) {
   const lab::Experiment& experiment = job.experiment;
-  std::string name = lab::run_title({.source = experiment.source, .entry = experiment.entry});
+  std::string name = lab::run_title(
+      {.source = experiment.source, .entry = experiment.entry, .variant = experiment.variant});
   return {std::move(name), time, std::move(job), std::move(sweep)};
+}
+
+StoredComparison stored_comparison(std::span<const lab::NamedJob> jobs,
+                                   lab::KernelComparison comparison, TimeRange time) {
+  StoredComparison stored{.time = time, .comparison = std::move(comparison)};
+  for (const lab::NamedJob& named : jobs) stored.jobs.push_back(named.job);
+  return stored;
 }
 
 std::optional<TimeRange> extent(const Session& session) {
@@ -79,7 +87,7 @@ std::optional<TimeRange> extent(const Session& session) {
   }
   for (const StoredRun& run : session.runs) widen(all, run.time);
   for (const StoredSweep& sweep : session.sweeps) widen(all, sweep.time);
-  for (const StoredContest& contest : session.contests) widen(all, contest.time);
+  for (const StoredComparison& comparison : session.comparisons) widen(all, comparison.time);
   for (const StoredProgram& program : session.programs) widen(all, program.time);
   for (const Note& note : session.notes) widen(all, {note.time, note.time});
   return all;
@@ -97,7 +105,7 @@ Result<Session> select(Session session, const Selection& selection) {
   };
   if (selection.runs.empty()) std::erase_if(session.runs, is_outside);
   std::erase_if(session.sweeps, is_outside);
-  std::erase_if(session.contests, is_outside);
+  std::erase_if(session.comparisons, is_outside);
   std::erase_if(session.programs, is_outside);
   std::erase_if(session.notes, [&](const Note& note) {
     return note.time < range->begin || note.time > range->end;

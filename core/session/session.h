@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/base/process.h"
-#include "core/lab/study/contest.h"
+#include "core/lab/study/kernel_comparison.h"
 #include "core/lab/study/roofline.h"
 #include "core/lab/study/sweep.h"
 #include "core/lab/study/usage.h"
@@ -57,11 +57,11 @@ struct StoredSweep {
   lab::Sweep sweep;
 };
 
-struct StoredContest {
-  std::array<std::string, 2> names;
+struct StoredComparison {
   TimeRange time;
-  std::array<lab::Job, 2> jobs;
-  lab::Contest contest;
+  /// One for each kernel.
+  std::vector<lab::Job> jobs;
+  lab::KernelComparison comparison;
 };
 
 /// What `wattlab exec` measured.
@@ -83,7 +83,7 @@ struct Session {
   std::vector<DeviceLog> devices;
   std::vector<StoredRun> runs;
   std::vector<StoredSweep> sweeps;
-  std::vector<StoredContest> contests;
+  std::vector<StoredComparison> comparisons;
   std::vector<StoredProgram> programs;
   std::vector<lab::Roofs> roofs;
   std::vector<Note> notes;
@@ -102,6 +102,8 @@ Origin local_origin(std::string description);
 // As a session keeps them, named after the entry or the source. The job is resolved.
 StoredRun stored_run(lab::Job job, const lab::Run& run, TimeRange time);
 StoredSweep stored_sweep(lab::Job job, lab::Sweep sweep, TimeRange time);
+StoredComparison stored_comparison(std::span<const lab::NamedJob> jobs,
+                                   lab::KernelComparison comparison, TimeRange time);
 
 /// From the earliest sample or event to the latest.
 std::optional<TimeRange> extent(const Session& session);

@@ -111,11 +111,10 @@ void Timeline::add_bands(const Session& session) {
       history_->end_band(*shown->second, sweep.time.end, true);
     }
   }
-  auto& [contests, programs, notes] = events_shown_;
-  for (; contests < session.contests.size(); ++contests) {
-    const StoredContest& held = session.contests[contests];
-    fresh.push_back({fmt::format("{}", fmt::join(held.names, " against ")), held.time,
-                     held.contest.both_match()});
+  auto& [comparisons, programs, notes] = events_shown_;
+  for (; comparisons < session.comparisons.size(); ++comparisons) {
+    const StoredComparison& held = session.comparisons[comparisons];
+    fresh.push_back({held.comparison.title(), held.time, held.comparison.all_right()});
   }
   for (; programs < session.programs.size(); ++programs) {
     const StoredProgram& program = session.programs[programs];

@@ -28,7 +28,7 @@ class Timeline {
   std::set<int> runs_shown_;
   /// By start and label, since a sweep's band grows with it.
   std::map<std::pair<Timestamp, std::string>, std::optional<telemetry::BandId>> sweep_bands_;
-  /// Of contests, programs and notes.
+  /// Of comparisons, programs and notes.
   std::array<std::size_t, 3> events_shown_{};
 };
 

@@ -169,9 +169,10 @@ class CommandsTest : public QObject {
   void every_command_records_data() {
     QTest::addColumn<QStringList>("words");
     QTest::addColumn<QString>("holds");
-    const QString file = experiment(stores_index, std::string(ptx_experiment) +
-                                                      "[params]\nn = 1\n[sweep]\nn = [1, 2]\n")
-                             .c_str();
+    const QString file =
+        experiment(std::string(stores_index) + "// ${n}\n",
+                   std::string(ptx_experiment) + "[params]\nn = 1\n[sweep]\nn = [1, 2]\n")
+            .c_str();
     const auto row = [](const char* holds, const QStringList& words) {
       QTest::newRow(qPrintable(words[0])) << words << holds;
     };
@@ -179,7 +180,7 @@ class CommandsTest : public QObject {
     row("", {"monitor", "--count", "2", "--interval", "10"});
     row("run", {"run", file, "--once"});
     row("sweep", {"sweep", file, "--budget", "0.01", "--state", scratch_.path("state").c_str()});
-    row("contest", {"compare", file, file, "--budget", "0.01", "--rounds", "8"});
+    row("comparison", {"compare", file, file, "--budget", "0.01", "--rounds", "8"});
     row("program", {"exec", "--", "true"});
   }
 
@@ -203,7 +204,7 @@ class CommandsTest : public QObject {
     QVERIFY(!stored->devices.empty());
     QCOMPARE(stored->runs.size(), holds == "run" ? 1U : 0U);
     QCOMPARE(stored->sweeps.size(), holds == "sweep" ? 1U : 0U);
-    QCOMPARE(stored->contests.size(), holds == "contest" ? 1U : 0U);
+    QCOMPARE(stored->comparisons.size(), holds == "comparison" ? 1U : 0U);
     QCOMPARE(stored->programs.size(), holds == "program" ? 1U : 0U);
   }
 

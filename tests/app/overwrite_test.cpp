@@ -83,7 +83,7 @@ class OverwriteTest : public QObject {
     fs::create_directories(folder / "out");
     fs::current_path(folder);
     qputenv("TMPDIR", (folder / "tmp").c_str());
-    put("k.ptx", ptx_kernel(adds_one));
+    put("k.ptx", ptx_kernel(adds_one) + "// ${n}\n");
     put("k.toml",
         "source = 'k.ptx'\n[params]\nn = 1\n[sweep]\nn = [1, 2]\n"
         "[[arg]]\nname = 'y'\nfile = 'y.npy'\nexpect = 'e.npy'");

@@ -213,7 +213,7 @@ void show(const Result<lab::Run>& run) {
   discard(lab::run_title(*run));
   for (const lab::Output& output : run->outputs) discard(lab::describe_check(output));
   for (const Fact& fact : run->report.facts) discard(lab::format_fact(fact));
-  if (run->measurement) discard(lab::describe_figures(*run->measurement));
+  if (run->measurement) discard(lab::describe_figures(*run));
 }
 
 void feed_runner_stream(std::string_view input) {

@@ -78,8 +78,14 @@ constexpr auto named_charts = std::to_array<NamedChart>({
      [](const Session& all, Number number) { return sweep_chart(all, number, Cost::energy); }},
     {"comparison",
      [](const Session& all, Number number) {
-       return chart_of(all.contests, number, [](const session::StoredContest& stored) {
-         return contest_chart(stored.contest, picture_size);
+       return chart_of(all.comparisons, number, [](const session::StoredComparison& stored) {
+         return comparison_chart(stored.comparison, Cost::time, picture_size);
+       });
+     }},
+    {"comparison-energy",
+     [](const Session& all, Number number) {
+       return chart_of(all.comparisons, number, [](const session::StoredComparison& stored) {
+         return comparison_chart(stored.comparison, Cost::energy, picture_size);
        });
      }},
     {"roofline",
@@ -142,16 +148,16 @@ MaybeDrawing timing_chart(const session::StoredRun& run, QSize size) {
 
 MaybeDrawing cost_chart(const lab::Sweep& sweep, Cost cost, QSize size) {
   const lab::Ranking ranking = lab::rank(sweep.points);
-  if (sweep.axes.empty() || !(cost == Cost::time ? ranking.time : ranking.energy).best())
+  if (sweep.axes.empty() || (cost == Cost::time ? ranking.time : ranking.energy).order.empty())
     return std::nullopt;
   Figure figure = cost_figure(sweep, cost);
   const QString title = cost == Cost::time ? "Time of a launch" : "Energy of a launch";
-  const QString key = figure.cells.empty() ? "" : "; darker is better";
+  const QString key = figure.cells.empty() ? "" : "; darker is less";
   return draw_figure(std::move(figure), title + key, size);
 }
 
 MaybeDrawing trade_off_chart(const lab::Sweep& sweep, QSize size) {
-  if (!lab::rank(sweep.points).energy.best()) return std::nullopt;
+  if (lab::rank(sweep.points).energy.order.empty()) return std::nullopt;
   Figure figure = trade_off_figure(sweep);
   // On paper there is no tooltip to say which point it is.
   for (Figure::Mark& mark : figure.marks) {
@@ -161,9 +167,11 @@ MaybeDrawing trade_off_chart(const lab::Sweep& sweep, QSize size) {
   return draw_figure(std::move(figure), "Time against energy", size);
 }
 
-MaybeDrawing contest_chart(const lab::Contest& contest, QSize size) {
-  if (!contest.time && !contest.energy) return std::nullopt;
-  return draw_figure(contest_figure(contest), "B over A, with its 99% interval", size);
+MaybeDrawing comparison_chart(const lab::KernelComparison& comparison, Cost cost, QSize size) {
+  if (!has_ratios(comparison, cost)) return std::nullopt;
+  const QString quantity = cost == Cost::time ? "Time" : "Energy";
+  return draw_figure(comparison_figure(comparison, cost),
+                     quantity + " over the baseline's, with its 99% interval", size);
 }
 
 std::vector<PlacedRun> runs_under(const Session& session, const lab::Roofs& roofs) {

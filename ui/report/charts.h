@@ -14,7 +14,7 @@ MaybeDrawing runs_chart(const session::Session& session, Cost cost, QSize size);
 MaybeDrawing timing_chart(const session::StoredRun& run, QSize size);
 MaybeDrawing cost_chart(const lab::Sweep& sweep, Cost cost, QSize size);
 MaybeDrawing trade_off_chart(const lab::Sweep& sweep, QSize size);
-MaybeDrawing contest_chart(const lab::Contest& contest, QSize size);
+MaybeDrawing comparison_chart(const lab::KernelComparison& comparison, Cost cost, QSize size);
 MaybeDrawing roofline_chart(const session::Session& session, const lab::Roofs& roofs, QSize size);
 
 struct PlacedRun {

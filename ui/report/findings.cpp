@@ -16,61 +16,19 @@ namespace {
 using session::Session;
 using session::StoredRun;
 
-std::string interval_text(const lab::Ratio& ratio) {
-  return fmt::format("99% interval: {:#.3g} to {:#.3g} times A's", ratio.low, ratio.high);
-}
-
-Finding contest_finding(const session::StoredContest& stored) {
-  const lab::Contest& contest = stored.contest;
-  const std::string a = fmt::format("A ({})", names_of(stored)[0]);
-  const std::string b = fmt::format("B ({})", names_of(stored)[1]);
-  if (!contest.time) {
-    Sentences why;
-    for (const std::size_t side : {0, 1}) {
-      if (const lab::Assessment found = assess(contest.sides[side].run); found.is_bad())
-        why.push_back(sentence(fmt::format("{} {}: {}", "AB"[side], found.verdict,
-                                           brief(found.complaint, longest_reason))));
-    }
-    if (why.empty() && !contest.why_not_compared().empty())
-      why.push_back(sentence(contest.why_not_compared()));
-    if (why.empty()) why.emplace_back("There were too few rounds, or the times were too short.");
-    return finding(fmt::format("{} and {} could not be compared.", a, b), why, Tone::bad);
-  }
-  Sentences details{
-      fmt::format("Over {}, a launch takes {} in B and {} in A ({}).",
-                  counted(contest.rounds, "round"), wattlab::to_string(contest.sides[1].time),
-                  wattlab::to_string(contest.sides[0].time), interval_text(*contest.time))};
-  if (contest.energy) {
-    details.push_back(fmt::format("B {} ({}).",
-                                  is_clear(*contest.energy)
-                                      ? "uses " + ratio_text(contest.energy->value, "energy")
-                                      : "does not clearly differ in energy",
-                                  interval_text(*contest.energy)));
-  } else {
-    details.push_back(no_energy_text(contest.no_energy));
-  }
-  for (const auto& [label, text] : contest.remarks()) {
-    details.push_back(sentence(label + ": " + brief(text, longest_reason)));
-  }
-  if (!is_clear(*contest.time))
-    return finding(fmt::format("{} and {} do not clearly differ in time.", b, a), details);
-  return finding(fmt::format("{} takes {}.", b, ratio_text(contest.time->value, "time", a)),
-                 details);
-}
-
 std::string cost_text(const lab::Measurement& measured) {
   const std::optional<lab::Energy>& energy = measured.energy;
   return lab::with_error(measured.time) +
          (energy ? " and " + lab::with_error(energy->per_launch, energy->error) : "") + " a launch";
 }
 
-std::string thriftiest_text(Rivals runs) {
+std::string lowest_energy_text(Rivals runs) {
   const auto energy = [](const StoredRun* run) { return run->run.measurement->energy; };
   std::erase_if(runs, [&](const StoredRun* run) { return !energy(run); });
   if (runs.size() < 2) return {};
   std::ranges::sort(runs, {}, [&](const StoredRun* run) { return energy(run)->per_launch; });
   const std::optional<lab::Ratio> change = energy_ratio(runs[0]->run, runs[1]->run);
-  return fmt::format("The thriftiest is {}, at {}; run {} {}.", run_label(*runs[0]),
+  return fmt::format("The lowest energy is that of {}, at {}; run {} {}.", run_label(*runs[0]),
                      lab::with_error(energy(runs[0])->per_launch, energy(runs[0])->error),
                      runs[1]->number,
                      change && is_clear(*change) ? "uses " + ratio_text(change->value, "energy")
@@ -103,7 +61,7 @@ Finding runs_finding(const Rivals& runs) {
     details.push_back(fmt::format("The slowest, {}, takes {}.", run_label(*runs.back()),
                                   ratio_text(last->value, "time")));
   }
-  details.push_back(thriftiest_text(runs));
+  details.push_back(lowest_energy_text(runs));
   return finding(
       sentence(fmt::format("{} is the fastest of {} runs on buffers of the same shapes{}",
                            run_label(best), runs.size(), leads ? "" : ", but not clearly")),
@@ -194,7 +152,7 @@ Finding roofs_finding(const lab::Roofs& roofs) {
       fmt::format("At best, {} moves {} and computes {} in {}.",
                   device_label(roofs.device, roofs.device_name),
                   format_si(roofs.bytes_per_second, "B/s"),
-                  format_si(roofs.operations_per_second, "op/s"), brief(roofs.arithmetic)),
+                  format_si(roofs.operations_per_second, "FLOP/s"), brief(roofs.arithmetic)),
       {});
 }
 
@@ -230,7 +188,7 @@ std::vector<Rivals> rivals_of(const Session& session) {
 std::vector<Finding> findings_of(const Session& session) {
   std::vector<Finding> all;
   add_latest(session.sweeps, sweep_finding, all);
-  add_latest(session.contests, contest_finding, all);
+  add_latest(session.comparisons, comparison_finding, all);
   std::vector<Rivals> groups = rivals_of(session);
   std::ranges::reverse(groups);
   add_latest(groups, runs_finding, all);

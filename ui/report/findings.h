@@ -17,6 +17,10 @@ std::vector<Rivals> rivals_of(const session::Session& session);
 /// What the session shows, in sentences, the most telling first.
 std::vector<Finding> findings_of(const session::Session& session);
 
+// comparison_finding.cpp
+
+Finding comparison_finding(const session::StoredComparison& stored);
+
 // sweep_finding.cpp
 
 /// Its details are a line each for time, energy and troubles.

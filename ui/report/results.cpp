@@ -20,6 +20,7 @@ using session::StoredRun;
 constexpr QSize half_size(page_width / 2 - 5, 230);
 constexpr QSize full_size(page_width, 250);
 constexpr std::size_t most_studies = 12;
+constexpr std::size_t most_side_by_side = 4;
 constexpr int longest_remark = 300;
 constexpr std::string_view where_the_rest_is = "An export to .runs.csv has them all.";
 
@@ -119,12 +120,13 @@ void add_distributions(std::span<const Rivals> groups, Blocks& blocks) {
   add_charts(drawings, blocks);
 }
 
-/// Fastest first, then those that are not ranked. Of many: the fastest, the thriftiest and a few
-/// failures.
+/// Fastest first, then those that are not ranked; over several sizes, in the sweep's order. Of
+/// many: the first, those with the lowest energy and a few failures.
 std::vector<std::size_t> points_to_list(const lab::Sweep& sweep, const lab::Ranking& ranking) {
   constexpr std::size_t most_whole = 40;
   constexpr std::size_t most_of_a_kind = 12;
-  std::vector<std::size_t> order = ranking.time.order;
+  std::vector<std::size_t> order;
+  if (ranking.time.best()) order = ranking.time.order;
   const std::set ranked(order.begin(), order.end());
   for (std::size_t index = 0; index < sweep.points.size(); ++index) {
     if (!ranked.contains(index)) order.push_back(index);
@@ -135,31 +137,37 @@ std::vector<std::size_t> points_to_list(const lab::Sweep& sweep, const lab::Rank
   std::size_t working = 0;
   std::size_t failed = 0;
   std::erase_if(order, [&](std::size_t index) {
-    const std::size_t seen = ranked.contains(index) ? ++working : ++failed;
+    const std::size_t seen =
+        sweep.points[index].status == lab::RunStatus::ok ? ++working : ++failed;
     return seen > most_of_a_kind && std::ranges::count(on_front, index) == 0;
   });
   return order;
 }
 
-Table::Row point_row(const lab::Sweep& sweep, const lab::Ranking& ranking, std::size_t index) {
+Table::Row point_row(const lab::Sweep& sweep, const lab::Ranking& ranking, std::size_t index,
+                     std::span<const lab::FigureInfo* const> figures) {
   const lab::Run& point = sweep.points[index];
-  Table::Row row{{to_qt(brief(label_of(point, sweep.axes))), "", "", "", "", "", "✗ failed"},
-                 Tone::bad,
-                 to_qt(brief(assess(point).remark(), longest_remark))};
-  if (figures_of(point) == nullptr) return row;
-  const auto times = [](const std::optional<lab::Ratio>& ratio) {
-    return ratio ? to_qt(fmt::format("×{:.2f}", ratio->value)) : "";
-  };
-  row.cells[1] = to_qt(with_error(point.measurement->time));
-  row.cells[2] = times(time_ratio(sweep.points[*ranking.time.best()], point));
-  if (point.measurement->energy) row.cells[3] = to_qt(energy_text(point));
-  if (const auto best = ranking.energy.best())
-    row.cells[4] = times(energy_ratio(sweep.points[*best], point));
-  row.cells[5] = QString::number(point.measurement->time.samples);
+  const lab::Assessment found = assess(point);
   const QString title = title_of(index, ranking);
-  row.tone = title.isEmpty() ? std::nullopt : std::optional(Tone::good);
-  row.cells[6] =
-      title.isEmpty() && std::ranges::count(ranking.front, index) > 0 ? "a best trade-off" : title;
+  Table::Row row{{to_qt(brief(label_of(point, sweep.axes)))}};
+  for (const lab::FigureInfo* figure : figures) row.cells << to_qt(figure_text(*figure, point));
+  QStringList remarks{marked_verdict(found), title};
+  if (title.isEmpty() && std::ranges::count(ranking.front, index) > 0)
+    remarks << "a best trade-off";
+  const auto add_ratio = [&](const lab::Standings& standings, auto ratio_of, const char* what) {
+    if (!standings.best() || standings.best() == index) return;
+    const std::optional<lab::Ratio> ratio = ratio_of(sweep.points[*standings.best()], point);
+    if (ratio) remarks << to_qt(fmt::format("×{:.2f} the least {}", ratio->value, what));
+  };
+  add_ratio(ranking.time, lab::time_ratio, "time");
+  add_ratio(ranking.energy, lab::energy_ratio, "energy");
+  if (const lab::Measurement* measured = figures_of(point))
+    remarks << to_qt(counted(measured->time.samples, "sample"));
+  remarks << to_qt(brief(found.remark(), longest_remark));
+  remarks.removeAll("");
+  row.remark = remarks.join(" · ");
+  if (!title.isEmpty()) row.tone = Tone::good;
+  if (found.is_bad()) row.tone = Tone::bad;
   return row;
 }
 
@@ -169,8 +177,8 @@ std::string setting_text(const session::StoredSweep& stored, const lab::Ranking&
   for (const lab::SweepAxis& axis : stored.sweep.axes) fixed.erase(axis.param);
   QStringList parts;
   if (!fixed.empty()) parts << to_qt(brief(describe_params(fixed), longest_remark));
-  if (const auto fastest = ranking.time.best()) {
-    for (const std::string& word : assess(stored.sweep.points[*fastest]).conditions)
+  if (const std::vector<std::size_t>& timed = ranking.time.order; !timed.empty()) {
+    for (const std::string& word : assess(stored.sweep.points[timed.front()]).conditions)
       parts << to_qt(word);
   }
   return parts.empty() ? "" : "At every point: " + parts.join(", ").toStdString() + ". ";
@@ -184,25 +192,23 @@ void add_sweep(const session::StoredSweep& stored, Blocks& blocks) {
                               true});
   const bool is_small =
       std::ranges::all_of(sweep.axes, [](auto& axis) { return axis.values.size() <= 5; });
-  const QSize size = ranking.energy.best() && is_small ? half_size : full_size;
+  const QSize size = !ranking.energy.order.empty() && is_small ? half_size : full_size;
   add_charts({cost_chart(sweep, Cost::time, size), cost_chart(sweep, Cost::energy, size),
               trade_off_chart(sweep, full_size)},
              blocks);
   if (ranking.front.size() > 1)
     add_caption("The line joins the points that no other beats in both time and energy.", blocks);
-  Table table{{{"Point"},
-               {"Time", true},
-               {"vs fastest", true},
-               {"Energy", true},
-               {"vs thriftiest", true},
-               {"Samples", true},
-               {""}}};
+  const std::vector<const lab::FigureInfo*> figures = lab::figures_among(sweep.points);
+  Table table{{{"Point"}}};
+  for (const lab::FigureInfo* figure : figures)
+    table.columns.push_back({heading_of(*figure), true});
   for (const std::size_t index : points_to_list(sweep, ranking))
-    table.rows.push_back(point_row(sweep, ranking, index));
+    table.rows.push_back(point_row(sweep, ranking, index, figures));
   std::string caption = setting_text(stored, ranking);
   if (table.rows.size() < sweep.points.size()) {
-    caption += fmt::format("These are {} of {} points: the best, and the first that failed. {} ",
-                           table.rows.size(), sweep.points.size(), where_the_rest_is);
+    caption += fmt::format("These are {} of {} points: the {}, and the first that failed. {} ",
+                           table.rows.size(), sweep.points.size(),
+                           ranking.time.best() ? "best" : "first", where_the_rest_is);
   }
   if (sweep.excluded > 0)
     caption += fmt::format("The constraints ruled out {}.", counted(sweep.excluded, "combination"));
@@ -210,29 +216,53 @@ void add_sweep(const session::StoredSweep& stored, Blocks& blocks) {
   add_caption(caption, blocks);
 }
 
-void add_comparison(const session::StoredContest& stored, Blocks& blocks) {
-  const lab::Contest& contest = stored.contest;
-  const std::array<std::string, 2> names = names_of(stored);
-  blocks.emplace_back(Heading{to_qt(names[1] + " against " + names[0]), true});
-  Table table{{{""}, {"Experiment"}, {"Device"}, {"Answer"}, {"Time", true}, {"Energy", true}}};
-  for (const std::size_t side : {0, 1}) {
-    const auto& [run, time, energy] = contest.sides[side];
-    const lab::Assessment found = assess(run);
-    std::vector<std::string> remarks = found.conditions;
-    if (!run.params.empty()) remarks.insert(remarks.begin(), describe_params(run.params));
-    table.rows.push_back(
-        {{side == 0 ? "A" : "B", to_qt(names[side]), to_qt(brief(run.device)),
-          marked_verdict(found), time > Seconds(0) ? text_of(time) : "",
-          energy ? text_of(*energy) : ""},
-         found.is_bad() ? std::optional(Tone::bad) : std::nullopt,
-         to_qt(brief(fmt::format("{}", fmt::join(remarks, " · ")), longest_remark))});
+/// The kernels from `first` on, as many as fit on a page.
+Table side_by_side_table(const lab::KernelComparison& comparison,
+                         std::span<const std::string> names, std::span<const lab::ComparedRow> rows,
+                         std::size_t first) {
+  Table table{{{""}}};
+  for (const lab::ComparedRow& row : rows) table.rows.push_back({{heading_of(*row.figure)}});
+  for (std::size_t i = first; i < std::min(first + most_side_by_side, names.size()); ++i) {
+    table.columns.push_back(
+        {to_qt(brief(names[i], 24) + (i == comparison.baseline ? " (baseline)" : "")), true});
+    for (std::size_t row = 0; row < rows.size(); ++row) {
+      const lab::ComparedFigure& cell = rows[row].cells[i];
+      table.rows[row].cells << (cell.value ? to_qt(cell.text + ' ' + cell.change).trimmed() : "–");
+    }
   }
-  add_table(std::move(table), blocks);
-  add_charts({contest_chart(contest, {page_width, 170})}, blocks);
-  std::string caption;
-  if (contest.time) caption = sentence("Time: " + describe_ratio(*contest.time, "time"));
-  if (contest.energy) caption += sentence(" Energy: " + describe_ratio(*contest.energy, "energy"));
+  return table;
+}
+
+void add_comparison(const lab::KernelComparison& comparison, Blocks& blocks) {
+  const std::vector<std::string> names = names_of(comparison);
+  blocks.emplace_back(Heading{
+      to_qt(fmt::format("{} against {}",
+                        comparison.is_a_and_b() ? names[1] : counted(names.size() - 1, "kernel"),
+                        names[comparison.baseline])),
+      true});
+  Table verdicts{{{"Kernel"}, {"Device"}, {"Answer"}, {"Parameters"}}};
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    const lab::Run& run = comparison.kernels[i].run;
+    lab::Assessment found = assess(run);
+    found.verdict = lab::verdict_with_conditions(run);
+    verdicts.rows.push_back({{to_qt(names[i]), to_qt(brief(run.device)), marked_verdict(found),
+                              to_qt(brief(describe_params(run.params), longest_remark))},
+                             found.is_bad() ? std::optional(Tone::bad) : std::nullopt,
+                             to_qt(brief(found.complaint, longest_remark))});
+  }
+  add_table(std::move(verdicts), blocks);
+  const std::vector<lab::ComparedRow> rows = side_by_side(comparison);
+  for (std::size_t first = 0; first < names.size(); first += most_side_by_side) {
+    add_table(side_by_side_table(comparison, names, rows, first), blocks);
+  }
+  std::string caption = sentence(comparison.method());
+  if (!comparison.no_energy.empty()) caption += ' ' + no_energy_text(comparison.no_energy);
+  for (const std::string& omission : comparison.omissions())
+    caption += ' ' + sentence(brief(omission, longest_remark));
   add_caption(caption, blocks);
+  add_charts({comparison_chart(comparison, Cost::time, {page_width, 210}),
+              comparison_chart(comparison, Cost::energy, {page_width, 210})},
+             blocks);
 }
 
 void add_roofline(const Session& session, const lab::Roofs& roofs, Blocks& blocks) {
@@ -241,7 +271,7 @@ void add_roofline(const Session& session, const lab::Roofs& roofs, Blocks& block
   add_caption(
       fmt::format("The slope is {} and the roof {}, as built-in kernels measured them on {}. {}",
                   format_si(roofs.bytes_per_second, "B/s"),
-                  format_si(roofs.operations_per_second, "op/s"), brief(roofs.measured_on),
+                  format_si(roofs.operations_per_second, "FLOP/s"), brief(roofs.measured_on),
                   roofs.warning.empty()
                       ? ""
                       : sentence("They may be low: " + brief(roofs.warning, longest_remark))),
@@ -251,8 +281,8 @@ void add_roofline(const Session& session, const lab::Roofs& roofs, Blocks& block
   for (const auto& [run, placement] :
        std::span(runs).subspan(skip_early(runs.size(), most_rows, "runs on it", blocks))) {
     table.rows.push_back({{QString::number(run->number), to_qt(brief(run->name, 60)),
-                           to_qt(fmt::format("{:.3g} op/B", placement.intensity)),
-                           to_qt(format_si(placement.operations_per_second, "op/s")),
+                           to_qt(fmt::format("{:.3g} FLOP/B", placement.intensity)),
+                           to_qt(format_si(placement.operations_per_second, "FLOP/s")),
                            to_qt(describe_placement(placement, roofs))}});
   }
   add_table(std::move(table), blocks);
@@ -290,9 +320,9 @@ void add_runs(const Session& session, Blocks& blocks) {
 }
 
 void add_comparisons(const Session& session, Blocks& blocks) {
-  const std::span all(session.contests);
+  const std::span all(session.comparisons);
   for (const auto& one : all.subspan(skip_early(all.size(), most_studies, "comparisons", blocks)))
-    add_comparison(one, blocks);
+    add_comparison(one.comparison, blocks);
 }
 
 void add_sweeps(const Session& session, Blocks& blocks) {

@@ -78,9 +78,9 @@ std::vector<Listed> sources_of(const Session& session) {
   };
   for (const session::StoredRun& run : session.runs)
     add(run.job, fmt::format("run {}", run.number));
-  for (const session::StoredContest& contest : session.contests) {
-    add(contest.jobs[0], fmt::format("A ({})", names_of(contest)[0]));
-    add(contest.jobs[1], fmt::format("B ({})", names_of(contest)[1]));
+  for (const session::StoredComparison& stored : session.comparisons) {
+    const std::vector<std::string> names = names_of(stored.comparison);
+    for (std::size_t i = 0; i < stored.jobs.size(); ++i) add(stored.jobs[i], names.at(i));
   }
   for (const session::StoredSweep& sweep : session.sweeps)
     add(sweep.job, "the sweep of " + brief(sweep.name, 60));
@@ -160,8 +160,8 @@ std::set<std::string> energy_methods(const Session& session) {
                                lab::method_name(energy.method), brief(energy.coverage)));
   };
   for (const session::StoredRun& run : session.runs) add(run.run);
-  for (const session::StoredContest& stored : session.contests) {
-    for (const lab::Contestant& side : stored.contest.sides) add(side.run);
+  for (const session::StoredComparison& stored : session.comparisons) {
+    for (const lab::ComparedKernel& side : stored.comparison.kernels) add(side.run);
   }
   return methods;
 }
@@ -169,7 +169,7 @@ std::set<std::string> energy_methods(const Session& session) {
 void add_energy_method(const Session& session, Blocks& blocks) {
   const std::set<std::string> methods = energy_methods(session);
   const bool swept = std::ranges::any_of(session.sweeps, [](const session::StoredSweep& stored) {
-    return lab::rank(stored.sweep.points).energy.best().has_value();
+    return !lab::rank(stored.sweep.points).energy.order.empty();
   });
   if (methods.empty() && !swept) return;
   add_paragraph(
@@ -189,8 +189,8 @@ void add_energy_method(const Session& session, Blocks& blocks) {
 void add_timeline(const Session& session, Blocks& blocks) {
   if (MaybeDrawing chart = timeline_chart(session, page_width)) {
     blocks.emplace_back(Charts{{std::move(*chart)}});
-    const bool has_bands = session.runs.size() + session.sweeps.size() + session.contests.size() +
-                               session.programs.size() >
+    const bool has_bands = session.runs.size() + session.sweeps.size() +
+                               session.comparisons.size() + session.programs.size() >
                            0;
     if (has_bands) {
       blocks.emplace_back(
@@ -244,7 +244,7 @@ void add_machine(const Session& session, Blocks& blocks) {
 void add_method(const Session& session, Blocks& blocks) {
   const auto timed =
       std::ranges::count_if(session.runs, [](auto& run) { return !!run.run.measurement; });
-  if (timed > 0 || !session.sweeps.empty() || !session.contests.empty()) {
+  if (timed > 0 || !session.sweeps.empty() || !session.comparisons.empty()) {
     add_paragraph(
         "Each kernel was launched once and its answer checked, where one was expected, before it "
         "was timed. A time is that of one launch: the median of samples that are each the mean of "
@@ -265,12 +265,14 @@ void add_method(const Session& session, Blocks& blocks) {
         "points are within the noise when their intervals overlap.",
         blocks);
   }
-  if (!session.contests.empty()) {
+  if (!session.comparisons.empty()) {
     add_paragraph(
-        "A comparison measures both sides in each round, in random order. Its ratio is the "
-        "Hodges–Lehmann estimate with Wilcoxon's 99% interval, and is clear when the whole "
-        "interval "
-        "lies on one side of 1.",
+        "A comparison measures every kernel in each round, in random order. A ratio of times or "
+        "energies is the Hodges–Lehmann estimate with Wilcoxon's 99% interval, and is clear when "
+        "the "
+        "whole interval lies on one side of 1; otherwise it is marked ≈. Sectors and bank "
+        "conflicts "
+        "are counted in one further launch, on the CPU.",
         blocks);
   }
   add_energy_method(session, blocks);

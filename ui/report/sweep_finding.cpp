@@ -22,7 +22,7 @@ struct Placing {
     return brief(label_of(sweep.points[point], sweep.axes));
   }
   std::string best_label() const { return label(standings.order.front()); }
-  /// "the fastest", "among the thriftiest"
+  /// "the fastest", "among the lowest in energy"
   std::string title() const {
     return fmt::format("{}the {}", standings.ties.empty() ? "" : "among ", superlative);
   }
@@ -64,7 +64,7 @@ std::string remark_text(const lab::Sweep& sweep, std::string_view what, Test is_
 
 Sentences troubles_of(const lab::Sweep& sweep) {
   Sentences troubles{
-      remark_text(sweep, "failed", [](auto& point) { return figures_of(point) == nullptr; }),
+      remark_text(sweep, "failed", [](auto& point) { return point.status != lab::RunStatus::ok; }),
       remark_text(sweep, "had a warning", [](auto& point) {
         return figures_of(point) != nullptr && !assess(point).doubts.empty();
       })};
@@ -75,13 +75,26 @@ Sentences troubles_of(const lab::Sweep& sweep) {
   return troubles;
 }
 
-std::string thriftiest_text(const lab::Run& thriftiest, const lab::Run& fastest) {
-  const std::string text = "The thriftiest uses " + energy_text(thriftiest);
-  const auto energy = energy_ratio(fastest, thriftiest);
-  const auto time = time_ratio(fastest, thriftiest);
-  if (&thriftiest == &fastest || !energy || !time) return text + '.';
+std::string lowest_energy_text(const lab::Run& lowest, const lab::Run& fastest) {
+  const std::string text = "The lowest energy is " + energy_text(lowest);
+  const auto energy = energy_ratio(fastest, lowest);
+  const auto time = time_ratio(fastest, lowest);
+  if (&lowest == &fastest || !energy || !time) return text + '.';
   return fmt::format("{}: {}, for {}.", text, ratio_text(energy->value, "energy", "the fastest"),
                      ratio_text(time->value, "time"));
+}
+
+std::string unranked_text(const lab::Sweep& sweep, const lab::Ranking& ranking) {
+  const std::vector<std::size_t>& order = ranking.time.order;
+  if (order.empty()) return "Each was launched once, and none was timed.";
+  const auto time_at = [&](std::size_t index) {
+    const lab::Run& point = sweep.points[index];
+    return fmt::format("{} at {}", with_error(point.measurement->time),
+                       brief(label_of(point, sweep.axes)));
+  };
+  return fmt::format("A launch takes from {} to {}. {}", time_at(order.front()),
+                     time_at(order.back()),
+                     ranking.energy.order.empty() ? no_energy_text(sweep.no_energy) : "");
 }
 
 void add_line(Finding& to, Sentences sentences) {
@@ -98,8 +111,18 @@ Finding sweep_finding(const session::StoredSweep& stored) {
   Sentences troubles = troubles_of(sweep);
   const lab::Ranking ranking = lab::rank(sweep.points);
   const Placing times{sweep, ranking.time, "time", "fastest", lab::time_ratio};
-  if (times.empty()) return finding(subject + ", no point worked.", troubles, Tone::bad);
-  const Placing energies{sweep, ranking.energy, "energy", "thriftiest", lab::energy_ratio};
+  const std::size_t failures = sweep.count_failures();
+  if (failures == sweep.points.size())
+    return finding(subject + ", no point worked.", troubles, Tone::bad);
+  for (const std::string& note : notes_on(sweep))
+    troubles.push_back(sentence(brief(note, longest_reason)));
+  if (!ranking.time.best()) {
+    troubles.insert(troubles.begin(), unranked_text(sweep, ranking));
+    return finding(fmt::format("{}, {} of {} worked.", subject, sweep.points.size() - failures,
+                               counted(sweep.points.size(), "point")),
+                   troubles, failures > 0 ? Tone::bad : Tone::accent);
+  }
+  const Placing energies{sweep, ranking.energy, "energy", "lowest in energy", lab::energy_ratio};
   const lab::Run& fastest = times.best();
 
   std::string lead = fmt::format("{}, {} is {}", subject, times.best_label(), times.title());
@@ -111,11 +134,9 @@ Finding sweep_finding(const session::StoredSweep& stored) {
                                                    counted(sweep.points.size(), "point"),
                                                    with_error(fastest.measurement->time)),
                                        times.lead_text()});
-  add_line(found, energies.empty()
-                      ? Sentences{no_energy_text(sweep.no_energy)}
-                      : Sentences{thriftiest_text(energies.best(), fastest), energies.lead_text()});
-  for (const std::string& note : notes_on(sweep))
-    troubles.push_back(sentence(brief(note, longest_reason)));
+  add_line(found, energies.empty() ? Sentences{no_energy_text(sweep.no_energy)}
+                                   : Sentences{lowest_energy_text(energies.best(), fastest),
+                                               energies.lead_text()});
   add_line(found, std::move(troubles));
   return found;
 }

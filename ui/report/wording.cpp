@@ -31,11 +31,19 @@ std::string run_label(const session::StoredRun& run) {
   return fmt::format("run {} ({})", run.number, brief(run.name, 60));
 }
 
-std::array<std::string, 2> names_of(const session::StoredContest& contest) {
-  const auto& [a, b] = contest.names;
-  const std::string shared(a.begin(), std::ranges::mismatch(a, b).in1);
+std::vector<std::string> names_of(const lab::KernelComparison& comparison) {
+  std::string_view shared = comparison.kernels.front().name;
+  for (const lab::ComparedKernel& kernel : comparison.kernels) {
+    shared = shared.substr(0, std::ranges::mismatch(shared, kernel.name).in1 - shared.begin());
+  }
   const std::size_t start = shared.rfind('/') + 1;
-  return {brief(a.substr(start), 80), brief(b.substr(start), 80)};
+  std::vector<std::string> names;
+  for (const lab::ComparedKernel& kernel : comparison.kernels) {
+    const std::string name = brief(kernel.name.substr(start), 80);
+    names.push_back(comparison.is_a_and_b() ? fmt::format("{} ({})", "AB"[names.size()], name)
+                                            : name);
+  }
+  return names;
 }
 
 std::string command_text(const Command& command) {

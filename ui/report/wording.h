@@ -1,7 +1,6 @@
 #pragma once
 
 #include <QString>
-#include <array>
 #include <string>
 
 #include "core/session/session.h"
@@ -22,8 +21,8 @@ std::string sentence(std::string text);
 std::string device_label(std::string_view id, std::string_view name);
 /// "run 3 (saxpy)"
 std::string run_label(const session::StoredRun& run);
-/// A and B, without the folders that they share.
-std::array<std::string, 2> names_of(const session::StoredContest& contest);
+/// Without the folders that they share. Two files are "A (old)" and "B (new)".
+std::vector<std::string> names_of(const lab::KernelComparison& comparison);
 std::string command_text(const Command& command);
 /// "exited with 2"
 std::string exit_text(Exit exit);

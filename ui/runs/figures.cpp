@@ -62,12 +62,18 @@ Figure::Mark mark_of(double x, const Amount& amount, Tone colour) {
   return {{x, amount.value}, amount.id, std::min(amount.error, amount.value / 2), colour};
 }
 
-void name_the_best(Figure& figure, Cost cost) {
-  if (figure.marks.empty()) return;
+bool spans_sizes(const lab::Sweep& sweep) { return lab::rank(sweep.points).time.spans_sizes; }
+
+const std::optional<lab::Ratio>& ratio_of(const lab::ComparedKernel& kernel, Cost cost) {
+  return cost == Cost::time ? kernel.time_ratio : kernel.energy_ratio;
+}
+
+void name_the_best(Figure& figure, const lab::Sweep& sweep, Cost cost) {
+  if (figure.marks.empty() || spans_sizes(sweep)) return;
   Figure::Mark& best =
       *std::ranges::min_element(figure.marks, {}, [](auto& m) { return m.at.y(); });
   best.tone = Tone::good;
-  best.label = cost == Cost::time ? "fastest" : "thriftiest";
+  best.label = cost == Cost::time ? "fastest" : "lowest energy";
 }
 
 Figure line_figure(const lab::Sweep& sweep, const lab::SweepAxis& axis, Cost cost) {
@@ -78,7 +84,7 @@ Figure line_figure(const lab::Sweep& sweep, const lab::SweepAxis& axis, Cost cos
     figure.marks.push_back(mark_of(place_on(axis, sweep.points[amount.id]), amount, Tone::accent));
     figure.lines[0].points << figure.marks.back().at;
   }
-  name_the_best(figure, cost);
+  name_the_best(figure, sweep, cost);
   return figure;
 }
 
@@ -90,7 +96,7 @@ Figure heat_figure(const lab::Sweep& sweep, const lab::SweepAxis& across, const 
     figure.cells.push_back({{place_on(across, point), place_on(up, point)},
                             id,
                             {},
-                            figures_of(point) != nullptr ? "–" : "failed"});
+                            point.status == lab::RunStatus::ok ? "–" : "failed"});
   }
   const std::vector<Amount> amounts = amounts_of(sweep, cost);
   if (amounts.empty()) return figure;
@@ -102,20 +108,24 @@ Figure heat_figure(const lab::Sweep& sweep, const lab::SweepAxis& across, const 
     cell.text = to_qt(format_si(amount.value, cost == Cost::time ? "s" : "J"));
   }
   const lab::Ranking ranking = lab::rank(sweep.points);
-  figure.cells[*(cost == Cost::time ? ranking.time : ranking.energy).best()].is_best = true;
+  if (const auto best = (cost == Cost::time ? ranking.time : ranking.energy).best()) {
+    figure.cells[*best].is_best = true;
+  }
   return figure;
 }
 
 Figure ranking_figure(const lab::Sweep& sweep, Cost cost) {
   std::vector<Amount> amounts = amounts_of(sweep, cost);
-  std::ranges::sort(amounts, {}, &Amount::value);
-  Figure figure{{"points, from best to worst"}, cost_axis(cost, amounts)};
+  const bool is_ranked = !spans_sizes(sweep);
+  if (is_ranked) std::ranges::sort(amounts, {}, &Amount::value);
+  Figure figure{{is_ranked ? "points, from best to worst" : "points, in order"},
+                cost_axis(cost, amounts)};
   figure.x.from_zero = figure.y.from_zero = true;
   for (const Amount& amount : amounts) {
     figure.marks.push_back(
         mark_of(1.0 + static_cast<double>(figure.marks.size()), amount, Tone::accent));
   }
-  name_the_best(figure, cost);
+  name_the_best(figure, sweep, cost);
   return figure;
 }
 
@@ -124,7 +134,8 @@ Figure ranking_figure(const lab::Sweep& sweep, Cost cost) {
 QString title_of(std::size_t point, const lab::Ranking& ranking) {
   QStringList titles;
   if (point == ranking.time.best()) titles << "fastest";
-  if (point == ranking.energy.best()) titles << "thriftiest";
+  if (point == ranking.energy.best()) titles << "lowest energy";
+  if (std::ranges::binary_search(ranking.best_of_each_size, point)) titles << "best of its size";
   return titles.join(" and ");
 }
 
@@ -167,7 +178,7 @@ Figure distribution_figure(const lab::Timing& time) {
 
 Figure roofline_figure(const lab::Roofs& roofs, std::span<const lab::Placement> runs) {
   Figure figure{{.title = "operations for each byte", .logarithmic = true},
-                {.unit = "op/s", .logarithmic = true}};
+                {.unit = "FLOP/s", .logarithmic = true}};
   double left = roofs.ridge() / 100;
   double right = roofs.ridge() * 30;
   for (const lab::Placement& run : runs) {
@@ -183,7 +194,7 @@ Figure roofline_figure(const lab::Roofs& roofs, std::span<const lab::Placement> 
   const QPointF ridge(roofs.ridge(), roofs.operations_per_second);
   figure.lines.push_back({QPolygonF({{left, roofs.limit_at(left)}, ridge, {right, ridge.y()}}),
                           Tone::accent,
-                          to_qt(format_si(ridge.y(), "op/s") + " in " + roofs.arithmetic)});
+                          to_qt(format_si(ridge.y(), "FLOP/s") + " in " + roofs.arithmetic)});
   return figure;
 }
 
@@ -202,7 +213,7 @@ Figure trade_off_figure(const lab::Sweep& sweep) {
         *std::ranges::lower_bound(figure.marks, static_cast<int>(index), {}, &Figure::Mark::id);
     mark.label = title_of(index, ranking);
     mark.tone = mark.label.isEmpty() ? Tone::accent : Tone::good;
-    // Nothing lies below the thriftiest.
+    // Nothing lies below the lowest energy.
     mark.label_below = index == ranking.energy.best();
     front.points << mark.at;
   }
@@ -236,21 +247,42 @@ Figure runs_figure(std::span<const NumberedRun> runs, Cost cost) {
   return figure;
 }
 
-Figure contest_figure(const lab::Contest& contest) {
-  Figure figure{.y = {"B over A"}};
-  for (const auto& [name, ratio] : {std::pair("time", contest.time), {"energy", contest.energy}}) {
+Figure comparison_figure(const lab::KernelComparison& comparison, Cost cost) {
+  constexpr qsizetype longest_name = 18;
+  Figure figure{
+      .y = {cost == Cost::time ? "time over the baseline's" : "energy over the baseline's"}};
+  for (int id = 0; id < std::ssize(comparison.kernels); ++id) {
+    const lab::ComparedKernel& kernel = comparison.kernels[id];
+    const QString name = comparison.is_a_and_b() && kernel.name != kernel.run.variant
+                             ? QString(id == 0 ? "A" : "B")
+                             : to_qt(kernel.name).simplified();
+    figure.x.categories << (name.size() > longest_name ? "…" + name.right(longest_name) : name);
+    if (std::cmp_equal(id, comparison.baseline)) {
+      figure.marks.push_back({.at = QPointF(id, 1), .id = id, .label = "baseline"});
+    }
+    const std::optional<lab::Ratio>& ratio = ratio_of(kernel, cost);
     if (!ratio) continue;
-    figure.marks.push_back({.at = QPointF(figure.x.categories.size(), ratio->value),
+    figure.marks.push_back({.at = QPointF(id, ratio->value),
+                            .id = id,
                             .error = ratio->high - ratio->value,
                             .tone = is_clear(*ratio) ? Tone::accent : Tone::muted,
-                            .label = QString::number(ratio->value, 'f', 3),
+                            .label = "×" + QString::number(ratio->value, 'g', 3),
                             .error_below = ratio->value - ratio->low});
-    figure.x.categories << name;
   }
   figure.lines.push_back(
-      {QPolygonF() << QPointF(-0.5, 1) << QPointF(figure.x.categories.size() - 0.5, 1), Tone::muted,
-       "the same"});
+      {QPolygonF() << QPointF(-0.5, 1) << QPointF(figure.x.categories.size() - 0.5, 1),
+       Tone::muted});
   return figure;
+}
+
+bool has_ratios(const lab::KernelComparison& comparison, Cost cost) {
+  return std::ranges::any_of(
+      comparison.kernels, [&](const auto& kernel) { return ratio_of(kernel, cost).has_value(); });
+}
+
+QString heading_of(const lab::FigureInfo& figure) {
+  const QString label = to_qt(figure.label);
+  return label.left(1).toUpper() + label.mid(1);
 }
 
 }  // namespace wattlab::ui

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "core/lab/study/contest.h"
+#include "core/lab/study/kernel_comparison.h"
 #include "core/lab/study/roofline.h"
 #include "core/lab/study/sweep.h"
 #include "ui/runs/figure.h"
@@ -32,10 +32,15 @@ struct NumberedRun {
 /// Each measured run with its interval, by number. Those with a wrong answer are crosses.
 Figure runs_figure(std::span<const NumberedRun> runs, Cost cost);
 
-/// B over A with its interval, in time and in energy.
-Figure contest_figure(const lab::Contest& contest);
+/// Each kernel's cost over the baseline's, with its interval. An id is the index of a kernel.
+Figure comparison_figure(const lab::KernelComparison& comparison, Cost cost);
+/// Whether there is any such ratio.
+bool has_ratios(const lab::KernelComparison& comparison, Cost cost);
 
-/// "fastest", "thriftiest", both, or nothing.
+/// "Time", "Bank conflicts"
+QString heading_of(const lab::FigureInfo& figure);
+
+/// "fastest", "lowest energy", both, "best of its size", or nothing.
 QString title_of(std::size_t point, const lab::Ranking& ranking);
 
 }  // namespace wattlab::ui

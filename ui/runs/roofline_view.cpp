@@ -70,9 +70,9 @@ void RooflineView::place_latest() {
     }
     placed_.push_back(*placement);
     descriptions_ << to_qt(
-        fmt::format("{} {}\n{} at {:.3g} op/B", fs::path(run_->source).filename().string(),
+        fmt::format("{} {}\n{} at {:.3g} FLOP/B", fs::path(run_->source).filename().string(),
                     lab::describe_params(run_->params),
-                    format_si(placement->operations_per_second, "op/s"), placement->intensity));
+                    format_si(placement->operations_per_second, "FLOP/s"), placement->intensity));
   }
   refresh();
 }
@@ -151,7 +151,7 @@ QString RooflineView::caption() const {
     lines << "Placing the run needs its “operations” and “bytes”; the experiment can state them.";
   } else {
     lines << to_qt(fmt::format(
-        "{} at {:.3g} op/B{}.", format_si(placement->operations_per_second, "op/s"),
+        "{} at {:.3g} FLOP/B{}.", format_si(placement->operations_per_second, "FLOP/s"),
         placement->intensity, roofs_ ? ": " + describe_placement(*placement, *roofs_) : ""));
   }
   if (roofs_) {

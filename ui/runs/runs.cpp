@@ -3,6 +3,7 @@
 #include <QTabWidget>
 
 #include "ui/common/widgets.h"
+#include "ui/runs/compare_view.h"
 #include "ui/runs/roofline_view.h"
 #include "ui/runs/sweep_view.h"
 #include "ui/runs/timing_view.h"
@@ -17,15 +18,18 @@ void add_measuring_views(KernelPanel& panel) {
   tabs->addTab(timing, "Timing");
   tabs->addTab(new RooflineView(panel), "Roofline");
   tabs->addTab(sweep, "Sweep");
+  auto* compare = new CompareView(panel);
+  tabs->addTab(compare, "Compare");
 
-  const auto offer_sweep = [&panel, tabs, sweep] {
+  const auto offer_studies = [&panel, tabs, sweep, compare] {
     const lab::Experiment& experiment = panel.experiment();
     offer_tab(*tabs, sweep, !experiment.params.empty() || !experiment.sweep.empty());
+    offer_tab(*tabs, compare, experiment.variants.size() > 1);
   };
-  offer_sweep();
+  offer_studies();
   QObject::connect(&panel, &KernelPanel::opened, timing, [timing] { timing->clear(); });
-  QObject::connect(&panel, &KernelPanel::opened, sweep, offer_sweep);
-  QObject::connect(&panel, &KernelPanel::changed, sweep, offer_sweep);
+  QObject::connect(&panel, &KernelPanel::opened, sweep, offer_studies);
+  QObject::connect(&panel, &KernelPanel::changed, sweep, offer_studies);
   QObject::connect(&panel, &KernelPanel::ran, timing,
                    [timing](const lab::Job&, const lab::Run& run) { timing->show_run(run); });
   QObject::connect(&panel, &KernelPanel::preparing, timing, [timing](lab::Job& job) {

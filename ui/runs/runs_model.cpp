@@ -28,8 +28,7 @@ std::string tip_for(const lab::Run& run, int column) {
   const lab::Assessment found = lab::assess(run);
   std::string lines = found.complaint.empty() ? "" : found.complaint + '\n';
   if (run.measurement && column != RunsModel::result) {
-    for (const lab::LabelledText& line : describe_figures(*run.measurement))
-      lines += line.text + '\n';
+    for (const lab::LabelledText& line : describe_figures(run)) lines += line.text + '\n';
   }
   for (const lab::LabelledText& line : describe(found)) lines += line.text + '\n';
   if (!lines.empty()) lines.pop_back();

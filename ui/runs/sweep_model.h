@@ -6,7 +6,7 @@
 
 namespace wattlab::ui {
 
-/// A row for each point: its parameters, time, energy and remark. Sort it by Qt::UserRole.
+/// A row for each point: its parameters, figures and remark. Sort it by Qt::UserRole.
 class SweepModel : public QAbstractTableModel {
  public:
   using QAbstractTableModel::QAbstractTableModel;
@@ -16,7 +16,8 @@ class SweepModel : public QAbstractTableModel {
   void append(lab::Run point);
   /// Finds the best points anew, which adding one does not.
   const lab::Ranking& rank();
-  int energy_column() const;
+  /// Whether it is the column of a figure that no point has.
+  bool is_empty_column(int column) const;
 
   int rowCount(const QModelIndex& parent = {}) const override;
   int columnCount(const QModelIndex& parent = {}) const override;

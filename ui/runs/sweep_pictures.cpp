@@ -37,7 +37,7 @@ QString summarize(const lab::Sweep& sweep, const lab::Ranking& ranking) {
                  (ties > 0 ? to_qt("; " + counted(ties, "tie")) : "");
   };
   add_best("Fastest: ", ranking.time);
-  add_best("Thriftiest: ", ranking.energy);
+  add_best("Lowest energy: ", ranking.energy);
   if (!sweep.no_energy.empty()) lines << to_qt("No energy: " + sweep.no_energy);
   for (const std::string& note : notes_on(sweep)) lines << to_qt("Note: " + note);
   std::size_t failures = 0;
@@ -125,12 +125,13 @@ void SweepPictures::lay_out() {
   column->addWidget(summary_);
 }
 
-void SweepPictures::offer_pictures(bool has_energy) {
-  if (picture_->count() > 0 && (picture_->findData(by_energy) >= 0) == has_energy) return;
-  const bool wants_table = picture_->currentData() == table;
+void SweepPictures::offer_pictures(bool has_energy, bool has_time) {
+  const auto offers = [this](Picture picture) { return picture_->findData(picture) >= 0; };
+  if (offers(table) && offers(by_energy) == has_energy && offers(by_time) == has_time) return;
+  const bool wants_table = picture_->currentData() == table && offers(by_time);
   picture_->clear();
   if (has_energy) picture_->addItem("Time against energy", trade_off);
-  picture_->addItem("Time", by_time);
+  if (has_time) picture_->addItem("Time", by_time);
   if (has_energy) picture_->addItem("Energy", by_energy);
   picture_->addItem("Table", table);
   if (wants_table) picture_->setCurrentIndex(picture_->findData(table));
@@ -150,7 +151,9 @@ void SweepPictures::refresh(const QString& if_empty) {
   const lab::Sweep& sweep = model_->sweep();
   const lab::Ranking& ranking = model_->rank();
   picture_->setEnabled(!sweep.points.empty());
-  offer_pictures(ranking.energy.best().has_value());
+  const bool is_timed = !ranking.time.order.empty();
+  const bool has_worked = sweep.count_failures() < sweep.points.size();
+  offer_pictures(!ranking.energy.order.empty(), is_timed || !has_worked);
   summary_->set_tone({});
   summary_->setText(summarize(sweep, ranking));
 
@@ -158,16 +161,16 @@ void SweepPictures::refresh(const QString& if_empty) {
   show_remark();
   if (picture == table && !sweep.points.empty()) {
     for (int column = 0; column < model_->columnCount(); ++column) {
-      table_->setColumnHidden(column, column == model_->energy_column() && !ranking.energy.best());
+      table_->setColumnHidden(column, model_->is_empty_column(column));
     }
     fit_columns(*table_, 2);
-    // The remarks stretch from there.
-    table_->setColumnWidth(model_->columnCount() - 1, fontMetrics().averageCharWidth() * 10);
+    // The verdicts stretch from there.
+    table_->setColumnWidth(model_->columnCount() - 1, fontMetrics().averageCharWidth() * 30);
     table_->viewport()->update();
     return pages_->setCurrentWidget(table_);
   }
   pages_->setCurrentWidget(plot_);
-  if (ranking.time.best()) {
+  if (is_timed) {
     plot_->show_figure(picture == trade_off
                            ? trade_off_figure(sweep)
                            : cost_figure(sweep, picture == by_time ? Cost::time : Cost::energy));

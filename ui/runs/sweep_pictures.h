@@ -36,7 +36,7 @@ class SweepPictures : public QWidget {
 
  private:
   void lay_out();
-  void offer_pictures(bool has_energy);
+  void offer_pictures(bool has_energy, bool has_time);
   void show_remark();
 
   SweepModel* model_;

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <QBoxLayout>
+#include <QCheckBox>
 #include <QLineEdit>
 #include <QProgressBar>
 #include <QPushButton>
@@ -59,6 +60,8 @@ SweepView::SweepView(KernelPanel& panel)
     : panel_(panel),
       pictures_(new SweepPictures("Click to load it.")),
       values_(new QLineEdit),
+      once_(new QCheckBox("Once")),
+      sanitize_(new QCheckBox("Sanitize")),
       start_(new QPushButton),
       start_over_(new QPushButton("Start over")),
       bar_(new QProgressBar),
@@ -78,6 +81,10 @@ SweepView::SweepView(KernelPanel& panel)
   connect(&panel, &KernelPanel::opened, this, &SweepView::show_values);
   connect(values_, &QLineEdit::editingFinished, this, &SweepView::take_values);
   connect(values_, &QLineEdit::returnPressed, start_, &QPushButton::click);
+  // The points so far would belong to another sweep.
+  for (QCheckBox* choice : {once_, sanitize_}) {
+    connect(choice, &QCheckBox::toggled, this, &SweepView::forget);
+  }
   show_values();
   forget();
 }
@@ -95,7 +102,16 @@ void SweepView::lay_out() {
   auto* column = new QVBoxLayout(this);
   values_->setObjectName("sweep_values");
   values_->setAccessibleName("Values to try");
-  column->addWidget(values_);
+  once_->setObjectName("sweep_once");
+  once_->setToolTip("Launch each point once and check it, but do not measure");
+  sanitize_->setObjectName("sweep_sanitize");
+  sanitize_->setToolTip(
+      "Find bad accesses and races at each point, on the CPU, and do not measure");
+  auto* choices = new QHBoxLayout;
+  choices->addWidget(values_, 1);
+  choices->addWidget(once_);
+  choices->addWidget(sanitize_);
+  column->addLayout(choices);
   column->addWidget(pictures_);
 }
 
@@ -135,6 +151,12 @@ bool SweepView::take_values() {
   return true;
 }
 
+lab::Job SweepView::make_job() {
+  lab::Job job = panel_.make_run(sanitize_->isChecked() ? RunMode::sanitize : RunMode::measure);
+  if (once_->isChecked() || sanitize_->isChecked()) job.measure.reset();
+  return job;
+}
+
 void SweepView::start(bool fresh) {
   if (!take_values()) return;
   if (panel_.experiment().sweep.empty()) {
@@ -144,39 +166,38 @@ void SweepView::start(bool fresh) {
   forget();
   running_ = true;
   refresh();
-  work_.start_posting(
-      [this, fresh, job = panel_.make_job(lab::Task::run), lab = panel_.workspace().lab()](
-          const std::stop_token& stop, const Background::Post& post) mutable {
-        // A sweep that cannot be planned says so when it is run.
-        job = lab::resolve_sweep(job).value_or(job);
-        const Instant started = Clock::now();
-        const auto progress = [&](const lab::Sweep& sweep, std::optional<Seconds> left) {
-          if (session::is_due_for_recording(sweep)) {
-            // As far as it has come, in case it comes no further.
-            post([this, job, sweep, started] {
-              emit panel_.workspace().sweep_ended(job, sweep, started);
-            });
-          }
-          if (left) {
-            post([this, point = sweep.points.back()] { pictures_->model().append(point); });
-          } else {
-            post([this, sweep] { show_sweep(sweep); });
-          }
-          post([this, left] { show_progress(left); });
-        };
-        const auto run = [&](const lab::Job& point) { return lab->run(point, {}, stop); };
-        auto sweep =
-            lab::resolve_device(*lab, job.device, job.experiment.language)
-                .and_then([&](const ComputeDevice& device) {
-                  return lab::run_sweep(job, {.fresh = fresh, .device = device}, run, progress);
-                });
-        post([this, job, started, sweep = std::move(sweep)]() mutable {
-          if (sweep && sweep->points.size() > sweep->resumed) {
-            emit panel_.workspace().sweep_ended(job, *sweep, started);
-          }
-          finish(std::move(sweep));
+  work_.start_posting([this, fresh, job = make_job(), lab = panel_.workspace().lab()](
+                          const std::stop_token& stop, const Background::Post& post) mutable {
+    // A sweep that cannot be planned says so when it is run.
+    job = lab::resolve_sweep(job).value_or(job);
+    const Instant started = Clock::now();
+    const auto progress = [&](const lab::Sweep& sweep, std::optional<Seconds> left) {
+      if (session::is_due_for_recording(sweep)) {
+        // As far as it has come, in case it comes no further.
+        post([this, job, sweep, started] {
+          emit panel_.workspace().sweep_ended(job, sweep, started);
         });
-      });
+      }
+      if (left) {
+        post([this, point = sweep.points.back()] { pictures_->model().append(point); });
+      } else {
+        post([this, sweep] { show_sweep(sweep); });
+      }
+      post([this, left] { show_progress(left); });
+    };
+    const auto run = [&](const lab::Job& point) { return lab->run(point, {}, stop); };
+    auto sweep =
+        lab::resolve_device(*lab, job.device, job.experiment.language)
+            .and_then([&](const ComputeDevice& device) {
+              return lab::run_sweep(job, {.fresh = fresh, .device = device}, run, progress);
+            });
+    post([this, job, started, sweep = std::move(sweep)]() mutable {
+      if (sweep && sweep->points.size() > sweep->resumed) {
+        emit panel_.workspace().sweep_ended(job, *sweep, started);
+      }
+      finish(std::move(sweep));
+    });
+  });
 }
 
 void SweepView::show_progress(std::optional<Seconds> left) {
@@ -213,10 +234,11 @@ void SweepView::refresh() {
   const bool resumable = !running_ && !sweep.points.empty() && !sweep.is_complete();
   start_->setText(running_ ? "Stop" : (resumable ? "Resume" : "Start sweep"));
   start_over_->setVisible(resumable);
-  values_->setEnabled(!running_);
+  for (QWidget* choice : std::array<QWidget*, 3>{values_, once_, sanitize_})
+    choice->setEnabled(!running_);
   bar_->setVisible(running_);
   panel_.set_sweeping(running_);
-  pictures_->refresh(running_ ? "Measuring the first point…"
+  pictures_->refresh(running_ ? "Running the first point…"
                               : "A sweep runs, checks and measures each combination of the values "
                                 "above. Put a semicolon between parameters.");
 }

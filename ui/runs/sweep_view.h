@@ -6,6 +6,7 @@
 #include "core/lab/study/sweep.h"
 #include "ui/common/background.h"
 
+class QCheckBox;
 class QLineEdit;
 class QProgressBar;
 class QPushButton;
@@ -29,6 +30,7 @@ class SweepView : public QWidget {
   void show_values();
   /// False, with the reason on show, if the typed values cannot be taken.
   bool take_values();
+  lab::Job make_job();
   void start(bool fresh);
   void show_progress(std::optional<Seconds> left);
   void finish(Result<lab::Sweep> sweep);
@@ -38,6 +40,8 @@ class SweepView : public QWidget {
   KernelPanel& panel_;
   SweepPictures* pictures_;
   QLineEdit* values_;
+  QCheckBox* once_;
+  QCheckBox* sanitize_;
   QPushButton* start_;
   QPushButton* start_over_;
   QProgressBar* bar_;

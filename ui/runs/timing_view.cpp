@@ -34,7 +34,7 @@ QWidget* make_lines(const lab::Run& run) {
     grid->addWidget(new ToneLabel(to_qt(label), Tone::muted), row, 0, Qt::AlignTop);
     grid->addWidget(value, row, 1);
   };
-  std::vector<lab::LabelledText> lines = lab::describe_figures(*run.measurement);
+  std::vector<lab::LabelledText> lines = lab::describe_figures(run);
   std::ranges::move(lab::describe_launches(run), std::back_inserter(lines));
   for (const auto& [label, text] : lines) {
     add(label, text, label.empty() ? std::optional(Tone::muted) : std::nullopt);

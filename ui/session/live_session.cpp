@@ -52,11 +52,13 @@ struct LiveSession::Events {
     }
     std::ranges::sort(all.runs, {}, &session::StoredRun::number);
     for (const auto& [started, sweep] : sweeps) all.sweeps.push_back(*sweep);
+    for (const auto& comparison : comparisons) all.comparisons.push_back(*comparison);
     return all;
   }
 
   std::map<Instant, std::shared_ptr<const session::StoredSweep>> sweeps;
   std::map<Instant, telemetry::BandId> sweep_bands;
+  std::vector<std::shared_ptr<const session::StoredComparison>> comparisons;
   std::vector<lab::Roofs> roofs;
   std::vector<session::Note> notes;
 };
@@ -122,6 +124,19 @@ void LiveSession::follow(Workspace& workspace) {
             const auto [band, is_new] = events_->sweep_bands.try_emplace(started);
             if (is_new) band->second = history.begin_band("sweep of " + kept->name, begin);
             history.end_band(band->second, kept->time.end, true);
+          });
+  connect(&workspace, &Workspace::comparison_ended, this,
+          [this](const std::vector<lab::NamedJob>& jobs, const lab::KernelComparison& comparison,
+                 Instant started) {
+            const session::TimeRange time{sampler_->timestamp(started),
+                                          sampler_->timestamp(Clock::now())};
+            events_->comparisons.push_back(std::make_shared<session::StoredComparison>(
+                session::stored_comparison(jobs, comparison, time)));
+            if (recorder_) recorder_->add(*events_->comparisons.back());
+            has_loose_work_ = !recorder_;
+            telemetry::History& history = *sampler_->history();
+            history.end_band(history.begin_band(comparison.title(), time.begin), time.end,
+                             comparison.all_right());
           });
   connect(&workspace, &Workspace::roofs_known, this, [this](const lab::Roofs& roofs) {
     if (events_->add(roofs) && recorder_) recorder_->add(roofs);
@@ -197,6 +212,8 @@ bool LiveSession::may_close() {
   if (!has_loose_work_) return true;
   std::vector<std::string> held;
   if (!events_->sweeps.empty()) held.push_back(counted(events_->sweeps.size(), "sweep"));
+  if (!events_->comparisons.empty())
+    held.push_back(counted(events_->comparisons.size(), "comparison"));
   if (!events_->notes.empty()) held.push_back(counted(events_->notes.size(), "note"));
   const auto answer = QMessageBox::warning(
       window_, "Unsaved session",
@@ -255,7 +272,8 @@ void LiveSession::report(const fs::path& path, const Status& status) {
     emit written(to_qt(path.string()));
     return;
   }
-  has_loose_work_ = !events_->notes.empty() || !events_->sweeps.empty();
+  has_loose_work_ =
+      !events_->notes.empty() || !events_->sweeps.empty() || !events_->comparisons.empty();
   const QString text = to_qt(path.string() + ": " + status.error().message());
   emit message(text);
   if (status.error().kind == FailureKind::cancelled) return;

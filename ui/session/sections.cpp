@@ -23,40 +23,6 @@ QString escaped(const std::string& text) {
   return to_qt(text).toHtmlEscaped().replace('\n', "<br>");
 }
 
-Section section_of(const session::StoredContest& stored) {
-  const lab::Contest& contest = stored.contest;
-  Section section{fmt::format("{}", fmt::join(stored.names, " against ")), stored.time};
-  for (const std::size_t i : {0, 1}) {
-    const auto& [run, time, energy] = contest.sides[i];
-    const lab::Assessment found = assess(run);
-    std::string outcome = found.verdict;
-    if (contest.both_match())
-      outcome += "; " + to_string(time) + (energy ? ", " + to_string(*energy) : "");
-    add(section, i == 0 ? "A" : "B",
-        fmt::format("{} on {} ({}): {}", stored.names[i], run.device, run.device_name, outcome));
-    add(section, "", lab::describe_params(stored.jobs[i].experiment.params));
-  }
-  if (!contest.both_match()) {
-    add(section, "Not compared", "a wrong answer has no speed");
-    return section;
-  }
-  if (const std::string why = contest.why_not_compared(); !why.empty()) {
-    add(section, "Not compared", why);
-  } else {
-    add(section, "Time",
-        contest.time ? describe_ratio(*contest.time, "time") : "too short to compare");
-    add(section, "Energy",
-        contest.energy ? describe_ratio(*contest.energy, "energy")
-                       : "not measured: " + contest.no_energy);
-    add(section, "Method",
-        fmt::format("{} rounds in random order, 99% confidence", contest.rounds));
-  }
-  for (const auto& [label, text] : contest.remarks()) {
-    add(section, label == "warning" ? "Warning" : "Note", text);
-  }
-  return section;
-}
-
 Section section_of(const session::StoredProgram& program) {
   Section section{fmt::format("{}", fmt::join(program.command, " ")), program.time};
   add(section, "Ended",
@@ -114,6 +80,8 @@ QString summary_of(const session::Session& session) {
   parts << to_qt(counted(session.devices.size(), "device"));
   if (!session.runs.empty()) parts << to_qt(counted(session.runs.size(), "run"));
   if (!session.sweeps.empty()) parts << to_qt(counted(session.sweeps.size(), "sweep"));
+  if (!session.comparisons.empty())
+    parts << to_qt(counted(session.comparisons.size(), "comparison"));
   constexpr qsizetype most_parts = 7;
   for (const session::DeviceLog& log : session.devices) {
     if (parts.size() >= most_parts) break;
@@ -124,10 +92,6 @@ QString summary_of(const session::Session& session) {
     }
   }
   return parts.join(" · ");
-}
-
-std::vector<Section> contest_sections(const session::Session& session) {
-  return sections_of(session.contests);
 }
 
 std::vector<Section> program_sections(const session::Session& session) {

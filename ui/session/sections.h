@@ -17,7 +17,6 @@ struct Section {
 /// "lab-3 · 2026-03-14 09:26 · 12 min 5 s · 2 devices · 3 runs"
 QString summary_of(const session::Session& session);
 
-std::vector<Section> contest_sections(const session::Session& session);
 std::vector<Section> program_sections(const session::Session& session);
 std::vector<Section> note_sections(const session::Session& session);
 /// The origin, then each device and its driver.

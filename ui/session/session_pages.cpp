@@ -41,7 +41,9 @@ void SessionPages::show_session(const std::shared_ptr<const session::Session>& s
     }).show_session(session);
   }
   if (!session->roofs.empty()) page<RoofsPage>(Page::roofs, "Roofline", {}).show_session(session);
-  show_sections(Page::contests, "Comparisons", contest_sections(*session));
+  if (!session->comparisons.empty()) {
+    page<ComparisonsPage>(Page::comparisons, "Comparisons", {}).show_session(session);
+  }
   show_sections(Page::programs, "Programs", program_sections(*session));
   show_sections(Page::notes, "Notes", note_sections(*session));
   show_sections(Page::machine, "Machine", machine_sections(*session));

@@ -28,7 +28,7 @@ class SessionPages : public QTabWidget {
 
  private:
   /// The tabs, in their order.
-  enum class Page { charts, runs, sweeps, contests, programs, roofs, notes, machine };
+  enum class Page { charts, runs, sweeps, comparisons, programs, roofs, notes, machine };
 
   /// Puts the tab in its place, or gives the one that is there.
   template <typename Widget>

@@ -6,6 +6,8 @@
 
 #include "core/base/text.h"
 #include "ui/common/widgets.h"
+#include "ui/monitor/time_text.h"
+#include "ui/runs/comparison_pictures.h"
 #include "ui/runs/figures.h"
 #include "ui/runs/plot.h"
 #include "ui/runs/sweep_pictures.h"
@@ -65,6 +67,26 @@ void SweepsPage::restore(const lab::Params& point) {
   emit restore_requested(job);
 }
 
+ComparisonsPage::ComparisonsPage()
+    : pictures_(new ComparisonPictures), chooser_(make_chooser("Comparison")) {
+  pictures_->head().addWidget(chooser_);
+  pictures_->head().addStretch();
+  (new QVBoxLayout(this))->addWidget(pictures_);
+  connect(chooser_, &QComboBox::currentIndexChanged, this, [this](int index) {
+    if (index >= std::ssize(session_->comparisons)) return;
+    pictures_->show_comparison(session_->comparisons[index].comparison);
+  });
+}
+
+void ComparisonsPage::show_session(std::shared_ptr<const session::Session> session) {
+  session_ = std::move(session);
+  for (int i = chooser_->count(); i < std::ssize(session_->comparisons); ++i) {
+    const session::StoredComparison& stored = session_->comparisons[i];
+    chooser_->addItem(clock_text(stored.time.begin, "HH:mm:ss  ") +
+                      to_qt(stored.comparison.title()));
+  }
+}
+
 RoofsPage::RoofsPage()
     : chooser_(make_chooser("Device")), plot_(new Plot), caption_(new ToneLabel) {
   plot_->setAccessibleName("Roofline");
@@ -100,7 +122,7 @@ void RoofsPage::show_chosen() {
   plot_->show_figure(roofline_figure(roofs, placed));
   std::string text = fmt::format(
       "{} and {} of {} arithmetic, measured on {}.", format_si(roofs.bytes_per_second, "B/s"),
-      format_si(roofs.operations_per_second, "op/s"), roofs.arithmetic, roofs.measured_on);
+      format_si(roofs.operations_per_second, "FLOP/s"), roofs.arithmetic, roofs.measured_on);
   if (!roofs.warning.empty()) text += " The roofs may be low: " + roofs.warning + '.';
   if (placed.empty()) text += " No run on this device has known operations and bytes.";
   caption_->setText(to_qt(text));

@@ -9,6 +9,7 @@ class QComboBox;
 
 namespace wattlab::ui {
 
+class ComparisonPictures;
 class Plot;
 class SweepPictures;
 class ToneLabel;
@@ -32,6 +33,20 @@ class SweepsPage : public QWidget {
 
   std::shared_ptr<const session::Session> session_;
   SweepPictures* pictures_;
+  QComboBox* chooser_;
+};
+
+/// A session's comparisons, one at a time.
+class ComparisonsPage : public QWidget {
+ public:
+  ComparisonsPage();
+
+  /// Each session must extend the one before.
+  void show_session(std::shared_ptr<const session::Session> session);
+
+ private:
+  std::shared_ptr<const session::Session> session_;
+  ComparisonPictures* pictures_;
   QComboBox* chooser_;
 };
 

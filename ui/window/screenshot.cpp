@@ -1,6 +1,7 @@
 #include "ui/window/screenshot.h"
 
 #include <QEventLoop>
+#include <QPushButton>
 #include <QThreadPool>
 
 #include "core/base/text.h"
@@ -82,6 +83,11 @@ Result<std::optional<lab::Run>> take_screenshot(const ScreenshotRequest& request
   for (const QString& title : std::as_const(titles)) {
     if (!window.show_tab(title)) return fail("there is no tab named '{}'", title.toStdString());
     pass_time(400ms);
+    for (auto* compare : window.findChildren<QPushButton*>("compare")) {
+      if (!compare->isVisible()) continue;
+      compare->click();
+      while (compare->text() == "Stop") pass_time(100ms);
+    }
   }
   let_background_work_end();
   pass_time(500ms);

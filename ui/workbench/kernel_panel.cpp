@@ -229,6 +229,10 @@ bool KernelPanel::source_modified() const { return document_->source_modified();
 bool KernelPanel::experiment_modified() const { return document_->experiment_modified(); }
 void KernelPanel::commit_edit() { arguments_->commit_edit(); }
 
+void KernelPanel::set_comparing(bool comparing) {
+  if (std::exchange(comparing_, comparing) != comparing) emit busy_changed(busy());
+}
+
 void KernelPanel::set_sweeping(bool sweeping) {
   if (std::exchange(sweeping_, sweeping) == sweeping) return;
   if (!has_run()) verdict_->show_sweep(sweeping);

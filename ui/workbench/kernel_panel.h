@@ -77,9 +77,10 @@ class KernelPanel : public QWidget {
   void start(lab::Job job);
   void stop();
   bool busy() const { return runs_.busy(); }
-  /// A sweep is not a run of the panel's own, but Stop ends it too.
+  /// A sweep or a comparison is not a run of the panel's own, but Stop ends it too.
   void set_sweeping(bool sweeping);
-  bool can_stop() const { return busy() || sweeping_; }
+  void set_comparing(bool comparing);
+  bool can_stop() const { return busy() || sweeping_ || comparing_; }
 
   /// The tabs on the right. Arguments, Output and Code are there from the start.
   QTabWidget* result_tabs() const { return result_tabs_; }
@@ -135,6 +136,7 @@ class KernelPanel : public QWidget {
 
   Workspace& workspace_;
   bool sweeping_ = false;
+  bool comparing_ = false;
   RunMode last_mode_ = RunMode::measure;
   std::string chosen_device_;
   EntryFollower follower_;

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "core/backend/devices.h"
+#include "core/lab/study/kernel_comparison.h"
 #include "core/lab/study/roofline.h"
 #include "core/lab/study/sweep.h"
 #include "ui/common/background.h"
@@ -51,6 +52,8 @@ class Workspace : public QObject {
   void run_renamed(int id, const QString& name);
   void sweep_ended(const wattlab::lab::Job& job, const wattlab::lab::Sweep& sweep,
                    wattlab::Instant started);
+  void comparison_ended(const std::vector<wattlab::lab::NamedJob>& jobs,
+                        const wattlab::lab::KernelComparison& comparison, wattlab::Instant started);
   void roofs_known(const wattlab::lab::Roofs& roofs);
   /// Asks the window to put an earlier job back in its panel.
   void restore_requested(const wattlab::lab::Job& job);

@@ -99,7 +99,8 @@ class CpuModule final : public LoadedModule {
   Result<Seconds> launch(std::string_view entry, const LaunchShape& shape,
                          const ParameterBytes& parameters, int count) override {
     TRY(prepare(entry, shape));
-    const auto max_steps = options_.sanitize ? options_.sanitizer_steps : std::nullopt;
+    const auto max_steps =
+        options_.sanitize || options_.profile ? options_.sanitizer_steps : std::nullopt;
     const Launch launch{.program = current_->program,
                         .memory = memory_,
                         .path = source_.path,

@@ -124,7 +124,8 @@ int Pool::serve(const Seat& seat) {
     lock.unlock();
 
     Job job = *ticket.job;
-    job.device = seat.device.id;
+    // A profile is made on the seat's CPU, and holds the seat so that it disturbs no timing there.
+    if (!job.options.profile) job.device = seat.device.id;
     if (!seat.link->await_end(Seconds(0))) ++ticket.attempts;
     Result<Run> run = seat.link->run(job, {}, stop);
     // A scheduler that ends a step signals the runner too, which looks like the kernel's crash.

@@ -15,6 +15,32 @@ void find_ties(Standings& standings, std::span<const Run> runs,
   }
 }
 
+/// Scratch space, which is written but not checked, often follows the block's size.
+auto size_of_problem(const Run& run) {
+  std::vector<Shape> shapes;
+  for (const Output& output : run.outputs) {
+    const bool is_scratch = output.written && !output.comparison && run.was_checked();
+    if (!is_scratch) shapes.push_back(output.shape);
+  }
+  return std::tuple(run.measurement->work.operations, run.measurement->work.bytes, shapes);
+}
+
+/// True if there are several.
+bool find_sizes(Ranking& ranking, std::span<const Run> runs) {
+  std::map<decltype(size_of_problem(runs[0])), std::vector<std::size_t>> sizes;
+  for (const std::size_t i : ranking.time.order) {
+    // A point that Wattlab 0.1 stored has only a summary, with no size.
+    const bool is_summary = !runs[i].first_launch_time;
+    if (!is_summary) sizes[size_of_problem(runs[i])].push_back(i);
+  }
+  if (sizes.size() < 2) return false;
+  for (const auto& [size, order] : sizes) {
+    if (order.size() > 1) ranking.best_of_each_size.push_back(order.front());
+  }
+  std::ranges::sort(ranking.best_of_each_size);
+  return true;
+}
+
 }  // namespace
 
 Ranking rank(std::span<const Run> runs) {
@@ -42,6 +68,11 @@ Ranking rank(std::span<const Run> runs) {
   std::ranges::sort(ranking.energy.order, {}, [&](std::size_t i) {
     return std::tuple(*joules(i), runs[i].measurement->time.median, i);
   });
+  if (find_sizes(ranking, runs)) {
+    ranking.time.spans_sizes = ranking.energy.spans_sizes = true;
+    ranking.front.clear();
+    return ranking;
+  }
   find_ties(ranking.time, runs, time_ratio);
   find_ties(ranking.energy, runs, energy_ratio);
   return ranking;

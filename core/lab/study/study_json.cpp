@@ -19,9 +19,13 @@ Json or_null(const std::optional<T>& value) {
 
 Json ratio_json(const std::optional<Ratio>& ratio) { return ratio ? public_json(*ratio) : Json(); }
 
-Json contestant_json(const Contestant& side, bool measured) {
+Json kernel_json(const ComparedKernel& side, bool measured) {
   Json out;
+  out["name"] = side.name;
   out["status"] = status_name(side.run.status);
+  out["verdict"] = assess(side.run).verdict;
+  out["remark"] = text_or_null(assess(side.run).complaint);
+  out["variant"] = text_or_null(side.run.variant);
   out["source"] = side.run.source;
   out["device"] = side.run.device;
   out["device_name"] = side.run.device_name;
@@ -33,8 +37,39 @@ Json contestant_json(const Contestant& side, bool measured) {
   out["inputs_restored"] = side.run.measurement && side.run.measurement->conditions.restore_inputs;
   out["notes"] = notes_on(assess(side.run));
   out["time_ms"] = measured ? Json(to_milliseconds(side.time)) : Json();
-  out["energy_mj"] = side.energy ? Json(side.energy->value * 1e3) : Json();
+  out["energy_mj"] = measured && side.energy ? Json(side.energy->value * 1e3) : Json();
   return out;
+}
+
+Json kernels_json(const KernelComparison& comparison) {
+  const std::vector<Run> runs = comparison.median_runs();
+  const std::vector<ComparedRow> rows = side_by_side(comparison);
+  Json all = Json::array();
+  for (std::size_t i = 0; i < runs.size(); ++i) {
+    const ComparedKernel& kernel = comparison.kernels[i];
+    Json out = kernel_json(kernel, figures_of(runs[i]) != nullptr);
+    out["not_compared"] = text_or_null(comparison.why_not_compared(i));
+    out["time_ratio"] = ratio_json(kernel.time_ratio);
+    out["energy_ratio"] = ratio_json(kernel.energy_ratio);
+    add_figures(runs[i], out);
+    Json ratios;
+    for (const FigureInfo& figure : run_figures()) ratios[std::string(figure.key)] = nullptr;
+    for (const auto& [figure, cells] : rows)
+      ratios[std::string(figure->key)] = or_null(cells[i].ratio);
+    out["against_baseline"] = std::move(ratios);
+    all.push_back(std::move(out));
+  }
+  return all;
+}
+
+/// B over A, whichever is the baseline.
+void add_a_and_b(KernelComparison pair, Json& out) {
+  pair.set_baseline(0);
+  out["a"] = kernel_json(pair.kernels[0], pair.rounds > 0 && pair.all_right());
+  out["b"] = kernel_json(pair.kernels[1], pair.rounds > 0 && pair.all_right());
+  out["not_compared"] = text_or_null(pair.why_not_compared(1));
+  out["time_ratio"] = ratio_json(pair.kernels[1].time_ratio);
+  out["energy_ratio"] = ratio_json(pair.kernels[1].energy_ratio);
 }
 
 Json device_usage_json(const DeviceUsage& usage) {
@@ -60,6 +95,18 @@ Json device_usage_json(const DeviceUsage& usage) {
 
 }  // namespace
 
+void add_figures(const Run& run, Json& out) {
+  Json values;
+  Json reasons = Json::object();
+  for (const FigureInfo& figure : run_figures()) {
+    const std::string key(figure.key);
+    values[key] = or_null(figure.value_of(run));
+    if (values[key].is_null()) reasons[key] = why_absent(figure, run);
+  }
+  out["figures"] = std::move(values);
+  out["figures_absent"] = std::move(reasons);
+}
+
 Json public_json(const Run& run, std::span<const SweepAxis> axes) {
   const PointSummary point = summarize(run, axes);
   Json out;
@@ -72,6 +119,7 @@ Json public_json(const Run& run, std::span<const SweepAxis> axes) {
   out["sanitized"] = run.sanitized == Sanitized::yes;
   out["emulated"] = run.report.emulated;
   out["untuned"] = run.report.untuned;
+  add_figures(run, out);
   if (!point.figures) return out;
   const PointSummary::Figures& figures = *point.figures;
   const double median = to_milliseconds(figures.time);
@@ -88,7 +136,8 @@ Json public_json(const Run& run, std::span<const SweepAxis> axes) {
 
 Json public_json(const Sweep& sweep) {
   const Ranking ranking = rank(sweep.points);
-  const auto failed = std::ranges::find_if_not(sweep.points, figures_of);
+  const auto failed = std::ranges::find_if(
+      sweep.points, [](const Run& point) { return point.status != RunStatus::ok; });
   Json out;
   out["status"] = failed == sweep.points.end() ? "ok" : status_name(failed->status);
   out["complete"] = sweep.is_complete();
@@ -102,23 +151,24 @@ Json public_json(const Sweep& sweep) {
   out["fastest"] = or_null(ranking.time.best());
   out["thriftiest"] = or_null(ranking.energy.best());
   out["pareto_front"] = ranking.front;
+  out["spans_sizes"] = ranking.time.spans_sizes;
+  out["best_of_each_size"] = ranking.best_of_each_size;
   out["notes"] = notes_on(sweep);
   if (!sweep.no_energy.empty()) out["energy_absent"]["reason"] = sweep.no_energy;
   return out;
 }
 
-Json public_json(const Contest& contest) {
+Json public_json(const KernelComparison& comparison) {
+  const auto failed = std::ranges::find_if_not(comparison.kernels, &ComparedKernel::is_right);
   Json out;
-  out["status"] = contest.both_match() ? "ok" : "mismatch";
-  out["a"] = contestant_json(contest.sides[0], contest.rounds > 0 && contest.both_match());
-  out["b"] = contestant_json(contest.sides[1], contest.rounds > 0 && contest.both_match());
-  out["rounds"] = contest.rounds;
+  out["status"] = failed == comparison.kernels.end() ? "ok" : status_name(failed->run.status);
+  if (comparison.kernels.size() == 2) add_a_and_b(comparison, out);
+  out["rounds"] = comparison.rounds;
   out["confidence"] = 0.99;
-  out["not_compared"] = text_or_null(contest.why_not_compared());
-  out["time_ratio"] = ratio_json(contest.time);
-  out["energy_ratio"] = ratio_json(contest.energy);
-  if (!contest.no_energy.empty()) out["energy_absent"]["reason"] = contest.no_energy;
-  out["caveats"] = public_json(contest.caveats);
+  out["baseline"] = comparison.baseline;
+  out["kernels"] = kernels_json(comparison);
+  if (!comparison.no_energy.empty()) out["energy_absent"]["reason"] = comparison.no_energy;
+  out["caveats"] = public_json(comparison.caveats);
   return out;
 }
 

@@ -7,10 +7,12 @@
 #include <mutex>
 #include <thread>
 
+#include "core/backend/devices.h"
 #include "core/base/text.h"
 #include "core/experiment/experiment.h"
 #include "core/experiment/expression.h"
 #include "core/experiment/resolve.h"
+#include "core/lab/study/param_use.h"
 #include "core/lab/study/sweep_state.h"
 #include "core/record/verdict.h"
 
@@ -73,6 +75,7 @@ bool was_restored(const Run& point) {
 Run try_point(Job job, const Params& swept, const RunJob& run_job) {
   overlay(job.experiment.params, swept);
   Run point = without_bulk(run_job(job));
+  if (!add_profile(job, point, run_job)) point.status = RunStatus::cancelled;
   point.params = std::move(job.experiment.params);
   if (point.measurement) point.measurement->time.distribution = std::vector<Seconds>();
   return point;
@@ -128,10 +131,9 @@ class Sweeper {
   Status run(int lanes, const RunJob& run_job, const SweepProgress& progress) {
     if (state_) sweep_.points = state_->take_points();
     sweep_.resumed = sweep_.points.size();
-    bool& restores = job_.measure->conditions.restore_inputs;
-    restores |= std::ranges::any_of(sweep_.points, was_restored);
+    if (job_.measure && std::ranges::any_of(sweep_.points, was_restored)) restore_all();
     while (!TRY(try_points(lanes, run_job, progress))) {
-      restores = true;
+      restore_all();
       sweep_.points.clear();
       sweep_.resumed = 0;
       if (state_) keep(state_->start_over());
@@ -140,6 +142,8 @@ class Sweeper {
   }
 
  private:
+  void restore_all() { job_.measure.value().conditions.restore_inputs = true; }
+
   /// False as soon as one point is restored and another is not.
   Result<bool> try_points(int lane_count, const RunJob& run_job, const SweepProgress& progress) {
     progress(sweep_, std::nullopt);
@@ -165,7 +169,7 @@ class Sweeper {
   }
 
   bool is_restored_unlike_the_rest(const Run& point) const {
-    if (job_.measure->conditions.restore_inputs || figures_of(point) == nullptr) return false;
+    if (figures_of(point) == nullptr || job_.measure->conditions.restore_inputs) return false;
     const auto earlier = std::ranges::find_if(sweep_.points, figures_of);
     return earlier != sweep_.points.end() && was_restored(*earlier) != was_restored(point);
   }
@@ -186,6 +190,10 @@ class Sweeper {
 
 }  // namespace
 
+std::size_t Sweep::count_failures() const {
+  return points.size() - std::ranges::count(points, RunStatus::ok, &Run::status);
+}
+
 Params swept_params(const Run& point, std::span<const SweepAxis> axes) {
   Params swept;
   for (const SweepAxis& axis : axes) swept[axis.param] = point.params.at(axis.param);
@@ -204,7 +212,7 @@ std::vector<std::string> notes_on(const Sweep& sweep) {
   std::map<std::string, std::size_t> counts;
   std::size_t working = 0;
   for (const Run& point : sweep.points) {
-    if (figures_of(point) == nullptr) continue;
+    if (point.status != RunStatus::ok) continue;
     ++working;
     for (const std::string& note : notes_on(assess(point))) ++counts[note];
     if (was_restored(point)) ++counts["the inputs were restored before each launch"];
@@ -215,7 +223,19 @@ std::vector<std::string> notes_on(const Sweep& sweep) {
     notes.push_back(count == working ? note
                                      : fmt::format("at {}, {}", counted(count, "point"), note));
   }
+  if (rank(sweep.points).time.spans_sizes) {
+    notes.emplace_back("the points differ in size, so they are not ranked across sizes");
+  }
+  std::ranges::move(describe_absences(sweep.points, "point"), std::back_inserter(notes));
   return notes;
+}
+
+std::string verdict_with_conditions(const Run& point) {
+  const Assessment found = assess(point);
+  std::string text = found.verdict;
+  if (figures_of(point) == nullptr) return text;
+  for (const std::string& word : found.conditions) text += ", " + word;
+  return text;
 }
 
 std::string describe_progress(std::size_t done, std::size_t planned, std::optional<Seconds> left) {
@@ -250,21 +270,37 @@ Result<std::vector<Params>> plan_sweep(const Experiment& experiment) {
 
 Result<Job> resolve_sweep(Job job) {
   const std::vector<Params> plan = TRY(plan_sweep(job.experiment));
-  return resolve(std::move(job), plan);
+  job = resolve(std::move(job), plan);
+  const Experiment& experiment = job.experiment;
+  for (const SweepAxis& axis : experiment.sweep) {
+    if (axis.values.size() < 2 || uses_param(job, axis.param)) continue;
+    return fail(
+        experiment.location(),
+        "sweeping {0} would change nothing{1}: it is in no source, entry, size, value, file "
+        "name, define, script or reference. Write ${{{0}}} in the source, or take it out of "
+        "the sweep",
+        axis.param, experiment.variant.empty() ? "" : " in the variant " + experiment.variant);
+  }
+  return job;
 }
 
 Result<Sweep> run_sweep(Job job, const SweepOptions& options, const RunJob& run_job,
                         const SweepProgress& progress) {
+  job = TRY(resolve_sweep(std::move(job)));
   const std::vector<Params> plan = TRY(plan_sweep(job.experiment));
   Sweep sweep{.axes = job.experiment.sweep,
               .device = options.device ? *options.device
                                        : TRY(resolve_device(job.device, job.experiment.language)),
               .planned = plan.size(),
               .excluded = TRY(count_combinations(job.experiment)) - plan.size()};
-  job = resolve(std::move(job), plan);
   job.device = sweep.device.id;
-  job.options = {.threads = job.options.threads};
-  job.measure = job.measure.value_or(MeasureOptions());
+  job.options = {
+      .threads = job.options.threads, .sanitize = job.options.sanitize, .resources = true};
+  if (job.options.sanitize && !is_cpu(job.device)) {
+    return fail("sanitizing needs the cpu device");
+  }
+  if (job.options.sanitize) job.measure.reset();
+  if (job.measure) job.measure->each_launch = false;
   job.keep_outputs = false;
   overlay(job.experiment.params, plan.front());
 

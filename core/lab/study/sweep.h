@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/lab/study/ranking.h"
-#include "core/lab/study/study.h"
+#include "core/lab/study/run_figures.h"
 
 namespace wattlab::lab {
 
@@ -28,20 +28,23 @@ struct Sweep {
   Diagnostics warnings;
 
   bool is_complete() const { return points.size() == planned; }
+  std::size_t count_failures() const;
 };
 
 /// The parameters that the axes name.
 Params swept_params(const Run& point, std::span<const SweepAxis> axes);
 /// "block=64 n=512", in the order of the axes.
 std::string label_of(const Run& point, std::span<const SweepAxis> axes);
-/// The notes on the points' assessments, each once.
+/// The notes on the points' assessments, each once, and why figures are absent.
 std::vector<std::string> notes_on(const Sweep& sweep);
+/// "matches, sanitized, emulated": the verdict and the conditions.
+std::string verdict_with_conditions(const Run& point);
 /// "3 of 12 points, about 2 min left".
 std::string describe_progress(std::size_t done, std::size_t planned, std::optional<Seconds> left);
 
 /// The combinations that meet the constraints. The last axis changes fastest.
 Result<std::vector<Params>> plan_sweep(const Experiment& experiment);
-/// Resolves a job with the files of all its points.
+/// Resolves a job with the files of all its points. Refuses a swept parameter that changes nothing.
 Result<Job> resolve_sweep(Job job);
 
 struct SweepOptions {
@@ -59,6 +62,7 @@ struct SweepOptions {
 /// Called before the first point and after each, with an estimate of the time left.
 using SweepProgress = std::function<void(const Sweep&, std::optional<Seconds> left)>;
 
+/// A job that is sanitized or has no `measure` launches each point once, and times none.
 /// A cancelled sweep is a result too, with the points that were done. If only some points need
 /// their inputs restored, it starts over and restores them for all, and `progress` sees no points
 /// again.

@@ -31,7 +31,7 @@ std::string stamp(const fs::path& path) {
 
 std::string identity_with(const Job& job, const Experiment& experiment, const ComputeDevice& device,
                           std::string_view source, std::string_view files) {
-  const MeasureOptions& measure = *job.measure;
+  const MeasureOptions measure = job.measure.value_or(MeasureOptions());
   const fs::path folder = fs::path(experiment.location().file).parent_path();
   return fingerprint(fmt::format("{}\n{}\n{}\n{} {} {} {} {} {} {}",
                                  format_experiment(experiment, folder), source, files, device.id,
@@ -75,7 +75,7 @@ PointSummary read_summary(const Json& line, const Params& swept) {
   PointSummary summary{.params = swept, .checked = line.at("checked")};
   Fields::read(line.at("status"), summary.status, Medium::frame);
   if (!line.at("remark").is_null()) summary.remark = line["remark"];
-  if (summary.status != RunStatus::ok) return summary;
+  if (summary.status != RunStatus::ok || line.contains("run")) return summary;
   const Json& time = line.at("time_ms");
   const double median = time.at("median");
   summary.figures = {.time = Seconds(median / 1e3), .samples = time.at("samples")};
@@ -115,7 +115,8 @@ SweepIdentity identity_of(const Job& job, const ComputeDevice& device,
                           std::span<const Params> plan) {
   SweepIdentity identity{.in_version_0_1 = identity_in_version_0_1(job, device, plan)};
   std::string hashes =
-      fmt::format("{} {}", job.measure->restore_when_needed, job.sanitize_if_small);
+      job.measure ? fmt::format("{} {}", job.measure->restore_when_needed, job.sanitize_if_small)
+                  : fmt::format("once {} {}", job.options.sanitize, job.sanitize_if_small);
   for (const JobFile& file : job.files) {
     if (is_read_later(job, file)) hashes += ' ' + file.hash;
     if (file.role != FileRole::part && file.role != FileRole::library) continue;
@@ -123,6 +124,8 @@ SweepIdentity identity_of(const Job& job, const ComputeDevice& device,
     identity.newest_part = std::max(identity.newest_part, fs::last_write_time(file.path, ignored));
   }
   identity.current = identity_with(job, job.experiment, device, job.text.value_or(""), hashes);
+  // Wattlab 0.1 timed every point.
+  if (!job.measure) identity.in_version_0_1 = identity.current;
   return identity;
 }
 

@@ -88,15 +88,16 @@ void add_points(const Json& sweep, std::vector<Json>& rows) {
   }
 }
 
-void add_sides(const Json& comparison, std::vector<Json>& rows) {
-  for (const char* letter : {"a", "b"}) {
-    const Json& side = comparison[letter];
+void add_kernels(const Json& comparison, std::vector<Json>& rows) {
+  const Json& kernels = comparison["kernels"];
+  for (std::size_t i = 0; i < kernels.size(); ++i) {
+    const Json& kernel = kernels[i];
     Json row = fields_of(comparison, {"time", "end"});
-    row["kind"] = fmt::format("comparison_{}", letter);
-    row.update(fields_of(
-        side, {"name", "device", "device_name", "source", "status", "params", "emulated"}));
-    row["time_ms"]["median"] = side["time_ms"];
-    row["energy_mj"]["per_launch"] = side["energy_mj"];
+    row["kind"] = kernels.size() == 2 ? fmt::format("comparison_{}", "ab"[i]) : "comparison";
+    row.update(fields_of(kernel, {"name", "device", "device_name", "source", "status", "remark",
+                                  "params", "emulated", "figures"}));
+    row["time_ms"]["median"] = kernel["time_ms"];
+    row["energy_mj"]["per_launch"] = kernel["energy_mj"];
     rows.push_back(std::move(row));
   }
 }
@@ -122,7 +123,7 @@ std::vector<Json> run_rows(const Session& session) {
     const std::string kind = event["kind"];
     if (kind == "run") rows.push_back(run_row(event));
     if (kind == "sweep") add_points(event, rows);
-    if (kind == "comparison") add_sides(event, rows);
+    if (kind == "comparison") add_kernels(event, rows);
     if (kind == "program") add_program(event, rows);
   }
   return rows;
@@ -141,6 +142,7 @@ std::vector<Json> event_records(const Session& session) {
   for (const StoredRun& run : session.runs) {
     Json& out = records.emplace_back(record("run", run.time, run.name, public_json(run.run)));
     out["number"] = run.number;
+    add_figures(run.run, out);
     out["source_text"] = source_text(run.job);
   }
   for (const StoredSweep& sweep : session.sweeps) {
@@ -149,11 +151,8 @@ std::vector<Json> event_records(const Session& session) {
     out["source"] = sweep.job.experiment.source;
     out["source_text"] = source_text(sweep.job);
   }
-  for (const auto& [names, time, jobs, contest] : session.contests) {
-    Json& out = records.emplace_back(
-        record("comparison", time, names[0] + " against " + names[1], public_json(contest)));
-    out["a"]["name"] = names[0];
-    out["b"]["name"] = names[1];
+  for (const auto& [time, jobs, comparison] : session.comparisons) {
+    records.push_back(record("comparison", time, comparison.title(), public_json(comparison)));
   }
   for (const auto& [command, time, exit, usage] : session.programs) {
     Json& out = records.emplace_back(
@@ -194,9 +193,14 @@ std::string runs_csv(const Session& session) {
     cells.push_back(csv_cell_of_text("param_" + name));
     places.push_back(Json::json_pointer("/params") / name);
   }
-  // Last, so that the columns before it keep their places.
+  // These come last, so that the columns before them keep their places.
   cells.emplace_back("emulated");
   places.emplace_back("/emulated");
+  for (const lab::FigureInfo& figure : lab::run_figures()) {
+    if (std::ranges::count(run_columns, figure.key, &RunColumn::heading) > 0) continue;
+    cells.emplace_back(figure.key);
+    places.push_back(Json::json_pointer("/figures") / std::string(figure.key));
+  }
   std::string out = fmt::format("{}\n", fmt::join(cells, ","));
   for (const Json& row : rows) {
     cells.clear();

@@ -35,9 +35,8 @@ struct StoredPoint {
 };
 
 struct StoredSide {
-  std::string& name;
   WithTexts<Job> job;
-  Contestant& contestant;
+  ComparedKernel& kernel;
 };
 
 /// Paths are stored absolute, so that a run can be restored from any working folder.
@@ -164,22 +163,36 @@ static void visit(Fields& field, WithTexts<session::StoredSweep>& stored) {
 }
 
 static void visit(Fields& field, StoredSide& side) {
-  Contestant& v = side.contestant;
-  field("name", side.name);
+  ComparedKernel& v = side.kernel;
   field("job", side.job);
-  field.all(v, Kept{"last_run", v.run}, Kept{"time_s", v.time}, Kept{"energy_j", v.energy});
+  field.all(v, Kept{"name", v.name}, Kept{"last_run", v.run}, Kept{"time_s", v.time},
+            Kept{"energy_j", v.energy}, Kept{"round_times_s", v.round_seconds},
+            Kept{"round_energies_j", v.round_joules}, Local{v.time_ratio}, Local{v.energy_ratio});
+  field.require(std::max(v.round_seconds.size(), v.round_joules.size()) <= most_pairs,
+                "a comparison has too many rounds");
   if (field.is_reading()) complete(v.run, side.job.value);
 }
 
-static void visit(Fields& field, WithTexts<session::StoredContest>& stored) {
-  auto& [names, time, jobs, v] = stored.value;
-  for (const std::size_t i : {0, 1}) {
-    StoredSide side{names[i], {jobs[i], stored.texts}, v.sides[i]};
-    field(i == 0 ? "a" : "b", side);
+/// The first two kernels are `a` and `b`, with B over A, as Wattlab 0.1 has them. The third is
+/// `kernel_3`, and so on.
+static void visit(Fields& field, WithTexts<session::StoredComparison>& stored) {
+  auto& [time, jobs, v] = stored.value;
+  for (std::size_t i = 0;; ++i) {
+    const std::string key = i < 2 ? std::string(1, "ab"[i]) : fmt::format("kernel_{}", i + 1);
+    if (i >= 2 && (field.is_reading() ? !field.has(key.c_str()) : i == v.kernels.size())) break;
+    if (i == v.kernels.size()) v.kernels.emplace_back();
+    if (i == jobs.size()) jobs.emplace_back();
+    StoredSide side{{jobs[i], stored.texts}, v.kernels[i]};
+    field(key, side);
   }
-  field.all(v, Local{v.sides}, Kept{"rounds", v.rounds}, Kept{"time_ratio", v.time},
-            Kept{"energy_ratio", v.energy}, Kept{"no_energy", v.no_energy},
-            Kept{"caveats", v.caveats});
+  std::size_t baseline = v.baseline;
+  v.set_baseline(0);
+  field("time_ratio", v.kernels[1].time_ratio);
+  field("energy_ratio", v.kernels[1].energy_ratio);
+  field.all(v, Local{v.kernels}, Kept{"baseline", baseline}, Kept{"rounds", v.rounds},
+            Kept{"no_energy", v.no_energy}, Kept{"caveats", v.caveats});
+  field.require(baseline < v.kernels.size(), "a comparison's baseline is not one of its kernels");
+  v.set_baseline(baseline);
 }
 
 static void visit(Fields& field, session::StoredProgram& v) {
@@ -234,8 +247,8 @@ Status read(std::string_view text, T& value, const FindText& find) {
 std::string details_of(const DeviceLog& log) { return write(log); }
 std::string details_of(StoredRun run, const StoreText& store) { return write(run, store); }
 std::string details_of(StoredSweep sweep, const StoreText& store) { return write(sweep, store); }
-std::string details_of(StoredContest contest, const StoreText& store) {
-  return write(contest, store);
+std::string details_of(StoredComparison comparison, const StoreText& store) {
+  return write(comparison, store);
 }
 std::string details_of(StoredProgram program) { return write(program); }
 std::string details_of(lab::Roofs roofs) { return write(roofs); }
@@ -247,8 +260,8 @@ Status read_details(std::string_view json, StoredRun& run, const FindText& find)
 Status read_details(std::string_view json, StoredSweep& sweep, const FindText& find) {
   return read(json, sweep, find);
 }
-Status read_details(std::string_view json, StoredContest& contest, const FindText& find) {
-  return read(json, contest, find);
+Status read_details(std::string_view json, StoredComparison& comparison, const FindText& find) {
+  return read(json, comparison, find);
 }
 Status read_details(std::string_view json, StoredProgram& program) { return read(json, program); }
 Status read_details(std::string_view json, lab::Roofs& roofs) { return read(json, roofs); }

@@ -16,7 +16,7 @@ using FindText = std::function<std::optional<std::string>(std::int64_t id)>;
 std::string details_of(const DeviceLog& log);
 std::string details_of(StoredRun run, const StoreText& store);
 std::string details_of(StoredSweep sweep, const StoreText& store);
-std::string details_of(StoredContest contest, const StoreText& store);
+std::string details_of(StoredComparison comparison, const StoreText& store);
 std::string details_of(StoredProgram program);
 std::string details_of(lab::Roofs roofs);
 
@@ -26,7 +26,7 @@ std::string details_of(lab::Roofs roofs);
 Status read_details(std::string_view json, DeviceLog& log);
 Status read_details(std::string_view json, StoredRun& run, const FindText& find);
 Status read_details(std::string_view json, StoredSweep& sweep, const FindText& find);
-Status read_details(std::string_view json, StoredContest& contest, const FindText& find);
+Status read_details(std::string_view json, StoredComparison& comparison, const FindText& find);
 Status read_details(std::string_view json, StoredProgram& program);
 Status read_details(std::string_view json, lab::Roofs& roofs);
 

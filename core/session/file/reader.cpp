@@ -250,7 +250,7 @@ class Reader {
       return read_details(details, session_.sweeps.emplace_back(StoredSweep{name, time}), find);
     }
     if (kind == "comparison") {
-      return read_details(details, session_.contests.emplace_back(StoredContest{{}, time}), find);
+      return read_details(details, session_.comparisons.emplace_back(StoredComparison{time}), find);
     }
     if (kind == "program") {
       return read_details(details, session_.programs.emplace_back(StoredProgram{{}, time}));

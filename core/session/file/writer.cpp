@@ -195,8 +195,8 @@ Status Writer::insert_events(const Session& part) {
   for (const StoredSweep& sweep : part.sweeps) {
     TRY(add("sweep", sweep.name, sweep.time, details_of(sweep, store)));
   }
-  for (const StoredContest& contest : part.contests) {
-    TRY(add("comparison", "", contest.time, details_of(contest, store)));
+  for (const StoredComparison& comparison : part.comparisons) {
+    TRY(add("comparison", "", comparison.time, details_of(comparison, store)));
   }
   for (const StoredProgram& program : part.programs) {
     TRY(add("program", "", program.time, details_of(program)));

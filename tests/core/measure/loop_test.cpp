@@ -25,7 +25,7 @@ Rig without_sensor(Rig rig) {
 
 std::string text_of(const Measurement& measurement) {
   std::string all;
-  for (const auto& [label, text] : describe_figures(measurement))
+  for (const auto& [label, text] : describe_figures({.measurement = measurement}))
     all += fmt::format("{}: {}\n", label, text);
   for (const std::string& doubt : assess({.measurement = measurement}).doubts)
     all += fmt::format("warning: {}\n", doubt);
@@ -213,8 +213,10 @@ class LoopTest : public QObject {
     Measurement result = measured(device.rig(millisecond));
     result.work = {.operations = 1e9};
     VERIFY_CONTAINS(text_of(result), "the whole card");
-    VERIFY_CONTAINS(text_of(result), "Gop/J");
-    QCOMPARE(headline({.measurement = result}).back(), "1.00 Top/s");
+    VERIFY_CONTAINS(text_of(result), "GFLOP/J");
+    QCOMPARE(headline({.measurement = result}).back(), "1.00 TFLOP/s");
+    QCOMPARE(headline({.measurement = result, .outputs = {{.type = ElementType::u32}}}).back(),
+             "1.00 Top/s");
     nlohmann::ordered_json json;
     add_json_fields(result, json);
     QVERIFY(near(json["time_ms"]["median"], 1, 0.001) && near(json["time_ms"]["min"], 1, 0.001));

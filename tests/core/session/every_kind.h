@@ -114,13 +114,14 @@ inline session::Session every_kind() {
                   faulted_point(at_block(256), "a bad address")};
   all.sweeps = {session::stored_sweep(made_up_job(), sweep, {moment(5), moment(6)})};
 
-  const lab::Contest contest{{{{made_up_run(2), Seconds(2e-3)}, {made_up_run(1), Seconds(1e-3)}}},
-                             16,
-                             lab::Ratio{0.5, 0.49, 0.51},
-                             std::nullopt,
-                             "it was too short"};
-  all.contests = {
-      {{"old", "new"}, {moment(6.5), moment(7.5)}, {made_up_job(), made_up_job()}, contest}};
+  const lab::KernelComparison comparison{.kernels = {{"old", made_up_run(2), Seconds(2e-3)},
+                                                     {.name = "new",
+                                                      .run = made_up_run(1),
+                                                      .time = Seconds(1e-3),
+                                                      .time_ratio = {{0.5, 0.49, 0.51}}}},
+                                         .rounds = 16,
+                                         .no_energy = "it was too short"};
+  all.comparisons = {{{moment(6.5), moment(7.5)}, {made_up_job(), made_up_job()}, comparison}};
   const lab::EnergyUse use{Joules(125), Joules(5), Watts(250), Watts(260)};
   all.programs = {{{"train", "--epochs", "2"},
                    {moment(9.25), moment(9.75)},

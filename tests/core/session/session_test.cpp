@@ -124,9 +124,12 @@ void verify_the_rest(const Session& read) {
   QCOMPARE(label_of(sweep.points.at(lab::rank(sweep.points).energy.best().value()), sweep.axes),
            "block=64");
   QVERIFY(!sweep.points[2].measurement && assess(sweep.points[2]).complaint == "a bad address");
-  const StoredContest& held = read.contests.at(0);
-  QVERIFY(held.names[1] == "new" && held.contest.rounds == 16 && !held.contest.energy);
-  QVERIFY(held.contest.time.value().high == 0.51 && held.contest.sides[1].time == Seconds(1e-3));
+  lab::KernelComparison pair = read.comparisons.at(0).comparison;
+  const lab::ComparedKernel& b = pair.kernels.at(1);
+  QVERIFY(b.name == "new" && pair.rounds == 16 && !b.energy_ratio);
+  QVERIFY(b.time_ratio.value().high == 0.51 && b.time == Seconds(1e-3));
+  pair.set_baseline(1);
+  QVERIFY(!b.time_ratio && pair.kernels[0].time_ratio.value().value == 2);
   const StoredProgram& program = read.programs.at(0);
   QVERIFY(program.command.size() == 3 && program.exit.code == 3);
   QCOMPARE(program.usage.devices.at(0).use.value().peak_power.value, 260);
@@ -398,7 +401,7 @@ class SessionTest : public QObject {
 
   void a_part_is_selected() {
     const Session late = select(every_kind(), {TimeRange{moment(6.95), moment(20)}}).value();
-    QVERIFY(late.runs.empty() && late.notes.empty() && late.contests.size() == 1);
+    QVERIFY(late.runs.empty() && late.notes.empty() && late.comparisons.size() == 1);
     QVERIFY(late.devices[0].times.size() == 22 && late.devices[0].gaps.at(0) == 11);
     const Session one = select(every_kind(), {.runs = {4}}).value();
     QVERIFY(one.runs.size() == 1 && extent(one) == TimeRange(moment(2.9), moment(4.6)));

@@ -57,7 +57,7 @@ struct MadeUpSession : session::Session {
     return runs.back().run;
   }
 
-  /// `block` = 64 is the fastest and 32 the thriftiest, each with `tile` = 1.
+  /// `block` = 64 is the fastest and 32 takes the least energy, each with `tile` = 1.
   lab::Sweep& add_sweep(const std::string& name, int blocks, int tiles) {
     lab::Sweep sweep{.axes = {{"block"}, {"tile"}}, .device = {"cuda:0", "Made-up GPU"}};
     for (std::int64_t block = 1; block <= blocks; ++block)
@@ -77,17 +77,20 @@ struct MadeUpSession : session::Session {
     return sweeps.back().sweep;
   }
 
-  lab::Contest& add_contest(const std::string& a, const std::string& b, lab::Ratio time) {
-    contests.push_back(
-        {{a, b},
-         between(46, 54),
-         {job_of(a), job_of(b)},
-         {.sides = {{{run_of(1, 0.5), Seconds(1e-3), Joules(0.5)},
-                     {run_of(time.value, 0.5), Seconds(time.value * 1e-3), Joules(0.5)}}},
-          .rounds = 16,
-          .time = time,
-          .energy = lab::Ratio{1, 0.98, 1.03}}});
-    return contests.back().contest;
+  /// Each is a name and its milliseconds.
+  lab::KernelComparison& add_comparison(
+      const std::vector<std::pair<std::string, double>>& kernels) {
+    session::StoredComparison& stored =
+        comparisons.emplace_back(session::StoredComparison{between(46, 54)});
+    stored.comparison.rounds = 16;
+    for (const auto& [name, milliseconds] : kernels) {
+      const Seconds time(milliseconds * 1e-3);
+      stored.jobs.push_back(job_of(name));
+      stored.comparison.kernels.push_back({name, run_of(milliseconds, 0.5), time, Joules(0.5),
+                                           std::vector(16, time.count()), std::vector(16, 0.5)});
+    }
+    stored.comparison.set_baseline(0);
+    return stored.comparison;
   }
 
   /// Something for every section, with `name` wherever a user can put text.
@@ -103,7 +106,7 @@ struct MadeUpSession : session::Session {
     wrong.status = lab::RunStatus::mismatch;
     wrong.report.diagnostics.push_back({.message = name});
     all.add_sweep(name, 5, 3);
-    all.add_contest(name, "padded", {0.8, 0.78, 0.83});
+    all.add_comparison({{name, 1}, {"padded", 0.8}, {"tiled", 0.5}});
     all.programs.push_back({{"train", name},
                             between(20, 26),
                             {},

@@ -113,7 +113,7 @@ class ReportTest : public QObject {
     MadeUpSession session;
     lab::Sweep& sweep = session.add_sweep("sgemm", 4, 1);
     VERIFY_CONTAINS(findings_text(session),
-                    "block=64 tile=1 is the fastest and block=32 tile=1 is the thriftiest.");
+                    "block=64 tile=1 is the fastest and block=32 tile=1 is the lowest in energy.");
     VERIFY_CONTAINS(findings_text(session), "20% less energy than the fastest, for 25% more time");
     sweep.points[2] = testing::measured_point(sweep.points[2].params, Seconds(1.004e-3), 0.003);
     sweep.points[3] = testing::faulted_point(sweep.points[3].params, "a bad address");
@@ -139,8 +139,8 @@ class ReportTest : public QObject {
     }
     QCOMPARE(sections_of(session).mid(0, 2), (QStringList{"Findings", "Sweeps"}));
     const QByteArray html = report::to_html(report::compose(session, "t")).value();
-    for (const char* part :
-         {"At every point: n=4096, cold cache.", "thriftiest: block=32 tile=1", "vs thriftiest"})
+    for (const char* part : {"At every point: n=4096, cold cache.",
+                             "lowest energy: block=32 tile=1", "the least energy"})
       VERIFY_CONTAINS(html.toStdString(), part);
   }
 
@@ -170,13 +170,40 @@ class ReportTest : public QObject {
 
   void a_comparison_says_whether_it_is_clear() {
     MadeUpSession session;
-    lab::Contest& contest = session.add_contest("/kernels/old", "/kernels/new", {0.8, 0.78, 0.83});
+    lab::KernelComparison& comparison =
+        session.add_comparison({{"/kernels/old", 1}, {"/kernels/new", 0.8}});
     VERIFY_CONTAINS(findings_text(session), "B (new) takes 20% less time than A (old).");
-    contest.time = {0.99, 0.97, 1.01};
+    comparison.kernels[1].time_ratio = {0.99, 0.97, 1.01};
     VERIFY_CONTAINS(findings_text(session), "do not clearly differ in time");
-    contest.time.reset();
-    contest.sides[1].run.status = lab::RunStatus::mismatch;
-    VERIFY_CONTAINS(findings_text(session), "could not be compared. B does not match");
+    comparison.kernels[1].time_ratio.reset();
+    comparison.kernels[1].run.status = lab::RunStatus::mismatch;
+    VERIFY_CONTAINS(findings_text(session), "could not be compared. B (new) does not match");
+  }
+
+  void variants_stand_side_by_side_after_saving() {
+    MadeUpSession made;
+    lab::KernelComparison& variants = made.add_comparison(
+        {{"naive", 4}, {"tiled", 2}, {"racy", 0.1}, {"padded", 1}, {"wide", 8}});
+    variants.kernels[2].run.status = lab::RunStatus::mismatch;
+    variants.set_baseline(1);
+    VERIFY_OK(session::save(scratch_.path("variants.wattlab"), made));
+    const session::Session read = session::load(scratch_.path("variants.wattlab")).value();
+    VERIFY_CONTAINS(findings_text(read), "padded takes 50% less time than tiled.");
+    VERIFY_CONTAINS(findings_text(read), "racy does not match");
+    const std::string html = report::to_html(report::compose(read, "t")).value().toStdString();
+    for (const char* part : {"tiled (baseline)", "8.00 ms ×4.00", "GFLOP/s", "4000 ×2.00"})
+      VERIFY_CONTAINS(html, part);
+  }
+
+  void a_sweep_over_sizes_names_no_fastest() {
+    MadeUpSession session;
+    for (lab::Run& point : session.add_sweep("sgemm", 4, 2).points) {
+      point.first_launch_time = Seconds(1);
+      point.outputs[0].shape = {std::get<std::int64_t>(point.params.at("block"))};
+    }
+    const QByteArray html = report::to_html(report::compose(session, "t")).value();
+    QVERIFY(!html.contains("fastest") && html.contains("best of its size"));
+    VERIFY_CONTAINS(findings_text(session), "8 of 8 points worked");
   }
 
   void readings_alone_give_energy_and_no_empty_section() {

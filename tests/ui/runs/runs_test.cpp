@@ -10,10 +10,12 @@
 #include <QSignalSpy>
 #include <QTabWidget>
 #include <QTableView>
+#include <QTableWidget>
 #include <QTreeWidget>
 
 #include "core/base/text.h"
 #include "core/measure/statistics.h"
+#include "tests/support/kernels.h"
 #include "tests/support/runs.h"
 #include "tests/support/support.h"
 #include "ui/runs/figures.h"
@@ -84,7 +86,7 @@ struct Desk {
   KernelPanel panel{workspace};
 };
 
-/// Four points on one axis: the fastest, one between, the thriftiest, and one that all beat.
+/// Four points on one axis: the fastest, one between, the lowest energy, and one that all beat.
 lab::Sweep sweep_with_energy() {
   lab::Sweep sweep{.axes = {{"threads"}}, .planned = 4};
   for (const auto& [time, energy] : {std::pair(1.0, 5.0), {1.5, 3.5}, {2.0, 3.0}, {2.5, 6.0}}) {
@@ -183,6 +185,50 @@ class RunsTest : public QObject {
     VERIFY_CONTAINS(all_labels(view), "Fastest: threads=");
   }
 
+  void a_sweep_can_sanitize_each_size() {
+    Desk desk("saxpy.toml");
+    const QWidget& view = *desk.open_tab("Sweep");
+    QTest::keyClick(view.findChild<QCheckBox*>("sweep_sanitize"), Qt::Key_Space);
+    auto* values = view.findChild<QLineEdit*>("sweep_values");
+    QTest::keyClicks(values, "n = 1, 33");
+    QTest::keyClick(values, Qt::Key_Return);
+    QTRY_VERIFY_WITH_TIMEOUT(all_labels(view).find("2 of 2 points; click") != std::string::npos,
+                             patience_ms);
+    const auto* table = view.findChild<QTableView*>();
+    QVERIFY(table->isVisible() && table->isColumnHidden(1));
+    QCOMPARE(table->model()->index(1, table->model()->columnCount() - 1).data(),
+             "matches, sanitized");
+    QVERIFY(all_labels(view).find("Fastest") == std::string::npos);
+  }
+
+  void variants_are_compared_against_a_chosen_baseline() {
+    Desk desk("saxpy.toml");
+    QVERIFY(desk.open_tab("Compare") == nullptr);
+    cache_.write("k.ptx", testing::ptx_kernel(testing::stores_index));
+    VERIFY_OK(desk.panel.open(cache_.write(
+        "k.toml",
+        "variant = [{name = 'one'}, {name = 'short', block = [3]}, {name = 'two', grid = [1]}]\n" +
+            std::string(testing::ptx_experiment))));
+    const QWidget& view = *desk.open_tab("Compare");
+    std::size_t recorded = 0;
+    connect(&desk.workspace, &Workspace::comparison_ended, this,
+            [&](const std::vector<lab::NamedJob>& jobs) { recorded = jobs.size(); });
+    click(view, "compare");
+    QVERIFY(desk.panel.can_stop());
+    desk.panel.stop();
+    QTRY_VERIFY_WITH_TIMEOUT(!desk.panel.can_stop(), patience_ms);
+    QCOMPARE(recorded, 0U);
+
+    click(view, "compare");
+    QTRY_COMPARE_WITH_TIMEOUT(recorded, 3U, patience_ms);
+    const auto* table = view.findChild<QTableWidget*>();
+    const auto text = [&](int row, int column) { return table->item(row, column)->text(); };
+    QVERIFY(text(0, 0).startsWith("✓ matches") && text(0, 1) == "✗ does not match");
+    QVERIFY(!text(1, 0).contains("×") && text(1, 1) == "–" && text(1, 2).contains("×"));
+    QTest::keyClick(view.findChild<QComboBox*>("baseline"), Qt::Key_End);
+    QVERIFY(text(1, 0).contains("×") && !text(1, 2).contains("×"));
+  }
+
   void the_pareto_front_is_named() {
     Desk desk("block_sweep.toml");
     auto* view = static_cast<SweepView*>(desk.open_tab("Sweep"));
@@ -190,8 +236,8 @@ class RunsTest : public QObject {
     auto* plot = view->findChild<Plot*>();
     const Figure figure = plot->figure();
     QCOMPARE(figure.lines.at(0).points.size(), 3);
-    QCOMPARE(figure.marks.at(0).label + ' ' + figure.marks.at(2).label, "fastest thriftiest");
-    VERIFY_CONTAINS(all_labels(*view), "Thriftiest: threads=128, 2.00 ms ±1.0%, 300 mJ");
+    QCOMPARE(figure.marks.at(0).label + ' ' + figure.marks.at(2).label, "fastest lowest energy");
+    VERIFY_CONTAINS(all_labels(*view), "Lowest energy: threads=128, 2.00 ms ±1.0%, 300 mJ");
     click_on(*plot, figure.marks[1].at);
     QCOMPARE(desk.param("threads"), "64");
 
@@ -214,11 +260,12 @@ class RunsTest : public QObject {
     sweep.points[1].measurement->caveats = {
         {lab::CaveatKind::throttled, std::string(200, 'x') + " throttled"}};
     view->show_sweep(sweep);
-    VERIFY_CONTAINS(all_labels(*view), "500 mJ ±2.0%\nThriftiest");
+    VERIFY_CONTAINS(all_labels(*view), "500 mJ ±2.0%\nLowest energy");
     VERIFY_CONTAINS(all_labels(*view), "300 mJ ±3.3%; 1 tie");
     QTest::keyClick(view->findChild<QComboBox*>(), Qt::Key_End);
     auto* table = view->findChild<QTableView*>();
-    QCOMPARE(table->model()->index(2, 3).data(), "thriftiest");
+    QCOMPARE(table->model()->index(2, table->model()->columnCount() - 1).data(),
+             "lowest energy; matches");
     QCOMPARE(table->rowHeight(1), table->rowHeight(0));
     const auto* remark = view->findChild<QLabel*>("remark");
     QVERIFY(!remark->isVisible());
@@ -246,7 +293,7 @@ class RunsTest : public QObject {
     QVERIFY(plot.figure().marks.empty());
     click(view, "count");
     QTRY_COMPARE_WITH_TIMEOUT(plot.figure().marks.size(), 1U, patience_ms);
-    VERIFY_CONTAINS(all_labels(view), "at 0.167 op/B");
+    VERIFY_CONTAINS(all_labels(view), "at 0.167 FLOP/B");
     VERIFY_CONTAINS(all_labels(view), "of the memory roof");
   }
 

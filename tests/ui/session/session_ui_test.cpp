@@ -11,6 +11,7 @@
 #include <QTextBrowser>
 #include <QTimer>
 
+#include <QTableWidget>
 #include "core/session/recorder.h"
 #include "core/session/store.h"
 #include "core/session/timeline.h"
@@ -185,7 +186,7 @@ class SessionUiTest : public QObject {
     view.open("log.csv", [](const std::stop_token&) { return every_kind(); });
     QVERIFY(QSignalSpy(&view, &SessionView::loaded).wait(patience_ms));
     VERIFY_CONTAINS(text_of(view, "Notes"), "<b>fans</b>");
-    VERIFY_CONTAINS(text_of(view, "Comparisons"), "B takes 50% less time");
+    QCOMPARE(view.findChild<QTableWidget*>()->item(1, 1)->text(), "1.00 ms  ×0.50");
     VERIFY_CONTAINS(text_of(view, "Programs"), "exit code 3");
     VERIFY_CONTAINS(text_of(view, "Machine"), "580.1");
     VERIFY_CONTAINS(open_tab(view, "Sweeps")->findChild<QLabel*>("summary")->text().toStdString(),

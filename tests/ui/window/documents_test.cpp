@@ -364,7 +364,8 @@ class DocumentsTest : public QObject {
 
   void stop_ends_a_sweep() {
     scratch_->write("k.ptx", ptx_kernel(loops_forever));
-    open(scratch_->write("k.toml", std::string(ptx_experiment) + "[sweep]\nn = [1, 2, 3]"));
+    open(scratch_->write(
+        "k.toml", "grid = ['n']\n" + std::string(ptx_experiment) + "[sweep]\nn = [1, 2, 3]"));
     QVERIFY(window_->show_tab("Sweep"));
     QPushButton* start = panel().result_tabs()->currentWidget()->findChild<QPushButton*>("start");
     start->click();

@@ -44,7 +44,8 @@ Block::Block(const Launch& launch, Rows& rows, Profiler* profiler, SanitizerStat
     warp.regions = launch.memory.regions().data();
     warp.region_count = launch.memory.regions().size();
     warp.rows = rows.data();
-    warp.steps = sanitizer == nullptr ? nullptr : &sanitizer->steps;
+    if (profiler != nullptr) warp.steps = profiler->steps();
+    if (sanitizer != nullptr) warp.steps = &sanitizer->steps;
     warp.max_steps = launch.max_steps.value_or(std::numeric_limits<std::uint64_t>::max());
     warp.block = this;
     warp.root = &new_frame(entry);

@@ -125,14 +125,19 @@ Report Profiler::report(const std::string& path) const {
   }
 
   Report report;
+  LineProfile total;
   for (auto& [number, line] : lines) {
     line.line = number;
+    total.add_counts(line);
     report.profile.push_back(std::move(line));
   }
   report.facts = {
       {"operations", "Operations", operations, "",
        "floating-point and matrix arithmetic, counted; a multiply-add is two"},
-      {"bytes", "Global traffic", bytes, "B", "what each warp asked of global memory, counted"}};
+      {"bytes", "Global traffic", bytes, "B", "what each warp asked of global memory, counted"},
+      {"sectors_needed", "Sectors needed", static_cast<double>(total.sectors_needed)},
+      {"sectors_touched", "Sectors touched", static_cast<double>(total.sectors_touched)},
+      {"bank_conflicts", "Bank conflicts", static_cast<double>(total.bank_conflicts)}};
   if (const auto finding = worst_finding(report.profile)) {
     report.diagnostics.push_back({{path, {finding->line, 0}}, Severity::note, finding->sentence});
   }

@@ -21,6 +21,8 @@ class Profiler {
   void diverged(int line) { ++divergences_[line]; }
   void record(const Warp& warp, const Access& access);
   void add(const Profiler& other);
+  /// Counted against the launch's limit, where there is no sanitizer to count them.
+  std::uint64_t* steps() { return &steps_; }
 
   /// The lines, the totals, and a note on the worst finding.
   Report report(const std::string& path) const;
@@ -50,6 +52,7 @@ class Profiler {
   };
 
   const Program* program_;
+  std::uint64_t steps_ = 0;
   std::vector<Count> tallies_;
   std::map<int, std::uint64_t> divergences_;
   /// By line.

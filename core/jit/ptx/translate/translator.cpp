@@ -135,7 +135,7 @@ void Translator::translate_block(BlockId id) {
     }
   }
   if (unit_.profile) count_block(block);
-  if (unit_.sanitize) count_steps(id);
+  if (unit_.sanitize || unit_.profile) count_steps(id);
   auto atomics = std::ranges::count_if(block.body, is_atomic);
   for (const ptx::Instruction* instruction : block.body) {
     if (is_atomic(instruction)) --atomics;

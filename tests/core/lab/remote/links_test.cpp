@@ -55,7 +55,7 @@ struct Bench {
   }
   Captured sweep(std::string_view nodes, const char* jobs) const {
     return testing::wattlab(
-        {"sweep", experiment(stores_index, "[params]\nn = 1\n[sweep]\nn = [1, 2, 3, 4, 5, 6]\n"),
+        {"sweep", experiment("// ${n}", "[params]\nn = 1\n[sweep]\nn = [1, 2, 3, 4, 5, 6]\n"),
          "--via", cluster(nodes), "--jobs", jobs, "--json", "--state", scratch.path("state")});
   }
 

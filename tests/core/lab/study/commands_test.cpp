@@ -53,6 +53,45 @@ fill = 1
 expect = [2, 1]
 )";
 
+/// Thread i stores i in y[i], through shared memory with a stride. Unguarded, it overruns y.
+constexpr std::string_view strided_ptx = R"(
+.version 7.0
+.target sm_75
+.address_size 64
+.visible .entry k(.param .u64 y) {
+  .shared .u32 tile[1024];
+  .reg .pred %p;
+  .reg .u32 %i, %slot, %value;
+  .reg .u64 %y;
+  mov.u32 %i, %tid.x;
+  setp.ge.u32 %p, %i, ${n + beyond};
+  @%p ret;
+  mov.u32 %slot, tile;
+  mad.lo.u32 %slot, %i, ${4 * stride}, %slot;
+  st.shared.u32 [%slot], %i;
+  ld.shared.u32 %value, [%slot];
+  ld.param.u64 %y, [y];
+  mad.wide.u32 %y, %i, 4, %y;
+  st.global.u32 [%y], %value;
+  ret;
+}
+)";
+
+constexpr std::string_view strided_toml = R"(
+source = "s.ptx"
+block = [32]
+operations = "n"
+arg = [{ name = "y", type = "u32", shape = ["n"], expect = "iota" }]
+variant = [
+  { name = "plain" },
+  { name = "short", params = { beyond = -1 } },
+  { name = "strided", params = { stride = 32 } },
+  { name = "missing", entry = "none" },
+]
+params = { n = 32, stride = 1, beyond = 0 }
+sweep = { n = [1, 17, 32] }
+)";
+
 Child start(const Command& arguments) {
   Command command{program_folder() / "wattlab"};
   command.insert(command.end(), arguments.begin(), arguments.end());
@@ -75,6 +114,14 @@ class CommandsTest : public QObject {
   Scratch scratch_;
   std::string experiment_ = scratch_.write("k.toml", counting_toml);
 
+  std::string variants_ = scratch_.write("s.toml", strided_toml);
+
+  Captured strided(const char* command, Command more) const {
+    more.insert(more.begin(),
+                {command, variants_, "--device", "cpu", "--no-energy", "--budget", "0.002"});
+    return run(more);
+  }
+
   Captured on_cpu(const char* command, Command more) const {
     more.insert(more.begin(),
                 {command, "--device", "cpu", "--no-energy", "--budget", "0.005", experiment_});
@@ -84,6 +131,7 @@ class CommandsTest : public QObject {
  private slots:
   void initTestCase() {
     scratch_.write("k.ptx", counting_ptx);
+    scratch_.write("s.ptx", strided_ptx);
     qputenv("XDG_CACHE_HOME", scratch_.path("cache").c_str());
   }
 
@@ -177,6 +225,66 @@ class CommandsTest : public QObject {
     QCOMPARE(wrong.exit.code, 1);
     VERIFY_CONTAINS(wrong.output, "not compared");
     QCOMPARE(on_cpu("compare", {scratch_.path("missing.toml")}).exit.code, 2);
+  }
+
+  void compare_takes_all_variants_data() {
+    QTest::addColumn<QString>("via");
+    QTest::newRow("here") << "";
+    QTest::newRow("through a link") << "env";
+  }
+  void compare_takes_all_variants() {
+    QFETCH(QString, via);
+    const Captured all = strided("compare", {"--rounds", "8", "--baseline", "strided", "--json",
+                                             "--via", via.toStdString()});
+    QVERIFY2(all.exit.code == 1, all.errors.c_str());
+    const Json kernels = Json::parse(all.output)["kernels"];
+    QVERIFY(kernels[1]["status"] == "mismatch" && kernels[1]["figures"]["time_ms"].is_null());
+    QVERIFY(kernels[3]["status"] == "error" && kernels[0]["time_ratio"]["value"] > 0);
+    QVERIFY(kernels[0]["sanitized"] == true && kernels[0]["figures"]["sectors_touched"] == 4);
+    QVERIFY(kernels[0]["figures"]["bank_conflicts"] == 0);
+    QVERIFY(kernels[2]["figures"]["bank_conflicts"] == 2 * 31);
+  }
+
+  void compare_takes_any_number_of_files() {
+    const Captured three = strided("compare", {variants_, variants_, "--rounds", "8"});
+    QCOMPARE(three.exit.code, 0);
+    QCOMPARE(QString::fromStdString(three.output).count("✓"), 3);
+    VERIFY_CONTAINS(three.output, "bank conflicts");
+    VERIFY_CONTAINS(strided("compare", {"--baseline", "x"}).errors, "one of plain, short, strided");
+    VERIFY_CONTAINS(on_cpu("compare", {}).errors, "nothing to compare it with");
+    QCOMPARE(on_cpu("compare", {scratch_.write("bad.ptx", "nonsense")}).exit.code, 2);
+  }
+
+  void a_profile_has_totals_and_a_study_s_has_a_limit() {
+    const Json facts = Json::parse(
+        strided("run", {"--variant", "strided", "--profile", "--json"}).output)["facts"];
+    QVERIFY(facts["sectors_needed"] == 4 && facts["sectors_touched"] == 4 &&
+            facts["bank_conflicts"] == 62);
+    const Json point =
+        Json::parse(on_cpu("sweep", {"--set", "step=1", "--set", "turns=4100000", "--json"})
+                        .output)["points"][0];
+    QVERIFY(point["status"] == "ok" && point["figures"]["sectors_touched"].is_null());
+    VERIFY_CONTAINS(point["figures_absent"]["sectors_touched"].get<std::string>(), "too large");
+  }
+
+  void a_sweep_over_sizes_names_no_fastest() {
+    const Captured sizes = strided("sweep", {"--via", "env"});
+    QCOMPARE(sizes.exit.code, 0);
+    QVERIFY(sizes.output.find("fastest") == std::string::npos);
+    const Json json = Json::parse(strided("sweep", {"--json", "--via", "env"}).output);
+    QVERIFY(json["fastest"].is_null() && json["points"][1]["figures"]["sectors_touched"] == 3);
+  }
+
+  void a_sweep_can_check_without_timing() {
+    const Captured once = strided("sweep", {"--once", "--json"});
+    QCOMPARE(once.exit.code, 0);
+    const Json json = Json::parse(once.output);
+    QVERIFY(json["status"] == "ok" && json["points"][2]["time_ms"].is_null());
+    const Captured overrun = strided("sweep", {"--sanitize", "--set", "beyond=1", "--json"});
+    QCOMPARE(overrun.exit.code, 1);
+    const Json points = Json::parse(overrun.output)["points"];
+    QVERIFY(points[0]["status"] == "fault" && points[1]["status"] == "fault");
+    QVERIFY(points[2]["status"] == "ok" && points[2]["sanitized"] == true);
   }
 
   void roofline_places_a_ptx_kernel() {

@@ -45,7 +45,7 @@ struct Bench {
   std::string stored() const { return read_file(state, 1 << 20).value(); }
 
   Scratch scratch;
-  fs::path source = scratch.write("k.ptx", "one");
+  fs::path source = scratch.write("k.ptx", "${a} ${b}");
   fs::path state = scratch.path("state.jsonl");
   Job job{.experiment = load_experiment(scratch.write("e.toml",
                                                       "source = 'k.ptx'\n"
@@ -56,22 +56,6 @@ struct Bench {
   int launched = 0;
   std::optional<Seconds> left;
 };
-
-/// A machine that drifts, favours whoever goes second, and now and then stalls.
-Contest noisy_contest(double slowdown, unsigned seed) {
-  std::mt19937 random(seed + 1000);
-  double drift = 1;
-  int calls = 0;
-  const auto run_job = [&](const Job& job) {
-    drift *= std::lognormal_distribution(0.002, 0.01)(random);
-    const double stall = random() % 25 == 0 ? 3 : 1;
-    const double time =
-        drift * stall * (++calls % 2 == 0 ? 0.99 : 1) * (job.device == "b" ? slowdown : 1);
-    return measured_run(time, time * std::lognormal_distribution(0.0, 0.01)(random));
-  };
-  return run_contest({Job{.device = "a"}, Job{.device = "b"}}, {.seed = seed}, run_job, [](int) {})
-      .value();
-}
 
 Usage simulated_usage(const SensorModel& model, unsigned seed, Seconds busy, Seconds idle) {
   telemetry::EnergyProbes sensors;
@@ -127,7 +111,7 @@ class StudyTest : public QObject {
     QCOMPARE(bench.sweep({.fresh = true}, 2).value().resumed, 0U);
     bench.job.measure->conditions.cold_cache = true;
     QCOMPARE(bench.sweep({}, 2).value().resumed, 0U);
-    bench.scratch.write("k.ptx", "two");
+    bench.scratch.write("k.ptx", "${b} ${a}");
     QCOMPARE(bench.sweep({}).value().resumed, 0U);
   }
 
@@ -204,31 +188,103 @@ class StudyTest : public QObject {
     VERIFY_FAILS(plan_sweep(experiment), "[sweep]");
   }
 
-  void a_kernel_rarely_differs_from_itself() {
-    constexpr unsigned tries = 1000;
-    unsigned claims = 0;
-    for (unsigned seed = 0; seed < tries; ++seed) {
-      const Contest contest = noisy_contest(1, seed);
-      const bool same = judge(*contest.time) == Direction::no_clear_difference &&
-                        judge(*contest.energy) == Direction::no_clear_difference;
-      claims += same ? 0 : 1;
-    }
-    qInfo("%u claims in %u tries", claims, tries);
-    QVERIFY(claims <= tries / 50);
+  void an_untimed_sweep_is_another_sweep() {
+    Bench bench;
+    VERIFY_OK(bench.sweep({bench.state}));
+    bench.job.measure.reset();
+    VERIFY_FAILS(bench.sweep({bench.state}), "another experiment");
+    VERIFY_OK(bench.sweep({bench.state, true}, 3));
+    QCOMPARE(bench.sweep({bench.state}).value().resumed, 3U);
+    bench.job.options.sanitize = true;
+    VERIFY_FAILS(bench.sweep({bench.state}), "another experiment");
   }
 
-  void a_real_difference_is_found() {
-    int found = 0;
-    int covered = 0;
-    for (unsigned seed = 0; seed < 200; ++seed) {
-      const Contest contest = noisy_contest(1.1, seed);
-      found += is_slower_by(contest.time, Percent(5)) ? 1 : 0;
-      covered += contest.time->low <= 1.1 && 1.1 <= contest.time->high ? 1 : 0;
-      QVERIFY(!is_slower_by(contest.time, Percent(200)));
+  void a_changed_library_or_weight_makes_another_sweep() {
+    for (const auto& [source, more, file] :
+         {std::tuple("k.mlir", "[mlir]\nlibraries = ['libl.so']", "libl.so"),
+          {"model.mil", "", "weights/weight.bin"}}) {
+      Bench bench;
+      bench.scratch.write(source, "${a} ${b}");
+      bench.scratch.write(file, "old");
+      const std::string toml =
+          fmt::format("source = '{}'\n[sweep]\na = [1, 3]\nb = [10]\n{}", source, more);
+      bench.job.experiment = load_experiment(bench.scratch.write("e.toml", toml)).value();
+      VERIFY_OK(bench.sweep({bench.state}));
+      QCOMPARE(bench.sweep({bench.state}).value().resumed, 2U);
+      bench.scratch.write(file, "new");
+      VERIFY_FAILS(bench.sweep({bench.state}), "--fresh starts over");
     }
-    QVERIFY2(found >= 140 && covered >= 194, fmt::format("{} {}", found, covered).c_str());
-    VERIFY_CONTAINS(describe_ratio({0.8, 0.7, 0.9}, "time"), "B takes 20% less time");
-    VERIFY_CONTAINS(describe_ratio({1.2, 0.9, 1.5}, "time"), "no clear difference");
+  }
+
+  void a_parameter_that_changes_nothing_is_refused_data() {
+    QTest::addColumn<bool>("is_used");
+    QTest::addColumn<QString>("toml");
+    QTest::addColumn<QString>("file");
+    QTest::addColumn<QString>("text");
+    const auto row = [](const char* name, bool is_used, const char* toml,
+                        const char* file = "k.ptx", const char* text = "") {
+      QTest::newRow(name) << is_used << toml << file << text;
+    };
+    row("nowhere", false, "");
+    row("a plain word of the source", false, "", "k.ptx", "tile ${tiles} ${a_tile}");
+    row("names", false, "entry = 'tile'\narg = [{name = 'tile', file = 'tile.npy'}]");
+    row("constraints and work", false, "constraints = ['tile > 0']\nbytes = 'tile'");
+    row("source", true, "", "k.ptx", "${2 * tile}");
+    row("entry", true, "entry = 'k<${tile}>'");
+    row("block", true, "block = ['tile']");
+    row("shape", true, "arg = [{shape = ['4 * tile']}]");
+    row("value", true, "arg = [{value = 'tile'}]");
+    row("field", true, "arg = [{fields = [{name = 'a', type = 'i32', value = 'tile'}]}]");
+    row("expectation", true, "result = [{expect = 'e${tile}.npy'}]");
+    row("launch", true, "launch = [{entry = 'k', args = ['tile']}]");
+    row("passed by name", true, "launch = [{entry = 'k'}]", "k.ptx", ".param .u32 tile");
+    row("define", true, "source = 'k.cu'\ncuda.defines = ['tile']", "k.cu");
+    row("Lua", true, "source = 'k.lua'", "k.lua", "x = params.tile");
+    row("Lua, computed", true, "source = 'k.lua'", "k.lua", "x = params[key]");
+    row("Lua, not", false, "source = 'k.lua'", "k.lua", "require 'mwc' k{params = {}, params.n}");
+    row("transform", true, "mlir.transform = 't.mlir'", "t.mlir", "[${tile}]");
+    row("reference", true, "reference = 'r.py'", "r.py", "def reference(tile): pass");
+    row("reference of all", true, "reference = 'r.py'", "r.py", "def reference(**all): pass");
+    row("reference, not", false, "reference = 'r.py'", "r.py", "def reference(x): x ** 2");
+    row("another variant", false, "variant = [{name = 'a'}, {name = 'b', block = ['tile']}]");
+  }
+  void a_parameter_that_changes_nothing_is_refused() {
+    QFETCH(bool, is_used);
+    QFETCH(QString, toml);
+    QFETCH(QString, file);
+    QFETCH(QString, text);
+    const Scratch scratch;
+    scratch.write("k.ptx", "");
+    scratch.write(file.toStdString(), text.toStdString());
+    if (!toml.startsWith("source")) toml.prepend("source = 'k.ptx'\n");
+    const auto experiment =
+        load_experiment(scratch.write("e.toml", toml.toStdString() + "\n[sweep]\ntile = [1, 2]"));
+    VERIFY_OK(experiment);
+    const Result<Job> job = resolve_sweep({.experiment = *experiment});
+    if (is_used) {
+      VERIFY_OK(job);
+    } else {
+      VERIFY_FAILS(job, "sweeping tile would change nothing");
+    }
+  }
+
+  void points_are_not_ranked_across_sizes() {
+    const auto point = [](double seconds, std::int64_t size, std::int64_t scratch) {
+      Run run = measured_run(seconds, seconds);
+      run.first_launch_time = Seconds(seconds);
+      run.outputs = {{.shape = {size}, .comparison = Comparison()}, {.shape = {scratch}}};
+      return run;
+    };
+    Sweep sweep{.points = {point(2, 64, 1), point(1, 64, 2)}};
+    QCOMPARE(rank(sweep.points).time.best(), 1U);
+    sweep.points.push_back(point(0.5, 32, 1));
+    const auto json = public_json(sweep);
+    QVERIFY(json["fastest"].is_null() && json["thriftiest"].is_null() &&
+            json["pareto_front"].empty());
+    QCOMPARE(json["best_of_each_size"].dump(), "[1]");
+    sweep.points.pop_back();
+    sweep.points[0].measurement->work.operations = 5;
+    QVERIFY(!rank(sweep.points).time.best());
   }
 
   void roofs_are_cached_and_place_a_run() {

@@ -38,12 +38,13 @@ Session with_events() {
   run.measurement = {.time = {.median = Seconds(0.5), .samples = 9},
                      .energy = lab::Energy{Joules(2), Joules(0.25)}};
   run.measurement->time.interval = {Seconds(0.25), Seconds(0.75)};
+  run.report.facts = {{"registers", "Registers", 32}};
   session.runs.push_back({1, "=1+1", {at_second(1), at_second(3)}, {}, run});
   session.runs.push_back({2, "<script>\xFF", {at_second(2), at_second(4)}, {}, {}});
   lab::Sweep sweep{.axes = {{"n", {0.5}}}};
   sweep.points.push_back({.params = {{"n", 0.5}}, .measurement = lab::Measurement{{Seconds(2)}}});
   session.sweeps.push_back({"tiles", {at_second(4), at_second(5)}, {}, sweep});
-  session.contests.push_back({{"old", "new"}, {at_second(5), at_second(6)}});
+  session.comparisons.push_back({{at_second(5), at_second(6)}, {{}, {}}, {{{"old"}, {"new"}}}});
   session.programs.push_back({{"make", "-j"}, {at_second(6), at_second(7)}, {}, {Seconds(1)}});
   session.roofs.push_back({"cpu", "Xeon", 1, 2});
   session.notes.push_back({at_second(8), "a \"note\"\n"});
@@ -112,12 +113,15 @@ class ExportTest : public QObject {
     const auto lines = split(trim(csv), '\n');
     QCOMPARE(lines.size(), 7U);
     for (const auto line : lines) QCOMPARE(split(line, ',').size(), split(lines[0], ',').size());
-    VERIFY_CONTAINS(lines[0], ",remark,param_a/b,param_n,emulated");
+    VERIFY_CONTAINS(lines[0],
+                    ",remark,param_a/"
+                    "b,param_n,emulated,gflop_per_s,gb_per_s,registers,spill_bytes,occupancy_pct,"
+                    "sectors_touched,bank_conflicts");
     VERIFY_CONTAINS(lines[1], "run,1,'=1+1,1798189201.0,1798189203.0,cuda:0,,,ok,,");
     VERIFY_CONTAINS(lines[1], ",500.0,250.0,750.0,250.0,9,2000.0,250.0,");
-    QVERIFY(lines[1].ends_with(",'@x,-4,false"));
+    QVERIFY(lines[1].ends_with(",'@x,-4,false,,,32.0,,,,"));
     VERIFY_CONTAINS(lines[2], "<script>\uFFFD");
-    QVERIFY(lines[3].starts_with("sweep_point,,tiles") && lines[3].ends_with(",0.5,false"));
+    QVERIFY(lines[3].starts_with("sweep_point,,tiles") && lines[3].ends_with(",0.5,false,,,,,,,"));
     QVERIFY(lines[5].starts_with("comparison_b,,new"));
     QVERIFY(lines[6].starts_with("program,,make -j"));
   }
