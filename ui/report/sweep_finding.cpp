@@ -34,7 +34,8 @@ struct Placing {
 
   /// How far ahead the best point is, or that it is not.
   std::string lead_text() const {
-    const auto& [order, ties] = standings;
+    const std::vector<std::size_t>& order = standings.order;
+    const std::vector<std::size_t>& ties = standings.ties;
     if (order.size() < 2) return {};
     if (ties.size() + 1 == order.size()) {
       return fmt::format("In {} the noise hides any difference between the points.", quantity);

@@ -13,20 +13,15 @@ namespace {
 
 bool is_in_a_name(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
 
-/// Whether `word` stands alone somewhere, with `fits` true of the text before it and after it.
-template <typename Test>
-bool has_word_where(std::string_view text, std::string_view word, Test fits) {
+/// Whether `word` stands alone somewhere, with none of `unless_next` after it.
+bool has_word(std::string_view text, std::string_view word, std::string_view unless_next = {}) {
   for (std::size_t at = text.find(word); at != text.npos; at = text.find(word, at + 1)) {
-    const std::string_view before = text.substr(0, at);
     const std::string_view after = text.substr(at + word.size());
-    if (!before.empty() && is_in_a_name(before.back())) continue;
-    if ((after.empty() || !is_in_a_name(after.front())) && fits(before, after)) return true;
+    if (at > 0 && is_in_a_name(text[at - 1])) continue;
+    if (!after.empty() && is_in_a_name(after.front())) continue;
+    if (trim(after).substr(0, 1).find_first_of(unless_next) == text.npos) return true;
   }
   return false;
-}
-
-bool has_word(std::string_view text, std::string_view word) {
-  return has_word_where(text, word, [](auto, auto) { return true; });
 }
 
 bool has_placeholder_with(std::string_view text, std::string_view name) {
@@ -49,12 +44,7 @@ bool is_read_in(const Fields::Json& value, std::string_view name) {
 }
 
 /// `params[key]`, `pairs(params)` and `local p = params` can reach any parameter.
-bool takes_all_params_in_lua(std::string_view script) {
-  return has_word_where(script, "params", [](std::string_view before, std::string_view after) {
-    return trim(after).starts_with('[') || trim(after).starts_with(')') ||
-           trim(before).ends_with('=');
-  });
-}
+bool takes_all_params_in_lua(std::string_view script) { return has_word(script, "params", ".="); }
 
 /// As `def reference(A, **others)` does.
 bool takes_all_params_in_python(std::string_view script) {

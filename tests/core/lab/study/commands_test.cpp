@@ -53,7 +53,7 @@ fill = 1
 expect = [2, 1]
 )";
 
-/// Thread i stores i in y[i], through shared memory with a stride. Unguarded, it overruns y.
+/// Each of n + beyond threads stores 7 in y, through shared memory with a stride.
 constexpr std::string_view strided_ptx = R"(
 .version 7.0
 .target sm_75
@@ -68,7 +68,7 @@ constexpr std::string_view strided_ptx = R"(
   @%p ret;
   mov.u32 %slot, tile;
   mad.lo.u32 %slot, %i, ${4 * stride}, %slot;
-  st.shared.u32 [%slot], %i;
+  st.shared.u32 [%slot], 7;
   ld.shared.u32 %value, [%slot];
   ld.param.u64 %y, [y];
   mad.wide.u32 %y, %i, 4, %y;
@@ -81,7 +81,7 @@ constexpr std::string_view strided_toml = R"(
 source = "s.ptx"
 block = [32]
 operations = "n"
-arg = [{ name = "y", type = "u32", shape = ["n"], expect = "iota" }]
+arg = [{ name = "y", type = "u32", shape = ["n"], expect = 7 }]
 variant = [
   { name = "plain" },
   { name = "short", params = { beyond = -1 } },

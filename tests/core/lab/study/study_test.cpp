@@ -241,7 +241,8 @@ class StudyTest : public QObject {
     row("define", true, "source = 'k.cu'\ncuda.defines = ['tile']", "k.cu");
     row("Lua", true, "source = 'k.lua'", "k.lua", "x = params.tile");
     row("Lua, computed", true, "source = 'k.lua'", "k.lua", "x = params[key]");
-    row("Lua, not", false, "source = 'k.lua'", "k.lua", "require 'mwc' k{params = {}, params.n}");
+    row("Lua, not", false, "source = 'k.lua'", "k.lua",
+        "require 'mwc' k{params = {}, n = params.n}");
     row("transform", true, "mlir.transform = 't.mlir'", "t.mlir", "[${tile}]");
     row("reference", true, "reference = 'r.py'", "r.py", "def reference(tile): pass");
     row("reference of all", true, "reference = 'r.py'", "r.py", "def reference(**all): pass");
