@@ -38,6 +38,7 @@ MilPanel::MilPanel(Workspace& workspace)
   connect(&typing_pause_, &QTimer::timeout, this, &MilPanel::reload);
   connect(from_template, &QAction::triggered, this, &MilPanel::ask_for_template);
   connect(this, &KernelPanel::opened, this, &MilPanel::start_over);
+  connect(this, &KernelPanel::source_switched, this, &MilPanel::start_over);
   connect(this, &KernelPanel::changed, this, &MilPanel::note_change);
   connect(graph_->canvas(), &GraphCanvas::chosen, this, &MilPanel::choose);
   connect(graph_->canvas(), &GraphCanvas::activated, this, &MilPanel::go_to_text);
@@ -100,8 +101,10 @@ void MilPanel::note_change() {
 }
 
 void MilPanel::reload() {
-  if (!isVisible() || experiment().source.empty()) return;
-  DocumentRequest request{source(), experiment().params, experiment().entry};
+  if (!isVisible() || chosen().source.empty()) return;
+  if (chosen().language != lab::Language::mil)
+    return graph_->show_message("This variant is not a model. Its source is in the Text tab.");
+  DocumentRequest request{source(), chosen().params, chosen().entry};
   if (request_ && request_->source.path == request.source.path &&
       request_->source.text == request.source.text && request_->params == request.params &&
       request_->entry == request.entry) {

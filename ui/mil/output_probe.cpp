@@ -27,6 +27,7 @@ void OutputProbe::remember(const lab::Job& job, const lab::Run& run) {
   if (run.outputs.empty()) return;
   job_ = job;
   job_->measure.reset();
+  job_->experiment.reference.reset();
   job_->options.listings = false;
   results_ = run.outputs;
 }

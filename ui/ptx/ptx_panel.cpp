@@ -59,7 +59,11 @@ PtxPanel::PtxPanel(Workspace& workspace)
   add_tool(run_tests_);
   preview_timer_.setSingleShot(true);
 
-  connect(this, &KernelPanel::opened, this, &PtxPanel::adopt_source);
+  connect(this, &KernelPanel::opened, this, [this] {
+    adopt_source();
+    if (has_preview()) result_tabs()->setCurrentWidget(live_ptx_);
+  });
+  connect(this, &KernelPanel::source_switched, this, &PtxPanel::adopt_source);
   connect(this, &KernelPanel::changed, this, &PtxPanel::follow_edit);
   connect(this, &KernelPanel::preparing, this, &PtxPanel::make_way_for_output);
   connect(this, &KernelPanel::busy_changed, run_tests_, &QAction::setDisabled);
@@ -105,20 +109,18 @@ void PtxPanel::adopt_source() {
   editor()->set_completer({});
   editor()->set_helper({});
   if (is_lua()) assist_with_lua(*editor(), names_);
-  if (!has_preview()) assist_with_ptx(*editor());
+  if (chosen().language == lab::Language::ptx) assist_with_ptx(*editor());
   run_tests_->setVisible(is_lua());
   offer_tab(*result_tabs(), live_ptx_, has_preview());
   offer_tab(*result_tabs(), streams_page_, false);
   offer_tab(*result_tabs(), tests_, false);
-  if (!has_preview()) return;
-  result_tabs()->setCurrentWidget(live_ptx_);
-  start_preview();
+  if (has_preview()) start_preview();
 }
 
 void PtxPanel::follow_edit() {
   if (!has_preview() || !previewed_input_) return;
   const bool same_text = previewed_input_->first == editor()->code();
-  if (same_text && previewed_input_->second == experiment().params && !preview_timer_.isActive())
+  if (same_text && previewed_input_->second == chosen().params && !preview_timer_.isActive())
     return;
   if (!same_text) {
     live_ptx_->forget_origins();
@@ -136,10 +138,10 @@ void PtxPanel::start_preview() {
     return;
   }
   compiling_ = !is_lua();
-  previewed_input_.emplace(editor()->code(), experiment().params);
+  previewed_input_.emplace(editor()->code(), chosen().params);
   previews_->start(
       "Making the PTX…",
-      [lua = is_lua(), source = source(), params = experiment().params](const Watch& watch) {
+      [lua = is_lua(), source = source(), params = chosen().params](const Watch& watch) {
         return lua ? lab::preview_lua(source, params, watch.stop)
                    : preview_cuda_cpp(source, params);
       },

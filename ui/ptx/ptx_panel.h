@@ -28,8 +28,8 @@ class PtxPanel : public KernelPanel {
   void previewed();
 
  private:
-  bool is_lua() const { return experiment().language == lab::Language::lua; }
-  bool has_preview() const { return experiment().language != lab::Language::ptx; }
+  bool is_lua() const { return chosen().language == lab::Language::lua; }
+  bool has_preview() const { return is_lua() || chosen().language == lab::Language::cuda_cpp; }
   void go_to_line(int line);
 
   void adopt_source();

@@ -113,7 +113,7 @@ void Machines::adopt(std::shared_ptr<lab::Remote> remote, std::vector<ComputeDev
   workspace_.set_route(name, machine.prefix);
   // That it has no Neural Engine, say, is not worth a line in the chooser.
   std::erase_if(devices, [](const ComputeDevice& device) {
-    return device.id == "ane" && !device.unavailable_reason.empty();
+    return lab::is_native(device.id, lab::Form::mil) && !device.unavailable_reason.empty();
   });
   workspace_.set_host_devices(name, std::move(devices));
   start_sampling(machine);

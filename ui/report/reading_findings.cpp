@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "core/backend/devices.h"
 #include "core/base/text.h"
 #include "core/session/timeline.h"
 #include "ui/report/findings.h"
@@ -70,8 +71,8 @@ std::optional<Finding> power_finding(const Session& session, Seconds length) {
   }
   if (powers.size() > most_findings) details.emplace_back("The others lie between these two.");
   const auto is_silent_card = [](const session::DeviceLog& log) {
-    return log.info.vendor != "cpu" && log.info.coverage == telemetry::Coverage::card &&
-           !log.columns.contains(Metric::power);
+    return log.info.vendor != lab::device_kind(lab::cpu_device)->vendor &&
+           log.info.coverage == telemetry::Coverage::card && !log.columns.contains(Metric::power);
   };
   if (const auto silent = std::ranges::count_if(session.devices, is_silent_card); silent > 0) {
     details.push_back(

@@ -19,7 +19,7 @@ void add_measuring_views(KernelPanel& panel) {
   tabs->addTab(sweep, "Sweep");
 
   const auto offer_sweep = [&panel, tabs, sweep] {
-    const lab::Experiment& experiment = panel.experiment();
+    const lab::Experiment& experiment = panel.chosen();
     offer_tab(*tabs, sweep, !experiment.params.empty() || !experiment.sweep.empty());
   };
   offer_sweep();

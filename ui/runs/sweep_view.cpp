@@ -112,7 +112,7 @@ void SweepView::show_sweep(lab::Sweep sweep) {
 }
 
 void SweepView::show_values() {
-  const lab::Params& params = panel_.experiment().params;
+  const lab::Params& params = panel_.chosen().params;
   const std::string example =
       params.empty() || params.contains("threads") ? "threads" : params.begin()->first;
   values_->setPlaceholderText(
@@ -123,7 +123,7 @@ void SweepView::show_values() {
 
 bool SweepView::take_values() {
   if (!values_->isModified()) return true;
-  auto axes = parse_axes(values_->text().toStdString(), panel_.experiment());
+  auto axes = parse_axes(values_->text().toStdString(), panel_.chosen());
   if (!axes) {
     pictures_->show_failure(to_qt(axes.error().message()));
     return false;
@@ -201,10 +201,10 @@ void SweepView::finish(Result<lab::Sweep> sweep) {
 
 void SweepView::load_point(int index) {
   const lab::Sweep& sweep = pictures_->model().sweep();
-  lab::Params params = panel_.experiment().params;
+  lab::Params params = panel_.chosen().params;
   for (const auto& [name, value] : swept_params(sweep.points[index], sweep.axes))
     params[name] = value;
-  if (params != panel_.experiment().params) panel_.set_params(params);
+  if (params != panel_.chosen().params) panel_.set_params(params);
   status_->setText(to_qt("Loaded " + label_of(sweep.points[index], sweep.axes)));
 }
 

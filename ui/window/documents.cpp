@@ -39,7 +39,7 @@ KernelPanel* Documents::find(const fs::path& path) const {
   KernelPanel* with_source = nullptr;
   for (KernelPanel* panel : all()) {
     if (is_same_file(panel->document().path(), path)) return panel;
-    if (is_same_file(panel->experiment().source, path)) with_source = panel;
+    if (is_same_file(panel->chosen().source, path)) with_source = panel;
   }
   return with_source;
 }

@@ -6,6 +6,7 @@
 #include "core/experiment/experiment.h"
 #include "core/experiment/resolve.h"
 #include "ui/common/theme.h"
+#include "ui/workbench/variants.h"
 
 namespace wattlab::ui {
 
@@ -50,29 +51,43 @@ fs::path starter_for(lab::Language language) {
   return starters_folder() / info_of(language).starter / "untitled.toml";
 }
 
-ExampleCopy plan_copy(const lab::Experiment& experiment, const fs::path& toml) {
-  const fs::path source = experiment.source;
-  const fs::path own_folder = fs::path(toml).replace_extension();
-  const auto moved = [&](const fs::path& file) {
-    if (!is_shipped(file)) return file;
-    return own_folder / (is_inside(file, source.parent_path())
-                             ? file.lexically_proximate(source.parent_path())
-                             : file.filename());
-  };
-
-  ExampleCopy plan{experiment};
-  for (const fs::path& file : lab::paths_of(lab::list_files({.experiment = experiment}))) {
+ExampleCopy plan_copy(const lab::Experiment& experiment, const fs::path& source,
+                      const fs::path& toml) {
+  std::vector<fs::path> inputs = files_of_all_variants(experiment);
+  inputs.emplace_back(experiment.source);  // Every variant may have its own.
+  std::ranges::sort(inputs);
+  inputs.erase(std::ranges::unique(inputs).begin(), inputs.end());
+  std::erase_if(inputs, [&](const fs::path& file) {
     std::error_code ignored;
-    if (file != experiment.path && file != source && is_shipped(file) &&
-        fs::exists(file, ignored)) {
-      plan.inputs.emplace_back(file, moved(file));
-    }
-  }
+    return file == experiment.path || file == source || !is_shipped(file) ||
+           !fs::exists(file, ignored);
+  });
+  // The files keep their places among themselves, since they may name each other.
+  fs::path base = source.parent_path().lexically_normal();
+  const auto widen_to = [&](const fs::path& file) {
+    while (is_shipped(file) && !is_inside(file, base) && base.has_relative_path())
+      base = base.parent_path();
+  };
+  std::ranges::for_each(inputs, widen_to);
+  std::ranges::for_each(experiment.cuda.include, widen_to);
+  const auto moved = [&](const fs::path& file) -> fs::path {
+    if (file == source && inputs.empty())
+      return fs::path(toml).replace_extension(source.extension());
+    if (!is_shipped(file)) return file;
+    const fs::path inside =
+        is_inside(file, base) ? file.lexically_normal().lexically_proximate(base) : file.filename();
+    return (fs::path(toml).replace_extension() / inside).lexically_normal();
+  };
+  const auto move = [&](std::string& name) { name = moved(name); };
+
+  ExampleCopy plan{experiment, moved(source)};
+  for (const fs::path& file : inputs) plan.inputs.emplace_back(file, moved(file));
   lab::Experiment& copy = plan.experiment;
   copy.path = toml;
-  copy.source = plan.inputs.empty() ? fs::path(toml).replace_extension(source.extension())
-                                    : own_folder / source.filename();
-  for_each_file_name(copy, [&](std::string& name, lab::FileRole) { name = moved(name); });
+  for_each_source(copy, move);
+  for_each_file_name(copy, [&](std::string& name, lab::FileRole) { move(name); });
+  std::ranges::for_each(copy.cuda.include, move);
+  if (copy.reference) move(copy.reference->path);
   return plan;
 }
 

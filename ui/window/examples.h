@@ -30,12 +30,16 @@ bool is_starter(const fs::path& file);
 struct ExampleCopy {
   /// With the new paths.
   lab::Experiment experiment;
-  /// From and to, for each file but the experiment and its source.
+  /// Where the source in the editor goes.
+  fs::path source;
+  /// From and to, for each file but the experiment and that source.
   std::vector<std::pair<fs::path, fs::path>> inputs;
 };
 
-/// The source takes the name of `toml`. One that has other files gets a folder of that name.
-ExampleCopy plan_copy(const lab::Experiment& experiment, const fs::path& toml);
+/// `source`, which is in the editor, takes the name of `toml`. If there are other files, they all
+/// get a folder of that name.
+ExampleCopy plan_copy(const lab::Experiment& experiment, const fs::path& source,
+                      const fs::path& toml);
 Status copy_inputs(const ExampleCopy& plan);
 
 }  // namespace wattlab::ui

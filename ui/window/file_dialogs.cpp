@@ -94,7 +94,7 @@ bool may_replace_companions(KernelPanel& panel, const ExampleCopy& plan, const f
     if (file != named && fs::exists(file, ignored)) taken << to_qt(file.string());
   };
   note(plan.experiment.path);
-  note(plan.experiment.source);
+  note(plan.source);
   for (const auto& [from, to] : plan.inputs) note(to);
   return taken.isEmpty() ||
          may_save_anyway(panel, "Replace files", "Saving would replace:\n\n" + taken.join('\n'));
@@ -106,12 +106,12 @@ bool save_copy(KernelPanel& panel) {
   if (!path) return false;
   // People also name the source, or give a name with a dot in it.
   fs::path toml = *path;
-  if (const auto language = lab::language_of(toml); language == panel.experiment().language) {
+  if (const auto language = lab::language_of(toml); language == panel.chosen().language) {
     toml.replace_extension();
   }
   if (!lab::is_experiment_file(toml)) toml += ".toml";
-  const ExampleCopy plan = plan_copy(panel.experiment(), toml);
-  std::vector<fs::path> outputs{plan.experiment.path, plan.experiment.source};
+  const ExampleCopy plan = plan_copy(panel.experiment(), panel.chosen().source, toml);
+  std::vector<fs::path> outputs{plan.experiment.path, plan.source};
   for (const auto& [from, to] : plan.inputs) outputs.push_back(to);
   return may_write(&panel, outputs) && may_replace_companions(panel, plan, *path) &&
          saved(copy_inputs(plan), panel) && saved(panel.document().save_as(plan.experiment), panel);
@@ -119,7 +119,7 @@ bool save_copy(KernelPanel& panel) {
 
 /// The text and the weights go in a new folder, so that they outlive the package's next export.
 bool save_text_of_package(KernelPanel& panel) {
-  const fs::path package = panel.experiment().source;
+  const fs::path package = panel.chosen().source;
   const auto named =
       ask_for_own_place(panel, "Save the text, in a folder of this name with the weights",
                         package.parent_path() / (package.stem().string() + "_edited.mil"));
@@ -136,19 +136,38 @@ bool save_text_of_package(KernelPanel& panel) {
   return true;
 }
 
+bool save_other_sources(KernelPanel& panel) {
+  KernelDocument& document = panel.document();
+  while (!document.set_aside().empty()) {
+    const fs::path source = document.set_aside().front().path;
+    if (is_shipped(source) || lab::is_packaged_model(source)) {
+      return saved(fail(Location{source}, "this needs another name; choose its variant, and save"),
+                   panel);
+    }
+    if (document.source_changed_on_disk(source) && !may_overwrite(panel, source)) return false;
+    if (!saved(document.save_set_aside(source), panel)) return false;
+  }
+  return true;
+}
+
 bool save_source_if_modified(KernelPanel& panel) {
   KernelDocument& document = panel.document();
-  const fs::path source = document.experiment().source;
+  const fs::path source = document.chosen().source;
   if (!document.source_modified()) return true;
   if (is_shipped(source) || lab::is_packaged_model(source)) return save_source_as(panel);
-  return (!document.source_changed_on_disk() || may_overwrite(panel, source)) &&
+  return (!document.source_changed_on_disk(source) || may_overwrite(panel, source)) &&
          saved(document.save_source(source), panel);
 }
 
 }  // namespace
 
 std::vector<fs::path> ask_for_files(QWidget* parent, const fs::path& folder) {
-  const QString kernels = "*.toml *.ptx *.lua *.cu *.mlir *.mil *.mlmodel";
+  QString kernels = "*.toml *.mlmodel";
+  for (const lab::LanguageInfo& language : lab::languages) {
+    for (const std::string_view ending : language.extensions) {
+      if (!ending.empty()) kernels += " *" + to_qt(ending);
+    }
+  }
   const QString logs = "*.csv *.txt *.log";
   const QString filters = QString(
                               "All that Wattlab opens (%1 *.wattlab %2);;"
@@ -182,7 +201,7 @@ bool save(KernelPanel& panel) {
   panel.commit_edit();
   KernelDocument& document = panel.document();
   if (is_shipped(document.path())) return save_copy(panel);
-  if (!save_source_if_modified(panel)) return false;
+  if (!save_source_if_modified(panel) || !save_other_sources(panel)) return false;
   if (!document.experiment_modified()) return true;
   const fs::path toml = document.experiment().path;
   if (toml.empty()) return save_experiment_as(panel);
@@ -193,11 +212,11 @@ bool save(KernelPanel& panel) {
 bool save_source_as(KernelPanel& panel) {
   panel.commit_edit();
   if (is_shipped(panel.document().path())) return save_copy(panel);
-  fs::path suggestion = panel.experiment().source;
+  fs::path suggestion = panel.chosen().source;
   if (is_shipped(suggestion)) suggestion = suggestion.filename();
   if (lab::is_packaged_model(suggestion)) return save_text_of_package(panel);
   const auto path = ask_for_own_place(panel, "Save the source", suggestion);
-  return path && may_write(&panel, {*path}, {panel.experiment().source}) &&
+  return path && may_write(&panel, {*path}, {panel.chosen().source}) &&
          saved(panel.document().save_source(*path), panel);
 }
 
@@ -208,16 +227,18 @@ bool save_experiment_as(KernelPanel& panel) {
   const auto path =
       ask_for_own_place(panel, "Save as an experiment", document.path().replace_extension(".toml"));
   return path && may_write(&panel, {*path}, {document.experiment().path}) &&
-         save_source_if_modified(panel) && saved(document.save_experiment(*path), panel);
+         save_source_if_modified(panel) && save_other_sources(panel) &&
+         saved(document.save_experiment(*path), panel);
 }
 
 bool may_discard(KernelPanel& panel) {
   if (!panel.document().modified()) return true;
+  QStringList names;
+  if (panel.source_modified()) names << file_name(panel.chosen().source);
+  for (const SourceSetAside& other : panel.document().set_aside()) names << file_name(other.path);
+  if (names.isEmpty()) names << "the arguments of " + file_name(panel.chosen().source);
   const int answer =
-      ask(panel, "Unsaved changes",
-          QString("Save the changes to %1%2?")
-              .arg(panel.source_modified() ? "" : "the arguments of ",
-                   file_name(panel.experiment().source)),
+      ask(panel, "Unsaved changes", QString("Save the changes to %1?").arg(names.join(" and ")),
           QMessageBox::Save | QMessageBox::Discard | QMessageBox::Cancel, QMessageBox::Save);
   return answer == QMessageBox::Discard || (answer == QMessageBox::Save && save(panel));
 }

@@ -132,6 +132,7 @@ void MainWindow::adopt(KernelPanel* panel) {
   share_width(*panel);
   connect(panel, &KernelPanel::busy_changed, this, &MainWindow::refresh_controls);
   connect(panel, &KernelPanel::opened, this, &MainWindow::refresh_controls);
+  connect(panel, &KernelPanel::source_switched, this, &MainWindow::refresh_controls);
   if (const auto* model = qobject_cast<MilPanel*>(panel)) {
     connect(model, &MilPanel::template_written, this,
             [this](const QString& file) { open_or_explain(file.toStdString()); });
@@ -334,15 +335,15 @@ void MainWindow::refresh_controls() {
   for (QAction* action : panel_actions_) action->setEnabled(panel != nullptr);
   const bool ready = panel != nullptr && !panel->busy();
   run_->setEnabled(ready);
-  sanitize_->setEnabled(ready && has_sanitizer(panel->experiment().language));
-  profile_->setEnabled(ready && lab::launches_a_grid(panel->experiment().language));
+  sanitize_->setEnabled(ready && has_sanitizer(panel->chosen().language));
+  profile_->setEnabled(ready && lab::launches_a_grid(panel->chosen().language));
   stop_->setEnabled(std::ranges::any_of(documents_->all(), &KernelPanel::can_stop));
   const int tab = tabs_->currentIndex();
   close_->setEnabled(panel != nullptr || tab >= fixed_tabs);
   // The Monitor and a stored session have charts of their own.
   timeline_->setVisible(show_timeline_->isChecked() && tab != 0 && tab < fixed_tabs);
 
-  lab::Language usual = panel != nullptr ? panel->experiment().language : lab::Language::ptx;
+  lab::Language usual = panel != nullptr ? panel->chosen().language : lab::Language::ptx;
   for (const lab::Language language : {lab::Language::mil, lab::Language::mlir}) {
     if (current_tab() == &documents_->tabs_for(language)) usual = language;
   }
@@ -366,7 +367,7 @@ void MainWindow::refresh_devices() {
   devices_->setEnabled(panel != nullptr);
   const auto& items = *qobject_cast<QStandardItemModel*>(devices_->model());
   for (const ComputeDevice& device : workspace_.devices()) {
-    if (panel != nullptr && !lab::can_run(device.id, panel->experiment().language)) continue;
+    if (panel != nullptr && !lab::can_run(device.id, panel->chosen().language)) continue;
     const bool usable = device.unavailable_reason.empty();
     devices_->addItem(to_qt(device.id + "  " + (usable ? device.name : "(unavailable)")),
                       to_qt(device.id));

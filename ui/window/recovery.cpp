@@ -3,12 +3,14 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include <QCborArray>
 #include <QCborMap>
 #include <QCborValue>
 #include <QUuid>
 
 #include "core/experiment/experiment.h"
 #include "ui/common/theme.h"
+#include "ui/workbench/variants.h"
 
 namespace wattlab::ui {
 namespace {
@@ -42,37 +44,63 @@ struct Edits {
   bool experiment_modified = false;
   QByteArray source_fingerprint;
   QByteArray toml_fingerprint;
+  std::string variant;
+  std::vector<SourceSetAside> set_aside;
 };
 
 Status write_edits(const fs::path& file, const Edits& edits) {
   const fs::path folder =
       fs::path(absolute_or_empty(edits.experiment.location().file)).parent_path();
+  QCborArray others;
+  for (const auto& [path, other] : edits.set_aside) {
+    others.append(QCborMap{{"path", bytes_of(absolute_or_empty(path))},
+                           {"text", bytes_of(other.text)},
+                           {"md5", other.fingerprint}});
+  }
+  const std::string source = with_variant(edits.experiment, edits.variant).source;
   const QCborMap map{{"version", format_version},
-                     {"source_path", bytes_of(absolute_or_empty(edits.experiment.source))},
+                     {"source_path", bytes_of(absolute_or_empty(source))},
                      {"source", edits.text},
                      {"source_modified", edits.source_modified},
                      {"source_md5", edits.source_fingerprint},
                      {"experiment_path", bytes_of(absolute_or_empty(edits.experiment.path))},
                      {"experiment", bytes_of(lab::format_experiment(edits.experiment, folder))},
                      {"experiment_modified", edits.experiment_modified},
-                     {"experiment_md5", edits.toml_fingerprint}};
+                     {"experiment_md5", edits.toml_fingerprint},
+                     {"variant", bytes_of(edits.variant)},
+                     {"other_sources", others}};
   const QByteArray bytes = map.toCborValue().toCbor();
   return write_file(file, std::string_view(bytes.constData(), bytes.size()));
 }
 
 /// The edited experiment, or the stored one if it had no edits or they cannot be read.
 Result<lab::Experiment> choose_experiment(const std::string& path, const std::string& source,
-                                          const std::string& text, bool modified) {
+                                          const std::string& text, bool modified,
+                                          const std::string& variant) {
   auto stored = lab::load_experiment(path.empty() ? source : path);
-  const bool fits = stored && is_same_file(stored->source, source);
+  const bool fits = stored && is_same_file(with_variant(*stored, variant).source, source);
   if (fits && !modified) return stored;
   auto edited = lab::parse_experiment(
       {path.empty() ? std::string(fs::path(source).parent_path() / "arguments") : path, text});
   if (!edited && fits) return stored;
   if (!edited) return lab::Experiment{.source = source, .language = TRY(lab::language_of(source))};
   edited->path = path;
-  edited->source = source;
+  if (edited->variants.empty()) edited->source = source;
   return edited;
+}
+
+std::vector<SourceSetAside> read_other_sources(const QCborArray& others) {
+  std::vector<SourceSetAside> all;
+  for (const auto& other : others) {
+    const auto bytes = [map = other.toMap()](const char* key) {
+      return map.value(QLatin1String(key)).toByteArray();
+    };
+    const std::string path = bytes("path").toStdString();
+    all.push_back({path,
+                   {bytes("text").toStdString(), read_text_file(path).value_or(TextFile{}).format,
+                    bytes("md5")}});
+  }
+  return all;
 }
 
 }  // namespace
@@ -97,10 +125,15 @@ Result<DocumentContents> read_recovery_file(const fs::path& file) {
   const bool source_modified = field("source_modified").toBool();
   const bool experiment_modified = field("experiment_modified").toBool();
   const std::string source = text("source_path");
-  const lab::Experiment experiment = TRY(
-      choose_experiment(text("experiment_path"), source, text("experiment"), experiment_modified));
-  Result<DocumentContents> contents = source_modified ? fail("") : read_document(experiment, {});
-  if (!contents) contents = TRY(read_document(experiment, text("source")));
+  const std::string variant = text("variant");
+  std::vector<SourceSetAside> others = read_other_sources(field("other_sources").toArray());
+  const lab::Experiment experiment =
+      TRY(choose_experiment(text("experiment_path"), source, text("experiment"),
+                            experiment_modified || !others.empty(), variant));
+  Result<DocumentContents> contents =
+      source_modified ? fail("") : read_document(experiment, {}, variant);
+  if (!contents) contents = TRY(read_document(experiment, text("source"), variant));
+  contents->set_aside = std::move(others);
   if (experiment.path.empty()) contents->experiment_edited = experiment_modified;
   // With the old fingerprints, a file that has changed meanwhile shows as a conflict.
   if (contents->edited_text) contents->source.fingerprint = field("source_md5").toByteArray();
@@ -206,7 +239,8 @@ void Recovery::store(const KernelDocument& document, Entry& entry) {
   writer_.start([this, file = entry.file,
                  edits = Edits{document.experiment(), bytes_of(document.text()),
                                document.source_modified(), document.experiment_modified(),
-                               document.source_fingerprint(), document.toml_fingerprint()}] {
+                               document.source_fingerprint(), document.toml_fingerprint(),
+                               document.chosen().variant, document.set_aside()}] {
     QMetaObject::invokeMethod(this, [this, status = write_edits(file, edits)] { report(status); });
   });
 }

@@ -74,7 +74,7 @@ Result<std::optional<lab::Run>> take_screenshot(const ScreenshotRequest& request
     pass_time(2s);  // The charts need readings to show.
   } else if (KernelPanel* panel = TRY(window.open(request.file))) {
     const bool profiled = titles.contains("Profile", Qt::CaseInsensitive) &&
-                          lab::launches_a_grid(panel->experiment().language);
+                          lab::launches_a_grid(panel->chosen().language);
     run = run_and_wait(*panel, profiled ? RunMode::profile : RunMode::measure);
   } else {
     TRY(window.sharing().wait_until_loaded());

@@ -4,7 +4,6 @@
 #include <QMenu>
 #include <QTabWidget>
 
-#include "core/experiment/resolve.h"
 #include "core/session/import/import.h"
 #include "core/session/store.h"
 #include "ui/common/saving.h"
@@ -19,6 +18,7 @@
 #include "ui/window/documents.h"
 #include "ui/window/main_window.h"
 #include "ui/workbench/notice_bar.h"
+#include "ui/workbench/variants.h"
 
 namespace wattlab::ui {
 namespace {
@@ -55,9 +55,9 @@ Result<session::Session> read_log(const fs::path& path, const std::stop_token& s
 std::vector<fs::path> files_read_by(const MainWindow& window) {
   std::vector<fs::path> files;
   for (const KernelPanel* panel : window.documents().all()) {
-    const lab::Job job{.experiment = panel->experiment()};
-    const auto points = lab::plan_sweep(job.experiment).value_or(std::vector<lab::Params>());
-    std::ranges::move(lab::paths_of(lab::list_files(job, points)), std::back_inserter(files));
+    const auto points = lab::plan_sweep(panel->chosen()).value_or(std::vector<lab::Params>());
+    std::ranges::move(files_of_all_variants(panel->experiment(), points),
+                      std::back_inserter(files));
   }
   for (const auto* view : window.findChildren<SessionView*>()) files.push_back(view->path());
   return files;

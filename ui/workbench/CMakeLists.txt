@@ -1,7 +1,8 @@
 wattlab_library(wattlab_ui_workbench MOC PCH qt
-  SOURCES argument_model.cpp arguments_view.cpp entry_follower.cpp experiment_text.cpp
-          file_watch.cpp kernel_document.cpp kernel_panel.cpp notice_bar.cpp run_command.cpp
-          text_file.cpp
-          listing_view.cpp output_view.cpp problem_list.cpp
-          verdict_bar.cpp workspace.cpp
+  SOURCES argument_fields.cpp argument_model.cpp argument_rows.cpp arguments_view.cpp
+          cell_editing.cpp document_contents.cpp entry_follower.cpp experiment_text.cpp
+          file_watch.cpp kernel_document.cpp kernel_panel.cpp launch_table.cpp listing_view.cpp
+          notice_bar.cpp output_view.cpp panel_layout.cpp panel_offers.cpp problem_list.cpp
+          reference_field.cpp run_command.cpp text_file.cpp toml_layout.cpp variant_chooser.cpp
+          variants.cpp verdict_bar.cpp workspace.cpp
   USES wattlab_ui_data wattlab_ui_editor wattlab_ui_jobs)

@@ -7,26 +7,25 @@
 #include "core/base/text.h"
 #include "core/experiment/experiment.h"
 #include "ui/common/widgets.h"
+#include "ui/workbench/cell_editing.h"
 
 namespace wattlab::ui {
 namespace {
 
 using lab::Content;
 using lab::ContentKind;
-
-struct Heading {
-  const char* title;
-  const char* help;
-};
+using List = ArgumentRow::List;
 
 constexpr std::array<Heading, ArgumentModel::column_count> headings{{
-    {"Name", "Arguments in order, then the results"},
+    {"Name", "Arguments in order, then the module's variables and the results"},
     {"Type", "i8 to i64, u8 to u64, f16, bf16, f32, f64 or bool"},
     {"Shape", "Sizes with commas between, such as: n, 4. Empty for a number passed by value"},
-    {"Contents", "zeros, ones, iota, random, numbers, FILE.npy, bytes HEX or stream NAME"},
+    {"Contents",
+     "zeros, ones, iota, random, numbers, FILE.npy, bytes HEX or stream NAME. Empty for an output"},
     {"Expect", "What it should hold after one launch: FILE.npy, one number or a list"},
     {"rtol, atol",
-     "The tolerance: relative, then absolute, such as: 1e-5, 1e-7. Empty for an exact match"},
+     "The tolerance: relative, then absolute, such as: 1e-5, 1e-7. Empty for an exact match, or "
+     "with a reference for a default from the type and the scale"},
 }};
 
 fs::path folder_of(const lab::Experiment& experiment) {
@@ -37,6 +36,7 @@ QString content_text(const std::optional<Content>& content, const fs::path& fold
   if (!content) return {};
   switch (content->kind) {
     case ContentKind::unstated:
+    case ContentKind::fields:
       return {};
     case ContentKind::values:
     case ContentKind::scalar:
@@ -114,13 +114,15 @@ void make_way_for_a_file(lab::ValueSpec& spec, const Parameter* parameter) {
   }
 }
 
-/// A lone number with no shape is passed by value, unless the parameter is an array.
-void settle_passing(lab::ValueSpec& spec, const Parameter* parameter) {
-  if (!spec.content || spec.content->numbers.size() != 1) return;
-  const bool array =
-      spec.shape || (parameter != nullptr && parameter->shape && !parameter->shape->empty() &&
-                     parameter->passing != Passing::bytes);
-  spec.content->kind = array ? ContentKind::values : ContentKind::scalar;
+bool has_kind(const lab::ValueSpec& spec, ContentKind kind) {
+  return spec.content && spec.content->kind == kind;
+}
+
+QString tolerance_text(Tolerance tolerance, int digits) {
+  const QString relative = QString::number(tolerance.relative, 'g', digits);
+  return tolerance.absolute == 0
+             ? relative
+             : relative + ", " + QString::number(tolerance.absolute, 'g', digits);
 }
 
 }  // namespace
@@ -147,43 +149,51 @@ lab::Expressions split_expressions(const QString& text) {
   return parts;
 }
 
-void ArgumentModel::reload(std::optional<Signature> entry) {
+void ArgumentModel::reload(const Declarations& declared) {
   beginResetModel();
-  entry_ = std::move(entry);
+  rows_ = list_rows(experiment_, declared);
   endResetModel();
 }
 
-int ArgumentModel::rowCount(const QModelIndex& parent) const {
-  return parent.isValid()
-             ? 0
-             : static_cast<int>(experiment_.arguments.size() + experiment_.results.size());
+void ArgumentModel::show_checks(std::span<const lab::Output> outputs) {
+  if (checks_.empty() && outputs.empty()) return;
+  // News of changed data would replace what is being typed in a cell.
+  emit layoutAboutToBeChanged();
+  checks_.clear();
+  for (const lab::Output& output : outputs) {
+    if (!output.reference.empty()) checks_[output.name] = {output.reference, output.tolerance};
+  }
+  emit layoutChanged();
 }
 
-lab::ValueSpec& ArgumentModel::spec(int row) const {
-  return is_result(row) ? experiment_.results[row - experiment_.arguments.size()]
-                        : experiment_.arguments[row];
+int ArgumentModel::find_row(std::string_view output) const {
+  const auto found = std::ranges::find(rows_, output, &ArgumentRow::name);
+  return found == rows_.end() ? -1 : static_cast<int>(found - rows_.begin());
+}
+
+int ArgumentModel::rowCount(const QModelIndex& parent) const {
+  return parent.isValid() ? 0 : static_cast<int>(rows_.size());
 }
 
 const Parameter* ArgumentModel::parameter(int row) const {
-  if (!entry_) return nullptr;
-  const auto& all = is_result(row) ? entry_->results : entry_->parameters;
-  const std::size_t index =
-      entry_->matched_by_name
-          ? std::ranges::find(all, spec(row).name, &Parameter::name) - all.begin()
-          : row - (is_result(row) ? experiment_.arguments.size() : 0);
-  return index < all.size() ? &all[index] : nullptr;
+  const std::optional<Parameter>& declared = rows_[row].parameter;
+  return declared ? &*declared : nullptr;
+}
+
+/// Whether it is one even without a shape of its own.
+bool ArgumentModel::is_array(int row) const {
+  if (rows_[row].list == List::globals && !rows_[row].is_field()) return true;
+  const Parameter* declared = parameter(row);
+  return declared != nullptr && declared->shape && !declared->shape->empty() &&
+         declared->passing != Passing::bytes;
 }
 
 QVariant ArgumentModel::headerData(int section, Qt::Orientation orientation, int role) const {
-  if (orientation != Qt::Horizontal) return {};
-  if (role == Qt::DisplayRole) return headings.at(section).title;
-  if (role == Qt::ToolTipRole) return headings.at(section).help;
-  return {};
+  return orientation == Qt::Horizontal ? headings.at(section).data(role) : QVariant();
 }
 
 QString ArgumentModel::text(int row, Column column) const {
   const lab::ValueSpec& value = spec(row);
-  const auto [relative, absolute] = value.tolerance.value_or(Tolerance());
   switch (column) {
     case name:
       return to_qt(value.name);
@@ -196,22 +206,47 @@ QString ArgumentModel::text(int row, Column column) const {
     case expect:
       return content_text(value.expect, folder_of(experiment_));
     default:
-      if (absolute != 0) return QString("%1, %2").arg(relative).arg(absolute);
-      return value.tolerance ? QString::number(relative) : QString();
+      return value.tolerance ? tolerance_text(*value.tolerance, 6) : QString();
   }
 }
 
 /// What holds where the experiment says nothing.
 QString ArgumentModel::implied_text(int row, Column column) const {
   const Parameter* declared = parameter(row);
-  if (column == contents) return "result";
-  if (column == tolerance) return spec(row).expect ? "exact" : "";
+  const lab::ValueSpec& value = spec(row);
+  const auto check = checks_.find(rows_[row].name);
+  const bool has_reference = check != checks_.end();
+  if (has_kind(value, ContentKind::fields)) return column == type ? "struct" : "";
+  if (column == contents) return value.content ? "output" : "result";
+  if (column == expect) return has_reference ? to_qt(check->second.reference) : "";
+  if (column == tolerance) {
+    if (has_reference && check->second.tolerance != Tolerance())
+      return tolerance_text(check->second.tolerance, 2);
+    return value.expect || has_reference ? "exact" : "";
+  }
+  if (const std::optional<VariableDeclaration>& variable = rows_[row].variable) {
+    const std::optional<ElementType> element = value.type ? value.type : variable->type;
+    if (!element) return {};
+    if (column == type) return to_qt(to_string(*element));
+    if (has_kind(value, ContentKind::file)) return {};
+    const std::size_t listed =
+        has_kind(value, ContentKind::values) ? value.content.value().numbers.size() : 0;
+    return QString::number(listed > 1 ? listed : variable->bytes / size_of(*element));
+  }
   if (declared == nullptr) return {};
-  if (column == name) return to_qt(declared->name);
   if (column == type && declared->type) return to_qt(to_string(*declared->type));
   if (column == shape && declared->shape)
     return to_qt(format_shape(*declared->shape)).mid(1).chopped(1);
   return {};
+}
+
+QString ArgumentModel::help(int row, Column column) const {
+  if (column == name && rows_[row].is_field()) return "A field of a struct";
+  if (column == name && rows_[row].list == List::globals) return "A variable of the module";
+  const QString general = headings.at(column).help;
+  if (column == contents && has_kind(spec(row), ContentKind::unstated))
+    return "It has no contents, so the kernel must write each element that is checked.\n" + general;
+  return general;
 }
 
 QVariant ArgumentModel::data(const QModelIndex& index, int role) const {
@@ -224,45 +259,84 @@ QVariant ArgumentModel::data(const QModelIndex& index, int role) const {
   constexpr int longest_shown = 200;
   if (role == Qt::EditRole) return stated;
   if (role == Qt::ToolTipRole) {
-    const QString help = headings.at(column).help;
-    return plain_tooltip(stated.isEmpty() ? help : stated.left(longest_shown) + '\n' + help);
+    const QString advice = help(index.row(), column);
+    return plain_tooltip(stated.isEmpty() ? advice : stated.left(longest_shown) + '\n' + advice);
   }
   if (role == Qt::ForegroundRole) return stated.isEmpty() ? tone(Tone::muted) : QVariant();
+  if (column == name) {
+    const ArgumentRow& row = rows_[index.row()];
+    return to_qt(row.name) + (row.list == List::globals && !row.is_field() ? " (global)" : "");
+  }
   if (stated.isEmpty()) return implied_text(index.row(), column);
   return stated.size() > longest_shown ? stated.left(longest_shown) + "…" : stated;
 }
 
 Qt::ItemFlags ArgumentModel::flags(const QModelIndex& index) const {
-  const bool editable = index.column() >= (is_result(index.row()) ? expect : type);
+  const bool editable =
+      index.isValid() &&
+      (index.column() == name
+           ? rows_[index.row()].is_field()
+           : !has_kind(spec(index.row()), ContentKind::fields) &&
+                 index.column() >= (rows_[index.row()].list == List::results ? expect : type));
   return QAbstractTableModel::flags(index).setFlag(Qt::ItemIsEditable, editable);
+}
+
+Status ArgumentModel::rename_field(int row, const QString& text) {
+  const std::string wanted = text.toStdString();
+  if (wanted.empty() || text.contains('.')) return fail("a field has a name without dots");
+  if (std::ranges::count(rows_[row].siblings_in(experiment_), wanted, &lab::ValueSpec::name) > 0)
+    return fail("the struct has such a field already");
+  spec(row).name = wanted;
+  const std::string before = rows_[row].name;
+  const std::string after = before.substr(0, before.rfind('.') + 1) + wanted;
+  for (ArgumentRow& other : rows_) {
+    if (other.name == before || other.name.starts_with(before + '.'))
+      other.name.replace(0, before.size(), after);
+  }
+  return {};
+}
+
+Status ArgumentModel::set_contents(int row, const QString& text) {
+  lab::ValueSpec& value = spec(row);
+  if (text.isEmpty() ? !value.shape && !is_array(row) : split_expressions(text).empty()) {
+    return fail("the contents are {}{}", headings[contents].help,
+                text.isEmpty() ? ", which needs a shape" : "");
+  }
+  if (has_kind(value, ContentKind::scalar) && may_have_a_decimal_comma(text)) {
+    return fail("write {}, with a decimal point", with_comma_as(text, "."));
+  }
+  const bool had_a_file = has_kind(value, ContentKind::file);
+  value.content = parse_content(text, folder_of(experiment_));
+  if (has_kind(value, ContentKind::file) && !had_a_file) make_way_for_a_file(value, parameter(row));
+  // An experiment's file takes no type without contents or a shape, and the signature has both.
+  if (text.isEmpty() && !value.shape && parameter(row) != nullptr) value.type.reset();
+  return {};
 }
 
 Status ArgumentModel::apply(int row, Column column, const QString& text) {
   lab::ValueSpec& value = spec(row);
   const fs::path folder = folder_of(experiment_);
+  const bool is_output = has_kind(value, ContentKind::unstated) &&
+                         (rows_[row].list == List::arguments || rows_[row].is_field());
+  if (column == name) return rename_field(row, text);
   if (column == type) {
     const auto parsed = parse_element_type(text.toStdString());
     if (!parsed && !text.isEmpty()) return fail("a type is {}", headings[type].help);
+    if (parsed && is_output && !value.shape) return fail("give the output a shape first");
     value.type = parsed;
   } else if (column == shape) {
+    if (text.isEmpty() && is_output && value.type) return fail("an output needs a shape");
     value.shape = text.isEmpty() ? std::nullopt : std::optional(split_expressions(text));
   } else if (column == contents) {
-    if (split_expressions(text).empty())
-      return fail("the contents are {}", headings[contents].help);
-    const ContentKind before = value.content.value_or(Content{}).kind;
-    if (before == ContentKind::scalar && may_have_a_decimal_comma(text)) {
-      return fail("write {}, with a decimal point", with_comma_as(text, "."));
-    }
-    value.content = parse_content(text, folder);
-    if (value.content->kind == ContentKind::file && before != ContentKind::file) {
-      make_way_for_a_file(value, parameter(row));
-    }
+    TRY(set_contents(row, text));
   } else if (column == expect) {
     value.expect = text.isEmpty() ? std::nullopt : std::optional(parse_expectation(text, folder));
   } else {
     value.tolerance = TRY(parse_tolerance(text));
   }
-  settle_passing(value, parameter(row));
+  // A lone number with no shape is passed by value.
+  if (value.content && value.content->numbers.size() == 1)
+    value.content->kind = value.shape || is_array(row) ? ContentKind::values : ContentKind::scalar;
   return {};
 }
 
@@ -271,10 +345,11 @@ bool ArgumentModel::setData(const QModelIndex& index, const QVariant& value, int
   const QString entered = value.toString().trimmed();
   if (role != Qt::EditRole || entered == text(index.row(), column)) return false;
   if (const Status applied = apply(index.row(), column, entered); !applied) {
-    emit refused(QString("“%1” was not taken: %2").arg(entered, to_qt(applied.error().message())));
+    emit refused(refusal(entered, applied.error()));
     return false;
   }
   emit dataChanged(index.siblingAtColumn(0), index.siblingAtColumn(column_count - 1));
+  emit edited();
   return true;
 }
 

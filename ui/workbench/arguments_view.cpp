@@ -1,60 +1,53 @@
 #include "ui/workbench/arguments_view.h"
 
+#include <QBoxLayout>
 #include <QComboBox>
 #include <QFileDialog>
-#include <QGridLayout>
-#include <QHeaderView>
 #include <QLineEdit>
+#include <QMenu>
 #include <QRegularExpression>
 #include <QTableView>
+#include <QToolButton>
 
 #include "core/experiment/experiment.h"
 #include "ui/common/widgets.h"
+#include "ui/workbench/cell_editing.h"
+#include "ui/workbench/launch_table.h"
+#include "ui/workbench/reference_field.h"
 
 namespace wattlab::ui {
 namespace {
 
-constexpr int fields_in_a_row = 3;
 constexpr const char* editing_advice = "F2 changes a cell; right-click for a file.";
-
-QStringList names_to_choose_from(const std::vector<Signature>& entries) {
-  QStringList names;
-  for (const Signature& entry : entries) names << to_qt(entry.name);
-  return names.size() > 1 ? names : QStringList();
-}
 
 }  // namespace
 
-ArgumentsView::ArgumentsView(lab::Experiment& experiment)
+ArgumentsView::ArgumentsView(lab::Experiment& experiment, const lab::Experiment& whole)
     : experiment_(experiment),
+      whole_(whole),
       model_(experiment),
       layout_(new QVBoxLayout(this)),
+      launches_(new LaunchTable(experiment)),
       table_(new QTableView),
+      reference_(new ReferenceField(experiment)),
       advice_(new ToneLabel),
+      add_(new QToolButton),
       new_param_(new QLineEdit) {
   table_->setObjectName("arguments");
   table_->setAccessibleName("Arguments");
   table_->setModel(&model_);
-  table_->verticalHeader()->hide();
-  table_->horizontalHeader()->setSectionResizeMode(QHeaderView::ResizeToContents);
-  // File names and lists are cut short in the middle, so that every column stays in sight.
-  for (const int column : {ArgumentModel::contents, ArgumentModel::expect}) {
-    table_->horizontalHeader()->setSectionResizeMode(column, QHeaderView::Stretch);
-  }
-  table_->setTextElideMode(Qt::ElideMiddle);
-  table_->horizontalHeader()->setDefaultAlignment(Qt::AlignLeft | Qt::AlignVCenter);
-  table_->horizontalHeader()->setMinimumSectionSize(48);
-  table_->setSelectionMode(QAbstractItemView::SingleSelection);
-  table_->setWordWrap(false);
-  table_->setTabKeyNavigation(false);
-  table_->setEditTriggers(QAbstractItemView::DoubleClicked | QAbstractItemView::EditKeyPressed |
-                          QAbstractItemView::AnyKeyPressed);
-  table_->setContextMenuPolicy(Qt::ActionsContextMenu);
   QAction* take = table_->addAction("Take the &contents from a .npy file…", this,
                                     [this] { choose_file(ArgumentModel::contents); });
   table_->addAction("&Expect a .npy file…", this, [this] { choose_file(ArgumentModel::expect); });
-  QAction* clear = table_->addAction("C&lear", QKeySequence::Delete);
-  clear->setShortcutContext(Qt::WidgetShortcut);
+  edit_cells_in_place(*table_, {ArgumentModel::contents, ArgumentModel::expect});
+  QAction* remove = table_->addAction("&Remove the row", this, &ArgumentsView::remove_row);
+  auto* additions = new QMenu(add_);
+  add_->setObjectName("add");
+  add_->setText("Add");
+  add_->setAccessibleName("Add a launch, an argument, a variable or a field");
+  add_->setToolTip(add_->accessibleName());
+  add_->setMenu(additions);
+  add_->setPopupMode(QToolButton::InstantPopup);
   advice_->setWordWrap(true);
   new_param_->setObjectName("new_param");
   new_param_->setAccessibleName("New parameter");
@@ -65,26 +58,42 @@ ArgumentsView::ArgumentsView(lab::Experiment& experiment)
   new_param_->setFixedWidth(fontMetrics().horizontalAdvance(new_param_->placeholderText()) + 16);
   auto* foot = new QHBoxLayout;
   foot->addWidget(advice_, 1);
+  foot->addWidget(add_, 0, Qt::AlignBottom);
   foot->addWidget(new_param_, 0, Qt::AlignBottom);
+  layout_->addWidget(launches_);
   layout_->addWidget(table_, 1);
+  layout_->addWidget(reference_);
   layout_->addLayout(foot);
 
   connect(table_->selectionModel(), &QItemSelectionModel::currentRowChanged, take,
-          [take](const QModelIndex& cell) {
+          [this, take, remove](const QModelIndex& cell) {
             const QModelIndex contents = cell.siblingAtColumn(ArgumentModel::contents);
             take->setEnabled(contents.flags().testFlag(Qt::ItemIsEditable));
+            remove->setEnabled(can_remove(cell));
           });
-  connect(clear, &QAction::triggered, this, [this] {
-    const QModelIndex cell = table_->currentIndex();
-    if (cell.flags().testFlag(Qt::ItemIsEditable)) model_.setData(cell, QString());
-  });
+  connect(additions, &QMenu::aboutToShow, this, [this, additions] { fill_add_menu(*additions); });
   connect(new_param_, &QLineEdit::returnPressed, this, &ArgumentsView::take_new_param);
-  connect(&model_, &ArgumentModel::dataChanged, this, [this] {
-    advise(editing_advice, Tone::muted);
+  connect(&model_, &ArgumentModel::edited, this, &ArgumentsView::note_edit);
+  connect(reference_, &ReferenceField::edited, this, &ArgumentsView::note_edit);
+  connect(launches_, &LaunchTable::edited, this, &ArgumentsView::note_rows_edit);
+  connect(launches_, &LaunchTable::recounted, this, [this] {
+    reload(declared_);
     emit edited();
   });
-  connect(&model_, &ArgumentModel::refused, this,
-          [this](const QString& reason) { advise(reason, Tone::bad); });
+  const auto complain = [this](const QString& reason) { advise(reason, Tone::bad); };
+  connect(&model_, &ArgumentModel::refused, this, complain);
+  connect(reference_, &ReferenceField::refused, this, complain);
+  connect(launches_, &LaunchTable::refused, this, complain);
+}
+
+void ArgumentsView::note_edit() {
+  advise(editing_advice, Tone::muted);
+  emit edited();
+}
+
+void ArgumentsView::note_rows_edit() {
+  reload_table();
+  emit edited();
 }
 
 void ArgumentsView::advise(const QString& text, Tone colour) {
@@ -128,109 +137,120 @@ void ArgumentsView::take_new_param() {
   emit params_changed(params);
 }
 
-void ArgumentsView::reload_table(const std::optional<Signature>& chosen) {
-  model_.reload(chosen);
-  advise(model_.rowCount() > 0 ? editing_advice : "The entry's arguments will be listed here.",
-         Tone::muted);
+void ArgumentsView::fill_add_menu(QMenu& menu) {
+  commit_edit();
+  menu.clear();
+  const auto label = [](const char* noun, const std::string& name) {
+    return noun + to_qt(name).replace('&', "&&");
+  };
+  const auto offer = [&](const char* noun, std::vector<lab::ValueSpec>& list,
+                         const std::vector<lab::ValueSpec>& specs) {
+    for (const lab::ValueSpec& spec : specs) {
+      menu.addAction(label(noun, spec.name), this, [this, &list, spec] {
+        list.push_back(spec);
+        note_rows_edit();
+      });
+    }
+  };
+  if (lab::launches_a_grid(experiment_.language)) {
+    menu.addAction("Launch", this,
+                   [this] { launches_->add_launch(declared_.entry.value_or(Signature()).name); });
+  }
+  offer("Argument ", experiment_.arguments, missing_arguments(experiment_, declared_));
+  offer("Variable ", experiment_.globals, unset_variables(experiment_, declared_));
+  for (int i = 0; i < model_.rowCount(); ++i) {
+    const ArgumentRow& row = model_.row_at(i);
+    if (row.spec_in(experiment_).fields.empty() &&
+        (!row.parameter || row.parameter->passing != Passing::bytes)) {
+      continue;
+    }
+    menu.addAction(label("Field of ", row.name), this, [this, name = row.name] {
+      if (has_row(name)) add_struct_field(model_.row_at(model_.find_row(name)));
+    });
+  }
+  if (menu.isEmpty()) menu.addAction("Nothing is missing")->setEnabled(false);
 }
 
-void ArgumentsView::show_entries(const std::vector<Signature>& entries,
-                                 const std::optional<Signature>& chosen) {
-  names_to_choose_from(entries) == entry_names_ ? reload_table(chosen) : reload(entries, chosen);
+void ArgumentsView::add_struct_field(const ArgumentRow& row) {
+  lab::ValueSpec& spec = row.spec_in(experiment_);
+  spec = {.name = spec.name,
+          .content = lab::Content{lab::ContentKind::fields},
+          .location = spec.location,
+          .fields = spec.fields};
+  std::string name;
+  for (std::size_t number = spec.fields.size();
+       name.empty() || std::ranges::count(spec.fields, name, &lab::ValueSpec::name) > 0; ++number) {
+    name = fmt::format("field{}", number);
+  }
+  spec.fields.push_back({.name = name,
+                         .content = lab::Content{lab::ContentKind::scalar, {{"0"}}},
+                         .type = ElementType::i32});
+  const std::string added = row.name + '.' + name;
+  note_rows_edit();
+  table_->setCurrentIndex(model_.index(model_.find_row(added), ArgumentModel::name));
+  table_->setFocus();
 }
 
-void ArgumentsView::reload(const std::vector<Signature>& entries,
-                           const std::optional<Signature>& chosen) {
-  reload_table(chosen);
-  entry_names_ = names_to_choose_from(entries);
+/// The other rows come and go with the signature.
+bool ArgumentsView::can_remove(const QModelIndex& cell) const {
+  if (!cell.isValid()) return false;
+  const ArgumentRow& row = model_.row_at(cell.row());
+  if (row.is_field()) return row.siblings_in(experiment_).size() > 1;
+  return row.list == ArgumentRow::List::globals ||
+         (row.list == ArgumentRow::List::arguments && shares_arguments(experiment_));
+}
 
-  if (fields_ != nullptr) {
-    fields_->setParent(nullptr);
-    fields_->deleteLater();  // One of its fields may be what caused this call.
-  }
-  fields_ = new QWidget;
-  grid_ = new QGridLayout(fields_);
-  grid_->setContentsMargins(0, 0, 0, 0);
-  layout_->insertWidget(0, fields_);
-  if (lab::launches_a_grid(experiment_.language)) add_launch_fields();
-  if (!entry_names_.isEmpty()) add_entry_field(chosen);
-  for (const auto& [name, value] : experiment_.params) {
-    add_text_field(to_qt(name), to_qt(lab::to_string(value)),
-                   [this, key = name](const QString& text) {
-                     // Text that is no value yet is kept as it is, and the run explains it.
-                     if (!lab::set_param(experiment_, key + "=" + text.toStdString())) {
-                       experiment_.params[key] = text.toStdString();
-                     }
-                   });
-  }
-  for (int column = 0; column < fields_in_a_row; ++column)
-    grid_->setColumnStretch(2 * column + 1, column == 0 ? 2 : 1);
-  fields_->setVisible(grid_->count() > 0);
-  // New widgets join the end of the window's order for the Tab key.
-  QWidget* before = table_->previousInFocusChain();
-  while (before->focusPolicy() == Qt::NoFocus || before->focusProxy() != nullptr ||
-         fields_->isAncestorOf(before)) {
-    before = before->previousInFocusChain();
-    if (before == table_) return;
-  }
-  for (int i = 1; i < grid_->count(); i += 2) {
-    setTabOrder(before, grid_->itemAt(i)->widget());
-    before = grid_->itemAt(i)->widget();
-  }
+void ArgumentsView::remove_row() {
+  if (!can_remove(table_->currentIndex())) return advise("Choose a row first.", Tone::bad);
+  const ArgumentRow& row = model_.row_at(table_->currentIndex().row());
+  std::vector<lab::ValueSpec>& siblings = row.siblings_in(experiment_);
+  siblings.erase(siblings.begin() + static_cast<std::ptrdiff_t>(row.place.back()));
+  note_rows_edit();
+}
+
+void ArgumentsView::reload_table() {
+  model_.reload(declared_);
+  const char* when_empty =
+      shares_arguments(experiment_)
+          ? "Each entry gets its arguments from its signature, unless you add them."
+          : "The entry's arguments will be listed here.";
+  advise(model_.rowCount() > 0 ? editing_advice : when_empty, Tone::muted);
+}
+
+void ArgumentsView::show_declarations(Declarations declared) {
+  declared_ = std::move(declared);
+  reload_table();
+  needs_entry_field() == (entry_ != nullptr) ? show_entries() : reload_fields();
+}
+
+void ArgumentsView::reload(Declarations declared) {
+  declared_ = std::move(declared);
+  reload_table();
+  model_.show_checks({});
+  launches_->reload();
+  reference_->reload();
+  add_->setVisible(lab::launches_a_grid(experiment_.language) || shares_arguments(experiment_));
+  reload_fields();
+}
+
+void ArgumentsView::show_run(const lab::Run& run) {
+  model_.show_checks(run.outputs);
+  launches_->show_figures(run.launches);
+  launches_->viewport()->update();  // The sizes that launches inherit may be new.
+}
+
+void ArgumentsView::set_tolerance(std::string_view output, Tolerance tolerance) {
+  if (!has_row(output)) return;
+  model_.row_at(model_.find_row(output)).spec_in(experiment_).tolerance = tolerance;
+  note_rows_edit();
 }
 
 void ArgumentsView::commit_edit() {
-  if (table_->indexWidget(table_->currentIndex()) != nullptr) table_->setFocus();
-}
-
-void ArgumentsView::add_field(const QString& label, QWidget* field) {
-  const int slot = grid_->count() / 2;
-  field->setObjectName(label);
-  field->setAccessibleName(label);
-  grid_->addWidget(new ToneLabel(label), slot / fields_in_a_row, 2 * (slot % fields_in_a_row),
-                   Qt::AlignRight);
-  grid_->addWidget(field, slot / fields_in_a_row, 2 * (slot % fields_in_a_row) + 1);
-}
-
-void ArgumentsView::add_text_field(const QString& label, const QString& text,
-                                   const std::function<void(const QString&)>& apply) {
-  auto* field = new QLineEdit(text);
-  field->setCursorPosition(0);
-  connect(field, &QLineEdit::textEdited, this, [this, apply](const QString& typed) {
-    apply(typed);
-    emit edited();
-  });
-  add_field(label, field);
-}
-
-void ArgumentsView::add_entry_field(const std::optional<Signature>& chosen) {
-  auto* box = new QComboBox;
-  box->addItems(entry_names_);
-  box->setCurrentIndex(chosen ? box->findText(to_qt(chosen->name)) : -1);
-  box->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
-  connect(box, &QComboBox::textActivated, this, [this](const QString& name) {
-    experiment_.entry = name.toStdString();
-    emit edited();
-  });
-  add_field("Entry", box);
-}
-
-void ArgumentsView::add_launch_fields() {
-  const auto add_dimensions = [this](const QString& label, lab::Expressions& sizes) {
-    add_text_field(label, sizes.empty() ? "1" : join_expressions(sizes),
-                   [&sizes](const QString& text) {
-                     sizes = split_expressions(text);
-                     // As one expression it can still be saved, and the run explains it.
-                     if (sizes.size() > 3) sizes = {{text.toStdString()}};
-                   });
-  };
-  add_dimensions("Grid", experiment_.grid);
-  add_dimensions("Block", experiment_.block);
-  auto& shared = experiment_.shared_bytes;
-  add_text_field("Shared bytes", shared ? to_qt(shared->text) : "0",
-                 [&shared](const QString& text) {
-                   shared = lab::Expression{text.trimmed().isEmpty() ? "0" : text.toStdString()};
-                 });
+  commit_cell(*table_);
+  commit_cell(*launches_);
+  reference_->commit_edit();
+  if (entry_ != nullptr && entry_->isEditable() && entry_->lineEdit()->isModified())
+    take_entry(entry_->currentText());
 }
 
 }  // namespace wattlab::ui

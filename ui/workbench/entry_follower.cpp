@@ -26,19 +26,30 @@ std::vector<lab::ValueSpec> suggest_all(const Signature& entry, lab::Language la
 
 }  // namespace
 
+bool shares_arguments(const lab::Experiment& experiment) {
+  return !experiment.launches.empty() || !experiment.variant.empty();
+}
+
 bool EntryFollower::follow(lab::Experiment& experiment, const Description& description) {
   if (description.entries.empty()) return false;
   auto chosen = lab::choose_entry(experiment, description);
-  // An entry that a file names wrongly is left for the run to explain; one being renamed is not.
-  if (!chosen && (entry_ || experiment.entry.empty())) {
+  // An entry that is named wrongly is left for the run to explain; one being renamed is not.
+  if (!chosen && !shares_arguments(experiment) &&
+      (experiment.entry.empty() || (entry_ && entry_->name == experiment.entry))) {
     chosen = description.entries.front();
     experiment.entry = description.entries.size() > 1 ? chosen->name : "";
   }
-  const bool same_entries =
-      std::ranges::equal(entries_, description.entries, {}, spelling, spelling);
-  entries_ = description.entries;
-  if (!chosen || (entry_ && spelling(*entry_) == spelling(*chosen))) return !same_entries;
+  const auto key = [](const VariableDeclaration& v) { return std::tie(v.name, v.type, v.bytes); };
+  const bool same_source =
+      std::ranges::equal(source_.entries, description.entries, {}, spelling, spelling) &&
+      std::ranges::equal(source_.variables, description.variables, {}, key, key);
+  source_ = description;
+  if (!chosen || (entry_ && spelling(*entry_) == spelling(*chosen))) return !same_source;
 
+  if (shares_arguments(experiment)) {
+    entry_ = std::move(*chosen);
+    return true;
+  }
   if (entry_) {
     rearrange(experiment, *chosen);
   } else if (experiment.arguments.empty()) {
@@ -74,7 +85,7 @@ void EntryFollower::rearrange(lab::Experiment& experiment, const Signature& entr
     }
   }
   const bool switched = entry.name != entry_->name &&
-                        std::ranges::count(entries_, entry_->name, &Signature::name) > 0;
+                        std::ranges::count(source_.entries, entry_->name, &Signature::name) > 0;
   if (switched) {
     results_by_entry_[entry_->name] =
         std::exchange(experiment.results, results_by_entry_[entry.name]);

@@ -2,6 +2,8 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
+
 namespace wattlab::ui {
 
 FileWatch::FileWatch(std::function<void(const Paths&)> settled) : settled_(std::move(settled)) {
@@ -14,6 +16,7 @@ void FileWatch::watch(std::function<std::vector<fs::path>()> list) {
   looking_ = false;
   list_ = std::move(list);
   list_is_new_ = true;
+  next_listing_ = {};
   if (!changed_) changed_.emplace();
 }
 
@@ -23,24 +26,35 @@ void FileWatch::set_paused(bool paused) {
   look();
 }
 
+FileWatch::Stamp FileWatch::stamp_of(const fs::path& file) {
+  struct stat status{};
+  if (::stat(file.c_str(), &status) != 0) return {};
+  std::error_code ignored;
+  return {static_cast<std::int64_t>(fs::last_write_time(file, ignored).time_since_epoch().count()),
+          status.st_size, static_cast<std::int64_t>(status.st_ino)};
+}
+
 void FileWatch::look() {
   if (!list_ || std::exchange(looking_, true)) return;
   background_.start(
-      [list = list_](const std::stop_token&) {
-        Stamps stamps;
-        for (const fs::path& file : list()) {
-          std::error_code ignored;
-          struct stat status{};
-          stamps[file] =
-              ::stat(file.c_str(), &status) != 0
-                  ? Stamp{}
-                  : Stamp{static_cast<std::int64_t>(
-                              fs::last_write_time(file, ignored).time_since_epoch().count()),
-                          status.st_size, static_cast<std::int64_t>(status.st_ino)};
-        }
-        return stamps;
+      [list = list_, last = Look{seen_, next_listing_}](const std::stop_token&) {
+        // Listing reads the source, which may be a model of hundreds of megabytes.
+        constexpr int rest_for_each_listing = 200;
+        const auto is_unchanged = [](const auto& seen) {
+          return stamp_of(seen.first) == seen.second;
+        };
+        const Instant start = Clock::now();
+        if (start < last.next_listing && std::ranges::all_of(last.stamps, is_unchanged))
+          return last;
+        Look now;
+        for (const fs::path& file : list()) now.stamps[file] = stamp_of(file);
+        now.next_listing = start + rest_for_each_listing * (Clock::now() - start);
+        return now;
       },
-      [this](Stamps now) { compare(std::move(now)); });
+      [this](Look now) {
+        next_listing_ = now.next_listing;
+        compare(std::move(now.stamps));
+      });
 }
 
 void FileWatch::compare(Stamps now) {

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/base/files.h"
+#include "core/base/units.h"
 #include "ui/common/background.h"
 
 namespace wattlab::ui {
@@ -19,7 +20,8 @@ class FileWatch {
   /// since nothing is known of the time before that.
   explicit FileWatch(std::function<void(const Paths&)> settled);
 
-  /// Starts over. `list` gives the files, on another thread.
+  /// Starts over. `list` gives the files, on another thread. It is asked again when one of them
+  /// changes, and otherwise the more rarely the longer it takes.
   void watch(std::function<std::vector<fs::path>()> list);
   /// Changes made during a pause are told after it.
   void set_paused(bool paused);
@@ -29,12 +31,19 @@ class FileWatch {
   using Stamp = std::array<std::int64_t, 3>;
   using Stamps = std::map<fs::path, Stamp>;
 
+  struct Look {
+    Stamps stamps;
+    Instant next_listing;
+  };
+
+  static Stamp stamp_of(const fs::path& file);
   void look();
   void compare(Stamps now);
 
   std::function<void(const Paths&)> settled_;
   std::function<std::vector<fs::path>()> list_;
   Stamps seen_;
+  Instant next_listing_;
   std::optional<Paths> changed_;
   bool looking_ = false;
   /// Files that come and go are news, unless it is the list that has changed.

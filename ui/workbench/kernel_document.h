@@ -2,31 +2,12 @@
 
 #include <QObject>
 
-#include "core/record/experiment.h"
+#include "ui/workbench/document_contents.h"
 #include "ui/workbench/file_watch.h"
-#include "ui/workbench/text_file.h"
 
 namespace wattlab::ui {
 
 class CodeEditor;
-
-/// What a document starts from: its files as they are stored, and any edits on top of them.
-struct DocumentContents {
-  lab::Experiment experiment;
-  TextFile source;
-  TextFile toml;
-  std::optional<std::string> edited_text;
-  bool experiment_edited = false;
-
-  std::string_view text() const { return edited_text ? *edited_text : source.text; }
-};
-
-/// Reads an experiment or a bare source, on any thread.
-Result<DocumentContents> read_document(const fs::path& path);
-/// Takes `experiment` and `text` as unsaved edits, where they differ from the files.
-Result<DocumentContents> read_document(lab::Experiment experiment, std::optional<std::string> text);
-
-bool is_same_file(const fs::path& a, const fs::path& b);
 
 /// A source in an editor and its experiment, and how the two stand to their files.
 class KernelDocument : public QObject {
@@ -38,33 +19,49 @@ class KernelDocument : public QObject {
   void open(DocumentContents contents);
   /// The experiment's file, or the source if it is bare.
   fs::path path() const { return experiment_.location().file; }
+  /// With all its variants.
   const lab::Experiment& experiment() const { return experiment_; }
   /// Follow a change with `note_experiment_edit`.
   lab::Experiment& experiment() { return experiment_; }
   void note_experiment_edit();
   /// The same for a change that only follows an edit of the text, and so is no news to a check.
   void note_followed_edit();
+  /// The experiment with the chosen variant applied. The editor has its source.
+  const lab::Experiment& chosen() const { return chosen_; }
+  /// Follow a change with `fold_chosen`, which carries it over to the experiment.
+  lab::Experiment& chosen() { return chosen_; }
+  void fold_chosen();
+  /// Sets unsaved text aside if the variant has another source. After a failure, nothing changes.
+  Status choose_variant(std::string_view name);
   std::string_view text() const;
+  const std::vector<SourceSetAside>& set_aside() const { return set_aside_; }
+  /// Null unless that source has unsaved text which is not in the editor.
+  const SourceSetAside* find_set_aside(const fs::path& source) const;
 
   /// Also true once the file is gone, since closing would then lose the text.
   bool source_modified() const { return text_edited() || source_lost_; }
   bool experiment_modified() const { return experiment_edited_ || toml_lost_; }
-  bool modified() const { return source_modified() || experiment_modified(); }
+  bool modified() const {
+    return source_modified() || experiment_modified() || !set_aside_.empty();
+  }
   /// Of the files that the edits are based on.
   const QByteArray& source_fingerprint() const { return source_.fingerprint; }
   const QByteArray& toml_fingerprint() const { return toml_.fingerprint; }
 
   /// After a failure, the document is as it was.
   Status save_source(const fs::path& path);
+  Status save_set_aside(const fs::path& source);
   Status save_experiment(const fs::path& path);
-  /// Saves both parts at the paths in `moved`, which differs from the experiment only in paths.
+  /// Saves all parts at the paths in `moved`, which differs from the experiment only in paths.
   Status save_as(const lab::Experiment& moved);
   /// Whether another program has written the file since it was read or saved here.
-  bool source_changed_on_disk() const;
+  bool source_changed_on_disk(const fs::path& source) const;
   bool experiment_changed_on_disk() const;
 
   /// While it is watched, a document follows its files unless that would cost an edit.
   void set_watched(bool watched) { watch_.set_paused(!watched); }
+  /// Adds those of a run's files that only unsaved text names.
+  void watch_also(std::vector<fs::path> files);
   /// The two ways out of a conflict. Undo brings back text that was reloaded over.
   void reload();
   void keep_edits();
@@ -72,6 +69,8 @@ class KernelDocument : public QObject {
  signals:
   /// The experiment is a new one, after opening or reloading.
   void replaced();
+  /// Another variant has been chosen. `changed` follows.
+  void variant_chosen(bool has_another_source);
   /// The text or the experiment has been edited, or an input has changed.
   void changed();
   void saved();
@@ -95,6 +94,9 @@ class KernelDocument : public QObject {
   bool text_edited() const;
   void note_saved();
   void adopt_source(TextFile file);
+  void rederive_chosen();
+  Status switch_source(const std::string& path);
+  bool has_edits_outside(const lab::Experiment& other) const;
   Result<TextFile> write_experiment(const lab::Experiment& experiment, const fs::path& path) const;
   void watch_files();
   void read_changes(const FileWatch::Paths& changed);
@@ -104,6 +106,8 @@ class KernelDocument : public QObject {
 
   CodeEditor& editor_;
   lab::Experiment experiment_;
+  lab::Experiment chosen_;
+  std::vector<SourceSetAside> set_aside_;
   /// Without its text, which the editor has.
   TextFile source_;
   TextFile toml_;
@@ -116,6 +120,7 @@ class KernelDocument : public QObject {
   bool toml_lost_ = false;
   QByteArray source_in_conflict_;
   QByteArray toml_in_conflict_;
+  std::vector<fs::path> also_watched_;
   FileWatch watch_;
   Background reading_;
 };

@@ -1,11 +1,7 @@
 #include "ui/workbench/kernel_panel.h"
 
-#include <QBoxLayout>
-#include <QProxyStyle>
 #include <QSplitter>
-#include <QTabBar>
 #include <QTabWidget>
-#include <QToolButton>
 
 #include "core/backend/devices.h"
 #include "core/experiment/experiment.h"
@@ -19,31 +15,19 @@
 #include "ui/workbench/output_view.h"
 #include "ui/workbench/problem_list.h"
 #include "ui/workbench/source_syntax.h"
+#include "ui/workbench/variant_chooser.h"
+#include "ui/workbench/variants.h"
 #include "ui/workbench/verdict_bar.h"
 
 namespace wattlab::ui {
 namespace {
 
 /// Converters call every model the same, so its folder has to tell them apart.
-QString label_of(const fs::path& source) {
+QString label_of(const lab::Experiment& experiment) {
+  const fs::path source = experiment.source;
   const QString folder = file_name(source.parent_path());
-  return (source.stem() == "model" && !folder.isEmpty() ? folder + '/' : "") + file_name(source);
-}
-
-/// Lets all of a panel's tabs fit in a small window.
-class NarrowTabs : public QProxyStyle {
- public:
-  int pixelMetric(PixelMetric metric, const QStyleOption* option,
-                  const QWidget* widget) const override {
-    return metric == PM_TabBarTabHSpace ? 12 : QProxyStyle::pixelMetric(metric, option, widget);
-  }
-};
-
-QVBoxLayout* tight_column(QWidget* parent) {
-  auto* column = new QVBoxLayout(parent);
-  column->setContentsMargins(0, 0, 0, 0);
-  column->setSpacing(0);
-  return column;
+  return (source.stem() == "model" && !folder.isEmpty() ? folder + '/' : "") + file_name(source) +
+         (experiment.variant.empty() ? "" : ": " + to_qt(experiment.variant));
 }
 
 }  // namespace
@@ -56,13 +40,14 @@ KernelPanel::KernelPanel(Workspace& workspace)
       notice_(new NoticeBar("notice")),
       disk_notice_(new NoticeBar("disk_notice")),
       title_(new ToneLabel),
+      variants_(new VariantChooser(*document_, *notice_)),
       halves_(new QSplitter),
       editor_splitter_(new QSplitter),
       source_tabs_(new QTabWidget),
       problems_(new ProblemList),
       verdict_(new VerdictBar),
       result_tabs_(new QTabWidget),
-      arguments_(new ArgumentsView(document_->experiment())),
+      arguments_(new ArgumentsView(document_->chosen(), document_->experiment())),
       output_(new OutputView),
       listings_(new ListingView),
       checks_(workspace.lab()),
@@ -72,7 +57,7 @@ KernelPanel::KernelPanel(Workspace& workspace)
   typing_pause_.setInterval(std::chrono::milliseconds(250));
   connect(&typing_pause_, &QTimer::timeout, this, &KernelPanel::check);
   follow_document();
-  connect(arguments_, &ArgumentsView::edited, &document(), &KernelDocument::note_experiment_edit);
+  connect(arguments_, &ArgumentsView::edited, this, &KernelPanel::note_arguments_edit);
   connect(arguments_, &ArgumentsView::params_changed, this, &KernelPanel::set_params);
   connect(problems_, &ProblemList::chosen, this, [this](const Location& location) {
     is_in_editor(location) ? show_place(location.position)
@@ -80,8 +65,10 @@ KernelPanel::KernelPanel(Workspace& workspace)
   });
   connect(this, &KernelPanel::busy_changed, output_, &OutputView::set_measuring);
   connect(&checks_, &JobTracker::finished, this, &KernelPanel::show_check);
-  connect(&runs_, &JobTracker::resolved, this,
-          [this](const std::vector<lab::JobFile>& files) { running_.files = files; });
+  connect(&runs_, &JobTracker::resolved, this, [this](const std::vector<lab::JobFile>& files) {
+    running_.files = files;
+    document_->watch_also(lab::paths_of(files));
+  });
   connect(&runs_, &JobTracker::progressed, verdict_, &VerdictBar::show_progress);
   connect(&runs_, &JobTracker::answered, this, [this](const lab::Run& run) {
     verdict_->show_run(run, false);
@@ -90,17 +77,20 @@ KernelPanel::KernelPanel(Workspace& workspace)
   connect(&runs_, &JobTracker::finished, this, &KernelPanel::finish_run);
 }
 
-// The table's model refers to the experiment, which goes before QWidget deletes its children.
+// These two refer to the document, which goes before QWidget deletes its children.
 KernelPanel::~KernelPanel() {
   result_tabs_->blockSignals(true);
-  arguments_->disconnect(&document());
+  arguments_->disconnect(this);
+  delete variants_;
   delete arguments_;
 }
 
 void KernelPanel::follow_document() {
   KernelDocument* document = document_.get();
   connect(document, &KernelDocument::replaced, this, &KernelPanel::start_over);
+  connect(document, &KernelDocument::variant_chosen, this, &KernelPanel::show_variant);
   connect(document, &KernelDocument::changed, this, [this] {
+    arguments_->show_run({});
     if (!busy()) verdict_->mark_outdated();
     note_change();
   });
@@ -117,69 +107,6 @@ void KernelPanel::follow_document() {
   });
 }
 
-void KernelPanel::lay_out() {
-  editor_->setObjectName("source");
-  editor_->setAccessibleName("Source");
-  editor_splitter_->addWidget(editor_);
-  auto* text_page = new QWidget;
-  QVBoxLayout* text = tight_column(text_page);
-  text->addWidget(editor_splitter_, 1);
-  text->addWidget(find_bar_);
-  source_tabs_->setDocumentMode(true);
-  source_tabs_->setTabBarAutoHide(true);
-  // Otherwise Tab would stop at the bar even while it is hidden.
-  source_tabs_->setFocusProxy(nullptr);
-  source_tabs_->setFocusPolicy(Qt::NoFocus);
-  source_tabs_->addTab(text_page, "Text");
-
-  title_->setObjectName("title");
-  title_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
-  title_->setMinimumHeight(fontMetrics().height() + 10);
-  tools_ = new QHBoxLayout;
-  tools_->setContentsMargins(8, 2, 4, 2);
-  tools_->setSpacing(4);
-  tools_->addWidget(title_, 1);
-  auto* left_side = new QWidget;
-  QVBoxLayout* left = tight_column(left_side);
-  left->addLayout(tools_);
-  left->addWidget(source_tabs_, 1);
-  left->addWidget(problems_);
-
-  source_tabs_->tabBar()->setAccessibleName("Views of the source");
-  result_tabs_->tabBar()->setAccessibleName("Views of the results");
-  result_tabs_->setObjectName("results");
-  auto* narrow = new NarrowTabs;
-  narrow->setParent(result_tabs_);
-  result_tabs_->tabBar()->setStyle(narrow);
-  result_tabs_->setUsesScrollButtons(false);
-  result_tabs_->addTab(arguments_, "Arguments");
-  result_tabs_->addTab(output_, "Output");
-  result_tabs_->addTab(listings_, "Code");
-  auto* right_side = new QWidget;
-  QVBoxLayout* right = tight_column(right_side);
-  right->addWidget(verdict_);
-  right->addWidget(result_tabs_, 1);
-
-  halves_->setChildrenCollapsible(false);
-  halves_->addWidget(left_side);
-  halves_->addWidget(right_side);
-  halves_->setSizes({5400, 4600});
-  QVBoxLayout* column = tight_column(this);
-  column->addWidget(disk_notice_);
-  column->addWidget(notice_);
-  column->addWidget(halves_, 1);
-}
-
-void KernelPanel::add_tool(QAction* action) {
-  auto* button = new QToolButton;
-  button->setDefaultAction(action);
-  button->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
-  if (action->menu() != nullptr) button->setPopupMode(QToolButton::InstantPopup);
-  tools_->addWidget(button);
-  button->setVisible(action->isVisible());
-  connect(action, &QAction::changed, button, [=] { button->setVisible(action->isVisible()); });
-}
-
 Status KernelPanel::open(const fs::path& path) {
   open(TRY(read_document(path)));
   return {};
@@ -191,29 +118,12 @@ void KernelPanel::open(DocumentContents contents) {
   document_->open(std::move(contents));
 }
 
-void KernelPanel::tell_of_changes(std::vector<lab::JobFile> files) {
-  hashing_.start([files = std::move(files)](
-                     const std::stop_token&) mutable { return lab::changed_files(files); },
-                 [this](const std::vector<fs::path>& changed) {
-                   constexpr qsizetype most_named = 6;
-                   if (changed.empty()) return;
-                   QStringList names;
-                   for (const fs::path& file : changed) names << file_name(file);
-                   if (names.size() > most_named) {
-                     names = names.first(most_named)
-                             << QString("%1 more").arg(names.size() - most_named);
-                   }
-                   notice_->tell("Changed on disk since this ran: " + names.join(", ") + '.',
-                                 Tone::warning, {{"&Dismiss", [] {}}});
-                 });
-}
-
 void KernelPanel::start_over() {
   abandon_run();
   follower_ = {};
   ++revision_;
-  editor_->set_syntax(syntax_of(experiment().language));
-  arguments_->reload({}, {});
+  editor_->set_syntax(syntax_of(chosen().language));
+  arguments_->reload({});
   verdict_->show_ready(to_qt(experiment().description));
   output_->show_run({});
   listings_->show_report({});
@@ -224,6 +134,21 @@ void KernelPanel::start_over() {
   if (isVisible()) check();
 }
 
+void KernelPanel::show_variant(bool has_another_source) {
+  follower_ = {};
+  arguments_->reload({});
+  if (!has_another_source) return;
+  editor_->set_syntax(syntax_of(chosen().language));
+  problems_->show_diagnostics({});
+  emit source_switched();
+}
+
+void KernelPanel::note_arguments_edit() {
+  document_->fold_chosen();
+  document_->note_experiment_edit();
+}
+
+const lab::Experiment& KernelPanel::chosen() const { return document_->chosen(); }
 const lab::Experiment& KernelPanel::experiment() const { return document_->experiment(); }
 bool KernelPanel::source_modified() const { return document_->source_modified(); }
 bool KernelPanel::experiment_modified() const { return document_->experiment_modified(); }
@@ -235,11 +160,12 @@ void KernelPanel::set_sweeping(bool sweeping) {
   emit busy_changed(busy());
 }
 
-Source KernelPanel::source() const { return {experiment().source, std::string(editor_->code())}; }
+Source KernelPanel::source() const { return {chosen().source, std::string(editor_->code())}; }
 
 void KernelPanel::set_params(const lab::Params& params) {
-  document_->experiment().params = params;
-  arguments_->reload(follower_.entries(), follower_.entry());
+  document_->chosen().params = params;
+  document_->fold_chosen();
+  arguments_->reload(follower_.declarations());
   document_->note_experiment_edit();
 }
 
@@ -263,10 +189,10 @@ void KernelPanel::find() {
   find_bar_->open();
 }
 
-std::string KernelPanel::device() const {
-  return lab::can_run(chosen_device_, experiment().language) && workspace_.offers(chosen_device_)
+std::string KernelPanel::device_for(lab::Language language) const {
+  return lab::can_run(chosen_device_, language) && workspace_.offers(chosen_device_)
              ? chosen_device_
-             : workspace_.best_device(experiment().language);
+             : workspace_.best_device(language);
 }
 
 void KernelPanel::note_change() {
@@ -276,12 +202,12 @@ void KernelPanel::note_change() {
 }
 
 void KernelPanel::refresh_title() {
-  QString title = file_name(experiment().source) + (source_modified() ? " •" : "");
+  QString title = file_name(chosen().source) + (source_modified() ? " •" : "");
   if (!experiment().path.empty()) {
     title += "   with " + file_name(experiment().path) + (experiment_modified() ? " •" : "");
   }
   title_->setText(title);
-  title_->setToolTip(plain_tooltip(to_qt(experiment().source)));
+  title_->setToolTip(plain_tooltip(to_qt(chosen().source)));
 }
 
 void KernelPanel::showEvent(QShowEvent* /*event*/) {
@@ -293,10 +219,21 @@ void KernelPanel::hideEvent(QHideEvent* /*event*/) { document_->set_watched(fals
 void KernelPanel::closeEvent(QCloseEvent* /*event*/) { abandon_run(); }
 
 lab::Job KernelPanel::make_job(lab::Task task) {
+  return make_job(task, std::string(chosen().variant));
+}
+
+lab::Job KernelPanel::make_job(lab::Task task, std::string_view variant) {
   if (task != lab::Task::check) commit_edit();
-  lab::Job job{.task = task, .experiment = experiment(), .device = device(), .keep_outputs = true};
-  const bool packaged = lab::is_packaged_model(experiment().source);
-  if (!packaged || source_modified()) job.text = editor_->code();
+  lab::Job job{
+      .task = task, .experiment = with_variant(experiment(), variant), .keep_outputs = true};
+  job.device = device_for(job.experiment.language);
+  const bool packaged = lab::is_packaged_model(job.experiment.source);
+  if (const SourceSetAside* edited = document_->find_set_aside(job.experiment.source)) {
+    job.text = edited->file.text;
+  } else if (is_same_file(job.experiment.source, chosen().source) &&
+             (!packaged || source_modified())) {
+    job.text = editor_->code();
+  }
   job.options.listings = task == lab::Task::run || (packaged && editor_->length() == 0);
   // Without a path, a check reads the source alone and builds no arguments.
   if (task == lab::Task::check) job.experiment.path.clear();
@@ -306,7 +243,7 @@ lab::Job KernelPanel::make_job(lab::Task task) {
 
 void KernelPanel::check() {
   // Cancelling would cost the warm runner, so a check in flight is left to finish.
-  if (checks_.busy() || checked_revision_ == revision_ || experiment().source.empty()) return;
+  if (checks_.busy() || checked_revision_ == revision_ || chosen().source.empty()) return;
   checked_revision_ = revision_;
   checks_.start(make_job(lab::Task::check));
 }
@@ -330,16 +267,19 @@ void KernelPanel::show_check(const lab::Run& answer) {
 
 void KernelPanel::follow_signature(const lab::Run& check) {
   const bool is_an_edit = follower_.entry() && !experiment().path.empty();
-  const std::string before = is_an_edit ? lab::format_experiment(experiment(), {}) : "";
-  const bool had_a_block = !experiment().block.empty();
-  if (!follower_.follow(document_->experiment(), {check.entries, check.default_entry})) return;
-  const bool guessed_the_launch = !had_a_block && !experiment().block.empty();
+  const std::string before = is_an_edit ? lab::format_experiment(chosen(), {}) : "";
+  const bool had_a_block = !chosen().block.empty();
+  if (!follower_.follow(document_->chosen(),
+                        {check.entries, check.default_entry, {}, check.variables}))
+    return;
+  document_->fold_chosen();
+  const bool guessed_the_launch = !had_a_block && !chosen().block.empty();
   if (guessed_the_launch) {
-    arguments_->reload(follower_.entries(), follower_.entry());
+    arguments_->reload(follower_.declarations());
   } else {
-    arguments_->show_entries(follower_.entries(), follower_.entry());
+    arguments_->show_declarations(follower_.declarations());
   }
-  if (is_an_edit && before != lab::format_experiment(experiment(), {})) {
+  if (is_an_edit && before != lab::format_experiment(chosen(), {})) {
     document_->note_followed_edit();
   }
 }
@@ -373,7 +313,7 @@ void KernelPanel::start(lab::Job job) {
   running_ = std::move(job);
   run_revision_ = revision_;
   answer_shown_ = false;
-  run_id_ = workspace_.announce_run(label_of(experiment().source));
+  run_id_ = workspace_.announce_run(label_of(running_.experiment));
   verdict_->show_started();
   runs_.start(running_);
   emit busy_changed(true);
@@ -407,35 +347,19 @@ void KernelPanel::finish_run(const lab::Run& run) {
     }
     from_run_ = {revision_, std::move(all)};
     show_diagnostics();
+    arguments_->show_run(run);
     if (run.status == lab::RunStatus::timeout) offer_more_time(run);
+    if (run.status == lab::RunStatus::mismatch) offer_tolerances(run);
   }
   emit workspace_.run_finished(run_id_, running_, run);
   emit ran(running_, run);
   emit busy_changed(false);
 }
 
-void KernelPanel::offer_more_time(const lab::Run& run) {
-  // Compiling and scripts have limits of their own, which an experiment cannot raise.
-  if (Failure{.diagnostics = run.report.diagnostics}.message().find("`timeout`") ==
-      std::string::npos) {
-    return;
-  }
-  const Seconds longer = 5 * running_.launch_timeout();
-  const auto allow = [this, longer] {
-    document_->experiment().timeout = longer.count();
-    document_->note_experiment_edit();
-    running_.task == lab::Task::test ? start(make_job(lab::Task::test)) : run_again();
-  };
-  notice_->tell("If the kernel is only slow, it can have longer.", Tone::warning,
-                {{"&Allow " + to_qt(to_string(longer)), allow}, {"&Dismiss", [] {}}});
-  connect(this, &KernelPanel::preparing, notice_, &QWidget::hide, Qt::SingleShotConnection);
-}
-
 bool KernelPanel::is_in_editor(const Location& location) const {
   // A compiled model's text is a file inside its folder.
-  return location.position.line > 0 &&
-         (location.file == experiment().source ||
-          fs::path(location.file).parent_path() == experiment().source);
+  return location.position.line > 0 && (location.file == chosen().source ||
+                                        fs::path(location.file).parent_path() == chosen().source);
 }
 
 void KernelPanel::show_diagnostics() {

@@ -23,6 +23,7 @@ class NoticeBar;
 class OutputView;
 class ProblemList;
 class ToneLabel;
+class VariantChooser;
 class VerdictBar;
 struct DocumentContents;
 
@@ -50,9 +51,13 @@ class KernelPanel : public QWidget {
 
   Workspace& workspace() const { return workspace_; }
   CodeEditor* editor() const { return editor_; }
+  /// With all its variants.
   const lab::Experiment& experiment() const;
+  /// With the chosen variant applied, as it is shown and run.
+  const lab::Experiment& chosen() const;
   /// The text as it is in the editor.
   Source source() const;
+  /// Replaces those of `chosen`.
   void set_params(const lab::Params& params);
   void set_mlir(const lab::MlirSpec& mlir);
   /// Brings the editor to the front and gives it the focus.
@@ -62,11 +67,13 @@ class KernelPanel : public QWidget {
   /// For news about this document.
   NoticeBar* notice() const { return notice_; }
 
-  std::string device() const;
+  std::string device() const { return device_for(chosen().language); }
   void choose_device(std::string id) { chosen_device_ = std::move(id); }
 
   /// A job for the panel as it is now.
   lab::Job make_job(lab::Task task);
+  /// The same for any of the variants, with the unsaved text of its source.
+  lab::Job make_job(lab::Task task, std::string_view variant);
   lab::Job make_run(RunMode mode);
   void run(RunMode mode = RunMode::measure);
   RunMode last_mode() const { return last_mode_; }
@@ -94,6 +101,8 @@ class KernelPanel : public QWidget {
 
  signals:
   void opened();
+  /// The editor has another variant's source.
+  void source_switched();
   /// The text or the experiment has been edited or saved.
   void changed();
   /// The answer to the check that follows each opening and each pause in typing.
@@ -118,9 +127,12 @@ class KernelPanel : public QWidget {
     Diagnostics all;
   };
 
+  std::string device_for(lab::Language language) const;
   void lay_out();
   void follow_document();
   void start_over();
+  void show_variant(bool has_another_source);
+  void note_arguments_edit();
   void abandon_run();
   void note_change();
   void refresh_title();
@@ -130,6 +142,7 @@ class KernelPanel : public QWidget {
   void show_answer(const lab::Run& run);
   void finish_run(const lab::Run& run);
   void offer_more_time(const lab::Run& run);
+  void offer_tolerances(const lab::Run& run);
   void show_diagnostics();
   bool is_in_editor(const Location& location) const;
 
@@ -145,6 +158,7 @@ class KernelPanel : public QWidget {
   NoticeBar* notice_;
   NoticeBar* disk_notice_;
   ToneLabel* title_;
+  VariantChooser* variants_;
   QHBoxLayout* tools_ = nullptr;
   QSplitter* halves_;
   QSplitter* editor_splitter_;

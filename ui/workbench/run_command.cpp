@@ -6,6 +6,7 @@
 #include "core/base/shell.h"
 #include "core/experiment/experiment.h"
 #include "ui/workbench/experiment_text.h"
+#include "ui/workbench/variants.h"
 
 namespace wattlab::ui {
 namespace {
@@ -55,6 +56,10 @@ RunCommand command_for(const lab::Job& job, lab::Experiment stored, std::string_
   Words words{"wattlab", "run", fs::absolute(job.experiment.location().file, ignored), "--device",
               std::string(lab::without_host(job.device))};
   if (!via.empty()) words.insert(words.end(), {"--via", std::string(via)});
+  if (const std::string& variant = job.experiment.variant; !variant.empty()) {
+    words.insert(words.end(), {"--variant", variant});
+    stored = with_variant(std::move(stored), variant);
+  }
   add_differences(job.experiment, stored, words);
   add_mlir_differences(job.experiment.mlir, stored.mlir, words);
   add_mode(job, words);

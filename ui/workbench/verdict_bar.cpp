@@ -27,6 +27,19 @@ QString detail_of(const lab::Run& run, const lab::Assessment& found) {
                   run.compile_time ? ", compiled in " + to_string(*run.compile_time) : ""));
 }
 
+QString launches_text(const lab::Run& run) {
+  constexpr std::size_t most_named = 4;
+  QStringList parts;
+  for (const lab::LabelledText& launch : lab::describe_launches(run)) {
+    if (std::cmp_equal(parts.size(), most_named)) {
+      parts << QString("and %1 more in Arguments").arg(run.launches.size() - most_named);
+      break;
+    }
+    parts << to_qt(launch.text).replace(' ', QChar::Nbsp);
+  }
+  return parts.join("  ·  ");
+}
+
 }  // namespace
 
 VerdictBar::VerdictBar()
@@ -104,6 +117,7 @@ void VerdictBar::show_run(const lab::Run& run, bool over) {
   figures_->setText(figures_text(run));
   figures_->set_tone({});
   QStringList lines{detail_of(run, found)};
+  if (over && !found.is_bad() && !run.launches.empty()) lines << launches_text(run);
   for (const std::string& note : notes_on(found)) lines << "ⓘ " + to_qt(note);
   for (const std::string& doubt : found.doubts) lines << "⚠ " + to_qt(doubt);
   detail_->setText(lines.join('\n'));

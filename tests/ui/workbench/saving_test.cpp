@@ -77,9 +77,39 @@ class SavingTest : public QObject {
                "# of a\n[[arg]]\nname = 'a'\nvalue = 1\n";
     QTest::newRow("an argument goes") << source + "[[arg]] # old\nvalue = 1 # one\n"
                                       << source << source + "# old\n# one\n";
-    QTest::newRow("an inline table")
-        << "# Top\n" + source + "params = {n = 1} # size\n"
-        << source + "[params]\nn = 2" << "# Top\n# size\nsource = \"k.ptx\"\n\n[params]\nn = 2\n"s;
+    const auto add_edit = [&](const char* name, const std::string& text, std::string_view from,
+                              std::string_view to) {
+      const std::string edited =
+          source + std::string(text).replace(text.find(from), from.size(), to);
+      QTest::newRow(name) << source + text << edited << edited;
+    };
+    add_edit("an inline table", "params = {n = 1, m = 0x10} # size\n", "n = 1", "n = 2");
+    add_edit("a dotted key", "params.n = 1 # size\ncuda.arch = 'sm_80'\n", "n = 1", "n = 2");
+    add_edit("a new dotted key", "params.n = 1\n", "1\n", "1\nparams.z = 2\n");
+    const std::string listed =
+        "arg = [\n  # in\n  { name = 'a', value = 1 }, # one\n  {name='b',value=2},\n]\n";
+    add_edit("an item of a list", listed, "value = 1", "value = 5");
+    add_edit("a new item", listed, "]", "  { name = \"c\", value = 3 },\n]");
+    add_edit("an item goes", listed, "  {name='b',value=2},\n", "");
+    add_edit("a field",
+             "[[arg]]\nname = 's'\nfields = [{ name = 'a', type = 'i32', value = 1 }] # struct\n",
+             "value = 1", "value = 2");
+    add_edit("a field with a heading",
+             "[[global]]\nname = 's'\n[[global.fields]] # a\ntype = 'i32'\nvalue = 1\n"
+             "[[global]]\nname = 't'\n[[global.fields]]\ntype = 'i32'\nvalue = 3\n",
+             "value = 3", "value = 4");
+    const std::string variants =
+        "[[variant]] # first\nname = 'a'\nparams = { T = 1 }\n[[variant.launch]]\nentry = 'x'\n"
+        "[[variant]]\nname = 'b'\n[variant.params]\nT = 2\n"
+        "[[variant]]\nname = 'c'\nparams.T = 3\n[[variant.launch]]\nentry = 'y' # last\n";
+    add_edit("a variant's inline params", variants, "T = 1", "T = 9");
+    add_edit("a variant's table of params", variants, "T = 2", "T = 9");
+    add_edit("a variant's dotted params", variants, "T = 3", "T = 9");
+    add_edit("a variant's launch", variants, "'y'", "\"z\"");
+    add_edit("a variant gains params", "variant = [{ name = 'a' }]\n", "'a'", "'a', params.T = 1");
+    add_edit("an empty launch comes", "[[launch]]\nentry = 'x'\n", "'x'\n", "'x'\n\n[[launch]]\n");
+    add_edit("a reference goes", "reference = 'r.py:f'\n[cuda]\nflags = '-G'\n",
+             "reference = 'r.py:f'\n", "");
     QTest::newRow("a broken file")
         << "# Top\nsource = [ # oops\n"s << source << "# Top\n# oops\nsource = \"k.ptx\"\n"s;
   }
