@@ -22,9 +22,9 @@ void add_measuring_views(KernelPanel& panel) {
   tabs->addTab(compare, "Compare");
 
   const auto offer_studies = [&panel, tabs, sweep, compare] {
-    const lab::Experiment& experiment = panel.experiment();
+    const lab::Experiment& experiment = panel.chosen();
     offer_tab(*tabs, sweep, !experiment.params.empty() || !experiment.sweep.empty());
-    offer_tab(*tabs, compare, experiment.variants.size() > 1);
+    offer_tab(*tabs, compare, panel.experiment().variants.size() > 1);
   };
   offer_studies();
   QObject::connect(&panel, &KernelPanel::opened, timing, [timing] { timing->clear(); });
