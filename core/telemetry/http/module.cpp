@@ -1,7 +1,10 @@
 #include "core/telemetry/http/module.h"
 
 #include <httplib.h>
+#include <netinet/tcp.h>
+#include <sys/resource.h>
 
+#include <condition_variable>
 #include <future>
 
 struct WattlabHttpServer {
@@ -10,6 +13,7 @@ struct WattlabHttpServer {
     std::mutex mutex;
     WattlabHttpHandler* handler = nullptr;
     void* context = nullptr;
+    socket_t listener = INVALID_SOCKET;
   };
 
   std::shared_ptr<Shared> shared = std::make_shared<Shared>();
@@ -21,6 +25,58 @@ namespace {
 
 using namespace std::chrono_literals;
 using Shared = WattlabHttpServer::Shared;
+
+/// The library holds a thread for as long as a connection is open, so with its pool a few silent
+/// clients would keep a scrape waiting.
+class ThreadForEach final : public httplib::TaskQueue {
+  /// void, or in later versions bool.
+  using Taken = decltype(std::declval<TaskQueue>().enqueue({}));
+
+ public:
+  Taken enqueue(std::function<void()> task) override {
+    count_->await_fewer_than(most_);
+    count_->add(1);
+    const auto serve = [count = count_, task = std::move(task)] {
+      task();
+      count->add(-1);
+    };
+    try {
+      std::thread(serve).detach();
+    } catch (const std::system_error&) {
+      serve();
+    }
+    return static_cast<Taken>(true);
+  }
+
+  void shutdown() override { count_->await_fewer_than(1); }
+
+ private:
+  struct Count {
+    void add(int more) {
+      const std::scoped_lock lock(mutex);
+      open += more;
+      changed.notify_all();
+    }
+    void await_fewer_than(int limit) {
+      std::unique_lock lock(mutex);
+      changed.wait(lock, [&] { return open < limit; });
+    }
+
+    std::mutex mutex;
+    std::condition_variable changed;
+    int open = 0;
+  };
+
+  /// The sensors need descriptors too.
+  static int most_connections() {
+    rlimit descriptors{};
+    ::getrlimit(RLIMIT_NOFILE, &descriptors);
+    return static_cast<int>(std::clamp<rlim_t>(descriptors.rlim_cur / 2, 1, 512));
+  }
+
+  int most_ = most_connections();
+  std::shared_ptr<Count> count_ = std::make_shared<Count>();
+};
 
 void reply(void* response, const char* content_type, const char* body) {
   auto& answer = *static_cast<httplib::Response*>(response);
@@ -42,12 +98,17 @@ void answer(Shared& shared, const httplib::Request& request, httplib::Response& 
 void configure(Shared& shared) {
   httplib::Server& http = shared.http;
   // The library's SO_REUSEPORT would let two servers share a port, and each get half the scrapes.
-  http.set_socket_options([](socket_t socket) {
+  http.set_socket_options([&shared](socket_t socket) {
+    shared.listener = socket;
     const int yes = 1;
     ::setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
+#ifdef TCP_DEFER_ACCEPT
+    // The kernel keeps a connection to itself until it has sent something, or for this long.
+    const int seconds = 10;
+    ::setsockopt(socket, IPPROTO_TCP, TCP_DEFER_ACCEPT, &seconds, sizeof seconds);
+#endif
   });
-  // A connection holds a thread for as long as it is open.
-  http.new_task_queue = [] { return new httplib::ThreadPool(8); };
+  http.new_task_queue = [] { return new ThreadForEach; };
   http.set_keep_alive_max_count(1);
   http.set_keep_alive_timeout(2);
   http.set_read_timeout(2);
@@ -73,6 +134,8 @@ WattlabHttpServer* start(const char* host, int* port, WattlabHttpHandler* handle
   }
   *error = errno;
   if (*port < 0) return nullptr;
+  // The library lets only five connections wait, and the sixth is retried after a second.
+  ::listen(shared.listener, SOMAXCONN);
   std::packaged_task<bool()> listen(
       [owner = server->shared] { return owner->http.listen_after_bind(); });
   server->ended = listen.get_future();

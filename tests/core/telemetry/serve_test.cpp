@@ -1,4 +1,5 @@
 #include <netinet/in.h>
+#include <poll.h>
 #include <sys/socket.h>
 
 #include <csignal>
@@ -137,7 +138,17 @@ class ServeTest : public QObject {
     std::string output;
     while (!output.ends_with('\n')) QVERIFY(child.output.read_some(output));
     const int port = nlohmann::json::parse(output)["port"];
-    const Descriptor silent_client = connect_to(port);
+    // Each would hold a thread for two seconds, and none may have been dropped by the end.
+    std::vector<Descriptor> slow_clients;
+    for (int client = 0; client < 60; ++client) {
+      slow_clients.push_back(connect_to(port));
+      if (client % 2 == 0) slow_clients.back().write_all("GET /metr");
+    }
+    VERIFY_CONTAINS(ask(port, "GET /metrics"), "200 OK");
+    for (const Descriptor& client : slow_clients) {
+      pollfd state{.fd = client.number(), .events = POLLIN};
+      QCOMPARE(::poll(&state, 1, 0), 0);
+    }
     VERIFY_CONTAINS(ask(port, "GET /metrics"), "Content-Type: text/plain; version=0.0.4");
     VERIFY_CONTAINS(ask(port, "GET /metrics"),
                     "wattlab_device_info{device=\"amd:0\",vendor=\"amd\"");
