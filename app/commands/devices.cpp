@@ -49,7 +49,12 @@ Result<Survey> survey_sensors(Site& site, const std::string& sysroot) {
     const bool is_late = std::ranges::any_of(tick.devices, [](const auto& device) {
       return device.sample.state == telemetry::DeviceState::late;
     });
-    const bool is_settled = ++ticks >= (is_late ? 10 : 2);
+    // Apple's counters can take two seconds to give a first power.
+    const bool awaits_power = std::ranges::any_of(tick.devices, [](const auto& device) {
+      return !device.sample.reading[Metric::power] &&
+             !device.sample.absences.contains(Metric::power);
+    });
+    const bool is_settled = ++ticks >= (awaits_power ? 50 : (is_late ? 10 : 2));
     if (is_settled && !std::exchange(is_kept, true)) last.set_value(tick);
   };
   const auto sampling = TRY(

@@ -48,6 +48,7 @@ std::string summary(const lab::Usage& usage, Exit exit, const Via& via) {
     add(fmt::format("{} by {}; it covers {}", device.source, lab::method_name(use->method),
                     to_string(device.coverage)));
   }
+  for (const lab::Caveat& caveat : usage.caveats) text += fmt::format("warning: {}\n", caveat.text);
   return text;
 }
 

@@ -84,11 +84,17 @@ std::optional<Draw> EnergyGauge::steady_draw(EnergyMethod method) const {
   const auto readings = steady_readings(settling_time(method));
   const auto draw = method == EnergyMethod::counter_edges ? draw_from_counter(readings, sensor_)
                                                           : draw_from_power(readings, sensor_);
-  return draw && draw->updates >= least_updates ? draw : std::nullopt;
+  if (!draw || draw->power <= Watts(0)) return std::nullopt;
+  // One batch is as good as many values. Its tail, a moment later, is not a batch.
+  const bool is_enough = sensor_.batch_period
+                             ? draw->length() >= std::max(window_ / 2, usual_period)
+                             : draw->updates >= least_updates;
+  return is_enough ? draw : std::nullopt;
 }
 
 bool EnergyGauge::counter_is_stuck() const {
-  const Seconds patience = sensor_.update_period ? 5 * *sensor_.update_period : Seconds(2.5);
+  const Seconds patience = sensor_.update_period ? 5 * *sensor_.update_period
+                                                 : 2 * sensor_.batch_period.value_or(Seconds(1.25));
   const auto readings = between(readings_, marks_.front().time, marks_.back().time);
   return marks_.back().time - marks_.front().time > std::max(patience, least_settling) &&
          std::ranges::all_of(readings, [&](const SensorReading& reading) {

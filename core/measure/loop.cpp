@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "core/measure/energy_gauge.h"
+#include "core/measure/sensor_caveats.h"
 #include "core/measure/statistics.h"
 
 namespace wattlab::lab {
@@ -132,17 +133,8 @@ Energy energy_of(const LaunchCost& cost, const Draw& draw, const std::optional<D
   return energy;
 }
 
-void note_disagreement(const LoadReading& load, Measurement& measurement) {
-  constexpr double tolerated = 0.1;
-  if (!load.second_opinion) return;
-  const double gap = *load.second_opinion / load.draw.power - 1;
-  if (std::abs(gap) <= tolerated) return;
-  measurement.caveats.push_back(
-      {CaveatKind::sensors_disagree,
-       fmt::format("the power reading ({}) is {:.0f}% {} the energy counter ({}), which is the "
-                   "one used; one of them is wrong",
-                   to_string(*load.second_opinion), 100 * std::abs(gap),
-                   gap > 0 ? "above" : "below", to_string(load.draw.power))});
+void note(const std::optional<Caveat>& caveat, Measurement& measurement) {
+  if (caveat) measurement.caveats.push_back(*caveat);
 }
 
 void note_idle_gaps(const LaunchCost& cost, Measurement& measurement) {
@@ -154,13 +146,6 @@ void note_idle_gaps(const LaunchCost& cost, Measurement& measurement) {
        fmt::format("the kernel ran for only {:.0f}% of the window; its energy includes the waits "
                    "between launches",
                    100 * busy)});
-}
-
-void note_throttling(telemetry::Throttle throttle, Measurement& measurement) {
-  if (!throttle.any()) return;
-  measurement.caveats.push_back(
-      {CaveatKind::throttled,
-       fmt::format("the device was throttled: {}", fmt::join(throttle.names(), ", "))});
 }
 
 Result<Measurement> measure_time(const Rig& rig, Seconds budget) {
@@ -178,7 +163,7 @@ Result<Measurement> measure_time(const Rig& rig, Seconds budget) {
     looked = rig.time.now();
   }
   Measurement measurement{.time = sampler.timing()};
-  note_throttling(telemetry::Throttle(reasons), measurement);
+  note(check_throttling(telemetry::Throttle(reasons)), measurement);
   return measurement;
 }
 
@@ -186,7 +171,7 @@ Result<Measurement> measure_both(const Rig& rig, const MeasureOptions& options) 
   EnergyGauge gauge(*rig.probe, rig.time, *options.energy_window);
   rest(rig, gauge.rest_needed());
   Measurement measurement{.time = TRY(measure_under_gauge(rig, options.budget, gauge))};
-  note_throttling(gauge.throttle(), measurement);
+  note(check_throttling(gauge.throttle()), measurement);
 
   const telemetry::DeviceInfo& device = rig.probe->info().device;
   const std::optional<LoadReading> load = gauge.load();
@@ -206,20 +191,33 @@ Result<Measurement> measure_both(const Rig& rig, const MeasureOptions& options) 
     return measurement;
   }
   measurement.energy = energy_of(*cost, load->draw, gauge.idle(load->draw.method), device);
-  note_disagreement(*load, measurement);
+  if (load->second_opinion) {
+    note(check_agreement(*load->second_opinion, load->draw.power), measurement);
+  }
   note_idle_gaps(*cost, measurement);
   return measurement;
 }
 
-void note_other_processes(const std::vector<telemetry::ProcessUse>& others,
-                          Measurement& measurement) {
+std::string name_of(const telemetry::ProcessUse& process) {
+  if (process.pid == 0) return "one outside this container";
+  return process.name.empty() ? fmt::format("process {}", process.pid)
+                              : fmt::format("{} ({})", process.name, process.pid);
+}
+
+void note_other_processes(telemetry::EnergyProbe& probe, Measurement& measurement) {
   constexpr std::size_t most_named = 3;
+  if (probe.info().hides_processes) {
+    measurement.caveats.push_back(
+        {CaveatKind::shared_device,
+         "other processes may be on the device; the driver refuses to list them"});
+    return;
+  }
+  const std::vector<telemetry::ProcessUse> others = probe.other_processes();
   if (others.empty()) return;
   std::vector<std::string> names;
   for (const telemetry::ProcessUse& other :
        std::span(others).first(std::min(others.size(), most_named))) {
-    names.push_back(other.name.empty() ? fmt::format("process {}", other.pid)
-                                       : fmt::format("{} ({})", other.name, other.pid));
+    names.push_back(name_of(other));
   }
   if (others.size() > most_named)
     names.push_back(fmt::format("{} more", others.size() - most_named));
@@ -232,14 +230,18 @@ void note_other_processes(const std::vector<telemetry::ProcessUse>& others,
 
 Result<Measurement> run_loop(const Rig& rig, const MeasureOptions& options) {
   Measurement measurement;
-  if (rig.probe != nullptr && options.energy_window) {
+  if (rig.probe != nullptr && options.energy_window && rig.probe->info().is_partitioned) {
+    measurement = TRY(measure_time(rig, options.budget));
+    measurement.no_energy = {"this is a MIG instance, and the sensor covers the whole GPU",
+                             "use a GPU that is not in MIG mode"};
+  } else if (rig.probe != nullptr && options.energy_window) {
     measurement = TRY(measure_both(rig, options));
   } else {
     measurement = TRY(measure_time(rig, options.budget));
     measurement.no_energy.reason =
         options.energy_window ? "the device has no power sensor" : "only the time was asked for";
   }
-  if (rig.probe != nullptr) note_other_processes(rig.probe->other_processes(), measurement);
+  if (rig.probe != nullptr) note_other_processes(*rig.probe, measurement);
   measurement.conditions = options.conditions;
   return measurement;
 }

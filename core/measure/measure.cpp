@@ -10,7 +10,8 @@
 namespace wattlab::lab {
 namespace {
 
-/// CUDA and NVML number cards differently; a UUID means the same to both.
+/// CUDA and NVML number cards differently; a UUID means the same to both. A MIG instance or a
+/// Jetson is found by its id.
 Result<std::unique_ptr<telemetry::EnergyProbe>> open_probe(const std::string& device) {
   if (const DeviceKind* kind = device_kind(device); kind != nullptr && kind->numbered) {
     for (const ComputeDevice& card : kind->find()) {

@@ -8,13 +8,18 @@ SensorReading read_sensor(telemetry::EnergyProbe& probe, Timekeeper& time) {
   SensorReading reading{.asked = time.now()};
   if (probe.info().has_energy) reading.energy = probe.energy();
   reading.answered = time.now();
+  reading.counted = probe.counted_at();
   if (probe.info().has_power) reading.power = probe.power();
   return reading;
 }
 
 std::optional<Edge> find_edge(const SensorReading& before, const SensorReading& now,
                               const telemetry::ProbeInfo& sensor) {
-  if (!before.energy || !now.energy || *now.energy <= *before.energy) return std::nullopt;
+  if (!before.energy || !now.energy || *now.energy < *before.energy) return std::nullopt;
+  // A new stamp on an old value says that nothing was drawn.
+  constexpr Seconds doubt_of_stamp{0.001};
+  if (now.counted > before.counted) return Edge{*now.counted, doubt_of_stamp, *now.energy};
+  if (*now.energy == *before.energy) return std::nullopt;
   // The value that was read is never older than one update.
   const Instant earliest = sensor.update_period
                                ? std::max(before.asked, after(now.asked, -*sensor.update_period))

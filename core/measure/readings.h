@@ -16,11 +16,13 @@ struct SensorReading {
   Instant answered;
   std::optional<Joules> energy;
   std::optional<Watts> power;
+  /// When the driver counted `energy`, if it says.
+  std::optional<Instant> counted;
 };
 
 SensorReading read_sensor(telemetry::EnergyProbe& probe, Timekeeper& time);
 
-/// A moment at which an energy counter was seen to change.
+/// A moment at which an energy counter took a new value.
 struct Edge {
   Instant time;
   /// How far `time` can be from the true moment.

@@ -28,6 +28,8 @@ std::string_view to_string(Coverage coverage) {
       return "the GPU chip, and not always the rest of the card";
     case Coverage::block:
       return "this part of the chip alone";
+    case Coverage::rail:
+      return "its power rails, which may feed other parts of the chip too";
     case Coverage::system:
       break;
   }

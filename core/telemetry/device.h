@@ -14,7 +14,7 @@ namespace wattlab::telemetry {
 using Timestamp = std::chrono::time_point<std::chrono::system_clock, Seconds>;
 
 /// What a device's power and energy figures include.
-enum class Coverage { card, module, package, chip, block, system };
+enum class Coverage { card, module, package, chip, block, system, rail };
 /// Such as "the whole card".
 std::string_view to_string(Coverage coverage);
 
@@ -32,6 +32,8 @@ struct DeviceInfo {
   std::string driver_version;
   /// Devices are listed by this, then by id.
   int rank = 0;
+  /// A reading of power is the mean over this long before it.
+  Seconds power_window{};
 
   /// The same for as long as the device exists, which its id need not be.
   const std::string& key() const { return pci_address.empty() ? id : pci_address; }

@@ -52,6 +52,29 @@ std::optional<Metric> find_metric(std::string_view key) {
   return row == table.end() ? std::nullopt : std::optional(row->metric);
 }
 
+bool is_possible(Metric metric, double value) {
+  switch (describe(metric).unit) {
+    case Unit::watts:
+      // Drivers write a limit of 0 for none.
+      return value <= 10'000 && (metric == Metric::power_limit ? value > 0 : value >= 0);
+    case Unit::percent:
+      // A fan may run above its rated speed.
+      return value >= 0 && value <= (metric == Metric::fan ? 200 : 100);
+    case Unit::celsius:
+      return value > -100 && value < 250;
+    case Unit::megahertz:
+    case Unit::rpm:
+      return value >= 0 && value < 60'000;
+    case Unit::bytes:
+    case Unit::bytes_per_second:
+      return value >= 0 && value < 0x1p50;
+    case Unit::joules:
+    case Unit::flags:
+      break;
+  }
+  return value >= 0;
+}
+
 std::string format_value(Metric metric, double value) {
   switch (describe(metric).unit) {
     case Unit::watts:

@@ -56,6 +56,8 @@ struct MetricInfo {
 std::span<const MetricInfo> metrics();
 const MetricInfo& describe(Metric metric);
 std::optional<Metric> find_metric(std::string_view key);
+/// Whether a device could show this. Drivers give such values as 2^32 - 1 for an error.
+bool is_possible(Metric metric, double value);
 /// With its unit: "121.7 W", "2.52 GiB".
 std::string format_value(Metric metric, double value);
 

@@ -3,8 +3,7 @@
 namespace wattlab::cuda {
 namespace {
 
-std::string format_uuid(const Uuid& uuid) {
-  std::string text = "GPU";
+std::string format_uuid(std::string text, const Uuid& uuid) {
   for (std::size_t i = 0; i < uuid.size(); ++i) {
     if (i == 0 || i == 4 || i == 6 || i == 8 || i == 10) text += '-';
     text += fmt::format("{:02x}", uuid[i]);
@@ -24,7 +23,11 @@ Result<Card> Card::query(const Driver& driver, int ordinal) {
   card.name = name.data();
   Uuid uuid{};
   TRY(driver.check(driver.device_uuid(&uuid, card.device), action));
-  card.uuid = format_uuid(uuid);
+  // Only this version names a MIG instance, and not the GPU that holds it.
+  auto* const get_instance = driver.library.find<Code(Uuid*, Device)>("cuDeviceGetUuid_v2");
+  Uuid instance = uuid;
+  if (get_instance != nullptr) TRY(driver.check(get_instance(&instance, card.device), action));
+  card.uuid = format_uuid(instance == uuid ? "GPU" : "MIG", instance);
 
   const auto attribute = [&](DeviceAttribute which) -> Result<int> {
     int value = 0;

@@ -194,6 +194,7 @@ Result<CommandAnswer> decode_command_answer(std::string_view body) {
   // The caller may die of the same signal, so it must be one that ends a process everywhere.
   if (signal > SIGTERM) answer.exit = {128 + signal};
   for (DeviceUsage& usage : answer.usage.devices) TRY(tidy(usage.device));
+  for (Caveat& caveat : answer.usage.caveats) make_line(caveat.text);
   return answer;
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/measure/sensor_caveats.h"
+
 namespace wattlab::lab {
 
 void EnergyTotal::count(Sum& sum, Instant from, Instant to, Joules energy, Seconds doubt) const {
@@ -11,7 +13,12 @@ void EnergyTotal::count(Sum& sum, Instant from, Instant to, Joules energy, Secon
   const Seconds inside = std::min(to, end_.value_or(to)) - std::max(from, *start_);
   if (inside <= Seconds(0)) return;
   const double share = inside / length;
-  sum.energy += energy * share;
+  // Much of the last batch may come after the end, when the device was at rest again.
+  const Joules at_rest = resting_time_ > Seconds(0) && to > end_.value_or(to)
+                             ? resting_energy_ * ((length - inside) / resting_time_)
+                             : energy;
+  sum.energy += std::max(energy * share, energy - at_rest);
+  sum.lowest = std::min(sum.lowest.value_or(energy / length), energy / length);
   // The load changes in a piece at either end, so its energy may lie on either side.
   if (share < 1) sum.error += energy * std::min(1 - share + doubt / length, 1.0);
   sum.covered += inside;
@@ -22,6 +29,17 @@ void EnergyTotal::count(Sum& sum, Instant from, Instant to, Joules energy, Secon
   sum.peak = std::max(sum.peak, sum.recent_energy / sum.recent_time);
   sum.recent_energy = {};
   sum.recent_time = {};
+}
+
+void EnergyTotal::count_edge(const Edge& edge) {
+  const Joules gained = edge.energy - mark_->energy;
+  if (!start_ && sensor_.batch_period && (seen_edge_ || last_->counted)) {
+    resting_energy_ += gained;
+    resting_time_ += edge.time - mark_->time;
+  }
+  count(by_counter_, mark_->time, edge.time, gained, mark_->doubt + edge.doubt);
+  mark_ = edge;
+  seen_edge_ = true;
 }
 
 void EnergyTotal::add(const SensorReading& reading) {
@@ -35,24 +53,24 @@ void EnergyTotal::add(const SensorReading& reading) {
   if (!reading.energy) {
     mark_.reset();
   } else if (!mark_) {
-    mark_ = {reading.answered, sensor_.update_period.value_or(Seconds(0)), *reading.energy};
+    mark_ = {reading.counted.value_or(reading.answered), sensor_.update_period.value_or(Seconds(0)),
+             *reading.energy};
   } else if (const std::optional<Edge> edge = find_edge(*last_, reading, sensor_)) {
-    count(by_counter_, mark_->time, edge->time, edge->energy - mark_->energy,
-          mark_->doubt + edge->doubt);
-    mark_ = edge;
-    seen_edge_ = true;
+    count_edge(*edge);
   }
   last_ = reading;
 }
 
 bool EnergyTotal::has_caught_up_with(Instant time) const {
-  if (sensor_.has_energy) return seen_edge_ && mark_ && mark_->time >= time;
-  return last_ && (!end_ || after(last_->answered, -power_delay()) >= time);
+  if (!last_ || (sensor_.has_energy && !(seen_edge_ && mark_ && mark_->time >= time))) return false;
+  return !sensor_.has_power || !end_ || after(last_->answered, -power_delay()) >= time;
 }
 
 std::optional<EnergyUse> EnergyTotal::use_of(const Sum& sum, EnergyMethod method) const {
   const Seconds length = *end_ - *start_;
-  if (sum.energy <= Joules(0) || sum.covered < 0.9 * length) return std::nullopt;
+  // Only a stamped counter has pieces without energy, and it means them.
+  const bool is_empty = sum.energy <= Joules(0) && method == EnergyMethod::integrated_power;
+  if (is_empty || sum.pieces == 0 || sum.covered < 0.9 * length) return std::nullopt;
   const Watts mean = sum.energy / sum.covered;
   EnergyUse use{sum.energy, sum.error, mean, std::max(sum.peak, mean), method, sum.pieces};
   use.error += use.peak_power * std::max(length - sum.covered, Seconds(0));
@@ -60,8 +78,8 @@ std::optional<EnergyUse> EnergyTotal::use_of(const Sum& sum, EnergyMethod method
     use.updates = static_cast<int>(length / sensor_.update_period.value_or(power_delay()));
     use.error += use.peak_power * power_delay();
   }
-  return use.updates >= least_updates && use.error < use.energy / 2 ? std::optional(use)
-                                                                    : std::nullopt;
+  const bool has_enough = sensor_.batch_period || use.updates >= least_updates;
+  return has_enough && use.error <= use.energy / 2 ? std::optional(use) : std::nullopt;
 }
 
 std::optional<EnergyUse> EnergyTotal::use() const {
@@ -74,6 +92,17 @@ std::optional<EnergyUse> EnergyTotal::use() const {
   }
   if (const auto use = use_of(by_counter, EnergyMethod::counter_edges)) return use;
   return use_of(by_power_, EnergyMethod::integrated_power);
+}
+
+std::optional<Caveat> EnergyTotal::disagreement() const {
+  const std::optional<EnergyUse> counted = use();
+  if (!counted || counted->method != EnergyMethod::counter_edges) return std::nullopt;
+  const Seconds length = *end_ - *start_;
+  if (!by_power_.lowest || by_power_.covered < 0.9 * length) return std::nullopt;
+  // The readings lag, which matters only as far as the load changed.
+  const Watts swing = std::max(by_power_.peak - *by_power_.lowest, Watts(0));
+  return check_agreement(by_power_.energy / by_power_.covered, counted->mean_power,
+                         (counted->error + swing * power_delay()) / length);
 }
 
 }  // namespace wattlab::lab

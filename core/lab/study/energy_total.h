@@ -31,6 +31,8 @@ class EnergyTotal {
   bool has_caught_up_with(Instant time) const;
   /// Empty if the stretch was too short for the sensor, or the sensor failed for much of it.
   std::optional<EnergyUse> use() const;
+  /// If the sensor's power readings contradict its counter.
+  std::optional<Caveat> disagreement() const;
 
  private:
   struct Sum {
@@ -39,12 +41,14 @@ class EnergyTotal {
     Seconds covered{};
     int pieces = 0;
     Watts peak;
+    std::optional<Watts> lowest;
     Joules recent_energy;
     Seconds recent_time{};
   };
 
   /// Counts the part of a piece of time that lies inside the stretch.
   void count(Sum& sum, Instant from, Instant to, Joules energy, Seconds doubt) const;
+  void count_edge(const Edge& edge);
   std::optional<EnergyUse> use_of(const Sum& sum, EnergyMethod method) const;
   /// A reading of power speaks of this long ago.
   Seconds power_delay() const { return power_lag(sensor_) / 2; }
@@ -56,6 +60,9 @@ class EnergyTotal {
   /// The counter's latest edge, or its first value until there is one.
   std::optional<Edge> mark_;
   bool seen_edge_ = false;
+  /// What a counter that comes in batches gained before the start, and in how long.
+  Joules resting_energy_;
+  Seconds resting_time_{};
   Sum by_counter_;
   Sum by_power_;
 };

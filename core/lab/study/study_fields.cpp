@@ -22,7 +22,7 @@ Caveat caveat_in(const std::string& remark) {
 // NOLINTBEGIN(misc-use-anonymous-namespace)
 
 static Fields::Words choices(Fields&, telemetry::Coverage) {
-  return {{"card", "module", "package", "chip", "block", "system"}};
+  return {{"card", "module", "package", "chip", "block", "system", "rail"}};
 }
 
 static void visit(Fields& field, EnergyUse& v) {
@@ -38,7 +38,8 @@ static void visit(Fields& field, DeviceUsage& v) {
 // NOLINTEND(misc-use-anonymous-namespace)
 
 void visit(Fields& field, Usage& v) {
-  field.all(v, Kept{"wall_time_s", v.wall_time}, Kept{"devices", v.devices});
+  field.all(v, Kept{"wall_time_s", v.wall_time}, Kept{"devices", v.devices},
+            Kept{"caveats", v.caveats});
 }
 
 void visit(Fields& field, ComputeDevice& v) {
@@ -66,7 +67,7 @@ void visit(Fields& field, telemetry::DeviceInfo& v) {
   field.all(v, Kept{"id", v.id}, Kept{"vendor", v.vendor}, Kept{"name", v.name},
             Kept{"sensor", v.source}, Kept{"coverage", v.coverage}, Kept{"uuid", v.uuid},
             Kept{"pci_address", v.pci_address}, Kept{"driver_version", v.driver_version},
-            Kept{"rank", v.rank});
+            Kept{"rank", v.rank}, Kept{"power_window_s", v.power_window});
 }
 
 void visit(Fields& field, std::map<telemetry::Metric, telemetry::Absence>& absences) {

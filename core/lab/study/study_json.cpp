@@ -141,6 +141,7 @@ Json public_json(const Usage& usage) {
   out["devices"] = Json::array();
   for (const DeviceUsage& device : usage.devices)
     out["devices"].push_back(device_usage_json(device));
+  out["caveats"] = public_json(usage.caveats);
   return out;
 }
 

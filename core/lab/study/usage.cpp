@@ -4,6 +4,8 @@
 #include <deque>
 #include <mutex>
 
+#include "core/measure/sensor_caveats.h"
+
 namespace wattlab::lab {
 namespace {
 
@@ -16,27 +18,32 @@ class Watch {
         // Slower than the loop's polling, since a program may run for days.
         polling_(time.repeat(2.5 * poll_pause, [this, &probe, &time] {
           const SensorReading reading = read_sensor(probe, time);
+          const unsigned reasons = ++polls_ % polls_per_throttle == 0 ? probe.throttle().bits() : 0;
           const std::scoped_lock lock(mutex_);
           total_.add(reading);
+          if (is_running_) throttle_ = telemetry::Throttle(throttle_.bits() | reasons);
         })) {}
 
   void start(Instant time) {
     const std::scoped_lock lock(mutex_);
     total_.start(time);
+    is_running_ = true;
   }
 
   void end(Instant time) {
     const std::scoped_lock lock(mutex_);
     total_.end(time);
+    is_running_ = false;
   }
 
   bool is_worth_waiting_for(Instant since, Instant now) const {
     constexpr Seconds least_patience{0.15};
     constexpr Seconds most_patience{1.2};
-    const Seconds expected =
-        sensor_.has_energy ? sensor_.update_period.value_or(Seconds(0)) : power_lag(sensor_) / 2;
+    Seconds expected = sensor_.has_power ? power_lag(sensor_) / 2 : Seconds(0);
+    if (sensor_.has_energy) expected = std::max(expected, sensor_.update_period.value_or(expected));
+    if (expected >= most_patience) return false;
     const std::scoped_lock lock(mutex_);
-    return expected < most_patience && now - since < expected + least_patience &&
+    return now - since < sensor_.batch_period.value_or(expected) + least_patience &&
            !total_.has_caught_up_with(since);
   }
 
@@ -50,10 +57,27 @@ class Watch {
     return usage;
   }
 
+  void add_caveats(std::vector<Caveat>& caveats) const {
+    const std::scoped_lock lock(mutex_);
+    std::optional<Caveat> shared;
+    if (sensor_.is_partitioned) {
+      shared = {CaveatKind::shared_device, "the energy is that of all of the GPU's MIG instances"};
+    }
+    for (const auto& caveat : {total_.disagreement(), check_throttling(throttle_), shared}) {
+      if (!caveat) continue;
+      caveats.push_back({caveat->kind, fmt::format("for {}, {}", sensor_.device.id, caveat->text)});
+    }
+  }
+
  private:
+  static constexpr unsigned polls_per_throttle = 10;
+
   const telemetry::ProbeInfo sensor_;
   mutable std::mutex mutex_;
   EnergyTotal total_;
+  bool is_running_ = false;
+  telemetry::Throttle throttle_;
+  unsigned polls_ = 0;
   std::unique_ptr<Timekeeper::Repetition> polling_;
 };
 
@@ -80,7 +104,10 @@ Usage measure_usage(const telemetry::EnergyProbes& sensors, Timekeeper& time,
   catch_up(watches, time, end);
 
   Usage usage{end - start};
-  for (const Watch& watch : watches) usage.devices.push_back(watch.result());
+  for (const Watch& watch : watches) {
+    usage.devices.push_back(watch.result());
+    watch.add_caveats(usage.caveats);
+  }
   for (const auto& [device, absence] : sensors.unmeasured) {
     usage.devices.push_back({device, std::nullopt, {absence.reason, absence.remedy}});
   }

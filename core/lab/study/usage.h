@@ -17,6 +17,8 @@ struct DeviceUsage {
 struct Usage {
   Seconds wall_time{};
   std::vector<DeviceUsage> devices;
+  /// Each names its device.
+  std::vector<Caveat> caveats;
 };
 
 /// Reads every sensor while `work` runs. It waits for a new value of each before and after.

@@ -24,15 +24,24 @@ class RailMeter {
     // Young enough to be this tick's.
     const RailEnergy energy = model_->read(rail_, now, Seconds(0.005));
     if (std::exchange(resets_, energy.resets) != energy.resets) restart();
-    put(sample, metric_, meter_.update(energy.total, energy.time));
+    if (energy.total && !energy.time) return;
+    // A batch may have a tail a few milliseconds later, which is counted with the next.
+    constexpr Seconds shortest_span(0.05);
+    const Instant time = energy.time.value_or(now);
+    if (!counted_ || time - *counted_ >= shortest_span) counted_ = time;
+    put(sample, metric_, meter_.update(energy.total, *counted_));
   }
-  void restart() { meter_.restart(); }
+  void restart() {
+    meter_.restart();
+    counted_.reset();
+  }
 
  private:
   std::shared_ptr<EnergyModel> model_;
   Rail rail_;
   Metric metric_;
   EnergyMeter meter_{std::nullopt, EnergyMeter::Stillness::switched_off};
+  std::optional<Instant> counted_;
   unsigned resets_ = 0;
 };
 
@@ -41,20 +50,26 @@ class RailProbe : public EnergyProbe {
   RailProbe(DeviceInfo device, std::shared_ptr<EnergyModel> model, Rail rail)
       : info_{.device = std::move(device), .has_energy = true},
         model_(std::move(model)),
-        rail_(rail) {}
+        rail_(rail) {
+    if (rail != Rail::gpu) info_.batch_period = batch_period;
+  }
 
   const ProbeInfo& info() const override { return info_; }
   std::optional<Joules> energy() override {
-    const RailEnergy energy = model_->read(rail_, Clock::now(), Seconds(0));
+    // A sample takes the CPU 3 ms. With stamps, taking fewer costs no precision.
+    const RailEnergy energy = model_->read(rail_, Clock::now(), Seconds(counted_ ? 0.04 : 0));
+    counted_ = energy.is_stamped ? energy.time : std::nullopt;
     const bool was_reset =
         std::exchange(resets_, energy.resets).value_or(energy.resets) != energy.resets;
     return energy.total && !was_reset ? std::optional(*energy.total) : std::nullopt;
   }
+  std::optional<Instant> counted_at() const override { return counted_; }
 
  private:
   ProbeInfo info_;
   std::shared_ptr<EnergyModel> model_;
   Rail rail_;
+  std::optional<Instant> counted_;
   std::optional<unsigned> resets_;
 };
 

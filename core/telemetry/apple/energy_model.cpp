@@ -1,11 +1,16 @@
 #include "core/telemetry/apple/energy_model.h"
 
+#include <algorithm>
+#include <cstring>
+
 #include "core/base/text.h"
 
 namespace wattlab::telemetry::apple {
 namespace {
 
-constexpr Seconds frozen_after(0.5);
+constexpr Seconds frozen_after = 2 * batch_period;
+/// In xnu's IOReportElement.
+constexpr std::size_t stamp_offset = 24;
 constexpr std::array rail_names{"GPU", "CPU", "ANE", "DRAM"};
 
 /// Ultra chips have a channel for each die: "DIE_1_CPU Energy", "ANE0_1".
@@ -34,7 +39,7 @@ EnergyModel::EnergyModel(std::shared_ptr<const Frameworks> frameworks, const Mac
       subscription_(frameworks_->own(nullptr)),
       sample_(frameworks_->own(nullptr)) {
   if (const Status status = subscribe(machine); !status) {
-    rails_.fill({absent("IOReport gives no energy: " + status.error().message())});
+    tallies_.fill({{absent("IOReport gives no energy: " + status.error().message())}});
     subscription_.reset();
   }
 }
@@ -65,7 +70,7 @@ Status EnergyModel::subscribe(const Machine& machine) {
 RailEnergy EnergyModel::read(Rail rail, Instant now, Seconds max_age) {
   const std::scoped_lock lock(mutex_);
   if (subscription_ && (!sample_ || now - sampled_ >= max_age)) take_sample(now);
-  return rails_[static_cast<std::size_t>(rail)];
+  return tally(rail).energy;
 }
 
 std::array<Sensed<Joules>, rail_count> EnergyModel::changes_in(Ref delta) const {
@@ -95,7 +100,24 @@ std::array<Sensed<Joules>, rail_count> EnergyModel::changes_in(Ref delta) const 
   return changes;
 }
 
+std::array<std::uint64_t, rail_count> EnergyModel::stamps_in(Ref sample) const {
+  std::array<std::uint64_t, rail_count> stamps{};
+  for (const Ref channel : frameworks_->elements(frameworks_->member(sample, "IOReportChannels"))) {
+    const std::optional<Rail> rail = rail_of(frameworks_->text(channel_name_(channel)));
+    if (!rail) continue;
+    const auto element = frameworks_->bytes(frameworks_->member(channel, "RawElements"));
+    std::uint64_t stamp = 0;
+    if (element.size() < stamp_offset + sizeof stamp) continue;
+    std::memcpy(&stamp, &element[stamp_offset], sizeof stamp);
+    std::uint64_t& latest = stamps[static_cast<std::size_t>(*rail)];
+    latest = std::max(latest, stamp);
+  }
+  return stamps;
+}
+
 void EnergyModel::take_sample(Instant now) {
+  const std::uint64_t ticks =
+      frameworks_->tick > Seconds(0) ? frameworks_->mach_absolute_time() : 0;
   Owned later = frameworks_->own(create_samples_(subscription_.get(), channels_.get(), nullptr));
   const Owned earlier = std::exchange(sample_, std::move(later));
   sampled_ = now;
@@ -105,22 +127,53 @@ void EnergyModel::take_sample(Instant now) {
       frameworks_->own(sample_ ? create_delta_(start, sample_.get(), nullptr) : nullptr);
   auto changes = changes_in(delta.get());
   if (!delta) changes.fill(absent("IOReport gave no sample"));
+  const auto stamps = stamps_in(sample_.get());
 
-  // One driver counts for the CPU, the ANE and DRAM, and on macOS 27 it can freeze. The CPU never
-  // draws nothing, so its channel tells an idle ANE from a frozen counter.
-  const bool is_still = earlier && changes[static_cast<std::size_t>(Rail::cpu)] == Joules();
   for (std::size_t index = 0; index < rail_count; ++index) {
-    RailEnergy& rail = rails_[index];
+    auto& [energy, sum, last_stamp] = tallies_[index];
+    const bool is_newer = std::exchange(last_stamp, stamps[index]) < stamps[index];
     if (!changes[index]) {
-      rail = {changes[index], now, rail.resets + 1};
-    } else if (!is_still || static_cast<Rail>(index) == Rail::gpu) {
-      rail = {totals_[index] += *changes[index], now, rail.resets};
-    } else if (now - rail.time > frozen_after) {
-      rail.total = absent("macOS has stopped updating the CPU, ANE and DRAM energy counters",
-                          "this is known on macOS 27, where `sudo powermetrics` still has them");
-      ++rail.resets;
-    } else {
-      totals_[index] += *changes[index];
+      energy = {.total = changes[index], .resets = energy.resets + 1};
+      continue;
+    }
+    energy.total = sum += *changes[index];
+    const bool has_moved = *changes[index] > Joules(0);
+    const auto rail = static_cast<Rail>(index);
+    if (rail == Rail::cpu && (has_moved || !earlier)) cpu_seen_ = now;
+    // The CPU never draws nothing, so a new stamp on its old value is not a batch.
+    if (rail == Rail::cpu && earlier && !has_moved) continue;
+    const Seconds age = frameworks_->tick * static_cast<std::int64_t>(ticks - stamps[index]);
+    // A stamp may be missing, stand still while the value moves, or be from another clock.
+    if (is_newer && age > Seconds(-1) && age < frozen_after) {
+      energy.time = after(now, -age);
+      energy.is_stamped = true;
+    } else if (has_moved || (rail == Rail::gpu && !energy.is_stamped)) {
+      // A span from a stamp to the time of a sample would be wrong.
+      if (std::exchange(energy.is_stamped, false)) ++energy.resets;
+      energy.time = now;
+    }
+  }
+  follow_cpu(now);
+}
+
+/// One driver counts for the CPU, the ANE and DRAM, and on macOS 27 it can freeze. So the CPU's
+/// channel tells an idle ANE from one whose batch has not come.
+void EnergyModel::follow_cpu(Instant now) {
+  // The driver writes the channels of one batch within a millisecond.
+  constexpr Seconds same_batch(0.005);
+  const RailEnergy cpu = tally(Rail::cpu).energy;
+  for (const Rail rail : {Rail::cpu, Rail::ane, Rail::dram}) {
+    RailEnergy& energy = tally(rail).energy;
+    if (!energy.total) continue;
+    if (cpu.total && now - cpu_seen_ > frozen_after) {
+      energy = {
+          .total = absent("macOS has stopped updating the CPU, ANE and DRAM energy counters",
+                          "this is known on macOS 27, where `sudo powermetrics` still has them"),
+          .resets = energy.resets + 1};
+    } else if (cpu.time && (!cpu.is_stamped || now - *cpu.time > same_batch) &&
+               (!energy.time || *cpu.time - *energy.time > same_batch)) {
+      energy.time = cpu.time;
+      energy.is_stamped = cpu.is_stamped;
     }
   }
 }

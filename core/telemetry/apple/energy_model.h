@@ -11,11 +11,16 @@ namespace wattlab::telemetry::apple {
 enum class Rail { gpu, cpu, ane, dram };
 inline constexpr std::size_t rail_count = 4;
 
+/// All but the GPU's energy may come in batches, which were seen up to 2.23 s apart.
+inline constexpr Seconds batch_period(2.3);
+
 struct RailEnergy {
   /// Since the model was opened.
   Sensed<Joules> total;
-  /// When `total` was last known to be up to date.
-  Instant time;
+  /// When the driver counted `total`. Empty until that is known.
+  std::optional<Instant> time;
+  /// The time is the driver's own, and not that of the sample that showed the change.
+  bool is_stamped = false;
   /// A difference of totals holds only while this stays the same.
   unsigned resets = 0;
 };
@@ -29,9 +34,20 @@ class EnergyModel {
   RailEnergy read(Rail rail, Instant now, Seconds max_age);
 
  private:
+  /// What is known of a rail between samples.
+  struct Tally {
+    RailEnergy energy;
+    Joules sum;
+    std::uint64_t stamp = 0;
+  };
+
   Status subscribe(const Machine& machine);
   void take_sample(Instant now);
   std::array<Sensed<Joules>, rail_count> changes_in(Ref delta) const;
+  /// In ticks of mach_absolute_time; 0 where there is none.
+  std::array<std::uint64_t, rail_count> stamps_in(Ref sample) const;
+  void follow_cpu(Instant now);
+  Tally& tally(Rail rail) { return tallies_[static_cast<std::size_t>(rail)]; }
 
   std::shared_ptr<const Frameworks> frameworks_;
   Library library_;
@@ -47,8 +63,8 @@ class EnergyModel {
   std::mutex mutex_;
   Owned sample_;
   Instant sampled_;
-  std::array<RailEnergy, rail_count> rails_;
-  std::array<Joules, rail_count> totals_;
+  Instant cpu_seen_;
+  std::array<Tally, rail_count> tallies_;
 };
 
 }  // namespace wattlab::telemetry::apple

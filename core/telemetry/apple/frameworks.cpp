@@ -43,7 +43,19 @@ Result<std::shared_ptr<const Frameworks>> Frameworks::load(const Machine& machin
   BIND(system, host_statistics);
   BIND(system, host_statistics64);
   BIND(system, sysctlbyname);
+  const auto bind_stamps = [&]() -> Status {
+    BIND(core, CFDataGetTypeID);
+    BIND(core, CFDataGetLength);
+    BIND(core, CFDataGetBytePtr);
+    BIND(system, mach_absolute_time);
+    return {};
+  };
 #undef BIND
+  auto* const get_timebase = system.find<int(std::uint32_t*)>("mach_timebase_info");
+  std::array<std::uint32_t, 2> ratio{};
+  if (bind_stamps() && get_timebase != nullptr && get_timebase(ratio.data()) == 0 && ratio[1] > 0) {
+    all->tick = Seconds(1e-9 * ratio[0] / ratio[1]);
+  }
   return all;
 }
 
@@ -75,6 +87,12 @@ std::vector<Ref> Frameworks::elements(Ref object) const {
 Ref Frameworks::member(Ref object, const char* key) const {
   if (object == nullptr || CFGetTypeID(object) != CFDictionaryGetTypeID()) return nullptr;
   return CFDictionaryGetValue(object, string(key).get());
+}
+
+std::span<const std::byte> Frameworks::bytes(Ref object) const {
+  if (tick == Seconds(0) || object == nullptr || CFGetTypeID(object) != CFDataGetTypeID())
+    return {};
+  return {CFDataGetBytePtr(object), static_cast<std::size_t>(CFDataGetLength(object))};
 }
 
 Owned Frameworks::property(Port entry, const char* key) const {

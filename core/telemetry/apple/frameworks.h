@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -28,6 +29,7 @@ struct Frameworks {
   std::optional<std::int64_t> integer(Ref object) const;
   std::vector<Ref> elements(Ref object) const;
   Ref member(Ref object, const char* key) const;
+  std::span<const std::byte> bytes(Ref object) const;
 
   Owned property(Port entry, const char* key) const;
   std::optional<std::uint64_t> system_number(const char* name) const;
@@ -58,6 +60,13 @@ struct Frameworks {
   int (*host_statistics)(Port, int flavor, void* info, std::uint32_t* words);
   int (*host_statistics64)(Port, int flavor, void* info, std::uint32_t* words);
   int (*sysctlbyname)(const char*, void* old, std::size_t* size, void* next, std::size_t next_size);
+
+  // Only for the drivers' stamps, which power can do without. All are set, or `tick` is 0.
+  unsigned long (*CFDataGetTypeID)();
+  long (*CFDataGetLength)(Ref);
+  const std::byte* (*CFDataGetBytePtr)(Ref);
+  std::uint64_t (*mach_absolute_time)();
+  Seconds tick{};
 
   std::vector<Library> libraries;
 };

@@ -2,13 +2,32 @@
 
 #include <algorithm>
 
+#include "core/base/host.h"
 #include "core/base/text.h"
 #include "core/telemetry/cpu/load.h"
 #include "core/telemetry/cpu/rapl.h"
+#include "core/telemetry/linux/power_rails.h"
 #include "core/telemetry/linux/sysfs.h"
 
 namespace wattlab::telemetry {
 namespace {
+
+/// For processors without energy counters that can be read.
+constexpr auto processor_rails = std::to_array<RailName>({
+    {"amd_hsmp_hwmon", "*", Coverage::package},
+    {"zenpower", "SVI2_P_*"},
+    {"fam15h_power", "*", Coverage::package},
+    {"power_meter", "Grace Power Socket*", Coverage::package},
+    {"power_meter", "CPU Power Socket*"},
+    {"apm_xgene", "*", Coverage::package},
+    // Jetson: AGX Orin, AGX Thor, AGX Xavier, TX2, Nano, and the other Orins and Xaviers.
+    {"ina3221", "VDD_CPU_CV"},
+    {"ina3221", "VDD_CPU_SOC_MSS"},
+    {"ina3221", "CPU"},
+    {"ina3221", "VDD_SYS_CPU"},
+    {"ina3221", "POM_5V_CPU"},
+    {"ina3221", "VDD_CPU_GPU_CV", Coverage::package},
+});
 
 /// One for each package.
 std::vector<fs::path> find_thermometers(const fs::path& root) {
@@ -45,13 +64,15 @@ std::vector<fs::path> find_clocks(const fs::path& root) {
 
 class CpuSensor : public Sensor {
  public:
-  explicit CpuSensor(const fs::path& root)
+  CpuSensor(const fs::path& root, Rapl rapl, std::optional<PowerRails> rails)
       : stat_(root / "proc/stat"),
         meminfo_(root / "proc/meminfo"),
         cpuinfo_(root / "proc/cpuinfo"),
         thermometers_(find_thermometers(root)),
         clocks_(find_clocks(root)),
-        rapl_(root) {}
+        rapl_(std::move(rapl)),
+        rails_(std::move(rails)),
+        input_(PowerRails::find_input(root)) {}
 
   void read(Instant now, Sample& sample) override {
     // The clocks alone are a file for each core.
@@ -63,7 +84,12 @@ class CpuSensor : public Sensor {
       put(slow_, Metric::clock, read_clock());
     }
     sample = slow_;
-    rapl_.read(now, sample);
+    if (rails_) {
+      put(sample, Metric::power, rails_->read_watts());
+    } else {
+      rapl_.read(now, sample);
+    }
+    if (input_) put(sample, Metric::platform_power, input_->read_watts());
     read_utilization(now, sample);
   }
 
@@ -140,6 +166,8 @@ class CpuSensor : public Sensor {
   std::vector<fs::path> thermometers_;
   std::vector<fs::path> clocks_;
   Rapl rapl_;
+  std::optional<PowerRails> rails_;
+  std::optional<PowerRails> input_;
   CpuLoad load_;
   Sample slow_;
   std::optional<Instant> slow_read_;
@@ -149,20 +177,24 @@ class CpuSensor : public Sensor {
 
 Sensed<std::vector<FoundDevice>> discover_cpu(const Machine& machine) {
   const fs::path& root = machine.root;
-  const bool has_rapl = !sysfs::list(root / "sys/class/powercap", "intel-rapl:").empty();
-  if (!has_rapl && !sysfs::is_present(root / "proc/stat")) {
+  Rapl rapl(root);
+  const auto rails = rapl.is_readable() ? std::nullopt : PowerRails::find(root, processor_rails);
+  if (!rapl.has_packages() && !rails && !sysfs::is_present(root / "proc/stat")) {
     return absent(fmt::format("there is no {}", (root / "proc/stat").string()));
   }
   const std::string processor = sysfs::read_text(root / "proc/cpuinfo").value_or("");
-  const DeviceInfo info{
-      .id = "cpu",
-      .vendor = "cpu",
-      .name = sysfs::printable(sysfs::field(processor, "model name").value_or("CPU")),
-      .source = has_rapl ? "RAPL and procfs" : "procfs",
-      .coverage = Coverage::package};
+  DeviceInfo info{.id = "cpu",
+                  .vendor = "cpu",
+                  .name = sysfs::printable(processor_name_in(processor)),
+                  .source = rapl.has_packages() ? "RAPL and procfs" : "procfs",
+                  .coverage = rails ? rails->coverage() : Coverage::package};
+  if (rails) info.source = rails->source() + " and procfs";
+  const auto open_probe = [root, rails](const DeviceInfo& device) {
+    return rails ? rails->open_probe(device) : Rapl(root).open_probe(device);
+  };
   std::vector<FoundDevice> devices;
-  devices.push_back({info, std::make_unique<CpuSensor>(root), nullptr,
-                     [root](const DeviceInfo& device) { return Rapl(root).open_probe(device); }});
+  devices.push_back(
+      {info, std::make_unique<CpuSensor>(root, std::move(rapl), rails), nullptr, open_probe});
   return devices;
 }
 

@@ -17,6 +17,9 @@ class CpuLoad {
     if (read_ && now - *read_ < shortest_window) return percent_;
     const double worked = busy - busy_;
     const double passed = worked + idle - idle_;
+    // macOS repeats its last answer for up to a second once programs have asked a few times.
+    constexpr Seconds longest_repeat(1.5);
+    if (read_ && worked == 0 && passed == 0 && now - *read_ < longest_repeat) return percent_;
     percent_.reset();
     // Linux lets the count of I/O wait, which is part of `idle`, fall a little.
     if (read_ && worked >= 0 && passed > 0) percent_ = std::min(100 * worked / passed, 100.0);

@@ -17,8 +17,22 @@ std::optional<Metric> metric_of_zone(std::string_view name) {
   return std::nullopt;
 }
 
-Absence explain_no_zones(const fs::path& root) {
-  const std::string processor = sysfs::read_text(root / "proc/cpuinfo").value_or("");
+/// Counters that cannot be read are taken to be the same.
+bool is_same_counter(const fs::path& one, const fs::path& other) {
+  constexpr double slack = 0.005;
+  const Sensed<double> before = sysfs::read_number(one);
+  const Sensed<double> between = sysfs::read_number(other);
+  const Sensed<double> later = sysfs::read_number(one);
+  if (!before || !between || !later) return true;
+  const auto [low, high] = std::minmax(*before, *later);
+  return *between > low * (1 - slack) && *between < high * (1 + slack);
+}
+
+Absence explain_no_zones(std::string_view processor) {
+  if (sysfs::field(processor, "CPU implementer")) {
+    return {"the kernel shows no power sensor for this Arm processor",
+            "on Grace, load the driver of its meters:\nsudo modprobe acpi_power_meter"};
+  }
   if (sysfs::field(processor, "flags").value_or("").find("hypervisor") != std::string::npos) {
     return {"this virtual machine hides the processor's energy counters (RAPL)",
             "power needs bare metal with an Intel or AMD processor, a GPU, or a Mac"};
@@ -60,23 +74,62 @@ class RaplProbe : public EnergyProbe {
 }  // namespace
 
 Rapl::Rapl(const fs::path& root) {
+  const std::string processor = sysfs::read_text(root / "proc/cpuinfo").value_or("");
+  add_powercap_zones(root, sysfs::field(processor, "vendor_id").value_or(""));
+  if (!is_readable()) prefer_hwmon_sockets(root);
+  if (!has_packages()) why_none_ = explain_no_zones(processor);
+}
+
+void Rapl::add_powercap_zones(const fs::path& root, std::string_view vendor) {
+  std::map<std::string, fs::path> first_dies;
   // AMD's zones have this name too. intel-rapl-mmio repeats them.
   for (const fs::path& folder : sysfs::list(root / "sys/class/powercap", "intel-rapl:")) {
-    const std::optional<Metric> metric = metric_of_zone(sysfs::read_word(folder / "name"));
+    const std::string name = sysfs::read_word(folder / "name");
+    const std::optional<Metric> metric = metric_of_zone(name);
     if (!metric) continue;
+    if (metric == Metric::core_power && (vendor == "AuthenticAMD" || vendor == "HygonGenuine")) {
+      has_lone_core_ = true;
+      continue;
+    }
+    const fs::path counter = folder / "energy_uj";
+    // Intel's dies count for themselves. AMD's, as in "package-0-die-1", repeat their socket.
+    if (const std::size_t die = name.find("-die-"); die != name.npos && vendor != "GenuineIntel") {
+      const auto [first, is_first] = first_dies.try_emplace(name.substr(0, die), counter);
+      if (!is_first && is_same_counter(first->second, counter)) continue;
+    }
     const Sensed<Joules> top = sysfs::read_microjoules(folder / "max_energy_range_uj");
     const std::optional<Joules> range = top ? std::optional(*top) : std::nullopt;
     const auto stillness = metric == Metric::graphics_power ? EnergyMeter::Stillness::switched_off
                                                             : EnergyMeter::Stillness::broken;
-    zones_.push_back({*metric, folder / "energy_uj", range, EnergyMeter(range, stillness)});
+    zones_.push_back({*metric, counter, range, EnergyMeter(range, stillness)});
   }
-  if (std::ranges::count(zones_, Metric::power, &Zone::metric) == 0) {
-    why_none_ = explain_no_zones(root);
+}
+
+/// These drivers count in 64 bits, and zenergy lets any user read.
+void Rapl::prefer_hwmon_sockets(const fs::path& root) {
+  for (const fs::path& hwmon : sysfs::list(root / "sys/class/hwmon", "hwmon")) {
+    const std::string driver = sysfs::read_word(hwmon / "name");
+    if (driver != "amd_energy" && driver != "zenergy") continue;
+    const std::vector<fs::path> sockets = sysfs::labelled_inputs(hwmon, "energy", "Esocket");
+    if (sockets.empty() || (has_packages() && !sysfs::read_number(sockets.front()))) continue;
+    zones_.clear();
+    for (const fs::path& file : sockets) zones_.push_back({Metric::power, file, {}, EnergyMeter()});
+    return;
   }
+}
+
+bool Rapl::has_packages() const {
+  return std::ranges::count(zones_, Metric::power, &Zone::metric) > 0;
+}
+
+bool Rapl::is_readable() const {
+  const auto package = std::ranges::find(zones_, Metric::power, &Zone::metric);
+  return package != zones_.end() && sysfs::read_number(package->counter).has_value();
 }
 
 void Rapl::read(Instant now, Sample& sample) {
   if (!why_none_.reason.empty()) sample.lack(Metric::power, why_none_);
+  if (has_lone_core_) sample.lack(Metric::core_power, {"AMD's core zone counts only one core"});
   std::map<Metric, Sensed<std::optional<Watts>>> sums;
   for (Zone& zone : zones_) {
     const auto power = zone.meter.update(sysfs::read_microjoules(zone.counter), now);

@@ -8,12 +8,14 @@
 
 namespace wattlab::telemetry {
 
-/// The processor's energy counters under sys/class/powercap. Packages add up to `power`; the zones
-/// within them, and DRAM beside them, are metrics of their own.
+/// The processor's energy counters, from powercap or from AMD's hwmon drivers. Packages add up to
+/// `power`; the zones within them, and DRAM beside them, are metrics of their own.
 class Rapl {
  public:
   explicit Rapl(const fs::path& root);
 
+  bool has_packages() const;
+  bool is_readable() const;
   void read(Instant now, Sample& sample);
   void restart();
   Sensed<std::unique_ptr<EnergyProbe>> open_probe(const DeviceInfo& device) const;
@@ -25,12 +27,15 @@ class Rapl {
     std::optional<Joules> range;
     EnergyMeter meter;
   };
+  void add_powercap_zones(const fs::path& root, std::string_view vendor);
+  void prefer_hwmon_sockets(const fs::path& root);
   void read_limit(Instant now);
 
   std::vector<Zone> zones_;
   std::optional<double> limit_;
   std::optional<Instant> limit_read_;
   Absence why_none_;
+  bool has_lone_core_ = false;
 };
 
 }  // namespace wattlab::telemetry

@@ -219,7 +219,11 @@ std::optional<Summary> History::summarize(const std::string& device, Metric metr
                                           TimeRange range) const {
   const std::scoped_lock lock(state_->mutex);
   const Track* track = state_->track(device);
-  return track == nullptr ? std::nullopt : track->summarize(metric, range);
+  std::optional<Summary> sum = track == nullptr ? std::nullopt : track->summarize(metric, range);
+  if (sum && metric == Metric::power) {
+    sum->undo_averaging(state_->devices.at(device).latest.info.power_window);
+  }
+  return sum;
 }
 
 Reading History::reading_at(const std::string& device, Timestamp time) const {

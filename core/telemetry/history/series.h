@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "core/telemetry/device.h"
 
 namespace wattlab::telemetry {
@@ -28,7 +30,15 @@ struct Summary {
   /// Over time in seconds: joules, for power.
   double integral = 0;
   double peak = 0;
+  /// The last value less the first, summed over the stretches between gaps.
+  double rise = 0;
 
+  /// Corrects the integral of readings that are each the mean over the `window` before them. They
+  /// have shown only half of the last window, and show half of the one before the start.
+  void undo_averaging(Seconds window) {
+    if (window <= Seconds(0) || covered < window || peak < 0) return;
+    integral = std::clamp(integral + rise * window.count() / 2, 0.0, peak * covered.count());
+  }
   double mean() const { return integral / covered.count(); }
 };
 

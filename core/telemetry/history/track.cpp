@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace wattlab::telemetry {
 namespace {
@@ -96,7 +97,7 @@ class Integrator {
       const double slope = (value - value_) / (time - time_);
       const double first = value_ + slope * (from - time_);
       const double last = value_ + slope * (to - time_);
-      include((first + last) / 2 * (to - from), to - from, std::max(first, last));
+      include((first + last) / 2 * (to - from), to - from, std::max(first, last), last - first);
     }
     skip_to(time, value);
   }
@@ -104,10 +105,11 @@ class Integrator {
     time_ = time;
     value_ = value;
   }
-  void include(double integral, double covered, double peak) {
+  void include(double integral, double covered, double peak, double rise) {
     if (covered <= 0) return;
     sum_.peak = sum_.covered.count() > 0 ? std::max(sum_.peak, peak) : peak;
     sum_.integral += integral;
+    sum_.rise += rise;
     sum_.covered += Seconds(covered);
   }
 
@@ -159,7 +161,8 @@ void Track::seal() {
     const int max_bits = info.metric == Metric::power ? 16 : 12;
     target->blocks.push_back({PackedColumn(target->open, info.resolution, max_bits),
                               static_cast<float>(whole.sum().integral),
-                              static_cast<float>(whole.sum().covered.count())});
+                              static_cast<float>(whole.sum().covered.count()),
+                              static_cast<float>(whole.sum().rise)});
     bytes_ += cost_of(target->blocks.back().values);
   }
   open_count_ = 0;
@@ -232,7 +235,7 @@ std::optional<Summary> Track::summarize(Metric metric, TimeRange range) const {
     if (row % block_rows == 0 && index < times_.size() && time >= begin &&
         times_[index].bounds().high <= end) {
       const Block& block = source->blocks[index];
-      integrator.include(block.integral, block.covered, block.values.bounds().high);
+      integrator.include(block.integral, block.covered, block.values.bounds().high, block.rise);
       row += block_rows - 1;
       integrator.skip_to(time_at(row), value_at(*source, row));
     }

@@ -39,6 +39,7 @@ class Track {
     /// From its first row to its last.
     float integral = 0;
     float covered = 0;
+    float rise = 0;
   };
   struct Column {
     std::vector<Block> blocks;

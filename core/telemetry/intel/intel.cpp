@@ -76,14 +76,17 @@ class IntelSensor : public Sensor {
     gauges_.add(Metric::clock, files_.clock);
     gauges_.add(Metric::temperature,
                 sysfs::labelled_input(hwmon, "temp", "pkg").value_or(hwmon / "temp1_input"), 1e3);
-    gauges_.add(Metric::power_limit,
-                sysfs::first_present({hwmon / "power2_max", hwmon / "power1_max"}), 1e6);
+    // The sustained limits of the package and the card, then those for bursts.
+    for (const char* name : {"power2_max", "power1_max", "power2_cap", "power1_cap"}) {
+      if (sysfs::is_present(hwmon / name)) limits_.push_back(hwmon / name);
+    }
     gauges_.add(Metric::fan_speed, hwmon / "fan1_input");
   }
 
   void read(Instant now, Sample& sample) override {
     if (!card_.may_read(sample)) return restart();
     gauges_.read(sample);
+    sample.set(Metric::power_limit, read_limit());
     const Sensed<Joules> counter = files_.read_energy();
     if (counter) sample.set(Metric::energy, counter->value);
     put(sample, Metric::power, meter_.update(counter, now));
@@ -102,6 +105,15 @@ class IntelSensor : public Sensor {
   }
 
  private:
+  /// The first that is switched on.
+  std::optional<double> read_limit() const {
+    for (const fs::path& file : limits_) {
+      const Sensed<double> watts = sysfs::read_number(file, 1e6);
+      if (watts && is_possible(Metric::power_limit, *watts)) return *watts;
+    }
+    return std::nullopt;
+  }
+
   void read_utilization(Instant now, Sample& sample) {
     // The counter is in whole milliseconds.
     constexpr Seconds shortest_window(0.045);
@@ -131,6 +143,7 @@ class IntelSensor : public Sensor {
   DrmCard card_;
   IntelFiles files_;
   sysfs::Gauges gauges_;
+  std::vector<fs::path> limits_;
   EnergyMeter meter_;
   std::optional<double> idle_;
   Instant idle_read_;

@@ -73,6 +73,7 @@ std::vector<DrmCard> find_drm_cards(const fs::path& root, const std::string& ven
     const std::string event = sysfs::read_text(card.device / "uevent").value_or("");
     card.driver = sysfs::field(event, "DRIVER").value_or("");
     if (std::ranges::find(drivers, card.driver) == drivers.end()) continue;
+    card.pci_id = to_lower(sysfs::field(event, "PCI_ID").value_or(""));
     card.hwmon = find_hwmon(card.device, card.driver);
     card.info = {
         .id = fmt::format("{}:{}", vendor, cards.size()),

@@ -16,6 +16,8 @@ struct DrmCard {
   fs::path device;
   fs::path hwmon;
   std::string driver;
+  /// Such as "1002:740c".
+  std::string pci_id;
   /// With the name and the address filled in.
   DeviceInfo info;
 

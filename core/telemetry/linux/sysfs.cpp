@@ -46,13 +46,6 @@ std::size_t character_length(std::string_view text) {
   return code >= least[length - 2] && code <= 0x10FFFF && !is_surrogate ? length : 0;
 }
 
-bool is_possible(Metric metric, double value) {
-  if (describe(metric).unit == Unit::percent) return value >= 0 && value <= 100;
-  if (metric == Metric::temperature) return value > -100 && value < 250;
-  // Drivers write a limit of 0 for none.
-  return metric == Metric::power_limit ? value > 0 : value >= 0;
-}
-
 }  // namespace
 
 Sensed<std::string> read_text(const fs::path& file, std::size_t limit) {
@@ -132,16 +125,23 @@ std::vector<fs::path> list(const fs::path& folder, std::string_view prefix) {
   return entries;
 }
 
-std::optional<fs::path> labelled_input(const fs::path& hwmon, std::string_view kind,
-                                       std::string_view label) {
+std::vector<fs::path> labelled_inputs(const fs::path& hwmon, std::string_view kind,
+                                      std::string_view label) {
   constexpr std::string_view suffix = "_label";
+  std::vector<fs::path> inputs;
   for (const fs::path& file : list(hwmon, kind)) {
     const std::string& name = file.native();
     if (name.ends_with(suffix) && read_word(file).starts_with(label)) {
-      return name.substr(0, name.size() - suffix.size()) + "_input";
+      inputs.emplace_back(name.substr(0, name.size() - suffix.size()) + "_input");
     }
   }
-  return std::nullopt;
+  return inputs;
+}
+
+std::optional<fs::path> labelled_input(const fs::path& hwmon, std::string_view kind,
+                                       std::string_view label) {
+  const std::vector<fs::path> inputs = labelled_inputs(hwmon, kind, label);
+  return inputs.empty() ? std::nullopt : std::optional(inputs.front());
 }
 
 std::string process_name(const fs::path& root, int pid) {

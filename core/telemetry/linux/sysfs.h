@@ -31,7 +31,10 @@ bool is_present(const fs::path& path);
 fs::path first_present(std::initializer_list<fs::path> paths);
 /// Entries whose names begin with `prefix`; card2 comes before card10.
 std::vector<fs::path> list(const fs::path& folder, std::string_view prefix = {});
-/// The `_input` of the channel of a hwmon folder, such as temp2, that has this label.
+/// The `_input` of each channel of a hwmon folder, such as temp2, whose label begins so.
+std::vector<fs::path> labelled_inputs(const fs::path& hwmon, std::string_view kind,
+                                      std::string_view label);
+/// The first of those.
 std::optional<fs::path> labelled_input(const fs::path& hwmon, std::string_view kind,
                                        std::string_view label);
 

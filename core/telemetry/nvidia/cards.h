@@ -8,7 +8,7 @@
 #include "core/abi/driver_file.h"
 #include "core/telemetry/sensor.h"
 
-/// The two ways to NVIDIA's cards. Both leave the ids empty, and the cards in `asleep` untouched.
+/// The ways to NVIDIA's GPUs. All leave the ids empty, and the cards in `asleep` untouched.
 namespace wattlab::telemetry::nvidia {
 
 /// PCI addresses, such as "0000:01:00.0".
@@ -29,5 +29,8 @@ using OpenDriverFile = std::function<Result<std::unique_ptr<abi::DriverFile>>(co
 /// Through /dev/nvidiactl and a page that the driver keeps up to date.
 Sensed<std::vector<FoundDevice>> find_directly(const OpenDriverFile& open, const fs::path& root,
                                                const PciCards& cards);
+
+/// The GPU of a Jetson module, through sysfs.
+std::optional<FoundDevice> find_jetson(const fs::path& root);
 
 }  // namespace wattlab::telemetry::nvidia

@@ -33,6 +33,12 @@ PciCards list_pci_cards(const fs::path& root) {
 
 Sensed<std::vector<FoundDevice>> open_awake(const Machine& machine, const PciCards& cards) {
   if (cards.awake.empty() && !cards.asleep.empty()) return std::vector<FoundDevice>();
+  // A Jetson's NVML, if it has one, gives no readings unless the GPU is on PCI.
+  if (auto jetson = cards.awake.empty() ? nvidia::find_jetson(machine.root) : std::nullopt) {
+    std::vector<FoundDevice> devices;
+    devices.push_back(std::move(*jetson));
+    return devices;
+  }
   if (Result<Library> library = machine.load("WATTLAB_NVML_LIBRARY", "libnvidia-ml.so.1")) {
     return nvidia::find_with_nvml(std::move(*library), machine.root, cards);
   }
@@ -75,7 +81,9 @@ std::optional<std::vector<std::string>> cuda_order(const Machine& machine) {
 /// CUDA numbers cards fastest first and obeys CUDA_VISIBLE_DEVICES; the driver does neither.
 void assign_ids(std::vector<FoundDevice>& devices, const Machine& machine, bool all_awake) {
   const bool is_masked = std::getenv("CUDA_VISIBLE_DEVICES") != nullptr;
-  const bool is_only_choice = devices.size() == 1 && !is_masked;
+  // A GPU without a UUID, as on a Jetson, cannot be matched with CUDA's.
+  const bool is_only_choice =
+      devices.size() == 1 && (!is_masked || (all_awake && devices[0].info.uuid.empty()));
   // Starting CUDA is slow, and wakes every card.
   const auto order = all_awake && !is_only_choice ? cuda_order(machine) : std::nullopt;
   const bool keeps_numbers = is_only_choice || (!order && all_awake && !is_masked);

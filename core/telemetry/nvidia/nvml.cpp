@@ -82,10 +82,11 @@ Api::Api(Library library) : library_(std::move(library)) {
   attach(from, temperature, {"nvmlDeviceGetTemperature"});
   attach(from, clock, {"nvmlDeviceGetClockInfo"});
   attach(from, pcie_throughput, {"nvmlDeviceGetPcieThroughput"});
+  // Drivers 535.43 to 535.86 have a longer record in _v3. That of _v2 has never changed.
   attach(from, compute_processes,
-         {"nvmlDeviceGetComputeRunningProcesses_v3", "nvmlDeviceGetComputeRunningProcesses_v2"});
+         {"nvmlDeviceGetComputeRunningProcesses_v2", "nvmlDeviceGetComputeRunningProcesses_v3"});
   attach(from, graphics_processes,
-         {"nvmlDeviceGetGraphicsRunningProcesses_v3", "nvmlDeviceGetGraphicsRunningProcesses_v2"});
+         {"nvmlDeviceGetGraphicsRunningProcesses_v2", "nvmlDeviceGetGraphicsRunningProcesses_v3"});
   attach(from, process_utilization, {"nvmlDeviceGetProcessUtilization"});
 }
 

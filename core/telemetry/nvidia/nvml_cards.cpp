@@ -6,6 +6,7 @@
 #include "core/base/text.h"
 #include "core/telemetry/energy_meter.h"
 #include "core/telemetry/linux/sysfs.h"
+#include "core/telemetry/nvidia/averaging.h"
 #include "core/telemetry/nvidia/cards.h"
 #include "core/telemetry/nvidia/nvml.h"
 #include "core/telemetry/nvidia/throttle.h"
@@ -24,12 +25,28 @@ bool is_unsupported(Return status) {
   return status == Return::not_supported || status == Return::function_not_found;
 }
 
+/// In a container the driver may give the host's process ids, which here name other processes or
+/// none. So there a process is named only if it has the driver open.
+std::string name_of_process(const fs::path& root, int pid) {
+  std::error_code error;
+  const fs::path pid_space = fs::read_symlink(root / "proc/self/ns/pid", error);
+  const bool is_on_host = error || pid_space == "pid:[4026531836]";
+  const auto is_driver = [&](const fs::path& descriptor) {
+    return fs::read_symlink(descriptor, error).native().starts_with("/dev/nvidia");
+  };
+  const fs::path descriptors = root / "proc" / std::to_string(pid) / "fd";
+  const bool is_it = is_on_host || std::ranges::any_of(sysfs::list(descriptors), is_driver);
+  return is_it ? sysfs::process_name(root, pid) : "";
+}
+
 /// One card's calls, in the units of the table of metrics.
 struct Card {
   std::shared_ptr<const nvml::Api> api;
   nvml::Device device = nullptr;
   fs::path root;
   fs::path pci;
+  bool shares_module = false;
+  bool averages = true;
 
   template <typename Function, typename... Args>
   Answer number(const Function& function, double divisor, Args... args) const {
@@ -51,6 +68,8 @@ struct Card {
   }
 
   Answer energy() const {
+    // The counter of a Grace Hopper includes the processor. The readings of power do not.
+    if (shares_module) return tl::unexpected(Return::not_supported);
     std::uint64_t millijoules = 0;
     const Return status = api->energy(device, &millijoules);
     return answer(status, static_cast<double>(millijoules) / 1e3);
@@ -63,12 +82,20 @@ struct Card {
     return answer(status, throttle_of(reasons).bits());
   }
 
-  std::optional<std::vector<ProcessUse>> processes() const {
+  bool is_in_mig_mode() const {
+    unsigned current = 0;
+    unsigned pending = 0;
+    return api->mig_mode(device, &current, &pending) == Return::success && current != 0;
+  }
+
+  tl::expected<std::vector<ProcessUse>, Return> processes() const {
     std::map<unsigned, std::optional<std::uint64_t>> memory_by_pid;
     bool listed = false;
     for (const auto& list : {api->compute_processes, api->graphics_processes}) {
       const auto entries = fetch<nvml::ProcessInfo>(
           [&](unsigned* count, nvml::ProcessInfo* into) { return list(device, count, into); });
+      if (!entries && entries.error() == Return::no_permission)
+        return tl::unexpected(entries.error());
       if (!entries) continue;
       listed = true;
       for (const nvml::ProcessInfo& entry : *entries) {
@@ -76,11 +103,11 @@ struct Card {
         if (entry.memory != nvml::value_not_available) memory = entry.memory;
       }
     }
-    if (!listed) return std::nullopt;
+    if (!listed) return tl::unexpected(Return::not_supported);
     std::vector<ProcessUse> all;
     for (const auto& [number, memory] : memory_by_pid) {
       const auto pid = static_cast<int>(number);
-      all.push_back({pid, sysfs::process_name(root, pid), memory});
+      all.push_back({pid, name_of_process(root, pid), memory});
     }
     return all;
   }
@@ -111,10 +138,7 @@ struct Card {
   Absence explain(Metric metric, Return status) const {
     const std::string what =
         metric == Metric::memory_total ? "memory" : to_lower(describe(metric).label);
-    unsigned mig = 0;
-    unsigned pending = 0;
-    if ((is_unsupported(status) || status == Return::no_permission) &&
-        api->mig_mode(device, &mig, &pending) == Return::success && mig != 0) {
+    if ((is_unsupported(status) || status == Return::no_permission) && is_in_mig_mode()) {
       return {fmt::format("a card in MIG mode does not report its {}", what)};
     }
     if (!is_unsupported(status)) {
@@ -146,7 +170,7 @@ class NvmlSensor : public Sensor {
     const Answer average = card_.average_power();
     const Answer instant = card_.instant_power();
     card_.put(sample, Metric::power, instant ? instant : average);
-    if (instant) card_.put(sample, Metric::average_power, average);
+    if (instant && card_.averages) card_.put(sample, Metric::average_power, average);
     card_.put(sample, Metric::power_limit, card_.number(api.power_limit, 1e3));
     nvml::Utilization use{};
     const Return status = api.utilization(card_.device, &use);
@@ -182,7 +206,7 @@ class SlowNvmlSensor : public Sensor {
   void read(Instant now, Sample& sample) override {
     if (!card_.may_read(sample)) return;
     const nvml::Api& api = *card_.api;
-    sample.processes = card_.processes();
+    if (auto processes = card_.processes()) sample.processes = std::move(*processes);
     if (sample.processes && !sample.processes->empty()) add_shares(*sample.processes);
     card_.put(sample, Metric::fan, card_.number(api.fan, 1));
     if (!energy_read_ || now - *energy_read_ > Seconds(9.5)) {
@@ -224,12 +248,15 @@ class NvmlProbe : public EnergyProbe {
  public:
   NvmlProbe(Card card, const DeviceInfo& device)
       : card_(std::move(card)), has_instant_(card_.instant_power().has_value()) {
+    const auto processes = card_.processes();
     // As measured on an H200, where the other reading of power is a mean over one second.
     info_ = {.device = device,
              .has_energy = card_.energy().has_value(),
              .has_power = has_instant_ || card_.average_power().has_value(),
              .update_period = Seconds(0.1),
-             .power_lag = Seconds(has_instant_ ? 0.13 : 1.1)};
+             .power_lag = Seconds(has_instant_ || !card_.averages ? 0.13 : 1.1),
+             .is_partitioned = card_.is_in_mig_mode(),
+             .hides_processes = !processes && processes.error() == Return::no_permission};
   }
 
   const ProbeInfo& info() const override { return info_; }
@@ -247,7 +274,15 @@ class NvmlProbe : public EnergyProbe {
   }
   std::vector<ProcessUse> other_processes() override {
     std::vector<ProcessUse> others = card_.processes().value_or(std::vector<ProcessUse>());
-    std::erase_if(others, [](const ProcessUse& process) { return process.pid == ::getpid(); });
+    if (std::erase_if(others, [](const ProcessUse& one) { return one.pid == ::getpid(); }) > 0) {
+      return others;
+    }
+    // This process is listed under the host's id, and nothing tells which of those that is.
+    for (ProcessUse& process : others) {
+      if (process.name.empty()) process.pid = 0;
+    }
+    const auto own = std::ranges::find(others, 0, &ProcessUse::pid);
+    if (own != others.end()) others.erase(own);
     return others;
   }
 
@@ -278,7 +313,10 @@ FoundDevice describe_card(Card card) {
   // Grace Hopper and Grace Blackwell; the figure leaves out the module's processor.
   if (info.name.starts_with("NVIDIA GH") || info.name.starts_with("NVIDIA GB")) {
     info.coverage = Coverage::module;
+    card.shares_module = true;
   }
+  card.averages = averages_power(info.name);
+  if (card.averages && !card.instant_power()) info.power_window = averaging_window;
   card.pci = pci_folder(card.root, info.pci_address);
   const auto open_probe = [card](const DeviceInfo& device) -> Sensed<std::unique_ptr<EnergyProbe>> {
     auto probe = std::make_unique<NvmlProbe>(card, device);

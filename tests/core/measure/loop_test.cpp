@@ -142,6 +142,26 @@ class LoopTest : public QObject {
     }
   }
 
+  void energy_that_comes_in_batches_is_right() {
+    for (unsigned seed = 0; seed < 24; ++seed) {
+      const Seconds period = std::array{Seconds(0.001), Seconds(1), Seconds(2.2)}[seed % 3];
+      SimulatedDevice device(
+          {.power = false, .period = period, .batched = true, .stamped = seed % 2 == 0}, seed);
+      const Measurement result = measured(device.rig(millisecond));
+      QVERIFY2(result.energy, text_of(result).c_str());
+      QVERIFY2(near(result.energy->per_launch.value, 0.5, 0.01), text_of(result).c_str());
+      QVERIFY(device.elapsed() < Seconds(1.6) + 2 * period);
+    }
+  }
+
+  void a_mig_instance_is_not_charged_the_whole_gpu() {
+    SimulatedDevice device({.partitioned = true});
+    const Measurement result = measured(device.rig(millisecond));
+    QVERIFY(!result.energy);
+    VERIFY_CONTAINS(result.no_energy.reason, "MIG instance");
+    VERIFY_CONTAINS(text_of(result), "refuses to list them");
+  }
+
   void a_slow_kernel_is_launched_twice() {
     SimulatedDevice device;
     const Measurement result = measured(device.rig(Seconds(15)));

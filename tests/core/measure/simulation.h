@@ -61,6 +61,10 @@ struct SensorModel {
   double power_gain = 1;
   bool counter_stuck = false;
   std::optional<Seconds> reset_at;
+  /// As on Apple silicon: the period is not known, only the longest that it can be.
+  bool batched = false;
+  bool stamped = false;
+  bool partitioned = false;
 };
 
 /// A device whose true power is known, behind a sensor that shows it late and in steps.
@@ -77,7 +81,10 @@ class SimulatedDevice final : public SimulatedTime, public telemetry::EnergyProb
         random_(seed),
         unwrapper_(model.wraps_at),
         next_update_(model.period * std::uniform_real_distribution()(random_)) {
-    if (model.documented) {
+    info_.is_partitioned = info_.hides_processes = model.partitioned;
+    if (model.batched) {
+      info_.batch_period = Seconds(2.3);
+    } else if (model.documented) {
       info_.update_period = model.period;
       info_.power_lag = model.lag;
     }
@@ -112,6 +119,9 @@ class SimulatedDevice final : public SimulatedTime, public telemetry::EnergyProb
         model_.wraps_at ? std::fmod(shown_.value, model_.wraps_at->value) : shown_.value;
     return unwrapper_.update(Joules(model_.counter_stuck ? 7 : raw), now());
   }
+  std::optional<Instant> counted_at() const override {
+    return model_.stamped ? std::optional(after(Instant(), updated_)) : std::nullopt;
+  }
   std::optional<Watts> power() override { return shown_power_ * model_.power_gain; }
   telemetry::Throttle throttle() override { return throttled; }
   std::vector<telemetry::ProcessUse> other_processes() override { return others; }
@@ -132,6 +142,7 @@ class SimulatedDevice final : public SimulatedTime, public telemetry::EnergyProb
         model_.reset_at.reset();
       }
       shown_ = total_;
+      updated_ = next_update_;
       shown_power_ = smoothed_;
     }
     integrate_to(time);
@@ -154,6 +165,7 @@ class SimulatedDevice final : public SimulatedTime, public telemetry::EnergyProb
   std::mt19937 random_;
   telemetry::EnergyCounter unwrapper_;
   Seconds next_update_;
+  Seconds updated_{};
   Seconds last_heard_{};
   Watts true_power_ = idle_power;
   Watts smoothed_ = idle_power;

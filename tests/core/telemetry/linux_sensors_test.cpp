@@ -102,6 +102,146 @@ class LinuxSensorsTest : public QObject {
     QVERIFY(!(*probe)->energy());
   }
 
+  void dies_that_repeat_their_socket_count_once_data() {
+    QTest::addColumn<QString>("vendor");
+    QTest::addColumn<double>("second_die");
+    QTest::addColumn<double>("watts");
+    QTest::newRow("Threadripper") << "AuthenticAMD" << 6.0 << 12.0;
+    QTest::newRow("counters of their own") << "AuthenticAMD" << 4.0 << 20.0;
+    QTest::newRow("Cascade Lake-AP") << "GenuineIntel" << 6.0 << 24.0;
+  }
+  void dies_that_repeat_their_socket_count_once() {
+    QFETCH(QString, vendor);
+    QFETCH(double, second_die);
+    QFETCH(double, watts);
+    const Sysroot root;
+    root.write("proc/cpuinfo", "vendor_id\t: " + vendor.toStdString());
+    const auto count = [&](double seconds) {
+      set_zone(root, "intel-rapl:0", "package-0-die-0", 6 * seconds);
+      set_zone(root, "intel-rapl:0:0", "core", seconds);
+      set_zone(root, "intel-rapl:1", "package-0-die-1", second_die * seconds);
+      set_zone(root, "intel-rapl:2", "package-1-die-0", 6 * seconds);
+      set_zone(root, "intel-rapl:3", "package-1-die-1", second_die * seconds);
+    };
+    count(100);
+    const FoundDevice cpu = first(discover_cpu(root.machine()));
+    const auto probe = cpu.open_probe(cpu.info).value();
+    const Joules before = probe->energy().value();
+    read_at(*cpu.sensor, 0);
+    count(101);
+    const Sample sample = read_at(*cpu.sensor, 1);
+    QCOMPARE(value(sample, Metric::power), watts);
+    QCOMPARE((probe->energy().value() - before).value, watts);
+    QCOMPARE(value(sample, Metric::core_power), vendor == "GenuineIntel" ? 1 : -1);
+  }
+
+  void sockets_are_counted_through_hwmon() {
+    const Sysroot root;
+    const auto count = [&](int joules) {
+      root.fill("sys/class/hwmon/hwmon2", {{"name", "amd_energy"},
+                                           {"energy1_label", "Ecore000"},
+                                           {"energy1_input", fmt::format("{}000", joules)},
+                                           {"energy65_label", "Esocket0"},
+                                           {"energy65_input", fmt::format("{}000000", joules)},
+                                           {"energy66_label", "Esocket1"},
+                                           {"energy66_input", fmt::format("{}000000", joules)}});
+    };
+    count(100);
+    const FoundDevice cpu = first(discover_cpu(root.machine()));
+    read_at(*cpu.sensor, 0);
+    count(220);
+    QCOMPARE(value(read_at(*cpu.sensor, 1), Metric::power), 240);
+    QVERIFY(open_energy_probe("cpu", root.path()).value()->info().has_energy);
+  }
+
+  void a_processor_s_rails_are_read() {
+    const auto check = [](const char* folder,
+                          std::initializer_list<std::pair<const char*, std::string>> files,
+                          double watts, double platform_watts = -1) {
+      const Sysroot root;
+      root.fill(folder, files);
+      const Sample sample = read_at(*first(discover_cpu(root.machine())).sensor, 0);
+      QCOMPARE(value(sample, Metric::power), watts);
+      QCOMPARE(value(sample, Metric::platform_power), platform_watts);
+      QCOMPARE(open_energy_probe("cpu", root.path()).value()->power()->value, watts);
+    };
+    const char* hwmon = "sys/class/hwmon";
+    check(hwmon,
+          {{"hwmon0/name", "zenpower"},
+           {"hwmon0/power1_label", "SVI2_P_Core"},
+           {"hwmon0/power1_input", "40000000"},
+           {"hwmon0/power2_label", "SVI2_P_SoC"},
+           {"hwmon0/power2_input", "15000000"}},
+          55);
+    check(hwmon,
+          {{"hwmon1/device/name", "power_meter"},
+           {"hwmon1/device/power1_oem_info", "Module Power Socket 0"},
+           {"hwmon1/device/power1_average", "400000000"},
+           {"hwmon2/device/name", "power_meter"},
+           {"hwmon2/device/power1_oem_info", "Grace Power Socket 0"},
+           {"hwmon2/device/power1_average", "90000000"},
+           {"hwmon3/device/name", "power_meter"},
+           {"hwmon3/device/power1_oem_info", "CPU Power Socket 0"},
+           {"hwmon3/device/power1_average", "60000000"}},
+          90);
+    check(hwmon,
+          {{"hwmon1/name", "ina3221"},
+           {"hwmon1/in1_label", "VDD_IN"},
+           {"hwmon1/in1_input", "5000"},
+           {"hwmon1/curr1_input", "1400"},
+           {"hwmon1/in2_label", "VDD_CPU_GPU_CV"},
+           {"hwmon1/in2_input", "5000"},
+           {"hwmon1/curr2_input", "400"}},
+          2, 7);
+    check("sys/bus/iio/devices/iio:device0",
+          {{"rail_name_0", "POM_5V_IN"},
+           {"in_power0_input", "3500"},
+           {"rail_name_2", "POM_5V_CPU"},
+           {"in_power2_input", "1250"}},
+          1.25, 3.5);
+  }
+
+  void an_arm_processor_is_named_by_its_numbers() {
+    const Sysroot root;
+    const auto name = [&](const std::string& part) {
+      root.fill("proc",
+                {{"stat", "cpu  1 0 1 9"},
+                 {"cpuinfo", "processor\t: 0\nCPU implementer\t: 0x41\nCPU part\t: " + part}});
+      return first(discover_cpu(root.machine())).info.name;
+    };
+    QCOMPARE(name("0xd4f"), "Arm Neoverse V2");
+    QCOMPARE(name("0xfff"), "Arm CPU (implementer 0x41, part 0xfff)");
+  }
+
+  void instinct_cards_say_what_their_power_covers() {
+    const Sysroot root;
+    for (int number = 0; const auto& [id, microwatts] :
+                         {std::pair("740C", "410000000"), {"740C", "0"}, {"74A0", "300000000"}}) {
+      root.fill(root.add_card(number++, "amdgpu"),
+                {{"uevent", fmt::format("DRIVER=amdgpu\nPCI_ID=1002:{}", id)},
+                 {"hwmon/hwmon3/power1_average", microwatts},
+                 {"hwmon/hwmon3/freq2_input", "1600000000"}});
+    }
+    const auto found = discover_amd(root.machine()).value();
+    QCOMPARE(value(read_at(*found[0].sensor, 0), Metric::power), 410);
+    QCOMPARE(found[0].info.coverage, Coverage::card);
+    VERIFY_CONTAINS(reason(read_at(*found[1].sensor, 0), Metric::power), "the first die");
+    VERIFY_FAILS(open_energy_probe("amd:1", root.path()), "the first die");
+    QCOMPARE(found[2].info.coverage, Coverage::package);
+  }
+
+  void intel_s_limit_is_the_first_that_is_on() {
+    const Sysroot root;
+    const fs::path hwmon = root.add_card(0, "xe") / "hwmon/hwmon3";
+    const auto limit = [&](const char* file, const char* microwatts) {
+      root.write(hwmon / file, microwatts);
+      return value(read_at(*first(discover_intel(root.machine())).sensor, 0), Metric::power_limit);
+    };
+    QCOMPARE(limit("power1_cap", "200000000"), 200);
+    QCOMPARE(limit("power2_max", "0"), 200);
+    QCOMPARE(limit("power1_max", "150000000"), 150);
+  }
+
   void a_refused_counter_gives_the_udev_rule() {
     const Sysroot root;
     set_zone(root, "intel-rapl:0", "package-0", 1);

@@ -2,6 +2,7 @@
 #include <random>
 
 #include "core/telemetry/apple/apple.h"
+#include "core/telemetry/nvidia/averaging.h"
 #include "core/telemetry/nvidia/nvidia.h"
 #include "core/telemetry/nvidia/shared_page.h"
 #include "core/telemetry/sampler.h"
@@ -59,6 +60,7 @@ class VendorSensorsTest : public QObject {
     return discover_nvidia(root.machine()).value();
   }
   void set_quirk(const char* quirk) { apple_.find<void(const char*)>("set_quirk")(quirk); }
+  void set_time(double second) { apple_.find<void(double)>("set_time")(second); }
 
  private slots:
   void initTestCase() {
@@ -71,6 +73,7 @@ class VendorSensorsTest : public QObject {
   void init() {
     qunsetenv("CUDA_VISIBLE_DEVICES");
     set_quirk("");
+    set_time(-1);
   }
   void cleanup() {
     QTRY_COMPARE(nvml_.find<int()>("open_sessions")(), 0);
@@ -104,9 +107,9 @@ class VendorSensorsTest : public QObject {
     const Sample mig = read_at(*found[0].sensor, 0);
     VERIFY_CONTAINS(reason(mig, Metric::utilization), "MIG mode");
     QCOMPARE(value(mig, Metric::power), 400);
-    const auto many = read_at(*found[0].slow_sensor, 0).processes.value();
-    QCOMPARE(many.size(), 300);
-    QVERIFY(!many[0].share);
+    QVERIFY(!read_at(*found[0].slow_sensor, 0).processes);
+    const ProbeInfo instance = found[0].open_probe(found[0].info).value()->info();
+    QVERIFY(instance.is_partitioned && instance.hides_processes);
     const Sample unified = read_at(*found[1].sensor, 0);
     VERIFY_CONTAINS(reason(unified, Metric::memory_used), "share the host's");
     QCOMPARE(value(unified, Metric::utilization), 50);
@@ -114,6 +117,73 @@ class VendorSensorsTest : public QObject {
     const Sample old = read_at(*found[2].sensor, 0);
     QCOMPARE(value(old, Metric::power), 350);
     QCOMPARE(format_value(Metric::throttle, value(old, Metric::throttle)), "temperature");
+  }
+
+  void a_module_s_counter_is_not_the_gpu_s() {
+    const auto found = cards("gh200", root_);
+    const auto probe = found[0].open_probe(found[0].info).value();
+    QVERIFY(!probe->info().has_energy);
+    QCOMPARE(probe->power()->value, 400);
+    QCOMPARE(value(read_at(*found[0].slow_sensor, 0), Metric::energy), -1);
+  }
+
+  void only_newer_gpus_average_their_power() {
+    const auto found = cards("a100,old,steady", root_);
+    QVERIFY(found[0].open_probe(found[0].info).value()->info().power_lag < Seconds(0.2));
+    QCOMPARE(found[0].info.power_window.count(), 0.0);
+    QCOMPARE(found[1].info.power_window.count(), 1.0);
+    QCOMPARE(found[2].info.power_window.count(), 0.0);
+    for (const char* name : {"NVIDIA A30", "Tesla V100-SXM2-16GB", "NVIDIA GeForce RTX 2080 Ti"}) {
+      QVERIFY2(!nvidia::averages_power(name), name);
+    }
+    for (const char* name : {"NVIDIA A10", "NVIDIA RTX A1000", "NVIDIA RTX 2000 Ada Generation"}) {
+      QVERIFY2(nvidia::averages_power(name), name);
+    }
+  }
+
+  void a_container_s_processes_have_the_host_s_ids() {
+    const Sysroot root;
+    root.fill("proc", {{"4000/comm", "bash"}, {"4001/comm", "trainer"}});
+    const auto found = cards("steady,crowded", root);
+    const auto others = [&](int card) {
+      return found[card].open_probe(found[card].info).value()->other_processes();
+    };
+    QCOMPARE(others(0).at(0).name, "bash");
+    for (const auto& [link, target] : {std::pair("proc/self/ns/pid", "pid:[4026532711]"),
+                                       {"proc/4001/fd/7", "/dev/nvidiactl"}}) {
+      fs::create_directories(root.path(link).parent_path());
+      fs::create_symlink(target, root.path(link));
+    }
+    QVERIFY(others(0).empty());
+    QCOMPARE(others(1).size(), 299);
+    QCOMPARE(others(1).at(0).name, "trainer");
+    const auto listed = read_at(*found[1].slow_sensor, 0).processes.value();
+    QCOMPARE(listed.at(0).name, "");
+    QCOMPARE(listed.back().pid, 4299);
+  }
+
+  void a_jetson_is_read_through_its_rails() {
+    const Sysroot root;
+    root.write("proc/device-tree/model", std::string("NVIDIA Jetson AGX Orin") + '\0');
+    root.fill("sys/class/hwmon/hwmon1", {{"name", "ina3221"},
+                                         {"in1_label", "VDD_GPU_SOC"},
+                                         {"in1_input", "19000"},
+                                         {"curr1_input", "500"},
+                                         {"in2_label", "VDD_CPU_CV"},
+                                         {"in2_input", "19000"},
+                                         {"curr2_input", "100"}});
+    root.fill("sys/class/devfreq/17000000.gpu",
+              {{"cur_freq", "1300500000"}, {"device/load", "875"}});
+    root.fill("sys/class/thermal/thermal_zone1", {{"type", "gpu-thermal"}, {"temp", "51500"}});
+    const auto found = cards("steady", root);
+    QCOMPARE(ids_of(found), "cuda:0");
+    QCOMPARE(found[0].info.name, "NVIDIA Jetson AGX Orin");
+    const Sample sample = read_at(*found[0].sensor, 0);
+    QCOMPARE(value(sample, Metric::power), 9.5);
+    QCOMPARE(value(sample, Metric::utilization), 87.5);
+    QCOMPARE(value(sample, Metric::clock), 1300.5);
+    QCOMPARE(value(sample, Metric::temperature), 51.5);
+    QCOMPARE(open_energy_probe("cuda:0", root.path()).value()->power()->value, 9.5);
   }
 
   void ids_follow_cuda_by_uuid() {
@@ -132,7 +202,6 @@ class VendorSensorsTest : public QObject {
     QCOMPARE((*probe)->power()->value, 400);
     QCOMPARE((*probe)->energy()->value, 0);
     QTRY_VERIFY((*probe)->energy()->value >= 4);
-    QCOMPARE((*probe)->other_processes().size(), 1);
     const auto old = open_energy_probe("cuda:1", root_.path());
     QVERIFY(!(*old)->info().has_energy && (*old)->info().power_lag > Seconds(1));
     QVERIFY((*old)->throttle().any());
@@ -284,17 +353,17 @@ class VendorSensorsTest : public QObject {
     QTest::addColumn<QList<double>>("watts");
     QTest::addColumn<QString>("why");
     // The GPU, the ANE, the CPU and DRAM.
-    QTest::newRow("plain") << QByteArray() << QList<double>{2, 0.5, 1.0, 0.25} << "";
-    QTest::newRow("ultra") << QByteArray("ultra") << QList<double>{2, 0.5, 1.0, 0.25} << "";
-    QTest::newRow("idle ane") << QByteArray("idle ane") << QList<double>{2, 0, 1.0, 0.25} << "";
-    QTest::newRow("frozen") << QByteArray("frozen") << QList<double>{2, -1, -1, -1}
-                            << "stopped updating";
-    QTest::newRow("reset") << QByteArray("reset") << QList<double>{-1, 0.5, 1.0, 0.25}
-                           << "was reset";
-    QTest::newRow("odd unit") << QByteArray("odd unit") << QList<double>{-1, 0.5, 1.0, 0.25}
-                              << "unknown unit \"pJ\"";
-    QTest::newRow("refused") << QByteArray("no subscription") << QList<double>{-1, -1, -1, -1}
-                             << "refused";
+    const auto row = [](const char* quirk, const QList<double>& watts, const char* why = "") {
+      QTest::newRow(quirk) << QByteArray(quirk) << watts << why;
+    };
+    for (const char* quirk : {"batches", "no batches", "no stamps", "stuck stamps", "ultra"}) {
+      row(quirk, {2, 5, 10, 2.5});
+    }
+    row("idle ane", {2, 0, 10, 2.5});
+    row("frozen", {2, -1, -1, -1}, "stopped updating");
+    row("reset", {-1, 5, 10, 2.5}, "was reset");
+    row("odd unit", {-1, 5, 10, 2.5}, "unknown unit \"pJ\"");
+    row("no subscription", {-1, -1, -1, -1}, "refused");
   }
   void apple_power() {
     QFETCH(QByteArray, quirk);
@@ -303,21 +372,28 @@ class VendorSensorsTest : public QObject {
     set_quirk(quirk.constData());
     const auto found = discover_apple(root_.machine()).value();
     QCOMPARE(ids_of(found), "apple:0 ane cpu");
+    // Without stamps, a batch's time is known only to within a tick.
+    const bool has_stamps = !quirk.endsWith("stamps");
     std::array<Sample, 3> samples;
-    for (int second = 0; second < 3; ++second) {
+    for (int tick = 0; tick < 150; ++tick) {
+      const double second = 0.01 + tick * 0.1;
+      set_time(second);
       for (int device = 0; device < 3; ++device)
         samples[device] = read_at(*found[device].sensor, second);
-    }
-    for (int rail = 0; rail < 4; ++rail) {
-      const Sample& sample = samples[std::min(rail, 2)];
-      const Metric metric = rail == 3 ? Metric::dram_power : Metric::power;
-      QCOMPARE(value(sample, metric), watts[rail]);
-      if (watts[rail] < 0) VERIFY_CONTAINS(reason(sample, metric), why.toStdString());
+      if (second > 1.1) QCOMPARE(value(samples[2], Metric::utilization), 25);
+      for (int rail = 0; rail < 4; ++rail) {
+        const Sample& sample = samples[std::min(rail, 2)];
+        const Metric metric = rail == 3 ? Metric::dram_power : Metric::power;
+        if (second < 5 && !sample.reading[metric]) continue;
+        const double got = value(sample, metric);
+        if (watts[rail] < 0) VERIFY_CONTAINS(reason(sample, metric), why.toStdString());
+        QVERIFY2(std::abs(got - watts[rail]) <= (has_stamps ? 1e-3 : 0.06) * std::abs(watts[rail]),
+                 fmt::format("rail {} gave {} W at {} s", rail, got, second).c_str());
+      }
     }
     QCOMPARE(value(samples[0], Metric::utilization), 63);
     QCOMPARE(value(samples[0], Metric::renderer_utilization), 41);
     QCOMPARE(value(samples[0], Metric::memory_used), 3 * 0x1p30);
-    QCOMPARE(value(samples[2], Metric::utilization), 25);
     QCOMPARE(value(samples[2], Metric::memory_used), 1060 * 16384);
   }
 
@@ -337,7 +413,10 @@ class VendorSensorsTest : public QObject {
     const auto probe = open_energy_probe("ane", root_.path());
     VERIFY_OK(probe);
     const Joules before = (*probe)->energy().value();
-    QCOMPARE(((*probe)->energy().value() - before).value, 0.5);
+    const Instant first = (*probe)->counted_at().value();
+    QTRY_VERIFY((*probe)->energy() > before + Joules(1));
+    const Joules gained = (*probe)->energy().value() - before;
+    QVERIFY(std::abs((gained / Seconds((*probe)->counted_at().value() - first)).value - 5) < 0.5);
   }
 };
 

@@ -76,7 +76,8 @@ class CudaTest : public QObject {
     QCOMPARE(devices.size(), 2U);
     QCOMPARE(devices[1].id, "cuda:1");
     QCOMPARE(devices[1].name, "Stand-in Turing");
-    QCOMPARE(devices[1].uuid, "GPU-a0a1a2a3-a4a5-a6a7-a8a9-aaabacadaeaf");
+    QCOMPARE(devices[0].uuid, "GPU-00010203-0405-0607-0809-0a0b0c0d0e0f");
+    QCOMPARE(devices[1].uuid, "MIG-a0a1a2a3-a4a5-a6a7-a8a9-aaabacadae11");
     VERIFY_FAILS(cuda::open_backend("cuda:2"), "the driver sees 2 cards");
   }
 

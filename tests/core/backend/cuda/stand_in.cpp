@@ -255,6 +255,12 @@ Code cuDeviceGetUuid(Uuid* uuid, Device device) {
   for (std::size_t i = 0; i < uuid->size(); ++i) (*uuid)[i] = (device * 0xA0) + i;
   return is_card(device) ? success : invalid_device;
 }
+/// The second card is a MIG instance.
+Code cuDeviceGetUuid_v2(Uuid* uuid, Device device) {
+  const Code code = cuDeviceGetUuid(uuid, device);
+  if (device == 1) uuid->back() = 0x11;
+  return code;
+}
 Code cuDeviceGetAttribute(int* value, DeviceAttribute attribute, Device device) {
   if (!is_card(device)) return invalid_device;
   const CardModel& model = cards[device];

@@ -119,6 +119,12 @@ class CommandsTest : public QObject {
     QVERIFY2(card != usage["devices"].end() && (*card)["energy_j"].is_number(),
              usage.dump().c_str());
     QVERIFY(std::abs((*card)["energy_j"].get<double>() / usage["wall_s"].get<double>() - 400) < 60);
+
+    qputenv("STAND_IN_NVML", "miscounting,capped,mig");
+    const std::string summary = run({"exec", "--", "sleep", "1"}).errors;
+    VERIFY_CONTAINS(summary, "warning: for cuda:2, the power reading (400 W) is");
+    VERIFY_CONTAINS(summary, "warning: for cuda:1, the device was throttled");
+    VERIFY_CONTAINS(summary, "warning: for cuda:0, the energy is that of all");
   }
 
   void sweep_checks_each_point() {

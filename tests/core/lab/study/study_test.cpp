@@ -260,6 +260,9 @@ class StudyTest : public QObject {
     QTest::newRow("power alone") << SensorModel{.counter = false};
     QTest::newRow("power lags") << SensorModel{.counter = false, .lag = Seconds(1.1)};
     QTest::newRow("stuck counter") << SensorModel{.counter_stuck = true};
+    QTest::newRow("counter, and power that lags") << SensorModel{.lag = Seconds(1.1)};
+    QTest::newRow("stamped batches")
+        << SensorModel{.power = false, .period = Seconds(2.1), .batched = true, .stamped = true};
   }
   void a_program_s_energy_is_right() {
     QFETCH(SensorModel, model);
@@ -274,8 +277,17 @@ class StudyTest : public QObject {
           fmt::format("{} for {}: {}", use.energy.value, truth, public_json(usage).dump());
       QVERIFY2(miss <= use.error.value && miss <= (model.lag > Seconds(1) ? 0.03 : 0.02) * truth,
                shown.c_str());
-      QVERIFY2(std::abs(use.peak_power.value / 500 - 1) < 0.15, shown.c_str());
+      QVERIFY2(model.batched || std::abs(use.peak_power.value / 500 - 1) < 0.15, shown.c_str());
+      QVERIFY2(usage.caveats.empty(), shown.c_str());
       QVERIFY(std::abs(usage.wall_time.count() - busy.count() - 2) < 1e-6);
+    }
+  }
+
+  void a_program_s_sensors_may_disagree() {
+    for (const double gain : {0.8, 1.7}) {
+      const SensorModel model{.lag = Seconds(1.1), .power_gain = gain};
+      const auto json = public_json(simulated_usage(model, 1, Seconds(5), {}));
+      QCOMPARE(json["caveats"].at(0)["kind"].get<std::string>(), "sensors_disagree");
     }
   }
 

@@ -1,19 +1,23 @@
 // Plays CoreFoundation, IOKit, IOReport and libSystem, and counts what has not been released.
-// Releasing what is not owned aborts. Each sample adds a fixed energy to each channel.
-#include <atomic>
+// Releasing what is not owned aborts. Each channel draws a fixed power. As on an M5 Max, the GPU's
+// counter is up to date in every sample, and the others come in batches, each with a short tail.
+#include <array>
+#include <chrono>
+#include <cmath>
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
 namespace {
 
-enum Type : unsigned long { string_type = 1, number_type, array_type, dictionary_type };
+enum Type : unsigned long { string_type = 1, number_type, array_type, dictionary_type, data_type };
 
 struct Object {
   Type type;
@@ -31,7 +35,8 @@ struct System {
   std::map<Ref, Shared> owned;
   std::multiset<std::uint32_t> ports;
   std::uint32_t next_child = 0;
-  std::uint32_t ticks = 0;
+  /// Empty for the real clock.
+  std::optional<double> second;
   std::int64_t gpu_time = 0;
 };
 
@@ -71,28 +76,61 @@ std::uint32_t open_port(std::uint32_t port) {
   return port;
 }
 
-Shared channel(const char* name, const char* unit, std::int64_t change) {
-  return dictionary({{"name", text(name)}, {"unit", text(unit)}, {"value", number(change)}});
+double now() {
+  const std::scoped_lock lock(mac().mutex);
+  const auto real = std::chrono::steady_clock::now().time_since_epoch();
+  return mac().second.value_or(std::chrono::duration<double>(real).count());
 }
 
-/// Each is a joule count: the GPU 2, the CPU 1, the ANE 0.5 and DRAM 0.25.
-std::vector<Shared> channels(std::int64_t steps) {
-  const std::int64_t gpu = has_quirk("reset") ? -5 : steps * 2'000'000'000;
-  if (has_quirk("frozen")) steps = 0;
-  if (has_quirk("ultra")) {
-    return {channel("GPU Energy", "nJ", gpu),
-            channel("DIE_0_CPU Energy", "mJ", steps * 600),
-            channel("DIE_1_CPU Energy", "µJ", steps * 400'000),
-            channel("ANE0_0", "mJ", steps * 250),
-            channel("ANE0_1", "mJ", steps * 250),
-            channel("DRAM0_0", "uJ", steps * 250'000)};
+/// Apple silicon counts at 24 MHz.
+std::uint64_t ticks_at(double second) { return std::llround((100 + second) * 24e6); }
+
+/// When the driver last published the CPU's, the ANE's and DRAM's energy.
+double last_batch() {
+  if (has_quirk("frozen")) return -50;
+  if (has_quirk("no batches")) return now();
+  constexpr double cycle = 4.3;
+  const double start = std::floor(now() / cycle) * cycle;
+  for (const double offset : {2.62, 2.6, 0.52, 0.5}) {
+    if (start + offset <= now()) return start + offset;
   }
-  return {channel("GPU Energy", has_quirk("odd unit") ? "pJ" : "nJ", gpu),
-          channel("GPU SRAM", "mJ", steps * 77),
-          channel("PCPU", "mJ", steps * 900),
-          channel("CPU Energy", "J ", steps),
-          channel("ANE", "mJ", has_quirk("idle ane") ? 0 : steps * 500),
-          channel("DRAM", "mJ", steps * 250)};
+  return start - cycle + 2.62;
+}
+
+/// xnu's IOReportElement: provider, channel, type, stamp and four values.
+Shared channel(const char* name, const char* unit, double units_a_second, double second) {
+  const std::int64_t value = std::llround(units_a_second * (100 + second));
+  std::array<std::uint64_t, 8> element{0, 0, 0, ticks_at(second),
+                                       static_cast<std::uint64_t>(value)};
+  if (has_quirk("no stamps")) element[3] = 0;
+  if (has_quirk("stuck stamps") || (has_quirk("idle ane") && value == 0))
+    element[3] = ticks_at(-50);
+  const std::string bytes(reinterpret_cast<const char*>(element.data()), sizeof element);
+  return dictionary({{"name", text(name)},
+                     {"unit", text(unit)},
+                     {"value", number(value)},
+                     {"RawElements", make({data_type, bytes})}});
+}
+
+/// In watts: the GPU 2, the CPU 10, the ANE 5 and DRAM 2.5.
+std::vector<Shared> channels() {
+  const Shared gpu = channel("GPU Energy", has_quirk("odd unit") ? "pJ" : "nJ",
+                             has_quirk("reset") ? -2e9 : 2e9, now());
+  const double batch = last_batch();
+  if (has_quirk("ultra")) {
+    return {gpu,
+            channel("DIE_0_CPU Energy", "mJ", 6000, batch),
+            channel("DIE_1_CPU Energy", "µJ", 4e6, batch),
+            channel("ANE0_0", "mJ", 2500, batch),
+            channel("ANE0_1", "mJ", 2500, batch),
+            channel("DRAM0_0", "uJ", 2.5e6, batch)};
+  }
+  return {gpu,
+          channel("GPU SRAM", "mJ", 77, batch),
+          channel("PCPU", "mJ", 9000, batch),
+          channel("CPU Energy", "mJ ", 10'000, batch),
+          channel("ANE", "mJ", has_quirk("idle ane") ? 0 : 5000, batch),
+          channel("DRAM", "mJ", 2500, batch)};
 }
 
 }  // namespace
@@ -102,6 +140,11 @@ extern "C" {
 void set_quirk(const char* quirk) {
   const std::scoped_lock lock(mac().mutex);
   mac().quirk = quirk;
+}
+/// A negative time stands for the real clock.
+void set_time(double second) {
+  const std::scoped_lock lock(mac().mutex);
+  mac().second = second < 0 ? std::nullopt : std::optional(second);
 }
 int unreleased() {
   const std::scoped_lock lock(mac().mutex);
@@ -117,6 +160,9 @@ unsigned long CFStringGetTypeID() { return string_type; }
 unsigned long CFNumberGetTypeID() { return number_type; }
 unsigned long CFArrayGetTypeID() { return array_type; }
 unsigned long CFDictionaryGetTypeID() { return dictionary_type; }
+unsigned long CFDataGetTypeID() { return data_type; }
+long CFDataGetLength(Ref object) { return static_cast<long>(object->text.size()); }
+const char* CFDataGetBytePtr(Ref object) { return object->text.data(); }
 Ref CFStringCreateWithCString(Ref, const char* value, std::uint32_t) {
   return hand_over(text(value));
 }
@@ -184,9 +230,19 @@ Ref IOReportCreateSubscription(Ref, Ref, Ref* subscribed, std::uint64_t, Ref) {
   *subscribed = hand_over(dictionary());
   return hand_over(dictionary());
 }
-Ref IOReportCreateSamples(Ref, Ref, Ref) { return hand_over(dictionary()); }
+Ref IOReportCreateSamples(Ref, Ref, Ref) {
+  return hand_over(dictionary({{"IOReportChannels", array(channels())}}));
+}
 Ref IOReportCreateSamplesDelta(Ref earlier, Ref later, Ref) {
-  return hand_over(dictionary({{"IOReportChannels", array(channels(earlier == later ? 0 : 1))}}));
+  std::vector<Shared> changes;
+  for (const Shared& one : later->members.at("IOReportChannels")->elements) {
+    const Shared& before = earlier->members.at("IOReportChannels")->elements.at(changes.size());
+    const std::int64_t change =
+        one->members.at("value")->number - before->members.at("value")->number;
+    changes.push_back(make(*one));
+    changes.back()->members["value"] = number(change);
+  }
+  return hand_over(dictionary({{"IOReportChannels", array(changes)}}));
 }
 Ref IOReportChannelGetChannelName(Ref one) { return one->members.at("name").get(); }
 Ref IOReportChannelGetUnitLabel(Ref one) { return one->members.at("unit").get(); }
@@ -194,12 +250,18 @@ std::int64_t IOReportSimpleGetIntegerValue(Ref one, std::int32_t) {
   return one->members.at("value")->number;
 }
 
+std::uint64_t mach_absolute_time() { return ticks_at(now()); }
+int mach_timebase_info(std::uint32_t* ratio) {
+  ratio[0] = 125;
+  ratio[1] = 3;
+  return 0;
+}
 std::uint32_t mach_host_self() { return 1; }
 int host_statistics(std::uint32_t, int flavor, std::uint32_t* counts, std::uint32_t* words) {
-  const std::scoped_lock lock(mac().mutex);
-  mac().ticks += 10;
-  counts[0] = counts[1] = mac().ticks;
-  counts[2] = 6 * mac().ticks;
+  // The kernel gives programs other than Apple's a fresh answer only a few times a second.
+  const auto ticks = static_cast<std::uint32_t>(now()) * 10;
+  counts[0] = counts[1] = ticks;
+  counts[2] = 6 * ticks;
   return flavor == 3 && *words == 4 ? 0 : 1;
 }
 int host_statistics64(std::uint32_t, int flavor, std::uint32_t* counts, std::uint32_t* words) {

@@ -1,21 +1,75 @@
 // Plays NVML, and as much of CUDA as numbers the cards. STAND_IN_NVML, or set_cards(), lists one
-// word for each card: steady, busy, mig, unified, old, hidden, lost or hung.
+// word for each card: steady, busy, capped, crowded, mig, unified, gh200, a100, old, hidden, lost
+// or hung. A miscounting card's counter is at odds with its power.
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
+#include <chrono>
 #include <cmath>
 #include <cstdlib>
 #include <cstring>
 #include <mutex>
+#include <span>
 #include <thread>
+#include <utility>
+#include <vector>
 
-#include "core/telemetry/nvidia/nvml.h"
-
-using namespace wattlab;
-using namespace wattlab::telemetry::nvml;
+// The records and codes are laid out from NVIDIA's nvml.h, apart from Wattlab's own declarations.
+enum class Return : int {
+  success = 0,
+  invalid_argument = 2,
+  not_supported = 3,
+  no_permission = 4,
+  insufficient_size = 7,
+  driver_not_loaded = 9,
+  gpu_is_lost = 15,
+};
+using Device = struct DeviceState*;
+struct PciInfo {
+  std::array<char, 16> bus_id_legacy;
+  unsigned domain, bus, device, pci_device_id, pci_sub_system_id;
+  std::array<char, 32> bus_id;
+};
+struct FieldValue {
+  unsigned field, scope;
+  long long timestamp, latency;
+  int type;
+  Return status;
+  std::uint64_t value;
+};
+struct Utilization {
+  unsigned gpu, memory;
+};
+struct MemoryV2 {
+  unsigned version;
+  std::uint64_t total, reserved, free, used;
+};
+struct ProcessInfo {
+  unsigned pid;
+  std::uint64_t memory;
+  unsigned gpu_instance, compute_instance;
+};
+/// As _v3 has it in drivers 535.43 to 535.86.
+struct LongProcessInfo {
+  ProcessInfo start;
+  std::uint64_t protected_memory;
+};
+struct ProcessUtilization {
+  unsigned pid;
+  std::uint64_t timestamp;
+  unsigned sm, memory, encoder, decoder;
+};
 
 namespace {
+
+using Clock = std::chrono::steady_clock;
+using Seconds = std::chrono::duration<double>;
+
+constexpr int memory_clock = 2;
+constexpr int received_bytes = 1;
+constexpr int unsigned_int_value = 1;
 
 struct Card {
   std::string kind;
@@ -39,7 +93,7 @@ struct Driver {
   std::array<Card, 32> cards;
   unsigned count = 0;
   std::atomic<int> sessions = 0;
-  Instant start = Clock::now();
+  Clock::time_point start = Clock::now();
 };
 
 /// Never destroyed, since a hung call outlives the program's end.
@@ -71,7 +125,7 @@ Return give(Device device, T* into, T value,
   return Return::success;
 }
 
-double seconds() { return elapsed_since(driver().start).count(); }
+double seconds() { return Seconds(Clock::now() - driver().start).count(); }
 
 /// From 0 to 1: bursts with some noise on a busy card, and constant on any other.
 double load(Device device) {
@@ -145,7 +199,12 @@ Return nvmlDeviceGetHandleByPciBusId_v2(const char* address, Device* device) {
   return nvmlDeviceGetHandleByIndex_v2(std::strtoul(address + 5, nullptr, 16) - 1, device);
 }
 Return nvmlDeviceGetName(Device device, char* into, unsigned size) {
-  return copy_text(into, size, kind_of(device) == "unified" ? "NVIDIA GB10" : "Stand-in GPU");
+  for (const auto& [kind, name] : {std::pair("unified", "NVIDIA GB10"),
+                                   {"gh200", "NVIDIA GH200 480GB"},
+                                   {"a100", "NVIDIA A100-SXM4-80GB"}}) {
+    if (kind_of(device) == kind) return copy_text(into, size, name);
+  }
+  return copy_text(into, size, "Stand-in GPU");
 }
 Return nvmlDeviceGetUUID(Device device, char* into, unsigned size) {
   return copy_text(into, size,
@@ -165,11 +224,11 @@ Return nvmlDeviceGetPowerUsage(Device device, unsigned* into) {
 }
 Return nvmlDeviceGetFieldValues(Device device, int count, FieldValue* fields) {
   for (FieldValue& field : std::span(fields, count)) {
-    field.type = ValueType::unsigned_int;
+    field.type = unsigned_int_value;
     // The upper half of the union is whatever it was.
     const std::uint64_t value = 0xDEAD'0000'0000 | between(device, 100'000, 700'000);
-    field.status =
-        field.field == 186 ? give(device, &field.value, value, {"old"}) : Return::not_supported;
+    field.status = field.field == 186 ? give(device, &field.value, value, {"old", "a100"})
+                                      : Return::not_supported;
   }
   return Return::success;
 }
@@ -177,7 +236,10 @@ Return nvmlDeviceGetEnforcedPowerLimit(Device device, unsigned* into) {
   return give(device, into, 700'000U);
 }
 Return nvmlDeviceGetTotalEnergyConsumption(Device device, std::uint64_t* into) {
-  return give(device, into, static_cast<std::uint64_t>(seconds() * 100) * 4000, {"old"});
+  // A Grace Hopper's counter includes its processor.
+  const bool is_high = kind_of(device) == "gh200" || kind_of(device) == "miscounting";
+  const auto updates = static_cast<std::uint64_t>(seconds() * 100);
+  return give(device, into, updates * (is_high ? 8000 : 4000), {"old"});
 }
 Return nvmlDeviceGetUtilizationRates(Device device, Utilization* into) {
   return give(device, into, {between(device, 0, 100), 7}, {"mig"});
@@ -190,27 +252,41 @@ Return nvmlDeviceGetMemoryInfo_v2(Device device, MemoryV2* into) {
 Return nvmlDeviceGetTemperature(Device device, int, unsigned* into) {
   return give(device, into, between(device, 40, 80));
 }
-Return nvmlDeviceGetClockInfo(Device device, ClockType type, unsigned* into) {
-  return give(device, into, type == ClockType::memory ? 3201 : between(device, 1000, 1980));
+Return nvmlDeviceGetClockInfo(Device device, int type, unsigned* into) {
+  return give(device, into, type == memory_clock ? 3201 : between(device, 1000, 1980));
 }
 Return nvmlDeviceGetFanSpeed(Device device, unsigned* into) {
   return give(device, into, 30U, {"mig", "unified"});
 }
 Return nvmlDeviceGetCurrentClocksThrottleReasons(Device device, std::uint64_t* into) {
-  const bool is_capped = load(device) > 0.93;
+  const bool is_capped = load(device) > 0.93 || kind_of(device) == "capped";
   return give<std::uint64_t>(device, into,
                              kind_of(device) == "old" ? 0x48 : (is_capped ? 0x4 : 0x1));
 }
-Return nvmlDeviceGetPcieThroughput(Device device, PcieCounter counter, unsigned* into) {
+Return nvmlDeviceGetPcieThroughput(Device device, int counter, unsigned* into) {
   std::this_thread::sleep_for(Seconds(0.02));
-  return give(device, into, counter == PcieCounter::receive ? 2000U : 1000U, {"mig", "unified"});
+  return give(device, into, counter == received_bytes ? 2000U : 1000U, {"mig", "unified"});
 }
-Return nvmlDeviceGetComputeRunningProcesses_v3(Device device, unsigned* count, ProcessInfo* into) {
-  const unsigned wanted = kind_of(device) == "mig" ? 300 : 1;
+Return nvmlDeviceGetComputeRunningProcesses_v2(Device device, unsigned* count, ProcessInfo* into) {
+  if (kind_of(device) == "mig") return Return::no_permission;
+  const unsigned wanted = kind_of(device) == "crowded" ? 300 : 1;
   if (std::exchange(*count, wanted) < wanted) return Return::insufficient_size;
   for (unsigned index = 0; index < wanted; ++index) {
-    into[index] = {4000 + index, kind_of(device) == "unified" ? value_not_available : 3ULL << 30};
+    into[index] = {4000 + index, kind_of(device) == "unified" ? ~0ULL : 3ULL << 30};
   }
+  return Return::success;
+}
+Return nvmlDeviceGetComputeRunningProcesses_v3(Device device, unsigned* count,
+                                               LongProcessInfo* into) {
+  std::vector<ProcessInfo> all(*count);
+  const Return status = nvmlDeviceGetComputeRunningProcesses_v2(device, count, all.data());
+  for (unsigned index = 0; status == Return::success && index < *count; ++index) {
+    into[index] = {all[index]};
+  }
+  return status;
+}
+Return nvmlDeviceGetGraphicsRunningProcesses_v2(Device, unsigned* count, ProcessInfo*) {
+  *count = 0;
   return Return::success;
 }
 Return nvmlDeviceGetProcessUtilization(Device device, ProcessUtilization* into, unsigned* count,
