@@ -91,6 +91,7 @@ Json device_json(const DeviceLog& device) {
   out["peak_power_w"] = peak ? Json(*peak) : Json();
   out["mean_power_w"] = power ? Json(power->mean()) : Json();
   out["energy_j"] = power ? Json(power->integral) : Json();
+  out["measured_s"] = power ? Json(power->covered.count()) : Json();
   return out;
 }
 
@@ -125,6 +126,9 @@ void print_summary(const session::Imported& imported, const ImportFlags& flags) 
     if (const auto power = session::summarize(device, Metric::power)) {
       text += fmt::format(", mean {}, {}", format_value(Metric::power, power->mean()),
                           to_string(Joules(power->integral)));
+      if (power->covered < 0.99 * (device.times.back() - device.times.front())) {
+        text += fmt::format(" in the {} with readings", wattlab::to_string(power->covered));
+      }
     }
     print_field(device.info.id, text);
   }
@@ -155,7 +159,8 @@ Status import_to_session(const ImportFlags& flags) {
 
 Action declare_import(Flags& flags) {
   const auto given = std::make_shared<ImportFlags>();
-  flags.required("LOG", given->log, "From nvidia-smi --query-gpu or dmon, or Wattlab's own CSV");
+  flags.required("LOG", given->log,
+                 "From nvidia-smi --query-gpu or dmon, dcgmi dmon, or Wattlab's own CSV");
   flags.option("-o,--output", "SESSION", given->output, "The .wattlab file to write");
   flags.option("--columns", "NAMES", given->options.columns,
                "The columns of a log without a header, as --query-gpu took them");

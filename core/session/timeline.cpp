@@ -181,7 +181,9 @@ std::optional<telemetry::Summary> summarize(const DeviceLog& log, Metric metric)
     const Seconds step = log.times[row] - log.times[row - 1];
     sum.covered += step;
     sum.integral += mean * step.count();
+    sum.rise += values[row] - values[row - 1];
   }
+  if (metric == Metric::power) sum.undo_averaging(log.info.power_window);
   return sum.covered > Seconds(0) ? std::optional(sum) : std::nullopt;
 }
 

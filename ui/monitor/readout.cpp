@@ -120,6 +120,10 @@ RangeFigures range_figures(const telemetry::History& history, const ShownDevice&
     figures.remark = "too short for the sampling interval";
     return figures;
   }
+  if (power->covered < device.report.info.power_window) {
+    figures.remark = "shorter than the time over which the sensor averages";
+    return figures;
+  }
   figures.has_power = true;
   figures.power = *power;
   figures.energy = to_qt(wattlab::to_string(Joules(power->integral)));

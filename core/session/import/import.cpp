@@ -3,9 +3,11 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "core/base/text.h"
+#include "core/session/import/other_tools.h"
 #include "core/session/import/samples.h"
 #include "core/telemetry/linux/sysfs.h"
 
@@ -132,6 +134,23 @@ void mark_pauses(DeviceLog& device) {
   }
 }
 
+/// A moving mean takes its whole window to cross its range, so readings that jump are not means.
+bool outpaces_averaging(const DeviceLog& device) {
+  const auto column = device.columns.find(telemetry::Metric::power);
+  if (column == device.columns.end() || device.info.power_window == Seconds(0)) return false;
+  const std::vector<double>& watts = column->second;
+  double peak = 0;
+  for (const double value : watts) peak = std::fmax(peak, value);
+  // A reading may be this old.
+  constexpr Seconds update_period(0.1);
+  for (std::size_t i = 1; i < watts.size(); ++i) {
+    const Seconds step = device.times[i] - device.times[i - 1] + update_period;
+    if (std::abs(watts[i] - watts[i - 1]) > 1.2 * peak * (step / device.info.power_window))
+      return true;
+  }
+  return false;
+}
+
 /// nvidia-smi writes whole percentages, which a spreadsheet may save as parts of one.
 bool has_percent_as_fraction(const DeviceLog& device) {
   const auto column = device.columns.find(telemetry::Metric::utilization);
@@ -171,6 +190,12 @@ void remark_on_samples(const Source& log, const Samples& samples, LogFormat form
   if (std::ranges::any_of(samples.devices, [](auto& device) { return !device.gaps.empty(); })) {
     say(Severity::note, "the log has pauses of over ten samples, which are kept as gaps");
   }
+  const auto is_averaged = [](const DeviceLog& one) { return one.info.power_window > Seconds(0); };
+  if (std::ranges::any_of(samples.devices, is_averaged)) {
+    say(Severity::note,
+        "power is taken to be a mean over the second before, as on most GPUs since Ampere; joules "
+        "are corrected for that lag, and charts show it as logged");
+  }
   if (std::ranges::any_of(samples.devices, has_percent_as_fraction)) {
     say(Severity::warning,
         "utilization stays between 0 and 1%; if a spreadsheet turned 50 % into 0.5, save the "
@@ -192,21 +217,24 @@ Status check(const ImportOptions& options) {
 }  // namespace
 
 std::string_view to_string(LogFormat format) {
-  constexpr std::array names{"nvidia-smi --query-gpu", "nvidia-smi dmon", "Wattlab CSV"};
+  constexpr std::array names{"nvidia-smi --query-gpu", "nvidia-smi dmon", "Wattlab CSV",
+                             "dcgmi dmon"};
   return names.at(static_cast<std::size_t>(format));
 }
 
 Result<Imported> import_log(const Source& log, const ImportOptions& options) {
   TRY(check(options));
-  Layout layout = TRY(find_layout(log, options.columns));
+  const auto blame = [&](const Failure& failure) { return blame_other_tool(log, failure); };
+  Layout layout = TRY(find_layout(log, options.columns).map_error(blame));
   Imported imported{.format = layout.columns.format};
   Diagnostics& remarks = imported.diagnostics;
   remark_on_layout(log, layout, remarks);
-  Samples samples = TRY(read_samples(log, std::move(layout), options, remarks));
+  Samples samples = TRY(read_samples(log, std::move(layout), options, remarks).map_error(blame));
   const std::vector<Timestamp> times = TRY(resolve_times(log, samples.rows, options, remarks));
   TRY(Arranger(log, samples, remarks).arrange(times));
   for (DeviceLog& device : samples.devices) {
     if (imported.format != LogFormat::wattlab_csv) mark_pauses(device);
+    if (outpaces_averaging(device)) device.info.power_window = {};
     imported.rows += device.times.size();
   }
   remark_on_samples(log, samples, imported.format, remarks);

@@ -13,7 +13,7 @@ inline constexpr std::size_t max_log_bytes = std::size_t{1} << 30;
 inline constexpr std::size_t max_log_columns = 1024;
 inline constexpr std::size_t max_log_devices = 1024;
 
-enum class LogFormat { nvidia_query, nvidia_dmon, wattlab_csv };
+enum class LogFormat { nvidia_query, nvidia_dmon, wattlab_csv, dcgm_dmon };
 /// Such as "nvidia-smi dmon".
 std::string_view to_string(LogFormat format);
 
@@ -46,7 +46,8 @@ struct Imported {
   Diagnostics diagnostics;
 };
 
-/// Reads the output of `nvidia-smi --query-gpu` or `nvidia-smi dmon`, or Wattlab's own CSV.
+/// Reads the output of `nvidia-smi --query-gpu`, `nvidia-smi dmon` or `dcgmi dmon`, or Wattlab's
+/// own CSV.
 Result<Imported> import_log(const Source& log, const ImportOptions& options = {});
 Result<Imported> import_file(const fs::path& path, const ImportOptions& options = {});
 

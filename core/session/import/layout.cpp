@@ -27,6 +27,7 @@ constexpr auto label_names = std::to_array<LabelName>({
     {"device", Label::device},
     {"index", Label::index},
     {"gpu", Label::index},
+    {"entity", Label::index},
     {"uuid", Label::uuid},
     {"gpu_uuid", Label::uuid},
     {"pci.bus_id", Label::bus},
@@ -49,6 +50,7 @@ struct ReadingName {
 
 constexpr LogFormat query = LogFormat::nvidia_query;
 constexpr LogFormat dmon = LogFormat::nvidia_dmon;
+constexpr LogFormat dcgm = LogFormat::dcgm_dmon;
 
 /// Of two names for a metric, the earlier is the one that the sampler would read.
 constexpr auto nvidia_names = std::to_array<ReadingName>({
@@ -83,6 +85,16 @@ constexpr auto nvidia_names = std::to_array<ReadingName>({
     {"fb", dmon, Metric::memory_used, "MiB"},
     {"rxpci", dmon, Metric::pcie_receive, "MB/s"},
     {"txpci", dmon, Metric::pcie_transmit, "MB/s"},
+    {"powinst", dcgm, Metric::power},
+    {"power", dcgm, Metric::power},
+    {"eplmt", dcgm, Metric::power_limit},
+    {"pmlmt", dcgm, Metric::power_limit},
+    {"gputl", dcgm, Metric::utilization},
+    {"fbusd", dcgm, Metric::memory_used, "MiB"},
+    {"fbttl", dcgm, Metric::memory_total, "MiB"},
+    {"tmptr", dcgm, Metric::temperature},
+    {"smclk", dcgm, Metric::clock},
+    {"mmclk", dcgm, Metric::memory_clock},
 });
 
 /// The letters and digits in lower case, which are what programs leave of a name.
@@ -199,20 +211,23 @@ Candidate find_header(const std::vector<std::string_view>& lines) {
 Result<Layout> layout_from_header(const Source& log, const std::vector<std::string_view>& lines) {
   Candidate header = find_header(lines);
   if (header.score == 0 || (header.score == 1 && !read_names(header.cells))) {
-    return fail(locate(log, lines.front()),
-                "no header row of nvidia-smi or Wattlab was found; name the columns in order, as "
-                "in --columns timestamp,index,power.draw (for dmon: --columns gpu,pwr,gtemp)");
+    return fail(
+        locate(log, lines.front()),
+        "no header row of nvidia-smi, dcgmi or Wattlab was found; name the columns in order, as "
+        "in --columns timestamp,index,power.draw (for dmon: --columns gpu,pwr,gtemp)");
   }
   const Location place = locate(log, header.line);
   Layout layout{header.dialect, TRY(at(place, read_names(header.cells)))};
-  if (layout.columns.format == dmon) {
+  if (layout.columns.format == dmon || layout.columns.format == dcgm) {
     layout.dialect.indented = true;
+    layout.dialect.names_entities = layout.columns.format == dcgm;
     RowReader(header.line, layout.dialect).next(header.cells);
     layout.columns = TRY(at(place, read_names(header.cells)));
   }
   const std::string_view text = log.text;
   layout.preamble = text.substr(0, header.line.data() - text.data());
   layout.body = text.substr(layout.preamble.size() + header.line.size());
+  layout.header = trim(header.line);
   return layout;
 }
 
@@ -258,9 +273,18 @@ Result<Columns> read_names(const Cells& names) {
   }
   Columns columns{.count = filled_size(names)};
   std::map<std::pair<std::size_t, std::size_t>, ReadingColumn> ranked;
+  const auto has_name = [&](std::string_view wanted) {
+    return std::ranges::any_of(names, [&](auto name) { return essence(name) == wanted; });
+  };
+  if (has_name("pid") && has_name("sm")) {
+    return fail(
+        "this is a log of nvidia-smi pmon, whose rows are processes; record with nvidia-smi dmon");
+  }
+  // Any tool might call a column "power".
+  const bool is_dcgm = has_name("entity");
   for (std::size_t cell = 0; cell < columns.count; ++cell) {
     const auto [meaning, heading_unit] = read_heading(names[cell]);
-    if (meaning == nullptr) {
+    if (meaning == nullptr || (meaning->reading && meaning->reading->format == dcgm && !is_dcgm)) {
       if (!essence(names[cell]).empty()) columns.unused.push_back(names[cell]);
     } else if (meaning->label) {
       std::optional<std::size_t>& place = columns.labels[static_cast<std::size_t>(*meaning->label)];
@@ -275,7 +299,10 @@ Result<Columns> read_names(const Cells& names) {
       const bool whole = reading.format != LogFormat::wattlab_csv &&
                          (kind == telemetry::Unit::megahertz || kind == telemetry::Unit::bytes) &&
                          scale == scale_of(reading.unit, reading.metric).value_or(1);
-      ranked[{meaning->rank, cell}] = {cell, reading.metric, *scale, whole, reading.reason_bit};
+      const bool is_usual_power =
+          reading.name == "power.draw" || reading.name == "pwr" || reading.name == "power";
+      ranked[{meaning->rank, cell}] = {cell,  reading.metric,     *scale,
+                                       whole, reading.reason_bit, is_usual_power};
     }
   }
   if (ranked.empty()) {

@@ -20,6 +20,8 @@ struct ReadingColumn {
   bool whole = false;
   /// For a column that says whether one of NVML's reasons for throttling is active.
   unsigned reason_bit = 0;
+  /// It gives the GPU's usual reading of power, which on most is a mean.
+  bool may_be_averaged = false;
 };
 
 /// What each cell of a row means.
@@ -49,6 +51,8 @@ struct Layout {
   /// The log's text before the header, and from the first row on.
   std::string_view preamble;
   std::string_view body;
+  /// Empty if the names were given.
+  std::string_view header;
 };
 
 /// `given_names` are those of ImportOptions::columns.

@@ -48,6 +48,10 @@ bool RowReader::next(Cells& cells) {
       const auto has_content = [](std::string_view cell) { return !cell.empty() && cell != "#"; };
       cells.erase(cells.begin(), std::ranges::find_if(cells, has_content));
     }
+    if (dialect_.names_entities && !cells.empty()) {
+      if (cells[0].starts_with("GPU ")) cells[0] = without_spaces(cells[0].substr(3));
+      if (cells[0] == "GPU") cells.erase(cells.begin());
+    }
     if (filled_size(cells) > 0) return true;
   }
   return false;

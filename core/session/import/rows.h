@@ -16,6 +16,8 @@ struct Dialect {
   bool wrapped = false;
   /// Empty cells and a lone # at the start of a line are only indentation.
   bool indented = false;
+  /// A row begins with "GPU 0", as in dcgmi. The word is left out.
+  bool names_entities = false;
 };
 
 /// Views into the log, without the blanks and quotes around them.

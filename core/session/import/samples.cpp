@@ -1,12 +1,15 @@
 #include "core/session/import/samples.h"
 
 #include <algorithm>
+#include <bitset>
 #include <unordered_map>
 
 #include "core/base/text.h"
 #include "core/session/export/csv_text.h"
+#include "core/session/import/losses.h"
 #include "core/session/import/numbers.h"
 #include "core/telemetry/linux/sysfs.h"
+#include "core/telemetry/nvidia/averaging.h"
 #include "core/telemetry/nvidia/throttle.h"
 
 namespace wattlab::session::importing {
@@ -17,6 +20,7 @@ using telemetry::Metric;
 using telemetry::Throttle;
 
 constexpr double no_value = std::numeric_limits<double>::quiet_NaN();
+constexpr std::size_t most_cut_lines = 1000;
 constexpr std::string_view cards_advice =
     "no column tells the cards apart; if they take turns, give their number with --cards N";
 
@@ -75,6 +79,11 @@ std::string with_plain_spaces(std::string_view text) {
   return plain;
 }
 
+/// The length of what follows a number's whole part.
+std::ptrdiff_t tail_of(std::string_view number) {
+  return number.end() - std::ranges::find_if_not(number, is_digit);
+}
+
 /// A device, and what its first row said of it.
 struct Card {
   DeviceLog log;
@@ -84,6 +93,9 @@ struct Card {
   std::array<std::vector<double>, telemetry::metric_count> columns;
   /// What stood last in place of each reading.
   std::array<std::string_view, telemetry::metric_count> excuses;
+  LeftOutByMetric absent;
+  /// Its readings of power that may be means, less those that are not.
+  std::ptrdiff_t averaged_lead = 0;
 };
 
 class SampleReader {
@@ -100,19 +112,19 @@ class SampleReader {
     const std::optional<Stamp> start = TRY(read_start(options_));
     reads_stamps_ = !(options_.interval && start && start->has_time);
     constexpr std::size_t rows_between_reports = 1 << 15;
-    for (std::size_t row = 0; reader_.next(cells_); ++row) {
+    for (std::size_t row = 0; next_line(); ++row) {
       if (row % rows_between_reports == 0) TRY(report_progress());
       if (may_be_cut()) {
         read_last_line();
       } else {
-        TRY(read_line());
+        TRY(read_line_or_cut());
       }
     }
+    if (first_misfit_ && misfits_ >= std::min(rows_.size(), 3 + rows_.size() / 10))
+      return Failed(*first_misfit_);
     if (rows_.empty()) return fail(Location{log_.path}, "the log has no rows of readings");
-    if (messages_ > 0) {
-      warn(first_message_,
-           fmt::format("left out {} of text among the readings", counted(messages_, "line")));
-    }
+    for (const Card& card : cards_) count_unreadable(card);
+    losses_.report(log_, remarks_);
     Samples samples{.rows = std::move(rows_), .assumes_one_card = assumes_one_card_};
     for (Card& card : cards_) samples.devices.push_back(finish(card));
     return samples;
@@ -134,6 +146,23 @@ class SampleReader {
     const std::string_view raw = cell(label);
     if (!is_own() && is_absent(raw)) return {};
     return telemetry::sysfs::printable(with_plain_spaces(text_of_csv_cell(raw)));
+  }
+
+  /// A GPU without a fan has lost nothing, and Wattlab's own CSV has empty cells by design.
+  void count_unreadable(const Card& card) {
+    for (std::size_t metric = 0; metric < telemetry::metric_count && !is_own(); ++metric) {
+      const auto [count, first] = card.absent[metric];
+      if (!card.columns[metric].empty() || tells_of_fault(first)) {
+        losses_.unreadable[metric].add(first, count);
+      }
+    }
+  }
+
+  bool next_line() {
+    const std::string_view before = reader_.rest();
+    if (!reader_.next(cells_)) return false;
+    line_ = trim(before.substr(0, before.size() - reader_.rest().size()));
+    return true;
   }
 
   Status report_progress() const {
@@ -169,12 +198,8 @@ class SampleReader {
   bool seems_cut() const {
     if (is_own() || cells_.size() != columns().count || !ends_in_a_number()) return false;
     const std::string_view now = cells_.back();
-    const auto tail = [](std::string_view number) {
-      return number.end() - std::ranges::find_if_not(number, is_digit);
-    };
     if (now.size() < last_cell_.size() && last_cell_.starts_with(now)) return true;
-    return !is_absent(last_cell_) && !is_absent(now) && tail(now) < tail(last_cell_) &&
-           has_fixed_decimals();
+    return lost_its_end();
   }
 
   /// nvidia-smi puts a blank before each number. A spreadsheet does not, and drops closing zeros.
@@ -185,16 +210,93 @@ class SampleReader {
     return !is_digit(last_cell_.back()) || (is_inside && *(last_cell_.data() - 1) == ' ');
   }
 
+  /// A logger that is stopped in mid-line and started again goes on in the same line.
+  Status read_line_or_cut() {
+    if (ends_in_same_header() || (lost_its_end() && precedes_header())) {
+      losses_.cut_lines.add(line_);
+      restart_turns();
+      return {};
+    }
+    Status status = read_line();
+    if (status || !has_figures(cells_) || losses_.cut_lines.count >= most_cut_lines) return status;
+    if (find_header_in_line()) {
+      losses_.cut_lines.add(line_);
+      return read_header();
+    }
+    if (fits() && !has_two_times()) return status;
+    // Many such rows are not damage, but another layout.
+    if (misfits_++ == 0) first_misfit_ = status.error();
+    losses_.cut_lines.add(line_);
+    if (!rows_.empty() && !break_in_rows_) break_in_rows_ = cells_[0];
+    return {};
+  }
+
+  bool ends_in_same_header() const {
+    const std::string_view header = layout_.header;
+    if (header.empty() || !line_.ends_with(header)) return false;
+    return std::ranges::any_of(line_.substr(0, line_.size() - header.size()),
+                               [](char c) { return is_letter(c) || is_digit(c); });
+  }
+
+  /// Its last number lacks the decimals or the unit that the row before had.
+  bool lost_its_end() const {
+    if (rows_.empty() || is_own() || cells_.size() != columns().count) return false;
+    const std::string_view now = cells_.back();
+    return tail_of(now) < tail_of(last_cell_) && !is_absent(last_cell_) && !is_absent(now) &&
+           ends_in_a_number() && has_fixed_decimals();
+  }
+
+  bool precedes_header() const {
+    Cells next;
+    return RowReader(reader_).next(next) && !has_figures(next) && is_header(next);
+  }
+
+  /// Leaves the header's cells in place of the row's.
+  bool find_header_in_line() {
+    constexpr std::size_t longest_line = 4096;
+    if (line_.size() > longest_line) return false;
+    Cells rest;
+    for (std::size_t at = 1; at < line_.size(); ++at) {
+      if (!is_letter(line_[at]) && line_[at] != '#') continue;
+      if (!RowReader(line_.substr(at), layout_.dialect).next(rest)) continue;
+      if (has_figures(rest) || known_names({rest[0]}) == 0 || !is_header(rest)) continue;
+      cells_ = std::move(rest);
+      return true;
+    }
+    return false;
+  }
+
+  /// The start of a time, and then a whole one.
+  bool has_two_times() const {
+    if (rows_.empty() || !columns()[Label::time]) return false;
+    const std::string_view time = cell(Label::time);
+    const std::size_t length = rows_.back().cell.size();
+    return time.size() > length && parse_stamp(time.substr(time.size() - length));
+  }
+
+  bool fits() const {
+    return cells_.size() >= columns().count && filled_size(cells_) <= columns().count;
+  }
+
+  void restart_turns() {
+    turn_ = 0;
+    break_in_rows_.reset();
+  }
+
   Status read_line() {
-    const bool fits = cells_.size() >= columns().count && filled_size(cells_) <= columns().count;
+    const bool fits = this->fits();
     const bool is_comment = cells_[0].starts_with('#') || cells_[0].starts_with("```");
     if (!has_figures(cells_) && !(fits && parse_plain_number(cell(Label::time)))) {
-      if (is_header()) return read_header();
-      const bool names_units = std::ranges::any_of(cells_, [](auto c) { return c == "Idx"; });
+      if (is_header(cells_)) return read_header();
+      const bool names_units =
+          std::ranges::any_of(cells_, [](auto c) { return c == "Idx" || c == "ID" || c == "Id"; });
       if (names_units || (is_comment && !is_absent(cells_[0]))) return {};
       if (fits && !columns()[Label::time] && has_reading_cell()) return read_row();
       return skip_message();
     }
+    // dcgmi has rows for MIG instances and switches too.
+    if (layout_.dialect.names_entities && is_letter(line_[0]) && !line_.starts_with("GPU "))
+      return skip_message();
     if (fits) return has_word_for_time() ? skip_message() : read_row();
     if (is_comment) return {};
     if (is_prose()) return skip_message();
@@ -203,9 +305,9 @@ class SampleReader {
                 options_.columns.empty() ? "the header names" : "--columns names", columns().count);
   }
 
-  bool is_header() const {
-    return known_names(cells_) > std::min<std::size_t>(1, filled_size(cells_) - 1) &&
-           read_names(cells_);
+  static bool is_header(const Cells& cells) {
+    return known_names(cells) > std::min<std::size_t>(1, filled_size(cells) - 1) &&
+           read_names(cells);
   }
 
   /// Rows such as "[N/A], [N/A]" and "cpu,none" have no figure, but are samples.
@@ -229,13 +331,14 @@ class SampleReader {
   }
 
   Status skip_message() {
-    if (messages_++ == 0) first_message_ = cells_[0];
+    losses_.messages.add(cells_[0]);
     if (!rows_.empty() && !break_in_rows_) break_in_rows_ = cells_[0];
     return {};
   }
 
   /// A log that was appended to may go on with other columns.
   Status read_header() {
+    restart_turns();
     if (!options_.columns.empty()) return {};
     Columns next = *read_names(cells_);
     if (next.identity() != columns().identity() && !rows_.empty()) {
@@ -253,15 +356,21 @@ class SampleReader {
     const telemetry::Reading reading = TRY(read_reading());
     row.device = TRY(find_card());
     Card& card = cards_[row.device];
+    std::bitset<telemetry::metric_count> done;
     for (const ReadingColumn& column : columns().readings) {
       const auto metric = static_cast<std::size_t>(column.metric);
+      const std::string_view content = cells_[column.cell];
+      if (done[metric]) continue;
       if (const std::optional<double> value = reading[column.metric]) {
         card.columns[metric].resize(card.samples, no_value);
         card.columns[metric].push_back(*value);
       } else {
-        card.excuses[metric] = cells_[column.cell];
+        card.excuses[metric] = content;
+        if (is_absent(content)) card.absent[metric].add(content);
       }
+      done.set(metric);
     }
+    if (reading[Metric::power]) card.averaged_lead += may_be_averaged_ ? 1 : -1;
     if (cell(Label::after_gap) == "1" && card.samples > 0) card.log.gaps.push_back(card.samples);
     ++card.samples;
     rows_.push_back(row);
@@ -292,7 +401,7 @@ class SampleReader {
                 cited(columns()[Label::time] && columns()[Label::date] ? joined_ : first));
   }
 
-  Result<telemetry::Reading> read_reading() const {
+  Result<telemetry::Reading> read_reading() {
     telemetry::Reading reading;
     std::optional<std::uint64_t> reasons;
     for (const ReadingColumn& column : columns().readings) {
@@ -308,11 +417,13 @@ class SampleReader {
       } else if (!is_absent(content)) {
         Result<double> value = numbers_.read(content, column);
         if (!value) return Failed(std::move(value.error()).at(place(content)));
-        if (*value < 0 && column.metric != Metric::temperature && !is_own()) {
-          return fail(place(content), "a reading of {} cannot be negative",
-                      to_lower(describe(column.metric).label));
+        if (reading[column.metric]) continue;
+        if (!is_possible(column.metric, *value)) {
+          losses_.impossible[static_cast<std::size_t>(column.metric)].add(content);
+          continue;
         }
-        if (!reading[column.metric]) reading.set(column.metric, *value);
+        reading.set(column.metric, *value);
+        if (column.metric == Metric::power) may_be_averaged_ = column.may_be_averaged;
       }
     }
     if (reasons) reading.set(Metric::throttle, telemetry::nvidia::throttle_of(*reasons).bits());
@@ -344,7 +455,7 @@ class SampleReader {
 
   std::size_t find_card_by_turn() {
     assumes_one_card_ = !options_.cards;
-    const std::size_t index = rows_.size() % options_.cards.value_or(1);
+    const std::size_t index = turn_++ % options_.cards.value_or(1);
     if (index == cards_.size()) add_card(fmt::format("cuda:{}", index));
     return index;
   }
@@ -396,9 +507,13 @@ class SampleReader {
     const auto column = [&](Metric metric) -> std::vector<double>& {
       return card.columns[static_cast<std::size_t>(metric)];
     };
+    bool is_averaged =
+        card.averaged_lead > 0 && telemetry::nvidia::averages_power(card.log.info.name);
     if (column(Metric::power).empty() && !is_own()) {
       column(Metric::power).swap(column(Metric::average_power));
+      is_averaged = !column(Metric::power).empty();
     }
+    if (is_averaged) card.log.info.power_window = telemetry::nvidia::averaging_window;
     for (const telemetry::MetricInfo& info : telemetry::metrics()) {
       std::vector<double>& values = column(info.metric);
       const std::string_view excuse = card.excuses[static_cast<std::size_t>(info.metric)];
@@ -422,18 +537,23 @@ class SampleReader {
   RowReader reader_;
   bool reads_stamps_ = true;
 
+  std::string_view line_;
   Cells cells_;
   std::string joined_;
   /// Of the row before.
   std::string_view last_cell_;
-  std::size_t messages_ = 0;
-  std::string_view first_message_;
+  bool may_be_averaged_ = false;
+  Losses losses_;
+  /// The cut lines that are known only by not fitting.
+  std::size_t misfits_ = 0;
+  std::optional<Failure> first_misfit_;
   /// The first line of text that follows a row.
   std::optional<std::string_view> break_in_rows_;
 
   std::vector<Card> cards_;
   std::unordered_map<std::string_view, std::size_t> by_cell_;
   std::vector<RowMark> rows_;
+  std::size_t turn_ = 0;
   bool assumes_one_card_ = false;
 };
 

@@ -7,6 +7,7 @@
 
 #include "core/base/text.h"
 #include "core/session/store.h"
+#include "core/session/timeline.h"
 #include "tests/support/support.h"
 
 using namespace wattlab;
@@ -124,7 +125,13 @@ std::vector<Case> reading_cases() {
        "power.draw\n1\n2\n3\n",
        "cuda:0 @0 1 power_w=1 3 cuda:1",
        {.interval = Seconds(1), .cards = 2}},
-      {"one card assumed", "power.draw\n1\n[N/A]\n", "1 nan | log: note: no column tells", timed},
+      {"one card assumed", "power.draw\n1\n2\n", "1 2 | log: note: no column tells", timed},
+      {"dcgmi",
+       "#Entity   POWER  TMPTR  TOTEC\nID  W  C  mJ\nGPU 0   200.5   60  1\nGPU-I 3  1  1  1\nGPU "
+       "1  N/A  61  1\n"
+       "#Entity   POWER  TMPTR  TOTEC\nID  W  C  mJ\nGPU 0   220.0   62  1\n",
+       "cuda:0 @0 1 power_w=200.5 220 temp_c=60 62 cuda:1 @0 temp_c=61 |", timed},
+      {"dcgmi as CSV", "#Entity,POWER\nID,W\nGPU 2,5\n", "cuda:2 @0 power_w=5 |", timed},
       {"instant power first",
        "power.draw,power.draw.instant,power.draw.average\n1,2,3\n4,[N/A],6\n",
        "power_w=2 4 power_avg_w=3 6", timed},
@@ -179,6 +186,54 @@ std::vector<Case> reading_cases() {
       {"own", "time,device,power_w,throttle,after_gap\n5,cpu,1.125,none,0\n6,cpu,,temperature,1\n",
        "cpu @5 6 power_w=1.125 nan throttle=0 2 gaps=1 |"},
   };
+}
+
+std::vector<Case> damage_cases() {
+  const ImportOptions timed{.interval = Seconds(1), .start = "2026-12-25 09:00"};
+  const std::string header = "timestamp, index, power.draw [W]\n";
+  const std::string before = "2026/12/25 09:00:00, 0, 60.00 W\n2026/12/25 09:00:01, 0, 61.00 W\n";
+  const std::string next = "2026/12/25 09:00:03, 0, 63.00 W\n";
+  const std::string last = "2026/12/25 09:00:04, 0, 64.00 W\n";
+  const auto cut = [&](const std::string& middle) { return header + before + middle + last; };
+  const std::string lost = "@0 1 4 power_w=60 61 64 | log:4:1: warning: this line is cut short";
+  return {
+      {"restarted in a number", cut("2026/12/25 09:00:02, 0, 6" + header), lost},
+      {"restarted in a time", cut("2026/12/25 09" + header), lost},
+      {"restarted in the header", cut("timestamp, ind" + header), lost},
+      {"restarted on a new line", cut("2026/12/25 09:00:02, 0, 6\n" + header), lost},
+      {"restarted with other names", cut("2026/12/25 09:00:02, 0, 6time, gpu, power.draw\n"), lost},
+      {"restarted with no header", cut("2026/12/25 09:00:02, 0, 6" + next), lost},
+      {"restarted in a time with no header", cut("2026/12/25 09:0" + next), lost},
+      {"a short row", cut("2026/12/25 09:00:02, 0\n"), lost},
+      {"dmon restarted", "# gpu pwr sm\n# Idx W %\n 0 1 2\n 0 3# gpu pwr sm\n# Idx W %\n 0 5 6\n",
+       "power_w=1 5 util_pct=2 6 | log:4:2: warning", timed},
+      {"turns start anew",
+       "power.draw\n1\n2\n1\n2power.draw\n1\n2\n",
+       "power_w=1 1 1 cuda:1 @0 1 power_w=2 2 |",
+       {.interval = Seconds(1), .start = timed.start, .cards = 2}},
+      {"wild power", "index,power.draw\n0,1\n0,4294967.30 W\n0,-1\n",
+       "1 nan nan | log:3:3: warning: '4294967.30 W' is an impossible reading of power; left out 2",
+       timed},
+      {"wild heat", "index,temperature.gpu\n0,40\n0,511\n", "40 nan | log:3:3: warning", timed},
+      {"unreadable cells", "index,power.draw\n0,1\n0,ERR!\n0,[Unknown Error]\n0,N/A\n",
+       "log:3:3: warning: 'ERR!' is not a reading of power; left out 3 cells", timed},
+      {"never readable", "index,pwr,fan.speed\n0,1,ERR!\n", "'ERR!' is not a reading of fan",
+       timed},
+      {"no fan", "index,temperature.gpu,fan.speed\n0,1,[N/A]\n0,1,[N/A]\n0\n",
+       "| log:4:1: warning: the last line is cut short, and was left out", timed},
+  };
+}
+
+/// 100 W, and 600 W from 2 s to 5 s, read five times a second as the mean over `window` seconds.
+std::string burst_log(std::string_view column, std::string_view name, double window) {
+  std::string log = fmt::format("timestamp,index,name,{}\n", column);
+  for (int tick = 0; tick <= 40; ++tick) {
+    const double time = tick / 5.0;
+    const double busy = std::max(std::min(time, 5.0) - std::max(time - window, 2.0), 0.0);
+    log +=
+        fmt::format("{:.1f},0,{},{:.2f}\n", nine_o_clock + time, name, 100 + 500 * busy / window);
+  }
+  return log;
 }
 
 std::vector<Case> time_cases() {
@@ -252,7 +307,12 @@ std::vector<Case> refusal_cases() {
       {"wrong unit", "index,power.draw\n0,1 MHz\n", "log:2:3: error: '1 MHz' is not", timed},
       {"bad groups", "index;power.draw\n0;1.2.3\n", "'1.2.3' is not", timed},
       {"huge", "index,memory.used\n0,1e305\n", "'1e305' is not", timed},
-      {"negative", "index,power.draw\n0,-1\n", "cannot be negative", timed},
+      {"many short rows", "index,power.draw\n0,1\n0\n0\n0\n0,1\n", "log:3:1: error: this row has 1",
+       timed},
+      {"tegrastats", "RAM 707/7854MB (lfb 1659x4MB) CPU [1%@345]\n",
+       "error: this looks like a log of tegrastats"},
+      {"rocm-smi", "device,Average Graphics Package Power (W)\ncard0,41.0\n", "a log of rocm-smi"},
+      {"pmon", "# gpu pid type sm command\n 0 41 C 99 python\n", "nvidia-smi pmon", timed},
       {"long row", "index,power.draw\n0,121,77\n", "log:2:7: error: this row has 3 cells", timed},
       {"thousands or not", "index;clocks.sm\n0;1.980\n", "log:2:3: error: '1.980' may", timed},
       {"bad index", "index,power.draw\nx,1\n", "log:2:1: error: 'x' does not say", timed},
@@ -274,7 +334,7 @@ std::vector<Case> refusal_cases() {
 const std::vector<Case>& cases() {
   static const std::vector<Case> all = [] {
     std::vector<Case> list;
-    for (auto* more : {resaved_cases, reading_cases, time_cases, refusal_cases}) {
+    for (auto* more : {resaved_cases, reading_cases, damage_cases, time_cases, refusal_cases}) {
       std::ranges::move(more(), std::back_inserter(list));
     }
     return list;
@@ -310,6 +370,48 @@ class ImportTest : public QObject {
     QCOMPARE(card.info.driver_version, "580.1");
     VERIFY_CONTAINS(card.absences.at(Metric::fan).reason, "[N/A]");
     QVERIFY(!card.columns.contains(Metric::fan));
+  }
+
+  void a_range_s_joules_are_corrected_for_lag() {
+    const Session session = read(burst_log("power.draw", "NVIDIA H200", 1)).value().session;
+    const Timeline timeline(session);
+    for (const auto& [from, to, joules] :
+         {std::tuple(2, 5, 1800), {2, 3, 600}, {0, 8, 2300}, {5, 8, 300}, {1, 4, 1300}}) {
+      const TimeRange range{Timestamp(Seconds(nine_o_clock + from)),
+                            Timestamp(Seconds(nine_o_clock + to))};
+      const Session part = select(session, {range}).value();
+      QCOMPARE(std::lround(summarize(part.devices.at(0), Metric::power)->integral), joules);
+      QCOMPARE(std::lround(timeline.history()->summarize("cuda:0", Metric::power, range)->integral),
+               joules);
+    }
+  }
+
+  void instant_readings_are_not_corrected() {
+    for (const std::string& log :
+         {burst_log("power.draw.instant", "NVIDIA H200", 1), burst_log("power.draw", "Tesla T4", 1),
+          burst_log("power.draw", "[N/A]", 0.01)}) {
+      QCOMPARE(read(log).value().session.devices.at(0).info.power_window.count(), 0.0);
+    }
+  }
+
+  void the_h200_s_lagging_power_gives_its_counter_s_joules() {
+    SKIP_WITHOUT_CORPUS();
+    const std::string trace = read_file(*corpus("nvidia/sensor-trace.csv"), 1 << 22).value();
+    std::string log = "timestamp,index,power.draw [mW]\n";
+    std::map<double, double> counter;
+    for (const std::string_view line : split(trace, '\n')) {
+      const auto cells = split(line, ',');
+      const std::optional<double> time = parse_double(cells[0]);
+      if (!time) continue;
+      log += fmt::format("{:.4f},0,{}\n", nine_o_clock + *time, cells[3]);
+      counter[*time] = *parse_double(cells[5]) / 1e3;
+    }
+    const TimeRange range{Timestamp(Seconds(nine_o_clock + 2)),
+                          Timestamp(Seconds(nine_o_clock + 5))};
+    const Session part = select(read(log).value().session, {range}).value();
+    const double truth = counter.lower_bound(5)->second - counter.lower_bound(2)->second;
+    const double got = summarize(part.devices.at(0), Metric::power)->integral;
+    QVERIFY2(std::abs(got / truth - 1) < 0.03, fmt::format("{} for {}", got, truth).c_str());
   }
 
   void follows_summer_time() {
