@@ -12,10 +12,10 @@ wattlab_library(wattlab_commands PCH json
           commands/agent.cpp commands/check.cpp commands/commands.cpp commands/compare.cpp
           commands/devices.cpp commands/exec.cpp commands/export.cpp commands/import.cpp
           commands/monitor.cpp commands/ptx.cpp commands/roofline.cpp commands/run.cpp
-          commands/serve.cpp commands/sweep.cpp commands/window.cpp
+          commands/selftest.cpp commands/serve.cpp commands/sweep.cpp commands/window.cpp
   USES CLI11::CLI11 wattlab_front_end_mlir wattlab_prometheus wattlab_remote wattlab_runner
        wattlab_session wattlab_session_export wattlab_session_import wattlab_study wattlab_telemetry
-       wattlab_terminal)
+       wattlab_selftest wattlab_terminal)
 
 wattlab_program(wattlab
   SOURCES wattlab_main.cpp
@@ -29,5 +29,5 @@ wattlab_program(wattlab-gui PCH qt
   SOURCES gui_main.cpp
   USES wattlab_terminal wattlab_ui_report wattlab_ui_window)
 
-set_source_files_properties(command_line.cpp gui_main.cpp PROPERTIES
+set_source_files_properties(command_line.cpp commands/selftest.cpp gui_main.cpp PROPERTIES
   COMPILE_DEFINITIONS WATTLAB_VERSION="${PROJECT_VERSION}")

@@ -42,6 +42,8 @@ constexpr auto all_subcommands = std::to_array<Subcommand>({
      "wattlab screenshot saxpy.toml -o saxpy.png --size 1280x800", declare_screenshot},
     {"serve", "Serve the readings as /metrics for Prometheus",
      "wattlab serve --listen 127.0.0.1:9847", declare_serve},
+    {"selftest", "Check every device, and write a file for a bug report",
+     "wattlab selftest -o report.json", declare_selftest},
     {"agent", nullptr, "wattlab agent --identify", declare_agent},
     {"runner", nullptr, "wattlab runner cuda:0", declare_runner},
 });

@@ -17,6 +17,7 @@ Action declare_ptx(Flags& flags);
 Action declare_roofline(Flags& flags);
 Action declare_run(Flags& flags);
 Action declare_screenshot(Flags& flags);
+Action declare_selftest(Flags& flags);
 Action declare_serve(Flags& flags);
 Action declare_sweep(Flags& flags);
 Action declare_window(Flags& flags);

@@ -149,7 +149,7 @@ void print_run(const lab::Run& run, const Via& via) {
   fmt::print("{} {} on {} ({}){}: {}\n", found.mark(), lab::run_title(run), run.device,
              run.device_name, via.on_host(), found.verdict);
   for (const lab::Output& output : run.outputs) {
-    if (!output.written && !output.comparison) continue;
+    if (!output.written && !output.comparison && !output.is_wrong()) continue;
     print_field(output.name,
                 fmt::format("{} = {}", format_type(output.type, output.shape), output.preview));
     if (const std::string check = lab::describe_check(output); !check.empty())

@@ -6,7 +6,8 @@ file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/embedded/core/lab/reference/call_py.
   CONTENT "#pragma once\ninline constexpr const char* call_py = R\"python(@call_py@)python\";\n")
 
 wattlab_library(wattlab_lab
-  SOURCES lab.cpp reference/python.cpp reference/references.cpp runner_process.cpp worker.cpp
+  SOURCES lab.cpp reference/python.cpp reference/references.cpp runner_process.cpp
+          second_opinion.cpp worker.cpp
   USES wattlab_devices wattlab_experiment wattlab_wire)
 target_include_directories(wattlab_lab SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/embedded)
 

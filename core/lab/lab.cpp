@@ -5,6 +5,7 @@
 #include "core/backend/devices.h"
 #include "core/experiment/experiment.h"
 #include "core/lab/reference/references.h"
+#include "core/lab/second_opinion.h"
 #include "core/lab/worker.h"
 
 namespace wattlab::lab {
@@ -37,21 +38,6 @@ Command runner_command(const Job& job) {
     return {program_folder() / "wattlab-jit", job.device};
   }
   return {program_folder() / "wattlab", "runner", job.device};
-}
-
-void note_errors_against(const Run& reference, Run& run) {
-  if (reference.status != RunStatus::ok && reference.status != RunStatus::mismatch) {
-    const Failure failure{.diagnostics = reference.report.diagnostics};
-    run.report.diagnostics.push_back(
-        {{run.source}, Severity::warning, "not compared with the CPU: " + failure.message()});
-  }
-  for (Output& output : run.outputs) {
-    const auto twin = std::ranges::find(reference.outputs, output.name, &Output::name);
-    if (twin == reference.outputs.end() || !twin->data || !output.data) continue;
-    if (const auto comparison = compare(*output.data, *twin->data, {})) {
-      output.error_against_cpu = comparison->largest_error;
-    }
-  }
 }
 
 }  // namespace
@@ -143,18 +129,24 @@ Run Lab::run_elsewhere(Job job, const JobEvents& events, const std::stop_token& 
 }
 
 void Lab::compare_with_cpu(Submission& submission) {
-  submission.job.keep_outputs = true;
-  Job reference = submission.job;
-  reference.device = cpu_device;
-  reference.measure.reset();
-  submission.done = [this, reference, stop = submission.stop,
-                     done = std::move(submission.done)](Run run) {
-    if (run.outputs.empty()) return done(std::move(run));
-    dispatch({reference,
+  // Nobody hears of the answer before it has been judged.
+  const auto finish = [keeps_outputs = std::exchange(submission.job.keep_outputs, true),
+                       checked = std::exchange(submission.events.checked, {}),
+                       done = std::move(submission.done)](Run run) {
+    for (Output& output : run.outputs) {
+      if (!keeps_outputs) output.data = output.expected = std::nullopt;
+    }
+    if (checked && !run.outputs.empty() && run.status != RunStatus::cancelled) checked(run);
+    done(std::move(run));
+  };
+  submission.done = [this, twin = cpu_twin_of(submission.job), stop = submission.stop,
+                     finish](Run run) {
+    if (run.outputs.empty()) return finish(std::move(run));
+    dispatch({twin,
               {},
-              [run = std::move(run), done](const Run& on_cpu) mutable {
-                note_errors_against(on_cpu, run);
-                done(std::move(run));
+              [run = std::move(run), finish](const Run& on_cpu) mutable {
+                weigh_against_cpu(run, on_cpu);
+                finish(std::move(run));
               },
               stop});
   };

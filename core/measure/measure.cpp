@@ -27,6 +27,22 @@ NoEnergy explain(const Failure& no_probe) {
   return {no_probe.message(), remedy == no_probe.diagnostics.end() ? "" : remedy->message};
 }
 
+/// The plainest timing there is, which shares no code with the loop that it checks.
+Result<Measurement> time_one_batch(Kernel& kernel, Seconds length, const Heartbeat& heartbeat) {
+  constexpr double largest_batch = 1 << 24;
+  for (int count = 1;;) {
+    const Instant start = Clock::now();
+    const Seconds on_device = TRY(kernel.launch(count));
+    const double done = std::max(on_device, elapsed_since(start)) / length;
+    if (done > 0.5 || count >= largest_batch) {
+      return Measurement{.time = {.median = on_device / count, .samples = 1, .batch = count},
+                         .no_energy = {"only the time was asked for"}};
+    }
+    heartbeat(done);
+    count = static_cast<int>(std::min({count / done, count * 10.0, largest_batch}));
+  }
+}
+
 /// `restore` is null where launches go back to back.
 Result<Measurement> measure_with(Kernel& kernel, const std::function<Status()>& restore,
                                  Backend& backend, MeasureOptions options,
@@ -64,6 +80,7 @@ Result<Measurement> measure_with(Kernel& kernel, const std::function<Status()>& 
 Result<Measurement> measure(Kernel& kernel, std::span<const Argument> arguments,
                             const Leftovers& leftovers, Backend& backend,
                             const MeasureOptions& options, const Heartbeat& heartbeat) {
+  if (options.long_batch) return time_one_batch(kernel, *options.long_batch, heartbeat);
   if (options.conditions.restore_inputs) {
     return measure_with(
         kernel, [&] { return kernel.bind(arguments); }, backend, options, heartbeat);

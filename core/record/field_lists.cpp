@@ -143,7 +143,7 @@ static void visit(Fields& field, Conditions& v) {
 static void visit(Fields& field, MeasureOptions& v) {
   field.all(v, Kept{"budget_s", v.budget}, Kept{"energy_window_s", v.energy_window},
             Merged{v.conditions}, Kept{"restore_when_needed", v.restore_when_needed},
-            Kept{"each_launch", v.each_launch});
+            Kept{"each_launch", v.each_launch}, Sent{"long_batch_s", v.long_batch});
 }
 
 static void visit(Fields& field, JobFile& v) {
@@ -240,7 +240,8 @@ static void visit(Fields& field, Output& v) {
             Sent{"view", v.view}, Kept{"written", v.written}, Kept{"preview", v.preview},
             Kept{"check", v.comparison}, Merged{v.tolerance}, Kept{"unwritten", v.unwritten},
             Kept{"error_against_cpu", error}, Local{v.data}, Local{v.expected},
-            Kept{"reference", v.reference}, Kept{"would_pass_with", v.would_pass_with});
+            Kept{"reference", v.reference}, Kept{"would_pass_with", v.would_pass_with},
+            Kept{"far_from_cpu", v.far_from_cpu});
   if (error && field.is_reading()) v.error_against_cpu = to_double(*error);
   const std::int64_t least = v.unwritten || (v.comparison && v.comparison->worst) ? 1 : 0;
   field.require(std::ranges::all_of(v.shape, [&](auto size) { return size >= least; }),

@@ -30,6 +30,8 @@ struct MeasureOptions {
   bool restore_when_needed = true;
   /// Whether each of several launches is measured alone too.
   bool each_launch = true;
+  /// If set, one batch of about this length is timed in place of the loop, to check the loop by.
+  std::optional<Seconds> long_batch;
 };
 
 struct TimeInterval {

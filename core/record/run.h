@@ -53,8 +53,12 @@ struct Output {
   std::string reference;
   /// Where an exact match fails only by rounding, a tolerance that passes.
   std::optional<Tolerance> would_pass_with;
+  /// It differs from the CPU's answer by more than rounding explains.
+  bool far_from_cpu = false;
 
-  bool is_wrong() const { return unwritten || (comparison && !comparison->matches()); }
+  bool is_wrong() const {
+    return unwritten || far_from_cpu || (comparison && !comparison->matches());
+  }
 };
 
 /// One of a job's several launches.

@@ -83,7 +83,11 @@ Json output_json(const Output& output) {
     out["unwritten"]["count"] = output.unwritten->count;
     out["unwritten"]["first"] = coordinates(output.shape, output.unwritten->first);
   }
-  if (output.error_against_cpu) out["largest_error_against_cpu"] = *output.error_against_cpu;
+  if (output.error_against_cpu) {
+    out["largest_error_against_cpu"] = *output.error_against_cpu;
+    out["far_from_cpu"] = output.far_from_cpu;
+  }
+  if (output.far_from_cpu) out["matches"] = false;
   return out;
 }
 

@@ -65,6 +65,10 @@ std::string describe_check(const Output& output) {
   } else if (!output.reference.empty() && output.tolerance != Tolerance()) {
     text += fmt::format(", with {}", spelled(output.tolerance));
   }
+  if (output.far_from_cpu) {
+    return fmt::format("far from the CPU's answer, by up to {:.2g}{}{}",
+                       output.error_against_cpu.value_or(HUGE_VAL), text.empty() ? "" : "; ", text);
+  }
   if (output.error_against_cpu) {
     text += fmt::format("{}largest difference from the CPU {:.2g}", text.empty() ? "" : "; ",
                         *output.error_against_cpu);

@@ -58,7 +58,11 @@ std::vector<std::string> limits_of(const Run& run) {
     names.push_back(fmt::format("{} more", count - most_named));
   }
   if (outcome_of(run) == Outcome::unchecked) {
-    limits.emplace_back("there is nothing to check against, so no answer was checked");
+    const bool has_second_opinion = std::ranges::any_of(
+        run.outputs, [](const Output& output) { return output.error_against_cpu.has_value(); });
+    limits.emplace_back(has_second_opinion
+                            ? "nothing is expected, so the answer was only compared with the CPU's"
+                            : "there is nothing to check against, so no answer was checked");
   }
   if (run.was_checked() && std::ranges::none_of(run.outputs, &Output::written)) {
     limits.emplace_back("the launch changed no buffer, so a kernel that does nothing matches too");

@@ -106,7 +106,7 @@ void OutputView::show_chosen() {
   if (check.isEmpty())
     check = output.written ? "nothing is expected of it" : "the kernel left it as it was";
   check_->setText(check);
-  check_->set_tone(!output.comparison ? Tone::muted : (output.is_wrong() ? Tone::bad : Tone::good));
+  check_->set_tone(output.is_wrong() ? Tone::bad : (output.comparison ? Tone::good : Tone::muted));
 }
 
 }  // namespace wattlab::ui

@@ -1,7 +1,11 @@
 #include "core/backend/ane/ane_backend.h"
 
+#include <fmt/ranges.h>
+
 #include "core/backend/ane/ane_kernel.h"
+#include "core/base/text.h"
 #include "core/mil/ane/rules.h"
+#include "core/mil/print.h"
 
 namespace wattlab::ane {
 namespace {
@@ -32,10 +36,7 @@ class AneBackend final : public Backend {
     Report report{.diagnostics = mil::ane_diagnostics(*program, *function)};
     std::erase_if(report.diagnostics,
                   [](const Diagnostic& each) { return each.severity == Severity::note; });
-    if (request.options.listings) report.listings.push_back({"MIL", plan.text});
-
-    ++compiles_;
-    auto kernel = at(location, make_kernel(engine_, std::move(plan), report));
+    auto kernel = at(location, compile(std::move(plan), report, request.options.listings));
     // The engine's errors say little, so the known causes go with them.
     if (!kernel) {
       Diagnostics& all = kernel.error().diagnostics;
@@ -45,6 +46,31 @@ class AneBackend final : public Backend {
   }
 
  private:
+  Result<std::unique_ptr<Kernel>> compile(Plan plan, Report report, bool with_listing) {
+    std::optional<Failure> refusal;
+    for (const std::string& version : plan.versions) {
+      plan.program.version = version;
+      std::string text = mil::print_program(plan.program);
+      ++compiles_;
+      auto model = Model::compile(*engine_, text, plan.weights);
+      if (!model) {
+        if (model.error().kind != FailureKind::bad_input) return Failed(std::move(model.error()));
+        if (!refusal) refusal = std::move(model.error());
+        continue;
+      }
+      report.facts.push_back(
+          {"mil_version", "MIL version", parse_double(version).value_or(0), "",
+           refusal ? fmt::format("{} did not compile", plan.versions.front()) : ""});
+      if (with_listing) report.listings.push_back({"MIL", std::move(text)});
+      return make_kernel(engine_, std::move(plan), std::move(*model), std::move(report));
+    }
+    refusal->diagnostics.push_back(
+        {{},
+         Severity::note,
+         fmt::format("it was tried as MIL {}", fmt::join(plan.versions, " and "))});
+    return Failed(std::move(*refusal));
+  }
+
   std::shared_ptr<const Engine> engine_;
   int compiles_ = 0;
 };

@@ -4,11 +4,12 @@
 
 namespace wattlab::ane {
 
-/// An input of this name also becomes the request's weights surface.
+/// An input of this name is also copied to the request's weights surface.
 inline constexpr std::string_view weights_input = "weights";
 
-/// Compiles and loads the plan, and makes its surfaces. The kernel gives `report` as its own.
+/// Makes the surfaces for `model`, which is the plan compiled. The kernel gives `report` as its
+/// own.
 Result<std::unique_ptr<Kernel>> make_kernel(std::shared_ptr<const Engine> engine, Plan plan,
-                                            Report report);
+                                            std::unique_ptr<Model> model, Report report);
 
 }  // namespace wattlab::ane

@@ -126,6 +126,28 @@ Failed Model::explain(Id error, FailureKind kind, std::string_view action) const
               error != nil ? objc.text_of(objc.send(error, "description")) : "it gave no reason");
 }
 
+Result<std::vector<LivePort>> Model::live_ports(const char* list,
+                                                std::span<const Port> declared) const {
+  const Objc& objc = engine_.objc;
+  const Objc::Pool pool(objc);
+  const std::vector<Id> networks =
+      objc.items_of(objc.member(objc.send(model_.get(), "modelAttributes"), "NetworkStatusList"));
+  if (networks.empty()) {
+    return fail(FailureKind::fault,
+                "the Neural Engine does not say how it lays out the model's tensors; Apple may "
+                "have changed its private interface");
+  }
+  return read_live_ports(objc, objc.member(networks.front(), list), declared);
+}
+
+Result<std::vector<LivePort>> Model::live_inputs(std::span<const Port> declared) const {
+  return live_ports("LiveInputList", declared);
+}
+
+Result<std::vector<LivePort>> Model::live_outputs(std::span<const Port> declared) const {
+  return live_ports("LiveOutputList", declared);
+}
+
 Result<Objc::Retained> Model::make_request(std::span<const Surface> inputs,
                                            std::span<const Surface> outputs,
                                            const Surface* weights) const {

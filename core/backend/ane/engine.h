@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "core/backend/ane/layout.h"
 #include "core/backend/ane/staging.h"
 #include "core/backend/ane/surface.h"
 
@@ -28,11 +29,16 @@ using WeightFiles = std::map<std::string, MappedFile>;
 /// A program compiled and loaded on the engine. It unloads it, and removes its files, when it ends.
 class Model {
  public:
+  /// Fails as bad input if the compiler refuses the text.
   static Result<std::unique_ptr<Model>> compile(const Engine& engine, const std::string& text,
                                                 WeightFiles weights);
   Model(const Model&) = delete;
   Model& operator=(const Model&) = delete;
   ~Model();
+
+  /// The inputs or the outputs as the engine takes them, in its order.
+  Result<std::vector<LivePort>> live_inputs(std::span<const Port> declared) const;
+  Result<std::vector<LivePort>> live_outputs(std::span<const Port> declared) const;
 
   /// Surfaces are in the engine's order, and outlive the request. `weights` may be null.
   Result<Objc::Retained> make_request(std::span<const Surface> inputs,
@@ -42,6 +48,7 @@ class Model {
 
  private:
   Model(const Engine& engine, WeightFiles weights);
+  Result<std::vector<LivePort>> live_ports(const char* list, std::span<const Port> declared) const;
   Status describe(const std::string& text);
   Status stage(const std::string& text);
   /// Sends a `…WithQoS:options:error:` message.

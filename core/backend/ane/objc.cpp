@@ -64,8 +64,28 @@ Id Objc::dictionary(const std::vector<std::pair<Id, Id>>& entries) const {
               keys.data(), entries.size());
 }
 
+bool Objc::is_a(Id object, const char* class_name) const {
+  return object != nullptr && send<bool>(object, "isKindOfClass:", get_class_(class_name));
+}
+
+Id Objc::member(Id dictionary, const char* key) const {
+  return is_a(dictionary, "NSDictionary") ? send(dictionary, "objectForKey:", string(key))
+                                          : nullptr;
+}
+
+std::vector<Id> Objc::items_of(Id array) const {
+  std::vector<Id> items(is_a(array, "NSArray") ? send<std::size_t>(array, "count") : 0);
+  for (std::size_t i = 0; i < items.size(); ++i) items[i] = send(array, "objectAtIndex:", i);
+  return items;
+}
+
+std::optional<std::uint64_t> Objc::integer_of(Id number) const {
+  if (!is_a(number, "NSNumber")) return std::nullopt;
+  return send<std::uint64_t>(number, "unsignedLongLongValue");
+}
+
 std::string Objc::text_of(Id string) const {
-  const char* text = string != nullptr ? send<const char*>(string, "UTF8String") : nullptr;
+  const char* text = is_a(string, "NSString") ? send<const char*>(string, "UTF8String") : nullptr;
   return text != nullptr ? text : "";
 }
 

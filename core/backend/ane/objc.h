@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -49,7 +50,11 @@ class Objc {
   Id array(const std::vector<Id>& items) const;
   Id dictionary(const std::vector<std::pair<Id, Id>>& entries) const;
 
-  /// Empty for nil.
+  // These read objects whose classes nobody promises. One of another class counts as absent.
+  Id member(Id dictionary, const char* key) const;
+  std::vector<Id> items_of(Id array) const;
+  std::optional<std::uint64_t> integer_of(Id number) const;
+  /// Empty if it is absent.
   std::string text_of(Id string) const;
   std::string temporary_folder() const { return text_of(temporary_directory_()); }
   /// The sysctl `machdep.cpu.brand_string`.
@@ -73,6 +78,8 @@ class Objc {
   Retained retain(Id object) const { return {retain_(object), release_}; }
 
  private:
+  bool is_a(Id object, const char* class_name) const;
+
   Library runtime_;
   Library foundation_;
   Id (*get_class_)(const char*) = nullptr;

@@ -6,7 +6,7 @@
 #include "core/mil/analysis/shapes.h"
 #include "core/mil/ane/build_info.h"
 #include "core/mil/ane/rules.h"
-#include "core/mil/print.h"
+#include "core/mil/ane/spelling.h"
 #include "core/mil/read.h"
 #include "core/mil/weights.h"
 
@@ -67,7 +67,7 @@ Result<Port> port_for(const mil::Program& program, const mil::Variable& variable
     return fail(location, "'{}' is {}, which Wattlab cannot put in a surface", variable.name,
                 to_string(variable.type));
   }
-  return Port{variable.name, *type, variable.type.shape, bytes};
+  return Port{variable.name, *type, variable.type.shape};
 }
 
 Status list_ports(const mil::Program& program, const mil::Function& function, Plan& plan) {
@@ -80,8 +80,6 @@ Status list_ports(const mil::Program& program, const mil::Function& function, Pl
     if (definition == nullptr) return fail("the model has no value named '{}'", result.name);
     plan.outputs.push_back(TRY(port_for(program, *definition->variable)));
   }
-  std::ranges::sort(plan.inputs, {}, &Port::name);
-  std::ranges::sort(plan.outputs, {}, &Port::name);
   return {};
 }
 
@@ -108,12 +106,17 @@ void return_also(mil::Function& function, const std::string& name) {
   }
 }
 
-/// A text keeps the version that its author chose; a package gets the chip's. The opset stays,
-/// since it decides what the ops mean.
-std::string version_for(const mil::Program& program, const mil::Function& function,
-                        const std::optional<mil::Chip>& chip) {
-  if (to_lower(program.source.path).ends_with(".mil")) return program.version;
-  return std::string(dialect_for(chip, weight_source(function, mil::Scope(function))).version);
+/// A text begins with the version that its author chose, and a package with the chip's. The opset
+/// stays, since it decides what the ops mean.
+std::vector<std::string> versions_for(const mil::Program& program, const mil::Function& function,
+                                      const std::optional<mil::Chip>& chip) {
+  const mil::Dialect own = dialect_for(chip, weight_source(function, mil::Scope(function)));
+  std::vector versions{to_lower(program.source.path).ends_with(".mil") ? program.version
+                                                                       : std::string(own.version)};
+  for (const std::string_view fallback : fallback_versions(chip)) {
+    if (fallback != versions.front()) versions.emplace_back(fallback);
+  }
+  return versions;
 }
 
 mil::Attributes known_build_info() {
@@ -129,13 +132,14 @@ Result<Plan> make_plan(const mil::Program& program, const CompileRequest& reques
   const mil::Function* entry = program.function(request.entry.name);
   if (entry == nullptr) return fail("the model has no function '{}'", request.entry.name);
   mil::Program sent{
-      .version = version_for(program, *entry, chip),
       .attributes = known_build_info(),
       .functions = {mil::with_fixed_shapes(program, *entry, request.arguments).value_or(*entry)}};
   mil::Function& function = sent.functions[0];
   function.name = "main";
+  function.attributes.clear();
 
-  Plan plan{.next_states = remove_states(function)};
+  Plan plan{.versions = versions_for(program, *entry, chip),
+            .next_states = remove_states(function)};
   for (const mil::Operand& result : function.body.results) plan.results.push_back(result.name);
   plan.results.insert(plan.results.end(), request.options.watched.begin(),
                       request.options.watched.end());
@@ -145,7 +149,8 @@ Result<Plan> make_plan(const mil::Program& program, const CompileRequest& reques
 
   TRY(list_ports(program, function, plan));
   TRY(list_weights(program, function, plan));
-  plan.text = mil::print_program(sent);
+  mil::spell_for_engine(function);
+  plan.program = std::move(sent);
   return plan;
 }
 

@@ -7,20 +7,13 @@
 
 namespace wattlab::ane {
 
-/// An input or output of the program that the engine sees.
-struct Port {
-  std::string name;
-  ElementType type = ElementType::f16;
-  Shape shape;
-  std::size_t bytes = 0;
-};
-
 /// One function, rewritten as the engine takes it: named `main`, with fixed shapes, the watched
 /// values as outputs, and each state as an input and, if it is written, an output.
 struct Plan {
-  std::string text;
+  mil::Program program;
+  /// The versions of MIL to print it in, in turn, until one compiles.
+  std::vector<std::string> versions;
   WeightFiles weights;
-  /// In alphabetical order, which is how the engine binds them.
   std::vector<Port> inputs;
   std::vector<Port> outputs;
   /// For each written state, the output that holds its next contents.

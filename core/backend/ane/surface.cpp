@@ -52,22 +52,18 @@ Status Surface::with_lock(Access access,
   return {};
 }
 
-Status Surface::check_fits(std::size_t size) const {
-  if (size <= size_) return {};
-  return fail("{} bytes do not fit in a surface of {}", size, size_);
-}
-
-Status Surface::write(std::span<const std::byte> bytes) const {
-  TRY(check_fits(bytes.size()));
+Status Surface::write(const Layout& layout, const Tensor& tensor) const {
+  const Tensor held = tensor.type() == layout.type ? tensor : TRY(tensor.converted_to(layout.type));
   return with_lock(Access::write,
-                   [&](std::span<std::byte> all) { std::ranges::copy(bytes, all.begin()); });
+                   [&](std::span<std::byte> all) { layout.scatter(held.bytes(), all); });
 }
 
-Status Surface::read(std::span<std::byte> bytes) const {
-  TRY(check_fits(bytes.size()));
-  return with_lock(Access::read, [&](std::span<std::byte> all) {
-    std::ranges::copy(all.first(bytes.size()), bytes.begin());
-  });
+Result<Tensor> Surface::read(const LivePort& live) const {
+  Tensor held = TRY(Tensor::zeros(live.layout.type, live.port.shape));
+  TRY(with_lock(Access::read,
+                [&](std::span<std::byte> all) { live.layout.gather(all, held.mutable_bytes()); }));
+  if (held.type() == live.port.type) return held;
+  return held.converted_to(live.port.type);
 }
 
 }  // namespace wattlab::ane

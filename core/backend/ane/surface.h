@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "core/backend/ane/objc.h"
+#include "core/backend/ane/layout.h"
 
 namespace wattlab::ane {
 
@@ -34,14 +34,13 @@ class Surface {
 
   /// Lends the contents in place, under the surface's lock.
   Status with_lock(Access access, const std::function<void(std::span<std::byte>)>& use) const;
-  /// Copy to or from the start of the surface, refusing more than it holds.
-  Status write(std::span<const std::byte> bytes) const;
-  Status read(std::span<std::byte> bytes) const;
+  /// The layout fits in the surface, and has as many elements as the tensor.
+  Status write(const Layout& layout, const Tensor& tensor) const;
+  Result<Tensor> read(const LivePort& live) const;
 
  private:
   Surface(const SurfaceLibrary& library, SurfaceRef surface, std::size_t size)
       : library_(&library), surface_(surface, library.release), size_(size) {}
-  Status check_fits(std::size_t size) const;
 
   const SurfaceLibrary* library_;
   std::unique_ptr<IoSurface, void (*)(SurfaceRef)> surface_;

@@ -21,4 +21,10 @@ Dialect dialect_for(const std::optional<Chip>& chip, WeightSource weights) {
   return {"1.3", "ios17"};
 }
 
+std::vector<std::string_view> fallback_versions(const std::optional<Chip>& chip) {
+  // M1 and M2 are reported to take only the older spelling, on some versions of macOS.
+  if (chip && chip->generation <= 2) return {"1.3", "1.0"};
+  return {"1.3"};
+}
+
 }  // namespace wattlab::mil

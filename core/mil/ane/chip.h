@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace wattlab::mil {
 
@@ -27,5 +28,7 @@ enum class WeightSource { blob, input };
 
 /// With no chip, the dialect that every chip takes.
 Dialect dialect_for(const std::optional<Chip>& chip, WeightSource weights);
+/// The versions to try, in turn, after one that does not compile.
+std::vector<std::string_view> fallback_versions(const std::optional<Chip>& chip);
 
 }  // namespace wattlab::mil

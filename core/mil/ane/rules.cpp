@@ -102,7 +102,7 @@ constexpr auto port_rules = std::to_array<PortRule>({
      }},
     {{Severity::note,
       "the Neural Engine binds inputs and outputs in alphabetical order, not in the order written",
-      "Wattlab sorts them; your own host code must too", orion},
+      "Wattlab follows that order; your own host code must too", orion},
      [](const Ports& all, std::size_t index) {
        return index > 0 && all[index]->name < all[index - 1]->name;
      }},

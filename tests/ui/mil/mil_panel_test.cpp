@@ -107,7 +107,7 @@ class MilPanelTest : public QObject {
 
   void shows_a_clicked_op_with_its_weights_and_then_its_output() {
     QVERIFY(open(example("transformer.toml")));
-    QCOMPARE(panel_->model()->graph.nodes.size(), 22U);
+    QCOMPARE(panel_->model()->graph.nodes.size(), 29U);
     click("up");
     QVERIFY(label("op_heading").contains("conv"));
     QVERIFY(label("op_details").contains("up = conv(x = normed_again, weight = w_up);"));
@@ -119,7 +119,7 @@ class MilPanelTest : public QObject {
 
     QCOMPARE(run(), lab::RunStatus::ok);
     click("active");
-    QVERIFY(label("op_heading").contains("Source: mechramc/Orion"));
+    QVERIFY(label("op_heading").contains("mul"));
     QTRY_VERIFY_WITH_TIMEOUT(summary("Output"), patience_ms);
     QCOMPARE(summary("Output")->count, 256U);
     // The least value of gelu.
@@ -144,7 +144,7 @@ class MilPanelTest : public QObject {
   void draws_the_whole_graph_for_saving() {
     QVERIFY(open(example("transformer.toml")));
     const QString svg = to_svg(canvas().drawing());
-    QVERIFY(svg.contains(">conv<") && svg.contains(">gelu<"));
+    QVERIFY(svg.contains(">conv<") && svg.contains(">softmax<"));
   }
 
   void searches_and_zooms() {
@@ -162,7 +162,7 @@ class MilPanelTest : public QObject {
 
   void sorts_the_table_and_totals_it() {
     QVERIFY(open(example("transformer.toml")));
-    QVERIFY2(label("totals").contains("20 ops") && label("totals").contains("2.05 k parameters"),
+    QVERIFY2(label("totals").contains("27 ops") && label("totals").contains("2.11 k parameters"),
              qPrintable(label("totals")));
     auto& table = child<QTableView>("ops");
     table.sortByColumn(OpModel::parameters, Qt::DescendingOrder);
@@ -215,6 +215,7 @@ class MilPanelTest : public QObject {
     QTest::mouseClick(problems.viewport(), Qt::LeftButton, {},
                       problems.visualItemRect(about_gelu().front()).center());
     QVERIFY(canvas().isVisible() && label("op_heading").contains("gelu"));
+    QVERIFY(label("op_heading").contains("Source: mechramc/Orion"));
     QTest::keyClicks(&child<QLineEdit>("search"), "ANE");
     QCOMPARE(label("found"), "1 of 3");  // With the fp32 input and output.
   }

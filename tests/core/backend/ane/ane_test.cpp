@@ -1,3 +1,5 @@
+#include <nlohmann/json.hpp>
+
 #include "core/backend/ane/ane_backend.h"
 #include "core/backend/ane/objc.h"
 #include "core/mil/ane/templates.h"
@@ -48,6 +50,22 @@ Result<Outputs> run_once(Source source, const std::vector<Argument>& arguments,
   return run(*TRY(compile(*backend, std::move(source), std::move(options), arguments)), arguments);
 }
 
+/// y = x + x, in fp16.
+std::string doubling(const Shape& shape) {
+  return fmt::format(
+      "program(1.3) {{ func main<ios17>(tensor<fp16, {0}> x) {{"
+      "tensor<fp16, {0}> y = add(x = x, y = x); }} -> (y); }}",
+      format_shape(shape));
+}
+
+/// Compiles the model as if its file had that name.
+Result<Report> report_of_template(const fs::path& folder, const char* shown_as) {
+  auto program = std::make_shared<mil::Program>(TRY(mil::read_model({.path = folder})));
+  program->source.path = shown_as;
+  const CompileRequest request{.entry = {.name = "main"}, .options = {.listings = true}};
+  return TRY(TRY(ane::open_backend("ane"))->compile_mil(program, request))->report();
+}
+
 }  // namespace
 
 class AneTest : public QObject {
@@ -81,7 +99,73 @@ class AneTest : public QObject {
     VERIFY_CONTAINS(ane::find_devices().at(0).unavailable_reason, "needs an M-series chip");
   }
 
-  void binds_in_alphabetical_order_and_answers_in_the_programs() {
+  void follows_the_engines_strides_data() {
+    QTest::addColumn<Shape>("shape");
+    QTest::newRow("one element") << Shape{1};
+    QTest::newRow("rows of one") << Shape{1, 40, 1, 1};
+    QTest::newRow("a matrix") << Shape{3, 33};
+    QTest::newRow("full rows") << Shape{1, 3, 1, 64};
+    QTest::newRow("batches") << Shape{2, 3, 5, 7};
+    QTest::newRow("five axes") << Shape{2, 3, 4, 2, 5};
+    QTest::newRow("padding beyond the least surface") << Shape{1, 1000, 1, 1};
+  }
+
+  void follows_the_engines_strides() {
+    QFETCH(Shape, shape);
+    std::vector<double> values(byte_size(ElementType::u8, shape).value());
+    std::vector<double> doubled;
+    for (double& value : values)
+      doubled.push_back(2 * (value = static_cast<double>(doubled.size())));
+    for (const char* engine : {"", "unusual"}) {
+      qputenv("STAND_IN_ANE_FAIL", engine);
+      const auto outputs =
+          run_once(text(doubling(shape)),
+                   {{"x", Passing::tensor, tensor_of(ElementType::f16, shape, values)}});
+      VERIFY_OK(outputs);
+      QCOMPARE(values_of(outputs->results.at(0).tensor), doubled);
+    }
+  }
+
+  void takes_an_input_that_the_engine_has_no_use_for() {
+    const auto outputs =
+        run_once(text(R"(program(1.3) {
+      func main<ios18>(tensor<fp32, [1]> a, tensor<fp32, [1]> x, state<tensor<fp32, [1]>> last) {
+        tensor<fp32, [1]> y = add(x = x, y = x);
+        write_state(data = y, input = last);
+      } -> (y); })"),
+                 {input("a", {9}), input("x", {2}), input("last", {1}, Passing::buffer)});
+    VERIFY_OK(outputs);
+    QCOMPARE(values_of(outputs->results.at(0).tensor).at(0), 4);
+    QCOMPARE(values_of(outputs->buffers.at(0).tensor).at(0), 4);
+  }
+
+  void names_every_op_and_makes_constants_ops() {
+    const auto backend = ane::open_backend("ane").value();
+    const auto kernel = compile(*backend, text(R"(program(1.3) {
+      func main<ios17>(tensor<fp32, [1, 1, 1, 2]> x) {
+        tensor<fp32, [1, 1, 1, 2]> y_y_0 = conv(x = x, weight = tensor<fp32, [1, 1, 1, 1]>([3]));
+        tensor<fp32, [1, 1, 1, 2]> y = add(x = y_y_0, y = fp32(0.5));
+      } -> (y); })"),
+                                {.listings = true});
+    VERIFY_OK(kernel);
+    const std::string sent = (*kernel)->report().listings.at(0).text;
+    VERIFY_CONTAINS(sent, R"(fp32 y_y_1 = const()[name = string("y_y_1"), val = fp32(0x1p-1)];)");
+    VERIFY_CONTAINS(sent, R"(y = add(x = y_y_0, y = y_y_1)[name = string("y")];)");
+    const auto outputs =
+        run(**kernel, {{"x", Passing::tensor, tensor_of(ElementType::f32, {1, 1, 1, 2}, {1, 2})}});
+    VERIFY_OK(outputs);
+    QCOMPARE(values_of(outputs->results.at(0).tensor), (std::vector{3.5, 6.5}));
+  }
+
+  void binds_in_the_engines_order_and_answers_in_the_programs_data() {
+    QTest::addColumn<QByteArray>("engine");
+    QTest::newRow("alphabetical") << QByteArray();
+    QTest::newRow("another") << QByteArray("unusual");
+  }
+
+  void binds_in_the_engines_order_and_answers_in_the_programs() {
+    QFETCH(QByteArray, engine);
+    qputenv("STAND_IN_ANE_FAIL", engine);
     const auto outputs = run_once(text(unordered), usual_inputs(), {.watched = {"inner", "z"}});
     VERIFY_OK(outputs);
     QCOMPARE(outputs->results.size(), 4U);
@@ -147,6 +231,11 @@ class AneTest : public QObject {
     QTest::newRow("create") << "made no model";
     QTest::newRow("compile") << "could not compile the model: ANECCompile() FAILED";
     QTest::newRow("load") << "could not load the model: Program load failure";
+    QTest::newRow("attributes") << "does not say how it lays out";
+    QTest::newRow("names") << "wants a surface for 't0'";
+    QTest::newRow("extents") << "'x' (f16[1, 2, 1, 1]) with the shape [1, 2, 1, 1, 2]";
+    QTest::newRow("strides") << "with a stride of 0 bytes";
+    QTest::newRow("interleave") << "with 4 interleaved channels";
     QTest::newRow("surface") << "gave no surface of 48";
     QTest::newRow("request") << "refused the request";
     QTest::newRow("lock") << "cannot lock a surface";
@@ -190,27 +279,102 @@ class AneTest : public QObject {
     VERIFY_FAILS(compile(*backend, text(unordered)), "near the Neural Engine's limit");
   }
 
-  void prints_a_package_in_the_chips_version() {
-    const fs::path folder = models_.path("m.mlmodelc");
-    VERIFY_OK(mil::write_template({}, folder));
-    const auto sent = [&](const char* chip, const fs::path& shown_as) {
-      qputenv("STAND_IN_ANE_CHIP", chip);
-      auto program = std::make_shared<mil::Program>(mil::read_model({.path = folder}).value());
-      program->source.path = shown_as;
-      const CompileRequest request{.entry = {.name = "main"}, .options = {.listings = true}};
-      const auto kernel = ane::open_backend("ane").value()->compile_mil(program, request);
-      return kernel.value()->report().listings.at(0).text;
+  void tries_the_chips_version_and_then_older_ones_data() {
+    QTest::addColumn<QByteArray>("chip");
+    QTest::addColumn<QByteArray>("refused");
+    QTest::addColumn<QByteArray>("file");
+    QTest::addColumn<double>("version");
+    QTest::addColumn<int>("compiles");
+    const auto row = [](const char* chip, const char* refused, const char* file) -> QTestData& {
+      return QTest::addRow("%s %s %s", chip, refused, file)
+             << QByteArray(chip) << QByteArray(refused) << QByteArray(file);
     };
-    QVERIFY(sent("Apple M4", "m.mlpackage").starts_with("program(1.3)"));
-    QVERIFY(sent("Apple M5 Max", "m.mlpackage").starts_with("program(1.5)"));
-    QVERIFY(sent("Apple M5 Max", "m.mil").starts_with("program(1.3)"));
+    row("Apple M4", "", "m.mlpackage") << 1.3 << 1;
+    row("Apple M5 Max", "", "m.mlpackage") << 1.5 << 1;
+    row("Apple M5 Max", "1.5", "m.mlpackage") << 1.3 << 2;
+    row("Apple M5 Max", "", "m.mil") << 1.3 << 1;
+    row("Apple M1 Pro", "", "m.mil") << 1.0 << 2;
   }
 
-  void the_hardware_check_passes() {
-    const auto checked =
-        capture({project_file("tests/ane/run"), program_folder() / "wattlab"}, Seconds(300));
-    VERIFY_OK(checked);
-    QVERIFY2(checked->exit.succeeded(), (checked->output + checked->errors).c_str());
+  void tries_the_chips_version_and_then_older_ones() {
+    QFETCH(QByteArray, chip);
+    QFETCH(QByteArray, refused);
+    QFETCH(QByteArray, file);
+    QFETCH(double, version);
+    QFETCH(int, compiles);
+    qputenv("STAND_IN_ANE_CHIP", chip);
+    qputenv("STAND_IN_ANE_FAIL", refused);
+    const fs::path folder = models_.path(QTest::currentDataTag()) / "m.mlmodelc";
+    VERIFY_OK(mil::write_template({}, folder));
+    const auto report = report_of_template(folder, file);
+    VERIFY_OK(report);
+    QCOMPARE(report->facts.at(0).value, version);
+    QCOMPARE(report->facts.at(0).note.empty(), compiles == 1);
+    QVERIFY(report->listings.at(0).text.starts_with(fmt::format("program({:.1f})", version)));
+    QCOMPARE(count("stand_in_compiles"), compiles);
+  }
+
+  void shipped_models_run_and_draw_no_warning_data() {
+    QTest::addColumn<QString>("file");
+    for (const auto& entry : fs::recursive_directory_iterator(project_file("resources/examples"))) {
+      const fs::path& file = entry.path();
+      if (file.parent_path().filename() != "mil" || file.extension() != ".toml") continue;
+      QTest::newRow(file.filename().c_str()) << file.c_str();
+    }
+  }
+
+  void shipped_models_run_and_draw_no_warning() {
+    QFETCH(QString, file);
+    const Captured ran = wattlab::testing::wattlab({"run", file.toStdString(), "--once"});
+    QVERIFY2(ran.exit.succeeded(), (ran.output + ran.errors).c_str());
+    VERIFY_CONTAINS(ran.output, "on ane");
+    QCOMPARE(ran.errors, "");
+  }
+
+  void an_answer_far_from_the_cpus_fails_data() {
+    QTest::addColumn<QString>("more");
+    QTest::addColumn<QStringList>("command");
+    const QString loose = "result = [{ name = 'y', expect = 0, atol = 1000 }]";
+    QTest::newRow("with no expectation") << "" << QStringList{"run", "--once"};
+    QTest::newRow("measured") << "" << QStringList{"run", "--no-energy"};
+    QTest::newRow("with an expectation that it meets") << loose << QStringList{"run", "--once"};
+    QTest::newRow("with a reference") << "reference = 'm.mil'" << QStringList{"run", "--once"};
+    QTest::newRow("in a sweep") << "sweep = { n = [3, 4] }" << QStringList{"sweep", "--no-energy"};
+    QTest::newRow("on another machine") << "" << QStringList{"run", "--once", "--via", "env"};
+  }
+
+  void an_answer_far_from_the_cpus_fails() {
+    QFETCH(QString, more);
+    QFETCH(QStringList, command);
+    models_.write("m.mil",
+                  "program(1.3) { func main<ios17>(tensor<fp16, [1, ${n}, 1, 8]> x) {"
+                  "tensor<fp16, [1, ${n}, 1, 8]> y = add(x = x, y = x); } -> (y); }");
+    Command words{"--device", "ane",
+                  models_.write("m.toml",
+                                "source = 'm.mil'\nparams = { n = 3 }\n"
+                                "arg = [{ name = 'x', fill = 'iota' }]\n" +
+                                    more.toStdString())};
+    for (const QString& word : command) words.insert(words.end() - 3, word.toStdString());
+    const Captured right = wattlab::testing::wattlab(words);
+    QVERIFY2(right.exit.succeeded(), (right.output + right.errors).c_str());
+
+    qputenv("STAND_IN_ANE_FAIL", "rows");
+    const Captured wrong = wattlab::testing::wattlab(words);
+    QVERIFY(!wrong.exit.succeeded());
+    VERIFY_CONTAINS(wrong.output + wrong.errors, "far from the CPU's answer");
+  }
+
+  void an_ignored_mask_is_a_mismatch() {
+    const fs::path model = models_.write("masked.mil", R"(program(1.3) {
+      func main<ios18>(tensor<fp16, [1, 1, 3, 16]> x) {
+        tensor<fp16, [1, 1, 3, 16]> y = scaled_dot_product_attention(query = x, key = x, value = x,
+            attn_mask = tensor<bool, [3, 3]>([1, 0, 0, 1, 1, 0, 1, 1, 1]));
+      } -> (y); })");
+    const Captured ran = wattlab::testing::wattlab({"run", model, "--once", "--json"});
+    QCOMPARE(ran.exit.code, 1);
+    const auto json = nlohmann::json::parse(ran.output);
+    QVERIFY(json["status"] == "mismatch" && json["facts"]["mil_version"] == 1.3);
+    QVERIFY(json["outputs"][0]["matches"] == false && json["outputs"][0]["far_from_cpu"] == true);
   }
 
   void runs_a_package_and_compares_it_with_the_cpu() {

@@ -44,7 +44,6 @@ struct CardModel {
 constexpr auto cards = std::to_array<CardModel>(
     {{"Stand-in Hopper", 9, 0, 2048, 232448}, {"Stand-in Turing", 7, 5, 1024, 65536}});
 constexpr std::size_t memory_bytes = std::size_t{1} << 30;
-constexpr double kernel_milliseconds = 0.002;
 /// What a launch that is not in a graph adds.
 constexpr double submission_milliseconds = 0.004;
 
@@ -112,6 +111,7 @@ Address reserve(std::size_t size) {
 /// Kernels run only when something waits for them, as their faults show only then.
 Code drain() {
   if (world.capturing) return capture_unsupported;
+  if (misbehaves("reversed")) std::ranges::reverse(world.queued);
   for (const Call& call : std::exchange(world.queued, {})) {
     if (current->fault == success) current->fault = act_out(call);
   }
@@ -253,6 +253,10 @@ Code cuDeviceGetName(char* name, int size, Device device) {
 }
 Code cuDeviceGetUuid(Uuid* uuid, Device device) {
   for (std::size_t i = 0; i < uuid->size(); ++i) (*uuid)[i] = (device * 0xA0) + i;
+  if (setting("STAND_IN_CUDA_UUIDS_OF_NVML", 0) != 0) {
+    *uuid = {0xAB};
+    uuid->back() = device;
+  }
   return is_card(device) ? success : invalid_device;
 }
 Code cuDeviceGetAttribute(int* value, DeviceAttribute attribute, Device device) {
@@ -372,7 +376,10 @@ Code cuMemsetD8_v2(Address address, unsigned char value, std::size_t size) {
   return with_memory(address, size, [&](auto bytes) { std::memset(bytes.data(), value, size); });
 }
 Code cuMemcpyHtoD_v2(Address address, const void* from, std::size_t size) {
-  return with_memory(address, size, [&](auto bytes) { std::memcpy(bytes.data(), from, size); });
+  return with_memory(address, size, [&](auto bytes) {
+    if (misbehaves("stale") && size == 4 && bytes[0] == std::byte{1}) return;
+    std::memcpy(bytes.data(), from, size);
+  });
 }
 Code cuMemcpyDtoH_v2(void* to, Address address, std::size_t size) {
   ++world.downloads;
@@ -390,6 +397,7 @@ Code cuEventDestroy_v2(EventHandle event) { return destroy(event); }
 Code cuEventRecord(EventHandle event, StreamHandle stream) {
   return with({event, stream}, [&] {
     if (stream->captured) return capture_unsupported;
+    if (misbehaves("slow_events")) world.milliseconds += 2;
     *event = {world.milliseconds};
     world.recorded.push_back(event);
     return success;
@@ -420,7 +428,7 @@ Code cuLaunchKernel(FunctionHandle function, unsigned grid_x, unsigned grid_y, u
       const auto* bytes = static_cast<const std::byte*>(parameters[i]);
       call.parameters.emplace_back(bytes, bytes + formals[i]->size());
     }
-    if (!stream->captured) world.milliseconds += kernel_milliseconds + submission_milliseconds;
+    if (!stream->captured) world.milliseconds += milliseconds_of(call) + submission_milliseconds;
     (stream->captured ? *stream->captured : world.queued).push_back(std::move(call));
     return success;
   });
@@ -452,7 +460,7 @@ Code cuGraphUpload(ExecutableHandle executable, StreamHandle stream) {
 }
 Code cuGraphLaunch(ExecutableHandle executable, StreamHandle stream) {
   return with({executable, stream}, [&] {
-    world.milliseconds += kernel_milliseconds * static_cast<double>(executable->calls.size());
+    for (const Call& call : executable->calls) world.milliseconds += milliseconds_of(call);
     world.queued.insert(world.queued.end(), executable->calls.begin(), executable->calls.end());
     return success;
   });

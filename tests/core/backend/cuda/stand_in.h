@@ -40,5 +40,11 @@ struct ModuleState {
 std::span<std::byte> stand_in_memory(Address address, std::size_t size);
 /// Gives the fault, if the kernel has one.
 Code act_out(const Call& call);
+/// On the device's clock.
+double milliseconds_of(const Call& call);
+/// Whether STAND_IN_CUDA_MISBEHAVES is that: "idle" runs nothing, "hung" never ends a kernel,
+/// "reversed" runs the last launch first, "stale" drops a small upload over data that a kernel has
+/// set, and "slow_events" adds to each timed span.
+bool misbehaves(std::string_view way);
 
 }  // namespace wattlab::cuda

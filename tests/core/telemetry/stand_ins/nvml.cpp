@@ -1,5 +1,5 @@
 // Plays NVML, and as much of CUDA as numbers the cards. STAND_IN_NVML, or set_cards(), lists one
-// word for each card: steady, busy, mig, unified, old, hidden, lost or hung.
+// word for each card: steady, busy, mig, unified, old, overcounting, hidden, lost or hung.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -177,6 +177,9 @@ Return nvmlDeviceGetEnforcedPowerLimit(Device device, unsigned* into) {
   return give(device, into, 700'000U);
 }
 Return nvmlDeviceGetTotalEnergyConsumption(Device device, std::uint64_t* into) {
+  if (kind_of(device) == "overcounting") {
+    return give(device, into, static_cast<std::uint64_t>(seconds() * 100) * 8000);
+  }
   return give(device, into, static_cast<std::uint64_t>(seconds() * 100) * 4000, {"old"});
 }
 Return nvmlDeviceGetUtilizationRates(Device device, Utilization* into) {

@@ -1,14 +1,16 @@
+// The private classes of AppleNeuralEngine.framework, as maderix/ANE (training/ane_runtime.h) and
+// mechramc/Orion (docs/ane_constraints.md) call them, and with the `modelAttributes` that other
+// public programs print.
 #include <algorithm>
 
-#include "core/mil/ops/lowering.h"
 #include "core/mil/read.h"
-#include "core/mil/scope.h"
-#include "core/mil/weights.h"
+#include "tests/core/backend/ane/stand_in/compiler.h"
 #include "tests/core/backend/ane/stand_in/objects.h"
 
 namespace wattlab::stand_in {
 namespace {
 
+/// Orion, constraints 5 and 4.
 constexpr int compile_limit = 119;
 constexpr std::size_t smallest_surface = 48 << 10;
 
@@ -56,10 +58,8 @@ std::uintptr_t create(Object&, const Arguments& arguments) {
   return address_of(model);
 }
 
-std::uintptr_t compile(Object& model, const Arguments& arguments) {
-  require_usual(arguments);
-  require(model.stage == Stage::described, "a model is compiled once, first");
-  require(++counts().compiles < compile_limit, "a process stays under the compile limit");
+/// The compiler reads the folder, and not the descriptor.
+mil::Program read_staged(const Object& model) {
   auto program = mil::read_model({.path = fs::temp_directory_path() / model.text / "model.mil"});
   require(program && program->source.text == model.items[0]->data, "model.mil is staged");
   const auto& described = model.items[1]->entries;
@@ -70,14 +70,22 @@ std::uintptr_t compile(Object& model, const Arguments& arguments) {
             as_chars(file->bytes) == instance(described.at(name)->entries["data"], "NSData").data,
         "each weights file is staged");
   }
-  const mil::Function* main = program->function("main");
-  require(main != nullptr && program->functions.size() == 1, "the one function is main");
-  bool rejected = told_to_fail("compile");
-  mil::for_each_operation(main->body, [&](const mil::Operation& operation) {
-    rejected = rejected || operation.kind == "gelu" || operation.kind.ends_with("_state");
-  });
-  if (rejected) return refuse(arguments[2], "ANECCompile() FAILED");
-  model.program = std::make_shared<mil::Program>(std::move(*program));
+  return std::move(*program);
+}
+
+std::uintptr_t compile(Object& model, const Arguments& arguments) {
+  require_usual(arguments);
+  require(model.stage == Stage::described, "a model is compiled once, first");
+  require(++counts().compiles < compile_limit, "a process stays under the compile limit");
+  auto compiled = compile_program(read_staged(model), chip());
+  if (told_to_fail("compile")) return refuse(arguments[2], "ANECCompile() FAILED");
+  if (!compiled) return refuse(arguments[2], "ANECCompile() FAILED: " + compiled.error().message());
+  if (told_to_fail("litter")) {
+    const fs::path staged = fs::temp_directory_path() / model.text;
+    std::error_code ignored;
+    fs::copy(staged, staged.string() + "_0", ignored);
+  }
+  model.compiled = std::make_shared<CompiledProgram>(std::move(*compiled));
   model.stage = Stage::compiled;
   return 1;
 }
@@ -95,6 +103,47 @@ std::uintptr_t unload(Object& model, const Arguments& arguments) {
   require(model.stage == Stage::loaded, "only a loaded model is unloaded");
   model.stage = Stage::unloaded;
   return 1;
+}
+
+std::string type_name(mil::DataType type) {
+  const std::string name(to_string(type));
+  if (name.starts_with("fp")) return "Float" + name.substr(2);
+  return name.starts_with("uint") ? "UInt" + name.substr(4) : "Int" + name.substr(3);
+}
+
+Object* live_list(const std::vector<LiveTensor>& tensors, const std::string& suffix) {
+  std::vector<Object*> entries(tensors.size());
+  std::ranges::transform(tensors, entries.begin(), [&](const LiveTensor& live) {
+    Object* name = &make_string(told_to_fail("names") ? "t0" : live.variable + suffix);
+    return &make_dictionary(
+        {{"Name", name},
+         {"Symbol", name},
+         {"Type", &make_string(type_name(live.type.element))},
+         {"Batches", &make_number(live.batches)},
+         {"Channels", &make_number(live.channels)},
+         {"Depth", &make_number(live.depth)},
+         {"Height", &make_number(live.height)},
+         {"Width", &make_number(live.width + (told_to_fail("extents") ? 1 : 0))},
+         {"PlaneCount", &make_number(live.channels)},
+         {"Interleave", &make_number(told_to_fail("interleave") ? 4 : 1)},
+         {"BatchStride", &make_number(live.batch_stride)},
+         {"DepthStride", &make_number(live.depth_stride)},
+         {"PlaneStride", &make_number(told_to_fail("strides") ? 0 : live.plane_stride)},
+         {"RowStride", &make_number(live.row_stride)}});
+  });
+  return &make("NSArray", entries);
+}
+
+/// Empty until the model is loaded. An output's name ends in "@output".
+std::uintptr_t attributes(Object& model, const Arguments&) {
+  if (model.stage != Stage::loaded || told_to_fail("attributes")) {
+    return address_of(make_dictionary({}));
+  }
+  Object& network =
+      make_dictionary({{"Name", &make_string("main")},
+                       {"LiveInputList", live_list(model.compiled->inputs, "")},
+                       {"LiveOutputList", live_list(model.compiled->outputs, "@output")}});
+  return address_of(make_dictionary({{"NetworkStatusList", &make("NSArray", {&network})}}));
 }
 
 std::uintptr_t wrap(Object&, const Arguments& arguments) {
@@ -121,8 +170,12 @@ std::uintptr_t make_request(Object&, const Arguments& arguments) {
   }
   for (Object* output : surfaces_of(*sides[1])) output->is_output = true;
   if (arguments[4] != 0) {
-    sides.push_back(&instance(arguments[4], "_ANEIOSurfaceObject"));
-    require(sides.back()->items[0]->number == 1, "a weights surface is global");
+    // maderix/ANE, pull 35. By its training/m5result.md the surface changes no answer.
+    const Object* weights =
+        sides.emplace_back(&instance(arguments[4], "_ANEIOSurfaceObject"))->items[0];
+    require(weights->number == 1, "a weights surface is global");
+    require(std::ranges::count(surfaces_of(*sides[0]), weights) == 0,
+            "the weights surface is not an input too");
     ++counts().weights_surfaces;
   }
   require(arguments[5] == 0 && instance(arguments[6], "NSNumber").number == 0,
@@ -130,56 +183,33 @@ std::uintptr_t make_request(Object&, const Arguments& arguments) {
   return told_to_fail("request") ? 0 : address_of(make("_ANERequest", sides));
 }
 
-bool are_usable(const std::vector<Object*>& surfaces) {
-  return std::ranges::all_of(surfaces, [&](const Object* surface) {
-    require(!surface->lock, "no surface is locked during a run");
-    return surface->text.size() >= smallest_surface &&
-           surface->text.size() == surfaces[0]->text.size();
-  });
-}
-
-/// Binds by alphabetical order, as the engine does, and computes with the constant folder.
-Status compute(const mil::Program& program, const std::vector<Object*>& inputs,
-               const std::vector<Object*>& outputs) {
-  const mil::Function& main = program.functions[0];
-  std::vector<mil::Variable> parameters = main.parameters;
-  std::ranges::sort(parameters, {}, &mil::Variable::name);
-  require(parameters.size() == inputs.size() && main.body.results.size() == outputs.size(),
-          "there is a surface for each input and output");
-  std::vector<Argument> arguments;
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    const mil::Type& type = parameters[i].type;
-    require(type.stored_bytes() <= inputs[i]->text.size(), "an input fits its surface");
-    const auto bytes = std::as_bytes(std::span(inputs[i]->text)).first(*type.stored_bytes());
-    arguments.push_back(
-        {parameters[i].name, Passing::tensor, TRY(mil::unpack(type.element, type.shape, bytes))});
+/// Empty unless the engine would take the surfaces: Orion, constraints 2, 4 and 12.
+std::optional<std::vector<std::string*>> memory_of(const Object& array,
+                                                   const std::vector<LiveTensor>& tensors) {
+  const std::vector<Object*> surfaces = surfaces_of(array);
+  if (surfaces.size() != tensors.size()) return std::nullopt;
+  std::vector<std::string*> memory;
+  for (std::size_t i = 0; i < surfaces.size(); ++i) {
+    require(!surfaces[i]->lock, "no surface is locked during a run");
+    const std::size_t size = memory.emplace_back(&surfaces[i]->text)->size();
+    if (size < std::max(smallest_surface, tensors[i].bytes()) || size != memory[0]->size()) {
+      return std::nullopt;
+    }
   }
-  const auto work_out = [](std::span<const mil::ir::Node* const> roots, mil::ir::Known& known) {
-    require(mil::ir::interpret(roots, known, 1e10), "the model is small");
-  };
-  mil::Lowered lowered = TRY(mil::Lowering(program, main).lower(arguments, {}, work_out));
-  std::ranges::sort(lowered.results, {}, &mil::NamedArray::name);
-  for (std::size_t i = 0; i < outputs.size(); ++i) {
-    const mil::ir::Node* node = lowered.results[i].array.node();
-    work_out(std::span(&node, 1), lowered.known);
-    const Tensor result = TRY(lowered.known.at(node).converted_to(node->type));
-    require(result.bytes().size() <= outputs[i]->text.size(), "an output fits its surface");
-    std::ranges::copy(as_chars(result.bytes()), outputs[i]->text.begin());
-  }
-  return {};
+  return memory;
 }
 
 std::uintptr_t evaluate(Object& model, const Arguments& arguments) {
   require_usual(arguments);
   require(model.stage == Stage::loaded, "a model is loaded before it runs");
   const Object& request = instance(arguments[2], "_ANERequest");
-  const auto inputs = surfaces_of(*request.items[0]);
-  const auto outputs = surfaces_of(*request.items[1]);
-  if (told_to_fail("evaluate") || !are_usable(inputs) || !are_usable(outputs)) {
+  const auto inputs = memory_of(*request.items[0], model.compiled->inputs);
+  const auto outputs = memory_of(*request.items[1], model.compiled->outputs);
+  if (told_to_fail("evaluate") || !inputs || !outputs) {
     return refuse(arguments[3], "Failed with status=0x1d : Program Inference error");
   }
-  const Status computed = compute(*model.program, inputs, outputs);
-  return computed ? 1 : refuse(arguments[3], computed.error().text());
+  const Status ran = run_program(*model.compiled, *inputs, *outputs);
+  return ran ? 1 : refuse(arguments[3], ran.error().text());
 }
 
 }  // namespace
@@ -192,6 +222,7 @@ const Methods& engine_methods() {
        [](Object& model, const Arguments&) { return address_of(make_string(model.text)); }},
       {"-_ANEInMemoryModel compileWithQoS:options:error:", compile},
       {"-_ANEInMemoryModel loadWithQoS:options:error:", load},
+      {"-_ANEInMemoryModel modelAttributes", attributes},
       {"-_ANEInMemoryModel evaluateWithQoS:options:request:error:", evaluate},
       {"-_ANEInMemoryModel unloadWithQoS:error:", unload},
       {"+_ANEIOSurfaceObject objectWithIOSurface:", wrap},

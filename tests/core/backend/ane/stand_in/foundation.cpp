@@ -45,19 +45,18 @@ std::vector<Object*> objects_at(std::uintptr_t address, std::size_t count) {
   return {objects.begin(), objects.end()};
 }
 
-std::uintptr_t make_number(std::uint64_t value) {
-  Object& number = make("NSNumber");
-  number.number = value;
-  return address_of(number);
+std::uintptr_t dictionary_of(Object&, const Arguments& arguments) {
+  const auto values = objects_at(arguments[0], arguments[2]);
+  const auto keys = objects_at(arguments[1], arguments[2]);
+  std::map<std::string, Object*> entries;
+  for (std::size_t i = 0; i < keys.size(); ++i)
+    entries[instance(keys[i], "NSString").text] = values[i];
+  return address_of(make_dictionary(std::move(entries)));
 }
 
-std::uintptr_t make_dictionary(Object&, const Arguments& arguments) {
-  Object& dictionary = make("NSDictionary", objects_at(arguments[0], arguments[2]));
-  const auto keys = objects_at(arguments[1], arguments[2]);
-  for (std::size_t i = 0; i < keys.size(); ++i) {
-    dictionary.entries[instance(keys[i], "NSString").text] = dictionary.items[i];
-  }
-  return address_of(dictionary);
+std::uintptr_t look_up(Object& dictionary, const Arguments& arguments) {
+  const auto found = dictionary.entries.find(instance(arguments[0], "NSString").text);
+  return found == dictionary.entries.end() ? 0 : address_of(*found->second);
 }
 
 const Methods& foundation_methods() {
@@ -71,9 +70,13 @@ const Methods& foundation_methods() {
          return reinterpret_cast<std::uintptr_t>(self.text.c_str());
        }},
       {"+NSNumber numberWithUnsignedLongLong:",
-       [](Object&, const Arguments& arguments) { return make_number(arguments[0]); }},
+       [](Object&, const Arguments& arguments) { return address_of(make_number(arguments[0])); }},
+      {"-NSNumber unsignedLongLongValue",
+       [](Object& self, const Arguments&) { return std::uintptr_t{self.number}; }},
       {"+NSNumber numberWithBool:",
-       [](Object&, const Arguments& arguments) { return make_number(arguments[0] & 0xFFU); }},
+       [](Object&, const Arguments& arguments) {
+         return address_of(make_number(arguments[0] & 0xFFU));
+       }},
       {"+NSData dataWithBytes:length:",
        [](Object&, const Arguments& arguments) {
          Object& data = make("NSData");
@@ -91,7 +94,15 @@ const Methods& foundation_methods() {
        [](Object&, const Arguments& arguments) {
          return address_of(make("NSArray", objects_at(arguments[0], arguments[1])));
        }},
-      {"+NSDictionary dictionaryWithObjects:forKeys:count:", make_dictionary},
+      {"-NSArray count",
+       [](Object& self, const Arguments&) { return std::uintptr_t{self.items.size()}; }},
+      {"-NSArray objectAtIndex:",
+       [](Object& self, const Arguments& arguments) {
+         require(arguments[0] < self.items.size(), "an index is within its array");
+         return address_of(*self.items[arguments[0]]);
+       }},
+      {"+NSDictionary dictionaryWithObjects:forKeys:count:", dictionary_of},
+      {"-NSDictionary objectForKey:", look_up},
       {"-NSError description",
        [](Object& self, const Arguments&) { return address_of(make_string(self.text)); }},
   };
@@ -122,6 +133,11 @@ bool told_to_fail(std::string_view step) {
   return chosen != nullptr && chosen == step;
 }
 
+const char* chip() {
+  const char* chosen = std::getenv("STAND_IN_ANE_CHIP");
+  return chosen != nullptr ? chosen : "Apple M4 Pro";
+}
+
 Object& make(std::string class_name, std::vector<Object*> items) {
   require(!heap().pools.empty(), "an autorelease pool is in place");
   for (Object* item : items) ++alive(reinterpret_cast<std::uintptr_t>(item)).references;
@@ -135,6 +151,21 @@ Object& make_string(std::string text) {
   Object& string = make("NSString");
   string.text = std::move(text);
   return string;
+}
+
+Object& make_number(std::uint64_t value) {
+  Object& number = make("NSNumber");
+  number.number = value;
+  return number;
+}
+
+Object& make_dictionary(std::map<std::string, Object*> entries) {
+  std::vector<Object*> values;
+  values.reserve(entries.size());
+  for (const auto& [key, value] : entries) values.push_back(value);
+  Object& dictionary = make("NSDictionary", std::move(values));
+  dictionary.entries = std::move(entries);
+  return dictionary;
 }
 
 Object& instance(std::uintptr_t address, std::string_view class_name) {
@@ -173,6 +204,9 @@ std::uintptr_t objc_msgSend(Object* receiver, const std::string* selector, std::
                             std::uintptr_t f, std::uintptr_t g) {
   require(receiver != nullptr, "no message is sent to nil");
   if (!receiver->is_class) alive(address_of(*receiver));
+  if (*selector == "isKindOfClass:") {
+    return receiver->class_name == reinterpret_cast<const Object*>(a)->class_name ? 1 : 0;
+  }
   const std::string key =
       fmt::format("{}{} {}", receiver->is_class ? '+' : '-', receiver->class_name, *selector);
   const Methods& methods = key[1] == '_' ? engine_methods() : foundation_methods();
@@ -204,8 +238,7 @@ Object* NSTemporaryDirectory() { return &make_string(fs::temp_directory_path() /
 
 int sysctlbyname(const char* name, void* value, std::size_t* size, void*, std::size_t) {
   require(std::string_view(name) == "machdep.cpu.brand_string", "the sysctl is the brand string");
-  const char* chosen = std::getenv("STAND_IN_ANE_CHIP");
-  *size = std::snprintf(static_cast<char*>(value), *size, "%s", chosen ? chosen : "Apple M4 Pro");
+  *size = std::snprintf(static_cast<char*>(value), *size, "%s", chip());
   return 0;
 }
 

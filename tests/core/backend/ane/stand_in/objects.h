@@ -7,13 +7,16 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "core/mil/program.h"
+#include "core/base/files.h"
 
 namespace wattlab::stand_in {
+
+struct CompiledProgram;
 
 enum class Stage { described, compiled, loaded, unloaded };
 
@@ -34,7 +37,7 @@ struct Object {
   std::optional<std::uint32_t> lock;
   bool is_output = false;
   Stage stage = Stage::described;
-  std::shared_ptr<const mil::Program> program;
+  std::shared_ptr<CompiledProgram> compiled;
 };
 
 /// The integer and pointer arguments after the selector. Those not passed hold garbage.
@@ -46,12 +49,17 @@ using Methods = std::map<std::string, Method>;
 const Methods& engine_methods();
 
 void require(bool holds, std::string_view rule);
-/// Whether STAND_IN_ANE_FAIL names this step.
+/// Whether STAND_IN_ANE_FAIL names this step, or this way to misbehave. "unusual" is an engine that
+/// works, with another order, other strides and fp16 in place of fp32.
 bool told_to_fail(std::string_view step);
+/// STAND_IN_ANE_CHIP, or an M4 Pro.
+const char* chip();
 
 /// An autoreleased object that retains `items`.
 Object& make(std::string class_name, std::vector<Object*> items = {});
 Object& make_string(std::string text);
+Object& make_number(std::uint64_t value);
+Object& make_dictionary(std::map<std::string, Object*> entries);
 /// The live instance of that class at `address`.
 Object& instance(std::uintptr_t address, std::string_view class_name);
 inline std::uintptr_t address_of(const Object& object) {

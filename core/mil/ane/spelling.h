@@ -1,0 +1,12 @@
+#pragma once
+
+#include "core/mil/program.h"
+
+namespace wattlab::mil {
+
+/// Rewrites a function, with no change of meaning, in the spelling of the programs that are known
+/// to compile for the Neural Engine: every op has a name, every constant is an op, and the common
+/// ops state the parameters that have defaults.
+void spell_for_engine(Function& function);
+
+}  // namespace wattlab::mil
