@@ -40,6 +40,7 @@ constexpr CaseRow fault(std::string_view kinds, std::string_view title, std::str
           words};
 }
 
+/// In the order of their groups.
 constexpr auto case_rows = std::to_array<CaseRow>({
     {Group::answers, {"cpu cuda", "a first kernel", "examples/ptx/saxpy.toml"}},
     {Group::answers, {"ane", "a first model", "examples/mil/conv1x1.toml"}},
@@ -124,7 +125,8 @@ Result<std::vector<Case>> cases_for(const std::string& device) {
                            const char* extension) -> Status {
     for (const lab::Experiment& each : TRY(load_all(resource_folder() / folder, extension))) {
       if (!lab::is_cpu(device) && !lab::is_native(device, form_of(each.language))) continue;
-      cases.emplace_back(case_of(group, each, device)).job.task = task;
+      const auto end_of_group = std::ranges::upper_bound(cases, group, {}, &Case::group);
+      cases.insert(end_of_group, case_of(group, each, device))->job.task = task;
     }
     return {};
   };
@@ -132,7 +134,6 @@ Result<std::vector<Case>> cases_for(const std::string& device) {
     TRY(add_all(Group::examples, lab::Task::run, folder, ".toml"));
   }
   TRY(add_all(Group::fragments, lab::Task::test, "lua", ".lua"));
-  std::ranges::stable_sort(cases, {}, &Case::group);
   return cases;
 }
 

@@ -13,7 +13,7 @@ using lab::RunStatus;
 Finding unfinished() { return {Outcome::unfinished, "it was not finished"}; }
 
 /// With the warnings and notes, which often hold the cause.
-Finding failure_of(const lab::Run& run) {
+Finding finding_for_failed(const lab::Run& run) {
   if (run.status == RunStatus::cancelled) return unfinished();
   Finding finding{Outcome::failed, lab::assess(run).complaint};
   for (const Diagnostic& each : run.report.diagnostics) {
@@ -37,7 +37,7 @@ Finding judge_fault(const Case& tried, const lab::Run& run) {
   const bool is_noticed = run.status == RunStatus::fault ||
                           (run.status == RunStatus::timeout && tried.expected == Expected::timeout);
   if (is_noticed && lab::assess(run).complaint.find(tried.words) != std::string::npos) return {};
-  return failure_of(run);
+  return finding_for_failed(run);
 }
 
 const lab::Caveat* find_caveat(const lab::Run& run, lab::CaveatKind kind) {
@@ -64,7 +64,7 @@ Finding missed(Finding finding, const lab::Run& a, const lab::Run& b) {
 }
 
 std::optional<Finding> lack_of_energy(const lab::Run& run) {
-  if (lab::figures_of(run) == nullptr) return failure_of(run);
+  if (lab::figures_of(run) == nullptr) return finding_for_failed(run);
   if (run.measurement->energy) return std::nullopt;
   const auto& [reason, remedy] = run.measurement->no_energy;
   return Finding{Outcome::not_checked, remedy.empty() ? reason : reason + '\n' + remedy};
@@ -79,7 +79,7 @@ Finding judge_case(const Case& tried, const lab::Run& run) {
   if (run.status == RunStatus::unavailable && needs_more_than_the_device(tried.job.experiment)) {
     return {Outcome::not_checked, lab::assess(run).complaint};
   }
-  if (run.status != RunStatus::ok) return failure_of(run);
+  if (run.status != RunStatus::ok) return finding_for_failed(run);
   if (tried.expected == Expected::restoring &&
       !(run.measurement && run.measurement->conditions.restore_inputs)) {
     return {Outcome::failed, "the inputs were not restored"};
@@ -96,7 +96,7 @@ Finding judge_case(const Case& tried, const lab::Run& run) {
 
 Finding judge_time(const lab::Run& usual, const lab::Run& long_batch, Percent limit) {
   for (const lab::Run* run : {&usual, &long_batch}) {
-    if (lab::figures_of(*run) == nullptr) return failure_of(*run);
+    if (lab::figures_of(*run) == nullptr) return finding_for_failed(*run);
   }
   const Seconds median = usual.measurement->time.median;
   const Seconds truth = long_batch.measurement->time.median;

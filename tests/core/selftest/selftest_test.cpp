@@ -1,9 +1,9 @@
 #include "core/selftest/selftest.h"
 
-#include <QSysInfo>
 #include <nlohmann/json.hpp>
 
 #include "core/base/source.h"
+#include "core/base/text.h"
 #include "core/selftest/judgement.h"
 #include "core/selftest/redaction.h"
 #include "tests/support/support.h"
@@ -147,7 +147,7 @@ class SelftestTest : public QObject {
     VERIFY_EXIT(tested, 0);
     for (const char* title : {"mil/transformer.toml", "mlir/matmul.toml", "lua/mwc.lua", "a trap",
                               "inputs restored between launches"}) {
-      QCOMPARE(tested.check(title)["outcome"], "passed");
+      QCOMPARE(tested.check(title).value("outcome", ""), "passed");
     }
   }
 
@@ -155,7 +155,8 @@ class SelftestTest : public QObject {
     const Tested tested =
         Machine().selftest({"--device", "cpu", "--only", "time", "--long-run", "1"});
     const Json time = tested.check("time, compute-bound");
-    QVERIFY2(time["time_ms"] > 0 && time["long_batch_ms"] > 0, tested.ran.output.c_str());
+    QVERIFY2(time.value("time_ms", 0.0) > 0 && time.value("long_batch_ms", 0.0) > 0,
+             tested.ran.output.c_str());
   }
 
   void checks_every_gpu() {
@@ -168,7 +169,7 @@ class SelftestTest : public QObject {
                                     [&](const Json& each) { return each["id"] == id; });
       QVERIFY(gpu != devices.end() && (*gpu)["driver_version"] == "580.65");
       QCOMPARE((*gpu)["checks"].size(), 10U);
-      for (const Json& check : (*gpu)["checks"]) QCOMPARE(check["outcome"], "passed");
+      for (const Json& check : (*gpu)["checks"]) QCOMPARE(check.value("outcome", ""), "passed");
     }
   }
 
@@ -176,13 +177,13 @@ class SelftestTest : public QObject {
     const Machine machine = with_gpus();
     const Tested tested = machine.selftest(
         {"--device", "cuda:0", "--only", "time", "--only", "energy", "--long-run", "1"});
-    QCOMPARE(tested.check("time, memory-bound")["outcome"], "passed");
-    QCOMPARE(tested.check("time, compute-bound")["outcome"], "passed");
+    QCOMPARE(tested.check("time, memory-bound").value("outcome", ""), "passed");
+    QCOMPARE(tested.check("time, compute-bound").value("outcome", ""), "passed");
     QVERIFY(std::abs(tested.check("energy, compute-bound").value("power_w", 0.0) - 400) < 40);
-    QVERIFY(tested.check("time spent measuring, compute-bound")["measuring_s"] > 1);
+    QVERIFY(tested.check("time spent measuring, compute-bound").value("measuring_s", 0.0) > 1);
     for (const std::string& secret :
          {machine.home().path().string(), std::string("GPU-ab"), std::string("process 4000"),
-          '"' + QSysInfo::machineHostName().toStdString() + '"'}) {
+          '"' + std::string(trim(capture({"uname", "-n"}, Seconds(10)).value().output)) + '"'}) {
       QVERIFY2(tested.text.find(secret) == std::string::npos, secret.c_str());
     }
   }
@@ -217,7 +218,7 @@ class SelftestTest : public QObject {
         {"--device", device.toStdString(), "--only", group.toStdString(), "--long-run", "0.5"});
     VERIFY_EXIT(tested, 1);
     const Json check = tested.check(title.toStdString());
-    QCOMPARE(check["outcome"], "failed");
+    QCOMPARE(check.value("outcome", ""), "failed");
     VERIFY_CONTAINS(check["detail"].get<std::string>(), detail.toStdString());
     VERIFY_CONTAINS(tested.ran.output, "✗ " + title.toStdString());
   }
@@ -227,7 +228,7 @@ class SelftestTest : public QObject {
         with_gpus("slow_events", "")
             .selftest({"--device", "cuda:0", "--only", "time", "--long-run", "1"});
     VERIFY_EXIT(tested, 1);
-    QVERIFY(tested.check("time, compute-bound")["off_percent"] > 10);
+    QVERIFY(tested.check("time, compute-bound").value("off_percent", 0.0) > 10);
   }
 
   void says_what_it_could_not_check() {
@@ -260,8 +261,8 @@ class SelftestTest : public QObject {
     VERIFY_EXIT(tested, 0);
     const Json checks = tested.report()["devices"][0]["checks"];
     QVERIFY(checks.size() >= 11);
-    for (const Json& check : checks) QCOMPARE(check["outcome"], "passed");
-    QCOMPARE(tested.check("padded rows")["mil_version"], 1.3);
+    for (const Json& check : checks) QCOMPARE(check.value("outcome", ""), "passed");
+    QCOMPARE(tested.check("padded rows").value("mil_version", 0.0), 1.3);
   }
 
   void checks_the_users_experiments_and_replaces_none_of_their_files() {
@@ -271,8 +272,8 @@ class SelftestTest : public QObject {
                        "mine/faults.toml"};
     const Tested tested = machine.selftest(mine);
     VERIFY_EXIT(tested, 1);
-    QCOMPARE(tested.check("mine/launches.toml")["outcome"], "passed");
-    QCOMPARE(tested.check("mine/faults.toml")["outcome"], "failed");
+    QCOMPARE(tested.check("mine/launches.toml").value("outcome", ""), "passed");
+    QCOMPARE(tested.check("mine/faults.toml").value("outcome", ""), "failed");
 
     const Tested again = machine.selftest(mine);
     VERIFY_EXIT(again, 2);
