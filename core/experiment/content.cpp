@@ -1,11 +1,14 @@
 #include "core/experiment/content.h"
 
 #include <algorithm>
-#include <cstring>
-#include <random>
+#include <array>
+#include <cmath>
+#include <numeric>
 
 #include "core/base/text.h"
 #include "core/experiment/substitution.h"
+#include "core/experiment/twister.h"
+#include "core/tensor/doubles.h"
 #include "core/tensor/npy.h"
 
 namespace wattlab::lab {
@@ -21,31 +24,28 @@ Result<Number> evaluate_as(ElementType type, const Expression& expression, const
   return number;
 }
 
-template <typename Generator>
-void fill(Tensor& tensor, Generator element) {
-  const ElementType type = tensor.type();
-  const std::size_t width = size_of(type);
-  std::byte* to = tensor.mutable_bytes().data();
-  for (std::size_t i = 0, count = tensor.size(); i < count; ++i) {
-    // The usual type is spared a call, which costs more than making the value.
-    if constexpr (std::is_arithmetic_v<decltype(element(i))>) {
-      if (type == ElementType::f32) {
-        const auto value = static_cast<float>(element(i));
-        std::memcpy(to + i * sizeof value, &value, sizeof value);
-        continue;
-      }
+using Reader = LazyTensor::Reader;
+
+/// `make` gives the next values each time that it is called.
+template <typename Make>
+Reader from_doubles(ElementType type, Make make) {
+  return [type, make](std::span<std::byte> into) mutable {
+    std::array<double, 1024> buffer{};
+    while (!into.empty()) {
+      const auto values =
+          std::span(buffer).first(std::min(buffer.size(), into.size() / size_of(type)));
+      make(values);
+      store_doubles(type, into.data(), values);
+      into = into.subspan(values.size() * size_of(type));
     }
-    store_element(type, to + i * width, element(i));
-  }
+    return Status();
+  };
 }
 
-void fill_with(Tensor& tensor, Number value) {
-  const std::span<std::byte> bytes = tensor.mutable_bytes();
-  if (bytes.empty()) return;
-  store_element(tensor.type(), bytes.data(), value);
-  for (std::size_t done = size_of(tensor.type()); done < bytes.size(); done *= 2) {
-    std::memcpy(&bytes[done], bytes.data(), std::min(done, bytes.size() - done));
-  }
+Reader counting(ElementType type) {
+  return from_doubles(type, [next = std::int64_t{0}](std::span<double> values) mutable {
+    for (double& value : values) value = static_cast<double>(next++);
+  });
 }
 
 /// The value of a float type nearest to `value`, or with `step` the next one up (1) or down (-1).
@@ -59,30 +59,33 @@ double representable(ElementType type, double value, int step = 0) {
   return to_double(load_element(type, bytes.data()));
 }
 
-/// From 0 up to 1. The engine's sequence is fixed by the standard; a distribution's is not.
-double next_fraction(std::mt19937_64& engine) {
-  return static_cast<double>(engine() >> 11) * 0x1p-53;
-}
-
-/// False if the type has no value from `low` up to `high`.
-bool fill_random_floats(Tensor& tensor, double low, double high, std::mt19937_64& engine) {
-  const ElementType type = tensor.type();
-  if (!std::isfinite(low) || !std::isfinite(high) || !fits(high, type)) return false;
+/// Null if the type has no value from `low` up to `high`.
+Reader random_floats(ElementType type, double low, double high, Twister twister) {
+  if (!std::isfinite(low) || !std::isfinite(high) || !fits(high, type)) return nullptr;
   // Rounding to the type must not carry a value across an end of the range.
   const double least = representable(type, low, representable(type, low) < low ? 1 : 0);
   const double most = representable(type, high, representable(type, high) >= high ? -1 : 0);
-  if (least > most) return false;
+  if (least > most) return nullptr;
   // The width of the widest range of f64 overflows, and half of it does not.
   const double scale = std::isfinite(high - low) ? 1 : 2;
   const double start = low / scale;
   const double width = high / scale - start;
-  fill(tensor, [&](std::size_t) {
-    return std::clamp(scale * (start + width * next_fraction(engine)), least, most);
+  return from_doubles(type, [=](std::span<double> values) mutable {
+    twister.draw_fractions(values);
+    std::ranges::transform(values, values.begin(),
+                           [scale, start, width, least, most](double fraction) {
+                             return std::clamp(scale * (start + width * fraction), least, most);
+                           });
   });
-  return true;
 }
 
-bool fill_random_integers(Tensor& tensor, Number low, Number high, std::mt19937_64& engine) {
+/// Of a value within ±2⁶³. Without SSE4.1, std::floor is a call that costs more than the draw.
+double floor_of(double value) {
+  const auto whole = static_cast<double>(static_cast<std::int64_t>(value));
+  return whole - static_cast<double>(whole > value);
+}
+
+Reader random_integers(ElementType type, Number low, Number high, Twister twister) {
   using Wide = __int128_t;
   const auto ceiling = [](auto number) {
     if constexpr (std::is_integral_v<decltype(number)>) {
@@ -95,55 +98,59 @@ bool fill_random_integers(Tensor& tensor, Number low, Number high, std::mt19937_
     return value < 0 ? Number(static_cast<std::int64_t>(value))
                      : Number(static_cast<std::uint64_t>(value));
   };
-  if (std::isnan(to_double(high))) return false;
+  if (std::isnan(to_double(high))) return nullptr;
   const Wide least = std::visit(ceiling, low);
   const Wide most = std::visit(ceiling, high) - 1;
-  if (least > most || most > UINT64_MAX || !fits(narrow(most), tensor.type())) return false;
+  if (least > most || most > UINT64_MAX || !fits(narrow(most), type)) return nullptr;
   const double start = to_double(low);
   const double width = to_double(high) - start;
   if (std::max(std::abs(start), std::abs(to_double(high))) <= 0x1p53) {
     const auto last = static_cast<double>(most);
-    fill(tensor, [&](std::size_t) {
-      return std::min(std::floor(start + width * next_fraction(engine)), last);
-    });
-  } else {
-    // Here a double does not hold every integer.
-    fill(tensor, [&](std::size_t) {
-      return narrow(least + ((most - least + 1) * static_cast<Wide>(engine() >> 11) >> 53));
+    return from_doubles(type, [=](std::span<double> values) mutable {
+      twister.draw_fractions(values);
+      for (double& value : values) value = std::min(floor_of(start + width * value), last);
     });
   }
-  return true;
+  // Here a double does not hold every integer.
+  return [=](std::span<std::byte> into) mutable {
+    for (std::size_t done = 0; done < into.size(); done += size_of(type)) {
+      double fraction = 0;
+      twister.draw_fractions({&fraction, 1});
+      const Wide draw = static_cast<std::int64_t>(fraction * 0x1p53);
+      store_element(type, &into[done], narrow(least + ((most - least + 1) * draw >> 53)));
+    }
+    return Status();
+  };
 }
 
-Status fill_random(Tensor& tensor, const Content& content, const Params& params,
-                   std::uint64_t seed) {
-  const ElementType type = tensor.type();
+Result<Reader> random_values(ElementType type, const Content& content, const Params& params,
+                             std::uint64_t seed) {
   Number low = is_float(type) ? -1.0 : 0.0;
   Number high = is_float(type) ? 1.0 : (type == ElementType::boolean ? 2.0 : 100.0);
   if (content.numbers.size() == 2) {
     low = TRY(evaluate_as(type, content.numbers[0], params));
     high = TRY(evaluate(content.numbers[1], params, Division::exact));
   }
-  std::mt19937_64 engine(seed);
-  if (is_float(type) ? fill_random_floats(tensor, to_double(low), to_double(high), engine)
-                     : fill_random_integers(tensor, low, high, engine)) {
-    return {};
-  }
+  Reader reader = is_float(type)
+                      ? random_floats(type, to_double(low), to_double(high), Twister(seed))
+                      : random_integers(type, low, high, Twister(seed));
+  if (reader) return reader;
   return fail(content.numbers.back().location,
               "the range from {} to {} is empty or too wide for {}", wattlab::to_string(low),
               wattlab::to_string(high), to_string(type));
 }
 
-Status fill_values(Tensor& tensor, const Content& content, const Params& params) {
+Result<LazyTensor> listed_values(const Content& content, ElementType type, const Shape& shape,
+                                 const Params& params) {
   if (content.numbers.size() == 1) {
     const Expression& only = content.numbers.front();
-    const auto value = evaluate_as(tensor.type(), only, params);
+    const auto value = evaluate_as(type, only, params);
     const std::string hint =
         value || params.contains(only.text) ? "" : did_you_mean(only.text, fill_names);
     if (!hint.empty()) return fail(only.location, "'{}' is not a fill{}", only.text, hint);
-    fill_with(tensor, TRY(value));
-    return {};
+    return LazyTensor::repeating(TRY(value), type, shape);
   }
+  Tensor tensor = TRY(Tensor::zeros(type, shape));
   if (content.numbers.size() != tensor.size()) {
     return fail(content.location, "there are {}, but {} holds {}",
                 counted(content.numbers.size(), "value"),
@@ -152,13 +159,18 @@ Status fill_values(Tensor& tensor, const Content& content, const Params& params)
   for (std::size_t i = 0; i < tensor.size(); ++i) {
     tensor.set(i, TRY(evaluate_as(tensor.type(), content.numbers[i], params)));
   }
-  return {};
+  return LazyTensor::of(tensor);
 }
 
 /// Whole for integers, so that it divides and shifts as they do.
 ParamValue sum_of(const Tensor& tensor) {
   double sum = 0;
-  for (std::size_t i = 0, count = tensor.size(); i < count; ++i) sum += to_double(tensor.at(i));
+  std::array<double, 1024> buffer{};
+  for (std::size_t first = 0; first < tensor.size(); first += buffer.size()) {
+    const auto values = std::span(buffer).first(std::min(buffer.size(), tensor.size() - first));
+    load_doubles(tensor.type(), &tensor.bytes()[first * size_of(tensor.type())], values);
+    sum = std::accumulate(values.begin(), values.end(), sum);
+  }
   if (is_float(tensor.type()) || std::abs(sum) > 0x1p53) return sum;
   return static_cast<std::int64_t>(sum);
 }
@@ -196,29 +208,40 @@ Result<Shape> evaluate_shape(const Expressions& sizes, const Params& params) {
   return shape;
 }
 
-Result<Tensor> generate(const Content& content, ElementType type, const Shape& shape,
-                        const Params& params, std::uint64_t default_seed) {
-  Tensor tensor = TRY(Tensor::zeros(type, shape));
+Result<LazyTensor> generate_lazily(const Content& content, ElementType type, const Shape& shape,
+                                   const Params& params, std::uint64_t default_seed) {
+  TRY(byte_size(type, shape));
   switch (content.kind) {
     case ContentKind::zeros:
     case ContentKind::unstated:
-      break;
+      return LazyTensor::repeating(0.0, type, shape);
     case ContentKind::ones:
-      fill_with(tensor, 1.0);
-      break;
+      return LazyTensor::repeating(1.0, type, shape);
     case ContentKind::iota:
-      fill(tensor, [](std::uint64_t index) { return index; });
-      break;
+      return LazyTensor{type, shape, counting(type)};
     case ContentKind::random:
-      TRY(fill_random(tensor, content, params, content.seed.value_or(default_seed)));
-      break;
+      return LazyTensor{
+          type, shape,
+          TRY(random_values(type, content, params, content.seed.value_or(default_seed)))};
     default:
-      TRY(fill_values(tensor, content, params));
+      return listed_values(content, type, shape, params);
   }
-  return tensor;
+}
+
+Result<Tensor> generate(const Content& content, ElementType type, const Shape& shape,
+                        const Params& params, std::uint64_t default_seed) {
+  // Zeros that are never written take no memory.
+  if (content.kind == ContentKind::zeros || content.kind == ContentKind::unstated) {
+    return Tensor::zeros(type, shape);
+  }
+  return TRY(generate_lazily(content, type, shape, params, default_seed)).collect();
 }
 
 Result<Tensor> load_content_file(const Content& content, const Params& params) {
+  return at(content.location, TRY(open_content_file(content, params)).collect());
+}
+
+Result<LazyTensor> open_content_file(const Content& content, const Params& params) {
   const std::string path = TRY(substitute(content.text, content.location, params));
   if (path.empty()) return fail(content.location, "the name of an .npy file is needed here");
   if (std::error_code ignored; !fs::path(path).has_extension() && !fs::exists(path, ignored)) {
@@ -227,7 +250,7 @@ Result<Tensor> load_content_file(const Content& content, const Params& params) {
                 "in brackets, as in expect = [\"n / 2\"]",
                 path);
   }
-  auto tensor = read_npy(path);
+  auto tensor = open_npy(path);
   if (!tensor) return fail(content.location, "{}: {}", path, tensor.error().message());
   return tensor;
 }

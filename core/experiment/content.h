@@ -4,6 +4,7 @@
 
 #include "core/experiment/experiment.h"
 #include "core/kernel/kernel.h"
+#include "core/tensor/lazy_tensor.h"
 
 namespace wattlab::lab {
 
@@ -13,6 +14,8 @@ Result<Shape> evaluate_shape(const Expressions& sizes, const Params& params);
 /// own uses `default_seed`.
 Result<Tensor> generate(const Content& content, ElementType type, const Shape& shape,
                         const Params& params, std::uint64_t default_seed);
+Result<LazyTensor> generate_lazily(const Content& content, ElementType type, const Shape& shape,
+                                   const Params& params, std::uint64_t default_seed);
 
 /// The experiment's parameters, and one named `sum(x)` for each argument whose sum an expectation
 /// may ask for.
@@ -20,6 +23,7 @@ Params params_with_sums(const Experiment& experiment, std::span<const Argument> 
 
 /// Reads the .npy file that `content` names.
 Result<Tensor> load_content_file(const Content& content, const Params& params);
+Result<LazyTensor> open_content_file(const Content& content, const Params& params);
 
 /// Pairs of hexadecimal digits, as u8.
 Result<Tensor> decode_hex(const Content& content);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include "core/base/text.h"
 #include "core/experiment/resolve.h"
+#include "core/ptx/dsl/lua/required_files.h"
 
 namespace wattlab::lab {
 namespace {
@@ -92,6 +93,8 @@ Paths find_parts(const Job& job, const NameExpander& expand) {
     case Parts::includes:
       add_headers(load_source(job).value_or(Source()), expand, parts);
       break;
+    case Parts::required:
+      return ptx::dsl::list_required_files(load_source(job).value_or(Source()));
     case Parts::weights: {
       std::error_code ignored;
       const bool is_folder = fs::is_directory(source, ignored);

@@ -55,6 +55,14 @@ class LoadedModule {
   }
   /// About the entry that was last prepared or launched.
   virtual Report report() = 0;
+
+  /// What the memory holds now. A device in the host's memory lends it, and makes a copy only if
+  /// the tensor is still held at the next write or launch.
+  virtual Result<Tensor> snapshot(std::uint64_t address, ElementType type, const Shape& shape) {
+    Tensor contents = TRY(Tensor::zeros(type, shape));
+    TRY(read(address, contents.mutable_bytes()));
+    return contents;
+  }
 };
 
 }  // namespace wattlab

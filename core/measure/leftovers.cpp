@@ -12,6 +12,10 @@ namespace {
 
 bool differ(const Tensor& a, const Tensor& b) { return as_chars(a.bytes()) != as_chars(b.bytes()); }
 
+std::size_t digest_of(const Tensor& tensor) {
+  return std::hash<std::string_view>()(as_chars(tensor.bytes()));
+}
+
 /// Compilers declare arrays and structs as bytes, and what they hold is most often f32.
 ElementType likely_type(const Tensor& variable) {
   const bool opaque = size_of(variable.type()) == 1 && variable.size() % sizeof(float) == 0;
@@ -60,12 +64,33 @@ Result<Leftovers> Leftovers::find(Kernel& kernel, std::span<const Argument> argu
     if (before == arguments.end() || !differ(before->data, buffer.tensor)) continue;
     found.add(kernel, buffer, before->data.type());
   }
-  for (const NamedTensor& variable : TRY(kernel.read_variables())) {
-    const auto before = std::ranges::find(variables, variable.name, &NamedTensor::name);
-    if (before != variables.end() && !differ(before->tensor, variable.tensor)) continue;
-    found.add(kernel, variable, likely_type(variable.tensor));
-  }
+  TRY(found.add_variables(kernel, variables));
   return found;
+}
+
+Result<Leftovers> Leftovers::find_by_launching(Kernel& kernel) {
+  const std::vector<NamedTensor> variables = TRY(kernel.read_variables());
+  // To keep the buffers as they are now would take their memory once more.
+  std::vector<std::size_t> digests;
+  for (const NamedTensor& buffer : TRY(kernel.read()).buffers)
+    digests.push_back(digest_of(buffer.tensor));
+  TRY(kernel.launch(1));
+  Leftovers found;
+  auto before = digests.begin();
+  for (const NamedTensor& buffer : TRY(kernel.read()).buffers) {
+    if (*before++ != digest_of(buffer.tensor)) found.add(kernel, buffer, buffer.tensor.type());
+  }
+  TRY(found.add_variables(kernel, variables));
+  return found;
+}
+
+Status Leftovers::add_variables(Kernel& kernel, std::span<const NamedTensor> before) {
+  for (const NamedTensor& variable : TRY(kernel.read_variables())) {
+    const auto old = std::ranges::find(before, variable.name, &NamedTensor::name);
+    if (old != before.end() && !differ(old->tensor, variable.tensor)) continue;
+    add(kernel, variable, likely_type(variable.tensor));
+  }
+  return {};
 }
 
 std::string Leftovers::why_work_changes() const {

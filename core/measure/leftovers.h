@@ -10,6 +10,8 @@ class Leftovers {
   /// `after` holds the buffers after the first launch, and `variables` are from before it.
   static Result<Leftovers> find(Kernel& kernel, std::span<const Argument> arguments,
                                 const Outputs& after, std::span<const NamedTensor> variables);
+  /// Those of one more launch, from the state that the kernel is in.
+  static Result<Leftovers> find_by_launching(Kernel& kernel);
 
   /// All that has to be restored for a launch to start as the first did.
   const std::vector<std::string>& names() const { return names_; }
@@ -33,6 +35,7 @@ class Leftovers {
 
   static Census count_specials(const Tensor& tensor, ElementType type);
   void add(Kernel& kernel, const NamedTensor& changed, ElementType type);
+  Status add_variables(Kernel& kernel, std::span<const NamedTensor> before);
 
   std::vector<std::string> names_;
   std::vector<std::string> steering_;

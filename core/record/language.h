@@ -12,7 +12,7 @@ enum class Language { ptx, lua, cuda_cpp, mil, mlir };
 enum class Form { ptx, mil, mlir };
 
 /// How a source names the other files that it is made of.
-enum class Parts { none, includes, weights };
+enum class Parts { none, includes, weights, required };
 
 struct LanguageInfo {
   /// In sessions, so it never changes.
@@ -39,7 +39,12 @@ inline constexpr auto languages = std::to_array<LanguageInfo>({
      .extensions = {".ptx"},
      .starter = "ptx",
      .how_to_make_an_entry = "declare a kernel as .visible .entry NAME(…) { … }"},
-    {.key = "lua", .name = "Lua", .extensions = {".lua"}, .starter = "lua", .is_script = true},
+    {.key = "lua",
+     .name = "Lua",
+     .extensions = {".lua"},
+     .starter = "lua",
+     .parts = Parts::required,
+     .is_script = true},
     {.key = "cuda_cpp",
      .name = "CUDA C++",
      .extensions = {".cu"},

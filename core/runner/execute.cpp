@@ -1,6 +1,7 @@
 #include "core/runner/execute.h"
 
 #include <algorithm>
+#include <map>
 
 #include "core/backend/devices.h"
 #include "core/experiment/content.h"
@@ -53,6 +54,9 @@ class Execution {
   }
 
  private:
+  /// By the index of the output.
+  using Searches = std::map<std::size_t, UnwrittenSearch>;
+
   Status attempt() {
     if (job_.task == Task::warm_up) {
       backend_.warm_up();
@@ -109,9 +113,9 @@ class Execution {
     for (const ValueSpec& spec : specs) {
       TRY(pack_streams(program, spec.fields));
       if (spec.content->kind != ContentKind::stream) continue;
-      Tensor packed = TRY(program.pack_stream(spec.content->text));
+      const Tensor packed = TRY(program.pack_stream(spec.content->text));
       run_.outputs.push_back(
-          TRY(examine_output(std::move(packed), {spec.content->text}, {}, false)));
+          TRY(examine_output(packed, {spec.content->text}, {}, false, Elements::kept)));
     }
     return {};
   }
@@ -138,7 +142,8 @@ class Execution {
   Status check_experiment(Program& program, const Description& description) {
     const CompileRequest request = TRY(prepare(program, description));
     for (std::size_t i = 0; i < argument_specs_.size(); ++i) {
-      TRY(examine_output(request.arguments[i].data, argument_specs_[i], expect_params_, false));
+      TRY(examine_output(request.arguments[i].data, argument_specs_[i], expect_params_, false,
+                         Elements::dropped));
     }
     for (std::size_t i = 0; i < result_specs_.size(); ++i) {
       TRY(check_expectation(result_specs_[i], request.entry.results[i], expect_params_));
@@ -179,7 +184,15 @@ class Execution {
       leftovers = TRY(Leftovers::find(*kernel, request.arguments, outputs, variables));
     }
     TRY(sanitize_unasked(program, request));
-    TRY(examine(*kernel, std::exchange(outputs, {}), request));
+    const Searches searches = TRY(examine(*kernel, outputs, request));
+    // While they are held, the device would have to copy them before the next launch.
+    outputs = {};
+    for (const auto& [index, search] : searches) {
+      events_.progress({Stage::launching});
+      run_.outputs[index].unwritten = TRY(search.finish(*kernel, request.arguments));
+      events_.progress({Stage::checking});
+    }
+    if (std::ranges::any_of(run_.outputs, &Output::is_wrong)) run_.status = RunStatus::mismatch;
     if (run_.status == RunStatus::mismatch && launches_a_grid(experiment_.language)) {
       const std::string ptx = program.generate_ptx(backend_, request.options).value_or("");
       add({explain_mismatch(experiment_, request, run_, ptx)});
@@ -227,7 +240,8 @@ class Execution {
     return {};
   }
 
-  Status examine(Kernel& kernel, const Outputs& outputs, const CompileRequest& request) {
+  Result<Searches> examine(Kernel& kernel, const Outputs& outputs, const CompileRequest& request) {
+    Searches searches;
     auto buffer = outputs.buffers.begin();
     for (std::size_t i = 0; i < request.arguments.size(); ++i) {
       const Argument& argument = request.arguments[i];
@@ -240,19 +254,20 @@ class Execution {
       output.written = as_chars(after.bytes()) != as_chars(before.bytes());
       if (returned && output.comparison &&
           argument_specs_[i].content->kind == ContentKind::unstated) {
-        events_.progress({Stage::launching});
-        output.unwritten = TRY(find_unwritten(kernel, request.arguments, {argument.name, after}));
-        events_.progress({Stage::checking});
+        if (auto search = UnwrittenSearch::start(kernel, {argument.name, after})) {
+          searches.emplace(run_.outputs.size(), std::move(*search));
+        }
       }
-      keep(std::move(output));
+      run_.outputs.push_back(std::move(output));
     }
     for (std::size_t i = 0; i < outputs.results.size(); ++i) {
       const bool declared = i < result_specs_.size();
-      keep(TRY(check(outputs.results[i].tensor,
-                     declared ? result_specs_[i] : ValueSpec{outputs.results[i].name},
-                     declared && request.entry.results[i].any_sign)));
+      run_.outputs.push_back(
+          TRY(check(outputs.results[i].tensor,
+                    declared ? result_specs_[i] : ValueSpec{outputs.results[i].name},
+                    declared && request.entry.results[i].any_sign)));
     }
-    return {};
+    return searches;
   }
 
   const RightValues* answer_for(std::string_view name) const {
@@ -265,14 +280,9 @@ class Execution {
   /// What the experiment itself expects comes before the reference.
   Result<Output> check(const Tensor& data, const ValueSpec& spec, bool any_sign) const {
     const RightValues* answer = spec.expect ? nullptr : answer_for(spec.name);
-    if (answer == nullptr) return examine_output(data, spec, expect_params_, any_sign);
-    return examine_against(data, spec, *experiment_.reference, *answer, any_sign);
-  }
-
-  void keep(Output output) {
-    if (output.is_wrong()) run_.status = RunStatus::mismatch;
-    if (!job_.keep_outputs) output.data = output.expected = std::nullopt;
-    run_.outputs.push_back(std::move(output));
+    const Elements elements = job_.keep_outputs ? Elements::kept : Elements::dropped;
+    if (answer == nullptr) return examine_output(data, spec, expect_params_, any_sign, elements);
+    return examine_against(data, spec, *experiment_.reference, *answer, any_sign, elements);
   }
 
   Status add_stated_work(const char* key, const char* label, const char* unit,

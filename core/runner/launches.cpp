@@ -63,16 +63,6 @@ class LaunchAlone final : public Kernel {
   std::size_t index_;
 };
 
-Result<Leftovers> find_leftovers(Kernel& kernel) {
-  const std::vector<NamedTensor> variables = TRY(kernel.read_variables());
-  std::vector<Argument> before;
-  for (NamedTensor& buffer : TRY(kernel.read()).buffers) {
-    before.push_back({std::move(buffer.name), Passing::buffer, std::move(buffer.tensor)});
-  }
-  TRY(kernel.launch(1));
-  return Leftovers::find(kernel, before, TRY(kernel.read()), variables);
-}
-
 }  // namespace
 
 FirstLaunch launch_once(Kernel& kernel, const CompileRequest& request) {
@@ -106,7 +96,8 @@ Result<Measurement> measure_alone(Kernel& kernel, std::size_t launch,
                                   const MeasureOptions& options, const Heartbeat& heartbeat) {
   LaunchAlone alone(kernel, launch);
   TRY(alone.bind(arguments));
-  return measure(alone, arguments, TRY(find_leftovers(alone)), backend, options, heartbeat);
+  return measure(alone, arguments, TRY(Leftovers::find_by_launching(alone)), backend, options,
+                 heartbeat);
 }
 
 }  // namespace wattlab::lab

@@ -27,78 +27,112 @@ auto with_width(ElementType type, Work work) {
 }
 
 template <typename Bits>
-Bits bits_at(const Tensor& tensor, std::size_t index) {
+Bits bits_at(std::span<const std::byte> bytes, std::size_t index) {
   Bits bits{};
-  std::memcpy(&bits, &tensor.bytes()[index * sizeof bits], sizeof bits);
+  std::memcpy(&bits, &bytes[index * sizeof bits], sizeof bits);
   return bits;
 }
 
 bool has_zeros(const Tensor& tensor) {
-  return with_width(tensor.type(), [&]<typename Bits>(Bits) {
-    for (std::size_t i = 0, count = tensor.size(); i < count; ++i) {
-      if (bits_at<Bits>(tensor, i) == 0) return true;
-    }
-    return false;
-  });
+  return with_width(
+      tensor.type(), [bytes = tensor.bytes(), count = tensor.size()]<typename Bits>(Bits) {
+        // A loop that may end at any element would not be vectorized.
+        constexpr std::size_t stretch = 4096;
+        Bits found = 0;
+        for (std::size_t first = 0; first < count && found == 0; first += stretch) {
+          for (std::size_t i = first, end = std::min(first + stretch, count); i < end; ++i) {
+            found |= bits_at<Bits>(bytes, i) == 0 ? 1 : 0;
+          }
+        }
+        return found != 0;
+      });
 }
 
-struct Trial {
+/// One element's term of a digest. Both zeros of a float type give nothing.
+template <typename Bits>
+std::uint64_t term_for(Bits bits, std::size_t index, bool is_float) {
+  if ((is_float ? static_cast<Bits>(bits << 1) : bits) == 0) return 0;
+  constexpr std::uint64_t golden_ratio = 0x9E3779B97F4A7C15;
+  std::uint64_t term = bits + (index + 1) * golden_ratio;
+  for (int round = 0; round < 2; ++round) term = (term ^ (term >> 32)) * golden_ratio;
+  return term ^ (term >> 32);
+}
+
+}  // namespace
+
+struct UnwrittenSearch::Trial {
   Unwritten unwritten;
   /// Whether an element came out otherwise than over zeros.
   bool kept_a_trace = false;
 };
 
-Trial compare_with_first(const Tensor& first, const Tensor& again, std::uint8_t poison) {
-  return with_width(first.type(), [&]<typename Bits>(Bits untouched) {
+std::optional<UnwrittenSearch> UnwrittenSearch::start(Kernel& kernel, const NamedTensor& first) {
+  if (!has_zeros(first.tensor)) return std::nullopt;
+  UnwrittenSearch search;
+  search.name_ = first.name;
+  search.type_ = first.tensor.type();
+  search.dependence_ = kernel.dependence_on(first.name);
+  // A lock or a counter has to start from 0: over poison, the kernel might never end.
+  if (search.dependence_ == Dependence::control) return std::nullopt;
+
+  search.zeros_.resize(first.tensor.size());
+  with_width(search.type_, [&, floats = is_float(search.type_)]<typename Bits>(Bits) {
+    for (std::size_t i = 0, count = search.zeros_.size(); i < count; ++i) {
+      const Bits bits = bits_at<Bits>(first.tensor.bytes(), i);
+      if (bits == 0) search.zeros_[i] = true;
+      search.digest_ += term_for(bits, i, floats);
+    }
+  });
+  return search;
+}
+
+UnwrittenSearch::Trial UnwrittenSearch::compare_with_first(const Tensor& again,
+                                                           std::uint8_t poison) const {
+  return with_width(type_, [&, floats = is_float(type_)]<typename Bits>(Bits untouched) {
     std::memset(&untouched, poison, sizeof untouched);
-    Trial trial;
-    for (std::size_t i = 0, count = first.size(); i < count; ++i) {
-      const Bits was = bits_at<Bits>(first, i);
-      const Bits now = bits_at<Bits>(again, i);
-      if (was == 0 && now == untouched) {
-        if (trial.unwritten.count++ == 0) trial.unwritten.first = i;
-      } else if (was != now && to_double(first.at(i)) != to_double(again.at(i))) {
-        trial.kept_a_trace = true;
+    Unwritten unwritten;
+    std::uint64_t digest = 0;
+    for (std::size_t i = 0, count = zeros_.size(); i < count; ++i) {
+      const Bits bits = bits_at<Bits>(again.bytes(), i);
+      if (bits != untouched || !zeros_[i]) {
+        digest += term_for(bits, i, floats);
+      } else if (unwritten.count++ == 0) {
+        unwritten.first = i;
       }
     }
-    return trial;
+    return Trial{unwritten, digest != digest_};
   });
 }
 
-Result<Trial> launch_over(std::uint8_t poison, Kernel& kernel, std::span<const Argument> arguments,
-                          const NamedTensor& first) {
+Result<UnwrittenSearch::Trial> UnwrittenSearch::launch_over(
+    std::uint8_t poison, Kernel& kernel, std::span<const Argument> arguments) const {
   {
     std::vector<Argument> poisoned(arguments.begin(), arguments.end());
-    Tensor& data = std::ranges::find(poisoned, first.name, &Argument::name)->data;
+    Tensor& data = std::ranges::find(poisoned, name_, &Argument::name)->data;
     data = TRY(Tensor::zeros(data.type(), data.shape()));
     std::ranges::fill(data.mutable_bytes(), std::byte{poison});
     TRY(kernel.bind(poisoned));
-    TRY(kernel.launch(1));
   }
-  const Outputs outputs = TRY(kernel.read());
-  const Tensor& again = std::ranges::find(outputs.buffers, first.name, &NamedTensor::name)->tensor;
+  TRY(kernel.launch(1));
+  Outputs outputs = TRY(kernel.read());
+  const Trial trial = compare_with_first(
+      std::ranges::find(outputs.buffers, name_, &NamedTensor::name)->tensor, poison);
+  // While they are held, the device would have to copy them before it is written.
+  outputs = {};
   TRY(kernel.bind(arguments));
-  return compare_with_first(
-      first.tensor, TRY(again.viewed_as(first.tensor.type(), first.tensor.shape())), poison);
+  return trial;
 }
 
-}  // namespace
-
-Result<std::optional<Unwritten>> find_unwritten(Kernel& kernel, std::span<const Argument> arguments,
-                                                const NamedTensor& first) {
-  if (!has_zeros(first.tensor)) return std::nullopt;
-  // A lock or a counter has to start from 0: over poison, the kernel might never end.
-  const Dependence dependence = kernel.dependence_on(first.name);
-  if (dependence == Dependence::control) return std::nullopt;
-
-  const Trial trial = TRY(launch_over(positive_poison, kernel, arguments, first));
+Result<std::optional<Unwritten>> UnwrittenSearch::finish(
+    Kernel& kernel, std::span<const Argument> arguments) const {
+  const Trial trial = TRY(launch_over(positive_poison, kernel, arguments));
   if (trial.unwritten.count == 0) return std::nullopt;
-  if (dependence == Dependence::none) return trial.unwritten;
+  if (dependence_ == Dependence::none) return trial.unwritten;
 
   // The kernel reads the buffer: perhaps only what it has just written, perhaps to add to it.
   // A count that nothing was added to shows neither.
-  if (trial.kept_a_trace || trial.unwritten.count == first.tensor.size()) return std::nullopt;
-  const Trial other = TRY(launch_over(negative_poison, kernel, arguments, first));
+  if (trial.kept_a_trace || trial.unwritten.count == zeros_.size()) return std::nullopt;
+  const Trial other = TRY(launch_over(negative_poison, kernel, arguments));
   if (other.kept_a_trace || other.unwritten.count != trial.unwritten.count) return std::nullopt;
   return trial.unwritten;
 }

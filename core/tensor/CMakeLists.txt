@@ -1,5 +1,5 @@
 wattlab_library(wattlab_tensor
-  SOURCES compare.cpp element.cpp npy.cpp tensor.cpp
+  SOURCES compare.cpp element.cpp lazy_tensor.cpp npy.cpp pages.cpp tensor.cpp
   USES wattlab_base)
 
 wattlab_library(wattlab_tensor_view

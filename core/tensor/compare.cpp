@@ -1,12 +1,14 @@
 #include "core/tensor/compare.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
-#include <cstring>
 #include <limits>
 
 #include "core/base/files.h"
 #include "core/base/text.h"
+#include "core/tensor/doubles.h"
+#include "core/tensor/lazy_tensor.h"
 
 namespace wattlab {
 namespace {
@@ -24,10 +26,10 @@ double distance(Number a, Number b) {
   return std::isnan(x - y) ? std::numeric_limits<double>::infinity() : std::abs(x - y);
 }
 
-bool allows(Tolerance tolerance, double error, Number want) {
-  return error == 0 ||
-         (std::isfinite(error) &&
-          error <= tolerance.absolute + tolerance.relative * std::abs(to_double(want)));
+bool allows(Tolerance tolerance, double error, double want) {
+  // With no branch, since the elements that fail may be scattered. The bound may be NaN.
+  const double bound = tolerance.absolute + tolerance.relative * std::abs(want);
+  return error <= std::max(0.0, std::min(bound, std::numeric_limits<double>::max()));
 }
 
 Shape squeezed(Shape shape) {
@@ -35,30 +37,62 @@ Shape squeezed(Shape shape) {
   return shape;
 }
 
-/// Adds the elements from `begin` to before `end`, which `pair_at` gives as a Difference.
-template <typename PairAt>
-void compare_stretch(std::size_t begin, std::size_t end, Tolerance tolerance,
-                     Comparison& comparison, PairAt pair_at) {
-  const std::optional<Difference>& worst = comparison.worst;
-  double worst_error = worst ? distance(worst->got, worst->want) : 0;
-  for (std::size_t i = begin; i < end; ++i) {
-    const Difference pair = pair_at(i);
-    const double error = distance(pair.got, pair.want);
-    comparison.largest_error = std::max(comparison.largest_error, error);
-    if (allows(tolerance, error, pair.want)) continue;
-    ++comparison.mismatches;
-    if (error > worst_error) {
-      worst_error = error;
-      comparison.worst = pair;
-    }
-  }
-}
+/// Takes in the elements a few at a time.
+class Comparer {
+ public:
+  static constexpr std::size_t most_at_once = 1024;
 
-double f32_at(std::span<const std::byte> bytes, std::size_t index) {
-  float value = 0;
-  std::memcpy(&value, &bytes[index * sizeof value], sizeof value);
-  return value;
-}
+  Comparer(const Tensor& got, ElementType wanted, Tolerance tolerance)
+      : got_(got), wanted_(wanted), tolerance_(tolerance), comparison_{.elements = got.size()} {}
+
+  void add(std::size_t first, std::span<const std::byte> want) {
+    const std::size_t count = want.size() / size_of(wanted_);
+    const auto got =
+        got_.bytes().subspan(first * size_of(got_.type()), count * size_of(got_.type()));
+    if (got_.type() == wanted_ && as_chars(got) == as_chars(want)) return;
+    load_doubles(got_.type(), got.data(), std::span(got_values_).first(count));
+    load_doubles(wanted_, want.data(), std::span(wanted_values_).first(count));
+
+    const bool are_integers = !is_float(got_.type()) && !is_float(wanted_);
+    const double exact_below = are_integers ? 0x1p52 : std::numeric_limits<double>::infinity();
+    const auto pair_at = [&](std::size_t i) {
+      return Difference{first + i, got_.at(first + i),
+                        load_element(wanted_, &want[i * size_of(wanted_)])};
+    };
+    // Copies, which stay in registers.
+    const Tolerance tolerance = tolerance_;
+    double largest_error = comparison_.largest_error;
+    std::size_t mismatches = 0;
+    for (std::size_t i = 0; i < count; ++i) {
+      const double x = got_values_[i];
+      const double y = wanted_values_[i];
+      double error = std::abs(x - y);
+      if (!(std::abs(x) + std::abs(y) < exact_below)) [[unlikely]] {
+        error = are_integers ? distance(pair_at(i).got, pair_at(i).want) : distance(x, y);
+      }
+      largest_error = std::max(largest_error, error);
+      const bool is_wrong = !allows(tolerance, error, y);
+      mismatches += is_wrong ? 1 : 0;
+      if (error > worst_error_ && is_wrong) [[unlikely]] {
+        worst_error_ = error;
+        comparison_.worst = pair_at(i);
+      }
+    }
+    comparison_.largest_error = largest_error;
+    comparison_.mismatches += mismatches;
+  }
+
+  const Comparison& comparison() const { return comparison_; }
+
+ private:
+  const Tensor& got_;
+  ElementType wanted_;
+  Tolerance tolerance_;
+  Comparison comparison_;
+  double worst_error_ = 0;
+  std::array<double, most_at_once> got_values_{};
+  std::array<double, most_at_once> wanted_values_{};
+};
 
 /// The 16-bit types are summed in f32 and rounded once or twice, so they get 4 half units in the
 /// last place. The others get 1024, which is what 4096 equal terms can lose.
@@ -78,15 +112,20 @@ double relative_rounding(ElementType type) {
 }
 
 /// The median magnitude of what is finite and not zero, which a few huge values do not move.
-double scale_of(const Tensor& tensor) {
+Result<double> scale_of(const LazyTensor& tensor) {
   constexpr std::size_t samples = 1 << 14;
+  const std::size_t width = size_of(tensor.type);
   // An odd step does not keep to one column of a matrix.
-  const std::size_t step = (tensor.size() / samples) | 1U;
+  const std::size_t step = (TRY(byte_size(tensor.type, tensor.shape)) / width / samples) | 1U;
   std::vector<double> magnitudes;
-  for (std::size_t i = 0; i < tensor.size(); i += step) {
-    const double magnitude = std::abs(to_double(tensor.at(i)));
-    if (magnitude > 0 && std::isfinite(magnitude)) magnitudes.push_back(magnitude);
-  }
+  std::size_t next = 0;
+  TRY(tensor.scan([&](std::size_t first, std::span<const std::byte> stretch) {
+    for (; (next - first) * width < stretch.size(); next += step) {
+      const double magnitude =
+          std::abs(to_double(load_element(tensor.type, &stretch[(next - first) * width])));
+      if (magnitude > 0 && std::isfinite(magnitude)) magnitudes.push_back(magnitude);
+    }
+  }));
   if (magnitudes.empty()) return 0;
   const auto middle = magnitudes.begin() + (std::ssize(magnitudes) - 1) / 2;
   std::ranges::nth_element(magnitudes, middle);
@@ -96,45 +135,43 @@ double scale_of(const Tensor& tensor) {
 }  // namespace
 
 Tolerance default_tolerance(ElementType type, const Tensor& want) {
-  if (!is_float(type)) return {};
-  const double relative = std::max(relative_rounding(type), relative_rounding(want.type()));
+  return default_tolerance(type, LazyTensor::of(want)).value();
+}
+
+Result<Tolerance> default_tolerance(ElementType type, const LazyTensor& want) {
+  if (!is_float(type)) return Tolerance();
+  const double relative = std::max(relative_rounding(type), relative_rounding(want.type));
   // Results near zero come from terms of the usual size, and carry their errors.
-  double absolute = relative * scale_of(want);
+  double absolute = relative * TRY(scale_of(want));
   constexpr double least_f16 = 0x1p-24;
   if (type == ElementType::f16) absolute = std::max(absolute, least_f16);
   // Two digits, so that the printed figure is the one that is used.
-  return {relative, parse_double(fmt::format("{:.2g}", absolute)).value_or(absolute)};
+  return Tolerance{relative, parse_double(fmt::format("{:.2g}", absolute)).value_or(absolute)};
 }
 
 bool within(Number got, Number want, Tolerance tolerance) {
-  return allows(tolerance, distance(got, want), want);
+  return allows(tolerance, distance(got, want), to_double(want));
 }
 
 Result<Comparison> compare(const Tensor& got, const Tensor& want, Tolerance tolerance) {
-  if (squeezed(got.shape()) != squeezed(want.shape())) {
+  return compare(got, LazyTensor::of(want), tolerance);
+}
+
+Result<Comparison> compare(const Tensor& got, const LazyTensor& want, Tolerance tolerance) {
+  if (squeezed(got.shape()) != squeezed(want.shape)) {
     return fail("the shape is {}, but the expected values have the shape {}",
-                format_shape(got.shape()), format_shape(want.shape()));
+                format_shape(got.shape()), format_shape(want.shape));
   }
-  Comparison comparison{.elements = got.size()};
-  constexpr std::size_t stretch = 1024;
-  const bool alike = got.type() == want.type();
-  const std::size_t width = size_of(got.type());
-  for (std::size_t begin = 0; begin < comparison.elements; begin += stretch) {
-    const std::size_t end = std::min(begin + stretch, comparison.elements);
-    const auto bytes_of = [&](const Tensor& tensor) {
-      return as_chars(tensor.bytes().subspan(begin * width, (end - begin) * width));
-    };
-    if (alike && bytes_of(got) == bytes_of(want)) continue;
-    if (alike && got.type() == ElementType::f32) {
-      compare_stretch(begin, end, tolerance, comparison, [&](std::size_t i) {
-        return Difference{i, f32_at(got.bytes(), i), f32_at(want.bytes(), i)};
-      });
-    } else {
-      compare_stretch(begin, end, tolerance, comparison,
-                      [&](std::size_t i) { return Difference{i, got.at(i), want.at(i)}; });
+  Comparer comparer(got, want.type, tolerance);
+  const std::size_t width = size_of(want.type);
+  const std::size_t most = Comparer::most_at_once * width;
+  TRY(want.scan([&](std::size_t first, std::span<const std::byte> stretch) {
+    for (std::size_t done = 0; done < stretch.size(); done += most) {
+      comparer.add(first + done / width,
+                   stretch.subspan(done, std::min(most, stretch.size() - done)));
     }
-  }
-  return comparison;
+  }));
+  return comparer.comparison();
 }
 
 }  // namespace wattlab

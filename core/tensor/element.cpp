@@ -7,8 +7,10 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <functional>
 
 #include "core/base/text.h"
+#include "core/tensor/doubles.h"
 
 namespace wattlab {
 namespace {
@@ -54,18 +56,39 @@ void store(std::byte* to, T value) {
 }
 
 /// Rounds once, straight from double, to a 16-bit float with that many fraction bits.
-std::uint16_t to_narrow_float(double value, int fraction_bits) {
-  const int bias = (1 << (14 - fraction_bits)) - 1;
-  const int infinity = (2 * bias + 1) << fraction_bits;
-  const int sign = std::signbit(value) ? 0x8000 : 0;
-  if (std::isnan(value)) return sign | infinity | 1 << (fraction_bits - 1);
-  if (std::isinf(value)) return sign | infinity;
-  if (value == 0) return sign;
-  const int exponent = std::max(std::ilogb(value), 1 - bias);
-  // The significand's leading bit, and any carry out of rounding, add to the exponent field.
-  const auto significand =
-      static_cast<int>(std::nearbyint(std::ldexp(std::abs(value), fraction_bits - exponent)));
-  return sign | std::min(((exponent + bias - 1) << fraction_bits) + significand, infinity);
+template <int FractionBits>
+std::uint16_t to_narrow_float(double value) {
+  constexpr std::uint64_t bias = (1 << (14 - FractionBits)) - 1;
+  constexpr std::uint64_t infinity = (2 * bias + 1) << FractionBits;
+  constexpr int dropped = 52 - FractionBits;
+  constexpr std::uint64_t least_normal = (1024 - bias) << 52;
+  const std::uint64_t sign = std::bit_cast<std::uint64_t>(value) >> 48 & 0x8000;
+  const auto bits = std::bit_cast<std::uint64_t>(std::abs(value));
+  if (std::isnan(value)) return sign | infinity | 1 << (FractionBits - 1);
+  if (bits < least_normal) {
+    // The last place of this sum is worth the least subnormal, so the addition does the rounding.
+    constexpr std::uint64_t large = least_normal + (std::uint64_t{dropped} << 52);
+    return sign |
+           (std::bit_cast<std::uint64_t>(std::abs(value) + std::bit_cast<double>(large)) - large);
+  }
+  // Ties go to even, and a carry out of the fraction adds to the exponent.
+  const std::uint64_t rounded =
+      (bits + (1ULL << (dropped - 1)) - 1 + (bits >> dropped & 1)) >> dropped;
+  return sign | std::min(rounded - ((1023 - bias) << FractionBits), infinity);
+}
+
+template <typename Stored, typename Convert = std::identity>
+void load_each(const std::byte* from, std::span<double> into, Convert convert = {}) {
+  for (std::size_t i = 0; i < into.size(); ++i) {
+    into[i] = static_cast<double>(convert(load<Stored>(from + i * sizeof(Stored))));
+  }
+}
+
+template <typename Stored, typename Convert = std::identity>
+void store_each(std::byte* to, std::span<const double> values, Convert convert = {}) {
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    store(to + i * sizeof(Stored), static_cast<Stored>(convert(values[i])));
+  }
 }
 
 std::uint64_t to_bits(Number number) {
@@ -166,6 +189,67 @@ void store_element(ElementType type, std::byte* to, Number number) {
   }
 }
 
+void load_doubles(ElementType type, const std::byte* from, std::span<double> into) {
+  switch (type) {
+    case boolean:
+      return load_each<std::uint8_t>(from, into, [](auto flag) { return flag != 0; });
+    case i8:
+      return load_each<std::int8_t>(from, into);
+    case i16:
+      return load_each<std::int16_t>(from, into);
+    case i32:
+      return load_each<std::int32_t>(from, into);
+    case i64:
+      return load_each<std::int64_t>(from, into);
+    case u8:
+      return load_each<std::uint8_t>(from, into);
+    case u16:
+      return load_each<std::uint16_t>(from, into);
+    case u32:
+      return load_each<std::uint32_t>(from, into);
+    case u64:
+      return load_each<std::uint64_t>(from, into);
+    case f16:
+      return load_each<std::uint16_t>(from, into, [](auto bits) { return f16_to_float(bits); });
+    case bf16:
+      return load_each<std::uint16_t>(from, into, [](auto bits) { return bf16_to_float(bits); });
+    case f32:
+      return load_each<float>(from, into);
+    case f64:
+      return load_each<double>(from, into);
+  }
+}
+
+void store_doubles(ElementType type, std::byte* to, std::span<const double> values) {
+  const auto whole = [](double value) { return static_cast<std::int64_t>(value); };
+  switch (type) {
+    case boolean:
+      return store_each<std::uint8_t>(to, values, [](double value) { return value != 0; });
+    case i8:
+    case u8:
+      return store_each<std::uint8_t>(to, values, whole);
+    case i16:
+    case u16:
+      return store_each<std::uint16_t>(to, values, whole);
+    case i32:
+    case u32:
+      return store_each<std::uint32_t>(to, values, whole);
+    case i64:
+    case u64:
+      return store_each<std::uint64_t>(to, values, whole);
+    case f16:
+      return store_each<std::uint16_t>(to, values,
+                                       [](double value) { return to_narrow_float<10>(value); });
+    case bf16:
+      return store_each<std::uint16_t>(to, values,
+                                       [](double value) { return to_narrow_float<7>(value); });
+    case f32:
+      return store_each<float>(to, values);
+    case f64:
+      return store_each<double>(to, values);
+  }
+}
+
 float f16_to_float(std::uint16_t bits) {
   const std::uint32_t magnitude = (bits & 0x7FFFU) << 13;
   const float size = (bits & 0x7C00) == 0x7C00 ? std::bit_cast<float>(magnitude | 0x7F800000)
@@ -174,7 +258,7 @@ float f16_to_float(std::uint16_t bits) {
 }
 
 float bf16_to_float(std::uint16_t bits) { return std::bit_cast<float>(std::uint32_t{bits} << 16); }
-std::uint16_t to_f16(double value) { return to_narrow_float(value, 10); }
-std::uint16_t to_bf16(double value) { return to_narrow_float(value, 7); }
+std::uint16_t to_f16(double value) { return to_narrow_float<10>(value); }
+std::uint16_t to_bf16(double value) { return to_narrow_float<7>(value); }
 
 }  // namespace wattlab

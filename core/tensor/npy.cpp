@@ -1,8 +1,13 @@
 #include "core/tensor/npy.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <algorithm>
+#include <cerrno>
 #include <cstring>
 
+#include "core/base/descriptor.h"
 #include "core/base/text.h"
 #include "core/base/units.h"
 
@@ -18,6 +23,9 @@ struct Header {
   bool big_endian = false;
   bool fortran_order = false;
   Shape shape;
+  /// Where the elements are in the file.
+  std::size_t offset = 0;
+  std::size_t size = 0;
 };
 
 /// NumPy's name for a type without its byte order, such as "f4".
@@ -87,17 +95,27 @@ void copy_from_fortran_order(std::span<const std::byte> from, Tensor& tensor) {
   }
 }
 
-void swap_byte_order(Tensor& tensor) {
-  const std::span<std::byte> bytes = tensor.mutable_bytes();
-  const std::size_t width = size_of(tensor.type());
+void swap_byte_order(std::span<std::byte> bytes, std::size_t width) {
   for (std::size_t offset = 0; offset < bytes.size(); offset += width) {
     std::ranges::reverse(bytes.subspan(offset, width));
   }
 }
 
-}  // namespace
+/// False if the file ends first.
+bool read_at(const Descriptor& file, std::size_t offset, std::span<std::byte> into) {
+  constexpr std::size_t most_at_once = std::size_t{1} << 30;
+  for (std::size_t done = 0; done < into.size();) {
+    const ssize_t count =
+        ::pread(file.number(), &into[done], std::min(into.size() - done, most_at_once),
+                static_cast<off_t>(offset + done));
+    if (count < 0 && errno == EINTR) continue;
+    if (count <= 0) return false;
+    done += count;
+  }
+  return true;
+}
 
-Result<Tensor> decode_npy(std::span<const std::byte> bytes) {
+Result<Header> read_header(std::span<const std::byte> bytes) {
   const std::string_view text = as_chars(bytes);
   if (text.starts_with("PK")) return fail("this is an .npz archive; save each array as .npy");
   if (text.starts_with("version https://git-lfs")) {
@@ -114,24 +132,49 @@ Result<Tensor> decode_npy(std::span<const std::byte> bytes) {
   if (length > max_header_bytes) {
     return fail("the .npy header is larger than the limit of {}", format_bytes(max_header_bytes));
   }
-  const Header header = TRY(parse_header(text.substr(start, length)));
+  Header header = TRY(parse_header(text.substr(start, length)));
 
-  const std::size_t size = TRY(byte_size(header.type, header.shape));
-  std::span<const std::byte> data = bytes.subspan(start + length);
-  if (data.size() < size) {
+  header.offset = start + length;
+  header.size = TRY(byte_size(header.type, header.shape));
+  if (bytes.size() - header.offset < header.size) {
     return fail("the file is cut off: {} takes {} bytes, but there are {}",
-                format_type(header.type, header.shape), size, data.size());
+                format_type(header.type, header.shape), header.size, bytes.size() - header.offset);
   }
-  data = data.first(size);
+  return header;
+}
+
+}  // namespace
+
+Result<Tensor> decode_npy(std::span<const std::byte> bytes) {
+  const Header header = TRY(read_header(bytes));
+  const std::span<const std::byte> data = bytes.subspan(header.offset, header.size);
   Tensor tensor = TRY(Tensor::copy_of(header.type, header.shape, data));
   if (header.fortran_order) copy_from_fortran_order(data, tensor);
-  if (header.big_endian) swap_byte_order(tensor);
+  if (header.big_endian) swap_byte_order(tensor.mutable_bytes(), size_of(header.type));
   return tensor;
 }
 
+Result<LazyTensor> open_npy(const fs::path& path) {
+  const MappedFile mapped = TRY(map_file(path));
+  const Header header = TRY(at(Location{path}, read_header(mapped.bytes)));
+  if (header.fortran_order)
+    return LazyTensor::of(TRY(at(Location{path}, decode_npy(mapped.bytes))));
+  // The elements are read, since pages that are mapped would stay in memory.
+  const auto file = std::make_shared<Descriptor>(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!*file) return fail(Location{path}, "cannot read the file: {}", last_system_error());
+  return LazyTensor{
+      header.type, header.shape,
+      [file, path, header, next = header.offset](std::span<std::byte> into) mutable -> Status {
+        if (!read_at(*file, next, into))
+          return fail(Location{path}, "the file could not be read to its end");
+        next += into.size();
+        if (header.big_endian) swap_byte_order(into, size_of(header.type));
+        return {};
+      }};
+}
+
 Result<Tensor> read_npy(const fs::path& path) {
-  const MappedFile file = TRY(map_file(path));
-  return at(Location{path}, decode_npy(file.bytes));
+  return at(Location{path}, TRY(open_npy(path)).collect());
 }
 
 std::string npy_header(const Tensor& tensor) {

@@ -5,6 +5,7 @@
 #include <new>
 
 #include "core/base/units.h"
+#include "core/tensor/pages.h"
 
 namespace wattlab {
 namespace {
@@ -22,7 +23,9 @@ std::optional<Storage> allocate(std::size_t size) {
   if (start == nullptr) return std::nullopt;
   std::shared_ptr<void> owner(start, std::free);
   std::align(alignment, size, start, room);
-  return Storage{{static_cast<std::byte*>(start), size}, std::move(owner)};
+  const std::span bytes(static_cast<std::byte*>(start), size);
+  prefer_huge_pages(bytes);
+  return Storage{bytes, std::move(owner)};
 }
 
 }  // namespace

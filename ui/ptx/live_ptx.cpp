@@ -90,7 +90,7 @@ void LivePtx::follow_ptx() {
   const auto line = static_cast<std::size_t>(ptx_->cursor_line());
   // New text moves the cursor too.
   if (!ptx_->hasFocus() || line > origins_.size()) return;
-  const int origin = ptx::dsl::line_of(origins_[line - 1]);
+  const int origin = origins_[line - 1].empty() ? 0 : origins_[line - 1].front();
   ptx_->highlight_lines({});
   source_.highlight_lines(origin > 0 ? std::vector{origin} : std::vector<int>{});
 }

@@ -28,7 +28,7 @@ class LivePtx : public QWidget {
   CodeEditor& source_;
   CodeEditor* ptx_;
   ToneLabel* status_;
-  std::vector<ptx::dsl::Origin> origins_;
+  std::vector<std::vector<int>> origins_;
 };
 
 }  // namespace wattlab::ui

@@ -66,7 +66,7 @@ PtxPanel::PtxPanel(Workspace& workspace)
   connect(this, &KernelPanel::ran, this, [this](const lab::Job& job, const lab::Run& run) {
     if (job.task != lab::Task::test || (run.tests.empty() && run.status != lab::RunStatus::ok))
       return;
-    tests_->show_tests(run.tests);
+    tests_->show_tests(run.tests, job.experiment.source);
     offer_tab(*result_tabs(), tests_, true);
     result_tabs()->setCurrentWidget(tests_);
   });

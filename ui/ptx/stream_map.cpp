@@ -47,7 +47,7 @@ QString title_of(const lab::StreamLayout& stream) {
 QString describe(const StreamMap::Box& box) {
   const ptx::dsl::StreamField& field = box.field;
   return to_qt(fmt::format("{}\n.{} at byte {}, from line {}\n", field.expression,
-                           to_string(field.type), field.offset, field.line)) +
+                           to_string(field.type), field.offset, field.line.number)) +
          box.values.join(", ");
 }
 
@@ -133,7 +133,7 @@ std::optional<StreamMap::Box> StreamMap::nth_box(std::size_t nth) const {
 void StreamMap::keyPressEvent(QKeyEvent* event) {
   const int key = event->key();
   if (key == Qt::Key_Return || key == Qt::Key_Enter) {
-    if (const auto box = nth_box(reached_.value_or(0))) emit line_chosen(box->field.line);
+    if (const auto box = nth_box(reached_.value_or(0))) emit line_chosen(box->field.line.number);
     return;
   }
   if (key != Qt::Key_Left && key != Qt::Key_Right) return QWidget::keyPressEvent(event);
@@ -150,7 +150,7 @@ void StreamMap::keyPressEvent(QKeyEvent* event) {
 void StreamMap::mousePressEvent(QMouseEvent* event) {
   if (event->button() != Qt::LeftButton) return;
   const auto boxes = boxes_in(QRect(event->pos(), QSize(1, 1)));
-  if (!boxes.empty()) emit line_chosen(boxes.front().field.line);
+  if (!boxes.empty()) emit line_chosen(boxes.front().field.line.number);
 }
 
 void StreamMap::paint_frame(QPainter& painter, const lab::StreamLayout& stream, int top,
@@ -180,7 +180,7 @@ void StreamMap::paint_frame(QPainter& painter, const lab::StreamLayout& stream, 
 void StreamMap::paint_box(QPainter& painter, const Box& box) const {
   const QColor paper = palette().color(QPalette::Base);
   const QColor colour = series_colour(is_float(box.field.type) ? 0 : 1);
-  const bool is_current = box.field.line == current_line_;
+  const bool is_current = box.field.line.number == current_line_;
   painter.fillRect(box.area, paper);
   painter.setPen(QPen(blend(paper, colour, is_current ? 1 : 0.5), is_current ? 2 : 1));
   painter.setBrush(blend(paper, colour, is_current ? 0.3 : 0.12));

@@ -9,12 +9,17 @@ namespace {
 
 constexpr int line_role = Qt::UserRole;
 
-QTreeWidgetItem* row_for(const lab::TestOutcome& test) {
+QTreeWidgetItem* row_for(const lab::TestOutcome& test, const std::string& source) {
   auto* row = new QTreeWidgetItem({(test.passed ? "✓ " : "✗ ") + to_qt(test.name)});
   row->setForeground(0, tone(test.passed ? Tone::good : Tone::bad));
   for (const auto& [location, severity, message] : test.diagnostics) {
-    const int line = location.position.line;
-    const QString text = (line > 0 ? QString("Line %1: ").arg(line) : "") + to_qt(message);
+    const bool is_elsewhere = !location.file.empty() && location.file != source;
+    const int line = is_elsewhere ? 0 : location.position.line;
+    QString text = (line > 0 ? QString("Line %1: ").arg(line) : "") + to_qt(message);
+    if (is_elsewhere) {
+      text.prepend(
+          to_qt(to_string(Location{fs::path(location.file).filename(), location.position})) + ": ");
+    }
     auto* detail = new QTreeWidgetItem(row, {text});
     detail->setToolTip(0, plain_tooltip(text));
     detail->setData(0, line_role, line);
@@ -38,8 +43,9 @@ TestList::TestList() {
   connect(this, &QTreeWidget::itemActivated, this, choose);
 }
 
-void TestList::show_tests(const std::vector<lab::TestOutcome>& tests) {
+void TestList::show_tests(const std::vector<lab::TestOutcome>& tests, std::string source) {
   tests_ = tests;
+  source_ = std::move(source);
   fill();
 }
 
@@ -47,7 +53,7 @@ void TestList::fill() {
   clear();
   for (const bool passed : {false, true}) {
     for (const lab::TestOutcome& test : tests_) {
-      if (test.passed == passed) addTopLevelItem(row_for(test));
+      if (test.passed == passed) addTopLevelItem(row_for(test, source_));
     }
   }
   if (tests_.empty()) {

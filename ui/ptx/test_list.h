@@ -14,7 +14,8 @@ class TestList : public QTreeWidget {
  public:
   TestList();
 
-  void show_tests(const std::vector<lab::TestOutcome>& tests);
+  /// A line can be chosen only if it is in `source`.
+  void show_tests(const std::vector<lab::TestOutcome>& tests, std::string source);
 
  signals:
   void line_chosen(int line);
@@ -26,6 +27,7 @@ class TestList : public QTreeWidget {
   void fill();
 
   std::vector<lab::TestOutcome> tests_;
+  std::string source_;
 };
 
 }  // namespace wattlab::ui

@@ -67,6 +67,7 @@ class CpuModule final : public LoadedModule {
   }
 
   Status write(std::uint64_t address, std::span<const std::byte> bytes) override {
+    TRY(memory_.reclaim());
     std::ranges::copy(bytes, TRY(memory_.bytes(address, bytes.size())).begin());
     // The caller is setting up a fresh run, and no pointer that it writes leads into the heap.
     if (heap_) heap_->reset();
@@ -76,6 +77,10 @@ class CpuModule final : public LoadedModule {
   Status read(std::uint64_t address, std::span<std::byte> bytes) override {
     std::ranges::copy(TRY(memory_.bytes(address, bytes.size())), bytes.begin());
     return {};
+  }
+
+  Result<Tensor> snapshot(std::uint64_t address, ElementType type, const Shape& shape) override {
+    return memory_.lend(address, type, shape);
   }
 
   Status prepare(std::string_view name, const LaunchShape& shape) override {
@@ -99,6 +104,7 @@ class CpuModule final : public LoadedModule {
   Result<Seconds> launch(std::string_view entry, const LaunchShape& shape,
                          const ParameterBytes& parameters, int count) override {
     TRY(prepare(entry, shape));
+    TRY(memory_.reclaim());
     const auto max_steps = options_.sanitize ? options_.sanitizer_steps : std::nullopt;
     const Launch launch{.program = current_->program,
                         .memory = memory_,

@@ -12,11 +12,11 @@ namespace dsl = ptx::dsl;
 
 /// A line that is run many times would repeat its mistake as often.
 void drop_repeats(Diagnostics& diagnostics) {
-  std::set<std::tuple<int, std::string>> seen;
+  std::set<std::tuple<std::string, int, std::string>> seen;
   std::erase_if(diagnostics, [&](const Diagnostic& diagnostic) {
     const std::string& message = diagnostic.message;
     const std::string cause = message.substr(0, message.rfind(" (PTX line"));
-    return !seen.emplace(diagnostic.location.position.line, cause).second;
+    return !seen.emplace(diagnostic.location.file, diagnostic.location.position.line, cause).second;
   });
 }
 
@@ -73,18 +73,32 @@ class LuaProgram final : public Program {
     Preview preview{.diagnostics = opened ? program_->describe().report.diagnostics
                                           : opened.error().diagnostics,
                     .names = script_.names()};
+    for (Diagnostic& diagnostic : preview.diagnostics) {
+      if (diagnostic.location.file == path_) continue;
+      diagnostic.message =
+          fmt::format("{}: {}", to_string(diagnostic.location), diagnostic.message);
+      diagnostic.location = {path_};
+    }
     if (generated_.text.empty()) return preview;
     for (const dsl::Stream* stream : script_.streams()) {
       const std::string& name = stream->fragment().name;
       preview.streams.push_back(
           {name, stream->size_in_bytes(), stream->fields(), script_.pack(name)});
+      for (dsl::StreamField& field : preview.streams.back().fields)
+        field.line = own_line({field.line});
     }
     preview.ptx = std::move(generated_.text);
-    preview.origins = std::move(generated_.origins);
+    for (const dsl::Origin& origin : generated_.origins)
+      preview.origins.push_back(script_.own_lines(origin));
     return preview;
   }
 
  private:
+  dsl::Line own_line(const dsl::Origin& origin) const {
+    const std::vector<int> lines = script_.own_lines(origin);
+    return {lines.empty() ? 0 : lines.front()};
+  }
+
   Status generate_and_check() {
     auto generated = script_.generate();
     notes_ = script_.take_notes();
@@ -93,7 +107,10 @@ class LuaProgram final : public Program {
 
     LineMap lines{path_};
     for (const dsl::Origin& origin : generated_.origins) {
-      lines.origins.push_back(script_.position_of(dsl::line_of(origin)));
+      lines.origins.push_back(script_.location_of(own_line(origin)).position);
+      if (const dsl::Line line = dsl::line_of(origin); !line.is_in(path_)) {
+        lines.in_other_files.emplace(lines.origins.size(), script_.location_of(line));
+      }
     }
     const auto initialize = [this](LoadedModule& module, std::string_view name,
                                    const LaunchShape& shape) -> Status {
@@ -108,7 +125,7 @@ class LuaProgram final : public Program {
 
   /// Each test has a module of its own, so that none sees what another left in a global.
   Result<TestOutcome> run_test(Backend& backend, const dsl::GeneratedEntry& entry) {
-    const Location place{path_, script_.position_of(entry.line)};
+    const Location place = script_.location_of(entry.line);
     auto module = program_->load(backend, {});
     // After a fault a card may refuse all work until its runner is replaced.
     if (!module && backend.worn_out()) {

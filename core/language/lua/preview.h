@@ -22,8 +22,8 @@ struct StreamLayout {
 struct Preview {
   /// Empty if the source did not get that far. It is kept where the checker refuses it.
   std::string ptx;
-  /// For each line of the PTX, the lines of the source that made it.
-  std::vector<ptx::dsl::Origin> origins;
+  /// For each line of the PTX, the lines of the source that made it, innermost first.
+  std::vector<std::vector<int>> origins;
   Diagnostics diagnostics;
   std::vector<StreamLayout> streams;
   std::vector<ptx::dsl::ScriptName> names;

@@ -106,7 +106,7 @@ class ModuleKernel final : public Kernel {
     for (std::size_t i = 0; i < slots_.size(); ++i) {
       if (!is_on_device(outlines_[i])) continue;
       Tensor contents =
-          TRY(read_tensor(*module_, slots_[i].range.address, slots_[i].type, slots_[i].shape));
+          TRY(module_->snapshot(slots_[i].range.address, slots_[i].type, slots_[i].shape));
       for (const EmbeddedPointer& pointer : outlines_[i].pointers) {
         std::memset(&contents.mutable_bytes()[pointer.offset], 0, sizeof(std::uint64_t));
       }
@@ -121,8 +121,7 @@ class ModuleKernel final : public Kernel {
     std::vector<NamedTensor> contents;
     contents.reserve(variables_.size());
     for (const auto& [name, symbol, address, initial] : variables_) {
-      contents.push_back(
-          {name, TRY(read_tensor(*module_, address, initial.type(), initial.shape()))});
+      contents.push_back({name, TRY(module_->snapshot(address, initial.type(), initial.shape()))});
     }
     return contents;
   }

@@ -40,8 +40,8 @@ class AllocationRecorder final : public LoadedModule {
 };
 
 Result<Tensor> read_range(LoadedModule& module, DeviceRange range, ElementType type) {
-  return read_tensor(module, range.address, type,
-                     {static_cast<std::int64_t>(range.size / size_of(type))});
+  return module.snapshot(range.address, type,
+                         {static_cast<std::int64_t>(range.size / size_of(type))});
 }
 
 }  // namespace
@@ -89,13 +89,6 @@ Result<std::vector<ModuleVariable>> initialize_variables(
                          range.address, TRY(read_range(module, range, ElementType::u8))});
   }
   return variables;
-}
-
-Result<Tensor> read_tensor(LoadedModule& module, std::uint64_t address, ElementType type,
-                           Shape shape) {
-  Tensor contents = TRY(Tensor::zeros(type, std::move(shape)));
-  TRY(module.read(address, contents.mutable_bytes()));
-  return contents;
 }
 
 }  // namespace wattlab::lab

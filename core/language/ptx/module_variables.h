@@ -32,7 +32,4 @@ Result<std::vector<ModuleVariable>> initialize_variables(
     LoadedModule& module, const ptx::Module& syntax,
     const std::function<Status(LoadedModule&)>& set_up);
 
-Result<Tensor> read_tensor(LoadedModule& module, std::uint64_t address, ElementType type,
-                           Shape shape);
-
 }  // namespace wattlab::lab

@@ -54,15 +54,21 @@ struct PtxProgram::State {
   Purpose purpose;
   std::shared_ptr<const ptx::Module> module;
 
+  Location caller_of(int line) const { return {parts.lines->path, parts.lines->origin_of(line)}; }
   void place(Location& location) const {
     if (!parts.lines || location.file != parts.ptx.path) return;
-    location = {parts.lines->path, parts.lines->origin_of(location.position.line)};
+    const int line = location.position.line;
+    const auto other = parts.lines->in_other_files.find(line);
+    location = other != parts.lines->in_other_files.end() ? other->second : caller_of(line);
   }
   void place(Diagnostics& diagnostics) const {
     for (Diagnostic& diagnostic : diagnostics) {
       const int line = diagnostic.location.position.line;
       if (parts.lines && diagnostic.location.file == parts.ptx.path && line != 0) {
-        diagnostic.message += fmt::format(" (PTX line {})", line);
+        const std::string caller = parts.lines->in_other_files.contains(line)
+                                       ? ", from " + to_string(caller_of(line))
+                                       : "";
+        diagnostic.message += fmt::format(" (PTX line {}{})", line, caller);
       }
       place(diagnostic.location);
     }
@@ -95,6 +101,10 @@ class PtxProgram::CheckedModule final : public LoadedModule {
   }
   Status read(std::uint64_t address, std::span<std::byte> bytes) override {
     return bytes.empty() ? Status() : state_->placed(inner_->read(address, bytes));
+  }
+  Result<Tensor> snapshot(std::uint64_t address, ElementType type, const Shape& shape) override {
+    if (TRY(byte_size(type, shape)) == 0) return Tensor::zeros(type, shape);
+    return state_->placed(inner_->snapshot(address, type, shape));
   }
   Status prepare(std::string_view entry, const LaunchShape& shape) override {
     TRY(state_->placed(check_shape(*state_->module, entry, shape)));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -17,6 +18,8 @@ struct LineMap {
   std::string path;
   /// For each line of PTX in turn, its place in that file; line 0 where it has none.
   std::vector<Position> origins;
+  /// By line of PTX, its place in another file of the user's. `origins` then has what led there.
+  std::map<int, Location> in_other_files;
 
   Position origin_of(int ptx_line) const;
 };

@@ -19,11 +19,17 @@ foreach(path IN LISTS fragments)
 endforeach()
 file(CONFIGURE OUTPUT lua_library.inc CONTENT "@rows@" @ONLY)
 
+# What `require` finds. It needs no Lua.
+wattlab_library(wattlab_dsl_files
+  SOURCES lua/library.cpp lua/required_files.cpp
+  USES wattlab_base)
+target_include_directories(wattlab_dsl_files PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+
 wattlab_library(wattlab_dsl_lua
   SOURCES lua/assist.cpp lua/binding.cpp lua/devices.cpp lua/environment.cpp lua/fragments.cpp
-          lua/library.cpp lua/operands.cpp lua/pattern_cost.cpp lua/sandbox.cpp lua/script.cpp
-          lua/standard_library.cpp lua/statements.cpp lua/streams.cpp lua/words.cpp
-  USES wattlab_dsl
+          lua/operands.cpp lua/pattern_cost.cpp lua/require.cpp lua/sandbox.cpp lua/script.cpp
+          lua/script_file.cpp lua/standard_library.cpp lua/statements.cpp lua/streams.cpp
+          lua/temporaries.cpp lua/words.cpp
+  USES wattlab_dsl wattlab_dsl_files
   PRIVATE ${LUA_CXX_LIBRARY})
 target_include_directories(wattlab_dsl_lua SYSTEM PRIVATE ${LUA_INCLUDE_DIR})
-target_include_directories(wattlab_dsl_lua PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -180,7 +180,8 @@ void Builder::bind_names(Operand& operand) const {
       const std::size_t end = std::max(at + 1, text->find_first_not_of(word_characters, at));
       const std::string_view word = std::string_view(*text).substr(at, end - at);
       const std::string_view stem = word.substr(0, word.find('.'));
-      const Name variable = find(stem);
+      const Name variable =
+          options_.name_in_text ? options_.name_in_text(stem, find(stem)) : find(stem);
       bound += variable ? variable->spelling + std::string(word.substr(stem.size())) : word;
       at = end;
     }

@@ -30,6 +30,9 @@ struct BuildOptions {
   bool with_tests = false;
   /// Where in that file the caller now is. Without an answer, the running fragment's line is used.
   std::function<Origin()> locate;
+  /// What a name in a string operand stands for, given the variable that is bound to it or null.
+  /// It lets a caller's unbound registers be named there.
+  std::function<Name(std::string_view name, const Name& bound)> name_in_text;
 };
 
 /// The elements of a piece of memory.

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/base/result.h"
+#include "core/ptx/dsl/line.h"
 #include "core/ptx/types.h"
 
 namespace wattlab::ptx::dsl {
@@ -33,7 +34,7 @@ struct EntryParameter {
 struct Fragment {
   /// For messages; for an entry, also its name in the PTX.
   std::string name;
-  int line = 0;
+  Line line;
   std::vector<const Fragment*> deps;
   /// What Builder::injected finds.
   std::map<std::string, std::any> inject;

@@ -8,14 +8,9 @@
 
 namespace wattlab::ptx::dsl {
 
-/// The lines of the source that were running when something was emitted, innermost first.
-using Origin = std::vector<int>;
-
-inline int line_of(const Origin& origin) { return origin.empty() ? 0 : origin.front(); }
-
 struct GeneratedEntry {
   std::string name;
-  int line = 0;
+  Line line;
   std::vector<EntryParameter> params;
   /// Dependencies first.
   std::vector<DeviceHook> device_inits;

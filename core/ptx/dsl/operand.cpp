@@ -4,13 +4,14 @@ namespace wattlab::ptx::dsl {
 
 struct Deferred::Cell {
   std::optional<Operand> value;
-  int line = 0;
+  Line line;
 };
 
-Deferred::Deferred(int line) : cell_(std::make_shared<Cell>(Cell{std::nullopt, line})) {}
+Deferred::Deferred(Line line)
+    : cell_(std::make_shared<Cell>(Cell{std::nullopt, std::move(line)})) {}
 void Deferred::set(Operand value) const { cell_->value = std::move(value); }
 const Operand* Deferred::value() const { return cell_->value ? &*cell_->value : nullptr; }
-int Deferred::line() const { return cell_->line; }
+const Line& Deferred::line() const { return cell_->line; }
 
 Operand addr(Operand base, Operand offset) {
   return Compound{Compound::Kind::address, {std::move(base), std::move(offset)}};

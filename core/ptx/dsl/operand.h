@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "core/ptx/dsl/line.h"
 #include "core/ptx/types.h"
 
 namespace wattlab::ptx::dsl {
@@ -22,7 +23,7 @@ struct Variable {
   Type type = Type::b32;
   /// The number of elements of an array whose size is known.
   std::optional<std::uint64_t> count;
-  int line = 0;
+  Line line;
   /// False once its scope has ended.
   bool live = true;
 };
@@ -34,13 +35,13 @@ class Operand;
 /// An operand whose value is given later. Copies share the value.
 class Deferred {
  public:
-  explicit Deferred(int line = 0);
+  explicit Deferred(Line line = {});
 
   /// The last value set is the one printed.
   void set(Operand value) const;
   /// Null while unset.
   const Operand* value() const;
-  int line() const;
+  const Line& line() const;
 
  private:
   struct Cell;

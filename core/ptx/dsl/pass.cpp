@@ -107,10 +107,10 @@ Result<Generated> Builder::build(std::span<const Fragment* const> roots) {
       }
     }
   } catch (const Refusal& refusal) {
-    const int line = refusal.line() > 0 ? refusal.line() : line_of(origin());
+    const Line line = refusal.line() ? refusal.line() : line_of(origin());
     if (pass_) pass_->finished = true;
     if (pass_) pass_->running = nullptr;
-    return fail(Location{options_.path, {line, 0}}, "{}", refusal.what());
+    return fail(line.location(options_.path), "{}", refusal.what());
   }
 }
 

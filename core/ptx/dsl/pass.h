@@ -53,7 +53,7 @@ struct Builder::Pass {
 
   const Fragment* running = nullptr;
   bool finished = false;
-  std::optional<int> recompile_line;
+  std::optional<Line> recompile_line;
 };
 
 }  // namespace wattlab::ptx::dsl

@@ -5,19 +5,21 @@
 #include <stdexcept>
 #include <string>
 
+#include "core/ptx/dsl/line.h"
+
 namespace wattlab::ptx::dsl {
 
 /// Ends a build from any depth of hooks and blocks. Builder::build returns it as a failure.
 class Refusal : public std::runtime_error {
  public:
-  /// Line 0 stands for wherever the builder then is.
-  explicit Refusal(const std::string& message, int line = 0)
-      : std::runtime_error(message), line_(line) {}
+  /// An unknown line stands for wherever the builder then is.
+  explicit Refusal(const std::string& message, Line line = {})
+      : std::runtime_error(message), line_(std::move(line)) {}
 
-  int line() const { return line_; }
+  const Line& line() const { return line_; }
 
  private:
-  int line_;
+  Line line_;
 };
 
 template <typename... Args>
@@ -26,11 +28,8 @@ template <typename... Args>
 }
 
 template <typename... Args>
-[[noreturn]] void refuse_at(int line, fmt::format_string<Args...> format, Args&&... args) {
+[[noreturn]] void refuse_at(const Line& line, fmt::format_string<Args...> format, Args&&... args) {
   throw Refusal(fmt::format(format, std::forward<Args>(args)...), line);
 }
-
-/// " at line 12", or nothing where the line is unknown.
-inline std::string at_line(int line) { return line > 0 ? fmt::format(" at line {}", line) : ""; }
 
 }  // namespace wattlab::ptx::dsl

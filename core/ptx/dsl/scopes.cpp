@@ -40,7 +40,7 @@ Name Scopes::declare(Variable variable, bool bound) {
   Open& scope = open_.back();
   if (const auto earlier = scope.names.find(variable.name); bound && earlier != scope.names.end()) {
     refuse("'{}' is already declared in this scope{}", variable.name,
-           earlier->second->line > 0 ? "," + at_line(earlier->second->line) : "");
+           earlier->second->line ? "," + at_line(earlier->second->line) : "");
   }
   // Memory may be moved out to module scope, so its spelling stays taken.
   variable.spelling = variable.space == Space::reg     ? reserve("%" + variable.name, depth())
@@ -77,11 +77,11 @@ std::vector<std::string_view> Scopes::visible_names() const {
   return names;
 }
 
-std::string Scopes::place_label(const std::string& name, int line) {
+std::string Scopes::place_label(const std::string& name, const Line& line) {
   const auto [label, is_new] = labels_[current()].placed.try_emplace(name);
   if (!is_new) {
     refuse("the label '{}' is already placed in this scope{}", name,
-           label->second.line > 0 ? "," + at_line(label->second.line) : "");
+           label->second.line ? "," + at_line(label->second.line) : "");
   }
   label->second = {reserve(name, 1), line};
   return label->second.spelling;

@@ -40,7 +40,7 @@ class Scopes {
   /// Identifies the innermost scope, for find_label.
   int current() const { return open_.back().id; }
   /// Gives the label's spelling.
-  std::string place_label(const std::string& name, int line);
+  std::string place_label(const std::string& name, const Line& line);
   /// Looks in that scope and those around it, wherever in them the label was placed.
   const std::string* find_label(int scope, const std::string& name) const;
   /// Why find_label fails.
@@ -55,7 +55,7 @@ class Scopes {
   };
   struct Label {
     std::string spelling;
-    int line = 0;
+    Line line;
   };
   struct Labels {
     int parent = -1;

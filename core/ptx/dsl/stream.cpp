@@ -63,7 +63,7 @@ void emit_load(Builder& builder, const Operand& base, std::size_t offset,
 
 }  // namespace
 
-Stream::Stream(std::string name, int line)
+Stream::Stream(std::string name, const Line& line)
     : fragment_{.name = std::move(name), .line = line}, size_(line) {
   fragment_.module_setup = [this](Builder&) { clear(); };
   clear();
@@ -85,7 +85,7 @@ bool Stream::holds(std::size_t offset, std::span<const StreamLoad> loads) const 
   return true;
 }
 
-std::size_t Stream::place(std::span<const StreamLoad> loads, int line) {
+std::size_t Stream::place(std::span<const StreamLoad> loads, const Line& line) {
   const std::size_t width = size_of(loads.front().destination->type);
   const std::size_t size = width * loads.size();
   std::optional<std::size_t> hole;
@@ -129,7 +129,7 @@ Status Stream::pack(const Evaluate& evaluate, std::vector<std::byte>& into) cons
     try {
       store_as(field.type, &record[field.offset], value);
     } catch (const Refusal& refusal) {
-      return fail(Location{{}, {field.line, 0}}, "'{}' in the stream '{}': {}", field.expression,
+      return fail(field.line.location(), "'{}' in the stream '{}': {}", field.expression,
                   fragment_.name, refusal.what());
     }
   }

@@ -17,7 +17,7 @@ struct StreamField {
   Type type = Type::u32;
   std::size_t offset = 0;
   /// Where it was first asked for.
-  int line = 0;
+  Line line;
 };
 
 struct StreamLoad {
@@ -29,7 +29,7 @@ struct StreamLoad {
 /// the caller of `pack`.
 class Stream {
  public:
-  explicit Stream(std::string name, int line = 0);
+  explicit Stream(std::string name, const Line& line = {});
   Stream(const Stream&) = delete;
   Stream& operator=(const Stream&) = delete;
 
@@ -47,12 +47,12 @@ class Stream {
   const std::vector<StreamField>& fields() const { return fields_; }
 
   using Evaluate = std::function<Result<Number>(const StreamField&)>;
-  /// Appends one record. Padding is zero. A failure has the line of its field, and no file.
+  /// Appends one record. Padding is zero. A failure has the line of its field.
   Status pack(const Evaluate& evaluate, std::vector<std::byte>& into) const;
 
  private:
   void clear();
-  std::size_t place(std::span<const StreamLoad> loads, int line);
+  std::size_t place(std::span<const StreamLoad> loads, const Line& line);
   bool holds(std::size_t offset, std::span<const StreamLoad> loads) const;
 
   Fragment fragment_;

@@ -1,6 +1,8 @@
 #include "core/experiment/experiment.h"
+#include <random>
 #include "core/experiment/arguments.h"
 #include "core/experiment/substitution.h"
+#include "core/experiment/twister.h"
 #include "core/tensor/npy.h"
 #include "tests/support/support.h"
 
@@ -177,6 +179,50 @@ class ExperimentTest : public QObject {
     QCOMPARE(built("shape = [2, 1]\nfill = [[1], [2.5]]", matrix()), (Values{1, 2.5}));
     QCOMPARE(built("value = -1", u32()), Values{-1});
     QCOMPARE(built("bytes = '0a00 ff00'", u32()), (Values{10, 0, 255, 0}));
+  }
+
+  /// Users have stored results that were computed from these.
+  void random_values_never_change_data() {
+    QTest::addColumn<QString>("fields");
+    QTest::addColumn<QString>("values");
+    const auto row = [](const char* fields, const char* values) {
+      QTest::newRow(fields) << QString(fields).replace("; ", "\n") << values;
+    };
+    // clang-format off
+    row("type = 'bool'", "1 1 0");
+    row("type = 'u8'", "75 95 9");
+    row("type = 'f16'", "0.5087890625 0.900390625 -0.81591796875");
+    row("type = 'bf16'", "0.5078125 0.8984375 -0.81640625");
+    row("type = 'f32'", "0.5087705850601196 0.900245189666748 -0.8159480690956116");
+    row("type = 'f64'", "0.508770608305716 0.9002452025651004 -0.8159480470295861");
+    row("type = 'i32'; range = [-1000, 1000]", "508 900 -816");
+    row("type = 'i64'; range = [-9000000000000000000, 9000000000000000000]", "4578935474751443690 8102206823085903897 -7343532423266275089");
+    row("type = 'f16'; range = [-1e-4, 1e-4]", "5.0902366638183594e-05 9.000301361083984e-05 -8.159875869750977e-05");
+    row("type = 'f32'; range = [2.5, 7]", "5.894733905792236 6.775551795959473 2.914116859436035");
+    // clang-format on
+  }
+
+  void random_values_never_change() {
+    QFETCH(QString, fields);
+    QFETCH(QString, values);
+    const auto argument =
+        build("shape = [100003]\nfill = 'random'\nseed = 7\n" + fields.toStdString(), pointer());
+    VERIFY_OK(argument);
+    const auto at = [&](std::size_t i) { return wattlab::to_string(argument->data.at(i)); };
+    QCOMPARE(at(0) + " " + at(312) + " " + at(100002), values.toStdString());
+  }
+
+  void the_twister_follows_the_standard() {
+    for (const std::uint64_t seed : {std::uint64_t{0}, ~std::uint64_t{0}}) {
+      std::mt19937_64 standard(seed);
+      Twister twister(seed);
+      for (const std::size_t count : {1, 311, 312, 0, 1000, 7}) {
+        std::vector<double> drawn(count);
+        twister.draw_fractions(drawn);
+        for (const double fraction : drawn)
+          QCOMPARE(static_cast<std::uint64_t>(fraction * 0x1p53), standard() >> 11);
+      }
+    }
   }
 
   void random_fills_are_seeded() {

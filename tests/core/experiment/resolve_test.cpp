@@ -39,6 +39,14 @@ class ResolveTest : public QObject {
              (std::set<std::string>{"b.h", "e.toml", "k.cu", "sub/a.cuh"}));
   }
 
+  void required_lua_files_are_listed() {
+    scratch_->write("k.lua", "require('mwc') require('parts.a')");
+    scratch_->write("parts/a.lua", "require 'b'");
+    scratch_->write("parts/b.lua", "");
+    QCOMPARE(names_of(paths_of(resolve(job_of("source = 'k.lua'")).files)),
+             (std::set<std::string>{"e.toml", "k.lua", "parts/a.lua", "parts/b.lua"}));
+  }
+
   void the_files_of_every_point_are_listed() {
     scratch_->write("k.mlir", "");
     const std::vector<Params> points{{{"n", std::int64_t{1}}}, {{"n", std::int64_t{2}}}};

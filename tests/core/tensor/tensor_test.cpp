@@ -1,7 +1,9 @@
 #include <rapidcheck.h>
 
 #include "core/tensor/compare.h"
+#include "core/tensor/doubles.h"
 #include "core/tensor/npy.h"
+#include "core/tensor/pages.h"
 #include "tests/support/support.h"
 
 using namespace wattlab;
@@ -96,6 +98,51 @@ class TensorTest : public QObject {
     QVERIFY(!within(1.0, double{INFINITY}, {.relative = 1}));
     QVERIFY(!within(std::uint64_t{1} << 60, (std::uint64_t{1} << 60) + 1, {}));
     VERIFY_FAILS(compare(got, tensor_of(ElementType::f32, {2, 2}, {0, 0, 0, 0}), {}), "[2, 2]");
+  }
+
+  void a_file_is_compared_a_stretch_at_a_time() {
+    const Scratch scratch;
+    Tensor stored = LazyTensor::repeating(3.0, ElementType::f64, {100'001}).collect().value();
+    stored.set(100'000, 5.0);
+    VERIFY_OK(write_npy(scratch.path("t.npy"), stored));
+    const LazyTensor want = open_npy(scratch.path("t.npy")).value();
+    const Tensor got = LazyTensor::repeating(3.0, ElementType::f16, {100'001}).collect().value();
+    for (int pass = 0; pass < 2; ++pass) {
+      const Comparison found = compare(got, want, {}).value();
+      QCOMPARE(found.mismatches, 1U);
+      QCOMPARE(found.worst->index, 100'000U);
+      QCOMPARE(to_double(found.worst->want), 5.0);
+    }
+    QCOMPARE(default_tolerance(ElementType::f32, want)->absolute, 1.8e-4);
+    fs::resize_file(scratch.path("t.npy"), 500'000);
+    VERIFY_FAILS(compare(got, want, {}), "could not be read to its end");
+  }
+
+  void many_elements_convert_and_compare_as_one_does() {
+    const std::vector<double> values{0, -0.0, 1, -3, 0.4, 200, 1e-7, 70'000, 0x1p52 + 1};
+    for (const ElementType type : all_element_types()) {
+      const Tensor want = tensor_of(type, {std::ssize(values)}, values);
+      Tensor got = Tensor::zeros(type, want.shape()).value();
+      store_doubles(type, got.mutable_bytes().data(), values);
+      QCOMPARE(as_chars(got.bytes()), as_chars(want.bytes()));
+      std::vector<double> loaded(values.size());
+      load_doubles(type, got.bytes().data(), loaded);
+      QCOMPARE(loaded, values_of(want));
+    }
+    const auto wide = [](std::int64_t more) {
+      return Tensor::scalar(ElementType::i64, (std::int64_t{1} << 60) + more);
+    };
+    QCOMPARE(compare(wide(1), wide(0), {})->largest_error, 1.0);
+  }
+
+  void moving_keeps_the_bytes_and_spares_their_neighbours() {
+    std::vector<std::byte> from((5 << 20) + 2);
+    for (std::size_t i = 0; i < from.size(); ++i) from[i] = static_cast<std::byte>(i % 251 + 1);
+    const std::vector<std::byte> before = from;
+    std::vector<std::byte> to(from.size() - 2);
+    move_bytes(std::span(from).subspan(1, to.size()), to);
+    QVERIFY(std::equal(to.begin(), to.end(), before.begin() + 1));
+    QVERIFY(from.front() == before.front() && from.back() == before.back());
   }
 
   void the_worst_of_a_long_array_is_the_first_of_the_largest() {

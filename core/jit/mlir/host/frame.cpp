@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "core/base/text.h"
+#include "core/tensor/pages.h"
 
 namespace wattlab::jit {
 namespace {
@@ -39,7 +40,9 @@ class FieldReader {
 
 /// The code stores only the lowest bit of an i1.
 void clean_booleans(Tensor& tensor) {
-  if (tensor.type() != ElementType::boolean) return;
+  const auto is_clean = [](std::byte flag) { return flag <= std::byte{1}; };
+  if (tensor.type() != ElementType::boolean || std::ranges::all_of(tensor.bytes(), is_clean))
+    return;
   for (std::byte& flag : tensor.mutable_bytes()) flag &= std::byte{1};
 }
 
@@ -170,16 +173,41 @@ Status Frame::check_guards(const Abi& abi) const {
   return {};
 }
 
-void Frame::drop_guards(const Abi& abi) {
+Status Frame::Held::drop_guard() {
+  if (argument.passing == Passing::buffer) {
+    argument.data = TRY(Tensor::zeros(argument.data.type(), argument.data.shape()));
+    const std::span<std::byte> ordinary = argument.data.mutable_bytes();
+    if (guarded.use_count() == 1) {
+      move_bytes(guarded->bytes(), ordinary);
+    } else {
+      std::ranges::copy(guarded->bytes(), ordinary.begin());
+    }
+  }
+  guarded.reset();
+  return {};
+}
+
+Status Frame::drop_guards(const Abi& abi) {
   bool has_moved = false;
   for (Held& held : held_) {
-    const std::unique_ptr<GuardedBlock> guarded = std::move(held.guarded);
-    if (!guarded) continue;
+    if (!held.guarded) continue;
+    TRY(held.drop_guard());
     has_moved = true;
-    if (held.argument.passing != Passing::buffer) continue;
-    std::ranges::copy(guarded->bytes(), held.argument.data.mutable_bytes().begin());
   }
   if (has_moved) lay_out(abi);
+  return {};
+}
+
+Result<bool> Frame::reclaim(const Abi& abi) {
+  bool has_moved = false;
+  for (std::size_t i = 0; i < held_.size(); ++i) {
+    if (held_[i].argument.passing != Passing::buffer) continue;
+    const std::byte* before = held_[i].bytes().data();
+    if (held_[i].guarded.use_count() > 1) TRY(held_[i].drop_guard());
+    has_moved |= buffer(i).data() != before;
+  }
+  if (has_moved) lay_out(abi);
+  return has_moved;
 }
 
 std::span<std::byte> Frame::buffer(std::size_t argument) {
@@ -240,9 +268,11 @@ Result<Outputs> Frame::read(const Abi& abi) const {
     if (held.argument.passing != Passing::buffer) continue;
     const std::string& name = held.argument.name;
     const Tensor& data = held.argument.data;
-    Tensor copy = TRY(Tensor::copy_of(data.type(), data.shape(), held.bytes()));
-    clean_booleans(copy);
-    outputs.buffers.push_back({name, TRY(copy.converted_to(held.given_type))});
+    Tensor lent = data;
+    if (held.guarded)
+      lent = TRY(Tensor::view_of(data.type(), data.shape(), held.bytes(), held.guarded));
+    clean_booleans(lent);
+    outputs.buffers.push_back({name, TRY(lent.converted_to(held.given_type))});
   }
   FieldReader fields(results_.data(), abi.index_bits);
   for (const Slot& slot : abi.results) {

@@ -23,13 +23,16 @@ class Frame {
   /// Fails if a call went outside a guarded argument.
   Status check_guards(const Abi& abi) const;
   /// Moves the arguments to ordinary memory, which is aligned. Results are then stale.
-  void drop_guards(const Abi& abi);
+  Status drop_guards(const Abi& abi);
+  /// Moves each buffer that a tensor from `read` still shares to a copy, so that it may be written.
+  /// True if one moved; results are then stale.
+  Result<bool> reclaim(const Abi& abi);
 
   void** pointers() { return pointers_.data(); }
   const std::string& name(std::size_t argument) const { return held_[argument].argument.name; }
   /// Empty unless it is passed as a buffer.
   std::span<std::byte> buffer(std::size_t argument);
-  /// Copies the buffers, and the results that the latest call returned.
+  /// Lends the buffers until `reclaim`, and copies the results that the latest call returned.
   Result<Outputs> read(const Abi& abi) const;
 
  private:
@@ -38,11 +41,12 @@ class Frame {
     Argument argument;
     ElementType given_type;
     /// If set, the kernel works on this copy.
-    std::unique_ptr<GuardedBlock> guarded;
+    std::shared_ptr<GuardedBlock> guarded;
 
     std::span<const std::byte> bytes() const {
       return guarded ? guarded->bytes() : argument.data.bytes();
     }
+    Status drop_guard();
   };
 
   void lay_out(const Abi& abi);

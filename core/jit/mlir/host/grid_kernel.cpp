@@ -31,9 +31,9 @@ class Mirrors {
 
   /// Writes only if something changed, since what a kernel only reads may be read-only here.
   Status download(std::span<std::byte> host) {
-    scratch_.resize(host.size());
-    TRY(module_.read(address_of(host.data()), scratch_));
-    if (!std::ranges::equal(scratch_, host)) std::ranges::copy(scratch_, host.begin());
+    const Tensor device =
+        TRY(module_.snapshot(address_of(host.data()), ElementType::u8, {std::ssize(host)}));
+    if (as_chars(device.bytes()) != as_chars(host)) std::ranges::copy(device.bytes(), host.begin());
     return {};
   }
 
@@ -73,7 +73,6 @@ class Mirrors {
   LoadedModule& module_;
   std::map<std::byte*, DeviceRange> ranges_;
   std::vector<DeviceRange> spares_;
-  std::vector<std::byte> scratch_;
 };
 
 std::size_t word_count(const GridParameter& parameter) {
@@ -135,9 +134,7 @@ struct DeviceVariable {
 };
 
 Result<Tensor> read_bytes(LoadedModule& module, DeviceRange range) {
-  Tensor bytes = TRY(Tensor::zeros(ElementType::u8, {static_cast<std::int64_t>(range.size)}));
-  TRY(module.read(range.address, bytes.mutable_bytes()));
-  return bytes;
+  return module.snapshot(range.address, ElementType::u8, {static_cast<std::int64_t>(range.size)});
 }
 
 /// The first launch runs the host code, with copies around each grid kernel. If that code only
@@ -158,10 +155,7 @@ class GridKernel final : public Kernel {
   }
 
   Status bind(std::span<const Argument> arguments) override {
-    mirrors_.forget();
-    recorded_.clear();
-    is_recorded_ = false;
-    host_is_stale_ = false;
+    forget_recording();
     for (const auto& [address, first] : variables_) {
       TRY(module_->write(address, first.tensor.bytes()));
     }
@@ -169,6 +163,7 @@ class GridKernel final : public Kernel {
   }
 
   Status restore(std::span<const Argument> arguments, std::span<const std::string> names) override {
+    if (TRY(host_->reclaim_buffers())) forget_recording();
     TRY(host_->restore(arguments, names));
     for (const auto& [address, first] : variables_) {
       if (std::ranges::count(names, first.name) == 0) continue;
@@ -183,6 +178,7 @@ class GridKernel final : public Kernel {
 
   Result<Seconds> launch(int count) override {
     has_launched_ = false;
+    if (TRY(host_->reclaim_buffers())) forget_recording();
     if (!program_.only_launches) return host_->launch(count);
     Seconds time{};
     if (!is_recorded_ && count > 0) {
@@ -248,6 +244,14 @@ class GridKernel final : public Kernel {
     Failure& failure = result.error();
     return Failed(
         Failure{failure.kind, placed_in_source(std::move(failure.diagnostics), site.location)});
+  }
+
+  /// The recorded launches name the host's buffers by their addresses.
+  void forget_recording() {
+    mirrors_.forget();
+    recorded_.clear();
+    is_recorded_ = false;
+    host_is_stale_ = false;
   }
 
   Status update_host() {

@@ -23,6 +23,7 @@ Status HostKernel::bind(std::span<const Argument> arguments) {
 Status HostKernel::restore(std::span<const Argument> arguments,
                            std::span<const std::string> names) {
   if (!frame_) return bind(arguments);
+  TRY(reclaim_buffers());
   for (const ModuleVariable& variable : entry_->code.variables) {
     if (std::ranges::count(names, variable.first.name) == 0) continue;
     std::ranges::copy(variable.first.tensor.bytes(), variable.bytes.begin());
@@ -34,13 +35,14 @@ Result<Seconds> HostKernel::launch(int count) {
   if (!frame_) return fail("the kernel has no arguments yet");
   // The thread that makes listings would disturb the timing.
   collect_extras();
+  TRY(reclaim_buffers());
   Seconds time{};
   if (count > 0 && !std::exchange(is_checked_, true)) {
     time = TRY(call(1, true));
     --count;
   }
   if (count <= 0) return time;
-  frame_->drop_guards(entry_->abi);
+  TRY(frame_->drop_guards(entry_->abi));
   return time + TRY(call(count, false));
 }
 
@@ -95,6 +97,13 @@ Dependence HostKernel::dependence_on(std::string_view name) {
 Report HostKernel::report() {
   collect_extras();
   return entry_->report;
+}
+
+Result<bool> HostKernel::reclaim_buffers() {
+  if (!frame_ || !TRY(frame_->reclaim(entry_->abi))) return false;
+  // A result may be a view of a buffer.
+  if (!entry_->abi.results.empty()) has_results_ = false;
+  return true;
 }
 
 std::vector<std::span<std::byte>> HostKernel::memory_of(std::string_view name) {

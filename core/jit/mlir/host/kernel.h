@@ -63,6 +63,8 @@ class HostKernel final : public Kernel {
   Dependence dependence_on(std::string_view name) override;
   Report report() override;
 
+  /// Takes back the buffers that `read` lent. True if one is now at another address.
+  Result<bool> reclaim_buffers();
   /// Where the buffers and variables of this name now are.
   std::vector<std::span<std::byte>> memory_of(std::string_view name);
 

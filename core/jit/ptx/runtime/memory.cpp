@@ -1,6 +1,9 @@
 #include "core/jit/ptx/runtime/memory.h"
 
+#include <algorithm>
 #include <cstdlib>
+
+#include "core/tensor/pages.h"
 
 namespace wattlab::jit::simt {
 namespace {
@@ -8,11 +11,16 @@ namespace {
 constexpr std::size_t host_alignment = 256;
 constexpr auto first_slot = static_cast<std::size_t>(Window::count);
 
+Failed no_room_for(std::string_view name, std::size_t size) {
+  return fail("there is no room for '{}', which needs {}", name, format_bytes(size));
+}
+
 }  // namespace
 
 Storage::Storage(std::size_t size) : memory_(std::calloc(size + host_alignment, 1)) {
   data_ = reinterpret_cast<std::byte*>(
       round_up(reinterpret_cast<std::uintptr_t>(memory_.get()), host_alignment));
+  if (data_ != nullptr) prefer_huge_pages({data_, size});
 }
 
 void Storage::Free::operator()(void* memory) const { std::free(memory); }
@@ -25,9 +33,7 @@ Result<DeviceRange> DeviceMemory::allocate(std::size_t size, std::string_view na
                 format_bytes(max_tensor_bytes));
   }
   Storage storage(size);
-  if (storage.data() == nullptr) {
-    return fail("there is no room for '{}', which needs {}", name, format_bytes(size));
-  }
+  if (storage.data() == nullptr) return no_room_for(name, size);
   const std::uint64_t address = std::uint64_t{regions_.size()} << slot_shift;
   regions_.push_back({storage.data(), size});
   extents_.push_back({std::string(name), 0, size});
@@ -57,6 +63,32 @@ Result<std::span<std::byte>> DeviceMemory::bytes(std::uint64_t address, std::siz
     return fail("{} at {:#x} are not inside one allocation", format_bytes(size), address);
   }
   return std::span(regions_[address >> slot_shift].host + offset, size);
+}
+
+Result<Tensor> DeviceMemory::lend(std::uint64_t address, ElementType type, const Shape& shape) {
+  const std::span<std::byte> contents = TRY(bytes(address, TRY(byte_size(type, shape))));
+  const std::uint64_t slot = address >> slot_shift;
+  if (slot < first_slot) return Tensor::copy_of(type, shape, contents);
+  std::shared_ptr<Storage>& loan = lent_[slot];
+  if (!loan) loan = std::make_shared<Storage>(std::move(storage_[slot - first_slot]));
+  return Tensor::view_of(type, shape, contents, loan);
+}
+
+Status DeviceMemory::reclaim() {
+  for (; !lent_.empty(); lent_.erase(lent_.begin())) {
+    const auto& [slot, loan] = *lent_.begin();
+    Storage& own = storage_[slot - first_slot];
+    if (loan.use_count() == 1) {
+      own = std::move(*loan);
+      continue;
+    }
+    const Extent& extent = extents_[slot];
+    own = Storage(extent.size);
+    if (own.data() == nullptr) return no_room_for(extent.name, extent.size);
+    std::copy_n(loan->data(), extent.size, own.data());
+    regions_[slot].host = own.data();
+  }
+  return {};
 }
 
 }  // namespace wattlab::jit::simt

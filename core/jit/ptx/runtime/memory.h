@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -66,6 +67,10 @@ class DeviceMemory {
   /// Once, before any use of constant memory.
   Status allocate_constants(std::size_t size);
   Result<std::span<std::byte>> bytes(std::uint64_t address, std::size_t size);
+  /// Shares the allocation with a tensor. Nothing may be written before `reclaim` is called.
+  Result<Tensor> lend(std::uint64_t address, ElementType type, const Shape& shape);
+  /// Takes back what was lent. An allocation that a tensor still holds moves to a copy.
+  Status reclaim();
 
   /// By slot. The windows reach nothing.
   std::span<const Region> regions() const { return regions_; }
@@ -79,6 +84,8 @@ class DeviceMemory {
   std::vector<Storage> storage_;
   Storage constants_;
   std::size_t constant_bytes_ = 0;
+  /// By slot.
+  std::map<std::uint64_t, std::shared_ptr<Storage>> lent_;
 };
 
 }  // namespace wattlab::jit::simt

@@ -61,7 +61,7 @@ constexpr auto vocabulary = std::to_array<Word>({
     {"print", "print(…): leaves a note at this line."},
     {"records", "A stream's records: a list of tables of variables, or a function that returns one."},
     {"reg", "reg.u32(\"a b\"): declares registers and binds their names."},
-    {"require", "require(\"mwc\"): a fragment of the library."},
+    {"require", "require(\"mwc\"): a fragment of the library, or what a Lua file beside this one returns."},
     {"stream", "stream(\"ctl\"): a fragment that lays out a struct of host values, and injects ctl_get and ctl_size."},
     {"temp", "local a, b = temp.u32(\"a b\"): declares registers without binding their names."},
     {"test", "test{name, params, deps, body, call}: an entry that checks a fragment."},

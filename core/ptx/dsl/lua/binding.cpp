@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 
 #include "core/base/text.h"
 
@@ -35,43 +34,6 @@ constexpr auto habits = std::to_array<Habit>({
     {"atomicAdd", "atom", "an atomic add is op.atom.add or op.red.add, with a type"},
 });
 
-bool is_word(unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '.'; }
-
-/// The words, strings and marks of a line, up to its comment.
-std::vector<std::string_view> tokens_of(std::string_view line) {
-  std::vector<std::string_view> tokens;
-  for (line = trim(line); !line.empty() && !line.starts_with("--"); line = trim(line)) {
-    std::size_t size = 1;
-    if (is_word(line[0])) {
-      size = std::ranges::find_if_not(line, is_word) - line.begin();
-    } else if (line[0] == '"' || line[0] == '\'') {
-      while (size < line.size() && line[size] != line[0]) size += line[size] == '\\' ? 2 : 1;
-      ++size;
-    } else if (line.starts_with("==") || line.starts_with("~=")) {
-      size = 2;
-    }
-    tokens.push_back(line.substr(0, size));
-    line.remove_prefix(tokens.back().size());
-  }
-  return tokens;
-}
-
-/// The x of each `x == 0` and `0 ~= x`.
-std::vector<std::string_view> compared_with_numbers(std::string_view line) {
-  if (line.find("==") == line.npos && line.find("~=") == line.npos) return {};
-  const std::vector<std::string_view> tokens = tokens_of(line);
-  std::vector<std::string_view> names;
-  for (std::size_t i = 1; i + 1 < tokens.size(); ++i) {
-    if (tokens[i] != "==" && tokens[i] != "~=") continue;
-    if (std::isdigit(static_cast<unsigned char>(tokens[i + 1][0])) != 0) {
-      names.push_back(tokens[i - 1]);
-    } else if (std::isdigit(static_cast<unsigned char>(tokens[i - 1][0])) != 0) {
-      names.push_back(tokens[i + 1]);
-    }
-  }
-  return names;
-}
-
 /// The x of "attempt to call a nil value (global 'x')".
 std::string_view nil_global_in(std::string_view message) {
   constexpr std::string_view before = "a nil value (global '";
@@ -84,14 +46,14 @@ std::string_view nil_global_in(std::string_view message) {
 }  // namespace
 
 Binding::Binding(Source script_source, ScriptOptions script_options)
-    : source(std::move(script_source)),
+    : path(script_source.path),
       options(std::move(script_options)),
-      sandbox(source.path, options.limits, this),
-      builder({source.path, options.with_tests, [this] { return sandbox.origin(); }}) {
-  if (source.text.size() <= max_script_bytes) lines = split(source.text, '\n');
-  for (int line = 1; line <= std::ssize(lines); ++line) {
-    for (const auto name : compared_with_numbers(text_of(line))) compared[name].insert(line);
-  }
+      sandbox(path, options.limits, this),
+      builder({path, options.with_tests, [this] { return sandbox.origin(); },
+               [this](std::string_view name, const Name& bound) {
+                 return temporaries.find(sandbox.running(), name, bound);
+               }}) {
+  files.try_emplace(path, std::move(script_source), 0);
 }
 
 Binding::~Binding() {
@@ -99,20 +61,36 @@ Binding::~Binding() {
   for (const Deferred& value : deferred) value.set(0);
 }
 
-std::string_view Binding::text_of(int line) const {
-  return line >= 1 && line <= std::ssize(lines) ? lines[line - 1].substr(0, 1000) : "";
+std::string_view Binding::text_of(const Line& line) const {
+  return files.at(line.location(path).file).text_of(line.number);
 }
 
-Position Binding::position_of(int line) const {
-  if (line < 1) return {};
-  const std::size_t column = text_of(line).find_first_not_of(" \t");
-  return {line, column == std::string_view::npos ? 1 : static_cast<int>(column) + 1};
+Location Binding::location_of(const Line& line) const {
+  const ScriptFile& file = files.at(line.file ? *line.file : path);
+  return file.source.at(file.position_of(line.number));
+}
+
+std::vector<int> Binding::lines_in_script(const Origin& origin) const {
+  std::vector<int> numbers;
+  for (const Line& line : origin) {
+    if (line.is_in(path)) numbers.push_back(line.number);
+  }
+  if (numbers.empty() && !origin.empty())
+    numbers.push_back(files.at(*origin.back().file).required_at);
+  return numbers;
+}
+
+std::optional<int> Binding::lines_down_to_unknown() const {
+  if (last_unknown.empty()) return std::nullopt;
+  const Line read = line_of(last_unknown_origin);
+  const Line running = line_of(sandbox.origin());
+  if (read.location(path).file != running.location(path).file) return std::nullopt;
+  return read.number - running.number;
 }
 
 std::optional<std::string> Binding::unknown_here() const {
-  if (last_unknown.empty()) return std::nullopt;
   // A call has the line on which it starts, and its arguments may follow on the next few.
-  const int lines_below = line_of(last_unknown_origin) - line_of(sandbox.origin());
+  const int lines_below = lines_down_to_unknown().value_or(-1);
   return lines_below >= 0 && lines_below <= 3 ? std::optional(last_unknown) : std::nullopt;
 }
 
@@ -139,15 +117,20 @@ std::string Binding::hint_for(std::string_view unknown) const {
 
 void Binding::remark(Severity severity, std::string message) {
   if (notes.size() >= max_notes) return;
-  Diagnostic note{source.at(position_of(line_of(sandbox.origin()))), severity, std::move(message)};
+  Diagnostic note{location_of(line_of(sandbox.origin())), severity, std::move(message)};
   // A warning in a loop must not use up the room for what the script prints.
   if (severity == Severity::warning && std::ranges::count(notes, note) > 0) return;
   notes.push_back(std::move(note));
 }
 
 void Binding::warn_if_compared(std::string_view name) {
+  // Most names are in no comparison, and it is slow to find the running line.
+  const auto compares = [&](const auto& file) { return file.second.compared.contains(name); };
+  if (std::ranges::none_of(files, compares)) return;
+  const Location here = line_of(sandbox.origin()).location(path);
+  auto& compared = files.at(here.file).compared;
   const auto found = compared.find(name);
-  if (found == compared.end() || found->second.erase(line_of(sandbox.origin())) == 0) return;
+  if (found == compared.end() || found->second.erase(here.position.line) == 0) return;
   remark(Severity::warning,
          fmt::format("'{}' has a value only on the device, so in Lua it never equals a number; {}",
                      name, how_to_compare));
@@ -158,8 +141,9 @@ Status Binding::protect(const std::function<void(lua_State*)>& body) {
   if (status) return status;
   for (Diagnostic& diagnostic : status.error().diagnostics) {
     Position& position = diagnostic.location.position;
-    if (position.column != 0) continue;
-    position = position_of(position.line);
+    const auto file = files.find(diagnostic.location.file);
+    if (position.column != 0 || file == files.end()) continue;
+    position = file->second.position_of(position.line);
     if (const std::string_view unknown = nil_global_in(diagnostic.message); !unknown.empty()) {
       diagnostic.message += hint_for(unknown);
     }

@@ -10,6 +10,8 @@
 #include "core/ptx/dsl/device.h"
 #include "core/ptx/dsl/lua/sandbox.h"
 #include "core/ptx/dsl/lua/script.h"
+#include "core/ptx/dsl/lua/script_file.h"
+#include "core/ptx/dsl/lua/temporaries.h"
 
 // What the files of the binding share.
 
@@ -53,8 +55,12 @@ struct Binding {
   static Binding& of(lua_State* lua) { return *static_cast<Binding*>(Sandbox::of(lua).owner()); }
 
   /// Its start; empty if there is no such line.
-  std::string_view text_of(int line) const;
-  Position position_of(int line) const;
+  std::string_view text_of(const Line& line) const;
+  Location location_of(const Line& line) const;
+  /// Those of the script's own file, or else the one that required the other.
+  std::vector<int> lines_in_script(const Origin& origin) const;
+  /// From the running line to where `last_unknown` was read, if that is in the same file.
+  std::optional<int> lines_down_to_unknown() const;
   /// As Sandbox::protect, with columns, and with a hint where a name was unknown.
   Status protect(const std::function<void(lua_State*)>& body);
   /// The global with no value that the running statement has read, if any. It explains a nil.
@@ -67,8 +73,10 @@ struct Binding {
   /// answers without asking.
   void warn_if_compared(std::string_view name);
 
-  Source source;
-  std::vector<std::string_view> lines;
+  std::string path;
+  /// The script and what it has required, by path.
+  std::map<std::string, ScriptFile> files;
+  std::size_t required_bytes = 0;
   ScriptOptions options;
   Sandbox sandbox;
   Builder builder;
@@ -87,8 +95,7 @@ struct Binding {
   std::vector<Deferred> deferred;
   std::deque<FragmentRecord> fragments;
   Diagnostics notes;
-  /// The lines on which each name is compared with a number and has not yet drawn a warning.
-  std::map<std::string_view, std::set<int>> compared;
+  Temporaries temporaries;
 
   /// Set within device_init and a test's call.
   Device* device = nullptr;
@@ -138,11 +145,16 @@ void inject_stream(lua_State* lua, FragmentRecord& record);
 std::vector<std::byte> pack_records(lua_State* lua, const FragmentRecord& record);
 
 // devices.cpp
-/// Calls a script's function with a device. Its result is left on top.
+/// Calls a script's function with a device. Two results are left on top.
 void call_with_device(lua_State* lua, Ref function, Device& device);
 
 // environment.cpp
 /// Sets up the sandbox, and pushes the script's globals.
 void open_environment(lua_State* lua);
+/// Pushes the globals of a file. No name of the script's can hide the DSL from a library.
+void push_environment(lua_State* lua, bool for_library);
+
+// require.cpp
+void open_require(lua_State* lua);
 
 }  // namespace wattlab::ptx::dsl

@@ -226,7 +226,7 @@ void call_with_device(lua_State* lua, Ref function, Device& device) {
   } const restore{binding, std::exchange(binding.device, &device)};
   push(lua, function);
   push_device(lua, device);
-  lua_call(lua, 1, 1);
+  lua_call(lua, 1, 2);
 }
 
 }  // namespace wattlab::ptx::dsl

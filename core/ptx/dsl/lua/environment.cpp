@@ -1,18 +1,12 @@
 // The globals that a script sees. Reading one looks first among the names in scope, so a block's
 // registers are visible in every function that is called inside it.
 
-#include <fmt/ranges.h>
-
-#include <algorithm>
-
 #include "core/ptx/dsl/lua/binding.h"
-#include "core/ptx/dsl/lua/library.h"
 
 namespace wattlab::ptx::dsl {
 namespace {
 
 constexpr std::size_t max_note_bytes = 1000;
-constexpr const char* loaded_libraries = "loaded libraries";
 
 bool push_from(lua_State* lua, Ref table) {
   push(lua, table);
@@ -62,36 +56,6 @@ int write_global(lua_State* lua) {
   return 0;
 }
 
-void push_environment(lua_State* lua, bool for_library) {
-  lua_newtable(lua);
-  lua_newtable(lua);
-  lua_pushboolean(lua, for_library ? 1 : 0);
-  add_functions(lua, {{"__index", native<read_global>}, {"__newindex", native<write_global>}}, 1);
-  push(lua, "the script's globals");
-  lua_setfield(lua, -2, "__metatable");
-  lua_setmetatable(lua, -2);
-}
-
-int require(lua_State* lua) {
-  const std::string name = string_argument(lua, 1, "the library's name");
-  lua_settop(lua, 1);
-  luaL_getsubtable(lua, LUA_REGISTRYINDEX, loaded_libraries);
-  if (lua_getfield(lua, 2, name.c_str()) != LUA_TNIL) return 1;
-
-  const auto file = std::ranges::find(library(), name, &LibraryFile::name);
-  if (file == library().end()) {
-    std::vector<std::string_view> names;
-    for (const LibraryFile& known : library()) names.push_back(known.name);
-    refuse("there is no library '{:.80}'; there are {}", name, fmt::join(names, ", "));
-  }
-  push_environment(lua, true);
-  Sandbox::load(lua, file->text, std::string(Sandbox::library_chunk) + name, -1);
-  lua_call(lua, 0, 1);
-  lua_pushvalue(lua, -1);
-  lua_setfield(lua, 2, name.c_str());
-  return 1;
-}
-
 int print(lua_State* lua) {
   std::string text;
   for (int index = 1; index <= lua_gettop(lua) && text.size() < max_note_bytes; ++index) {
@@ -114,6 +78,16 @@ void push_params(lua_State* lua, const ScriptOptions& options) {
 
 }  // namespace
 
+void push_environment(lua_State* lua, bool for_library) {
+  lua_newtable(lua);
+  lua_newtable(lua);
+  lua_pushboolean(lua, for_library ? 1 : 0);
+  add_functions(lua, {{"__index", native<read_global>}, {"__newindex", native<write_global>}}, 1);
+  push(lua, "the script's globals");
+  lua_setfield(lua, -2, "__metatable");
+  lua_setmetatable(lua, -2);
+}
+
 void open_environment(lua_State* lua) {
   Binding& binding = Binding::of(lua);
   push_standard_library(lua);
@@ -122,7 +96,8 @@ void open_environment(lua_State* lua) {
   open_statements(lua);
   open_fragments(lua);
   open_streams(lua);
-  add_functions(lua, {{"require", native<require>}, {"print", native<print>}});
+  open_require(lua);
+  add_functions(lua, {{"print", native<print>}});
   push_params(lua, binding.options);
   lua_setfield(lua, -2, "params");
   for (lua_pushnil(lua); lua_next(lua, -2) != 0; lua_pop(lua, 1)) {

@@ -14,14 +14,15 @@ namespace {
 using Kind = FragmentRecord::Kind;
 
 constexpr std::size_t max_fragments = 100'000;
+constexpr std::size_t max_reason_bytes = 2000;
 constexpr auto fields = std::to_array<std::string_view>(
     {"name", "deps", "inject", "module_setup", "entry_setup", "entry_teardown", "finalize",
      "device_init", "tests", "params", "body", "call", "records"});
 
 /// `deps = {misspelt}` is an empty list to Lua, so only the text can tell that one was meant.
 void refuse_unknown_dependency(const Binding& binding) {
-  const int line = line_of(binding.last_unknown_origin);
-  if (binding.last_unknown.empty() || line < line_of(binding.sandbox.origin())) return;
+  if (binding.lines_down_to_unknown().value_or(-1) < 0) return;
+  const Line line = line_of(binding.last_unknown_origin);
   std::string text(binding.text_of(line));
   std::erase(text, ' ');
   const std::size_t start = text.find("deps={");
@@ -99,19 +100,31 @@ class Reader {
       sandbox.set_fallback_line(line);
       push(sandbox.running(), function);
       lua_call(sandbox.running(), 0, 0);
-      sandbox.set_fallback_line(0);
+      sandbox.set_fallback_line({});
     };
   }
 
-  /// Gives what the function returns, if that is a boolean.
+  /// What a test's call returns: a boolean, and why it is false.
+  struct Answer {
+    std::optional<bool> passed;
+    std::string why;
+  };
+
+  static Answer answer_on_top(lua_State* lua) {
+    Answer answer;
+    if (lua_isboolean(lua, -2)) answer.passed = lua_toboolean(lua, -2) != 0;
+    if (!lua_isnil(lua, -1)) answer.why = display(lua, lua_gettop(lua)).substr(0, max_reason_bytes);
+    return answer;
+  }
+
   auto device_hook() {
     return [&binding = binding_, function = keep(lua_, -1),
-            line = record_.fragment.line](Device& device) -> Result<std::optional<bool>> {
-      std::optional<bool> answer;
-      const int previous = binding.sandbox.set_fallback_line(line);
+            line = record_.fragment.line](Device& device) -> Result<Answer> {
+      Answer answer;
+      const Line previous = binding.sandbox.set_fallback_line(line);
       const Status status = binding.protect([&](lua_State* lua) {
         call_with_device(lua, function, device);
-        if (lua_isboolean(lua, -1)) answer = lua_toboolean(lua, -1) != 0;
+        answer = answer_on_top(lua);
       });
       binding.sandbox.set_fallback_line(previous);
       TRY(status);
@@ -127,9 +140,11 @@ class Reader {
       };
     }
     if (record_.kind == Kind::test && push_field("call", LUA_TFUNCTION)) {
-      const Location place = binding_.source.at(binding_.position_of(record_.fragment.line));
+      const Location place = binding_.location_of(record_.fragment.line);
       record_.fragment.call = [call = device_hook(), place](Device& device) -> Result<bool> {
-        if (const auto answer = TRY(call(device))) return *answer;
+        const Answer answer = TRY(call(device));
+        if (answer.passed != true && !answer.why.empty()) return fail(place, "{}", answer.why);
+        if (answer.passed) return *answer.passed;
         return fail(place, "the test's call must return true or false");
       };
     }
@@ -205,7 +220,7 @@ FragmentRecord& add_fragment(lua_State* lua, int index, Kind kind) {
   Binding& binding = Binding::of(lua);
   if (number_of_mark(lua, index, Mark::fragment)) refuse("this table is a fragment already");
   if (binding.fragments.size() >= max_fragments) refuse("more than {} fragments", max_fragments);
-  const int line = line_of(binding.sandbox.origin());
+  const Line line = line_of(binding.sandbox.origin());
   const Ref table = keep(lua, index);
   FragmentRecord& record =
       binding.fragments.emplace_back(FragmentRecord{kind, table, {.line = line}});
@@ -227,7 +242,7 @@ void read_fragments(lua_State* lua) {
     Reader(lua, record).read();
     lua_settop(lua, top);
   }
-  binding.sandbox.set_fallback_line(0);
+  binding.sandbox.set_fallback_line({});
 }
 
 void open_fragments(lua_State* lua) {

@@ -10,8 +10,8 @@ struct LibraryFile {
   std::string_view text;
 };
 
-/// What `require` knows: the files of resources/lua, in order. They are built in, so that a script
-/// causes no file to be read, and a program that is copied alone to another machine has them.
+/// The files of resources/lua, in order. They are built in, so that a program that is copied alone
+/// to another machine has them.
 std::span<const LibraryFile> library();
 
 }  // namespace wattlab::ptx::dsl

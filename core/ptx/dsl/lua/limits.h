@@ -8,6 +8,8 @@
 namespace wattlab::ptx::dsl {
 
 inline constexpr std::size_t max_script_bytes = std::size_t{4} << 20;
+inline constexpr std::size_t max_required_files = 1000;
+inline constexpr std::size_t max_required_bytes = std::size_t{32} << 20;
 
 /// Time is counted anew for generating, for each packing, each device_init and each test.
 struct Limits {

@@ -78,16 +78,6 @@ PlacedMessage take_place(std::string_view message) {
   return {{}, 0, message};
 }
 
-std::string as_lua_error(int line, std::string_view message) {
-  return line > 0 ? fmt::format("{}:{}: {}", Sandbox::script_chunk, line, message)
-                  : std::string(message);
-}
-
-std::string as_lua_error(const Failure& failure) {
-  const int line = failure.diagnostics.empty() ? 0 : failure.diagnostics[0].location.position.line;
-  return as_lua_error(line, failure.message());
-}
-
 [[noreturn]] void raise_text(lua_State* lua, std::string_view message) {
   push(lua, message);
   lua_error(lua);
@@ -162,18 +152,44 @@ std::int64_t Sandbox::serial_of(lua_State* lua, int index) {
   return (static_cast<const BlockHeader*>(block) - 1)->serial;
 }
 
+std::string Sandbox::add_file(std::string path) {
+  if (files_.empty()) files_.push_back(std::make_shared<std::string>(path_));
+  files_.push_back(std::make_shared<std::string>(std::move(path)));
+  return fmt::format("{}{}", required_chunk, files_.size() - 1);
+}
+
+Line Sandbox::line_in(std::string_view chunk, int number) const {
+  if (chunk == script_chunk) return {number, files_.empty() ? nullptr : files_.front()};
+  if (!chunk.starts_with(required_chunk)) return {};
+  const auto index = parse_integer<std::size_t>(chunk.substr(required_chunk.size()));
+  return index && *index < files_.size() ? Line{number, files_[*index]} : Line();
+}
+
+std::string Sandbox::as_lua_error(const Location& location, std::string_view message) const {
+  const int line = location.position.line;
+  if (line <= 0) return std::string(message);
+  for (std::size_t i = 1; i < files_.size(); ++i) {
+    if (*files_[i] == location.file)
+      return fmt::format("{}{}:{}: {}", required_chunk, i, line, message);
+  }
+  return fmt::format("{}:{}: {}", script_chunk, line, message);
+}
+
+std::string Sandbox::as_lua_error(const Failure& failure) const {
+  return as_lua_error(failure.diagnostics.empty() ? Location() : failure.diagnostics[0].location,
+                      failure.message());
+}
+
 Origin Sandbox::origin_in(lua_State* lua) const {
   Origin origin;
   lua_Debug frame{};
   for (int level = 0; level < max_frames_searched && lua_getstack(lua, level, &frame) != 0;
        ++level) {
     lua_getinfo(lua, "Sl", &frame);
-    if (frame.currentline > 0 && script_chunk == frame.source + 1 &&
-        std::ranges::find(origin, frame.currentline) == origin.end()) {
-      origin.push_back(frame.currentline);
-    }
+    Line line = line_in(frame.source + 1, frame.currentline);
+    if (line && std::ranges::find(origin, line) == origin.end()) origin.push_back(std::move(line));
   }
-  if (origin.empty() && fallback_line_ > 0) origin.push_back(fallback_line_);
+  if (origin.empty() && fallback_line_) origin.push_back(fallback_line_);
   return origin;
 }
 
@@ -181,7 +197,9 @@ Failure Sandbox::placed(Failure failure, lua_State* lua) const {
   for (Diagnostic& diagnostic : failure.diagnostics) {
     Location& location = diagnostic.location;
     if (location.file.empty()) location.file = path_;
-    if (location.position.line == 0) location.position.line = line_of(origin_in(lua));
+    if (location.file == path_ && location.position.line == 0) {
+      location = line_of(origin_in(lua)).location(path_);
+    }
   }
   return failure;
 }
@@ -234,8 +252,8 @@ int Sandbox::call_native(lua_State* lua, lua_CFunction function) {
     const Running running(running_, lua);
     return function(lua);
   } catch (const Refusal& refusal) {
-    message =
-        as_lua_error(refusal.line() > 0 ? refusal.line() : line_of(origin_in(lua)), refusal.what());
+    const Line line = refusal.line() ? refusal.line() : line_of(origin_in(lua));
+    message = as_lua_error(line.location(), refusal.what());
   } catch (const std::exception& error) {
     message = error.what();
   }
@@ -262,12 +280,19 @@ Failure Sandbox::explain(lua_State* thread, int status) {
     diagnostic.message =
         "brackets, blocks or calls nest deeper than Lua's limit of 200 (C stack overflow)";
   }
-  if (chunk == script_chunk) diagnostic.location.position.line = line;
+  diagnostic.location = line_in(chunk, line).location();
   if (chunk.starts_with(library_chunk)) {
     diagnostic.message +=
         fmt::format(" (at line {} of the library '{}')", line, chunk.substr(library_chunk.size()));
   }
-  return placed({FailureKind::bad_input, {diagnostic}}, thread);
+  Failure failure = placed({FailureKind::bad_input, {diagnostic}}, thread);
+  const Origin origin = origin_in(thread);
+  const auto caller =
+      std::ranges::find_if(origin, [&](const Line& one) { return one.is_in(path_); });
+  if (failure.diagnostics.front().location.file != path_ && caller != origin.end()) {
+    failure.diagnostics.push_back({caller->location(path_), Severity::note, "called from here"});
+  }
+  return failure;
 }
 
 Status Sandbox::protect(const std::function<void(lua_State*)>& body) {

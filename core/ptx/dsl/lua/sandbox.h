@@ -22,7 +22,9 @@ namespace wattlab::ptx::dsl {
 class Sandbox {
  public:
   /// Chunk names, by which a stack frame or a message is known to be the user's or a library's.
+  /// A file of the user's that the script requires has a number after `required_chunk`.
   static constexpr std::string_view script_chunk = "script";
+  static constexpr std::string_view required_chunk = "required/";
   static constexpr std::string_view library_chunk = "library/";
 
   /// `path` is the file that failures name. `owner` is for native functions to find.
@@ -45,7 +47,10 @@ class Sandbox {
   /// The user's lines on the stack, or else the fallback line.
   Origin origin() const { return origin_in(running_); }
   /// The line to blame while only library code is running. Gives the previous one.
-  int set_fallback_line(int line) { return std::exchange(fallback_line_, line); }
+  Line set_fallback_line(Line line) { return std::exchange(fallback_line_, std::move(line)); }
+  /// Counts a further file as the user's, and gives the name to load it under. From then on, the
+  /// lines of the script name their file too.
+  std::string add_file(std::string path);
 
   /// Pushes a compiled text whose globals are the table at `environment`, or raises.
   static void load(lua_State* lua, std::string_view text, std::string_view chunk, int environment);
@@ -62,6 +67,10 @@ class Sandbox {
 
  private:
   static void* allocate(void* self, void* block, std::size_t old_size, std::size_t size);
+  /// Unknown unless the chunk is the user's.
+  Line line_in(std::string_view chunk, int number) const;
+  std::string as_lua_error(const Location& location, std::string_view message) const;
+  std::string as_lua_error(const Failure& failure) const;
   Origin origin_in(lua_State* lua) const;
   Failure placed(Failure failure, lua_State* lua) const;
   Failure explain(lua_State* thread, int status);
@@ -71,7 +80,9 @@ class Sandbox {
   void* owner_;
   lua_State* main_ = nullptr;
   lua_State* running_ = nullptr;
-  int fallback_line_ = 0;
+  Line fallback_line_;
+  /// The script and then what it requires; empty if it requires nothing.
+  std::vector<std::shared_ptr<const std::string>> files_;
 
   std::size_t memory_used_ = 0;
   bool memory_is_limited_ = false;

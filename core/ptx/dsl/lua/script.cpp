@@ -31,27 +31,20 @@ Script::~Script() = default;
 
 Result<Generated> Script::generate() {
   Binding& binding = *binding_;
-  if (binding.source.text.size() > max_script_bytes) {
-    return fail(binding.source.at({}), "a script may have {}", format_bytes(max_script_bytes));
-  }
-  if (binding.source.text.starts_with(LUA_SIGNATURE[0])) {
-    return fail(binding.source.at({1, 1}),
-                "this starts with an escape character, as bytecode does; only Lua text is read");
-  }
+  const ScriptFile& file = binding.files.at(binding.path);
+  TRY(file.check());
   Generated generated;
   TRY(binding.protect([&](lua_State* lua) {
     open_environment(lua);
-    std::string_view text = binding.source.text;
-    if (text.starts_with("#!")) text.remove_prefix(binding.lines.front().size());
-    Sandbox::load(lua, text, Sandbox::script_chunk, -1);
+    Sandbox::load(lua, file.code(), Sandbox::script_chunk, -1);
     lua_call(lua, 0, 1);
     read_fragments(lua);
 
-    const int last_line = last_line_with_text(binding.lines);
+    const Line last_line{last_line_with_text(file.lines)};
     binding.sandbox.set_fallback_line(last_line);
     std::vector<const Fragment*> roots;
     if (lua_istable(lua, -1)) roots = fragments_at(lua, -1, "the returned list");
-    binding.sandbox.set_fallback_line(0);
+    binding.sandbox.set_fallback_line({});
     generated = or_raise(lua, binding.builder.build(roots));
     if (generated.entries.empty()) {
       refuse_at(last_line, "the file must return an entry, or a list of entries");
@@ -79,7 +72,7 @@ Result<std::vector<std::byte>> Script::pack(std::string_view stream) {
     TRY(binding_->protect([&](lua_State* lua) { bytes = pack_records(lua, record); }));
     return bytes;
   }
-  return fail("no entry of {} depends on a stream '{}'{}", binding_->source.path, stream,
+  return fail("no entry of {} depends on a stream '{}'{}", binding_->path, stream,
               did_you_mean(stream, names));
 }
 
@@ -98,6 +91,10 @@ std::vector<ScriptName> Script::names() const {
 
 Diagnostics Script::take_notes() { return std::exchange(binding_->notes, {}); }
 
-Position Script::position_of(int line) const { return binding_->position_of(line); }
+Location Script::location_of(const Line& line) const { return binding_->location_of(line); }
+
+std::vector<int> Script::own_lines(const Origin& origin) const {
+  return binding_->lines_in_script(origin);
+}
 
 }  // namespace wattlab::ptx::dsl

@@ -32,7 +32,8 @@ struct ScriptName {
 
 struct Binding;
 
-/// A program in the Lua DSL. Its failures are placed at its own lines.
+/// A program in the Lua DSL. Its failures are placed at its own lines, or at those of a file
+/// that it requires.
 class Script {
  public:
   Script(Source source, ScriptOptions options);
@@ -54,7 +55,9 @@ class Script {
   /// What it has printed since the last call, as notes.
   Diagnostics take_notes();
   /// Where the text of a line starts.
-  Position position_of(int line) const;
+  Location location_of(const Line& line) const;
+  /// The lines of the script's own file that led there, innermost first.
+  std::vector<int> own_lines(const Origin& origin) const;
 
  private:
   std::unique_ptr<Binding> binding_;

@@ -31,9 +31,14 @@ int declare_registers(lua_State* lua) {
       if (names.size() > max_names_at_once) refuse("more than {} names", max_names_at_once);
     }
   }
-  const auto registers = builder_of(lua).regs(upvalue<Type>(lua, 1), names, upvalue<bool>(lua, 3));
+  Binding& binding = Binding::of(lua);
+  const bool are_bound = upvalue<bool>(lua, 3);
+  const auto registers = binding.builder.regs(upvalue<Type>(lua, 1), names, are_bound);
   luaL_checkstack(lua, static_cast<int>(registers.size()) + LUA_MINSTACK, nullptr);
-  for (const Name& variable : registers) push(lua, variable);
+  for (const Name& variable : registers) {
+    if (!are_bound) binding.temporaries.add(lua, variable, binding.builder.find(variable->name));
+    push(lua, variable);
+  }
   return static_cast<int>(registers.size());
 }
 

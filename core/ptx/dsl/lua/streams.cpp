@@ -86,7 +86,7 @@ void pack_record(lua_State* lua, const Stream& stream, int variables,
   lua_setmetatable(lua, environment);
 
   const auto evaluate = [&](const StreamField& field) -> Result<Number> {
-    const Location place{{}, {field.line, 0}};
+    const Location place = field.line.location();
     lua_settop(lua, environment);
     push_expression(lua, field.expression);
     lua_pushvalue(lua, environment);

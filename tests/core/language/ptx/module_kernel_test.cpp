@@ -73,6 +73,19 @@ class ModuleKernelTest : public QObject {
     QVERIFY(kernel->report().emulated);
   }
 
+  void what_was_read_outlasts_launches_and_the_kernel() {
+    auto kernel = bound("", "red.global.add.u32 [x], 1;").value();
+    std::vector<Tensor> seen;
+    for (int i = 0; i < 3; ++i) {
+      VERIFY_OK(kernel->launch(1));
+      seen.push_back(kernel->read()->buffers[0].tensor);
+      if (i == 1) VERIFY_OK(kernel->bind(arguments));
+    }
+    kernel.reset();
+    QCOMPARE((std::vector{values_of(seen[0])[0], values_of(seen[1])[0], values_of(seen[2])[0]}),
+             (std::vector<double>{11, 12, 11}));
+  }
+
   void restores_a_functions_own_variable() {
     const auto kernel = bound("", ".global .u32 calls; red.global.add.u32 [calls], 1;").value();
     VERIFY_OK(kernel->launch(3));

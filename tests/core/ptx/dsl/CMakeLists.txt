@@ -1,5 +1,6 @@
 wattlab_test(dsl_builder SOURCES builder_test.cpp USES wattlab_dsl rapidcheck)
 wattlab_test(dsl_lua SOURCES lua_test.cpp USES wattlab_front_end_lua)
+wattlab_test(dsl_require SOURCES require_test.cpp USES wattlab_front_end_lua)
 wattlab_test(dsl_sandbox SOURCES sandbox_test.cpp USES wattlab_dsl_lua ${LUA_CXX_LIBRARY})
 target_include_directories(test_dsl_sandbox SYSTEM PRIVATE ${LUA_INCLUDE_DIR})
 wattlab_test(dsl_program SOURCES program_test.cpp NEEDS wattlab wattlab-jit)

@@ -47,6 +47,13 @@ class LuaTest : public QObject {
     };
     // clang-format off
     row("operands", "op.mad.lo.u32(a, a, params.n, b)", "mad.lo.u32 %a, %a, 3, %b;");
+    row("temps in a pair", "local up, ok = temp.f32('up'), temp.pred('ok') op.shfl.sync.up.b32('up|ok', x, 1, 0, -1)", "b32 %up|%ok, %x");
+    row("a negated temp", "temp.pred('ok') op.setp.eq.u32(p, a, b) op.mov.pred('ok', p) op.vote.sync.all.pred(q, '!ok', -1)", "%q, !%ok, -1");
+    row("a temp as a guard and an address", "temp.pred('ok') temp.u64('to') op.st.u32('[to+4]', a, {ifp = 'ok'})", "@%ok st.u32 [%to+4], %a;");
+    row("a temp hides in its own function", "local p = temp.pred('p') block(function() op.setp.eq.u32('p|q', a, b) end)", "setp.eq.u32 %p_1|%q,");
+    row("a temp hides nothing from a callback", "local function each(body)\ntemp.pred('p') body()\nend\neach(function()\nop.setp.eq.u32('p|q', a, b) end)", "setp.eq.u32 %p|%q,");
+    row("a later name hides a temp", "temp.pred('r') block(function() reg.pred('r') op.setp.eq.u32('r|q', a, b) end)", "setp.eq.u32 %r_1|%q,");
+    row("a temp that has gone", "block(function() temp.pred('p') end) op.setp.eq.u32('p|q', a, b)", "setp.eq.u32 %p|%q,");
     row("reserved word", "op.and_.b32(a, a, -1)", "and.b32 %a, %a, -1;");
     row("double colon", "op.ld.global.L1__evict_last.u32(a, addr(at, -4))", "ld.global.L1::evict_last.u32 %a, [%at+-4];");
     row("guard", "op.ret{ifnotp = p}", "@!%p ret;");
@@ -158,7 +165,7 @@ class LuaTest : public QObject {
     row("stream: syntax", "\nctl_get(at, a, '1 +')", "not an expression");
     row("stream: predicate", "\nctl_get(at, p, '1')", "cannot hold");
     row("in a coroutine", "coroutine.wrap(function()\nreg.u32('a') end)()", "already declared");
-    row("no library", "\nrequire('../mwc')", "there are block_reduce, grid_stride, mwc");
+    row("no library", "\nrequire('mvc')", "the library has block_reduce, grid_stride, mwc");
     row("no entry", "--\nreturn 1\n", "must return an entry");
     row("top level", "--\nreg.u32('a')", "belongs in an entry's body");
     row("no body", "\nreturn entry{name = 'k'}", "needs a body");

@@ -38,6 +38,50 @@ class LuaProgramTest : public QObject {
     }
   }
 
+  void a_pair_of_temporaries_scans_a_warp() {
+    SKIP_WITHOUT_CORPUS();
+    const Captured tested =
+        run({"ptx", *corpus("field/lua-temp-in-pair/k.lua"), "--test", "--device", "cpu"});
+    verify_exit(tested, 0);
+    VERIFY_CONTAINS(tested.output, "✓ scan_of_ones");
+  }
+
+  void a_required_file_has_its_own_faults_and_tests_here_and_elsewhere() {
+    const Scratch scratch;
+    const Scratch home;
+    scratch.write("parts/put.lua",
+                  "return fragment{inject = {put = function(at)\n"
+                  "op.st.u32(addr(at, params.offset or 0), require('parts.value'))\n"
+                  "end}, tests = {\ntest{name = 't', body = function() end,\n"
+                  "call = function() return false, 'too few' end}}}");
+    scratch.write("parts/value.lua", "return 42");
+    const fs::path file = scratch.write(
+        "k.lua",
+        "return entry{name = 'k', params = {{'u64', 'p'}}, deps = {require 'parts/put'},\n"
+        "body = function() reg.u64('at') op.ld.param.u64(at, addr(p))\nput(at) end}");
+    const fs::path experiment =
+        scratch.write("k.toml",
+                      "source = 'k.lua'\n[params]\noffset = 0\n[[arg]]\ntype = 'u32'\nshape = "
+                      "[1]\nexpect = 42\n");
+    const std::string via =
+        project_file("tests/core/lab/remote/like_ssh.sh").string() + " " + home.path().string();
+    for (const Command& where :
+         {Command{"--device", "cpu"}, Command{"--device", "cpu", "--via", via}}) {
+      const auto run_there = [&](Command words) {
+        words.insert(words.end(), where.begin(), where.end());
+        return run(words);
+      };
+      verify_exit(run_there({"run", experiment, "--once"}), 0);
+      const Captured faulted = run_there({"run", experiment, "--once", "--set", "offset=64"});
+      verify_exit(faulted, 3);
+      VERIFY_CONTAINS(faulted.errors, scratch.path("parts/put.lua:2:1: error").string());
+      VERIFY_CONTAINS(faulted.errors, "from " + file.string() + ":3:1)");
+      const Captured tested = run_there({"ptx", file, "--test"});
+      verify_exit(tested, 1);
+      VERIFY_CONTAINS(tested.errors, "parts/put.lua:4:1: error: too few");
+    }
+  }
+
   void each_library_passes_its_tests() {
     for (const auto& file : fs::directory_iterator(project_file("resources/lua"))) {
       const Captured tested = run({"ptx", file.path(), "--test", "--device", "cpu", "--json"});
@@ -70,6 +114,9 @@ class LuaProgramTest : public QObject {
     };
     // clang-format off
     row("false", "device.launch{args = {out}} return device.read(out)[1] ~= 42", "k.lua:1:1: error: the test's call returned false");
+    row("false and why", "return false, 'lane ' .. 3 .. ' has {}'", "k.lua:1:1: error: lane 3 has {}");
+    row("nil and why", "return nil, 'no sum'", "k.lua:1:1: error: no sum");
+    row("assertion", "assert(device.read(out)[1] == 1, 'not one')", "k.lua:4:1: error: not one");
     row("no answer", "", "k.lua:1:1: error: the test's call must return true or false");
     row("error", "error('why')", "k.lua:4:1: error: why");
     row("fault", "device.launch{args = {0}}", "k.lua:2:1: error");
