@@ -12,6 +12,7 @@
 #include "core/language/program.h"
 #include "core/measure/measure.h"
 #include "core/runner/advice.h"
+#include "core/runner/compiler_pages.h"
 #include "core/runner/launches.h"
 #include "core/runner/outputs.h"
 #include "core/runner/sanitize_unasked.h"
@@ -159,6 +160,7 @@ class Execution {
     const Instant start = Clock::now();
     const std::unique_ptr<Kernel> kernel = TRY(program.compile(backend_, request));
     run_.compile_time = front_end_time + elapsed_since(start);
+    release_compiler_pages(request.arguments);
     TRY(kernel->bind(request.arguments));
     const std::vector<NamedTensor> variables = TRY(kernel->read_variables());
 

@@ -134,6 +134,36 @@ class GridTest : public QObject {
     QCOMPARE(values_of(launch_once(kernel)->front()), Values{106});
   }
 
+  void what_was_read_outlasts_launches_data() {
+    QTest::addColumn<QString>("text");
+    const QString step = R"((%x: memref<1xi32>, %i: index) %1 {
+        %one = arith.constant 1 : i32
+        %old = memref.atomic_rmw addi %one, %x[%i] : (i32, memref<1xi32>) -> i32
+        %2
+      })";
+    QTest::newRow("host") << "func.func @f" + step.arg("", "return");
+    QTest::newRow("grid") << "gpu.module @m { gpu.func @f" + step.arg("kernel", "gpu.return") + "}";
+  }
+
+  void what_was_read_outlasts_launches() {
+    QFETCH(QString, text);
+    const std::vector<Argument> arguments{
+        {"x", Passing::buffer, tensor_of(i32, {1}, {10})},
+        {"i", Passing::scalar, tensor_of(ElementType::i64, {}, {0})}};
+    auto prepared = prepare(*cpu_, text.toStdString(), {arguments[0].data, arguments[1].data});
+    VERIFY_OK(prepared);
+    Kernel& kernel = **prepared;
+    std::vector<Tensor> seen;
+    for (const int launches : {1, 2, 3}) {
+      if (launches == 3) VERIFY_OK(kernel.restore(arguments, std::vector<std::string>{"x"}));
+      VERIFY_OK(kernel.launch(launches + 1));
+      seen.push_back(kernel.read().value().buffers.at(0).tensor);
+    }
+    prepared->reset();
+    QCOMPARE((Values{values_of(seen[0])[0], values_of(seen[1])[0], values_of(seen[2])[0]}),
+             (Values{12, 15, 14}));
+  }
+
   void only_the_cpu_emulates() {
     const KernelText linalg = chain_kernel({3}, f32, false);
     QVERIFY(prepare(*cpu_, reversing_kernel, reversing_arguments()).value()->report().emulated);

@@ -118,7 +118,7 @@ class BuilderTest : public QObject {
       const auto note = [&log, name](const char* hook) {
         return [&log, name, hook](Builder&) { log += hook + name + " "; };
       };
-      return Fragment{name, 0, std::move(deps), {}, note("m"), note("+"), note("-"), note("f")};
+      return Fragment{name, {}, std::move(deps), {}, note("m"), note("+"), note("-"), note("f")};
     };
     const Fragment a = part("a", {});
     const Fragment b = part("b", {&a});
