@@ -48,7 +48,7 @@ LineMap Origins::map(std::size_t line_count) const {
         if (origin.file == source_) {
           lines.origins[next_line - 1] = origin.position;
         } else if (!origin.file.empty()) {
-          lines.elsewhere[next_line] = origin;
+          lines.in_other_files[next_line] = origin;
         }
       }
     };

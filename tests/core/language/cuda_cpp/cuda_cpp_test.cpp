@@ -111,7 +111,8 @@ class CudaCppTest : public QObject {
     QCOMPARE(compiled->lines.origin_of(line_of(".entry _Z1k")).line, 3);
     QCOMPARE(compiled->lines.origin_of(line_of("ld.global.nc")).line, 4);
     QCOMPARE(compiled->lines.origin_of(line_of("mul.f32")).line, 5);
-    QCOMPARE(to_string(compiled->lines.elsewhere.at(line_of("xor"))), header.string() + ":3:3");
+    QCOMPARE(to_string(compiled->lines.in_other_files.at(line_of("xor"))),
+             header.string() + ":3:3");
     VERIFY_FAILS(compile_cuda_cpp({.source = {"k.cu", "__global__ void k() {\n  oops();\n}\n"}}),
                  "k.cu:2:3: error: identifier \"oops\" is undefined");
   }

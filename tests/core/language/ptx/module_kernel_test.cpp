@@ -32,7 +32,8 @@ Result<std::unique_ptr<Kernel>> bound(const std::string& before, const std::stri
   PtxOnCpu backend;
   auto program = TRY(lab::PtxProgram::create(
       {.ptx = {"k.ptx", text}, .before_launch = std::move(hook)}, lab::Purpose::run));
-  auto kernel = TRY(program.compile(backend, {.entry = {.name = "k"}}));
+  auto kernel =
+      TRY(program.compile(backend, {.entry = {.name = "k"}, .launches = {{"k", {}, {0, 1, 2}}}}));
   TRY(kernel->bind(arguments));
   return kernel;
 }
@@ -71,6 +72,19 @@ class ModuleKernelTest : public QObject {
     QCOMPARE(kernel->dependence_on("next"), Dependence::control);
     QCOMPARE(kernel->dependence_on("sum"), Dependence::values);
     QVERIFY(kernel->report().emulated);
+  }
+
+  void what_was_read_outlasts_launches_and_the_kernel() {
+    auto kernel = bound("", "red.global.add.u32 [x], 1;").value();
+    std::vector<Tensor> seen;
+    for (int i = 0; i < 3; ++i) {
+      VERIFY_OK(kernel->launch(1));
+      seen.push_back(kernel->read()->buffers[0].tensor);
+      if (i == 1) VERIFY_OK(kernel->bind(arguments));
+    }
+    kernel.reset();
+    QCOMPARE((std::vector{values_of(seen[0])[0], values_of(seen[1])[0], values_of(seen[2])[0]}),
+             (std::vector<double>{11, 12, 11}));
   }
 
   void restores_a_functions_own_variable() {
