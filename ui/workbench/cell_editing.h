@@ -3,6 +3,7 @@
 #include <QVariant>
 
 #include "core/base/diagnostic.h"
+#include "core/base/result.h"
 
 class QTableView;
 
