@@ -70,8 +70,8 @@ Shipment::Shipment(const Job& job, std::string folder)
   }
   experiment.source = folder_ + full_name(source_);
   local_names_[experiment.source] = source_;
-  for (std::string& folder : experiment.cuda.include) {
-    folder = folder_ + full_name(substitute(folder, {}, experiment.params).value_or(folder));
+  for (std::string& headers : experiment.cuda.include) {
+    headers = folder_ + full_name(substitute(headers, {}, experiment.params).value_or(headers));
   }
   for_each_file_name(experiment, [this](std::string& name, FileRole role) {
     // A library that is not here is left for the loader there to find.
