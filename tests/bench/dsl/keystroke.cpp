@@ -47,7 +47,8 @@ Status measure(ui::PtxPanel& panel, const fs::path& path, int count) {
   std::vector<Seconds> shown;
   std::vector<Seconds> generated;
   for (int i = 0; i < count; ++i) {
-    const bool adds = i % 2 == 0;
+    // The PTX of a CUDA C++ text that was seen before is kept, so that one only grows.
+    const bool adds = !is_lua || i % 2 == 0;
     QKeyEvent key(QEvent::KeyPress, adds ? Qt::Key_1 : Qt::Key_Backspace, {}, adds ? "1" : "");
     Instant start = Clock::now();
     QApplication::sendEvent(&editor, &key);
