@@ -55,6 +55,7 @@ class Comparer {
 
     const bool are_integers = !is_float(got_.type()) && !is_float(wanted_);
     const double exact_below = are_integers ? 0x1p52 : std::numeric_limits<double>::infinity();
+    if (count_if_plain(count, exact_below)) return;
     const auto pair_at = [&](std::size_t i) {
       return Difference{first + i, got_.at(first + i),
                         load_element(wanted_, &want[i * size_of(wanted_)])};
@@ -85,6 +86,26 @@ class Comparer {
   const Comparison& comparison() const { return comparison_; }
 
  private:
+  /// Counts the mismatches in vector code. It gives up on values that set a record or that a double
+  /// does not hold, which are rare.
+  bool count_if_plain(std::size_t count, double exact_below) {
+    const auto [relative, absolute] = tolerance_;
+    const double largest = comparison_.largest_error;
+    const double worst = worst_error_;
+    std::uint64_t mismatches = 0;
+    std::uint64_t unusual = 0;
+    for (std::size_t i = 0; i < count; ++i) {
+      const double want = wanted_values_[i];
+      const double error = std::abs(got_values_[i] - want);
+      const bool is_wrong = !allows({relative, absolute}, error, want);
+      mismatches += is_wrong ? 1 : 0;
+      unusual |= error <= (is_wrong ? worst : largest) ? 0 : 1;
+      unusual |= std::abs(got_values_[i]) + std::abs(want) < exact_below ? 0 : 1;
+    }
+    if (unusual == 0) comparison_.mismatches += mismatches;
+    return unusual == 0;
+  }
+
   const Tensor& got_;
   ElementType wanted_;
   Tolerance tolerance_;

@@ -1,13 +1,31 @@
 #include "core/tensor/lazy_tensor.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <cstring>
+#include <future>
 
 namespace wattlab {
 namespace {
 
 /// Small enough to stay in a core's cache, and large enough to be worth a system call.
 constexpr std::size_t stretch_bytes = std::size_t{128} << 10;
+
+/// The system takes longer to clear fresh pages than we take to fill them, so another thread has
+/// the later ones cleared while the first are filled.
+std::future<void> fault_in_ahead([[maybe_unused]] std::span<std::byte> bytes) {
+#ifdef MADV_POPULATE_WRITE
+  constexpr std::size_t large = std::size_t{32} << 20;
+  if (bytes.size() < large) return {};
+  void* start = &bytes[bytes.size() / 3];
+  std::size_t size = bytes.size() - bytes.size() / 3;
+  std::align(std::size_t{2} << 20, 1, start, size);
+  return std::async([start, size] { ::madvise(start, size, MADV_POPULATE_WRITE); });
+#else
+  return {};
+#endif
+}
 
 }  // namespace
 
@@ -49,7 +67,11 @@ Status LazyTensor::scan(
 Result<Tensor> LazyTensor::collect() const {
   Tensor tensor = TRY(Tensor::zeros(type, shape));
   const Reader read = reader;
-  TRY(read(tensor.mutable_bytes()));
+  const std::span<std::byte> bytes = tensor.mutable_bytes();
+  {
+    const std::future<void> faulting = fault_in_ahead(bytes);
+    TRY(read(bytes));
+  }
   return tensor;
 }
 

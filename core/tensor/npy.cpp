@@ -79,20 +79,66 @@ Result<Header> parse_header(std::string_view text) {
   return header;
 }
 
-void copy_from_fortran_order(std::span<const std::byte> from, Tensor& tensor) {
-  const Shape& shape = tensor.shape();
-  const std::size_t width = size_of(tensor.type());
-  std::byte* to = tensor.mutable_bytes().data();
+/// Fills `into` from that many bytes past the first element.
+using ReadAt = std::function<Status(std::size_t offset, std::span<std::byte> into)>;
+
+/// Picks the elements from the row-major index `first` on, in one pass over a file in Fortran
+/// order. That is a series of columns, along the first axis.
+Status gather(const Header& header, const ReadAt& read_at, std::size_t first,
+              std::span<std::byte> into) {
+  const Shape& shape = header.shape;
+  const std::size_t width = size_of(header.type);
+  const auto rows = static_cast<std::size_t>(shape.front());
+  const std::size_t row_length = header.size / width / rows;
   Shape place(shape.size());
-  for (std::size_t offset = 0; offset < from.size(); offset += width) {
-    std::int64_t index = 0;
-    for (std::size_t axis = 0; axis < shape.size(); ++axis)
-      index = index * shape[axis] + place[axis];
-    std::memcpy(to + index * width, &from[offset], width);
-    for (std::size_t axis = 0; axis < shape.size() && ++place[axis] == shape[axis]; ++axis) {
+  std::size_t column = 0;
+  const auto next_column = [&] {
+    for (std::size_t axis = 1; axis < shape.size() && ++place[axis] == shape[axis]; ++axis)
       place[axis] = 0;
+    column = 0;
+    for (std::size_t axis = 1; axis < shape.size(); ++axis)
+      column = column * shape[axis] + place[axis];
+  };
+  const auto rows_before = [&](std::size_t index) {
+    return (index + row_length - 1 - column) / row_length;
+  };
+
+  std::vector<std::byte> buffer(std::min<std::size_t>(header.size, 128 << 10));
+  std::size_t row = 0;
+  for (std::size_t done = 0; done < header.size; done += buffer.size()) {
+    buffer.resize(std::min(buffer.size(), header.size - done));
+    TRY(read_at(done, buffer));
+    for (std::span<const std::byte> rest = buffer; !rest.empty();) {
+      const std::size_t end = std::min(rows, row + rest.size() / width);
+      const std::size_t wanted_end = std::min(end, rows_before(first + into.size() / width));
+      for (std::size_t at = std::max(row, rows_before(first)); at < wanted_end; ++at) {
+        std::memcpy(&into[(at * row_length + column - first) * width], &rest[(at - row) * width],
+                    width);
+      }
+      rest = rest.subspan((end - row) * width);
+      row = end == rows ? 0 : end;
+      if (row == 0) next_column();
     }
   }
+  return {};
+}
+
+/// Shows a file in Fortran order as row-major, to reads that move forwards. An eighth of it is
+/// gathered at a time, which bounds both the memory and the passes over the file.
+ReadAt as_row_major(const Header& header, ReadAt read_at) {
+  return [header, read_at = std::move(read_at), slab = std::vector<std::byte>(),
+          start = std::size_t{0}](std::size_t offset, std::span<std::byte> into) mutable -> Status {
+    const std::size_t width = size_of(header.type);
+    const std::size_t eighth = header.size / width / 8 * width;
+    if (into.size() >= eighth) return gather(header, read_at, offset / width, into);
+    if (offset + into.size() > start + slab.size()) {
+      start = offset;
+      slab.resize(std::min(eighth, header.size - start));
+      TRY(gather(header, read_at, start / width, slab));
+    }
+    std::copy_n(&slab[offset - start], into.size(), into.begin());
+    return {};
+  };
 }
 
 void swap_byte_order(std::span<std::byte> bytes, std::size_t width) {
@@ -101,8 +147,22 @@ void swap_byte_order(std::span<std::byte> bytes, std::size_t width) {
   }
 }
 
+LazyTensor elements_of(const Header& header, ReadAt read_at) {
+  if (header.fortran_order && header.shape.size() > 1 && header.size > 0) {
+    read_at = as_row_major(header, std::move(read_at));
+  }
+  return {header.type, header.shape,
+          [header, read_at = std::move(read_at),
+           next = std::size_t{0}](std::span<std::byte> into) mutable -> Status {
+            TRY(read_at(next, into));
+            next += into.size();
+            if (header.big_endian) swap_byte_order(into, size_of(header.type));
+            return {};
+          }};
+}
+
 /// False if the file ends first.
-bool read_at(const Descriptor& file, std::size_t offset, std::span<std::byte> into) {
+bool read_exactly(const Descriptor& file, std::size_t offset, std::span<std::byte> into) {
   constexpr std::size_t most_at_once = std::size_t{1} << 30;
   for (std::size_t done = 0; done < into.size();) {
     const ssize_t count =
@@ -147,30 +207,25 @@ Result<Header> read_header(std::span<const std::byte> bytes) {
 
 Result<Tensor> decode_npy(std::span<const std::byte> bytes) {
   const Header header = TRY(read_header(bytes));
-  const std::span<const std::byte> data = bytes.subspan(header.offset, header.size);
-  Tensor tensor = TRY(Tensor::copy_of(header.type, header.shape, data));
-  if (header.fortran_order) copy_from_fortran_order(data, tensor);
-  if (header.big_endian) swap_byte_order(tensor.mutable_bytes(), size_of(header.type));
-  return tensor;
+  const ReadAt read_at = [&](std::size_t offset, std::span<std::byte> into) {
+    std::ranges::copy(bytes.subspan(header.offset + offset, into.size()), into.begin());
+    return Status();
+  };
+  return elements_of(header, read_at).collect();
 }
 
 Result<LazyTensor> open_npy(const fs::path& path) {
   const MappedFile mapped = TRY(map_file(path));
   const Header header = TRY(at(Location{path}, read_header(mapped.bytes)));
-  if (header.fortran_order)
-    return LazyTensor::of(TRY(at(Location{path}, decode_npy(mapped.bytes))));
   // The elements are read, since pages that are mapped would stay in memory.
   const auto file = std::make_shared<Descriptor>(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!*file) return fail(Location{path}, "cannot read the file: {}", last_system_error());
-  return LazyTensor{
-      header.type, header.shape,
-      [file, path, header, next = header.offset](std::span<std::byte> into) mutable -> Status {
-        if (!read_at(*file, next, into))
-          return fail(Location{path}, "the file could not be read to its end");
-        next += into.size();
-        if (header.big_endian) swap_byte_order(into, size_of(header.type));
-        return {};
-      }};
+  return elements_of(
+      header,
+      [file, path, start = header.offset](std::size_t offset, std::span<std::byte> into) -> Status {
+        if (read_exactly(*file, start + offset, into)) return {};
+        return fail(Location{path}, "the file could not be read to its end");
+      });
 }
 
 Result<Tensor> read_npy(const fs::path& path) {

@@ -5,6 +5,7 @@
 #include <cstdio>
 
 #include "core/base/host.h"
+#include "core/jit/copy_buffer.h"
 #include "core/jit/ptx/cache.h"
 #include "core/jit/ptx/runtime/builtins.h"
 #include "core/jit/ptx/runtime/replay.h"
@@ -68,7 +69,7 @@ class CpuModule final : public LoadedModule {
 
   Status write(std::uint64_t address, std::span<const std::byte> bytes) override {
     TRY(memory_.reclaim());
-    std::ranges::copy(bytes, TRY(memory_.bytes(address, bytes.size())).begin());
+    copy_buffer(bytes, TRY(memory_.bytes(address, bytes.size())));
     // The caller is setting up a fresh run, and no pointer that it writes leads into the heap.
     if (heap_) heap_->reset();
     return {};

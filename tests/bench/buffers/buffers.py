@@ -3,6 +3,7 @@
 Only the rows whose names contain PART are run. It reads /proc, and so needs Linux.
 """
 
+import contextlib
 import itertools
 import json
 import subprocess
@@ -16,7 +17,7 @@ import numpy as np
 COUNT = 64 << 20
 # Too large to be sanitized, so that it costs what the large run does apart from the buffer.
 FEW = (1 << 20) + 256
-ROUNDS = 3
+ROUNDS = 5
 
 SOURCES = {
     "PTX": ("k.ptx", 'grid = ["n / 256"]\nblock = [256]', """
@@ -60,12 +61,11 @@ def peak_memory(command):
     peaks = {}
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as child:
         while child.poll() is None:
-            try:
+            # A process may end at any moment.
+            with contextlib.suppress(OSError, IndexError):
                 for process in family(child.pid):
                     status = Path(f"/proc/{process}/status").read_text()
                     peaks[process] = int(status.split("VmHWM:")[1].split()[0]) << 10
-            except (OSError, IndexError):
-                pass  # It has just ended.
             time.sleep(0.005)
     return sum(peaks.values())
 
@@ -80,16 +80,24 @@ def time_beside_the_kernel(command, matches):
     return seconds - (run["compile_ms"] + run["first_launch_ms"]) / 1000
 
 
+def numpy_array(folder, content):
+    """Of a number, of random values, or from the file of that name."""
+    if content is None:
+        values = np.random.default_rng(1).random(COUNT, np.float32)
+        values *= 2
+        values -= 1
+        return values
+    if isinstance(content, str):
+        return np.load(folder / f"{content}{COUNT}.npy")
+    return np.full(COUNT, content, np.float32)
+
+
 def time_of_numpy(folder, fill, expected, matches):
     start = time.perf_counter()
-    if fill == "random":
-        got = np.random.default_rng(1).random(COUNT, np.float32)
-        got *= 2
-        got -= 1
-    else:
-        got = np.load(folder / f"ones{COUNT}.npy") if fill == "file" else np.full(COUNT, 1, np.float32)
-    want = np.load(folder / f"{expected}{COUNT}.npy") if isinstance(expected, str) else np.full(COUNT, expected, np.float32)
-    if not np.array_equal(got, want) and not matches:
+    got = numpy_array(folder, {"constant": 1, "random": None, "file": "ones"}[fill])
+    want = numpy_array(folder, expected)
+    np.array_equal(got, want)
+    if not matches:
         np.count_nonzero(got != want)
         np.abs(got - want).argmax()
     del got, want
@@ -115,10 +123,11 @@ def main(wattlab, part=""):
         for count in (FEW, COUNT):
             np.save(folder / f"ones{count}.npy", np.full(count, 1, np.float32))
             np.save(folder / f"twos{count}.npy", np.full(count, 2, np.float32))
-            subprocess.run([*command(count), "--once", "--save", folder], check=True, capture_output=True)
+            saving = [*command(count), "--once", "--save", folder]
+            subprocess.run(saving, check=True, capture_output=True)
             (folder / "y.npy").rename(folder / f"random{count}.npy")
 
-        print("| Source, fill, expectation | Memory, `--once` | Memory, measured | Time | Against NumPy |")
+        print("| Source, fill, expectation | Memory, once | Memory, measured | Time | To NumPy |")
         print("| --- | --- | --- | --- | --- |")
         for language, (fill, expectation, matches) in itertools.product(SOURCES, CASES):
             row = f"{language}, {fill}, {expectation}" + ("" if matches else ", wrong")
@@ -130,14 +139,17 @@ def main(wattlab, part=""):
             else:
                 expected = "random" if fill == "random" or not matches else "twos"
                 write_experiment(folder, language, fill, f'expect = "{expected}${{n}}.npy"')
-            memory = [peak_memory(command(COUNT) + flags) / (4 * COUNT) for flags in (["--once"], [])]
+            memory = [peak_memory(command(COUNT) + flags) for flags in (["--once"], [])]
             rounds = [(time_beside_the_kernel(command(COUNT), matches),
                        time_beside_the_kernel(command(FEW), matches),
                        time_of_numpy(folder, fill, expected, matches)) for _ in range(ROUNDS)]
             large, small, peer = map(min, zip(*rounds))
             own = (large - small) * COUNT / (COUNT - FEW)
-            print(f"| {row} | {memory[0]:.2f}× | {memory[1]:.2f}× | {own * 1000:.0f} ms | {own / peer:.2f}× |", flush=True)
+            sizes = " | ".join(f"{peak / (4 * COUNT):.2f}" for peak in memory)
+            print(f"| {row} | {sizes} | {own * 1000:.0f} ms | {own / peer:.2f} |", flush=True)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:]) if 2 <= len(sys.argv) <= 3 else sys.exit(__doc__)
+    if len(sys.argv) not in (2, 3):
+        sys.exit(__doc__)
+    main(*sys.argv[1:])

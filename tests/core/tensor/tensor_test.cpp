@@ -82,6 +82,25 @@ class TensorTest : public QObject {
     QCOMPARE(values_of(*tensor), (std::vector<double>{1, 2, 3, 4, 5, 6}));
   }
 
+  void a_large_file_in_fortran_order_is_read_in_any_pieces() {
+    const Scratch scratch;
+    for (const Shape& shape : {Shape{701, 13, 47}, Shape{3, 1, 150'001}, Shape{150'001, 3, 1}}) {
+      // Each element holds its row-major index.
+      Tensor stored = Tensor::zeros(ElementType::i32, shape).value();
+      for (std::size_t i = 0; i < stored.size(); ++i) {
+        const Shape place = coordinates(shape, i);
+        stored.set(place[0] + shape[0] * (place[1] + shape[1] * place[2]), std::uint64_t{i});
+      }
+      std::string header = npy_header(stored);
+      header.replace(header.find("False"), 5, "True ");
+      const fs::path file = scratch.write("f.npy", header + std::string(as_chars(stored.bytes())));
+      const Tensor whole = read_npy(file).value();
+      for (std::size_t i = 0; i < whole.size(); ++i)
+        QCOMPARE(to_double(whole.at(i)), static_cast<double>(i));
+      QVERIFY(compare(whole, open_npy(file).value(), {})->matches());
+    }
+  }
+
   void npy_explains_bad_files() {
     VERIFY_FAILS(decode("{'descr': '<f4', 'fortran_order': False, 'shape': (2,)}", "abc"),
                  "cut off");
@@ -133,6 +152,24 @@ class TensorTest : public QObject {
       return Tensor::scalar(ElementType::i64, (std::int64_t{1} << 60) + more);
     };
     QCOMPARE(compare(wide(1), wide(0), {})->largest_error, 1.0);
+  }
+
+  void counts_the_same_mismatches_as_within_does() {
+    const std::vector<double> specials{NAN, INFINITY, -INFINITY, 0, 1e30};
+    std::vector<double> got;
+    std::vector<double> want;
+    for (std::size_t i = 0; i < 20'000; ++i) {
+      want.push_back(i % 3001 == 0 ? specials[i % 5] : static_cast<double>(i % 17));
+      got.push_back(i % 6002 == 0 ? specials[i % 3] : want.back() + static_cast<double>(i % 5) / 4);
+    }
+    const Tensor a = tensor_of(ElementType::f64, {20'000}, got);
+    const Tensor b = tensor_of(ElementType::f64, {20'000}, want);
+    for (const Tolerance tolerance : {Tolerance(), Tolerance{0.05, 0.25}}) {
+      std::size_t wrong = 0;
+      for (std::size_t i = 0; i < got.size(); ++i)
+        wrong += within(got[i], want[i], tolerance) ? 0 : 1;
+      QCOMPARE(compare(a, b, tolerance)->mismatches, wrong);
+    }
   }
 
   void moving_keeps_the_bytes_and_spares_their_neighbours() {

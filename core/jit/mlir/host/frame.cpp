@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "core/base/text.h"
+#include "core/jit/copy_buffer.h"
 #include "core/tensor/pages.h"
 
 namespace wattlab::jit {
@@ -133,14 +134,20 @@ Result<Frame> Frame::bind(const Abi& abi, std::span<const Argument> arguments, G
   Frame frame;
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const Passing passing = abi.parameters[i].parameter.passing;
-    const Tensor data = TRY(as_stored(abi, abi.parameters[i], arguments[i]));
+    Tensor data = TRY(as_stored(abi, abi.parameters[i], arguments[i]));
     std::unique_ptr<GuardedBlock> guarded;
     if (guard != Guard::none && passing != Passing::scalar) {
       guarded = GuardedBlock::make(data.bytes().size(), guard == Guard::exact ? 1 : cache_line);
-      if (guarded) std::ranges::copy(data.bytes(), guarded->bytes().begin());
+      if (guarded) copy_buffer(data.bytes(), guarded->bytes());
     }
-    frame.held_.push_back(
-        {{arguments[i].name, passing, data}, arguments[i].data.type(), std::move(guarded)});
+    if (!guarded && passing == Passing::buffer) {
+      Tensor own = TRY(Tensor::zeros(data.type(), data.shape()));
+      copy_buffer(data.bytes(), own.mutable_bytes());
+      data = std::move(own);
+    }
+    frame.held_.push_back({{arguments[i].name, passing, std::move(data)},
+                           arguments[i].data.type(),
+                           std::move(guarded)});
   }
   std::size_t result_words = 1;
   for (const Slot& slot : abi.results) {

@@ -32,8 +32,9 @@ Result<std::unique_ptr<Kernel>> bound(const std::string& before, const std::stri
   PtxOnCpu backend;
   auto program = TRY(lab::PtxProgram::create(
       {.ptx = {"k.ptx", text}, .before_launch = std::move(hook)}, lab::Purpose::run));
-  auto kernel =
-      TRY(program.compile(backend, {.entry = {.name = "k"}, .launches = {{"k", {}, {0, 1, 2}}}}));
+  auto kernel = TRY(program.compile(
+      backend,
+      {.entry = {.name = "k"}, .arguments = arguments, .launches = {{"k", {}, {0, 1, 2}}}}));
   TRY(kernel->bind(arguments));
   return kernel;
 }
