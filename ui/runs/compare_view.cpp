@@ -45,17 +45,13 @@ CompareView::CompareView(KernelPanel& panel)
 }
 
 Result<std::vector<lab::NamedJob>> CompareView::make_jobs() {
-  lab::Job model = panel_.make_job(lab::Task::run);
-  if (model.measure && model.measure->energy_window) {
-    model.measure->energy_window = lab::energy_window_of_a_round;
-  }
+  panel_.commit_edit();
   std::vector<lab::NamedJob> jobs;
   for (const lab::Variant& variant : panel_.experiment().variants) {
-    lab::Job job = model;
-    job.experiment = panel_.experiment();
-    TRY(lab::choose_variant(job.experiment, variant.name));
-    // The editor holds the text of one source.
-    if (job.experiment.source != model.experiment.source) job.text.reset();
+    lab::Job job = panel_.make_job(lab::Task::run, variant.name);
+    if (job.measure && job.measure->energy_window) {
+      job.measure->energy_window = lab::energy_window_of_a_round;
+    }
     jobs.push_back({variant.name, std::move(job)});
   }
   if (jobs.size() < 2) return fail("A comparison needs two or more variants.");

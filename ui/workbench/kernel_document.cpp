@@ -112,7 +112,6 @@ Status KernelDocument::choose_variant(std::string_view name) {
   if (has_another_source) emit in_step();
   emit variant_chosen(has_another_source);
   emit state_changed();
-  emit changed();
   return {};
 }
 

@@ -69,7 +69,7 @@ class KernelDocument : public QObject {
  signals:
   /// The experiment is a new one, after opening or reloading.
   void replaced();
-  /// Another variant has been chosen. `changed` follows.
+  /// Another variant has been chosen, which is no edit.
   void variant_chosen(bool has_another_source);
   /// The text or the experiment has been edited, or an input has changed.
   void changed();

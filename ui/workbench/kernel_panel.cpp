@@ -137,10 +137,13 @@ void KernelPanel::start_over() {
 void KernelPanel::show_variant(bool has_another_source) {
   follower_ = {};
   arguments_->reload({});
-  if (!has_another_source) return;
-  editor_->set_syntax(syntax_of(chosen().language));
-  problems_->show_diagnostics({});
-  emit source_switched();
+  if (has_another_source) {
+    editor_->set_syntax(syntax_of(chosen().language));
+    problems_->show_diagnostics({});
+    emit source_switched();
+  }
+  if (!busy()) verdict_->mark_outdated();
+  note_change();
 }
 
 void KernelPanel::note_arguments_edit() {
