@@ -17,23 +17,23 @@ void visit(Fields& field, telemetry::Absence& absence);
 void visit(Fields& field, telemetry::DeviceInfo& info);
 void visit(Fields& field, std::map<telemetry::Metric, telemetry::Absence>& absences);
 
+struct PointFigures {
+  Seconds time{};
+  /// Half the 95% interval, as a part of the time.
+  std::optional<double> time_error;
+  int samples = 0;
+  std::optional<Joules> energy;
+  Joules energy_error;
+};
+
 /// What is kept of a sweep's point besides its run, and all that Wattlab 0.1 kept of it.
 struct PointSummary {
-  struct Figures {
-    Seconds time{};
-    /// Half the 95% interval, as a part of the time.
-    std::optional<double> time_error;
-    int samples = 0;
-    std::optional<Joules> energy;
-    Joules energy_error;
-  };
-
   /// The swept parameters alone.
   Params params;
   RunStatus status = RunStatus::ok;
   bool checked = false;
   std::string remark;
-  std::optional<Figures> figures;
+  std::optional<PointFigures> figures;
 };
 
 PointSummary summarize(const Run& point, std::span<const SweepAxis> axes);

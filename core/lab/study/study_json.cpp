@@ -121,7 +121,7 @@ Json public_json(const Run& run, std::span<const SweepAxis> axes) {
   out["untuned"] = run.report.untuned;
   add_figures(run, out);
   if (!point.figures) return out;
-  const PointSummary::Figures& figures = *point.figures;
+  const PointFigures& figures = *point.figures;
   const double median = to_milliseconds(figures.time);
   out["time_ms"]["median"] = median;
   out["time_ms"]["error"] = figures.time_error ? Json(*figures.time_error * median) : Json();

@@ -116,7 +116,7 @@ static void visit(Fields& field, SweepAxis& v) {
   field.require(!v.values.empty(), "a sweep's parameter has no values");
 }
 
-static void visit(Fields& field, PointSummary::Figures& v) {
+static void visit(Fields& field, PointFigures& v) {
   field.all(v, Kept{"time_s", v.time}, Kept{"time_relative_error", v.time_error},
             Kept{"samples", v.samples}, Kept{"energy_j", v.energy},
             Kept{"energy_error_j", v.energy_error});
