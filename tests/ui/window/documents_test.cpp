@@ -303,7 +303,8 @@ class DocumentsTest : public QObject {
     };
     scratch_->write("k.ptx", "// first");
     choose(1);
-    QVERIFY(panel().source_modified() && !panel().document().source_changed_on_disk());
+    QVERIFY(panel().source_modified() &&
+            !panel().document().source_changed_on_disk(panel().chosen().source));
     scratch_->write("k.ptx", "// and second");
     choose(0);
     QVERIFY(panel().editor()->code() == "// and second" && !panel().source_modified());

@@ -263,9 +263,9 @@ class WindowTest : public QObject {
 
   void a_change_on_disk_is_noticed() {
     open_ptx(stores_index);
-    QVERIFY(!panel().document().source_changed_on_disk());
+    QVERIFY(!panel().document().source_changed_on_disk(panel().chosen().source));
     scratch_.write("k.ptx", "// from elsewhere");
-    QVERIFY(panel().document().source_changed_on_disk());
+    QVERIFY(panel().document().source_changed_on_disk(panel().chosen().source));
   }
 
   void an_error_shows_in_the_margin_while_typing() {
