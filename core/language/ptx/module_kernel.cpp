@@ -52,7 +52,9 @@ class ModuleKernel final : public Kernel {
         syntax_(std::move(syntax)),
         launches_(std::move(launches)),
         before_launch_(std::move(before_launch)),
-        more_(std::move(more)) {}
+        more_(std::move(more)) {
+    for (const GridLaunch& launch : launches_) calls_.push_back({launch.entry, launch.shape});
+  }
 
   Status bind(std::span<const Argument> arguments) override {
     if (stage_ == Stage::launched) {
@@ -68,11 +70,10 @@ class ModuleKernel final : public Kernel {
     for (std::size_t i = 0; i < arguments.size(); ++i) {
       if (is_on_device(arguments[i])) TRY(upload(arguments, i));
     }
-    calls_.clear();
-    for (const auto& [entry, shape, indices] : launches_) {
-      EntryCall& call = calls_.emplace_back(EntryCall{entry, shape});
-      for (const std::size_t index : indices)
-        call.parameters.push_back(parameter(arguments, index));
+    for (std::size_t i = 0; i < calls_.size(); ++i) {
+      calls_[i].parameters.clear();
+      for (const std::size_t index : launches_[i].arguments)
+        calls_[i].parameters.push_back(parameter(arguments, index));
     }
     return {};
   }

@@ -178,6 +178,7 @@ Result<std::unique_ptr<LoadedModule>> PtxProgram::load(Backend& backend,
 
 Result<std::unique_ptr<Kernel>> PtxProgram::compile(Backend& backend,
                                                     const CompileRequest& request) {
+  if (request.launches.empty()) return fail("there is no launch to compile");
   const bool listings = request.options.listings;
   // A GPU reports on itself. Otherwise ptxas does, while the device compiles.
   const bool assembles =

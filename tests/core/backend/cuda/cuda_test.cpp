@@ -193,7 +193,7 @@ class CudaTest : public QObject {
   void restores_a_variable() {
     const auto backend = cuda::open_backend("cuda:0").value();
     auto program = lab::PtxProgram::create({.ptx = {"k.ptx", counting}}, lab::Purpose::run).value();
-    const auto kernel = program.compile(*backend, {.entry = {.name = "count"}}).value();
+    const auto kernel = program.compile(*backend, {.launches = {{"count"}}}).value();
     const auto counter = [&] { return kernel->read_variables()->at(0).tensor.bytes()[0]; };
     VERIFY_OK(kernel->launch(3));
     QCOMPARE(counter(), std::byte{8});

@@ -28,7 +28,7 @@ Run sound_run() {
 /// The payload with one value replaced.
 std::string altered(const std::string& payload, const QString& where, const QString& value) {
   Json json = Json::from_cbor(payload);
-  json.at(Json::json_pointer(where.toStdString())) = Json::parse(value.toStdString());
+  json[Json::json_pointer(where.toStdString())] = Json::parse(value.toStdString());
   std::string bytes;
   Json::to_cbor(json, bytes);
   return bytes;
