@@ -202,7 +202,7 @@ class RemotePartsTest : public QObject {
     scratch.write("m/weights/weight.bin", "w");
     fs::create_symlink(scratch.write("secret", "s"), scratch.path("m/weights/link.bin"));
     QCOMPARE(shipped_names({.experiment = {.source = model, .language = Language::mil}}, scratch),
-             (std::vector<std::string>{"m/k.mil", "m/other/w.bin", "m/weights/weight.bin"}));
+             (std::vector<std::string>{"m/other/w.bin", "m/weights/weight.bin"}));
   }
 };
 
