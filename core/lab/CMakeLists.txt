@@ -6,9 +6,10 @@ file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/embedded/core/lab/reference/call_py.
   CONTENT "#pragma once\ninline constexpr const char* call_py = R\"python(@call_py@)python\";\n")
 
 wattlab_library(wattlab_lab
-  SOURCES lab.cpp reference/python.cpp reference/references.cpp runner_process.cpp
+  SOURCES lab.cpp param_use.cpp reference/python.cpp reference/references.cpp runner_process.cpp
           second_opinion.cpp worker.cpp
-  USES wattlab_devices wattlab_experiment wattlab_wire)
+  USES wattlab_devices wattlab_experiment wattlab_wire
+  PRIVATE wattlab_dsl_files)
 target_include_directories(wattlab_lab SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/embedded)
 
 add_subdirectory(study)

@@ -208,6 +208,15 @@ class ReferencesTest : public QObject {
     }
   }
 
+  void another_kernel_keeps_its_own_tuning() {
+    scratch_->write("sum.ptx", ptx_kernel(doubles));
+    scratch_->write("sum.toml",
+                    "source = 'sum.ptx'\nblock = ['blocks']\nparams = { blocks = 4, by = 1 }\n"
+                    "arg = [{ type = 'u32', shape = [4] }]");
+    const Captured done = testing::wattlab({"run", experiment("sum.toml"), "--once"});
+    QVERIFY2(done.exit.succeeded(), (done.output + done.errors).c_str());
+  }
+
   void a_kernel_that_faults_is_named_as_the_reference() {
     scratch_->write("bad.ptx", ptx_kernel(stores_to_null));
     const Captured done = testing::wattlab({"run", experiment("bad.ptx"), "--once"});

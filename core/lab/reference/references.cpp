@@ -8,6 +8,7 @@
 #include "core/backend/devices.h"
 #include "core/experiment/inputs.h"
 #include "core/experiment/resolve.h"
+#include "core/lab/param_use.h"
 #include "core/lab/reference/python.h"
 #include "core/record/verdict.h"
 #include "core/runner/wire.h"
@@ -80,6 +81,20 @@ Result<Inputs> inputs_of(const Job& job, const std::stop_token& stop, const Perf
       make_inputs(job.experiment, {told.entries, told.default_entry, {}, told.variables}, unpack));
 }
 
+/// Whether a parameter shapes the launch and no argument, as the size of a tile does. The other
+/// kernel has its own value of such a one.
+bool only_tunes(const Experiment& own, std::string_view name) {
+  const auto is_used_in = [&](Experiment part) {
+    return uses_param({.experiment = std::move(part), .text = ""}, name);
+  };
+  return is_used_in({.entry = own.entry,
+                     .grid = own.grid,
+                     .block = own.block,
+                     .shared_bytes = own.shared_bytes,
+                     .launches = own.launches}) &&
+         !is_used_in({.arguments = own.arguments, .globals = own.globals});
+}
+
 /// The other kernel's experiment, with the job's values of the parameters that it has. A bare
 /// source is launched as the job's own is.
 Result<Experiment> load_kernel(const Job& job, const Inputs& inputs) {
@@ -98,7 +113,7 @@ Result<Experiment> load_kernel(const Job& job, const Inputs& inputs) {
     other.params = own.params;
   }
   for (auto& [name, value] : other.params) {
-    if (own.params.contains(name)) value = own.params.at(name);
+    if (own.params.contains(name) && !only_tunes(own, name)) value = own.params.at(name);
   }
   choose_first_variant(other);
   other.reference.reset();

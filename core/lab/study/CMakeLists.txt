@@ -1,6 +1,5 @@
 wattlab_library(wattlab_study PCH json
-  SOURCES energy_total.cpp foreground.cpp kernel_comparison.cpp param_use.cpp roofline.cpp
+  SOURCES energy_total.cpp foreground.cpp kernel_comparison.cpp roofline.cpp
           ranking.cpp run_figures.cpp study.cpp study_fields.cpp study_json.cpp sweep.cpp
           sweep_state.cpp usage.cpp
-  USES wattlab_lab wattlab_measure
-  PRIVATE wattlab_dsl_lua)
+  USES wattlab_lab wattlab_measure)

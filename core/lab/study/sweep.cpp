@@ -12,7 +12,7 @@
 #include "core/experiment/experiment.h"
 #include "core/experiment/expression.h"
 #include "core/experiment/resolve.h"
-#include "core/lab/study/param_use.h"
+#include "core/lab/param_use.h"
 #include "core/lab/study/sweep_state.h"
 #include "core/record/verdict.h"
 

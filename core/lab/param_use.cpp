@@ -1,4 +1,4 @@
-#include "core/lab/study/param_use.h"
+#include "core/lab/param_use.h"
 
 #include <algorithm>
 #include <cctype>
@@ -86,10 +86,7 @@ bool is_read_by_source(const Job& job, std::string_view name) {
   if (info_of(experiment.language).is_script) {
     return is_read_by_script(*job.text, experiment.source, name);
   }
-  // A launch without `args` gives a kernel's scalar the parameter of its name.
-  const bool passes_by_name = std::ranges::any_of(
-      experiment.launches, [](const LaunchSpec& launch) { return !launch.arguments; });
-  return passes_by_name ? has_word(*job.text, name) : has_placeholder_with(*job.text, name);
+  return has_placeholder_with(*job.text, name);
 }
 
 }  // namespace
