@@ -203,6 +203,15 @@ void remark_on_samples(const Source& log, const Samples& samples, LogFormat form
   }
 }
 
+/// A machine that loses power can leave a run of NULs where the end of the log was, and the logger
+/// may have gone on after it. Single NULs are those of UTF-16 or of a file that is not text.
+void close_holes(std::string& bytes) {
+  constexpr std::string_view hole("\0\0\0\0\0\0\0\0", 8);
+  const std::size_t first = bytes.find('\0');
+  if (first == bytes.npos || bytes.find('\n') > first) return;
+  if (std::string_view(bytes).substr(first).starts_with(hole)) std::erase(bytes, '\0');
+}
+
 Status check(const ImportOptions& options) {
   if (options.cards && (*options.cards < 1 || std::cmp_greater(*options.cards, max_log_devices))) {
     return fail("--cards must be from 1 to {}", max_log_devices);
@@ -255,6 +264,7 @@ Result<Imported> import_file(const fs::path& path, const ImportOptions& options)
     return fail(Location{path}, "this is a workbook or an archive; save the table in it as CSV");
   }
   if (bytes.starts_with("\x1F\x8B")) return fail(Location{path}, "unpack this with gunzip first");
+  close_holes(bytes);
   return import_log(TRY(decode_source(path, std::move(bytes))), options);
 }
 

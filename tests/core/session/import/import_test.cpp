@@ -414,6 +414,14 @@ class ImportTest : public QObject {
     QVERIFY2(std::abs(got / truth - 1) < 0.03, fmt::format("{} for {}", got, truth).c_str());
   }
 
+  void a_crash_s_hole_loses_one_line() {
+    const Scratch scratch;
+    const std::string header = "index, temperature.gpu\n";
+    const fs::path log = scratch.write(
+        "a.csv", header + "0, 40\n0, 4" + std::string(300, '\0') + header + "0, 42\n");
+    VERIFY_CONTAINS(digest(import_file(log, {.interval = Seconds(1)})), "temp_c=40 42 |");
+  }
+
   void follows_summer_time() {
     qputenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3");
     ::tzset();
