@@ -20,7 +20,10 @@ void EnergyTotal::count(Sum& sum, Instant from, Instant to, Joules energy, Secon
   sum.energy += std::max(energy * share, energy - at_rest);
   sum.lowest = std::min(sum.lowest.value_or(energy / length), energy / length);
   // The load changes in a piece at either end, so its energy may lie on either side.
-  if (share < 1) sum.error += energy * std::min(1 - share + doubt / length, 1.0);
+  if (share < 1) {
+    const Joules outside = std::min(energy * (1 - share), at_rest * 2);
+    sum.error += std::min(outside + energy * (doubt / length), energy);
+  }
   sum.covered += inside;
   ++sum.pieces;
   sum.recent_energy += energy;

@@ -24,9 +24,12 @@ class RailMeter {
     // Young enough to be this tick's.
     const RailEnergy energy = model_->read(rail_, now, Seconds(0.005));
     if (std::exchange(resets_, energy.resets) != energy.resets) restart();
+    const bool is_first = !std::exchange(has_read_, true);
+    is_batched_ |= std::exchange(last_time_, energy.time) == energy.time && !is_first;
     if (energy.total && !energy.time) return;
-    // A batch may have a tail a few milliseconds later, which is counted with the next.
-    constexpr Seconds shortest_span(0.05);
+    // A batch may have a tail a few milliseconds later, which is counted with the next. Without a
+    // stamp it seems to come a whole tick later.
+    const Seconds shortest_span(is_batched_ && !energy.is_stamped ? 0.5 : 0.05);
     const Instant time = energy.time.value_or(now);
     if (!counted_ || time - *counted_ >= shortest_span) counted_ = time;
     put(sample, metric_, meter_.update(energy.total, *counted_));
@@ -41,6 +44,10 @@ class RailMeter {
   Rail rail_;
   Metric metric_;
   EnergyMeter meter_{std::nullopt, EnergyMeter::Stillness::switched_off};
+  bool has_read_ = false;
+  bool is_batched_ = false;
+  std::optional<Instant> last_time_;
+  /// The end of the span whose power is shown.
   std::optional<Instant> counted_;
   unsigned resets_ = 0;
 };
