@@ -58,6 +58,17 @@ Result<std::size_t> surface_bytes(const Layout& layout) {
   return bytes;
 }
 
+/// The five extents, for an engine that leaves some out. Only a fifth axis is depth.
+Shape declared_extents(Shape shape) {
+  constexpr std::size_t axes = 5;
+  if (shape.size() < axes) {
+    shape.insert(shape.begin(), axes - 1 - shape.size(), 1);
+    shape.insert(shape.begin() + 2, 1);
+  }
+  shape.resize(axes);
+  return shape;
+}
+
 /// A failure says what is wrong with the layout.
 Result<Layout> read_layout(const Objc& objc, Id entry, const Port& port) {
   const auto number = [&](const char* key) { return objc.integer_of(objc.member(entry, key)); };
@@ -71,14 +82,14 @@ Result<Layout> read_layout(const Objc& objc, Id entry, const Port& port) {
   if (const auto interleave = number("Interleave"); interleave > 1U) {
     return fail("{} interleaved channels", *interleave);
   }
-  Shape extents;
+  Shape extents = declared_extents(port.shape);
   for (std::size_t i = 0; i < axis_keys.size(); ++i) {
-    layout.axes[i] = {number(axis_keys[i].extent).value_or(1),
+    layout.axes[i] = {number(axis_keys[i].extent).value_or(extents[i]),
                       number(axis_keys[i].stride).value_or(0)};
-    extents.push_back(static_cast<std::int64_t>(layout.axes[i].extent));
+    extents[i] = static_cast<std::int64_t>(layout.axes[i].extent);
   }
-  layout.width = number("Width").value_or(1);
-  extents.push_back(static_cast<std::int64_t>(layout.width));
+  layout.width = number("Width").value_or(extents.back());
+  extents.back() = static_cast<std::int64_t>(layout.width);
   if (byte_size(layout.type, extents).value_or(0) != TRY(byte_size(layout.type, port.shape))) {
     return fail("the shape {}", format_shape(extents));
   }
