@@ -50,7 +50,9 @@ std::vector<std::string> limits_of(const Run& run) {
   std::vector<std::string> limits;
   std::vector<std::string> names;
   for (const Output& output : run.outputs) {
-    if (output.written && !output.comparison) names.push_back(output.name);
+    if (output.written && !output.comparison && !output.error_against_cpu) {
+      names.push_back(output.name);
+    }
   }
   const std::size_t count = names.size();
   if (count > most_named) {

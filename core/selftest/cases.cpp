@@ -23,10 +23,15 @@ struct Shipped {
   }
 };
 
+constexpr std::optional<lab::MeasureOptions> once;
+constexpr lab::MeasureOptions timed{.energy_window = std::nullopt};
+constexpr lab::MeasureOptions back_to_back{
+    .energy_window = std::nullopt, .restore_when_needed = false, .each_launch = false};
+
 struct CaseRow {
   Group group;
   Shipped shipped;
-  bool is_measured = false;
+  std::optional<lab::MeasureOptions> measure;
   Expected expected = Expected::right_answer;
   std::string_view words;
 };
@@ -35,7 +40,7 @@ constexpr CaseRow fault(std::string_view kinds, std::string_view title, std::str
                         std::string_view words = {}) {
   return {Group::faults,
           {kinds, title, "selftest/ptx/faults.toml", variant},
-          false,
+          once,
           Expected::fault,
           words};
 }
@@ -53,12 +58,15 @@ constexpr auto case_rows = std::to_array<CaseRow>({
     {Group::examples, {"cuda", "mlir/saxpy.toml", "examples/mlir/saxpy.toml"}},
     {Group::launches,
      {"cpu cuda", "several launches in order", "selftest/ptx/launches.toml"},
-     true},
+     timed},
+    {Group::launches,
+     {"cpu cuda", "their order within a timed batch", "selftest/ptx/turns.toml"},
+     back_to_back},
     {Group::launches,
      {"cpu cuda", "inputs restored between launches", "selftest/ptx/restoring.toml"},
-     true,
+     timed,
      Expected::restoring},
-    {Group::launches, {"ane", "a timed run", "selftest/mil/weights_as_input.toml"}, true},
+    {Group::launches, {"ane", "a timed run", "selftest/mil/weights_as_input.toml"}, timed},
     fault("cuda", "the guard zone after a buffer", "after", "past the end"),
     fault("cuda", "the guard zone before a buffer", "before", "before the start"),
     fault("cpu cuda", "a store through a null pointer", "null"),
@@ -66,10 +74,10 @@ constexpr auto case_rows = std::to_array<CaseRow>({
     fault("cpu cuda", "a trap", "trap"),
     {Group::faults,
      {"cpu cuda", "an endless loop", "selftest/ptx/faults.toml", "endless"},
-     false,
+     once,
      Expected::timeout},
     // On a GPU, measuring so short a kernel replays graphs.
-    {Group::faults, {"cpu cuda", "a timed run after the faults", "examples/ptx/saxpy.toml"}, true},
+    {Group::faults, {"cpu cuda", "a timed run after the faults", "examples/ptx/saxpy.toml"}, timed},
 });
 
 constexpr Targets gpu_targets{Percent(1), Percent(2), Seconds(1.5)};
@@ -114,11 +122,10 @@ Case case_of(Group group, const lab::Experiment& experiment, const std::string& 
 
 Result<std::vector<Case>> cases_for(const std::string& device) {
   std::vector<Case> cases;
-  for (const auto& [group, shipped, is_measured, expected, words] : case_rows) {
+  for (const auto& [group, shipped, measure, expected, words] : case_rows) {
     if (!shipped.is_for(device)) continue;
     lab::Job job = TRY(job_of(shipped, device));
-    job.measure = is_measured ? std::optional(lab::MeasureOptions{.energy_window = std::nullopt})
-                              : std::nullopt;
+    job.measure = measure;
     cases.push_back({group, std::string(shipped.title), std::move(job), expected, words});
   }
   const auto add_all = [&](Group group, lab::Task task, const char* folder,

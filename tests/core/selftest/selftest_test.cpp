@@ -168,7 +168,7 @@ class SelftestTest : public QObject {
       const auto gpu = std::find_if(devices.begin(), devices.end(),
                                     [&](const Json& each) { return each["id"] == id; });
       QVERIFY(gpu != devices.end() && (*gpu)["driver_version"] == "580.65");
-      QCOMPARE((*gpu)["checks"].size(), 10U);
+      QCOMPARE((*gpu)["checks"].size(), 11U);
       for (const Json& check : (*gpu)["checks"]) QCOMPARE(check.value("outcome", ""), "passed");
     }
   }
@@ -199,7 +199,7 @@ class SelftestTest : public QObject {
     };
     row("idle", "cuda:0", "answers", "a first kernel", "expected 13");
     row("idle", "cuda:0", "faults", "the guard zone after a buffer", "unnoticed");
-    row("reversed", "cuda:0", "launches", "several launches in order", "differ");
+    row("reversed", "cuda:0", "launches", "their order within a timed batch", "kernel");
     row("stale", "cuda:0", "launches", "inputs restored between launches", "kernel");
     row("miscounting", "cuda:0", "energy", "energy, compute-bound", "one of them is wrong");
     row("rows", "ane", "answers", "padded rows", "far from the CPU's");

@@ -56,6 +56,11 @@ Code scale_and_add_one(const Call& call) {
   return Code::success;
 }
 
+Code take_turn(const Call& call) {
+  const std::uint32_t count = (*array<std::uint32_t>(parameter<Address>(call, 0), 1))++;
+  return count % 3 == parameter<std::uint32_t>(call, 1) ? Code::success : Code::launch_failed;
+}
+
 Code set_once(const Call& call) {
   const bool was_set = std::exchange(*array<std::uint32_t>(parameter<Address>(call, 0), 1), 1) != 0;
   return was_set ? Code::launch_failed : Code::success;
@@ -107,6 +112,7 @@ Code act_out(const Call& call) {
     std::this_thread::sleep_for(std::chrono::seconds(1));
   if (name == "always_trap") return Code::launch_failed;
   if (name == "scale_and_add_one") return scale_and_add_one(call);
+  if (name == "take_turn") return take_turn(call);
   if (name == "set_once") return set_once(call);
   if (name == "store_at") return store_at(call);
   if (name == "chains") return chains(call);
