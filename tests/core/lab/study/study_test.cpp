@@ -237,7 +237,8 @@ class StudyTest : public QObject {
     row("field", true, "arg = [{fields = [{name = 'a', type = 'i32', value = 'tile'}]}]");
     row("expectation", true, "result = [{expect = 'e${tile}.npy'}]");
     row("launch", true, "launch = [{entry = 'k', args = ['tile']}]");
-    row("passed by name", true, "launch = [{entry = 'k'}]", "k.ptx", ".param .u32 tile");
+    row("only a name of the kernel", false, "launch = [{entry = 'k'}]", "k.ptx",
+        ".param .u32 tile");
     row("define", true, "source = 'k.cu'\ncuda.defines = ['tile']", "k.cu");
     row("Lua", true, "source = 'k.lua'", "k.lua", "x = params.tile");
     row("Lua, computed", true, "source = 'k.lua'", "k.lua", "x = params[key]");
