@@ -33,10 +33,13 @@ int release_read_only_pages(dl_phdr_info* library, std::size_t /*size*/, void* /
 
 }  // namespace
 
-void release_compiler_pages(std::span<const Argument> arguments) {
+void release_compiler_pages(const CompileRequest& request) {
   constexpr std::size_t large = std::size_t{128} << 20;
   std::size_t bytes = 0;
-  for (const Argument& argument : arguments) bytes += argument.data.bytes().size();
+  for (const Argument& argument : request.arguments) bytes += argument.data.bytes().size();
+  for (const Parameter& result : request.entry.results) {
+    if (result.type && result.shape) bytes += byte_size(*result.type, *result.shape).value_or(0);
+  }
   if (bytes < large) return;
 #ifdef __linux__
   ::dl_iterate_phdr(release_read_only_pages, nullptr);

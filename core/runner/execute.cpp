@@ -160,7 +160,7 @@ class Execution {
     const Instant start = Clock::now();
     const std::unique_ptr<Kernel> kernel = TRY(program.compile(backend_, request));
     run_.compile_time = front_end_time + elapsed_since(start);
-    release_compiler_pages(request.arguments);
+    release_compiler_pages(request);
     TRY(kernel->bind(request.arguments));
     const std::vector<NamedTensor> variables = TRY(kernel->read_variables());
 
