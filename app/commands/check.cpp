@@ -2,6 +2,7 @@
 #include "app/job_flags.h"
 #include "app/site.h"
 #include "app/terminal.h"
+#include "core/experiment/resolve.h"
 
 namespace wattlab::app {
 namespace {
@@ -43,7 +44,7 @@ ExitCode perform(const CheckFlags& flags) {
   const Result<lab::Job> job = flags.job.make_job(lab::Task::check, flags.file);
   if (!job) return report(job.error(), flags.job.json);
   return Site::visit(flags.site, {.json = flags.job.json},
-                     [&](Site& site) { return check_at(site, *job, flags); });
+                     [&](Site& site) { return check_at(site, lab::resolve(*job), flags); });
 }
 
 }  // namespace

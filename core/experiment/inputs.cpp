@@ -204,12 +204,14 @@ class Maker {
     if (field.content->kind == ContentKind::scalar && !field.type) {
       return fail(field.location, "the field {} needs a type, which decides its place", field.name);
     }
-    const Tensor value =
-        TRY(field.content->kind == ContentKind::bytes
-                ? decode_hex(*field.content)
-                : build_argument(field, {.type = field.type, .shape = Shape{}}, experiment_.params,
-                                 pack_)
-                      .map([](const Argument& argument) { return argument.data; }));
+    const Content& content = *field.content;
+    const Shape shape = content.numbers.size() > 1 ? Shape{std::ssize(content.numbers)} : Shape{};
+    if (field.expect)
+      return fail(field.location, "{} is passed by value, so nothing can be expected of it",
+                  field.name);
+    const Tensor value = TRY(content.kind == ContentKind::bytes
+                                 ? decode_hex(content)
+                                 : generate(content, *field.type, shape, experiment_.params, 0));
     made_.members.push_back({field.name, value});
     return Layout{{value.bytes().begin(), value.bytes().end()}, {}, size_of(value.type())};
   }

@@ -73,11 +73,16 @@ void for_each_data_file(std::vector<ValueSpec>& specs,
   }
 }
 
-std::set<fs::path> files_of(const Reference& reference, std::span<const Params> points) {
-  if (!reference.function.empty()) return find_python_modules(reference.path);
+std::set<fs::path> files_of_reference(const Experiment& own, std::span<const Params> points) {
+  const Reference& reference = own.reference.value();
+  if (!reference.function.empty()) return find_python_files(reference.path);
   std::set<fs::path> files{reference.path};
   if (Result<Experiment> other = load_experiment(reference.path)) {
     other->reference.reset();
+    if (other->path.empty()) {
+      other->cuda = own.cuda;
+      other->params = own.params;
+    }
     for (const JobFile& file : list_files({.experiment = std::move(*other)}, points))
       files.insert(file.path);
   }
@@ -130,7 +135,7 @@ std::vector<JobFile> list_files(Job job, std::span<const Params> points) {
   });
   for (const fs::path& part : find_parts(job, expand)) roles.emplace(part, FileRole::part);
   if (experiment.reference) {
-    for (const fs::path& file : files_of(*experiment.reference, points))
+    for (const fs::path& file : files_of_reference(experiment, points))
       roles.emplace(file, FileRole::reference);
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include <fnmatch.h>
 #include "core/base/text.h"
 #include "core/experiment/resolve.h"
 #include "core/ptx/dsl/lua/required_files.h"
@@ -127,6 +128,53 @@ void add_headers(const Job& job, const NameExpander& expand, Paths& parts) {
   parts.merge(headers.missing);
 }
 
+/// The strings of a script, but for those on a line that saves something.
+std::set<std::string> strings_in(std::string_view script) {
+  std::set<std::string> strings;
+  for (std::string_view line : split(script, '\n')) {
+    if (line.find("save") < line.find('(') || line.find("tofile(") != line.npos) continue;
+    for (std::size_t open = 0; (open = line.find_first_of("\"'")) != line.npos;) {
+      const std::size_t close = line.find(line[open], open + 1);
+      if (close == line.npos) break;
+      strings.emplace(line.substr(open + 1, close - open - 1));
+      line.remove_prefix(close + 1);
+    }
+  }
+  return strings;
+}
+
+/// `y{n}.npy`, `y%d.npy` and the `.npy` that ends a sum of strings each stand for many names.
+std::string as_glob(std::string name) {
+  const std::size_t first = name.find_first_of("{%");
+  if (first == name.npos)
+    return name.starts_with('.') && name.find('/') == name.npos ? '*' + name : name;
+  const std::size_t last = name[first] == '{' ? name.rfind('}') : first + 1;
+  return name.replace(first, last - first + 1, "*");
+}
+
+void add_named_arrays(std::string_view script, const fs::path& folder, Paths& files) {
+  constexpr std::array endings{".npy", ".npz", ".bin", ".raw", ".csv", ".pt", ".safetensors"};
+  const std::set<std::string> strings = strings_in(script);
+  std::error_code error;
+  Paths folders{folder};
+  for (const std::string& text : strings) {
+    if (!text.empty() && fs::is_directory(folder / text, error)) folders.insert(folder / text);
+  }
+  for (const std::string& text : strings) {
+    if (std::ranges::none_of(endings, [&](const char* ending) { return text.ends_with(ending); }))
+      continue;
+    for (const fs::path& start : folders) {
+      const fs::path pattern = start / as_glob(text);
+      for (fs::directory_iterator entry(pattern.parent_path() / ".", error), end;
+           !error && entry != end && files.size() < max_job_files; entry.increment(error)) {
+        const fs::path name = entry->path().filename();
+        if (::fnmatch(pattern.filename().c_str(), name.c_str(), 0) == 0)
+          files.insert(pattern.parent_path() / name);
+      }
+    }
+  }
+}
+
 }  // namespace
 
 Headers find_headers(const Source& source, std::span<const fs::path> folders,
@@ -157,11 +205,12 @@ Paths find_parts(const Job& job, const NameExpander& expand) {
   return parts;
 }
 
-Paths find_python_modules(const fs::path& script) {
+Paths find_python_files(const fs::path& script) {
   Paths modules{script};
   for (std::vector<fs::path> unread{script}; !unread.empty() && modules.size() < max_job_files;) {
     const Source source = read_source(unread.back()).value_or(Source());
     unread.pop_back();
+    add_named_arrays(source.text, script.parent_path(), modules);
     for (const std::string_view line : split(source.text, '\n')) {
       if (!trim(line).starts_with("import ") && !trim(line).starts_with("from ")) continue;
       std::string words(line);

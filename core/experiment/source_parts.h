@@ -31,7 +31,8 @@ Headers find_headers(const Source& source, std::span<const fs::path> folders,
 /// that is in a model's folder. Those that it names count even if they are missing.
 std::set<fs::path> find_parts(const Job& job, const NameExpander& expand);
 
-/// A script, and the modules beside it that it imports, directly or not.
-std::set<fs::path> find_python_modules(const fs::path& script);
+/// A script, the modules beside it that it imports, directly or not, and the files of arrays that
+/// their strings name.
+std::set<fs::path> find_python_files(const fs::path& script);
 
 }  // namespace wattlab::lab

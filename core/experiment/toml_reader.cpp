@@ -395,6 +395,9 @@ class Reader {
 
   Content content(std::string_view key, const toml::node& node) {
     if (key == "file") return {ContentKind::file, {}, path(&node)};
+    // A field may be an array that lies in the struct itself.
+    if (key == "value" && depth_ > 0 && node.is_array() && !node.as_array()->empty())
+      return {ContentKind::scalar, expressions(&node)};
     if (key == "value") return {ContentKind::scalar, {*optional_expression(&node)}};
     if (key == "bytes") return {ContentKind::bytes, {}, text(&node)};
     if (key == "stream") return {ContentKind::stream, {}, text(&node)};

@@ -171,7 +171,8 @@ class Writer {
       case ContentKind::file:
         return field("file", quote(relative(content.text)));
       case ContentKind::scalar:
-        return field("value", literal(content.numbers.front()));
+        return field("value", content.numbers.size() == 1 ? literal(content.numbers.front())
+                                                          : literal(content.numbers));
       case ContentKind::bytes:
         return field("bytes", quote(content.text));
       case ContentKind::stream:

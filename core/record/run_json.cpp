@@ -80,6 +80,7 @@ Json output_json(const Output& output) {
   }
   out["written"] = output.written;
   if (output.unwritten) {
+    out["matches"] = false;
     out["unwritten"]["count"] = output.unwritten->count;
     out["unwritten"]["first"] = coordinates(output.shape, output.unwritten->first);
   }

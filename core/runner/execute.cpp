@@ -142,6 +142,13 @@ class Execution {
   /// All that can be known to be wrong with an experiment without a launch.
   Status check_experiment(Program& program, const Description& description) {
     const CompileRequest request = TRY(prepare(program, description));
+    for (const JobFile& file : job_.files) {
+      if (!experiment_.reference || file.path != experiment_.reference->path ||
+          !file.hash.empty() || is_packaged_model(file.path))
+        continue;
+      return fail(experiment_.reference->location, "{}: cannot read the file: there is none",
+                  file.path);
+    }
     for (std::size_t i = 0; i < argument_specs_.size(); ++i) {
       TRY(examine_output(request.arguments[i].data, argument_specs_[i], expect_params_, false,
                          Elements::dropped));
@@ -193,6 +200,11 @@ class Execution {
       events_.progress({Stage::launching});
       run_.outputs[index].unwritten = TRY(search.finish(*kernel, request.arguments));
       events_.progress({Stage::checking});
+    }
+    TRY(check_handovers(*kernel, request));
+    if (experiment_.reference && !run_.was_checked()) {
+      return fail(experiment_.reference->location,
+                  "no buffer here has the size of the reference's of that name");
     }
     if (std::ranges::any_of(run_.outputs, &Output::is_wrong)) run_.status = RunStatus::mismatch;
     if (run_.status == RunStatus::mismatch && launches_a_grid(experiment_.language)) {
@@ -270,6 +282,30 @@ class Execution {
                     declared && request.entry.results[i].any_sign)));
     }
     return searches;
+  }
+
+  /// Whether the answer rests on elements that one launch reads and no earlier one wrote.
+  Status check_handovers(Kernel& kernel, const CompileRequest& request) {
+    const auto spec_of = [&](const std::string& name) -> const ValueSpec& {
+      return *std::ranges::find(argument_specs_, name, &ValueSpec::name);
+    };
+    const auto is_right = [&](const Outputs& outputs) -> Result<bool> {
+      for (const auto& [name, data] : outputs.buffers) {
+        if (TRY(check(data, spec_of(name), false)).is_wrong()) return false;
+      }
+      return true;
+    };
+    for (Output& output : run_.outputs) {
+      if (!run_.was_checked() || std::ranges::any_of(run_.outputs, &Output::is_wrong)) break;
+      const auto buffer = std::ranges::find(request.arguments, output.name, &Argument::name);
+      if (request.launches.size() < 2 ||
+          spec_of(output.name).content->kind != ContentKind::unstated)
+        continue;
+      events_.progress({Stage::launching});
+      output.unwritten = TRY(find_read_unwritten(kernel, request, *buffer, is_right));
+      events_.progress({Stage::checking});
+    }
+    return {};
   }
 
   const RightValues* answer_for(std::string_view name) const {

@@ -92,6 +92,11 @@ Result<Output> examine_against(const Tensor& data, const ValueSpec& spec,
                                Elements elements) {
   const LazyTensor want =
       TRY(shaped_like(data, as_stored_for(data.type(), TRY(open_npy(answer.path)))));
+  // Two kernels may each have a scratch buffer of this name.
+  const bool may_be_scratch =
+      reference.function.empty() && spec.content && spec.content->kind == ContentKind::unstated;
+  if (may_be_scratch && byte_size(data.type(), want.shape) != data.bytes().size())
+    return examine_output(data, spec, {}, any_sign, elements);
   ValueSpec tolerant = spec;
   if (!spec.tolerance) tolerant.tolerance = TRY(default_tolerance(data.type(), want));
   Result<Output> output = compare_output(data, want, tolerant, any_sign, elements);

@@ -58,6 +58,35 @@ std::uint64_t term_for(Bits bits, std::size_t index, bool is_float) {
   return term ^ (term >> 32);
 }
 
+Status bind_poisoned(Kernel& kernel, std::span<const Argument> arguments, const std::string& name,
+                     std::uint8_t poison) {
+  std::vector<Argument> poisoned(arguments.begin(), arguments.end());
+  Tensor& data = std::ranges::find(poisoned, name, &Argument::name)->data;
+  data = TRY(Tensor::zeros(data.type(), data.shape()));
+  std::ranges::fill(data.mutable_bytes(), std::byte{poison});
+  return kernel.bind(poisoned);
+}
+
+Unwritten count_poison(const Tensor& tensor) {
+  return with_width(tensor.type(), [&]<typename Bits>(Bits untouched) {
+    std::memset(&untouched, positive_poison, sizeof untouched);
+    Unwritten found;
+    for (std::size_t i = 0, count = tensor.size(); i < count; ++i) {
+      if (bits_at<Bits>(tensor.bytes(), i) == untouched && found.count++ == 0) found.first = i;
+    }
+    return found;
+  });
+}
+
+Status launch_each(Kernel& kernel, std::size_t first, std::size_t end) {
+  for (std::size_t launch = first; launch < end; ++launch) {
+    kernel.select(launch);
+    TRY(kernel.launch(1));
+  }
+  kernel.select(std::nullopt);
+  return {};
+}
+
 }  // namespace
 
 struct UnwrittenSearch::Trial {
@@ -106,13 +135,7 @@ UnwrittenSearch::Trial UnwrittenSearch::compare_with_first(const Tensor& again,
 
 Result<UnwrittenSearch::Trial> UnwrittenSearch::launch_over(
     std::uint8_t poison, Kernel& kernel, std::span<const Argument> arguments) const {
-  {
-    std::vector<Argument> poisoned(arguments.begin(), arguments.end());
-    Tensor& data = std::ranges::find(poisoned, name_, &Argument::name)->data;
-    data = TRY(Tensor::zeros(data.type(), data.shape()));
-    std::ranges::fill(data.mutable_bytes(), std::byte{poison});
-    TRY(kernel.bind(poisoned));
-  }
+  TRY(bind_poisoned(kernel, arguments, name_, poison));
   TRY(kernel.launch(1));
   Outputs outputs = TRY(kernel.read());
   const Trial trial = compare_with_first(
@@ -135,6 +158,35 @@ Result<std::optional<Unwritten>> UnwrittenSearch::finish(
   const Trial other = TRY(launch_over(negative_poison, kernel, arguments));
   if (other.kept_a_trace || other.unwritten.count != trial.unwritten.count) return std::nullopt;
   return trial.unwritten;
+}
+
+Result<std::optional<Unwritten>> find_read_unwritten(
+    Kernel& kernel, const CompileRequest& request, const Argument& buffer,
+    const std::function<Result<bool>(const Outputs&)>& is_right) {
+  const std::size_t launches = request.launches.size();
+  if (launches < 2 || kernel.dependence_on(buffer.name) != Dependence::values) return std::nullopt;
+  std::size_t reader = 0;
+  for (; reader < launches; ++reader) {
+    kernel.select(reader);
+    if (kernel.dependence_on(buffer.name) != Dependence::none) break;
+  }
+  kernel.select(std::nullopt);
+  if (reader == 0) return std::nullopt;
+
+  TRY(bind_poisoned(kernel, request.arguments, buffer.name, positive_poison));
+  TRY(launch_each(kernel, 0, reader));
+  std::optional<Unwritten> found;
+  for (const NamedTensor& left : TRY(kernel.read()).buffers) {
+    if (left.name == buffer.name) found = count_poison(left.tensor);
+  }
+  // If no earlier launch writes any of it, the reader accumulates into it.
+  bool matters = found && found->count > 0 && found->count < buffer.data.size();
+  if (matters) {
+    TRY(launch_each(kernel, reader, launches));
+    matters = !TRY(is_right(TRY(kernel.read())));
+  }
+  TRY(kernel.bind(request.arguments));
+  return matters ? found : std::nullopt;
 }
 
 }  // namespace wattlab::lab

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include "core/kernel/kernel.h"
 #include "core/record/run.h"
 
@@ -30,5 +31,12 @@ class UnwrittenSearch {
   std::vector<bool> zeros_;
   std::uint64_t digest_ = 0;
 };
+
+/// For a buffer that one of several launches writes and a later one reads: the elements that were
+/// not written by then, if `is_right` refuses what comes of other contents there. It binds the
+/// request's arguments anew.
+Result<std::optional<Unwritten>> find_read_unwritten(
+    Kernel& kernel, const CompileRequest& request, const Argument& buffer,
+    const std::function<Result<bool>(const Outputs&)>& is_right);
 
 }  // namespace wattlab::lab

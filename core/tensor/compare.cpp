@@ -132,7 +132,8 @@ double relative_rounding(ElementType type) {
   }
 }
 
-/// The median magnitude of what is finite and not zero, which a few huge values do not move.
+/// The median of the distinct magnitudes that are finite and not zero. Neither a few huge values
+/// move it, nor a mask that is most of the tensor.
 Result<double> scale_of(const LazyTensor& tensor) {
   constexpr std::size_t samples = 1 << 14;
   const std::size_t width = size_of(tensor.type);
@@ -148,9 +149,11 @@ Result<double> scale_of(const LazyTensor& tensor) {
     }
   }));
   if (magnitudes.empty()) return 0;
-  const auto middle = magnitudes.begin() + (std::ssize(magnitudes) - 1) / 2;
-  std::ranges::nth_element(magnitudes, middle);
-  return *middle;
+  // A mask that was added to small values differs only in its last bits.
+  const auto are_alike = [](double less, double more) { return more - less <= less * 0x1p-16; };
+  std::ranges::sort(magnitudes);
+  magnitudes.erase(std::unique(magnitudes.begin(), magnitudes.end(), are_alike), magnitudes.end());
+  return magnitudes[(magnitudes.size() - 1) / 2];
 }
 
 }  // namespace

@@ -110,6 +110,8 @@ class LaunchesTest : public QObject {
         struct_with(head +
                     ", { fields = [{ type = 'i16', value = 7 }, { type = 'f64', value = 0 }] }"),
         0, "s.data");
+    row("array in a struct", struct_with(head + ", { type = 'i16', value = [7, 0, 0, 0, 0] }"), 0,
+        "s.data");
     row("short struct", struct_with(head), 2, "16 bytes, but the parameter takes 32");
     row("field with no type", struct_with("{ name = 'tag', value = 3 }"), 2, "s.tag needs a type");
   }
@@ -138,6 +140,24 @@ class LaunchesTest : public QObject {
     QVERIFY(all["time_ms"]["inputs_restored"] == false);
     QVERIFY(launches[0]["measurement"]["time_ms"]["inputs_restored"] == false);
     QVERIFY(launches[1]["measurement"]["time_ms"]["inputs_restored"] == true);
+  }
+
+  void a_launch_may_not_read_what_an_earlier_one_left_unwritten() {
+    scratch_.write("s.cu",
+                   "__global__ void odd(int* t) { if (threadIdx.x % 2) t[threadIdx.x] = 1; }\n"
+                   "__global__ void use(int* t, int* y) { y[threadIdx.x] = 2 * t[threadIdx.x]; }");
+    const auto with_scratch = [&](const std::string& keys) {
+      const std::string toml =
+          "source = 's.cu'\nblock = 2\nlaunch = [{ entry = 'odd' }, { entry = 'use' }]\n"
+          "arg = [{ name = 'y', shape = [2], expect = [0, 2] }, { name = 't', shape = [2]" +
+          keys + " }]";
+      return testing::wattlab({"run", scratch_.write("s.toml", toml), "--device", "cpu", "--once"});
+    };
+    const Captured blank = with_scratch("");
+    if (blank.errors.find("NVRTC") != std::string::npos) QSKIP("there is no CUDA compiler here");
+    VERIFY_CONTAINS(blank.output, "1 element never written, the first at [0]");
+    QCOMPARE(blank.exit.code, 1);
+    QCOMPARE(with_scratch(", fill = 'zeros'").exit.code, 0);
   }
 
   void a_profile_adds_up_the_launches() {

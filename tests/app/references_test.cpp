@@ -217,6 +217,31 @@ class ReferencesTest : public QObject {
     QVERIFY2(done.exit.succeeded(), (done.output + done.errors).c_str());
   }
 
+  void a_bare_kernel_has_one_launch_for_all_variants() {
+    scratch_->write("sum.ptx", ptx_kernel(doubles));
+    const std::string file = experiment("sum.ptx", "variant = [{ name = 'half', block = 2 }]");
+    QCOMPARE(testing::wattlab({"run", file, "--once"}).exit.code, 1);
+  }
+
+  void a_kernel_with_other_names_is_refused() {
+    scratch_->write("sum.ptx", ptx_kernel(doubles));
+    scratch_->write(
+        "sum.toml",
+        "source = 'sum.ptx'\narg = [{ name = 'in', type = 'u32', shape = [4], fill = 'random' }]");
+    VERIFY_CONTAINS(testing::wattlab({"run", experiment("sum.toml")}).errors, "fills in at random");
+    VERIFY_CONTAINS(testing::wattlab({"run", experiment("k.toml")}).errors, "its own reference");
+    QCOMPARE(testing::wattlab({"check", experiment("gone.py")}).exit.code, 2);
+  }
+
+  void a_mask_does_not_set_the_scale_for_a_kernel() {
+    std::vector<double> values(100, -1e9);
+    for (std::size_t i = 0; i < 9; ++i) values[i] = static_cast<double>(i + 1);
+    const Tolerance tolerance =
+        default_tolerance(ElementType::f32, LazyTensor(tensor_of(ElementType::f32, {100}, values)))
+            .value();
+    QCOMPARE(tolerance.absolute, 3e-4);
+  }
+
   void a_kernel_that_faults_is_named_as_the_reference() {
     scratch_->write("bad.ptx", ptx_kernel(stores_to_null));
     const Captured done = testing::wattlab({"run", experiment("bad.ptx"), "--once"});

@@ -87,31 +87,49 @@ bool only_tunes(const Experiment& own, std::string_view name) {
   const auto is_used_in = [&](Experiment part) {
     return uses_param({.experiment = std::move(part), .text = ""}, name);
   };
-  return is_used_in({.entry = own.entry,
-                     .grid = own.grid,
-                     .block = own.block,
-                     .shared_bytes = own.shared_bytes,
-                     .launches = own.launches}) &&
-         !is_used_in({.arguments = own.arguments, .globals = own.globals});
+  Experiment shape{.entry = own.entry,
+                   .grid = own.grid,
+                   .block = own.block,
+                   .shared_bytes = own.shared_bytes,
+                   .launches = own.launches};
+  Experiment values{.arguments = own.arguments, .globals = own.globals};
+  for (LaunchSpec& launch : shape.launches) {
+    values.launches.push_back({.arguments = std::exchange(launch.arguments, std::nullopt)});
+  }
+  return is_used_in(std::move(shape)) && !is_used_in(std::move(values));
 }
 
-/// The other kernel's experiment, with the job's values of the parameters that it has. A bare
-/// source is launched as the job's own is.
+/// A bare source is launched as the experiment's top level says, whichever variant is checked.
+Experiment launched_like(Experiment bare, const Experiment& own, const Inputs& inputs) {
+  Experiment top = own.variant.empty() ? own : load_experiment(own.path).value_or(own);
+  if (top.grid.empty() && top.block.empty()) choose_first_variant(top);
+  bare.arguments = own.arguments.empty() ? inputs.specs : own.arguments;
+  bare.globals = own.globals;
+  bare.results = own.results;
+  bare.grid = top.grid;
+  bare.block = top.block;
+  bare.shared_bytes = top.shared_bytes;
+  bare.cuda = own.cuda;
+  bare.params = top.params;
+  bare.params.insert(own.params.begin(), own.params.end());
+  // As a variant, it may take fewer arguments than there are.
+  if (!own.variant.empty() || !own.launches.empty()) bare.variant = "reference";
+  return bare;
+}
+
+/// The other kernel's experiment, with the job's values of the parameters that it has.
 Result<Experiment> load_kernel(const Job& job, const Inputs& inputs) {
   const Experiment& own = job.experiment;
-  if (std::error_code error; !fs::exists(own.reference->path, error)) {
-    return fail(own.reference->location, "{}: cannot read the file: there is none",
-                own.reference->path);
+  const Reference& reference = own.reference.value();
+  std::error_code error;
+  if (!fs::exists(reference.path, error)) {
+    return fail(reference.location, "{}: cannot read the file: there is none", reference.path);
   }
-  Experiment other = TRY(load_experiment(own.reference->path));
-  if (other.path.empty()) {
-    other.arguments = own.arguments.empty() ? inputs.specs : own.arguments;
-    other.results = own.results;
-    other.grid = own.grid;
-    other.block = own.block;
-    other.cuda = own.cuda;
-    other.params = own.params;
+  if (own.variant.empty() && fs::equivalent(reference.path, own.path, error)) {
+    return fail(reference.location, "an experiment cannot be its own reference");
   }
+  Experiment other = TRY(load_experiment(reference.path));
+  if (other.path.empty()) other = launched_like(std::move(other), own, inputs);
   for (auto& [name, value] : other.params) {
     if (own.params.contains(name) && !only_tunes(own, name)) value = own.params.at(name);
   }
@@ -133,12 +151,20 @@ Status for_each_value(std::vector<ValueSpec>& specs, const std::string& prefix,
 }
 
 /// Gives an argument that has no name its parameter's, and makes those that are not written down.
+/// A bare source keeps only the variables that it declares.
 Status name_arguments(Experiment& other, const std::stop_token& stop, const Perform& here,
                       const std::string& device) {
   const bool all_named = std::ranges::count(other.arguments, "", &ValueSpec::name) == 0;
-  if ((all_named && !other.arguments.empty()) || !other.launches.empty()) return {};
+  const bool lacks_names = (!all_named || other.arguments.empty()) && other.launches.empty();
+  const bool borrows_variables = other.path.empty() && !other.globals.empty();
+  if (!lacks_names && !borrows_variables) return {};
   const Run told = here({.task = Task::describe, .experiment = other, .device = device}, {}, stop);
   if (told.status != RunStatus::ok) return Failed(failure_of(told));
+  std::erase_if(other.globals, [&](const ValueSpec& spec) {
+    return borrows_variables &&
+           std::ranges::count(told.variables, spec.name, &VariableDeclaration::name) == 0;
+  });
+  if (!lacks_names) return {};
   other.arguments =
       TRY(match_arguments(other, TRY(choose_entry(other, {told.entries, told.default_entry}))));
   return {};
@@ -289,7 +315,7 @@ References::Found References::ask_kernel(const Job& job, const Inputs& inputs,
 
   auto answers = TRY(begin_answers());
   const std::vector<OfferedValue> values = values_of(inputs);
-  std::string key = identity_of(resolve(other).files) + identity_of(other.experiment.params);
+  std::string key = identity_of(resolve(other).files) + format_experiment(other.experiment, {});
   std::vector<std::pair<fs::path, Tensor>> files;
   const auto share = [&](ValueSpec& spec, const std::string& name) -> Status {
     spec.expect.reset();
@@ -298,6 +324,12 @@ References::Found References::ask_kernel(const Job& job, const Inputs& inputs,
     // Outputs and scratch buffers keep their own sizes, and have to be written.
     const bool is_input = value != values.end() && (own == inputs.specs.end() ||
                                                     own->content->kind != ContentKind::unstated);
+    if (value == values.end() && spec.content->kind == ContentKind::random) {
+      return fail(spec.location,
+                  "the reference fills {} at random, so its answer is for other inputs; give it "
+                  "the name that it has in {}",
+                  name, job.experiment.location().file);
+    }
     if (!is_input) return {};
     key += identity_of(*value);
     if (value->is_scalar) {
@@ -320,11 +352,17 @@ References::Found References::ask_kernel(const Job& job, const Inputs& inputs,
   std::error_code ignored;
   for (const auto& [file, data] : files) fs::remove(file, ignored);
   if (run.status != RunStatus::ok) return in_the_reference(failure_of(run));
+  const bool writes_nothing = std::ranges::none_of(run.outputs, &Output::written);
   std::vector<RightValues> written;
   for (const Output& output : run.outputs) {
     const auto own = std::ranges::find(inputs.specs, output.name, &ValueSpec::name);
     const bool is_blank = own != inputs.specs.end() && own->content->kind == ContentKind::unstated;
-    if (!output.data || !(output.written || is_blank)) continue;
+    // A flag that stays 0 is an answer. An input that stays as it is may serve this kernel as
+    // scratch.
+    const bool stays_zero =
+        output.data && own != inputs.specs.end() &&
+        as_chars(output.data->bytes()).find_first_not_of('\0') == std::string_view::npos;
+    if (!output.data || !(output.written || is_blank || stays_zero || writes_nothing)) continue;
     written.push_back({output.name, answers->folder / fmt::format("answer{}.npy", written.size())});
     const bool is_bf16 = output.data->type() == ElementType::bf16;
     TRY(write_npy(written.back().path,

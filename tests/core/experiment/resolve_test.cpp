@@ -59,6 +59,18 @@ class ResolveTest : public QObject {
         (std::set<std::string>{"e.toml", "k.mlir", "l.so", "t.mlir", "x1.npy", "x2.npy", "y.npy"}));
   }
 
+  void a_reference_brings_its_modules_and_arrays() {
+    for (const char* name : {"k.ptx", "y.npy", "gold4.npy", "data/w.bin", "other.npy", "log.txt"})
+      scratch_->write(name, "");
+    scratch_->write("helper.py", "w = np.fromfile(Path('data') / 'w.bin')");
+    scratch_->write(
+        "r.py",
+        "import numpy, helper\nnp.load('y.npy'), np.load(f\"gold{n}.npy\"), open('log.txt')");
+    QCOMPARE(names_of(paths_of(resolve(job_of("source = 'k.ptx'\nreference = 'r.py'")).files)),
+             (std::set<std::string>{"data/w.bin", "e.toml", "gold4.npy", "helper.py", "k.ptx",
+                                    "r.py", "y.npy"}));
+  }
+
   void the_source_is_pinned() {
     scratch_->write("k.ptx", "before");
     const Job job = resolve(job_of("source = 'k.ptx'"));
