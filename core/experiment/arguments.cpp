@@ -347,8 +347,9 @@ Result<Passing> passing_for(const ValueSpec& spec, const Tensor& data, const Par
   }
   if (pointer || parameter.passing == Passing::scalar) {
     if (!data.shape().empty()) return mismatch("; give a value, not a buffer");
-    const bool fitting = parameter.type ? accepts_type(parameter, data.type())
-                                        : is_integer(data.type()) && size_of(data.type()) == 8;
+    const bool fitting = parameter.type && !is_address
+                             ? accepts_type(parameter, data.type())
+                             : is_integer(data.type()) && size_of(data.type()) == 8;
     return fitting ? Result<Passing>(Passing::scalar) : mismatch();
   }
   const bool right_shape = accepts_shape(parameter, data.shape());

@@ -33,12 +33,15 @@ std::array<std::int64_t, 3> extent_of(const SmallLaunch& launch) {
   return extent;
 }
 
-/// Room for each thread to take one of what the parameter points at, and for the square of the
-/// longest side where the threads form a matrix.
+/// Room for each thread to take one of what the parameter points at. Threads that form a matrix get
+/// its longest side squared, several times over, since each often takes a tile.
 std::int64_t length_for(const Parameter& parameter, ElementType type, const SmallLaunch& launch) {
   constexpr std::int64_t shortest = 1024;
+  constexpr std::int64_t tile = 16;
+  constexpr std::int64_t longest = 1 << 24;
   const auto [x, y, z] = extent_of(launch);
-  const std::int64_t threads = y == 1 ? x * z : std::max(x, y) * std::max(x, y) * z;
+  const std::int64_t threads =
+      std::min(y == 1 ? x * z : std::max(x, y) * std::max(x, y) * z * tile, longest);
   const auto size = static_cast<std::int64_t>(size_of(type));
   return std::max(threads, shortest) *
          std::clamp<std::int64_t>(parameter.pointee_bytes / size, 1, 1024);
@@ -64,6 +67,13 @@ void guess_roles(const Signature& entry, std::vector<ValueSpec>& specs) {
   if (buffers.empty()) return;
   if (integers.size() == 1)
     integers.front()->content->numbers = spelled_out({extent_of(launch_of(entry))[0]});
+  // Several are sizes and strides, which must keep the widest loads aligned.
+  if (integers.size() > 1) {
+    const std::int64_t widest =
+        std::ranges::max(parameters, {}, &Parameter::pointee_bytes).pointee_bytes;
+    for (ValueSpec* integer : integers)
+      integer->content->numbers = spelled_out({widest >= 16 ? 8 : 1});
+  }
   const auto named = std::ranges::find_if(buffers, [](const ValueSpec* spec) {
     return std::ranges::any_of(std::array{"out", "dst", "result", "total"},
                                [&](const char* word) { return spec->name.starts_with(word); });

@@ -43,6 +43,16 @@ std::optional<Diagnostic> read_line(std::string_view line) {
   return std::nullopt;
 }
 
+/// The caret is under a copy of the line, which is indented by two. nvcc's has macros replaced.
+int column_in(std::string_view before, std::size_t caret) {
+  std::string written(before);
+  for (const char* qualifier : {"global", "device", "host", "shared", "constant"}) {
+    written = replaced(written, fmt::format("__attribute__(({}))", qualifier),
+                       fmt::format("__{}__", qualifier));
+  }
+  return std::max(static_cast<int>(caret - (before.size() - written.size())) - 1, 1);
+}
+
 // Each kernel that is asked for gets a variable with its address, on a line of its own in a file of
 // this name. The variable's initializer in the PTX is then the kernel's symbol.
 constexpr std::string_view list_file = "wattlab-kernels";
@@ -169,6 +179,7 @@ std::string input_name(const Source& source) {
 Diagnostics read_compiler_log(std::string_view log, const Source& source) {
   const std::string input = input_name(source);
   Diagnostics diagnostics;
+  std::string_view previous;
   for (const std::string_view line : split(log, '\n')) {
     if (constexpr std::string_view at_end = "At end of source: error: "; line.starts_with(at_end)) {
       diagnostics.push_back({source.at({}), Severity::error,
@@ -177,10 +188,10 @@ Diagnostics read_compiler_log(std::string_view log, const Source& source) {
       if (diagnostic->location.file == input) diagnostic->location.file = source.path;
       diagnostics.push_back(std::move(*diagnostic));
     } else if (trim(line) == "^" && !diagnostics.empty()) {
-      // The caret is under a copy of the line, which is indented by two.
       int& column = diagnostics.back().location.position.column;
-      if (column == 0) column = std::max(static_cast<int>(line.find('^')) - 1, 1);
+      if (column == 0) column = column_in(previous.substr(0, line.find('^')), line.find('^'));
     }
+    previous = line;
   }
   return diagnostics;
 }

@@ -4,6 +4,7 @@
 #include "core/backend/devices.h"
 #include "core/base/text.h"
 #include "core/language/cuda_cpp/compile.h"
+#include "core/language/cuda_cpp/compilers.h"
 #include "core/language/cuda_cpp/names.h"
 #include "core/language/cuda_cpp/types.h"
 
@@ -112,8 +113,11 @@ OpenedProgram open_cuda_cpp(const ProgramInput& input, Backend& backend) {
       is_native(device, Form::ptx) ? TRY(cuda::architecture_of(device)) : default_architecture;
   CompiledCudaCpp compiled = TRY(compile_cuda_cpp(input, Detail::with_types, architecture));
   if (!compiled.refusals.empty()) return failed(std::move(compiled.refusals));
-  const auto rename = [kernels = compiled.kernels](std::string_view text) {
-    return replace_symbols(text,
+  const auto rename = [kernels = compiled.kernels, seen = input_name(input.source),
+                       real =
+                           fs::path(input.source.path).filename().string()](std::string_view text) {
+    // A failed assertion names the file that the compiler saw.
+    return replace_symbols(replaced(text, " at " + seen + ':', " at " + real + ':'),
                            [&](const std::string& symbol) { return name_of(symbol, kernels); });
   };
   PtxProgram program = TRY(PtxProgram::create({.ptx = std::move(compiled.ptx),

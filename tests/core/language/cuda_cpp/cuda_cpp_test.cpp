@@ -1,3 +1,5 @@
+#include <fmt/ranges.h>
+
 #include "core/backend/cuda/toolkit.h"
 #include "core/experiment/experiment.h"
 #include "core/experiment/resolve.h"
@@ -197,7 +199,6 @@ int main() {
 })");
     row("PyTorch", R"(#include <torch/extension.h>
 #include <c10/cuda/CUDAStream.h>
-#include <fmt/ranges.h>
 template <class scalar_t> __global__ void k(scalar_t* x) { CUDA_KERNEL_LOOP(i, 1) x[i] = x[i] * 2 + x[i]; }
 torch::Tensor triple(torch::Tensor t);
 torch::Tensor triple(torch::Tensor t) {
@@ -258,7 +259,7 @@ __global__ void k(torch::PackedTensorAccessor32<float, 2, torch::RestrictPtrTrai
     QTest::newRow("a wrong instance")
         << scale << "entry = 'k<T>'" << "the entry k<T> cannot be made: identifier \"T\"";
     QTest::newRow("an open brace") << "template <int K> __global__ void k(float* x) {"
-                                   << "entry = 'k<1>'" << "expected a \"}\"";
+                                   << "entry = 'k<1>'" << "k.cu:1:47: error: closing brace";
     QTest::newRow("no such parameter")
         << kernel << "cuda.defines = ['tile']" << "'tile' is not one";
     QTest::newRow("no such architecture") << kernel << "cuda.arch = 'hopper'" << "such as sm_80";

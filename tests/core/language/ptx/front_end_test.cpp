@@ -117,6 +117,7 @@ class PtxFrontEndTest : public QObject {
     ScriptedBackend backend;
     const auto kernel =
         program.compile(backend, {.entry = entry, .launches = {{entry.name}}}).value();
+    VERIFY_OK(kernel->bind({}));
     VERIFY_OK(kernel->launch(1));
     VERIFY_FAILS(kernel->launch(2), "k.lua:11: error: it broke (PTX line 5)");
     QCOMPARE(hooked, 2);
