@@ -101,9 +101,7 @@ Result<Attempt> device_code_alone(Compiler compiler, CompilerInput input, const 
   // What only host code used would be reported as unused.
   input.options.flags.emplace_back("--diag-suppress=177,550");
 
-  std::vector<Source> files{input.source};
-  files.insert(files.end(), headers.found.begin(), headers.found.end());
-  DeviceCode code(std::move(files));
+  DeviceCode code(all_files(input.source, headers));
   for (int round = 1;; ++round) {
     input.source = code.files().front();
     input.edited_headers.assign(code.files().begin() + 1, code.files().end());
@@ -157,12 +155,26 @@ Result<Attempt> search(const CompilerInput& input, const Headers& headers) {
 
   const bool has_nvcc = has_verdict(full);
   const std::string missing = has_nvcc ? missing_header(first_error(full->result)) : "";
-  if (has_nvcc && !is_host_library(missing) && !uses_pytorch(input.source)) return full;
   const auto alone = [&](Compiler compiler) {
     return in_either_standard(
         [&](CompilerInput one) { return device_code_alone(compiler, std::move(one), headers); },
         input);
   };
+  if (has_nvcc && !is_host_library(missing) && !uses_pytorch(input.source)) {
+    // Host code that is written for another version of CUDA need not stop the kernels.
+    const Diagnostics& errors = full->result.diagnostics;
+    if (!missing.empty() || !has_errors(errors) ||
+        !DeviceCode(all_files(input.source, headers)).spares(errors))
+      return full;
+    Result<Attempt> rest = alone(run_nvcc);
+    if (!rest || rest->result.ptx.empty()) return full;
+    for (const Diagnostic& error : errors) {
+      if (is_error(error))
+        rest->result.diagnostics.push_back({error.location, Severity::warning,
+                                            "in host code, which is left out: " + error.message});
+    }
+    return rest;
+  }
   Result<Attempt> part = quick ? alone(run_nvrtc) : quick;
   if (!works(part) && has_nvcc) part = alone(run_nvcc);
   if (part && part->result.ptx.empty()) {
@@ -176,6 +188,12 @@ Result<Attempt> search(const CompilerInput& input, const Headers& headers) {
 }
 
 }  // namespace
+
+std::vector<Source> all_files(const Source& source, const Headers& headers) {
+  std::vector<Source> files{source};
+  files.insert(files.end(), headers.found.begin(), headers.found.end());
+  return files;
+}
 
 Result<Attempt> find_way_to_compile(const CompilerInput& input, const Headers& headers) {
   Attempt found = TRY(at(input.source.at({}), search(input, headers)));

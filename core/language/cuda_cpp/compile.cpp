@@ -137,8 +137,7 @@ CompiledCudaCpp read_result(const Attempt& attempt, const ProgramInput& input,
   if (const int most = attempt.input.options.max_registers; most > 0)
     limit_registers(compiled.ptx.text, most);
 
-  std::vector<Source> files{input.source};
-  files.insert(files.end(), headers.found.begin(), headers.found.end());
+  const std::vector<Source> files = all_files(input.source, headers);
   const ptx::Module module = ptx::parse(compiled.ptx).module;
   const Origins origins(module, files);
   compiled.lines = origins.map(std::ranges::count(compiled.ptx.text, '\n') + 1);

@@ -184,6 +184,16 @@ class Outliner {
   std::vector<Declaration> found_;
 };
 
+auto find_file(auto& files, const Diagnostic& error) {
+  return std::ranges::find(files, full_path(error.location.file),
+                           [](const Source& one) { return full_path(one.path); });
+}
+
+bool holds(const Declaration& declaration, const Diagnostic& error) {
+  const int line = error.location.position.line;
+  return declaration.first_line <= line && line <= declaration.last_line;
+}
+
 /// Directives stay, since they outlive the declaration that they are in.
 void blank(Declaration& declaration, std::string& text) {
   declaration.is_dropped = true;
@@ -211,17 +221,29 @@ DeviceCode::DeviceCode(std::vector<Source> files) : files_(std::move(files)) {
   }
 }
 
+bool DeviceCode::spares(const Diagnostics& diagnostics) const {
+  return std::ranges::all_of(diagnostics, [&](const Diagnostic& error) {
+    if (error.severity != Severity::error) return true;
+    const auto file = find_file(files_, error);
+    if (file == files_.end()) return false;
+    bool is_in_host_function = false;
+    for (const Declaration& one : declarations_[file - files_.begin()]) {
+      if (!holds(one, error)) continue;
+      if (one.is_needed) return false;
+      is_in_host_function |= one.is_host_function;
+    }
+    return is_in_host_function;
+  });
+}
+
 bool DeviceCode::drop(const Diagnostics& diagnostics) {
   std::vector<std::tuple<Declaration*, Source*, const Diagnostic*>> blamed;
   for (const Diagnostic& error : diagnostics) {
-    const auto file = std::ranges::find(files_, full_path(error.location.file),
-                                        [](const Source& one) { return full_path(one.path); });
+    const auto file = find_file(files_, error);
     if (error.severity != Severity::error || file == files_.end()) continue;
     std::vector<Declaration>& all = declarations_[file - files_.begin()];
-    const int line = error.location.position.line;
-    const auto found = std::ranges::find_if(all, [&](const Declaration& one) {
-      return !one.is_dropped && one.first_line <= line && line <= one.last_line;
-    });
+    const auto found = std::ranges::find_if(
+        all, [&](const Declaration& one) { return !one.is_dropped && holds(one, error); });
     if (found != all.end() && !found->is_needed) blamed.emplace_back(&*found, &*file, &error);
   }
   for (const auto& [declaration, file, error] : blamed) {

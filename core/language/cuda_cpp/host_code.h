@@ -14,6 +14,8 @@ class DeviceCode {
   explicit DeviceCode(std::vector<Source> files);
 
   const std::vector<Source>& files() const { return files_; }
+  /// Whether all of these errors are in functions that are plainly the host's.
+  bool spares(const Diagnostics& diagnostics) const;
   /// Blanks the declarations that have these errors, unless they are the device's. False if that
   /// changes nothing.
   bool drop(const Diagnostics& diagnostics);

@@ -78,10 +78,12 @@ CppType read_type(std::string_view text) {
 }
 
 void make_pointer(const CppType& type, Parameter& parameter) {
+  constexpr std::int64_t usual_struct_bytes = 64;
   parameter = {.name = parameter.name,
                .passing = Passing::buffer,
                .location = parameter.location,
-               .pointee_bytes = std::max<std::int64_t>(parameter.pointee_bytes, 1)};
+               .pointee_bytes = std::max<std::int64_t>(parameter.pointee_bytes,
+                                                       type.element ? 1 : usual_struct_bytes)};
   if (!type.element || type.pointers > 1) return;
   const auto size = static_cast<std::int64_t>(size_of(*type.element));
   parameter.type = type.element;

@@ -181,6 +181,8 @@ __global__ void uses(real* p) { *p = taps[1][ns::count++]; }
         "__global__ void k(float* x) { uint k = 3; *x = fmaxf(-INFINITY, *x * k); }");
     row("a variable", "__constant__ float taps[2];\n#define GAIN taps[1]\n" + gain,
         "global = [{ name = 'taps', fill = [2, 3] }]");
+    row("host code for another version",
+        "#define GAIN 3\n" + gain + "void start() { cudaThreadGone(); }");
     row("host code", R"(#include <algorithm>
 #include <iostream>
 #include <vector>
