@@ -261,7 +261,7 @@ __global__ void k(torch::PackedTensorAccessor32<float, 2, torch::RestrictPtrTrai
     QTest::newRow("a wrong instance")
         << scale << "entry = 'k<T>'" << "the entry k<T> cannot be made: identifier \"T\"";
     QTest::newRow("an open brace") << "template <int K> __global__ void k(float* x) {"
-                                   << "entry = 'k<1>'" << "k.cu:1:47: error: closing brace";
+                                   << "entry = 'k<1>'" << "k.cu:1:34: error: closing brace";
     QTest::newRow("no such parameter")
         << kernel << "cuda.defines = ['tile']" << "'tile' is not one";
     QTest::newRow("no such architecture") << kernel << "cuda.arch = 'hopper'" << "such as sm_80";
