@@ -61,16 +61,16 @@ Finding comparison_finding(const session::StoredComparison& stored) {
   const lab::Ratio& ratio = *least->time_ratio;
   const std::string& name = names[least - comparison.kernels.begin()];
   const std::string& base = names[comparison.baseline];
-  Sentences details{
-      fmt::format("Over {}, a launch takes {} in {} and {} in {} ({}).",
-                  counted(comparison.rounds, "round"), wattlab::to_string(least->time), name,
-                  wattlab::to_string(comparison.kernels[comparison.baseline].time), base,
-                  interval_text(ratio)),
-      energy_sentence(comparison, *least)};
+  Sentences details{fmt::format("Over {}, a launch takes {} in {} and {} in {} ({}).",
+                                counted(comparison.rounds, "round"),
+                                wattlab::to_string(least->time), name,
+                                wattlab::to_string(comparison.kernels[comparison.baseline].time),
+                                base, interval_text(ratio))};
   if (names.size() > 2) {
     details.push_back(
         fmt::format("That is the least time of those that were set against {}.", base));
   }
+  details.push_back(energy_sentence(comparison, *least));
   std::ranges::copy(troubles, std::back_inserter(details));
   return finding(is_clear(ratio)
                      ? fmt::format("{} takes {}.", name, ratio_text(ratio.value, "time", base))

@@ -20,7 +20,7 @@ using session::StoredRun;
 constexpr QSize half_size(page_width / 2 - 5, 230);
 constexpr QSize full_size(page_width, 250);
 constexpr std::size_t most_studies = 12;
-constexpr std::size_t most_side_by_side = 4;
+constexpr std::size_t most_side_by_side = 5;
 constexpr int longest_remark = 300;
 constexpr std::string_view where_the_rest_is = "An export to .runs.csv has them all.";
 
@@ -216,18 +216,19 @@ void add_sweep(const session::StoredSweep& stored, Blocks& blocks) {
   add_caption(caption, blocks);
 }
 
-/// The kernels from `first` on, as many as fit on a page.
+/// Of the kernels from `first` up to `end`.
 Table side_by_side_table(const lab::KernelComparison& comparison,
                          std::span<const std::string> names, std::span<const lab::ComparedRow> rows,
-                         std::size_t first) {
+                         std::size_t first, std::size_t end) {
   Table table{{{""}}};
   for (const lab::ComparedRow& row : rows) table.rows.push_back({{heading_of(*row.figure)}});
-  for (std::size_t i = first; i < std::min(first + most_side_by_side, names.size()); ++i) {
+  for (std::size_t i = first; i < end; ++i) {
     table.columns.push_back(
         {to_qt(brief(names[i], 24) + (i == comparison.baseline ? " (baseline)" : "")), true});
     for (std::size_t row = 0; row < rows.size(); ++row) {
       const lab::ComparedFigure& cell = rows[row].cells[i];
-      table.rows[row].cells << (cell.value ? to_qt(cell.text + ' ' + cell.change).trimmed() : "–");
+      const std::string change = cell.change.empty() ? "" : " (" + cell.change + ')';
+      table.rows[row].cells << (cell.value ? to_qt(cell.text + change) : "–");
     }
   }
   return table;
@@ -252,8 +253,11 @@ void add_comparison(const lab::KernelComparison& comparison, Blocks& blocks) {
   }
   add_table(std::move(verdicts), blocks);
   const std::vector<lab::ComparedRow> rows = side_by_side(comparison);
-  for (std::size_t first = 0; first < names.size(); first += most_side_by_side) {
-    add_table(side_by_side_table(comparison, names, rows, first), blocks);
+  const std::size_t tables = (names.size() + most_side_by_side - 1) / most_side_by_side;
+  for (std::size_t i = 0; i < tables; ++i) {
+    add_table(side_by_side_table(comparison, names, rows, i * names.size() / tables,
+                                 (i + 1) * names.size() / tables),
+              blocks);
   }
   std::string caption = sentence(comparison.method());
   if (!comparison.no_energy.empty()) caption += ' ' + no_energy_text(comparison.no_energy);

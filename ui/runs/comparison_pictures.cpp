@@ -104,7 +104,7 @@ void ComparisonPictures::lay_out() {
     header->setSectionResizeMode(QHeaderView::ResizeToContents);
   }
   table_->horizontalHeader()->setMaximumSectionSize(fontMetrics().averageCharWidth() * 48);
-  table_->verticalHeader()->setMinimumSectionSize(fontMetrics().height() + 4);
+  table_->verticalHeader()->setMinimumSectionSize(fontMetrics().height() + 8);
   pages_->addWidget(plot_);
   pages_->addWidget(table_);
 

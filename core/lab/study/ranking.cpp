@@ -35,7 +35,8 @@ bool find_sizes(Ranking& ranking, std::span<const Run> runs) {
   }
   if (sizes.size() < 2) return false;
   for (const auto& [size, order] : sizes) {
-    if (order.size() > 1) ranking.best_of_each_size.push_back(order.front());
+    const auto lead = order.size() > 1 ? time_ratio(runs[order[0]], runs[order[1]]) : std::nullopt;
+    if (lead && is_clear(*lead)) ranking.best_of_each_size.push_back(order.front());
   }
   std::ranges::sort(ranking.best_of_each_size);
   return true;

@@ -25,7 +25,7 @@ struct Ranking {
   Standings energy;
   /// The runs that no other beats in both time and energy, fastest first.
   std::vector<std::size_t> front;
-  /// Where there are several sizes, the quickest run of each size that has more than one.
+  /// Where there are several sizes, each run that is clearly quicker than the next of its size.
   std::vector<std::size_t> best_of_each_size;
 };
 

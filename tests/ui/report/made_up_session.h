@@ -40,7 +40,8 @@ struct MadeUpSession : session::Session {
         .device_name = "Made-up GPU",
         .params = {{"n", std::int64_t{4096}}},
         .measurement = measured,
-        .outputs = {{.name = "y", .shape = {4096}, .comparison = Comparison{}}},
+        .outputs =
+            {{.name = "y", .type = ElementType::f32, .shape = {4096}, .comparison = Comparison{}}},
         .report = {.facts = {{.key = "operations", .value = 4e9}, {.key = "bytes", .value = 1e9}}}};
   }
 

@@ -191,7 +191,7 @@ class ReportTest : public QObject {
     VERIFY_CONTAINS(findings_text(read), "padded takes 50% less time than tiled.");
     VERIFY_CONTAINS(findings_text(read), "racy does not match");
     const std::string html = report::to_html(report::compose(read, "t")).value().toStdString();
-    for (const char* part : {"tiled (baseline)", "8.00 ms ×4.00", "GFLOP/s", "4000 ×2.00"})
+    for (const char* part : {"tiled (baseline)", "8.00 ms (×4.00)", "GFLOP/s", "4000 (×2.00)"})
       VERIFY_CONTAINS(html, part);
   }
 

@@ -281,6 +281,17 @@ class CommandsTest : public QObject {
     QVERIFY(json["fastest"].is_null() && json["points"][1]["figures"]["sectors_touched"] == 3);
   }
 
+  void a_point_on_a_gpu_is_profiled_on_the_cpu() {
+    qputenv("WATTLAB_CUDA_LIBRARY", stand_in("cuda").c_str());
+    const Captured swept = run({"sweep", project_file("resources/examples/ptx/block_sweep.toml"),
+                                "--device", "cuda:0", "--via", "env", "--set", "n=4096", "--set",
+                                "each=1", "--set", "threads=128", "--no-energy", "--json"});
+    QVERIFY2(swept.exit.succeeded(), (swept.output + swept.errors).c_str());
+    const Json point = Json::parse(swept.output)["points"][0];
+    QVERIFY(point["emulated"] == false && point["figures"]["registers"] > 0);
+    QVERIFY(point["figures"]["sectors_touched"] == 2 * 4096 * 4 / 32);
+  }
+
   void a_sweep_can_check_without_timing() {
     const Captured once = strided("sweep", {"--once", "--json"});
     QCOMPARE(once.exit.code, 0);

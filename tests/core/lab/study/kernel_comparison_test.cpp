@@ -131,6 +131,7 @@ class KernelComparisonTest : public QObject {
       order += job.options.profile ? 'p' : 't';
       Run run = by_letter(job);
       run.report.emulated = true;
+      run.outputs[0].type = ElementType::f32;
       if (job.options.resources) run.report.facts = {{"registers", "", name == "a" ? 20.0 : 40.0}};
       if (!job.options.profile) return run;
       if (name == "c") return Run{.status = RunStatus::timeout};

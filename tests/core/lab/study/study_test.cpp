@@ -273,7 +273,7 @@ class StudyTest : public QObject {
   void points_are_not_ranked_across_sizes() {
     const auto point = [](double seconds, std::int64_t size, std::int64_t scratch) {
       Run run = measured_run(seconds, seconds);
-      run.first_launch_time = Seconds(seconds);
+      run.first_launch_time = run.measurement->time.max = Seconds(seconds);
       run.outputs = {{.shape = {size}, .comparison = Comparison()}, {.shape = {scratch}}};
       return run;
     };
