@@ -36,7 +36,11 @@ void ArgumentsView::reload_fields() {
   if (needs_entry_field()) add_entry_field(!own.launch.entry.empty());
   for (const auto& [name, value] : experiment_.params) {
     add_text_field(to_qt(name), to_qt(lab::to_string(value)), own.params.contains(name),
-                   [this, key = name](const QString& text) {
+                   [this, key = name, first = value](const QString& text) {
+                     // What was half typed must not decide whether this is a number or text.
+                     const bool was_blank = lab::to_string(first).empty();
+                     experiment_.params[key] =
+                         was_blank ? lab::parse_param(text.toStdString()) : first;
                      // Text that is no value yet is kept as it is, and the run explains it.
                      if (!lab::set_param(experiment_, key + "=" + text.toStdString())) {
                        experiment_.params[key] = text.toStdString();

@@ -19,9 +19,13 @@ bool has_named(const std::vector<lab::ValueSpec>& specs, std::string_view name) 
   return std::ranges::count(specs, name, &lab::ValueSpec::name) > 0;
 }
 
+/// Arguments go in order if there are as many as parameters, and not all have a parameter's name.
+/// That can also be so by chance while some are being added.
+enum class InOrder { as_a_run_has_it, only_if_no_name_matches };
+
 /// The parameters of every launch, each under the name of the argument that it takes.
 std::vector<Parameter> taken_by_name(const lab::Experiment& experiment,
-                                     const Declarations& declared) {
+                                     const Declarations& declared, InOrder rule) {
   std::vector<Parameter> taken;
   if (!shares_arguments(experiment)) return taken;
   for (const lab::LaunchSpec& launch :
@@ -37,7 +41,8 @@ std::vector<Parameter> taken_by_name(const lab::Experiment& experiment,
       for (std::size_t i = 0; i < parameters.size(); ++i)
         parameters[i].name = (*launch.arguments)[i].text;
     } else if (!entry->matched_by_name && parameters.size() == experiment.arguments.size() &&
-               !std::ranges::all_of(parameters, is_given)) {
+               (rule == InOrder::as_a_run_has_it ? !std::ranges::all_of(parameters, is_given)
+                                                 : std::ranges::none_of(parameters, is_given))) {
       for (std::size_t i = 0; i < parameters.size(); ++i)
         parameters[i].name = experiment.arguments[i].name;
     }
@@ -74,7 +79,8 @@ std::vector<lab::ValueSpec>& ArgumentRow::siblings_in(lab::Experiment& experimen
 std::vector<ArgumentRow> list_rows(const lab::Experiment& experiment,
                                    const Declarations& declared) {
   const Signature entry = declared.entry.value_or(Signature());
-  const std::vector<Parameter> taken = taken_by_name(experiment, declared);
+  const std::vector<Parameter> taken =
+      taken_by_name(experiment, declared, InOrder::as_a_run_has_it);
   std::vector<ArgumentRow> rows;
   const auto add = [&](ArgumentRow row, const lab::ValueSpec& spec, std::string_view noun) {
     row.name = spec.name.empty() && row.parameter ? row.parameter->name : spec.name;
@@ -104,7 +110,8 @@ std::vector<ArgumentRow> list_rows(const lab::Experiment& experiment,
 std::vector<lab::ValueSpec> missing_arguments(const lab::Experiment& experiment,
                                               const Declarations& declared) {
   std::vector<lab::ValueSpec> missing;
-  for (const Parameter& parameter : taken_by_name(experiment, declared)) {
+  for (const Parameter& parameter :
+       taken_by_name(experiment, declared, InOrder::only_if_no_name_matches)) {
     const bool is_a_number =
         lab::evaluate({parameter.name}, experiment.params, lab::Division::exact).has_value();
     if (parameter.name.empty() || (is_a_number && !experiment.params.contains(parameter.name)) ||

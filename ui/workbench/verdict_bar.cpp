@@ -118,7 +118,7 @@ void VerdictBar::show_run(const lab::Run& run, bool over) {
   figures_->set_tone({});
   QStringList lines{detail_of(run, found)};
   if (over && !found.is_bad() && !run.launches.empty()) lines << launches_text(run);
-  for (const std::string& note : notes_on(found)) lines << "ⓘ " + to_qt(note);
+  for (const std::string& note : notes_on(found)) lines << "• " + to_qt(note);
   for (const std::string& doubt : found.doubts) lines << "⚠ " + to_qt(doubt);
   detail_->setText(lines.join('\n'));
   progress_->setVisible(!over);

@@ -157,6 +157,7 @@ class StudiesTest : public QObject {
   }
 
   void start_window() {
+    window_.reset();
     window_ = std::make_unique<MainWindow>();
     connect(&window_->documents(), &Documents::added, this, [](KernelPanel* added) {
       connect(added, &KernelPanel::preparing, [](lab::Job& job) { job.measure.reset(); });
@@ -373,8 +374,6 @@ class StudiesTest : public QObject {
     QCOMPARE(part<QLineEdit>("reference").text(), "ref.py:broken");
 
     QSignalSpy reloads(&panel().document(), &KernelDocument::reloaded);
-    await_check();
-    QTest::qWait(600);
     scratch_->write("ref.py", "");
     QVERIFY(reloads.wait(120'000));
 
