@@ -39,8 +39,8 @@ ArgumentsView::ArgumentsView(lab::Experiment& experiment, const lab::Experiment&
   QAction* take = table_->addAction("Take the &contents from a .npy file…", this,
                                     [this] { choose_file(ArgumentModel::contents); });
   table_->addAction("&Expect a .npy file…", this, [this] { choose_file(ArgumentModel::expect); });
-  edit_cells_in_place(*table_, {ArgumentModel::contents, ArgumentModel::expect});
   QAction* remove = table_->addAction("&Remove the row", this, &ArgumentsView::remove_row);
+  edit_cells_in_place(*table_, {ArgumentModel::contents, ArgumentModel::expect});
   auto* additions = new QMenu(add_);
   add_->setObjectName("add");
   add_->setText("Add");

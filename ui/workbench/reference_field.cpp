@@ -39,7 +39,7 @@ ReferenceField::ReferenceField(lab::Experiment& experiment)
       clear_(make_button("Clear", "clear_reference", "Clear the reference")) {
   name_->setObjectName("reference");
   name_->setAccessibleName("Reference");
-  name_->setPlaceholderText("None: a Python file or another kernel");
+  name_->setPlaceholderText("A Python file or another kernel, to check against");
   name_->setToolTip(
       "Where the right answers come from: ref.py, ref.py:function, or another kernel's .toml.\n"
       "It runs only when you press Run.");

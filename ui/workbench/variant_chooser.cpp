@@ -14,7 +14,7 @@ VariantChooser::VariantChooser(KernelDocument& document, NoticeBar& notice)
   names_->setObjectName("variant");
   names_->setAccessibleName("Variant");
   names_->setSizeAdjustPolicy(QComboBox::AdjustToContents);
-  names_->setMaximumWidth(200);
+  names_->setMaximumWidth(280);
   auto* row = new QHBoxLayout(this);
   row->setContentsMargins(0, 0, 0, 0);
   row->addWidget(new ToneLabel("Variant"));

@@ -15,6 +15,7 @@
 #include "tests/ui/window/answers.h"
 #include "ui/window/documents.h"
 #include "ui/window/examples.h"
+#include "ui/window/finder.h"
 #include "ui/window/main_window.h"
 #include "ui/window/memory.h"
 #include "ui/workbench/notice_bar.h"
@@ -463,4 +464,3 @@ int main(int argc, char** argv) {
 
 #include "core/experiment/experiment.h"
 #include "documents_test.moc"
-#include "ui/window/finder.h"

@@ -163,7 +163,6 @@ class StudiesTest : public QObject {
       connect(added, &KernelPanel::preparing, [](lab::Job& job) { job.measure.reset(); });
     });
     window_->show();
-    QVERIFY(QTest::qWaitForWindowActive(window_.get()));
   }
 
  private slots:
@@ -174,6 +173,7 @@ class StudiesTest : public QObject {
     scratch_->write("k.ptx", kernels);
     scratch_->write("other.ptx", "// other\n" + std::string(kernels));
     start_window();
+    QVERIFY(QTest::qWaitForWindowActive(window_.get()));
   }
 
   void cleanup() { window_.reset(); }
