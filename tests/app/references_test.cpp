@@ -2,6 +2,7 @@
 
 #include "core/experiment/experiment.h"
 #include "core/lab/lab.h"
+#include "core/tensor/lazy_tensor.h"
 #include "tests/support/kernels.h"
 #include "tests/support/support.h"
 
@@ -237,7 +238,8 @@ class ReferencesTest : public QObject {
     std::vector<double> values(100, -1e9);
     for (std::size_t i = 0; i < 9; ++i) values[i] = static_cast<double>(i + 1);
     const Tolerance tolerance =
-        default_tolerance(ElementType::f32, LazyTensor(tensor_of(ElementType::f32, {100}, values)))
+        default_tolerance(ElementType::f32,
+                          LazyTensor::of(tensor_of(ElementType::f32, {100}, values)))
             .value();
     QCOMPARE(tolerance.absolute, 3e-4);
   }
