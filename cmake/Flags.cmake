@@ -7,6 +7,10 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_compile_options(-fPIC -pthread -Wall -Wextra -Wpedantic -Wshadow -Wnon-virtual-dtor
                     -Woverloaded-virtual -Wimplicit-fallthrough -Wno-missing-field-initializers)
 add_link_options(-pthread)
+# As on x86-64. Fused multiply-adds would give an experiment other inputs for the same seed.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+  add_compile_options(-ffp-contract=off -fsigned-char)
+endif()
 if(WATTLAB_WERROR)
   add_compile_options(-Werror)
 endif()

@@ -196,7 +196,8 @@ std::string_view Op::choice(std::string_view name,
   for (const std::string_view option : choices) {
     if (to_lower(option) == given) return option;
   }
-  refuse("{} is \"{}\", but must be one of {}", name, text(name), fmt::join(choices, ", "));
+  refuse("{} is \"{}\", but must be one of {}", name, text(name),
+         fmt::join(choices.begin(), choices.end(), ", "));
 }
 
 ElementType Op::type_named(std::string_view name, std::optional<ElementType> absent) const {
