@@ -21,7 +21,9 @@ BUILD = ROOT / "build"
 OUTPUT = BUILD / "macos"
 
 # What the link may leave open: Homebrew's libraries, of which only the headers are here.
-HOMEBREW_SYMBOL = re.compile(r"\b(fmt|toml|google::protobuf)::|^_?(luaL?_|luaopen_|sqlite3_)")
+HOMEBREW_SYMBOL = re.compile(
+    r"(?!.*wattlab::).*\b(fmt|toml|google::protobuf)::|_?(luaL?_|luaopen_|sqlite3_)"
+)
 # Objects that are built along with `wattlab` on Linux, but are no part of it on macOS.
 NOT_LINKED = re.compile(r"/(pch_\w+|wattlab_standalone|wattlab_module_\w+)\.dir/")
 # What CMake leaves out there.
@@ -122,7 +124,7 @@ def write_ninja_file(tools: Path) -> None:
 def unresolved_symbols() -> list[str]:
     listing = output_of("llvm-nm-22", "-m", "--undefined-only", "--demangle", OUTPUT / "wattlab")
     found = (re.search(r"external (.*) \(dynamically looked up\)", line) for line in listing)
-    return [match[1] for match in found if match and not HOMEBREW_SYMBOL.search(match[1])]
+    return [match[1] for match in found if match and not HOMEBREW_SYMBOL.match(match[1])]
 
 
 def main() -> None:

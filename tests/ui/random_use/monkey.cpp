@@ -3,6 +3,7 @@
 #include <unistd.h>
 #ifdef __APPLE__
 #include <libproc.h>
+#include <sys/proc.h>
 #endif
 
 #include <QApplication>

@@ -121,8 +121,8 @@ class RandomUseTest : public QObject {
       tidy(*window);
       monkey->set_discarding(false);
       held.push_back(holdings());
-      qInfo("after round %d: %.1f MB of heap, %ld descriptors", round + 1,
-            held.back().heap_bytes / 1e6, held.back().descriptors);
+      qInfo("after round %d: %.1f MB of heap, %d descriptors", round + 1,
+            held.back().heap_bytes / 1e6, static_cast<int>(held.back().descriptors));
     }
     for (const char* kind : {"menu", "click", "edit", "run", "kill", "dialog", "save"}) {
       QVERIFY2(monkey->tally().contains(kind), kind);
