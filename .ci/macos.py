@@ -121,10 +121,14 @@ def write_ninja_file(tools: Path) -> None:
     write(OUTPUT / "build.ninja", "\n".join(lines) + "\n")
 
 
-def unresolved_symbols() -> list[str]:
-    listing = output_of("llvm-nm-22", "-m", "--undefined-only", "--demangle", OUTPUT / "wattlab")
-    found = (re.search(r"external (.*) \(dynamically looked up\)", line) for line in listing)
-    return [match[1] for match in found if match and not HOMEBREW_SYMBOL.match(match[1])]
+def unresolved_symbols(program: Path) -> list[str]:
+    """Those that the linker found in no library, and that are not Homebrew's either."""
+    bindings = output_of("llvm-objdump-22", "--macho", "--bind", "--lazy-bind", program)
+    names = sorted({line.split()[-1] for line in bindings if " flat-namespace " in line})
+    if not names:
+        sys.exit(f"macos: cannot tell which symbols {program} leaves open")
+    spelled = output_of("llvm-cxxfilt-22", "--strip-underscore", *names)
+    return [name for name in spelled if not HOMEBREW_SYMBOL.match(name)]
 
 
 def main() -> None:
@@ -135,7 +139,7 @@ def main() -> None:
     jobs = str(len(os.sched_getaffinity(0)))
     if subprocess.call(["ninja", "-C", OUTPUT, "-j", jobs, "-k", "0", *sys.argv[1:]]) != 0:
         sys.exit(1)
-    if missing := unresolved_symbols():
+    if missing := unresolved_symbols(OUTPUT / "wattlab"):
         sys.exit("macos: wattlab does not link, for want of\n  " + "\n  ".join(missing))
     print("macos: every file compiles, and wattlab links")
 
