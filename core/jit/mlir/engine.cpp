@@ -3,6 +3,7 @@
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/Bitcode/BitcodeWriter.h>
+#include <llvm/Config/llvm-config.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/MC/TargetRegistry.h>
@@ -388,7 +389,9 @@ Result<MachineCode> load(mlir::ModuleOp module, Messages& messages, EngineReques
   register_symbols(*loaded->engine, externals);
   auto function = loaded->engine->lookupPacked(abi.name);
   if (!function) return fail(abi.location, "{}", llvm::toString(function.takeError()));
+#if LLVM_VERSION_MAJOR >= 22  // Before that, creating the engine runs the global constructors.
   loaded->engine->initialize();
+#endif
   code.function = *function;
   TRY(at(abi.location, locate(globals, *loaded->engine, code)));
   return code;

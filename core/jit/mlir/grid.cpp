@@ -273,7 +273,7 @@ std::string add_launcher(mlir::Operation* kernel, const LaunchShape& shape) {
     return gpu::KernelDim3{constant(size.x), constant(size.y), constant(size.z)};
   };
   const Value shared =
-      arith::ConstantIntOp::create(code, static_cast<std::int64_t>(shape.shared_bytes), 32);
+      arith::ConstantOp::create(code, code.getI32IntegerAttr(static_cast<int>(shape.shared_bytes)));
   gpu::LaunchFuncOp::create(code, function, sizes(shape.grid), sizes(shape.block), shared,
                             launcher.getArguments());
   mlir::func::ReturnOp::create(code);

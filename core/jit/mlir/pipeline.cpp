@@ -249,7 +249,7 @@ Diagnostics number_checks(mlir::ModuleOp module, const Messages& messages) {
     auto branch = scf::IfOp::create(builder, at, check.getArg(), true);
     builder.setInsertionPointToStart(branch.elseBlock());
     const mlir::Value number =
-        mlir::arith::ConstantIntOp::create(builder, at, std::ssize(checks), 64);
+        mlir::arith::ConstantOp::create(builder, at, builder.getI64IntegerAttr(std::ssize(checks)));
     mlir::func::CallOp::create(builder, at, handler, number);
     checks.push_back({messages.place(at), Severity::error, check.getMsg().str()});
     check.erase();

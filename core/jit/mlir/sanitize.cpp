@@ -79,7 +79,7 @@ class BoundsTest {
       : code_(code), access_(access) {}
 
   Value passes() {
-    Value inside = spread(arith::ConstantIntOp::create(code_, 1, 1));
+    Value inside = spread(arith::ConstantOp::create(code_, code_.getBoolAttr(true)));
     const auto require = [&](Predicate predicate, Value a, Value b) {
       inside = arith::AndIOp::create(code_, inside, arith::CmpIOp::create(code_, predicate, a, b));
     };
@@ -97,7 +97,7 @@ class BoundsTest {
       require(Predicate::sle, first, spread(arith::SubIOp::create(code_, size, length)));
     }
     if (!access_.mask) return inside;
-    const Value yes = spread(arith::ConstantIntOp::create(code_, 1, 1));
+    const Value yes = spread(arith::ConstantOp::create(code_, code_.getBoolAttr(true)));
     const Value harmless = arith::SelectOp::create(code_, access_.mask, inside, yes);
     const auto flat = mlir::VectorType::get({mask_type().getNumElements()}, code_.getI1Type());
     return vector::ReductionOp::create(code_, vector::CombiningKind::AND,
@@ -108,7 +108,9 @@ class BoundsTest {
   mlir::VectorType mask_type() const {
     return mlir::cast<mlir::VectorType>(access_.mask.getType());
   }
-  Value constant(std::int64_t number) { return arith::ConstantIntOp::create(code_, number, 64); }
+  Value constant(std::int64_t number) {
+    return arith::ConstantOp::create(code_, code_.getI64IntegerAttr(number));
+  }
   Value wide(Value index) { return arith::IndexCastOp::create(code_, code_.getI64Type(), index); }
 
   Value spread(Value scalar) {
@@ -185,7 +187,8 @@ void count_steps(mlir::ModuleOp module) {
     const std::int64_t steps = has_threads ? std::numeric_limits<std::int64_t>::max()
                                            : std::max<std::int64_t>(accesses, 1);
     auto code = mlir::ImplicitLocOpBuilder::atBlockBegin(owner->getLoc(), block);
-    mlir::func::CallOp::create(code, runtime, Value(arith::ConstantIntOp::create(code, steps, 64)));
+    mlir::func::CallOp::create(
+        code, runtime, Value(arith::ConstantOp::create(code, code.getI64IntegerAttr(steps))));
   });
 }
 

@@ -48,7 +48,7 @@ mlir::Value Index::operator<=(Operand other) const {
 }
 
 Index Code::index(std::int64_t number) {
-  return {*this, arith::ConstantIndexOp::create(*this, number)};
+  return {*this, arith::ConstantOp::create(*this, getIndexAttr(number))};
 }
 
 Index Code::index(mlir::OpFoldResult value) {

@@ -501,7 +501,7 @@ void write_contraction(linalg::LinalgOp operation, bool starts_at_zero, const Ma
         call(code, routine_name(product, machine.threads),
              {nest.memory[operands[a]], nest.memory[operands[b]], nest.memory[operands[c]], table,
               sizes[batch], sizes[rows], sizes[columns], sizes[depth],
-              arith::ConstantIntOp::create(code, starts_at_zero ? 1 : 0, 1)},
+              arith::ConstantOp::create(code, code.getBoolAttr(starts_at_zero))},
              [&](Code& inside, mlir::ValueRange in) {
                Routine(inside, in, product, machine).write(machine.threads);
              });
