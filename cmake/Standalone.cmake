@@ -14,6 +14,9 @@ file(CONFIGURE OUTPUT ${folder}/toml.cpp CONTENT [[
 file(CONFIGURE OUTPUT ${folder}/fmt.cpp CONTENT [[
 #include <fmt/format.h>
 #if FMT_VERSION < 110000
+// Clang 22 rejects the way that fmt 10 checks these strings.
+#undef FMT_STRING
+#define FMT_STRING(text) text
 #include <fmt/format-inl.h>
 namespace fmt::detail {
 template auto dragonbox::to_decimal(float) noexcept -> dragonbox::decimal_fp<float>;

@@ -46,7 +46,8 @@ bool exceeds(std::span<const float> errors, std::span<const float> values, doubl
              double least_deviation = 0) {
   const Moments error = moments_of(errors);
   const Moments value = moments_of(values);
-  const double size = std::hypot(value.mean, value.deviation);
+  // std::hypot would make the command need glibc 2.35.
+  const double size = std::sqrt((value.mean * value.mean) + (value.deviation * value.deviation));
   const double scale = values.size() < stretch ? size : std::max(value.deviation, least_deviation);
   return error.deviation > share * std::max(scale, size / 20) + least_normal_f16 ||
          std::abs(error.mean) > share * std::max(scale, size / 2) + least_normal_f16;
