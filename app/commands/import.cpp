@@ -1,13 +1,12 @@
 #include "core/session/import/import.h"
 
-#include <fmt/chrono.h>
-
 #include <cstdlib>
 #include <nlohmann/json.hpp>
 
 #include "app/commands/commands.h"
 #include "app/overwrite.h"
 #include "app/terminal.h"
+#include "core/base/calendar.h"
 #include "core/base/text.h"
 #include "core/record/run_json.h"
 #include "core/session/store.h"
@@ -115,9 +114,9 @@ void print_as_json(const session::Imported& imported, const ImportFlags& flags) 
 void print_summary(const session::Imported& imported, const ImportFlags& flags) {
   const session::TimeRange extent = *session::extent(imported.session);
   const auto start = static_cast<std::time_t>(extent.begin.time_since_epoch().count());
-  fmt::print("Wrote {}: {} of {}, over {} from {:%Y-%m-%d %H:%M:%S} UTC\n", flags.output,
+  fmt::print("Wrote {}: {} of {}, over {} from {} UTC\n", flags.output,
              counted(imported.rows, "sample"), to_string(imported.format),
-             wattlab::to_string(extent.length()), fmt::gmtime(start));
+             wattlab::to_string(extent.length()), calendar_text("%F %T", start, CalendarZone::utc));
   for (const DeviceLog& device : imported.session.devices) {
     std::string text =
         fmt::format("{}, {}", device.info.name, counted(device.times.size(), "sample"));

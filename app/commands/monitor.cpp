@@ -1,4 +1,3 @@
-#include <fmt/chrono.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -11,7 +10,7 @@
 #include "app/commands/commands.h"
 #include "app/site.h"
 #include "app/terminal.h"
-#include "core/base/local_time.h"
+#include "core/base/calendar.h"
 #include "core/base/process.h"
 #include "core/record/run_json.h"
 #include "core/telemetry/json.h"
@@ -57,7 +56,7 @@ std::string table_heading() {
 std::string table_rows(const Tick& tick) {
   const auto milliseconds = std::llround(tick.wall_time.time_since_epoch().count() * 1e3);
   const std::string time =
-      fmt::format("{:%H:%M:%S}.{:03}", local_time(static_cast<std::time_t>(milliseconds / 1000)),
+      fmt::format("{}.{:03}", calendar_text("%T", static_cast<std::time_t>(milliseconds / 1000)),
                   milliseconds % 1000);
   std::string rows;
   for (const telemetry::DeviceReport& device : tick.devices) {

@@ -1,5 +1,3 @@
-#include <fmt/chrono.h>
-
 #include <algorithm>
 #include <ctime>
 #include <set>
@@ -10,7 +8,7 @@
 #include "app/site.h"
 #include "app/terminal.h"
 #include "app/watch.h"
-#include "core/base/local_time.h"
+#include "core/base/calendar.h"
 #include "core/base/text.h"
 #include "core/experiment/resolve.h"
 #include "core/language/mlir/ir_diff.h"
@@ -198,7 +196,7 @@ ExitCode run_job(Site& site, const lab::Job& job, const RunFlags& flags,
 void announce_run(const fs::path& file, const Paths& changed) {
   std::string cause = changed.empty() ? "" : changed.front().filename().string();
   if (changed.size() > 1) cause += " and " + counted(changed.size() - 1, "other file");
-  fmt::print(stderr, "[{:%H:%M:%S}] {}\n", local_time(std::time(nullptr)),
+  fmt::print(stderr, "[{}] {}\n", calendar_text("%T", std::time(nullptr)),
              changed.empty() ? fmt::format("Running {}…", file.filename().string())
                              : cause + " changed; running again…");
 }

@@ -1,14 +1,12 @@
 #include "core/lab/study/roofline.h"
 
-#include <fmt/chrono.h>
-
 #include <algorithm>
 #include <ctime>
 #include <nlohmann/json.hpp>
 
 #include "core/backend/devices.h"
+#include "core/base/calendar.h"
 #include "core/base/host.h"
-#include "core/base/local_time.h"
 #include "core/experiment/experiment.h"
 #include "core/lab/study/study_fields.h"
 #include "core/lab/study/study_json.h"
@@ -122,7 +120,7 @@ Result<Roofs> measure_roofs(const ComputeDevice& device, int threads, const RunJ
   Roofs roofs{.device = device.id,
               .device_name = device.name,
               .arithmetic = std::string(device_kind(device.id)->arithmetic),
-              .measured_on = fmt::format("{:%F}", local_time(std::time(nullptr)))};
+              .measured_on = calendar_text("%F", std::time(nullptr))};
   roofs.bytes_per_second = TRY(best_rate("bandwidth", "bytes", threads, run_job, roofs));
   roofs.operations_per_second = TRY(best_rate("arithmetic", "operations", threads, run_job, roofs));
   // A cache that cannot be written only means measuring again next time.
