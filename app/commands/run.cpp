@@ -174,8 +174,10 @@ lab::Run run_showing_progress(Via& via, const lab::Job& job, const std::stop_tok
   return via.run(job, {.progress = show}, stop);
 }
 
-ExitCode run_job(Site& site, const lab::Job& job, const RunFlags& flags,
+ExitCode run_job(Site& site, lab::Job job, const RunFlags& flags,
                  const std::stop_token& stop = {}) {
+  // Hashing a large file takes as long as loading it, and only a session keeps the hashes.
+  if (site.recording().is_on()) job = lab::resolve(std::move(job));
   const WritePlan plan = plan_reading({&job, 1});
   // A watched experiment may have come to name the session.
   if (site.recording().is_on() && plan.reads(flags.site.record.path)) {
@@ -209,7 +211,7 @@ ExitCode watch(Site& site, const RunFlags& flags) {
   const auto run_again = [&](const Paths& changed, const std::stop_token& outdated) {
     announce_run(flags.file, changed);
     const Result<lab::Job> job = make_job(flags);
-    job ? run_job(site, lab::resolve(*job), flags, outdated) : report(job.error(), flags.job.json);
+    job ? run_job(site, *job, flags, outdated) : report(job.error(), flags.job.json);
     std::fflush(stdout);
     if (!outdated.stop_requested()) fmt::print(stderr, "Waiting for a change; Ctrl-C ends.\n\n");
   };
@@ -227,7 +229,7 @@ ExitCode perform(const RunFlags& flags) {
       .endless = flags.watch,
       .plan = job ? plan_reading({&*job, 1}) : WritePlan({fs::path(flags.file)})};
   return Site::visit(flags.site, options, [&](Site& site) {
-    return flags.watch ? watch(site, flags) : run_job(site, lab::resolve(*job), flags);
+    return flags.watch ? watch(site, flags) : run_job(site, *job, flags);
   });
 }
 
