@@ -283,13 +283,15 @@ class CommandsTest : public QObject {
 
   void a_point_on_a_gpu_is_profiled_on_the_cpu() {
     qputenv("WATTLAB_CUDA_LIBRARY", stand_in("cuda").c_str());
-    const Captured swept = run({"sweep", project_file("resources/examples/ptx/block_sweep.toml"),
-                                "--device", "cuda:0", "--via", "env", "--set", "n=4096", "--set",
-                                "each=1", "--set", "threads=128", "--no-energy", "--json"});
+    // The stand-in computes nothing, so nothing is expected of it.
+    std::string toml(strided_toml);
+    toml.erase(toml.find(", expect = 7"), 12);
+    const Captured swept = run({"sweep", scratch_.write("unchecked.toml", toml), "--device",
+                                "cuda:0", "--via", "env", "--no-energy", "--json"});
     QVERIFY2(swept.exit.succeeded(), (swept.output + swept.errors).c_str());
-    const Json point = Json::parse(swept.output)["points"][0];
+    const Json point = Json::parse(swept.output)["points"][2];
     QVERIFY(point["emulated"] == false && point["figures"]["registers"] > 0);
-    QVERIFY(point["figures"]["sectors_touched"] == 2 * 4096 * 4 / 32);
+    QVERIFY(point["figures"]["sectors_touched"] == 4);
   }
 
   void a_sweep_can_check_without_timing() {
