@@ -51,6 +51,8 @@ function(wattlab_build_qscintilla)
   file(GLOB sources ${top}/src/*.cpp ${top}/src/*.h ${top}/src/Qsci/*.h ${top}/scintilla/src/*.cpp
                     ${top}/scintilla/lexlib/Character*.cpp)
   list(FILTER sources EXCLUDE REGEX "/(qscilexer[a-z0-9]+|Catalogue|ExternalLexer)\\.(cpp|h)$")
+  file(CONFIGURE OUTPUT no_lexers.cpp CONTENT [[extern "C" int Scintilla_LinkLexers() { return 0; }]])
+  list(APPEND sources ${CMAKE_CURRENT_BINARY_DIR}/no_lexers.cpp)
   wattlab_upstream_library(qscintilla HEADERS ${top}/src LICENSE ${top}/LICENSE SOURCES ${sources})
   set_target_properties(wattlab_qscintilla PROPERTIES AUTOMOC ON CXX_STANDARD 17)
   target_include_directories(wattlab_qscintilla PRIVATE
