@@ -64,7 +64,9 @@ class HeaderSearch {
       : folders_(folders.begin(), folders.end()), expand_(expand) {
     folders_.push_back(fs::path(top.path).parent_path());
     read(top);
-    for (std::size_t i = 0; i < headers.found.size(); ++i) read(Source(headers.found[i]));
+    // Reading one may find more.
+    std::size_t next = 0;
+    while (next < headers.found.size()) read(Source(headers.found[next++]));
   }
 
   Headers headers;

@@ -122,7 +122,8 @@ Assessment assess(const Run& run) {
   } else {
     found.complaint = complaint_of(run);
   }
-  if (run.report.emulated && (run.measurement || run.first_launch_time)) {
+  if (run.report.emulated && found.outcome != Outcome::failed &&
+      (run.measurement || run.first_launch_time)) {
     found.basis = "the time is that of an emulation on the CPU, and no guide to a GPU's";
   }
   if (!run.measurement) return found;
