@@ -176,8 +176,8 @@ lab::Run run_showing_progress(Via& via, const lab::Job& job, const std::stop_tok
 
 ExitCode run_job(Site& site, lab::Job job, const RunFlags& flags,
                  const std::stop_token& stop = {}) {
-  // Hashing a large file takes as long as loading it, and only a session keeps the hashes.
-  if (site.recording().is_on()) job = lab::resolve(std::move(job));
+  // Hashing a large file takes as long as loading it, and one run has no use for the hashes.
+  if (site.recording().is_on() || flags.watch) job = lab::resolve(std::move(job));
   const WritePlan plan = plan_reading({&job, 1});
   // A watched experiment may have come to name the session.
   if (site.recording().is_on() && plan.reads(flags.site.record.path)) {

@@ -20,7 +20,10 @@ FEW = (1 << 20) + 256
 ROUNDS = 5
 
 SOURCES = {
-    "PTX": ("k.ptx", 'grid = ["n / 256"]\nblock = [256]', """
+    "PTX": (
+        "k.ptx",
+        'grid = ["n / 256"]\nblock = [256]',
+        """
 .version 8.0
 .target sm_75
 .address_size 64
@@ -29,8 +32,12 @@ SOURCES = {
   mov.u32 %b, %ctaid.x; mov.u32 %i, %tid.x; mad.lo.u32 %i, %b, 256, %i;
   ld.param.u64 %y, [y]; mad.wide.u32 %y, %i, 4, %y;
   ld.global.f32 %v, [%y]; add.f32 %v, %v, 1.0; st.global.f32 [%y], %v;
-}"""),
-    "MLIR": ("k.mlir", "", """
+}""",
+    ),
+    "MLIR": (
+        "k.mlir",
+        "",
+        """
 func.func @k(%y: memref<?xf32>) {
   %one = arith.constant 1.0 : f32
   linalg.generic {indexing_maps = [affine_map<(i) -> (i)>], iterator_types = ["parallel"]}
@@ -40,13 +47,21 @@ func.func @k(%y: memref<?xf32>) {
     linalg.yield %new : f32
   }
   return
-}"""),
+}""",
+    ),
 }
 FILLS = {"constant": "fill = 1", "random": 'fill = "random"', "file": 'file = "ones${n}.npy"'}
 # The fill, the expectation, and whether they agree.
-CASES = [("constant", "constant", True), ("constant", "constant", False),
-         ("constant", "file", True), ("file", "constant", True), ("file", "file", True),
-         ("file", "file", False), ("random", "file", True), ("random", "constant", False)]
+CASES = [
+    ("constant", "constant", True),
+    ("constant", "constant", False),
+    ("constant", "file", True),
+    ("file", "constant", True),
+    ("file", "file", True),
+    ("file", "file", False),
+    ("random", "file", True),
+    ("random", "constant", False),
+]
 
 
 def family(process):
@@ -109,7 +124,8 @@ def write_experiment(folder, language, fill, expect):
     (folder / source).write_text(text)
     (folder / "k.toml").write_text(
         f'source = "{source}"\n{launch}\n[params]\nn = 0\n'
-        f'[[arg]]\nname = "y"\ntype = "f32"\nshape = ["n"]\n{FILLS[fill]}\n{expect}\n')
+        f'[[arg]]\nname = "y"\ntype = "f32"\nshape = ["n"]\n{FILLS[fill]}\n{expect}\n'
+    )
 
 
 def main(wattlab, part=""):
@@ -140,9 +156,14 @@ def main(wattlab, part=""):
                 expected = "random" if fill == "random" or not matches else "twos"
                 write_experiment(folder, language, fill, f'expect = "{expected}${{n}}.npy"')
             memory = [peak_memory(command(COUNT) + flags) for flags in (["--once"], [])]
-            rounds = [(time_beside_the_kernel(command(COUNT), matches),
-                       time_beside_the_kernel(command(FEW), matches),
-                       time_of_numpy(folder, fill, expected, matches)) for _ in range(ROUNDS)]
+            rounds = [
+                (
+                    time_beside_the_kernel(command(COUNT), matches),
+                    time_beside_the_kernel(command(FEW), matches),
+                    time_of_numpy(folder, fill, expected, matches),
+                )
+                for _ in range(ROUNDS)
+            ]
             large, small, peer = map(min, zip(*rounds))
             own = (large - small) * COUNT / (COUNT - FEW)
             sizes = " | ".join(f"{peak / (4 * COUNT):.2f}" for peak in memory)
