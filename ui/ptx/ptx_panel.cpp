@@ -139,8 +139,7 @@ void PtxPanel::adopt_source() {
 void PtxPanel::follow_edit() {
   if (!has_preview() || !previewed_input_) return;
   const bool same_text = previewed_input_->first == editor()->code();
-  if (same_text && previewed_input_->second == settings_of(chosen()) &&
-      !preview_timer_.isActive())
+  if (same_text && previewed_input_->second == settings_of(chosen()) && !preview_timer_.isActive())
     return;
   if (!same_text) {
     live_ptx_->forget_origins();

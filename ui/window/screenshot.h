@@ -4,8 +4,8 @@
 #include <QString>
 #include <optional>
 
-#include "core/record/run.h"
 #include "core/base/files.h"
+#include "core/record/run.h"
 
 namespace wattlab::ui {
 
