@@ -20,8 +20,8 @@ __global__ void coalesced(int n, const float* A, const float* B, float* C) {
   C[row * n + col] = sum;
 }
 
-// A block of 16 x 16 threads stages tiles in shared memory. Each thread keeps R x R sums in
-// registers, so a value that it loads from a tile is used R times.
+// A block of 16 x 16 threads stages tiles in shared memory. Each thread keeps
+// R x R sums in registers, so a value that it loads is used R times.
 template <int R>
 __global__ void tiled(int n, const float* A, const float* B, float* C) {
   constexpr int side = 16 * R;
@@ -47,6 +47,3 @@ __global__ void tiled(int n, const float* A, const float* B, float* C) {
       if (row < n && col < n) C[row * n + col] = sums[i][j];
     }
 }
-
-template __global__ void tiled<1>(int, const float*, const float*, float*);
-template __global__ void tiled<4>(int, const float*, const float*, float*);
