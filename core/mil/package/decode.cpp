@@ -323,7 +323,7 @@ Result<Program> decode_model(std::span<const std::byte> bytes) {
   }
   if (bytes.size() > INT_MAX) return fail("a Core ML protobuf cannot be larger than 2 GiB");
   google::protobuf::Arena arena;
-  auto& model = *google::protobuf::Arena::CreateMessage<wire::Model>(&arena);
+  auto& model = *wire::Model::default_instance().New(&arena);
   if (!model.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) ||
       !(model.has_specification_version() || model.has_program())) {
     return fail("this is not a Core ML model, or it is cut off or nested absurdly deep");

@@ -1,5 +1,6 @@
 #include "core/jit/mlir/memory/overruns.h"
 
+#include <llvm/Config/llvm-config.h>
 #include <mlir/Analysis/DataFlow/IntegerRangeAnalysis.h>
 #include <mlir/Analysis/DataFlow/Utils.h>
 #include <mlir/Dialect/Bufferization/IR/Bufferization.h>
@@ -53,6 +54,23 @@ bool relies_on_alignment(mlir::OpOperand& use) {
          (mlir::isa<mlir::CallOpInterface>(user) && !parameter_for(use));
 }
 
+mlir::ConstantIntRanges range_of(mlir::AffineExpr index,
+                                 llvm::ArrayRef<mlir::ConstantIntRanges> dimensions,
+                                 [[maybe_unused]] llvm::ArrayRef<mlir::ConstantIntRanges> symbols) {
+#if LLVM_VERSION_MAJOR >= 22
+  return mlir::intrange::inferAffineExpr(index, dimensions, symbols);
+#else
+  // MLIR 21 cannot bound arithmetic, so such an index may be anything.
+  if (const auto dimension = mlir::dyn_cast<mlir::AffineDimExpr>(index)) {
+    return dimensions[dimension.getPosition()];
+  }
+  if (const auto number = mlir::dyn_cast<mlir::AffineConstantExpr>(index)) {
+    return mlir::ConstantIntRanges::constant(llvm::APInt(64, number.getValue(), true));
+  }
+  return mlir::ConstantIntRanges::maxRange(64);
+#endif
+}
+
 /// False if the ranges of its indices show that a scalar access keeps inside a static shape.
 bool may_leave(const Element& element, mlir::MemRefType type, const mlir::DataFlowSolver& ranges) {
   llvm::SmallVector<mlir::ConstantIntRanges> operands;
@@ -64,8 +82,8 @@ bool may_leave(const Element& element, mlir::MemRefType type, const mlir::DataFl
   const llvm::ArrayRef all(operands);
   return llvm::any_of(llvm::zip(element.map.getResults(), type.getShape()), [&](const auto& axis) {
     const mlir::ConstantIntRanges range =
-        mlir::intrange::inferAffineExpr(std::get<0>(axis), all.take_front(element.map.getNumDims()),
-                                        all.drop_front(element.map.getNumDims()));
+        range_of(std::get<0>(axis), all.take_front(element.map.getNumDims()),
+                 all.drop_front(element.map.getNumDims()));
     return range.smin().isNegative() || range.smax().sge(std::get<1>(axis));
   });
 }
