@@ -73,9 +73,10 @@ class Reader {
       if (std::ranges::find(keys, key.str()) != keys.end()) continue;
       const std::string hint = did_you_mean(key.str(), keys);
       error(key.source(),
-            fmt::format(
-                "unknown key '{}'{}", key.str(),
-                hint.empty() ? fmt::format("; here there are {}", fmt::join(keys, ", ")) : hint));
+            fmt::format("unknown key '{}'{}", key.str(),
+                        hint.empty() ? fmt::format("; here there are {}",
+                                                   fmt::join(keys.begin(), keys.end(), ", "))
+                                     : hint));
     }
   }
 
