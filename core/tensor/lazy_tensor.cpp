@@ -69,7 +69,7 @@ Result<Tensor> LazyTensor::collect() const {
   const Reader read = reader;
   const std::span<std::byte> bytes = tensor.mutable_bytes();
   {
-    const std::future<void> faulting = fault_in_ahead(bytes);
+    [[maybe_unused]] const std::future<void> faulting = fault_in_ahead(bytes);
     TRY(read(bytes));
   }
   return tensor;

@@ -121,8 +121,8 @@ class VerdictsTest : public QObject {
     QFETCH(QString, reason);
     Command words{"run", experiment("k", body.toStdString(), keys.toStdString())};
     const std::string unasked = testing::wattlab(words).output;
-    VERIFY_CONTAINS(unasked, "emulat");
-    VERIFY_CONTAINS(unasked, reason.toStdString());
+    VERIFY_CONTAINS(std::string_view{unasked}, "emulat");
+    VERIFY_CONTAINS(std::string_view{unasked}, reason.toStdString());
     QCOMPARE(unasked.find("inputs restored") != std::string::npos, !reason.isEmpty());
 
     words.emplace_back("--no-restore");

@@ -243,7 +243,7 @@ QString ArgumentModel::implied_text(int row, Column column) const {
 QString ArgumentModel::help(int row, Column column) const {
   if (column == name && rows_[row].is_field()) return "A field of a struct";
   if (column == name && rows_[row].list == List::globals) return "A variable of the module";
-  const QString general = headings.at(column).help;
+  QString general = headings.at(column).help;
   if (column == contents && has_kind(spec(row), ContentKind::unstated))
     return "It has no contents, so the kernel must write each element that is checked.\n" + general;
   return general;

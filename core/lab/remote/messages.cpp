@@ -24,7 +24,7 @@ static void visit(Fields& field, telemetry::Reading& reading) {
     const double most = info.unit == Unit::flags ? 255 : 1e15;
     const bool is_signed = info.unit == Unit::celsius || info.unit == Unit::watts;
     if (field.is_reading() && value && *value <= most && *value >= (is_signed ? -most : 0)) {
-      reading.set(info.metric, *value);
+      reading.set(info.metric, value);
     }
   }
 }

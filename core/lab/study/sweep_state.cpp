@@ -130,7 +130,7 @@ SweepIdentity identity_of(const Job& job, const ComputeDevice& device,
 }
 
 Result<fs::path> cached_state_path(const SweepIdentity& identity) {
-  const fs::path path = TRY(cache_file("sweeps", identity.current, ".jsonl"));
+  fs::path path = TRY(cache_file("sweeps", identity.current, ".jsonl"));
   const fs::path older = TRY(cache_file("sweeps", identity.in_version_0_1, ".jsonl"));
   std::error_code ignored;
   if (!fs::exists(path, ignored) && identity.is_that_of(older, identity.in_version_0_1)) {

@@ -87,7 +87,8 @@ class Declarations::Expansion {
         continue;
       }
       CppTokens more = argument_for(token, macro, arguments);
-      if ((steps_ += more.size()) > max_steps) break;
+      steps_ += more.size();
+      if (steps_ > max_steps) break;
       if (std::exchange(hashes, 0) == 2 && !out.empty() && !more.empty()) {
         out.back().text =
             pasted_.emplace_back(std::string(out.back().text).append(more.front().text));

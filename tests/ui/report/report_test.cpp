@@ -192,7 +192,7 @@ class ReportTest : public QObject {
     VERIFY_CONTAINS(findings_text(read), "racy does not match");
     const std::string html = report::to_html(report::compose(read, "t")).value().toStdString();
     for (const char* part : {"tiled (baseline)", "8.00 ms (×4.00)", "GFLOP/s", "4000 (×2.00)"})
-      VERIFY_CONTAINS(html, part);
+      VERIFY_CONTAINS(std::string_view{html}, part);
   }
 
   void a_sweep_over_sizes_names_no_fastest() {

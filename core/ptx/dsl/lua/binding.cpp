@@ -53,7 +53,7 @@ Binding::Binding(Source script_source, ScriptOptions script_options)
                [this](std::string_view name, const Name& bound) {
                  return temporaries.find(sandbox.running(), name, bound);
                }}) {
-  files.try_emplace(path, std::move(script_source), 0);
+  files.try_emplace(path, Source{std::move(script_source)}, 0);
 }
 
 Binding::~Binding() {

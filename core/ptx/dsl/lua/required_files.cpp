@@ -104,7 +104,7 @@ Result<fs::path> find_required_file(std::string_view name, const fs::path& requi
                                     const fs::path& script) {
   const fs::path relative = TRY(relative_path_for(name));
   for (const fs::path& folder : {requirer.parent_path(), script.parent_path()}) {
-    const fs::path file = folder / relative;
+    fs::path file = folder / relative;
     if (std::error_code ignored; !fs::exists(file, ignored)) continue;
     if (is_inside(file, script.parent_path())) return file;
     return fail(

@@ -114,6 +114,7 @@ class AneTest : public QObject {
     QFETCH(Shape, shape);
     std::vector<double> values(byte_size(ElementType::u8, shape).value());
     std::vector<double> doubled;
+    doubled.reserve(values.size());
     for (double& value : values)
       doubled.push_back(2 * (value = static_cast<double>(doubled.size())));
     for (const char* engine : {"", "unusual"}) {
@@ -149,8 +150,10 @@ class AneTest : public QObject {
                                 {.listings = true});
     VERIFY_OK(kernel);
     const std::string sent = (*kernel)->report().listings.at(0).text;
-    VERIFY_CONTAINS(sent, R"(fp32 y_y_1 = const()[name = string("y_y_1"), val = fp32(0x1p-1)];)");
-    VERIFY_CONTAINS(sent, R"(y = add(x = y_y_0, y = y_y_1)[name = string("y")];)");
+    VERIFY_CONTAINS(std::string_view{sent},
+                    R"(fp32 y_y_1 = const()[name = string("y_y_1"), val = fp32(0x1p-1)];)");
+    VERIFY_CONTAINS(std::string_view{sent},
+                    R"(y = add(x = y_y_0, y = y_y_1)[name = string("y")];)");
     const auto outputs =
         run(**kernel, {{"x", Passing::tensor, tensor_of(ElementType::f32, {1, 1, 1, 2}, {1, 2})}});
     VERIFY_OK(outputs);

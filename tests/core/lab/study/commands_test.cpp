@@ -170,9 +170,10 @@ class CommandsTest : public QObject {
 
     qputenv("STAND_IN_NVML", "miscounting,capped,mig");
     const std::string summary = run({"exec", "--", "sleep", "1"}).errors;
-    VERIFY_CONTAINS(summary, "warning: for nvidia:0, the power reading (400 W) is");
-    VERIFY_CONTAINS(summary, "warning: for nvidia:1, the device was throttled");
-    VERIFY_CONTAINS(summary, "warning: for nvidia:2, the energy is that of all");
+    VERIFY_CONTAINS(std::string_view{summary},
+                    "warning: for nvidia:0, the power reading (400 W) is");
+    VERIFY_CONTAINS(std::string_view{summary}, "warning: for nvidia:1, the device was throttled");
+    VERIFY_CONTAINS(std::string_view{summary}, "warning: for nvidia:2, the energy is that of all");
   }
 
   void sweep_checks_each_point() {

@@ -209,7 +209,7 @@ mov.u32 %i, %ctaid.x; mov.u32 %n, %ntid.x; mov.u32 %t, %tid.x; mad.lo.u32 %i, %i
 }})",
                                            rule.toStdString(), body.toStdString()));
     const std::string said = testing::wattlab({"run", source, "--device", "cpu"}).errors;
-    VERIFY_CONTAINS(said, "\nsource = ");
+    VERIFY_CONTAINS(std::string_view{said}, "\nsource = ");
     const fs::path toml = scratch.write("s.toml", said.substr(said.find("\nsource = ")));
     const Captured ran =
         testing::wattlab({"run", toml, "--device", "cpu", "--once", "--no-sanitize"});

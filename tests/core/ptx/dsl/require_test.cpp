@@ -66,8 +66,8 @@ class RequireTest : public QObject {
     project.write("mwc.lua", "return 5");
     const std::string shown = ptx_of(lab::preview_lua(
         project.script("assert(require('mwc') ~= 5) op.mov.u32(a, require('./mwc'))"), {}));
-    VERIFY_CONTAINS(shown, "mov.u32 %a, 5;");
-    VERIFY_CONTAINS(shown, "k.lua:2:1: warning: this is the library's mwc");
+    VERIFY_CONTAINS(std::string_view{shown}, "mov.u32 %a, 5;");
+    VERIFY_CONTAINS(std::string_view{shown}, "k.lua:2:1: warning: this is the library's mwc");
   }
 
   void emitted_lines_belong_to_the_caller() {
@@ -122,8 +122,8 @@ class RequireTest : public QObject {
     const Project project;
     project.write("part.lua", "return function()\nop.add.u32(a, a) end");
     const std::string shown = ptx_of(lab::preview_lua(project.script("require 'part'()"), {}));
-    VERIFY_CONTAINS(shown, "part.lua:2:1: ");
-    VERIFY_CONTAINS(shown, "k.lua:2:1)");
+    VERIFY_CONTAINS(std::string_view{shown}, "part.lua:2:1: ");
+    VERIFY_CONTAINS(std::string_view{shown}, "k.lua:2:1)");
   }
 
   void lists_data() {
