@@ -60,6 +60,9 @@ Holdings holdings() {
   constexpr int pipes_to_a_runner = 3;
 #ifdef __APPLE__
   const std::size_t heap_bytes = ::mstats().bytes_used;
+#elif __GLIBC__ == 2 && __GLIBC_MINOR__ < 33
+  const auto heap = ::mallinfo();
+  const std::size_t heap_bytes = heap.uordblks + heap.hblkhd;
 #else
   const auto heap = ::mallinfo2();
   const std::size_t heap_bytes = heap.uordblks + heap.hblkhd;
