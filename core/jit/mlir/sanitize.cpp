@@ -1,5 +1,6 @@
 #include "core/jit/mlir/sanitize.h"
 
+#include <llvm/Config/llvm-config.h>
 #include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/Dialect/ControlFlow/IR/ControlFlowOps.h>
 #include <mlir/Dialect/Func/IR/FuncOps.h>
@@ -163,7 +164,11 @@ void shorten_checks(mlir::ModuleOp module) {
 void add_bounds_checks(Passes& passes) {
   // Upstream has checks for neither affine nor vector accesses.
   passes.run_for("affine.", "lower-affine");
+#if LLVM_VERSION_MAJOR >= 22
   passes.run("generate-runtime-verification{verbose-level=0}");
+#else
+  passes.run("generate-runtime-verification");
+#endif
   shorten_checks(passes.module());
   if (passes.has("vector.")) passes.apply("wattlab-check-vectors", check_vector_accesses);
 }

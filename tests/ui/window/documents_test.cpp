@@ -349,7 +349,7 @@ class DocumentsTest : public QObject {
     QWidget* target = open(file("k.toml")).editor()->viewport();
     QMimeData files;
     files.setUrls({QUrl::fromLocalFile(scratch_->write("large.ptx", text).c_str())});
-    QDragEnterEvent enter({5, 5}, Qt::CopyAction, &files, Qt::LeftButton, {});
+    QDragEnterEvent enter(QPoint(5, 5), Qt::CopyAction, &files, Qt::LeftButton, {});
     QDropEvent drop({5, 5}, Qt::CopyAction, &files, Qt::LeftButton, {});
     QApplication::sendEvent(target, &enter);
     QApplication::sendEvent(target, &drop);
