@@ -169,7 +169,8 @@ class Sweeper {
   }
 
   bool is_restored_unlike_the_rest(const Run& point) const {
-    if (figures_of(point) == nullptr || job_.measure->conditions.restore_inputs) return false;
+    if (!job_.measure || figures_of(point) == nullptr || job_.measure->conditions.restore_inputs)
+      return false;
     const auto earlier = std::ranges::find_if(sweep_.points, figures_of);
     return earlier != sweep_.points.end() && was_restored(*earlier) != was_restored(point);
   }
