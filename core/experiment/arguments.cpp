@@ -4,18 +4,11 @@
 
 #include "core/base/text.h"
 #include "core/experiment/content.h"
+#include "core/experiment/names.h"
 #include "core/experiment/suggestions.h"
 
 namespace wattlab::lab {
 namespace {
-
-template <typename Named>
-std::vector<std::string_view> names_of(const std::vector<Named>& items) {
-  std::vector<std::string_view> names;
-  names.reserve(items.size());
-  for (const Named& item : items) names.emplace_back(item.name);
-  return names;
-}
 
 bool is_fixed(const Shape& shape) { return std::ranges::count(shape, dynamic_size) == 0; }
 

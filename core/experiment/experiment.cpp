@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 #include <algorithm>
 #include "core/base/text.h"
+#include "core/experiment/names.h"
 #include "core/experiment/substitution.h"
 
 namespace wattlab::lab {
@@ -22,11 +23,9 @@ Status choose_variant(Experiment& experiment, std::string_view name) {
   if (all.empty() && (name.empty() || name == experiment.variant)) return {};
   const auto found = name.empty() ? all.begin() : std::ranges::find(all, name, &Variant::name);
   if (found == all.end()) {
-    std::vector<std::string_view> names(all.size());
-    std::ranges::transform(all, names.begin(), &Variant::name);
     return fail(experiment.location(), "there is no variant named '{}'; {}", name,
                 all.empty() ? "the experiment has no [[variant]]"
-                            : fmt::format("there are {}", fmt::join(names, ", ")));
+                            : fmt::format("there are {}", fmt::join(names_of(all), ", ")));
   }
   Variant chosen = std::move(*found);
   all.clear();

@@ -7,6 +7,7 @@
 
 #include "core/base/text.h"
 #include "core/experiment/content.h"
+#include "core/experiment/names.h"
 
 namespace wattlab::lab {
 namespace {
@@ -29,9 +30,7 @@ bool expects_anything(const ValueSpec& spec) {
 
 template <typename Named>
 std::string list_names(const std::vector<Named>& items) {
-  std::vector<std::string_view> names(items.size());
-  std::ranges::transform(items, names.begin(), &Named::name);
-  return names.empty() ? "none" : fmt::to_string(fmt::join(names, ", "));
+  return items.empty() ? "none" : fmt::to_string(fmt::join(names_of(items), ", "));
 }
 
 /// A struct as C lays it out.
