@@ -65,8 +65,7 @@ Result<fs::path> file_in(const fs::path& folder, std::string name) {
 
 bool holds(const fs::path& file, const Tensor& data) {
   const Result<Tensor> old = read_npy(file);
-  const ElementType stored = data.type() == ElementType::bf16 ? ElementType::u16 : data.type();
-  return old && old->type() == stored && old->shape() == data.shape() &&
+  return old && old->type() == as_stored_in_npy(data.type()) && old->shape() == data.shape() &&
          as_chars(old->bytes()) == as_chars(data.bytes());
 }
 

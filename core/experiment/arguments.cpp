@@ -130,8 +130,8 @@ std::uint64_t seed_for(std::string_view name) {
 Result<Tensor> load_array(const ValueSpec& spec, const Parameter& parameter, const Params& params) {
   Tensor tensor = TRY(load_content_file(*spec.content, params));
   const auto wanted = spec.type ? spec.type : parameter.type;
-  if (wanted == ElementType::bf16 && tensor.type() == ElementType::u16) {
-    tensor = TRY(tensor.viewed_as(ElementType::bf16, tensor.shape()));
+  if (wanted && tensor.type() == as_stored_in_npy(*wanted)) {
+    tensor = TRY(tensor.viewed_as(*wanted, tensor.shape()));
   } else if (spec.type && *spec.type != tensor.type()) {
     for (std::size_t i = 0; i < tensor.size(); ++i) {
       if (fits(tensor.at(i), *spec.type)) continue;

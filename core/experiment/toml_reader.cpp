@@ -364,7 +364,7 @@ class Reader {
       spec.type = parse_element_type(trim(text(type)));
       if (!spec.type && type->is_string()) {
         error(type->source(), fmt::format("'{}' is not a type; there are i8 to i64, u8 to u64, "
-                                          "f16, bf16, f32, f64, index and bool",
+                                          "e4m3, e5m2, f16, bf16, f32, f64, index and bool",
                                           text(type)));
       }
     }

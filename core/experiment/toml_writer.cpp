@@ -164,6 +164,7 @@ class Writer {
     switch (content.kind) {
       case ContentKind::unstated:
       case ContentKind::fields:
+      case ContentKind::tensor_map:
         return;
       case ContentKind::values:
         return field("fill", content.numbers.size() == 1 ? literal(content.numbers.front())

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -12,6 +13,8 @@
 #include "core/kernel/signature.h"
 
 namespace wattlab {
+
+struct DebugRequest;
 
 struct Dim3 {
   std::uint32_t x = 1;
@@ -27,7 +30,12 @@ struct LaunchShape {
   Dim3 block;
   /// Dynamic shared memory.
   std::size_t shared_bytes = 0;
+  /// In blocks. Without it, what the entry declares.
+  std::optional<Dim3> cluster;
 };
+
+/// What MLIR and MIL are lowered for.
+enum class Target { device, gpu };
 
 /// An experiment's `[mlir]` table.
 struct MlirOptions {
@@ -43,15 +51,16 @@ struct MlirOptions {
   bool trace_passes = false;
   /// Whether to add an object file and its C header to Report::files.
   bool object_file = false;
+  Target target = Target::device;
 };
 
 struct CompileOptions {
   /// Threads on the CPU; 0 means one for each core.
   int threads = 0;
   bool sanitize = false;
-  /// If set, a sanitized launch gives up after this many steps, with FailureKind::timeout. A step
-  /// is about one element's access, or one instruction of a warp.
-  std::optional<std::uint64_t> sanitizer_steps;
+  /// If set, a sanitized or profiled launch gives up after this many steps, with
+  /// FailureKind::timeout. A step is about one element's access, or one instruction of a warp.
+  std::optional<std::uint64_t> step_limit;
   bool profile = false;
   /// Whether to fill Report::listings, which can cost time.
   bool listings = false;
@@ -61,6 +70,8 @@ struct CompileOptions {
   /// Whether to tell a GPU kernel's registers, spills and occupancy on any device, which can cost
   /// time. Listings bring them too.
   bool resources = false;
+  /// Null for a launch that runs to its end.
+  std::shared_ptr<const DebugRequest> debug;
 };
 
 /// What a source offers to run.
@@ -79,6 +90,18 @@ struct EmbeddedPointer {
   std::size_t argument = 0;
 };
 
+/// A `CUtensorMap` of a buffer, for tiled copies. Sizes are in the order of the buffer's shape.
+struct TensorMap {
+  /// The buffer's index among the arguments.
+  std::size_t argument = 0;
+  Shape box;
+  Shape element_strides;
+  /// In bytes: 0, 32, 64 or 128.
+  int swizzle = 0;
+  /// What a copy reads outside the buffer: NaN, or else 0.
+  bool fills_with_nan = false;
+};
+
 struct Argument {
   std::string name;
   /// Never scalar_or_buffer.
@@ -87,6 +110,8 @@ struct Argument {
   std::vector<EmbeddedPointer> pointers;
   /// It is a buffer that lies in the module's variable of this name.
   bool is_variable = false;
+  /// The device encodes it in place of `data`.
+  std::optional<TensorMap> tensor_map;
 };
 
 struct GridLaunch {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -19,6 +20,8 @@ struct DeviceRange {
 /// The bytes of each parameter of an entry. A buffer is its eight-byte address.
 using ParameterBytes = std::vector<std::vector<std::byte>>;
 
+using TensorMapBytes = std::array<std::byte, 128>;
+
 struct EntryCall {
   std::string entry;
   LaunchShape shape;
@@ -37,6 +40,11 @@ class LoadedModule {
   virtual Result<DeviceRange> find_variable(std::string_view name) = 0;
   virtual Status write(std::uint64_t address, std::span<const std::byte> bytes) = 0;
   virtual Status read(std::uint64_t address, std::span<std::byte> bytes) = 0;
+  /// The map of a tensor with `buffer`'s type and shape that lies at `address`.
+  virtual Result<TensorMapBytes> encode(const TensorMap& /*map*/, const Tensor& /*buffer*/,
+                                        std::uint64_t /*address*/) {
+    return fail("this device has no tensor maps");
+  }
 
   /// Compiles the entry if that is still to do, and explains why it could not launch so.
   virtual Status prepare(std::string_view entry, const LaunchShape& shape) = 0;

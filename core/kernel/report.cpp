@@ -12,6 +12,7 @@ void LineProfile::add_counts(const LineProfile& more) {
   sectors_needed += more.sectors_needed;
   sectors_touched += more.sectors_touched;
   bank_conflicts += more.bank_conflicts;
+  is_upper_bound |= more.is_upper_bound;
 }
 
 bool is_among(const Diagnostics& known, const Diagnostic& one) {
@@ -29,6 +30,9 @@ void Report::append(Report more) {
   std::ranges::move(more.files, std::back_inserter(files));
   emulated |= more.emulated;
   untuned |= more.untuned;
+  if (more.layers) layers = std::move(more.layers);
+  if (more.launch_plan) launch_plan = std::move(more.launch_plan);
+  if (more.stopped) stopped = std::move(more.stopped);
 }
 
 }  // namespace wattlab

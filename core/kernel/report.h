@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,6 +11,10 @@
 
 namespace wattlab {
 
+struct LaunchPlan;
+struct LayerProfile;
+struct StoppedWarp;
+
 /// Code that a compiler made on the way.
 struct Listing {
   /// "PTX", "MLIR", "LLVM IR", "SASS" or "Assembly" choose the highlighting.
@@ -17,6 +22,9 @@ struct Listing {
   std::string text;
   /// Set for the IR after one pass, whose name is the title.
   std::optional<Seconds> pass_time;
+  /// For each line of the text, the line of the user's source that it came from, or 0. It may be
+  /// empty.
+  std::vector<int> source_lines;
 };
 
 /// Something to save, such as an object file.
@@ -52,6 +60,10 @@ struct LineProfile {
   std::vector<std::int64_t> lane_addresses;
   int lane_bytes = 0;
   bool in_shared_memory = false;
+  /// The source that `.loc` names. Empty for the file that was run.
+  std::string file;
+  /// ptxas may merge its accesses with their neighbours, so a GPU may count fewer.
+  bool is_upper_bound = false;
 
   void add_counts(const LineProfile& more);
 };
@@ -68,6 +80,10 @@ struct Report {
   bool emulated = false;
   /// Tuning was asked for and not done, so the code is far slower than it could be.
   bool untuned = false;
+  /// These three are large, so copies of a run share them. Each may be null.
+  std::shared_ptr<const LayerProfile> layers;
+  std::shared_ptr<const LaunchPlan> launch_plan;
+  std::shared_ptr<const StoppedWarp> stopped;
 
   void append(Report more);
 };

@@ -21,6 +21,9 @@ enum class Passing {
   scalar_or_buffer,
 };
 
+/// The order of an image's channels.
+enum class ImageLayout { none, grayscale, rgb, bgr };
+
 /// A parameter or a result, with as much as the source says about it.
 struct Parameter {
   std::string name;
@@ -40,6 +43,13 @@ struct Parameter {
   bool any_type = false;
   /// The size of what a pointer points at, as far as can be told.
   std::int64_t pointee_bytes = 0;
+  /// Every element's value where the experiment leaves the parameter out.
+  std::optional<double> default_value;
+  /// It is used as a position in a tensor, so random values would not do.
+  bool is_index = false;
+  ImageLayout image = ImageLayout::none;
+  /// For a result that stands for text: the text of each value, from 0.
+  std::vector<std::string> labels;
 };
 
 /// A small launch that a grid kernel's declarations allow.
@@ -58,6 +68,8 @@ struct Signature {
   bool matched_by_name = false;
   Location location;
   SmallLaunch small_launch;
+  /// The compiler chose the block and the shared memory, which are those of `small_launch`.
+  bool has_fixed_block = false;
 };
 
 /// A `__constant__` or `__device__` variable, which an experiment can set.

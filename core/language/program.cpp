@@ -3,7 +3,7 @@
 namespace wattlab::lab {
 
 OpenedProgram open_program(Language language, const ProgramInput& input, Backend& backend) {
-  constexpr std::array front_ends{open_ptx, open_lua, open_cuda_cpp, open_mil, open_mlir};
+  constexpr std::array front_ends{open_ptx, open_lua, open_cuda_cpp, open_mil, open_mlir, open_ptx};
   static_assert(front_ends.size() == languages.size());
   return front_ends.at(static_cast<std::size_t>(language))(input, backend);
 }

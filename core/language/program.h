@@ -46,6 +46,9 @@ struct ProgramInput {
   /// The entries that the experiment names, with `${}` replaced.
   std::vector<std::string> entries;
   CudaSpec cuda;
+  TritonSpec triton;
+  /// The experiment's, for a compiler that specializes on their types.
+  std::vector<ValueSpec> arguments;
 };
 
 using OpenedProgram = Result<std::unique_ptr<Program>>;

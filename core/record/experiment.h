@@ -35,6 +35,8 @@ enum class ContentKind {
   stream,
   /// A struct by value, made of ValueSpec::fields.
   fields,
+  /// A `CUtensorMap`, described by ValueSpec::tensor_map.
+  tensor_map,
   /// The experiment gives none. The buffer starts as zeros, which an output may not rely on.
   unstated,
 };
@@ -47,6 +49,15 @@ struct Content {
   std::string text;
   std::optional<std::int64_t> seed;
   Location location;
+};
+
+struct TensorMapSpec {
+  /// The name of a buffer.
+  std::string of;
+  Expressions box;
+  Expressions element_strides;
+  std::optional<Expression> swizzle;
+  bool fills_with_nan = false;
 };
 
 /// An `[[arg]]`, a `[[global]]`, a `[[result]]` or a field of a struct.
@@ -62,6 +73,7 @@ struct ValueSpec {
   View view = View::table;
   Location location;
   std::vector<ValueSpec> fields;
+  std::optional<TensorMapSpec> tensor_map;
 };
 
 /// A `[[launch]]`. The sizes that it leaves out are the experiment's.
@@ -73,6 +85,7 @@ struct LaunchSpec {
   /// Names of arguments, or values for scalars. Without them, the parameters' own names.
   std::optional<Expressions> arguments;
   Location location;
+  Expressions cluster;
 };
 
 /// One step of a study. What it leaves empty is the experiment's.
@@ -114,6 +127,12 @@ struct CudaSpec {
   Location location;
 };
 
+struct TritonSpec {
+  std::optional<Expression> num_warps;
+  std::optional<Expression> num_stages;
+  std::optional<Expression> num_ctas;
+};
+
 struct SweepAxis {
   std::string param;
   std::vector<ParamValue> values;
@@ -126,6 +145,8 @@ struct MlirSpec {
   std::optional<int> opt_level;
   std::optional<int> index_bits;
   std::vector<std::string> libraries;
+  /// `target = "gpu"`.
+  bool for_gpu = false;
 };
 
 /// What to run and what to expect of it. Paths are usable from the working folder.
@@ -162,6 +183,11 @@ struct Experiment {
   /// Those to choose from. Choosing one applies it, names it in `variant` and empties these.
   std::vector<Variant> variants;
   std::string variant;
+  /// In blocks.
+  Expressions cluster;
+  TritonSpec triton;
+  /// Points of the sweep that are listed one by one. Each is crossed with the axes.
+  std::vector<Params> configurations;
 
   /// The place to blame when there is no better one.
   Location location() const { return {path.empty() ? source : path}; }

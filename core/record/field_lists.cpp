@@ -49,6 +49,8 @@ static Words choices(Fields&, FileRole) {
 
 static Passing choices(Fields&, Passing) { return Passing::scalar_or_buffer; }
 static ContentKind choices(Fields&, ContentKind) { return ContentKind::unstated; }
+static Target choices(Fields&, Target) { return Target::gpu; }
+static ImageLayout choices(Fields&, ImageLayout) { return ImageLayout::bgr; }
 static View choices(Fields&, View) { return View::density; }
 static Stage choices(Fields&, Stage) { return Stage::reference; }
 
@@ -79,16 +81,22 @@ static void visit(Fields& field, Tolerance& v) {
   field.all(v, KeptUnbounded{"rtol", v.relative}, KeptUnbounded{"atol", v.absolute});
 }
 
+static void visit(Fields& field, TensorMapSpec& v) {
+  field.all(v, Sent{"of", v.of}, Sent{"box", v.box}, Sent{"element_strides", v.element_strides},
+            Sent{"swizzle", v.swizzle}, Sent{"nan", v.fills_with_nan});
+}
+
 static void visit(Fields& field, ValueSpec& v) {
   field.all(v, Sent{"name", v.name}, Sent{"content", v.content}, Sent{"type", v.type},
             Sent{"shape", v.shape}, Sent{"expect", v.expect}, Sent{"tolerance", v.tolerance},
-            Sent{"view", v.view}, Merged{v.location}, Sent{"fields", v.fields});
+            Sent{"view", v.view}, Merged{v.location}, Sent{"fields", v.fields},
+            Sent{"tensor_map", v.tensor_map});
 }
 
 static void visit(Fields& field, LaunchSpec& v) {
   field.all(v, Sent{"entry", v.entry}, Sent{"grid", v.grid}, Sent{"block", v.block},
             Sent{"shared_bytes", v.shared_bytes}, Sent{"arguments", v.arguments},
-            Merged{v.location});
+            Merged{v.location}, Sent{"cluster", v.cluster});
 }
 
 static void visit(Fields& field, RightValues& v) {
@@ -105,10 +113,15 @@ static void visit(Fields& field, CudaSpec& v) {
             Sent{"defines", v.defines}, Merged{v.location});
 }
 
+static void visit(Fields& field, TritonSpec& v) {
+  field.all(v, Sent{"num_warps", v.num_warps}, Sent{"num_stages", v.num_stages},
+            Sent{"num_ctas", v.num_ctas});
+}
+
 static void visit(Fields& field, MlirSpec& v) {
   field.all(v, Sent{"pipeline", v.pipeline}, Sent{"transform", v.transform},
             Sent{"opt_level", v.opt_level}, Sent{"index_bits", v.index_bits},
-            Sent{"libraries", v.libraries});
+            Sent{"libraries", v.libraries}, Sent{"for_gpu", v.for_gpu});
 }
 
 static void visit(Fields& field, Experiment& v) {
@@ -120,21 +133,22 @@ static void visit(Fields& field, Experiment& v) {
             Sent{"params", v.params}, Local{v.sweep}, Local{v.constraints},
             Sent{"arguments", v.arguments}, Sent{"results", v.results}, Sent{"mlir", v.mlir},
             Sent{"cuda", v.cuda}, Sent{"globals", v.globals}, Sent{"launches", v.launches},
-            Sent{"reference", v.reference}, Local{v.variants}, Sent{"variant", v.variant});
+            Sent{"reference", v.reference}, Local{v.variants}, Sent{"variant", v.variant},
+            Sent{"cluster", v.cluster}, Sent{"triton", v.triton}, Local{v.configurations});
 }
 
 /// The runner takes the others from the experiment.
 static void visit(Fields& field, MlirOptions& v) {
   field.all(v, Local{v.pipeline}, Local{v.transform}, Local{v.opt_level}, Local{v.index_bits},
             Local{v.libraries}, Sent{"trace_passes", v.trace_passes},
-            Sent{"object_file", v.object_file});
+            Sent{"object_file", v.object_file}, Sent{"target", v.target});
 }
 
 static void visit(Fields& field, CompileOptions& v) {
   field.all(v, Kept{"threads", v.threads}, Kept{"sanitize", v.sanitize},
-            Sent{"steps", v.sanitizer_steps}, Kept{"profile", v.profile},
-            Sent{"listings", v.listings}, Sent{"watched", v.watched}, Merged{v.mlir},
-            Sent{"resources", v.resources});
+            Sent{"steps", v.step_limit}, Kept{"profile", v.profile}, Sent{"listings", v.listings},
+            Sent{"watched", v.watched}, Merged{v.mlir}, Sent{"resources", v.resources},
+            Sent{"debug", v.debug});
 }
 
 static void visit(Fields& field, Conditions& v) {
@@ -214,7 +228,9 @@ static void visit(Fields& field, Parameter& v) {
   field.all(v, Sent{"name", v.name}, Sent{"passing", v.passing}, Sent{"type", v.type},
             Sent{"shape", v.shape}, Sent{"any_sign", v.any_sign}, Sent{"any_kind", v.any_kind},
             Sent{"default_shape", v.default_shape}, Merged{v.location},
-            Sent{"any_type", v.any_type}, Sent{"pointee_bytes", v.pointee_bytes});
+            Sent{"any_type", v.any_type}, Sent{"pointee_bytes", v.pointee_bytes},
+            Sent{"default_value", v.default_value}, Sent{"is_index", v.is_index},
+            Sent{"image", v.image}, Sent{"labels", v.labels});
 }
 
 static void visit(Fields& field, SmallLaunch& v) {
@@ -224,7 +240,7 @@ static void visit(Fields& field, SmallLaunch& v) {
 static void visit(Fields& field, Signature& v) {
   field.all(v, Sent{"name", v.name}, Sent{"parameters", v.parameters}, Sent{"results", v.results},
             Sent{"matched_by_name", v.matched_by_name}, Merged{v.location},
-            Sent{"small_launch", v.small_launch});
+            Sent{"small_launch", v.small_launch}, Sent{"has_fixed_block", v.has_fixed_block});
 }
 
 static void visit(Fields& field, Difference& v) {
@@ -248,7 +264,7 @@ static void visit(Fields& field, Output& v) {
             Kept{"check", v.comparison}, Merged{v.tolerance}, Kept{"unwritten", v.unwritten},
             Kept{"error_against_cpu", error}, Local{v.data}, Local{v.expected},
             Kept{"reference", v.reference}, Kept{"would_pass_with", v.would_pass_with},
-            Kept{"far_from_cpu", v.far_from_cpu});
+            Kept{"far_from_cpu", v.far_from_cpu}, Kept{"labels", v.labels});
   if (error && field.is_reading()) v.error_against_cpu = to_double(*error);
   const std::int64_t least = v.unwritten || (v.comparison && v.comparison->worst) ? 1 : 0;
   field.require(std::ranges::all_of(v.shape, [&](auto size) { return size >= least; }),
@@ -256,7 +272,8 @@ static void visit(Fields& field, Output& v) {
 }
 
 static void visit(Fields& field, Listing& v) {
-  field.all(v, Sent{"title", v.title}, Sent{"text", v.text}, Sent{"pass_time", v.pass_time});
+  field.all(v, Sent{"title", v.title}, Sent{"text", v.text}, Sent{"pass_time", v.pass_time},
+            Sent{"source_lines", v.source_lines});
 }
 
 static void visit(Fields& field, Fact& v) {
@@ -269,13 +286,15 @@ static void visit(Fields& field, LineProfile& v) {
             Sent{"active_lanes", v.active_lanes}, Sent{"divergent_branches", v.divergent_branches},
             Sent{"sectors_needed", v.sectors_needed}, Sent{"sectors_touched", v.sectors_touched},
             Sent{"bank_conflicts", v.bank_conflicts}, Sent{"lane_addresses", v.lane_addresses},
-            Sent{"lane_bytes", v.lane_bytes}, Sent{"in_shared_memory", v.in_shared_memory});
+            Sent{"lane_bytes", v.lane_bytes}, Sent{"in_shared_memory", v.in_shared_memory},
+            Sent{"file", v.file}, Sent{"is_upper_bound", v.is_upper_bound});
 }
 
 static void visit(Fields& field, Report& v) {
   field.all(v, Kept{"diagnostics", v.diagnostics}, Sent{"listings", v.listings},
             Kept{"facts", v.facts}, Sent{"profile", v.profile}, Sent{"files", v.files},
-            Kept{"emulated", v.emulated}, Kept{"untuned", v.untuned});
+            Kept{"emulated", v.emulated}, Kept{"untuned", v.untuned}, Kept{"layers", v.layers},
+            Sent{"launch_plan", v.launch_plan}, Sent{"stopped", v.stopped});
 }
 
 static void visit(Fields& field, TestOutcome& v) {
@@ -300,7 +319,7 @@ void visit(Fields& field, Run& v) {
             Kept{"outputs", v.outputs}, Merged{v.report}, Kept{"tests", v.tests},
             Sent{"ptx", v.ptx}, Sent{"printed", v.printed}, Local{v.started}, Local{v.finished},
             Kept{"variant", v.variant}, Kept{"launches", v.launches},
-            Sent{"variables", v.variables});
+            Sent{"variables", v.variables}, Sent{"configurations", v.configurations});
 }
 
 }  // namespace wattlab::lab

@@ -191,6 +191,12 @@ class Fields {
   }
 
   template <typename T>
+  void transfer(Json& json, std::shared_ptr<const T>& value) {
+    if (is_reading_) value = std::make_shared<T>();
+    if (value) transfer(json, const_cast<T&>(*value));
+  }
+
+  template <typename T>
   void transfer(Json& json, std::vector<T>& values) {
     if (!is_reading_) json = Json::array_t(values.size());
     require(json.is_array(), "a list is needed");
@@ -224,11 +230,15 @@ Fields::Words choices(Fields& field, Language language);
 Fields::Words choices(Fields& field, RunStatus status);
 
 void visit(Fields& field, Caveat& caveat);
+void visit(Fields& field, DebugRequest& request);
 void visit(Fields& field, Diagnostic& diagnostic);
 void visit(Fields& field, Job& job);
+void visit(Fields& field, LaunchPlan& plan);
+void visit(Fields& field, LayerProfile& profile);
 void visit(Fields& field, NoEnergy& no_energy);
 void visit(Fields& field, Progress& progress);
 void visit(Fields& field, Ratio& ratio);
 void visit(Fields& field, Run& run);
+void visit(Fields& field, StoppedWarp& warp);
 
 }  // namespace wattlab::lab

@@ -6,7 +6,7 @@
 
 namespace wattlab::lab {
 
-enum class Language { ptx, lua, cuda_cpp, mil, mlir };
+enum class Language { ptx, lua, cuda_cpp, mil, mlir, triton };
 
 /// What a front end hands to a device. It also decides the panel.
 enum class Form { ptx, mil, mlir };
@@ -30,6 +30,8 @@ struct LanguageInfo {
   /// Its compiler comes with the device, so even a check is done on the device's machine.
   bool compiles_beside_device = false;
   std::string_view how_to_make_an_entry;
+  /// Even a check runs it, with all of the user's rights, so that is done only when asked for.
+  bool is_unconfined = false;
 };
 
 /// In the order of Language.
@@ -65,6 +67,14 @@ inline constexpr auto languages = std::to_array<LanguageInfo>({
      .form = Form::mlir,
      .extensions = {".mlir", ".mlirbc"},
      .starter = "mlir"},
+    {.key = "triton",
+     .name = "Triton",
+     .extensions = {".py"},
+     .starter = "triton",
+     .is_script = true,
+     .compiles_beside_device = true,
+     .how_to_make_an_entry = "mark a function @triton.jit",
+     .is_unconfined = true},
 });
 
 constexpr const LanguageInfo& info_of(Language language) {

@@ -47,7 +47,7 @@ Run failed_run(Failure failure) {
 Run without_bulk(Run run) {
   const auto drop = [](auto&... parts) { (std::decay_t<decltype(parts)>().swap(parts), ...); };
   drop(run.entries, run.variables, run.ptx, run.printed, run.report.listings, run.report.profile,
-       run.report.files);
+       run.report.files, run.report.launch_plan, run.report.stopped);
   for (Output& output : run.outputs) drop(output.data, output.expected);
   return run;
 }

@@ -55,6 +55,8 @@ struct Output {
   std::optional<Tolerance> would_pass_with;
   /// It differs from the CPU's answer by more than rounding explains.
   bool far_from_cpu = false;
+  /// The text that each element stands for, as with a classifier's answer.
+  std::vector<std::string> labels;
 
   bool is_wrong() const {
     return unwritten || far_from_cpu || (comparison && !comparison->matches());
@@ -99,6 +101,8 @@ struct Run {
   /// Empty if there is only one.
   std::vector<LaunchRecord> launches;
   std::vector<VariableDeclaration> variables;
+  /// What the source itself asks to have tried, as Triton's `autotune` does.
+  std::vector<Params> configurations;
 
   /// Sets the status from the failure's kind and keeps its diagnostics.
   void fail(Failure failure);

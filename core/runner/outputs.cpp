@@ -20,9 +20,8 @@ std::string preview_of(const Tensor& tensor) {
   return tensor.size() > shown ? text + ", …" : text;
 }
 
-/// An `.npy` file holds bf16 as u16.
 LazyTensor as_stored_for(ElementType type, LazyTensor want) {
-  if (type == ElementType::bf16 && want.type == ElementType::u16) want.type = type;
+  if (want.type == as_stored_in_npy(type)) want.type = type;
   return want;
 }
 

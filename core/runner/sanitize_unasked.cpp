@@ -28,7 +28,7 @@ Result<SanitizerOutcome> sanitize_if_small(Program& program, Backend& backend,
     return SanitizerOutcome{Sanitized::too_large};
   CompileOptions& options = request.options;
   options.sanitize = true;
-  options.sanitizer_steps = most_steps;
+  options.step_limit = most_steps;
   options.listings = options.resources = options.mlir.trace_passes = options.mlir.object_file =
       false;
 

@@ -116,7 +116,7 @@ class Comparer {
 };
 
 /// The 16-bit types are summed in f32 and rounded once or twice, so they get 4 half units in the
-/// last place. The others get 1024, which is what 4096 equal terms can lose.
+/// last place, and FP8 gets 2. The others get 1024, which is what 4096 equal terms can lose.
 double relative_rounding(ElementType type) {
   switch (type) {
     case ElementType::f64:
@@ -127,6 +127,10 @@ double relative_rounding(ElementType type) {
       return 2e-3;
     case ElementType::bf16:
       return 1.6e-2;
+    case ElementType::e4m3:
+      return 0.125;
+    case ElementType::e5m2:
+      return 0.25;
     default:
       return 0;
   }

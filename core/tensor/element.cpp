@@ -24,7 +24,8 @@ struct Traits {
 };
 
 using enum ElementType;
-constexpr std::array types{boolean, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64};
+constexpr std::array types{boolean, i8,  i16,  i32, i64, u8,   u16, u32,
+                           u64,     f16, bf16, f32, f64, e4m3, e5m2};
 constexpr std::array<Traits, types.size()> traits{{
     {"bool", 1, ElementKind::boolean},
     {"i8", 1, ElementKind::signed_integer},
@@ -39,6 +40,8 @@ constexpr std::array<Traits, types.size()> traits{{
     {"bf16", 2, ElementKind::floating},
     {"f32", 4, ElementKind::floating},
     {"f64", 8, ElementKind::floating},
+    {"e4m3", 1, ElementKind::floating},
+    {"e5m2", 1, ElementKind::floating},
 }};
 
 const Traits& traits_of(ElementType type) { return traits[static_cast<std::size_t>(type)]; }
@@ -55,16 +58,17 @@ void store(std::byte* to, T value) {
   std::memcpy(to, &value, sizeof value);
 }
 
-/// Rounds once, straight from double, to a 16-bit float with that many fraction bits.
-template <int FractionBits>
+/// Rounds once, straight from double, to a float with that many bits.
+template <int FractionBits, int Bits = 16, bool HasInfinity = true>
 std::uint16_t to_narrow_float(double value) {
-  constexpr std::uint64_t bias = (1 << (14 - FractionBits)) - 1;
-  constexpr std::uint64_t infinity = (2 * bias + 1) << FractionBits;
+  constexpr std::uint64_t bias = (1 << (Bits - 2 - FractionBits)) - 1;
+  constexpr std::uint64_t sign_bit = 1 << (Bits - 1);
+  constexpr std::uint64_t overflow = HasInfinity ? (2 * bias + 1) << FractionBits : sign_bit - 1;
   constexpr int dropped = 52 - FractionBits;
   constexpr std::uint64_t least_normal = (1024 - bias) << 52;
-  const std::uint64_t sign = std::bit_cast<std::uint64_t>(value) >> 48 & 0x8000;
+  const std::uint64_t sign = std::bit_cast<std::uint64_t>(value) >> (64 - Bits) & sign_bit;
   const auto bits = std::bit_cast<std::uint64_t>(std::abs(value));
-  if (std::isnan(value)) return sign | infinity | 1 << (FractionBits - 1);
+  if (std::isnan(value)) return sign | overflow | 1 << (FractionBits - 1);
   if (bits < least_normal) {
     // The last place of this sum is worth the least subnormal, so the addition does the rounding.
     constexpr std::uint64_t large = least_normal + (std::uint64_t{dropped} << 52);
@@ -74,7 +78,7 @@ std::uint16_t to_narrow_float(double value) {
   // Ties go to even, and a carry out of the fraction adds to the exponent.
   const std::uint64_t rounded =
       (bits + (1ULL << (dropped - 1)) - 1 + (bits >> dropped & 1)) >> dropped;
-  return sign | std::min(rounded - ((1023 - bias) << FractionBits), infinity);
+  return sign | std::min(rounded - ((1023 - bias) << FractionBits), overflow);
 }
 
 template <typename Stored, typename Convert = std::identity>
@@ -107,6 +111,10 @@ std::string_view to_string(ElementType type) { return traits_of(type).name; }
 std::size_t size_of(ElementType type) { return traits_of(type).size; }
 ElementKind kind_of(ElementType type) { return traits_of(type).kind; }
 
+ElementType as_stored_in_npy(ElementType type) {
+  return type == bf16 ? u16 : type == e4m3 || type == e5m2 ? u8 : type;
+}
+
 std::optional<ElementType> parse_element_type(std::string_view name) {
   const std::string lower = to_lower(name);
   if (lower == "index") return i64;
@@ -125,7 +133,7 @@ std::string to_string(Number number) {
 
 std::string format_element(Number number, ElementType type) {
   if (type == f32) return fmt::format("{}", static_cast<float>(to_double(number)));
-  if (type == f16 || type == bf16) return fmt::format("{:.5g}", to_double(number));
+  if (is_float(type) && type != f64) return fmt::format("{:.5g}", to_double(number));
   return to_string(number);
 }
 
@@ -163,6 +171,10 @@ Number load_element(ElementType type, const std::byte* from) {
       return double{f16_to_float(load<std::uint16_t>(from))};
     case bf16:
       return double{bf16_to_float(load<std::uint16_t>(from))};
+    case e4m3:
+      return double{e4m3_to_float(load<std::uint8_t>(from))};
+    case e5m2:
+      return double{e5m2_to_float(load<std::uint8_t>(from))};
     case f32:
       return double{load<float>(from)};
     case f64:
@@ -179,6 +191,10 @@ void store_element(ElementType type, std::byte* to, Number number) {
       return store(to, to_f16(to_double(number)));
     case bf16:
       return store(to, to_bf16(to_double(number)));
+    case e4m3:
+      return store(to, to_e4m3(to_double(number)));
+    case e5m2:
+      return store(to, to_e5m2(to_double(number)));
     case f32:
       return store(to, std::visit([](auto n) { return static_cast<float>(n); }, number));
     case f64:
@@ -213,6 +229,10 @@ void load_doubles(ElementType type, const std::byte* from, std::span<double> int
       return load_each<std::uint16_t>(from, into, [](auto bits) { return f16_to_float(bits); });
     case bf16:
       return load_each<std::uint16_t>(from, into, [](auto bits) { return bf16_to_float(bits); });
+    case e4m3:
+      return load_each<std::uint8_t>(from, into, e4m3_to_float);
+    case e5m2:
+      return load_each<std::uint8_t>(from, into, e5m2_to_float);
     case f32:
       return load_each<float>(from, into);
     case f64:
@@ -243,6 +263,10 @@ void store_doubles(ElementType type, std::byte* to, std::span<const double> valu
     case bf16:
       return store_each<std::uint16_t>(to, values,
                                        [](double value) { return to_narrow_float<7>(value); });
+    case e4m3:
+      return store_each<std::uint8_t>(to, values, to_e4m3);
+    case e5m2:
+      return store_each<std::uint8_t>(to, values, to_e5m2);
     case f32:
       return store_each<float>(to, values);
     case f64:
@@ -260,5 +284,15 @@ float f16_to_float(std::uint16_t bits) {
 float bf16_to_float(std::uint16_t bits) { return std::bit_cast<float>(std::uint32_t{bits} << 16); }
 std::uint16_t to_f16(double value) { return to_narrow_float<10>(value); }
 std::uint16_t to_bf16(double value) { return to_narrow_float<7>(value); }
+
+float e4m3_to_float(std::uint8_t bits) {
+  const std::uint32_t magnitude = bits & 0x7FU;
+  const float size = magnitude == 0x7F ? NAN : std::bit_cast<float>(magnitude << 20) * 0x1p120F;
+  return (bits & 0x80) != 0 ? -size : size;
+}
+
+float e5m2_to_float(std::uint8_t bits) { return f16_to_float(bits << 8); }
+std::uint8_t to_e4m3(double value) { return to_narrow_float<3, 8, false>(value); }
+std::uint8_t to_e5m2(double value) { return to_narrow_float<2, 8>(value); }
 
 }  // namespace wattlab

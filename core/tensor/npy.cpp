@@ -30,7 +30,7 @@ struct Header {
 
 /// NumPy's name for a type without its byte order, such as "f4".
 std::string type_code(ElementType type) {
-  if (type == ElementType::bf16) return "u2";
+  type = as_stored_in_npy(type);
   constexpr std::string_view letter_by_kind = "biuf";
   return fmt::format("{}{}", letter_by_kind[static_cast<int>(kind_of(type))], size_of(type));
 }

@@ -12,7 +12,7 @@ Result<Tensor> read_npy(const fs::path& path);
 Result<LazyTensor> open_npy(const fs::path& path);
 /// What comes before the elements in a file.
 std::string npy_header(const Tensor& tensor);
-/// bf16 is written as uint16, which is all that the format offers.
+/// bf16 and FP8 are written as unsigned integers, which is all that the format offers.
 Status write_npy(const fs::path& path, const Tensor& tensor);
 
 }  // namespace wattlab

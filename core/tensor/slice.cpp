@@ -60,6 +60,10 @@ void read_tensor(const Tensor& tensor, std::size_t first, std::size_t stride,
       return widen<std::uint16_t>(tensor, first, stride, into, f16_to_float);
     case bf16:
       return widen<std::uint16_t>(tensor, first, stride, into, bf16_to_float);
+    case e4m3:
+      return widen<std::uint8_t>(tensor, first, stride, into, e4m3_to_float);
+    case e5m2:
+      return widen<std::uint8_t>(tensor, first, stride, into, e5m2_to_float);
     case f32:
       return widen<float>(tensor, first, stride, into);
     case f64:

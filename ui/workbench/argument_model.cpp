@@ -18,7 +18,7 @@ using List = ArgumentRow::List;
 
 constexpr std::array<Heading, ArgumentModel::column_count> headings{{
     {"Name", "Arguments in order, then the module's variables and the results"},
-    {"Type", "i8 to i64, u8 to u64, f16, bf16, f32, f64 or bool"},
+    {"Type", "i8 to i64, u8 to u64, e4m3, e5m2, f16, bf16, f32, f64 or bool"},
     {"Shape", "Sizes with commas between, such as: n, 4. Empty for a number passed by value"},
     {"Contents",
      "zeros, ones, iota, random, numbers, FILE.npy, bytes HEX or stream NAME. Empty for an output"},
@@ -37,6 +37,7 @@ QString content_text(const std::optional<Content>& content, const fs::path& fold
   switch (content->kind) {
     case ContentKind::unstated:
     case ContentKind::fields:
+    case ContentKind::tensor_map:
       return {};
     case ContentKind::values:
     case ContentKind::scalar:

@@ -23,7 +23,7 @@ class MlirBackend : public Backend {
     const auto load = [&](const Source& text) -> Result<std::unique_ptr<LoadedModule>> {
       const CompileOptions options{.threads = request.options.threads,
                                    .sanitize = request.options.sanitize,
-                                   .sanitizer_steps = request.options.sanitizer_steps};
+                                   .step_limit = request.options.step_limit};
       return load_ptx(text, TRY(ptx::parse_and_check(text)).module, options);
     };
     return compiler_.compile(source, request, {load, is_gpu()});

@@ -280,7 +280,7 @@ Result<std::unique_ptr<Kernel>> MlirCompiler::compile(const Source& source,
   mlir::MLIRContext& context = state_->context_for(source);
   Plan plan{.tuned = options.mlir.opt_level >= 2 && !options.sanitize,
             .sanitize = options.sanitize,
-            .limits_steps = options.sanitize && options.sanitizer_steps,
+            .limits_steps = options.sanitize && options.step_limit,
             .checks_memory = checks_memory,
             .threads = thread_count(options),
             .index_bits = options.mlir.index_bits};

@@ -342,7 +342,7 @@ Result<MachineCode> load(mlir::ModuleOp module, Messages& messages, EngineReques
   const MlirOptions& options = request.options.mlir;
   // A launch of few steps is shorter than its compile. The first level still keeps the allocas of
   // loops off the stack.
-  const auto steps = request.options.sanitize ? request.options.sanitizer_steps : std::nullopt;
+  const auto steps = request.options.sanitize ? request.options.step_limit : std::nullopt;
   const int opt_level = steps ? std::min(options.opt_level, 1) : options.opt_level;
   auto machine = TRY(target_machine(steps ? 0 : opt_level, Use::jit));
   auto loaded = std::make_shared<Loaded>();

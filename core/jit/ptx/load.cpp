@@ -106,7 +106,7 @@ class CpuModule final : public LoadedModule {
                          const ParameterBytes& parameters, int count) override {
     TRY(prepare(entry, shape));
     const auto max_steps =
-        options_.sanitize || options_.profile ? options_.sanitizer_steps : std::nullopt;
+        options_.sanitize || options_.profile ? options_.step_limit : std::nullopt;
     TRY(memory_.reclaim());
     const Launch launch{.program = current_->program,
                         .memory = memory_,

@@ -25,10 +25,9 @@ std::string numpy_name(ElementType type) {
 }
 
 Result<Json> describe_value(const OfferedValue& value, const fs::path& file) {
-  // NumPy has no bf16, and f32 holds all of its values.
-  const Tensor data = value.data.type() == ElementType::bf16
-                          ? TRY(value.data.converted_to(ElementType::f32))
-                          : value.data;
+  // NumPy has no bf16 or FP8, and f32 holds all of their values.
+  const Tensor data =
+      numpy_has(value.data.type()) ? value.data : TRY(value.data.converted_to(ElementType::f32));
   if (!value.is_scalar &&
       as_chars(data.bytes()).find_first_not_of('\0') == std::string_view::npos) {
     return Json{{"name", value.name}, {"shape", data.shape()}, {"dtype", numpy_name(data.type())}};

@@ -339,7 +339,7 @@ References::Found References::ask_kernel(const Job& job, const Inputs& inputs,
       files.emplace_back(answers->folder / fmt::format("input{}.npy", files.size()), value->data);
       spec.content =
           Content{.kind = ContentKind::file, .text = files.back().first, .location = spec.location};
-      if (!spec.type && value->data.type() == ElementType::bf16) spec.type = ElementType::bf16;
+      if (!spec.type && !numpy_has(value->data.type())) spec.type = value->data.type();
     }
     return {};
   };
@@ -364,9 +364,9 @@ References::Found References::ask_kernel(const Job& job, const Inputs& inputs,
         as_chars(output.data->bytes()).find_first_not_of('\0') == std::string_view::npos;
     if (!output.data || !(output.written || is_blank || stays_zero || writes_nothing)) continue;
     written.push_back({output.name, answers->folder / fmt::format("answer{}.npy", written.size())});
-    const bool is_bf16 = output.data->type() == ElementType::bf16;
-    TRY(write_npy(written.back().path,
-                  is_bf16 ? TRY(output.data->converted_to(ElementType::f32)) : *output.data));
+    TRY(write_npy(written.back().path, numpy_has(output.data->type())
+                                           ? *output.data
+                                           : TRY(output.data->converted_to(ElementType::f32))));
   }
   return keep(std::move(answers), std::move(key), std::move(written));
 }

@@ -85,7 +85,7 @@ bool is_plainly_too_large(const Run& run) {
 Job profiling(Job job) {
   job.device = is_remote(job.device) ? with_host(host_of(job.device), cpu_device) : cpu_device;
   // Each thread counts its own steps, so with one the limit is the same on every machine.
-  job.options = {.threads = 1, .sanitizer_steps = most_profiled_steps, .profile = true};
+  job.options = {.threads = 1, .step_limit = most_profiled_steps, .profile = true};
   job.experiment.timeout = std::max(job.launch_timeout(), default_launch_timeout).count();
   job.experiment.reference.reset();
   job.measure.reset();

@@ -39,6 +39,21 @@ class TensorTest : public QObject {
     QCOMPARE(to_f16(0x1p-25), 0);
   }
 
+  void fp8_has_the_values_of_the_ocp_formats() {
+    for (unsigned bits = 0; bits <= 0xFF; ++bits) {
+      if (!std::isnan(e4m3_to_float(bits))) QCOMPARE(to_e4m3(e4m3_to_float(bits)), bits);
+      if (!std::isnan(e5m2_to_float(bits))) QCOMPARE(to_e5m2(e5m2_to_float(bits)), bits);
+    }
+    QCOMPARE(e4m3_to_float(0x01), 0x1p-9F);
+    QCOMPARE(e4m3_to_float(0x7E), 448.0F);
+    QCOMPARE(to_e4m3(464), 0x7E);
+    QCOMPARE(to_e4m3(465), 0x7F);
+    QCOMPARE(to_e4m3(-1.0625), 0xB8);
+    QCOMPARE(e5m2_to_float(0x7B), 57344.0F);
+    QCOMPARE(to_e5m2(61440), 0x7C);
+    QVERIFY(!fits(500.0, ElementType::e4m3));
+  }
+
   void knows_what_fits() {
     QVERIFY(fits(std::int64_t{255}, ElementType::u8));
     QVERIFY(!fits(std::int64_t{256}, ElementType::u8));
@@ -69,7 +84,7 @@ class TensorTest : public QObject {
       for (std::byte& byte : tensor.mutable_bytes()) byte = std::byte(*rc::gen::inRange(0, 256));
       RC_ASSERT(write_npy(scratch.path("t.npy"), tensor).has_value());
       const Tensor back = read_npy(scratch.path("t.npy")).value();
-      RC_ASSERT(back.type() == (type == ElementType::bf16 ? ElementType::u16 : type));
+      RC_ASSERT(back.type() == as_stored_in_npy(type));
       RC_ASSERT(back.shape() == shape);
       RC_ASSERT(std::ranges::equal(back.bytes(), tensor.bytes()));
     }));
@@ -146,7 +161,8 @@ class TensorTest : public QObject {
       QCOMPARE(as_chars(got.bytes()), as_chars(want.bytes()));
       std::vector<double> loaded(values.size());
       load_doubles(type, got.bytes().data(), loaded);
-      QCOMPARE(loaded, values_of(want));
+      QCOMPARE(fmt::to_string(fmt::join(loaded, " ")),
+               fmt::to_string(fmt::join(values_of(want), " ")));
     }
     const auto wide = [](std::int64_t more) {
       return Tensor::scalar(ElementType::i64, (std::int64_t{1} << 60) + more);

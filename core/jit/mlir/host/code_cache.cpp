@@ -16,7 +16,7 @@ std::optional<std::string> CodeCache::key_for(const Source& source, const Compil
   }
   std::string key = fmt::format("{} {} {} {} {}", options.threads, options.sanitize, mlir.opt_level,
                                 mlir.index_bits, to_string(request.entry));
-  if (options.sanitizer_steps) key += fmt::format(" {}", *options.sanitizer_steps);
+  if (options.step_limit) key += fmt::format(" {}", *options.step_limit);
   // The report counts a launch's work from the shapes.
   for (const Argument& argument : request.arguments) key += format_shape(argument.data.shape());
   for (const std::string* text :

@@ -27,7 +27,7 @@ struct Launch {
   Heap* heap = nullptr;
   bool sanitize = false;
   bool profile = false;
-  /// As CompileOptions::sanitizer_steps.
+  /// As CompileOptions::step_limit.
   std::optional<std::uint64_t> max_steps;
   bool prints = true;
   std::byte shared_fill = static_cast<std::byte>(poison);

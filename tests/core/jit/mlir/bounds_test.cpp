@@ -118,7 +118,7 @@ class BoundsTest : public QObject {
     const auto prepare = [&](double turns) {
       return prepare_mlir(compiler_, with_access(line),
                           {floats_of({{3, 8}}).front(), tensor_of(ElementType::i64, {}, {turns})},
-                          {.sanitize = true, .sanitizer_steps = 1000});
+                          {.sanitize = true, .step_limit = 1000});
     };
     // Each launch has the whole budget.
     VERIFY_OK(prepare(900).value()->launch(3));

@@ -218,9 +218,9 @@ class SanitizerTest : public QObject {
                 .shape = {{3}, {64}},
                 .launches = 2};
     for (const int threads : {1, 3}) {
-      trial.options = {.threads = threads, .sanitize = true, .sanitizer_steps = steps};
+      trial.options = {.threads = threads, .sanitize = true, .step_limit = steps};
       VERIFY_OK(run(trial));
-      trial.options.sanitizer_steps = steps - 1;
+      trial.options.step_limit = steps - 1;
       const auto outcome = run(trial);
       VERIFY_FAILS(outcome, "gives up");
       QCOMPARE(outcome.error().kind, FailureKind::timeout);
@@ -231,8 +231,7 @@ class SanitizerTest : public QObject {
 
   void gives_up_on_endless_loops() {
     for (const char* body : {"L: bra L;", "L: membar.gl; bra L;", "L: bar.sync 0; bra L;"}) {
-      const auto outcome =
-          run({.body = body, .options = {.sanitize = true, .sanitizer_steps = 1000}});
+      const auto outcome = run({.body = body, .options = {.sanitize = true, .step_limit = 1000}});
       VERIFY_FAILS(outcome, "k.ptx:");
       QCOMPARE(outcome.error().kind, FailureKind::timeout);
     }
