@@ -106,7 +106,7 @@ void save_files(lab::Run& run, const RunFlags& flags, WritePlan plan) {
 
 void print_listings(const std::vector<Listing>& listings) {
   const std::string* before = nullptr;
-  for (const auto& [title, text, pass_time] : listings) {
+  for (const auto& [title, text, pass_time, source_lines] : listings) {
     fmt::print("// ===== {}{} =====\n", title, pass_time ? " (" + to_string(*pass_time) + ")" : "");
     if (!pass_time || before == nullptr) {
       fmt::print("{}\n", text);

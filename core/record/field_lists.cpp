@@ -1,5 +1,8 @@
 #include <algorithm>
 
+#include "core/kernel/debug.h"
+#include "core/kernel/launch_plan.h"
+#include "core/kernel/layers.h"
 #include "core/record/fields.h"
 
 // Kept fields may be added freely. A new word in a list of words needs a new version of the session
