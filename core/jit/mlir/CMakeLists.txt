@@ -3,6 +3,7 @@ add_subdirectory(host)
 wattlab_library(wattlab_jit_mlir PCH mlir
   SOURCES compiler.cpp engine.cpp entries.cpp grid.cpp ir.cpp nesting.cpp odd_widths.cpp passes.cpp
           pipeline.cpp sanitize.cpp sizes.cpp
+          narrow_index.cpp
           memory/accesses.cpp memory/checked_launch.cpp memory/data_flow.cpp memory/overruns.cpp
           memory/partial_writes.cpp memory/poison.cpp memory/unwritten.cpp
           tune/code.cpp tune/contraction.cpp tune/nest.cpp tune/tune.cpp

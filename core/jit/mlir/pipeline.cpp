@@ -17,6 +17,7 @@
 #include "core/jit/mlir/host/runtime.h"
 #include "core/jit/mlir/memory/partial_writes.h"
 #include "core/jit/mlir/memory/unwritten.h"
+#include "core/jit/mlir/narrow_index.h"
 #include "core/jit/mlir/odd_widths.h"
 #include "core/jit/mlir/sanitize.h"
 #include "core/jit/mlir/tune/nest.h"
@@ -299,12 +300,6 @@ void refuse_leftovers(mlir::ModuleOp module) {
   });
 }
 
-void narrow_index(mlir::ModuleOp module) {
-  module.getContext()->getOrLoadDialect("dlti");
-  module->setAttr("dlti.dl_spec",
-                  mlir::parseAttribute("#dlti.dl_spec<index = 32 : i32>", module.getContext()));
-}
-
 }  // namespace
 
 bool apply_schedule(Passes& passes, const MlirOptions& options) {
@@ -415,7 +410,6 @@ Diagnostics lower_to_llvm(Passes& passes, const Plan& plan) {
   passes.run_for("math.", "convert-math-to-llvm");
   passes.run_for("math.", "convert-math-to-funcs,convert-math-to-libm");
   if (plan.index_bits == 32) {
-    narrow_index(passes.module());
     if (passes.has("vector.")) passes.apply("wattlab-simplify-vectors", simplify_vectors);
   } else {
     passes.run_for("vector.", "convert-vector-to-llvm");
@@ -424,7 +418,12 @@ Diagnostics lower_to_llvm(Passes& passes, const Plan& plan) {
   passes.run(fmt::format("finalize-memref-to-llvm{{use-aligned-alloc={} index-bitwidth={}}}",
                          !plan.exact_allocations, plan.index_bits));
   passes.run_for("scf.", "convert-scf-to-cf");
-  passes.run("convert-to-llvm{dynamic},reconcile-unrealized-casts");
+  if (plan.index_bits == 32) {
+    passes.apply("wattlab-convert-to-llvm", convert_to_llvm_with_32_bit_index);
+  } else {
+    passes.run("convert-to-llvm{dynamic}");
+  }
+  passes.run("reconcile-unrealized-casts");
   passes.apply("wattlab-check-lowering", refuse_leftovers);
   passes.verify();
   return checks;
