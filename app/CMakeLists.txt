@@ -6,6 +6,10 @@ wattlab_library(wattlab_terminal PCH json
   SOURCES terminal.cpp
   USES wattlab_lab)
 
+wattlab_library(wattlab_dashboard
+  SOURCES dashboard.cpp
+  USES wattlab_telemetry)
+
 wattlab_library(wattlab_commands PCH json
   SOURCES command_line.cpp compare_sessions.cpp comparison_text.cpp completion.cpp interruption.cpp
           job_flags.cpp manual.cpp overwrite.cpp recording.cpp site.cpp via.cpp watch.cpp
@@ -15,7 +19,7 @@ wattlab_library(wattlab_commands PCH json
           commands/selftest.cpp commands/serve.cpp commands/sweep.cpp commands/window.cpp
   USES CLI11::CLI11 wattlab_front_end_mlir wattlab_prometheus wattlab_remote wattlab_runner
        wattlab_session wattlab_session_export wattlab_session_import wattlab_study wattlab_telemetry
-       wattlab_selftest wattlab_terminal)
+       wattlab_dashboard wattlab_selftest wattlab_terminal)
 
 wattlab_program(wattlab
   SOURCES wattlab_main.cpp

@@ -72,7 +72,8 @@ void set_up_application() {
   QApplication::setDesktopFileName("wattlab");
 }
 
-/// `--export OUTPUT SESSION TITLE CHART`. It looks the same whatever the desktop's settings.
+/// `--export OUTPUT SESSION TITLE CHART IDENTIFY`. It looks the same whatever the desktop's
+/// settings.
 app::ExitCode draw_export(char** argv) {
   qputenv("QT_QPA_PLATFORM", "offscreen");
   for (const char* name :
@@ -87,8 +88,9 @@ app::ExitCode draw_export(char** argv) {
   font.setPointSizeF(8.5);
   font.setHintingPreference(QFont::PreferNoHinting);
   QApplication::setFont(font);
-  const Status drawn = session::load(argv[3]).and_then([&](const session::Session& session) {
-    return ui::report::draw_export(session, argv[2], {argv[4], argv[5]});
+  const Status drawn = session::load(argv[3]).and_then([&](session::Session&& session) {
+    return ui::report::draw_export(std::move(session), argv[2],
+                                   {argv[4], argv[5], *argv[6] != '\0'});
   });
   if (drawn) return app::ExitCode::done;
   fmt::print(stderr, "{}\n", drawn.error().message());
@@ -101,7 +103,7 @@ app::ExitCode draw_export(char** argv) {
 int main(int argc, char** argv) {
   const std::string_view task = argc > 1 ? argv[1] : "";
   if (task == "--screenshot" || task == "--export") qInstallMessageHandler(quiet_offscreen);
-  if (task == "--export" && argc == 6) return static_cast<int>(draw_export(argv));
+  if (task == "--export" && argc == 7) return static_cast<int>(draw_export(argv));
   const QApplication application(argc, argv);
   set_up_application();
 

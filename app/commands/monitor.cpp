@@ -1,4 +1,5 @@
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -8,6 +9,7 @@
 #include <nlohmann/json.hpp>
 
 #include "app/commands/commands.h"
+#include "app/dashboard.h"
 #include "app/site.h"
 #include "app/terminal.h"
 #include "core/base/calendar.h"
@@ -77,6 +79,17 @@ std::string table_rows(const Tick& tick) {
   return rows;
 }
 
+/// Empty unless standard output is a terminal that can move its cursor.
+std::optional<TerminalSize> terminal_size() {
+  const char* kind = std::getenv("TERM");
+  winsize size{};
+  if (kind == nullptr || std::string_view(kind) == "dumb" ||
+      ::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_col == 0) {
+    return std::nullopt;
+  }
+  return TerminalSize{size.ws_col, size.ws_row};
+}
+
 /// Prints ticks on the sampler's thread, while the thread that made it waits for the end.
 class Printer {
  public:
@@ -88,11 +101,12 @@ class Printer {
   void print(const Tick& tick) {
     if (finished_.stop_requested()) return;
     site_.recording().add(tick);
+    if (!tick.notices.empty() && rows_drawn_ > 0) write(back_to_top() + "\x1b[J");
     for (const telemetry::Notice& notice : tick.notices) fmt::print(stderr, "{}\n", notice.text());
     if (ticks_ == 0 && tick.devices.empty()) {
       fmt::print(stderr, "No sensor has been found; `wattlab devices` says why.\n");
     }
-    const bool written = write(options_.json ? json_line(tick) : table(tick));
+    const bool written = write(options_.json ? json_line(tick) : text(tick));
     if (++ticks_ == options_.count || !written) finished_.request_stop();
   }
 
@@ -115,12 +129,20 @@ class Printer {
     return lab::dump_json(json) + '\n';
   }
 
-  std::string table(const Tick& tick) {
-    constexpr std::size_t rows_under_a_heading = 22;
-    const bool repeats = rows_ >= rows_under_a_heading && ::isatty(STDOUT_FILENO) != 0;
-    const bool has_heading = ticks_ == 0 || repeats;
-    rows_ = (has_heading ? 0 : rows_) + tick.devices.size();
-    return (has_heading ? table_heading() : "") + table_rows(tick);
+  std::string text(const Tick& tick) {
+    const std::optional<TerminalSize> size = terminal_size();
+    if (!size) return (ticks_ == 0 ? table_heading() : "") + table_rows(tick);
+    dashboard_.add(tick);
+    std::string frame = back_to_top();
+    for (const std::string& line : dashboard_.lines(*size)) {
+      frame += line + "\x1b[K\n";
+      ++rows_drawn_;
+    }
+    return frame + "\x1b[J";
+  }
+
+  std::string back_to_top() {
+    return rows_drawn_ == 0 ? "" : fmt::format("\r\x1b[{}A", std::exchange(rows_drawn_, 0));
   }
 
   /// In pieces that cannot block, so that a reader that has stalled does not hold up Ctrl-C.
@@ -147,7 +169,8 @@ class Printer {
   std::string host_;
   Pipe stop_;
   std::int64_t ticks_ = 0;
-  std::size_t rows_ = 0;
+  Dashboard dashboard_;
+  std::size_t rows_drawn_ = 0;
   std::stop_source finished_;
   std::string write_error_;
 };

@@ -133,6 +133,13 @@ Json caveat_json(const Caveat& caveat) {
   return out;
 }
 
+std::string format_change(const Ratio& ratio, std::string_view lower, std::string_view higher) {
+  if (!is_clear(ratio)) return "no clear change";
+  const double factor = std::max(ratio.value, 1 / ratio.value);
+  const int decimals = factor < 1.01 ? 3 : factor < 2 ? 2 : factor < 20 ? 1 : 0;
+  return fmt::format("{:.{}f}× {}", factor, decimals, ratio.value < 1 ? lower : higher);
+}
+
 }  // namespace
 
 std::string format_percent(double fraction) {
@@ -222,12 +229,12 @@ std::string energy_text(const Run& run) {
   return with_error(run.measurement->energy->per_launch, run.measurement->energy->error);
 }
 
-std::string format_change(const Ratio& ratio) {
-  const double value = ratio.value;
-  const std::string size = value >= 3
-                               ? fmt::format("×{:.1f}", value)
-                               : (value < 1 ? "−" : "+") + format_percent(std::abs(value - 1));
-  return (is_clear(ratio) ? "" : "≈ ") + size;
+std::string format_time_change(const Ratio& ratio) {
+  return format_change(ratio, "faster", "slower");
+}
+
+std::string format_energy_change(const Ratio& ratio) {
+  return format_change(ratio, "less", "more");
 }
 
 std::string describe_change(const Ratio& ratio, std::string_view quantity) {

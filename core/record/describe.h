@@ -30,8 +30,10 @@ std::vector<std::string> headline(const Run& run);
 /// "753 µs ±0.3%", followed by "emulated" if it is. A dash where there is no such figure.
 std::string time_text(const Run& run);
 std::string energy_text(const Run& run);
-/// "+12%", or "≈ −0.4%" where it is not clear.
-std::string format_change(const Ratio& ratio);
+/// "6.5× faster", "1.12× slower" or "no clear change".
+std::string format_time_change(const Ratio& ratio);
+/// "6.5× less" or "1.12× more".
+std::string format_energy_change(const Ratio& ratio);
 /// "B takes 12% more time" or "no clear difference".
 std::string describe_change(const Ratio& ratio, std::string_view quantity);
 /// Adds `time_ms`, `energy_mj` and their siblings to a run's JSON.

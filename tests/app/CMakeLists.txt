@@ -1,5 +1,6 @@
 wattlab_test(commands SOURCES commands_test.cpp USES wattlab_session
   NEEDS wattlab wattlab-gui wattlab-jit)
+wattlab_test(dashboard SOURCES dashboard_test.cpp USES wattlab_dashboard)
 wattlab_test(verdicts SOURCES verdicts_test.cpp USES wattlab_record NEEDS wattlab wattlab-jit)
 wattlab_test(overwrite SOURCES overwrite_test.cpp USES wattlab_session NEEDS wattlab wattlab-jit)
 wattlab_test(references SOURCES references_test.cpp USES wattlab_lab NEEDS wattlab wattlab-jit)

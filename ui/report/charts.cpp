@@ -131,9 +131,10 @@ MaybeDrawing timeline_chart(const Session& session, int width) {
 }
 
 MaybeDrawing runs_chart(const Session& session, Cost cost, QSize size) {
-  std::vector<NumberedRun> runs;
+  std::vector<NamedRun> runs;
   runs.reserve(session.runs.size());
-  for (const session::StoredRun& run : session.runs) runs.push_back({run.number, &run.run});
+  for (const session::StoredRun& run : session.runs)
+    runs.push_back({run.number, to_qt(run.name), &run.run});
   Figure figure = runs_figure(runs, cost);
   if (figure.marks.empty()) return std::nullopt;
   return draw_figure(std::move(figure), cost == Cost::time ? "Time by run" : "Energy by run", size);
@@ -142,8 +143,7 @@ MaybeDrawing runs_chart(const Session& session, Cost cost, QSize size) {
 MaybeDrawing timing_chart(const session::StoredRun& run, QSize size) {
   const std::optional<lab::Measurement>& measured = run.run.measurement;
   if (!measured || measured->time.distribution.empty()) return std::nullopt;
-  return draw_figure(distribution_figure(measured->time), to_qt("Samples of " + run_label(run)),
-                     size);
+  return draw_figure(distribution_figure(measured->time), to_qt("Samples of " + run.name), size);
 }
 
 MaybeDrawing cost_chart(const lab::Sweep& sweep, Cost cost, QSize size) {
@@ -176,10 +176,20 @@ MaybeDrawing comparison_chart(const lab::KernelComparison& comparison, Cost cost
 
 std::vector<PlacedRun> runs_under(const Session& session, const lab::Roofs& roofs) {
   std::vector<PlacedRun> placed;
-  for (const session::StoredRun& run : session.runs) {
-    if (run.run.device != roofs.device) continue;
-    if (const auto placement = lab::place(run.run)) placed.push_back({&run, *placement});
+  const auto add = [&](const lab::Run& run, const std::string& name) {
+    if (run.device != roofs.device) return;
+    if (const auto placement = lab::place(run)) placed.push_back({name, *placement});
+  };
+  for (const session::StoredSweep& stored : session.sweeps) {
+    const lab::Sweep& sweep = stored.sweep;
+    if (const auto best = lab::rank(sweep.points).time.best())
+      add(sweep.points[*best], stored.name + ' ' + label_of(sweep.points[*best], sweep.axes));
   }
+  for (const session::StoredComparison& stored : session.comparisons) {
+    const std::vector<std::string> names = names_of(stored.comparison);
+    for (std::size_t i = 0; i < names.size(); ++i) add(stored.comparison.kernels[i].run, names[i]);
+  }
+  for (const session::StoredRun& run : session.runs) add(run.run, run.name);
   return placed;
 }
 
@@ -190,7 +200,9 @@ MaybeDrawing roofline_chart(const Session& session, const lab::Roofs& roofs, QSi
   placements.reserve(runs.size());
   for (const PlacedRun& run : runs) placements.push_back(run.placement);
   Figure figure = roofline_figure(roofs, placements);
-  if (!runs.empty()) figure.marks.back().label = "run " + QString::number(runs.back().run->number);
+  constexpr std::size_t most_labels = 8;
+  for (std::size_t i = runs.size() - std::min(runs.size(), most_labels); i < runs.size(); ++i)
+    figure.marks[i].label = to_qt(brief(runs[i].name, 24));
   return draw_figure(std::move(figure),
                      to_qt("Roofline of " + device_label(roofs.device, roofs.device_name)), size);
 }

@@ -18,7 +18,7 @@ MaybeDrawing comparison_chart(const lab::KernelComparison& comparison, Cost cost
 MaybeDrawing roofline_chart(const session::Session& session, const lab::Roofs& roofs, QSize size);
 
 struct PlacedRun {
-  const session::StoredRun* run;
+  std::string name;
   lab::Placement placement;
 };
 /// The runs with a right answer that can stand under these roofs.

@@ -18,11 +18,11 @@ namespace {
 
 using Scope = ExportMenu::Scope;
 
-Status write_part(const ExportSource& source, Scope scope, const fs::path& path,
+Status write_part(const ExportSource& source, Scope scope, bool identify, const fs::path& path,
                   const std::stop_token& stop) {
   session::Session part =
       TRY(scope == Scope::runs && source.read_every_run ? source.read_every_run() : source.read());
-  session::ExportOptions options{source.name.toStdString()};
+  session::ExportOptions options{.title = source.name.toStdString(), .identify = identify};
   if (scope != Scope::whole) {
     const session::Selection selection = scope == Scope::range
                                              ? session::Selection{source.range}
@@ -68,7 +68,11 @@ void ExportMenu::add_scopes() {
   for (const QString& text : {tr("&Whole session"), tr("Selected &range"), tr("Selected r&uns")}) {
     QAction* action = scopes_->addAction(addAction(text));
     action->setCheckable(true);
-    // The choice of a part is only half of an order, so the menu comes back for the rest.
+  }
+  identify_ = addAction(tr("Show &host names and command lines"));
+  identify_->setCheckable(true);
+  for (QAction* action : actions()) {
+    // Such a choice exports nothing yet, so the menu comes back.
     connect(action, &QAction::triggered, this,
             [this] { QTimer::singleShot(0, this, [this] { popup(pos()); }); });
   }
@@ -119,9 +123,10 @@ void ExportMenu::export_to(const fs::path& path, Scope scope) {
   progress_->setMinimumDuration(500);
   progress_->setValue(0);
   connect(progress_, &QProgressDialog::canceled, this, [this] { work_->request_stop(); });
-  work_->start([source = source_(), scope, path](
-                   const std::stop_token& stop) { return write_part(source, scope, path, stop); },
-               [this, path](const Status& outcome) { finish(path, outcome); });
+  work_->start(
+      [source = source_(), scope, identify = identify_->isChecked(), path](
+          const std::stop_token& stop) { return write_part(source, scope, identify, path, stop); },
+      [this, path](const Status& outcome) { finish(path, outcome); });
 }
 
 /// A second export would cancel the first.

@@ -55,6 +55,7 @@ class ExportMenu : public QMenu {
   std::function<ExportSource()> source_;
   QWidget* window_;
   QActionGroup* scopes_;
+  QAction* identify_ = nullptr;
   QProgressDialog* progress_ = nullptr;
   std::unique_ptr<Background> work_;
 };

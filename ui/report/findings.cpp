@@ -28,9 +28,9 @@ std::string lowest_energy_text(Rivals runs) {
   if (runs.size() < 2) return {};
   std::ranges::sort(runs, {}, [&](const StoredRun* run) { return energy(run)->per_launch; });
   const std::optional<lab::Ratio> change = energy_ratio(runs[0]->run, runs[1]->run);
-  return fmt::format("The lowest energy is that of {}, at {}; run {} {}.", run_label(*runs[0]),
+  return fmt::format("The lowest energy is that of {}, at {}; {} {}.", runs[0]->name,
                      lab::with_error(energy(runs[0])->per_launch, energy(runs[0])->error),
-                     runs[1]->number,
+                     runs[1]->name,
                      change && is_clear(*change) ? "uses " + ratio_text(change->value, "energy")
                                                  : "is within the error of that");
 }
@@ -46,26 +46,25 @@ Finding runs_finding(const Rivals& runs) {
     answer += (answer.empty() ? "" : " ") + sentence(brief(note, longest_reason));
   }
   if (runs.size() == 1) {
-    return finding(sentence(fmt::format("{} takes {}", run_label(best), cost_text(measured))),
+    return finding(fmt::format("{} takes {}.", best.name, cost_text(measured)),
                    {fmt::format("It ran on {}.", device), answer});
   }
   const std::optional<lab::Ratio> next = time_ratio(best.run, runs[1]->run);
   const bool leads = next && is_clear(*next);
   Sentences details{fmt::format("It takes {} on {}.", cost_text(measured), device), answer};
   if (next) {
-    details.push_back(fmt::format("The next, {}, takes {}{}.", run_label(*runs[1]),
+    details.push_back(fmt::format("The next, {}, takes {}{}.", runs[1]->name,
                                   ratio_text(next->value, "time"),
                                   leads ? "" : ", which is within the scatter of the two"));
   }
   if (const auto last = time_ratio(best.run, runs.back()->run); last && runs.size() > 2) {
-    details.push_back(fmt::format("The slowest, {}, takes {}.", run_label(*runs.back()),
+    details.push_back(fmt::format("The slowest, {}, takes {}.", runs.back()->name,
                                   ratio_text(last->value, "time")));
   }
   details.push_back(lowest_energy_text(runs));
-  return finding(
-      sentence(fmt::format("{} is the fastest of {} runs on buffers of the same shapes{}",
-                           run_label(best), runs.size(), leads ? "" : ", but not clearly")),
-      details);
+  return finding(fmt::format("{} is the fastest of {} runs on buffers of the same shapes{}.",
+                             best.name, runs.size(), leads ? "" : ", but not clearly"),
+                 details);
 }
 
 void add_failures(const Session& session, std::vector<Finding>& all) {
@@ -76,8 +75,8 @@ void add_failures(const Session& session, std::vector<Finding>& all) {
     if (!found.is_bad() || ++count >= most_findings) continue;
     const std::string& verdict = found.verdict;
     const std::string complaint = brief(found.complaint, longest_reason);
-    details.push_back(sentence(fmt::format("{} {}{}", run_label(run), verdict,
-                                           complaint == verdict ? "" : ": " + complaint)));
+    details.push_back(run.name + ' ' +
+                      with_full_stop(verdict + (complaint == verdict ? "" : ": " + complaint)));
   }
   if (count == 0) return;
   if (count > details.size()) details.emplace_back("The table of runs has the others.");
@@ -93,9 +92,8 @@ void add_untimed(const Session& session, std::vector<Finding>& all) {
   for (const StoredRun& run : session.runs) {
     if (run.run.status != lab::RunStatus::ok || run.run.measurement || ++count >= most_findings)
       continue;
-    details.push_back(
-        sentence(run_label(run) + (run.run.was_checked() ? " gave the expected answer"
-                                                         : " had no answer to check")));
+    details.push_back(run.name + (run.run.was_checked() ? " gave the expected answer."
+                                                        : " had no answer to check."));
   }
   if (count == 1) all.push_back(finding(details[0], {"It was not timed."}));
   if (count > 1)
@@ -106,18 +104,18 @@ void add_untimed(const Session& session, std::vector<Finding>& all) {
 void add_doubts(const Session& session, std::vector<Finding>& all) {
   std::size_t measured = 0;
   std::vector<const StoredRun*> no_energy;
-  std::vector<std::pair<int, std::string>> warned;
+  std::vector<std::pair<std::string, std::string>> warned;
   for (const StoredRun& run : session.runs) {
     if (!run.run.measurement) continue;
     ++measured;
     if (!run.run.measurement->energy) no_energy.push_back(&run);
     const std::vector<std::string> doubts = assess(run.run).doubts;
-    if (!doubts.empty()) warned.emplace_back(run.number, doubts.front());
+    if (!doubts.empty()) warned.emplace_back(run.name, doubts.front());
   }
   if (!warned.empty()) {
     all.push_back(finding(counted(warned.size(), "run") + " had a warning.",
-                          {sentence(fmt::format("Run {}: {}", warned[0].first,
-                                                brief(warned[0].second, longest_reason)))},
+                          {with_full_stop(fmt::format("{}: {}", warned[0].first,
+                                                      brief(warned[0].second, longest_reason)))},
                           Tone::warning));
   }
   if (no_energy.empty()) return;

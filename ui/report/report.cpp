@@ -5,6 +5,7 @@
 
 #include "ui/report/charts.h"
 #include "ui/report/findings.h"
+#include "ui/report/names.h"
 #include "ui/report/sections.h"
 #include "ui/report/wording.h"
 
@@ -66,7 +67,8 @@ std::size_t skip_early(std::size_t count, std::size_t most, std::string_view thi
   return count - most;
 }
 
-Document compose(const session::Session& session, const std::string& title) {
+Document compose(session::Session session, const std::string& title) {
+  give_runs_distinct_names(session);
   Document document{title.empty() ? "Session" : to_qt(brief(title)), subtitle_of(session)};
   for (const auto& [heading, add] : sections) {
     document.blocks.emplace_back(Heading{heading});
@@ -77,19 +79,21 @@ Document compose(const session::Session& session, const std::string& title) {
   return document;
 }
 
-Status draw_export(const session::Session& session, const fs::path& output,
+Status draw_export(session::Session session, const fs::path& output,
                    const session::ExportOptions& options) {
   const auto write = [&](const QByteArray& bytes) {
     return write_file(output, std::string_view(bytes.constData(), bytes.size()));
   };
   const session::ExportFormat format = TRY(session::export_format(output));
   if (const auto* renderer = std::get_if<session::Renderer>(&format.writer)) {
+    if (!options.identify) remove_hosts_and_commands(session);
     switch (*renderer) {
       case session::Renderer::html:
-        return write(TRY(to_html(compose(session, options.title))));
+        return write(TRY(to_html(compose(std::move(session), options.title))));
       case session::Renderer::pdf:
-        return write(to_pdf(compose(session, options.title)));
+        return write(to_pdf(compose(std::move(session), options.title)));
       case session::Renderer::picture:
+        give_runs_distinct_names(session);
         return save_drawing(TRY(named_chart(session, options.chart)), output);
     }
   }

@@ -5,11 +5,11 @@
 
 namespace wattlab::ui::report {
 
-Document compose(const session::Session& session, const std::string& title);
+Document compose(session::Session session, const std::string& title);
 
 /// A report or a chart, by the extension, in the application's font and colours. It uses widgets,
 /// and may take seconds.
-Status draw_export(const session::Session& session, const fs::path& output,
+Status draw_export(session::Session session, const fs::path& output,
                    const session::ExportOptions& options);
 
 }  // namespace wattlab::ui::report

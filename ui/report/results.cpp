@@ -61,11 +61,10 @@ QString interval_text(const lab::TimeInterval& interval) {
 Table::Row run_row(const StoredRun& stored) {
   const lab::Run& run = stored.run;
   const lab::Assessment found = assess(run);
-  Table::Row row{{QString::number(stored.number), to_qt(brief(stored.name, 60)),
-                  to_qt(brief(run.device)), marked_verdict(found), "", "", "", "", ""}};
+  Table::Row row{{QString::number(stored.number), to_qt(stored.name), to_qt(brief(run.device)),
+                  marked_verdict(found), "", "", "", "", ""}};
   QStringList remarks{to_qt(brief(describe_params(run.params), longest_remark))};
-  constexpr qsizetype longest_beside_name = 14;
-  if (remarks.front().size() <= longest_beside_name) row.cells[1] += ' ' + remarks.takeFirst();
+  if (stored.name.find(remarks.front().toStdString()) != std::string::npos) remarks.clear();
   if (found.is_bad()) {
     row.tone = Tone::bad;
     remarks << to_qt(brief(found.complaint, longest_remark));
@@ -281,13 +280,13 @@ void add_roofline(const Session& session, const lab::Roofs& roofs, Blocks& block
                       : sentence("They may be low: " + brief(roofs.warning, longest_remark))),
       blocks);
   const std::vector<PlacedRun> runs = runs_under(session, roofs);
-  Table table{{{"Run", true}, {"Name"}, {"Intensity", true}, {"Rate", true}, {"Reaches"}}};
-  for (const auto& [run, placement] :
+  Table table{{{"Kernel"}, {"Intensity", true}, {"Rate", true}, {"Reaches"}}};
+  for (const auto& [name, placement] :
        std::span(runs).subspan(skip_early(runs.size(), most_rows, "runs on it", blocks))) {
-    table.rows.push_back({{QString::number(run->number), to_qt(brief(run->name, 60)),
-                           to_qt(fmt::format("{:.3g} FLOP/B", placement.intensity)),
-                           to_qt(format_si(placement.operations_per_second, "FLOP/s")),
-                           to_qt(describe_placement(placement, roofs))}});
+    table.rows.push_back(
+        {{to_qt(brief(name, 60)), to_qt(fmt::format("{:.3g} FLOP/B", placement.intensity)),
+          to_qt(format_si(placement.operations_per_second, "FLOP/s")),
+          to_qt(describe_placement(placement, roofs))}});
   }
   add_table(std::move(table), blocks);
 }
@@ -302,8 +301,8 @@ void add_runs(const Session& session, Blocks& blocks) {
     const QSize size(energy ? half_size.width() : page_width, half_size.height());
     add_charts({runs_chart(session, Cost::time, size), energy}, blocks);
   }
-  Table table{{{"Run", true},
-               {"Name"},
+  Table table{{{"#", true},
+               {"Kernel"},
                {"Device"},
                {"Answer"},
                {"Median", true},

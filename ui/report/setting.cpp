@@ -76,8 +76,7 @@ std::vector<Listed> sources_of(const Session& session) {
     if (!job.experiment.path.empty())
       all[place->second].experiments.try_emplace(job.experiment.path, &job.experiment);
   };
-  for (const session::StoredRun& run : session.runs)
-    add(run.job, fmt::format("run {}", run.number));
+  for (const session::StoredRun& run : session.runs) add(run.job, run.name);
   for (const session::StoredComparison& stored : session.comparisons) {
     const std::vector<std::string> names = names_of(stored.comparison);
     for (std::size_t i = 0; i < stored.jobs.size(); ++i) add(stored.jobs[i], names.at(i));

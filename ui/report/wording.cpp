@@ -17,18 +17,18 @@ std::string brief(std::string_view text, int longest) {
   return line.left(kept).toStdString() + "…";
 }
 
+std::string with_full_stop(const std::string& text) {
+  return text.ends_with('.') || text.ends_with("…") ? text : text + '.';
+}
+
 std::string sentence(std::string text) {
   if (text.empty()) return text;
   if (text.front() >= 'a' && text.front() <= 'z') text.front() += 'A' - 'a';
-  return text.ends_with('.') || text.ends_with("…") ? text : text + '.';
+  return with_full_stop(text);
 }
 
 std::string device_label(std::string_view id, std::string_view name) {
   return name.empty() ? brief(id) : fmt::format("{} ({})", brief(id), brief(name));
-}
-
-std::string run_label(const session::StoredRun& run) {
-  return fmt::format("run {} ({})", run.number, brief(run.name, 60));
 }
 
 std::vector<std::string> names_of(const lab::KernelComparison& comparison) {

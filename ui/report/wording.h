@@ -14,13 +14,12 @@ inline constexpr int longest_reason = 240;
 
 /// On one line, and cut short if it is longer than anyone would read.
 std::string brief(std::string_view text, int longest = 120);
+std::string with_full_stop(const std::string& text);
 /// With a capital and a full stop. Nothing stays nothing.
 std::string sentence(std::string text);
 
 /// "cuda:0 (NVIDIA H200)"
 std::string device_label(std::string_view id, std::string_view name);
-/// "run 3 (saxpy)"
-std::string run_label(const session::StoredRun& run);
 /// Without the folders that they share. Two files are "A (old)" and "B (new)".
 std::vector<std::string> names_of(const lab::KernelComparison& comparison);
 std::string command_text(const Command& command);

@@ -158,9 +158,9 @@ void DifferenceView::show_figures(const RunRecord* reference, const RunRecord& r
       row_for("Time")->setToolTip(column, plain_tooltip(to_qt(why)));
     }
     if (const auto change = time_ratio(reference->run(), record.run()))
-      row_for("Time")->setText(column, to_qt(format_change(*change)));
+      row_for("Time")->setText(column, to_qt(format_time_change(*change)));
     if (const auto change = energy_ratio(reference->run(), record.run()))
-      row_for("Energy")->setText(column, to_qt(format_change(*change)));
+      row_for("Energy")->setText(column, to_qt(format_energy_change(*change)));
   }
   fit_columns(*figures_);
   figures_->resizeColumnToContents(figures_->columnCount() - 1);

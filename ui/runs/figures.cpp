@@ -12,16 +12,22 @@ namespace {
 struct Amount {
   int id = 0;
   double value = 0;
-  double error = 0;
+  /// Its interval.
+  double low = 0;
+  double high = 0;
 };
 
 std::optional<Amount> amount_of(int id, const lab::Run& run, Cost cost) {
   const std::optional<lab::Measurement>& measured = run.measurement;
   if (!measured || (cost == Cost::energy && !measured->energy)) return std::nullopt;
-  if (cost == Cost::energy)
-    return Amount{id, measured->energy->per_launch.value, measured->energy->error.value};
-  const double seconds = measured->time.median.count();
-  return Amount{id, seconds, seconds * measured->time.relative_error().value_or(0)};
+  if (cost == Cost::energy) {
+    const double joules = measured->energy->per_launch.value;
+    const double error = measured->energy->error.value;
+    return Amount{id, joules, joules - error, joules + error};
+  }
+  const Seconds median = measured->time.median;
+  const auto [low, high] = measured->time.interval.value_or(lab::TimeInterval{median, median});
+  return Amount{id, median.count(), low.count(), high.count()};
 }
 
 /// Of the points that are ranked, in the sweep's order.
@@ -59,7 +65,12 @@ int place_on(const lab::SweepAxis& axis, const lab::Run& point) {
 
 Figure::Mark mark_of(double x, const Amount& amount, Tone colour) {
   // An error bar must stay above zero, for a logarithmic axis.
-  return {{x, amount.value}, amount.id, std::min(amount.error, amount.value / 2), colour};
+  const double low = amount.low > 0 ? amount.low : amount.value / 100;
+  return {.at = {x, amount.value},
+          .id = amount.id,
+          .error = amount.high - amount.value,
+          .tone = colour,
+          .error_below = amount.value - low};
 }
 
 bool spans_sizes(const lab::Sweep& sweep) { return lab::rank(sweep.points).time.spans_sizes; }
@@ -230,17 +241,25 @@ Figure cost_figure(const lab::Sweep& sweep, Cost cost) {
   return line_figure(sweep, varied.empty() ? sweep.axes.front() : *varied[0], cost);
 }
 
-Figure runs_figure(std::span<const NumberedRun> runs, Cost cost) {
-  Figure figure{{"run"}};
+Figure runs_figure(std::span<const NamedRun> runs, Cost cost) {
+  constexpr std::size_t most_names = 6;
+  constexpr qsizetype letters_across = 60;
+  const bool has_names = runs.size() <= most_names;
+  Figure figure{{has_names ? "" : "run"}};
   std::vector<Amount> amounts;
-  for (const auto& [number, run] : runs) {
+  for (const auto& [number, name, run] : runs) {
     const std::optional<Amount> amount = amount_of(number, *run, cost);
     if (!amount) continue;
     amounts.push_back(*amount);
     figure.marks.push_back(mark_of(static_cast<double>(figure.marks.size()), amounts.back(),
                                    run->status == lab::RunStatus::ok ? Tone::accent : Tone::bad));
-    figure.x.categories << QString::number(number) + (run->report.emulated ? "*" : "");
-    if (run->report.emulated) figure.x.title = "run; * is emulated on the CPU";
+    const qsizetype room = letters_across / std::ssize(runs);
+    const QString label = !has_names            ? QString::number(number)
+                          : name.size() <= room ? name
+                                                : "…" + name.right(room - 1);
+    figure.x.categories << label + (run->report.emulated ? "*" : "");
+    if (run->report.emulated)
+      figure.x.title = (has_names ? "" : "run; ") + QString("* is emulated on the CPU");
   }
   figure.y = cost_axis(cost, amounts);
   figure.y.from_zero = true;

@@ -25,12 +25,14 @@ enum class Cost { time, energy };
 /// A line over one parameter, a heat map over two, and a ranking of the points over more.
 Figure cost_figure(const lab::Sweep& sweep, Cost cost);
 
-struct NumberedRun {
+struct NamedRun {
   int number = 0;
+  QString name;
   const lab::Run* run = nullptr;
 };
-/// Each measured run with its interval, by number. Those with a wrong answer are crosses.
-Figure runs_figure(std::span<const NumberedRun> runs, Cost cost);
+/// Each measured run with its interval, by name or, if there are many, by number. Those with a
+/// wrong answer are crosses.
+Figure runs_figure(std::span<const NamedRun> runs, Cost cost);
 
 /// Each kernel's cost over the baseline's, with its interval. An id is the index of a kernel.
 Figure comparison_figure(const lab::KernelComparison& comparison, Cost cost);

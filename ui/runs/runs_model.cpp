@@ -35,6 +35,17 @@ std::string tip_for(const lab::Run& run, int column) {
   return lines;
 }
 
+/// They solve the same problem in the same conditions, so a change in time is the code's.
+bool is_like(const lab::Run& earlier, const lab::Run& run) {
+  if (earlier.device != run.device || earlier.variant != run.variant) return false;
+  if (figures_of(run) == nullptr) return true;
+  const auto same_size = [](const lab::Output& a, const lab::Output& b) {
+    return a.type == b.type && a.shape == b.shape;
+  };
+  return figures_of(earlier) != nullptr && why_not_comparable(earlier, run).empty() &&
+         std::ranges::equal(earlier.outputs, run.outputs, same_size);
+}
+
 }  // namespace
 
 void RunsModel::add(session::StoredRun run, bool is_earlier) {
@@ -71,6 +82,7 @@ std::optional<int> RunsModel::reference_for(int row) const {
   };
   const fs::path wanted = source_at(row);
   for (int earlier = row - 1; earlier >= 0; --earlier) {
+    if (!is_like(records_[earlier].run(), records_[row].run())) continue;
     if (source_at(earlier) == wanted) return earlier;
   }
   return std::nullopt;
@@ -85,18 +97,19 @@ int RunsModel::columnCount(const QModelIndex& parent) const {
 }
 
 QVariant RunsModel::headerData(int section, Qt::Orientation orientation, int role) const {
-  constexpr std::array<const char*, columns> titles{
-      "#",           "Name",   "Result", "Time", "vs baseline", "Energy",
-      "vs baseline", "Device", "Source", "At",   "Parameters"};
+  constexpr std::array<const char*, columns> titles{"#",      "Name",   "Result",    "Time",
+                                                    "Change", "Energy", "Change",    "Device",
+                                                    "Source", "At",     "Parameters"};
   return orientation == Qt::Horizontal && role == Qt::DisplayRole ? titles.at(section) : QVariant();
 }
 
 std::optional<lab::Ratio> RunsModel::change_at(const QModelIndex& index) const {
-  if (!baseline_ || baseline_ == index.row()) return std::nullopt;
-  const lab::Run& baseline = records_[*baseline_].run();
-  if (index.column() == time_change) return time_ratio(baseline, records_[index.row()].run());
-  if (index.column() == energy_change) return energy_ratio(baseline, records_[index.row()].run());
-  return std::nullopt;
+  if (index.column() != time_change && index.column() != energy_change) return std::nullopt;
+  const std::optional<int> reference = reference_for(index.row());
+  if (!reference) return std::nullopt;
+  const lab::Run& baseline = records_[*reference].run();
+  const lab::Run& run = records_[index.row()].run();
+  return index.column() == time_change ? time_ratio(baseline, run) : energy_ratio(baseline, run);
 }
 
 QString RunsModel::text_at(const QModelIndex& index) const {
@@ -126,7 +139,9 @@ QString RunsModel::text_at(const QModelIndex& index) const {
   }
   if (baseline_ == index.row()) return "baseline";
   const std::optional<lab::Ratio> change = change_at(index);
-  return change ? to_qt(format_change(*change)) : "–";
+  if (!change) return "–";
+  return to_qt(index.column() == time_change ? format_time_change(*change)
+                                             : format_energy_change(*change));
 }
 
 QVariant RunsModel::sort_key_at(const QModelIndex& index) const {

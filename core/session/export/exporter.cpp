@@ -47,7 +47,8 @@ Status render(const fs::path& stored, const fs::path& output, const ExportOption
   const TemporaryFolder folder = TRY(TemporaryFolder::create());
   const fs::path drawn = folder.path() / fmt::format("export{}", TRY(export_format(output)).suffix);
   const Command command{
-      TRY(find_renderer(output)), "--export", drawn, stored, options.title, options.chart};
+      TRY(find_renderer(output)),        "--export", drawn, stored, options.title, options.chart,
+      options.identify ? "identify" : ""};
   TRY(await(TRY(Child::spawn(command)), stop));
   return write_file(output, as_chars(TRY(map_file(drawn)).bytes));
 }

@@ -11,6 +11,8 @@ struct ExportOptions {
   std::string title;
   /// What a picture shows, such as "timing:3"; empty for the timeline.
   std::string chart;
+  /// Whether a report or a picture shows host names and command lines.
+  bool identify = false;
 };
 
 /// Writes a report, a picture or data, and replaces the file whole or not at all. `wattlab-gui`

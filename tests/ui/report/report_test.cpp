@@ -1,4 +1,5 @@
 #include "ui/report/report.h"
+#include "ui/report/names.h"
 
 #include <QApplication>
 #include <QClipboard>
@@ -156,16 +157,49 @@ class ReportTest : public QObject {
     session.add_run("padded", 0.5, {});
     session.add_run("racy", 0.1, {}).status = lab::RunStatus::mismatch;
     session.add_run("small", 0.01, {}).outputs[0].shape = {16};
-    for (const char* part :
-         {"Run 2 (padded) is the fastest of 2 runs on buffers of the same shapes.",
-          "takes 2.0 times the time", "Run 4 (small) takes", "1 of 4 runs failed.",
-          "Energy was not measured. No sensor here."})
+    for (const char* part : {"padded is the fastest of 2 runs on buffers of the same shapes.",
+                             "takes 2.0 times the time", "small takes", "1 of 4 runs failed.",
+                             "Energy was not measured. No sensor here."})
       VERIFY_CONTAINS(findings_text(session), part);
     session.add_run("again", 0.501, {});
     VERIFY_CONTAINS(findings_text(session), "but not clearly");
     session.add_run("once", 1, {}).measurement.reset();
-    VERIFY_CONTAINS(findings_text(session),
-                    "Run 6 (once) gave the expected answer. It was not timed.");
+    VERIFY_CONTAINS(findings_text(session), "once gave the expected answer. It was not timed.");
+  }
+
+  void namesakes_are_told_apart_by_what_differs() {
+    MadeUpSession session;
+    for (const int n : {1, 2, 2}) session.add_run("k", n, {}).params = {{"n", n}, {"same", 7}};
+    report::give_runs_distinct_names(session);
+    QCOMPARE(session.runs[0].name, "k n=1");
+    QCOMPARE(session.runs[2].name, "k n=2 (run 3)");
+  }
+
+  void error_bars_are_the_intervals() {
+    MadeUpSession session;
+    lab::Run& run = session.add_run("k", 1000, {});
+    run.measurement->time.interval = {Seconds(0.25), Seconds(1.125)};
+    const Figure::Mark mark = runs_figure(std::array{NamedRun{1, "k", &run}}, Cost::time).marks[0];
+    QCOMPARE(mark.at.y() - mark.error_below.value_or(0), 0.25);
+    QCOMPARE(mark.at.y() + mark.error, 1.125);
+  }
+
+  void hosts_and_command_lines_go_in_only_when_asked_for() {
+    session::Session session = MadeUpSession::full("k");
+    session.origin = {.host = "vault", .description = "wattlab exec -- train --token hunter2"};
+    session.programs.push_back({{"/opt/train", "--token", "hunter2"}, session.runs[0].time});
+    session.runs[0].run.device = session.devices[0].info.id = "vault/cuda:0";
+    const fs::path stored = scratch_.path("secret.wattlab");
+    VERIFY_OK(session::save(stored, session));
+    for (const bool asked : {false, true}) {
+      Command words{"export", stored, "-o", scratch_.path("secret.html"), "--force"};
+      if (asked) words.emplace_back("--identify");
+      QCOMPARE(testing::wattlab(words).errors, "");
+      const QString html = to_qt(contents(scratch_.path("secret.html")));
+      QVERIFY(html.contains("train"));
+      QCOMPARE(html.contains("vault"), asked);
+      QCOMPARE(html.contains("hunter2"), asked);
+    }
   }
 
   void a_comparison_says_whether_it_is_clear() {
@@ -255,7 +289,7 @@ class ReportTest : public QObject {
     if (!find_program("pdftotext")) QSKIP("pdftotext is not installed");
     const auto text = capture({"pdftotext", scratch_.path("report.pdf"), "-"}, Seconds(60));
     VERIFY_OK(text);
-    for (const char* part : {"Page 2 of", "<script>alert", "Run 2 (padded) is the fastest"})
+    for (const char* part : {"Page 2 of", "<script>alert", "padded is the fastest"})
       VERIFY_CONTAINS(text->output, part);
   }
 
@@ -277,7 +311,7 @@ class ReportTest : public QObject {
     QCOMPARE(std::ranges::count(contents(scratch_.path("part.csv")), '\n'), 1 + 2 * 20);
     QCOMPARE(export_to("part.html", {"--runs", "2-3"}).errors, "");
     VERIFY_CONTAINS(contents(scratch_.path("part.html")), "<h1>block size é, runs 2–3</h1>");
-    VERIFY_CONTAINS(contents(scratch_.path("part.html")), "Run 2 (padded) takes");
+    VERIFY_CONTAINS(contents(scratch_.path("part.html")), "padded takes");
   }
 
   void the_command_refuses_data() {

@@ -316,12 +316,13 @@ class RunsTest : public QObject {
     VERIFY_CONTAINS(cell(0, RunsModel::source).data(Qt::ToolTipRole).toString().toStdString(),
                     "&lt;b&gt;");
 
+    QCOMPARE(cell(0, RunsModel::time_change).data(), "2.2× slower");
     table->sortByColumn(RunsModel::time, Qt::AscendingOrder);
     QCOMPARE(cell(0, RunsModel::params).data(), "n=2");
     choose(1);
     click(*tab, "pin");
-    QCOMPARE(cell(0, RunsModel::time_change).data(), "−10%");
-    QCOMPARE(cell(2, RunsModel::energy_change).data(), "+100%");
+    QCOMPARE(cell(0, RunsModel::time_change).data(), "1.11× faster");
+    QCOMPARE(cell(2, RunsModel::energy_change).data(), "2.0× more");
 
     choose(0);
     const auto* difference = tab->findChild<QPlainTextEdit*>("difference");
