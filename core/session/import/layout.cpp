@@ -95,6 +95,10 @@ constexpr auto nvidia_names = std::to_array<ReadingName>({
     {"tmptr", dcgm, Metric::temperature},
     {"smclk", dcgm, Metric::clock},
     {"mmclk", dcgm, Metric::memory_clock},
+    {"fansp", dcgm, Metric::fan},
+    {"pcirx", dcgm, Metric::pcie_receive},
+    {"pcitx", dcgm, Metric::pcie_transmit},
+    {"dvcctr", dcgm, Metric::throttle},
 });
 
 /// The letters and digits in lower case, which are what programs leave of a name.
@@ -189,8 +193,10 @@ std::vector<std::string_view> first_lines(std::string_view text) {
 }
 
 bool is_row_under(const Candidate& header, std::string_view line) {
+  Dialect dialect = header.dialect;
+  dialect.names_entities = true;
   Cells cells;
-  return RowReader(line, header.dialect).next(cells) && has_figures(cells) &&
+  return RowReader(line, dialect).next(cells) && has_figures(cells) &&
          cells.size() + 1 >= filled_size(header.cells) && known_names(cells) == 0;
 }
 

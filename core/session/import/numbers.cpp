@@ -151,7 +151,9 @@ std::optional<DecimalMark> learn_mark(const Layout& layout) {
   }
   const auto [point, comma] = in_readings.point || in_readings.comma ? in_readings : in_times;
   if (point != comma) return point ? DecimalMark::point : DecimalMark::comma;
-  if (!comma && layout.dialect.separator == ',') return DecimalMark::point;
+  // dcgmi gives watts with a point and three decimals, in every locale.
+  const bool is_dcgm_s_own = layout.dialect.names_entities && layout.dialect.separator == ' ';
+  if (!comma && (layout.dialect.separator == ',' || is_dcgm_s_own)) return DecimalMark::point;
   return std::nullopt;
 }
 

@@ -84,6 +84,13 @@ std::ptrdiff_t tail_of(std::string_view number) {
   return number.end() - std::ranges::find_if_not(number, is_digit);
 }
 
+/// A spike can be twice the limit. A faulty sensor can be far above it.
+bool is_far_over_limit(const telemetry::Reading& reading) {
+  constexpr double most_times_the_limit = 4;
+  const std::optional<double> limit = reading[Metric::power_limit];
+  return limit && reading[Metric::power] > most_times_the_limit * *limit;
+}
+
 /// A device, and what its first row said of it.
 struct Card {
   DeviceLog log;
@@ -217,13 +224,18 @@ class SampleReader {
       restart_turns();
       return {};
     }
+    if (has_two_names()) {
+      losses_.cut_lines.add(line_);
+      if (!break_in_rows_) break_in_rows_ = cells_[0];
+      return {};
+    }
     Status status = read_line();
     if (status || !has_figures(cells_) || losses_.cut_lines.count >= most_cut_lines) return status;
     if (find_header_in_line()) {
       losses_.cut_lines.add(line_);
       return read_header();
     }
-    if (fits() && !has_two_times()) return status;
+    if (fits() && !has_two_times() && !has_two_readings()) return status;
     // Many such rows are not damage, but another layout.
     if (misfits_++ == 0) first_misfit_ = status.error();
     losses_.cut_lines.add(line_);
@@ -274,6 +286,32 @@ class SampleReader {
     return time.size() > length && parse_stamp(time.substr(time.size() - length));
   }
 
+  /// The first cell is the start of a reading, and then a whole one.
+  bool has_two_readings() const {
+    const auto column = std::ranges::find(columns().readings, 0U, &ReadingColumn::cell);
+    const std::string_view both = cells_[0];
+    if (rows_.empty() || column == columns().readings.end() ||
+        both.size() <= first_cell_.size() + 1 || both.size() > 2 * first_cell_.size() + 2) {
+      return false;
+    }
+    return is_digit(both[0]) && !numbers_.read(both, *column) &&
+           numbers_.read(both.substr(both.size() - first_cell_.size()), *column);
+  }
+
+  /// The first cell is the start of a card's name or number, and then a known one. It would pass
+  /// for another card.
+  bool has_two_names() const {
+    const std::string_view both = cells_[0];
+    if (rows_.empty() || is_own() || both.size() <= first_cell_.size()) return false;
+    const auto is_first = [&](Label label) { return columns()[label] == 0U; };
+    if (!std::ranges::any_of(std::array{Label::uuid, Label::bus, Label::serial, Label::name},
+                             is_first))
+      return false;
+    const std::string_view whole = both.substr(both.size() - first_cell_.size());
+    return !is_absent(whole) && both[0] == whole[0] && !by_cell_.contains(both) &&
+           (whole == first_cell_ || by_cell_.contains(whole));
+  }
+
   bool fits() const {
     return cells_.size() >= columns().count && filled_size(cells_) <= columns().count;
   }
@@ -294,15 +332,19 @@ class SampleReader {
       if (fits && !columns()[Label::time] && has_reading_cell()) return read_row();
       return skip_message();
     }
-    // dcgmi has rows for MIG instances and switches too.
-    if (layout_.dialect.names_entities && is_letter(line_[0]) && !line_.starts_with("GPU "))
-      return skip_message();
+    if (layout_.dialect.names_entities && is_other_entity()) return skip_message();
     if (fits) return has_word_for_time() ? skip_message() : read_row();
     if (is_comment) return {};
     if (is_prose()) return skip_message();
     return fail(place(cells_[std::min(columns().count, cells_.size() - 1)]),
                 "this row has {}, but {} {}", counted(filled_size(cells_), "cell"),
                 options_.columns.empty() ? "the header names" : "--columns names", columns().count);
+  }
+
+  /// dcgmi has rows for MIG instances, links and switches too.
+  bool is_other_entity() const {
+    return (is_letter(line_[0]) && !line_.starts_with("GPU ")) ||
+           (cells_.size() > 1 && cells_[1] == "LINK");
   }
 
   static bool is_header(const Cells& cells) {
@@ -374,6 +416,7 @@ class SampleReader {
     if (cell(Label::after_gap) == "1" && card.samples > 0) card.log.gaps.push_back(card.samples);
     ++card.samples;
     rows_.push_back(row);
+    first_cell_ = cells_[0];
     last_cell_ = cells_[columns().count - 1];
     return {};
   }
@@ -404,6 +447,7 @@ class SampleReader {
   Result<telemetry::Reading> read_reading() {
     telemetry::Reading reading;
     std::optional<std::uint64_t> reasons;
+    std::string_view power_cell;
     for (const ReadingColumn& column : columns().readings) {
       const std::string_view content = cells_[column.cell];
       if (column.metric == Metric::throttle) {
@@ -423,8 +467,14 @@ class SampleReader {
           continue;
         }
         reading.set(column.metric, *value);
-        if (column.metric == Metric::power) may_be_averaged_ = column.may_be_averaged;
+        if (column.metric != Metric::power) continue;
+        may_be_averaged_ = column.may_be_averaged;
+        power_cell = content;
       }
+    }
+    if (!is_own() && is_far_over_limit(reading)) {
+      losses_.impossible[static_cast<std::size_t>(Metric::power)].add(power_cell);
+      reading.set(Metric::power, std::nullopt);
     }
     if (reasons) reading.set(Metric::throttle, telemetry::nvidia::throttle_of(*reasons).bits());
     return reading;
@@ -541,6 +591,7 @@ class SampleReader {
   Cells cells_;
   std::string joined_;
   /// Of the row before.
+  std::string_view first_cell_;
   std::string_view last_cell_;
   bool may_be_averaged_ = false;
   Losses losses_;

@@ -20,23 +20,23 @@ constexpr auto processor_rails = std::to_array<RailName>({
     {"power_meter", "Grace Power Socket*", Coverage::package},
     {"power_meter", "CPU Power Socket*"},
     {"apm_xgene", "*", Coverage::package},
-    // Jetson: AGX Orin, AGX Thor, AGX Xavier, TX2, Nano, and the other Orins and Xaviers.
+    // Jetson: AGX Orin, AGX Thor, AGX Xavier, TX2, TX1, Nano, and the smaller modules.
     {"ina3221", "VDD_CPU_CV"},
     {"ina3221", "VDD_CPU_SOC_MSS"},
     {"ina3221", "CPU"},
     {"ina3221", "VDD_SYS_CPU"},
+    {"ina3221", "VDD_CPU"},
     {"ina3221", "POM_5V_CPU"},
-    {"ina3221", "VDD_CPU_GPU_CV", Coverage::package},
+    {"ina3221", "VDD_CPU_GPU*", Coverage::package},
 });
 
 /// One for each package.
 std::vector<fs::path> find_thermometers(const fs::path& root) {
+  constexpr auto drivers = std::to_array<std::string_view>(
+      {"coretemp", "k10temp", "zenpower", "cpu_thermal", "apm_xgene"});
   std::vector<fs::path> files;
   for (const fs::path& hwmon : sysfs::list(root / "sys/class/hwmon", "hwmon")) {
-    const std::string name = sysfs::read_word(hwmon / "name");
-    if (name != "coretemp" && name != "k10temp" && name != "zenpower" && name != "cpu_thermal") {
-      continue;
-    }
+    if (std::ranges::count(drivers, sysfs::read_word(hwmon / "name")) == 0) continue;
     // On some Ryzens the first channel, Tctl, is offset for the fan's sake.
     files.push_back(sysfs::labelled_input(hwmon, "temp", "Tdie").value_or(hwmon / "temp1_input"));
   }

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
+#include "core/base/text.h"
 #include "core/telemetry/linux/sysfs.h"
 
 namespace wattlab::telemetry {
@@ -26,6 +28,35 @@ bool is_same_counter(const fs::path& one, const fs::path& other) {
   if (!before || !between || !later) return true;
   const auto [low, high] = std::minmax(*before, *later);
   return *between > low * (1 - slack) && *between < high * (1 + slack);
+}
+
+/// By the number of the NUMA node. Nodes that are only memory are left out.
+std::map<std::size_t, double> sockets_of_nodes(const fs::path& root) {
+  const fs::path system = root / "sys/devices/system";
+  std::map<std::size_t, double> sockets;
+  for (const fs::path& node : sysfs::list(system / "node", "node")) {
+    const auto number = parse_integer<std::size_t>(node.filename().string().substr(4));
+    const std::string cores = sysfs::read_word(node / "cpulist");
+    const std::string first = "cpu" + cores.substr(0, cores.find_first_of("-,"));
+    const auto socket = sysfs::read_number(system / "cpu" / first / "topology/physical_package_id");
+    if (number && socket) sockets[*number] = *socket;
+  }
+  return sockets;
+}
+
+/// AMD's drivers read "Esocket1" on NUMA node 1, and a socket may have four nodes. Empty if no
+/// counter is on some socket.
+std::vector<fs::path> one_for_each_socket(const fs::path& root, std::vector<fs::path> counters) {
+  const std::map<std::size_t, double> sockets = sockets_of_nodes(root);
+  if (sockets.empty()) return counters;
+  std::set<double> seen;
+  std::vector<fs::path> kept;
+  for (const auto& [node, socket] : sockets) {
+    if (!seen.insert(socket).second) continue;
+    if (node >= counters.size()) return {};
+    kept.push_back(counters[node]);
+  }
+  return kept;
 }
 
 Absence explain_no_zones(std::string_view processor) {
@@ -110,7 +141,8 @@ void Rapl::prefer_hwmon_sockets(const fs::path& root) {
   for (const fs::path& hwmon : sysfs::list(root / "sys/class/hwmon", "hwmon")) {
     const std::string driver = sysfs::read_word(hwmon / "name");
     if (driver != "amd_energy" && driver != "zenergy") continue;
-    const std::vector<fs::path> sockets = sysfs::labelled_inputs(hwmon, "energy", "Esocket");
+    const std::vector<fs::path> sockets =
+        one_for_each_socket(root, sysfs::labelled_inputs(hwmon, "energy", "Esocket"));
     if (sockets.empty() || (has_packages() && !sysfs::read_number(sockets.front()))) continue;
     zones_.clear();
     for (const fs::path& file : sockets) zones_.push_back({Metric::power, file, {}, EnergyMeter()});

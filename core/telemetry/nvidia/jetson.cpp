@@ -8,14 +8,14 @@
 namespace wattlab::telemetry::nvidia {
 namespace {
 
-/// AGX Orin, AGX Thor, AGX Xavier, TX2, Nano, and the other Orins and Xaviers.
+/// AGX Orin, AGX Thor and TX1, AGX Xavier, TX2, Nano, and the smaller modules.
 constexpr auto gpu_rails = std::to_array<RailName>({
     {"ina3221", "VDD_GPU_SOC"},
     {"ina3221", "VDD_GPU"},
     {"ina3221", "GPU"},
     {"ina3221", "VDD_SYS_GPU"},
     {"ina3221", "POM_5V_GPU"},
-    {"ina3221", "VDD_CPU_GPU_CV", Coverage::package},
+    {"ina3221", "VDD_CPU_GPU*", Coverage::package},
 });
 
 /// Such as 17000000.ga10b.

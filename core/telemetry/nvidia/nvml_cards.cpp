@@ -300,6 +300,13 @@ std::string text_from(const Function& function, Args... args) {
   return status == Return::success ? sysfs::printable(text.data()) : "";
 }
 
+/// Grace Hopper and Grace Blackwell. Driver 535 says "GH200 120GB", without the maker.
+bool is_beside_grace(std::string_view name) {
+  constexpr std::string_view maker = "NVIDIA ";
+  if (name.starts_with(maker)) name.remove_prefix(maker.size());
+  return name.starts_with("GH") || name.starts_with("GB");
+}
+
 FoundDevice describe_card(Card card) {
   const nvml::Api& api = *card.api;
   DeviceInfo info{.vendor = "nvidia",
@@ -310,8 +317,8 @@ FoundDevice describe_card(Card card) {
   if (nvml::PciInfo pci{}; api.pci_info(card.device, &pci) == Return::success) {
     info.pci_address = fmt::format("{:04x}:{:02x}:{:02x}.0", pci.domain, pci.bus, pci.device);
   }
-  // Grace Hopper and Grace Blackwell; the figure leaves out the module's processor.
-  if (info.name.starts_with("NVIDIA GH") || info.name.starts_with("NVIDIA GB")) {
+  // The figure leaves out the module's processor.
+  if (is_beside_grace(info.name)) {
     info.coverage = Coverage::module;
     card.shares_module = true;
   }

@@ -154,6 +154,45 @@ class LinuxSensorsTest : public QObject {
     QVERIFY(open_energy_probe("cpu", root.path()).value()->info().has_energy);
   }
 
+  void numa_nodes_that_repeat_their_socket_count_once_data() {
+    QTest::addColumn<QString>("driver");
+    QTest::addColumn<int>("counters");
+    QTest::addColumn<double>("watts");
+    // Two sockets of two nodes each, which draw 100 W and 150 W, and a node of memory alone.
+    QTest::newRow("a counter for each node") << "amd_energy" << 5 << 250.0;
+    QTest::newRow("both counters on one socket") << "zenergy" << 2 << -1.0;
+  }
+  void numa_nodes_that_repeat_their_socket_count_once() {
+    QFETCH(QString, driver);
+    QFETCH(int, counters);
+    QFETCH(double, watts);
+    const Sysroot root;
+    root.write("proc/stat", "cpu  1 0 1 9");
+    const fs::path system = "sys/devices/system";
+    root.write(system / "node/node4/cpulist", "\n");
+    for (int node = 0; node < 4; ++node) {
+      root.write(system / fmt::format("node/node{}/cpulist", node),
+                 fmt::format("{}-{}\n", 8 * node, 8 * node + 7));
+      root.write(system / fmt::format("cpu/cpu{}/topology/physical_package_id", 8 * node),
+                 std::to_string(node / 2));
+    }
+    const fs::path hwmon = "sys/class/hwmon/hwmon2";
+    root.write(hwmon / "name", driver.toStdString());
+    const auto count = [&](int seconds) {
+      for (int node = 0; node < counters; ++node) {
+        root.write(hwmon / fmt::format("energy{}_label", 33 + node),
+                   fmt::format("Esocket{}", node));
+        root.write(hwmon / fmt::format("energy{}_input", 33 + node),
+                   fmt::format("{}000000", seconds * (node < 2 ? 100 : 150)));
+      }
+    };
+    count(1);
+    const FoundDevice cpu = first(discover_cpu(root.machine()));
+    read_at(*cpu.sensor, 0);
+    count(2);
+    QCOMPARE(value(read_at(*cpu.sensor, 1), Metric::power), watts);
+  }
+
   void a_processor_s_rails_are_read() {
     const auto check = [](const char* folder,
                           std::initializer_list<std::pair<const char*, std::string>> files,
@@ -166,6 +205,29 @@ class LinuxSensorsTest : public QObject {
       QCOMPARE(open_energy_probe("cpu", root.path()).value()->power()->value, watts);
     };
     const char* hwmon = "sys/class/hwmon";
+    check(hwmon,
+          {{"hwmon0/name", "amd_hsmp_hwmon"},
+           {"hwmon0/power1_input", "120000000"},
+           {"hwmon0/power1_cap", "400000000"},
+           {"hwmon1/name", "amd_hsmp_hwmon"},
+           {"hwmon1/power1_input", "130000000"}},
+          250);
+    check(hwmon,
+          {{"hwmon0/name", "fam15h_power"},
+           {"hwmon0/power1_input", "45000000"},
+           {"hwmon0/power1_crit", "95000000"}},
+          45);
+    check(hwmon,
+          {{"hwmon0/name", "apm_xgene"},
+           {"hwmon0/power1_label", "CPU power"},
+           {"hwmon0/power1_input", "60000000"},
+           {"hwmon0/power2_label", "IO power"},
+           {"hwmon0/power2_input", "25000000"}},
+          85);
+    for (const char* rail : {"CPU", "VDD_SYS_CPU", "VDD_CPU", "VDD_CPU_GPU"}) {
+      check("sys/bus/iio/devices/iio:device1", {{"rail_name_1", rail}, {"in_power1_input", "500"}},
+            0.5);
+    }
     check(hwmon,
           {{"hwmon0/name", "zenpower"},
            {"hwmon0/power1_label", "SVI2_P_Core"},

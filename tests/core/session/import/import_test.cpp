@@ -131,6 +131,12 @@ std::vector<Case> reading_cases() {
        "1  N/A  61  1\n"
        "#Entity   POWER  TMPTR  TOTEC\nID  W  C  mJ\nGPU 0   220.0   62  1\n",
        "cuda:0 @0 1 power_w=200.5 220 temp_c=60 62 cuda:1 @0 temp_c=61 |", timed},
+      {"dcgmi's three decimals",
+       "#Entity   POWER    FANSP  PCITX  DVCCTR\nID   W\nGPU 0   260.250  30  1000  4\n"
+       "GPU 0 LINK 1  N/A  N/A  N/A  N/A\nGPU 0   61.003  31  2000  0\n",
+       "power_w=260.25 61.003 fan_pct=30 31 pcie_tx_bytes_per_s=1000 2000 throttle=1 0 | log:4:5: "
+       "warning: left out 1 line of text",
+       timed},
       {"dcgmi as CSV", "#Entity,POWER\nID,W\nGPU 2,5\n", "cuda:2 @0 power_w=5 |", timed},
       {"instant power first",
        "power.draw,power.draw.instant,power.draw.average\n1,2,3\n4,[N/A],6\n",
@@ -207,6 +213,16 @@ std::vector<Case> damage_cases() {
       {"a short row", cut("2026/12/25 09:00:02, 0\n"), lost},
       {"dmon restarted", "# gpu pwr sm\n# Idx W %\n 0 1 2\n 0 3# gpu pwr sm\n# Idx W %\n 0 5 6\n",
        "power_w=1 5 util_pct=2 6 | log:4:2: warning", timed},
+      {"dcgmi restarted",
+       "#Entity  TMPTR  POWER\nID  C  W\nGPU 0  50  1.000\nGPU 0  5#Entity  TMPTR  POWER\nID  C  "
+       "W\nGPU 0  51  2.000\n",
+       "power_w=1 2 temp_c=50 51 | log:4:1: warning: this line is cut", timed},
+      {"restarted in the first reading", "power.draw\n60.25 W\n61.25 W\n62.263.25 W\n64.25 W\n",
+       "power_w=60.25 61.25 64.25 | log:4:1: warning: this line is cut", timed},
+      {"restarted in a uuid", "uuid,power.draw\nGPU-a,1\nGPU-b,2\nGPGPU-a,3\nGPU-b,4\n",
+       "cuda:1 @0 1 power_w=2 4 | log:4:1: warning: this line is cut", timed},
+      {"far over the limit", "power.draw,power.limit\n60,35\n593,35\n",
+       "power_w=60 nan power_limit_w=35 35 | log:3:1: warning: '593' is an impossible", timed},
       {"turns start anew",
        "power.draw\n1\n2\n1\n2power.draw\n1\n2\n",
        "power_w=1 1 1 cuda:1 @0 1 power_w=2 2 |",

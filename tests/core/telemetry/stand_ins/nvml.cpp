@@ -200,7 +200,7 @@ Return nvmlDeviceGetHandleByPciBusId_v2(const char* address, Device* device) {
 }
 Return nvmlDeviceGetName(Device device, char* into, unsigned size) {
   for (const auto& [kind, name] : {std::pair("unified", "NVIDIA GB10"),
-                                   {"gh200", "NVIDIA GH200 480GB"},
+                                   {"gh200", "GH200 120GB"},
                                    {"a100", "NVIDIA A100-SXM4-80GB"}}) {
     if (kind_of(device) == kind) return copy_text(into, size, name);
   }
