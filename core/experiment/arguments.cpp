@@ -97,6 +97,11 @@ Status check_order(const std::vector<ValueSpec>& specs, const Signature& entry) 
   return {};
 }
 
+bool maps(const ValueSpec& spec, std::string_view buffer) {
+  return (spec.tensor_map && spec.tensor_map->of == buffer) ||
+         std::ranges::any_of(spec.fields, [&](auto& field) { return maps(field, buffer); });
+}
+
 bool is_integer(ElementType type) { return !is_float(type) && type != ElementType::boolean; }
 
 bool accepts_type(const Parameter& parameter, ElementType type) {
@@ -256,6 +261,15 @@ ValueSpec suggest_argument(const Parameter& parameter) {
   return spec;
 }
 
+bool is_only_mapped(const Experiment& experiment, const Signature& entry, const ValueSpec& buffer) {
+  const auto is_its_map = [&](const ValueSpec& spec) { return maps(spec, buffer.name); };
+  const auto same_name = std::ranges::find(entry.parameters, buffer.name, &Parameter::name);
+  return experiment.arguments.size() > entry.parameters.size() &&
+         (same_name == entry.parameters.end() || same_name->passing == Passing::bytes) &&
+         (std::ranges::any_of(experiment.arguments, is_its_map) ||
+          std::ranges::any_of(experiment.globals, is_its_map));
+}
+
 Result<std::vector<ValueSpec>> match_arguments(const Experiment& experiment,
                                                const Signature& entry) {
   const std::vector<Parameter>& parameters = entry.parameters;
@@ -276,14 +290,18 @@ Result<std::vector<ValueSpec>> match_arguments(const Experiment& experiment,
     }
   } else if (experiment.arguments.empty()) {
     specs = TRY(infer_arguments(experiment, entry));
-  } else if (experiment.arguments.size() == parameters.size()) {
-    specs = experiment.arguments;
-    TRY(check_order(specs, entry));
   } else {
-    return fail(
-        experiment.arguments[std::min(parameters.size(), experiment.arguments.size() - 1)].location,
-        "the experiment gives {}, but {} takes {}",
-        counted(experiment.arguments.size(), "argument"), to_string(entry), parameters.size());
+    std::ranges::remove_copy_if(
+        experiment.arguments, std::back_inserter(specs),
+        [&](const ValueSpec& spec) { return is_only_mapped(experiment, entry, spec); });
+    if (specs.size() != parameters.size()) {
+      return fail(experiment.arguments[std::min(parameters.size(), experiment.arguments.size() - 1)]
+                      .location,
+                  "the experiment gives {}, but {} takes {}",
+                  counted(experiment.arguments.size(), "argument"), to_string(entry),
+                  parameters.size());
+    }
+    TRY(check_order(specs, entry));
   }
   for (std::size_t i = 0; i < specs.size(); ++i) {
     if (specs[i].name.empty()) specs[i].name = parameters[i].name;
@@ -369,6 +387,9 @@ Result<Argument> build_argument(const ValueSpec& spec, const Parameter& paramete
 Result<LaunchShape> evaluate_launch_shape(const LaunchSpec& launch, const Params& params) {
   LaunchShape shape{TRY(evaluate_dimensions(launch.grid, params, "grid")),
                     TRY(evaluate_dimensions(launch.block, params, "block"))};
+  if (!launch.cluster.empty()) {
+    shape.cluster = TRY(evaluate_dimensions(launch.cluster, params, "cluster"));
+  }
   if (launch.shared_bytes) {
     const std::int64_t bytes = TRY(evaluate_integer(*launch.shared_bytes, params));
     if (bytes < 0) return fail(launch.shared_bytes->location, "shared_bytes is negative");

@@ -15,6 +15,9 @@ Result<Signature> choose_entry(const Experiment& experiment, const LaunchSpec& l
 /// A starting point for a person to edit, with guesses where the signature is silent.
 ValueSpec suggest_argument(const Parameter& parameter);
 
+/// Whether the entry reaches that `[[arg]]` through a tensor map, and has no parameter for it.
+bool is_only_mapped(const Experiment& experiment, const Signature& entry, const ValueSpec& buffer);
+
 /// A named spec for each parameter, in the signature's order. An experiment with no `[[arg]]` gets
 /// them from the signature, if that tells enough.
 Result<std::vector<ValueSpec>> match_arguments(const Experiment& experiment,

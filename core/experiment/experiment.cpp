@@ -39,6 +39,7 @@ Status choose_variant(Experiment& experiment, std::string_view name) {
   if (!launch.entry.empty()) experiment.entry = launch.entry;
   if (!launch.grid.empty()) experiment.grid = launch.grid;
   if (!launch.block.empty()) experiment.block = launch.block;
+  if (!launch.cluster.empty()) experiment.cluster = launch.cluster;
   if (launch.shared_bytes) experiment.shared_bytes = launch.shared_bytes;
   if (!launch.entry.empty() || !chosen.launches.empty()) experiment.launches = chosen.launches;
   chosen.params.merge(experiment.params);
@@ -58,6 +59,7 @@ Result<std::vector<LaunchSpec>> launches_of(const Experiment& experiment) {
                                   launch.location, experiment.params));
     if (launch.grid.empty()) launch.grid = experiment.grid;
     if (launch.block.empty()) launch.block = experiment.block;
+    if (launch.cluster.empty()) launch.cluster = experiment.cluster;
     if (!launch.shared_bytes) launch.shared_bytes = experiment.shared_bytes;
   }
   return launches;

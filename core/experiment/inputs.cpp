@@ -8,15 +8,20 @@
 #include "core/base/text.h"
 #include "core/experiment/content.h"
 #include "core/experiment/names.h"
+#include "core/kernel/loaded_module.h"
+#include "core/kernel/tensor_map.h"
 
 namespace wattlab::lab {
 namespace {
 
 constexpr std::size_t pointer_bytes = 8;
+constexpr std::size_t map_bytes = sizeof(TensorMapBytes);
 
 std::size_t round_up(std::size_t size, std::size_t step) { return (size + step - 1) / step * step; }
 
 bool is_struct(const ValueSpec& spec) { return spec.content->kind == ContentKind::fields; }
+
+bool is_map(const ValueSpec& spec) { return spec.content->kind == ContentKind::tensor_map; }
 
 bool is_by_value(const ValueSpec& spec) {
   const ContentKind kind = spec.content->kind;
@@ -68,12 +73,15 @@ class Maker {
       }
       request.launches.push_back(std::move(grid));
     }
+    for (const ValueSpec& spec : experiment_.globals) TRY(at(spec.location, set_variable(spec)));
+    for (std::size_t i = 0; i < made_.specs.size(); ++i) {
+      if (is_map(made_.specs[i])) TRY(describe_map(i));
+    }
     for (const ValueSpec& spec : experiment_.arguments) {
       if (expects_anything(spec) && !spec.name.empty() && !shared_.contains(spec.name)) {
         return fail(spec.location, "{} has an expectation, but no launch takes it", spec.name);
       }
     }
-    for (const ValueSpec& spec : experiment_.globals) TRY(at(spec.location, set_variable(spec)));
     return std::move(made_);
   }
 
@@ -89,6 +97,8 @@ class Maker {
       return refuse(experiment_.globals.front().location, "[[global]]");
     const auto found = std::ranges::find_if(experiment_.arguments, is_struct);
     if (found != experiment_.arguments.end()) return refuse(found->location, "fields");
+    const auto map = std::ranges::find_if(experiment_.arguments, is_map);
+    if (map != experiment_.arguments.end()) return refuse(map->location, "tensor_map");
     return {};
   }
 
@@ -156,6 +166,11 @@ class Maker {
 
   /// Launches share a buffer. A number takes the type of each parameter that it goes to.
   Result<std::size_t> pass(const ValueSpec& spec, const Parameter& parameter) {
+    if (is_map(spec)) return pass_map(spec, parameter);
+    // A CUtensorMap is aligned to 64 bytes before CUDA 13, which shows in the size of its struct.
+    const bool is_older =
+        parameter.passing == Passing::bytes && parameter.shape->front() % 128 != 0;
+    map_alignment_ = is_older ? 64 : 128;
     const auto known = shared_.find(spec.name);
     const bool is_number = is_by_value(spec) && !is_struct(spec);
     if (known != shared_.end() && !is_number && !experiment_.launches.empty()) {
@@ -167,6 +182,66 @@ class Maker {
                             : build_argument(spec, parameter, experiment_.params, pack_));
     if (is_struct(spec)) TRY(check_passing(spec, argument.data, parameter));
     return shared_[spec.name] = add(std::move(argument), spec, parameter);
+  }
+
+  /// Its bytes are the device's to make, once describe_map has said what they stand for.
+  static Result<Argument> blank_map(const ValueSpec& spec, Passing passing) {
+    if (spec.type || spec.shape || spec.expect) {
+      return fail(spec.location, "the tensor map {} has no type, shape or expect; those are {}'s",
+                  spec.name, spec.tensor_map->of);
+    }
+    return Argument{spec.name, passing, TRY(Tensor::zeros(ElementType::u8, {map_bytes}))};
+  }
+
+  /// A kernel takes a map by value, or through a pointer to one in global memory.
+  Result<std::size_t> pass_map(const ValueSpec& spec, const Parameter& parameter) {
+    const bool by_value = parameter.passing == Passing::bytes;
+    if (by_value ? parameter.shape != Shape{map_bytes} : parameter.passing == Passing::scalar) {
+      return fail(spec.location, "argument {}: it is a CUtensorMap, but the parameter is {}",
+                  spec.name, format_type(parameter));
+    }
+    return add(TRY(blank_map(spec, by_value ? Passing::bytes : Passing::buffer)), spec, parameter);
+  }
+
+  /// Makes the buffer that a map is of, if no launch takes it.
+  Result<std::size_t> mapped_buffer(const std::string& name) {
+    const auto& made = made_.request.arguments;
+    const auto found = std::ranges::find(made, name, &Argument::name);
+    if (found != made.end()) {
+      if (found->passing == Passing::buffer && !is_map(made_.specs[found - made.begin()])) {
+        return found - made.begin();
+      }
+    } else if (const ValueSpec* spec = find_argument(name); spec == nullptr) {
+      return fail("there is no [[arg]] named '{}'; there are {}", name,
+                  list_names(experiment_.arguments));
+    } else if (!is_by_value(*spec) && !is_map(*spec)) {
+      return pass(*spec, {.name = name, .passing = Passing::buffer});
+    }
+    return fail("{} is not a buffer", name);
+  }
+
+  Result<TensorMap> evaluate_map(const TensorMapSpec& spec) {
+    const Params& params = experiment_.params;
+    const std::int64_t swizzle = spec.swizzle ? TRY(evaluate_integer(*spec.swizzle, params)) : 0;
+    TensorMap map{.argument = TRY(mapped_buffer(spec.of)),
+                  .box = TRY(evaluate_shape(spec.box, params)),
+                  .element_strides = TRY(evaluate_shape(spec.element_strides, params)),
+                  .swizzle = static_cast<int>(std::clamp<std::int64_t>(swizzle, -1, INT32_MAX)),
+                  .fills_with_nan = spec.fills_with_nan};
+    TRY(tiled_layout(map, made_.request.arguments[map.argument].data));
+    return map;
+  }
+
+  Status describe_map(std::size_t index) {
+    const ValueSpec spec = made_.specs[index];
+    Result<TensorMap> map = at(spec.content->location, evaluate_map(*spec.tensor_map));
+    if (!map) {
+      std::string& message = map.error().diagnostics.front().message;
+      message = fmt::format("tensor map {}: {}", spec.name, message);
+      return Failed(std::move(map.error()));
+    }
+    made_.request.arguments[index].tensor_map = std::move(*map);
+    return {};
   }
 
   Result<Argument> build_struct(const ValueSpec& spec) {
@@ -193,6 +268,11 @@ class Maker {
   }
 
   Result<Layout> lay_out_member(const ValueSpec& field) {
+    if (is_map(field)) {
+      const std::size_t map =
+          add(TRY(blank_map(field, Passing::bytes)), field, {.name = field.name});
+      return Layout{std::vector<std::byte>(map_bytes), {{0, map}}, map_alignment_};
+    }
     if (!is_by_value(field)) {
       const Parameter pointer{.name = field.name, .passing = Passing::buffer};
       Argument buffer = TRY(build_argument(field, pointer, experiment_.params, pack_));
@@ -217,6 +297,7 @@ class Maker {
 
   Result<Argument> build_variable(ValueSpec spec, const VariableDeclaration& variable) {
     if (is_struct(spec)) return build_struct(spec);
+    if (is_map(spec)) return blank_map(spec, Passing::buffer);
     Content& content = *spec.content;
     if (content.kind == ContentKind::bytes) return Argument{.data = TRY(decode_hex(content))};
     const bool brings_its_own =
@@ -262,6 +343,7 @@ class Maker {
   const Description& description_;
   const StreamPacker& pack_;
   Inputs made_;
+  std::size_t map_alignment_ = 128;
   std::map<std::string, std::size_t> shared_;
 };
 

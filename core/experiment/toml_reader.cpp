@@ -26,15 +26,17 @@ class Reader {
   explicit Reader(const Source& source) : source_(source) {}
 
   Result<Experiment> read(const toml::table& root) {
-    allow(root, {"source", "entry", "grid", "block", "shared_bytes", "timeout", "operations",
-                 "bytes", "constraints", "params", "sweep", "arg", "result", "mlir", "cuda",
-                 "global", "launch", "variant", "reference"});
+    allow(root,
+          {"source",     "entry", "grid",        "block",  "cluster", "shared_bytes", "timeout",
+           "operations", "bytes", "constraints", "params", "sweep",   "arg",          "result",
+           "mlir",       "cuda",  "global",      "launch", "variant", "reference"});
     Experiment out{.path = source_.path, .description = opening_comment(source_.text)};
     for (const toml::table* fields : tables(root, "variant")) add_variant(*fields, out.variants);
     read_source_path(root, out);
     out.entry = text(root.get("entry"));
     out.grid = dimensions(root.get("grid"));
     out.block = dimensions(root.get("block"));
+    out.cluster = dimensions(root.get("cluster"));
     out.shared_bytes = optional_expression(root.get("shared_bytes"));
     out.timeout = amount(root.get("timeout"));
     out.operations = optional_expression(root.get("operations"));
@@ -210,7 +212,8 @@ class Reader {
                     .grid = dimensions(fields.get("grid")),
                     .block = dimensions(fields.get("block")),
                     .shared_bytes = optional_expression(fields.get("shared_bytes")),
-                    .location = place(fields.source())};
+                    .location = place(fields.source()),
+                    .cluster = dimensions(fields.get("cluster"))};
     if (fields.contains("args")) spec.arguments = expressions(fields.get("args"));
     return spec;
   }
@@ -218,7 +221,7 @@ class Reader {
   std::vector<LaunchSpec> launches(const toml::table& parent) {
     std::vector<LaunchSpec> all;
     for (const toml::table* fields : tables(parent, "launch")) {
-      allow(*fields, {"entry", "grid", "block", "shared_bytes", "args"});
+      allow(*fields, {"entry", "grid", "block", "cluster", "shared_bytes", "args"});
       if (all.size() == max_launches) {
         error(fields->source(), fmt::format("there can be at most {} launches", max_launches));
         break;
@@ -229,7 +232,8 @@ class Reader {
   }
 
   void add_variant(const toml::table& fields, std::vector<Variant>& variants) {
-    allow(fields, {"name", "source", "entry", "grid", "block", "shared_bytes", "launch", "params"});
+    allow(fields, {"name", "source", "entry", "grid", "block", "cluster", "shared_bytes", "launch",
+                   "params"});
     Variant variant{.name = text(fields.get("name")),
                     .launch = launch(fields),
                     .launches = launches(fields),
@@ -358,7 +362,7 @@ class Reader {
 
   ValueSpec argument(const toml::table& fields, bool is_variable) {
     allow(fields, {"name", "file", "type", "shape", "fill", "seed", "range", "value", "bytes",
-                   "stream", "fields", "expect", "rtol", "atol", "view"});
+                   "stream", "fields", "tensor_map", "expect", "rtol", "atol", "view"});
     ValueSpec spec = output(fields);
     if (const toml::node* type = fields.get("type")) {
       spec.type = parse_element_type(trim(text(type)));
@@ -372,7 +376,8 @@ class Reader {
 
     std::string_view chosen;
     spec.content = Content{.kind = ContentKind::unstated, .location = spec.location};
-    for (const std::string_view key : {"file", "fill", "value", "bytes", "stream", "fields"}) {
+    for (const std::string_view key :
+         {"file", "fill", "value", "bytes", "stream", "fields", "tensor_map"}) {
       const toml::node* node = fields.get(key);
       if (node == nullptr) continue;
       if (!chosen.empty())
@@ -381,6 +386,8 @@ class Reader {
       spec.content = content(key, *node);
       spec.content->location = place(node->source());
     }
+    if (const toml::table* map = table(fields.get("tensor_map")))
+      spec.tensor_map = tensor_map(*map);
     if (++depth_ <= max_struct_depth || !fields.contains("fields")) {
       spec.fields = values(fields, "fields");
     } else {
@@ -394,6 +401,23 @@ class Reader {
     return spec;
   }
 
+  TensorMapSpec tensor_map(const toml::table& map) {
+    allow(map, {"of", "box", "swizzle", "element_strides", "fill"});
+    TensorMapSpec spec{.of = text(map.get("of")),
+                       .box = expressions(map.get("box")),
+                       .element_strides = expressions(map.get("element_strides")),
+                       .swizzle = optional_expression(map.get("swizzle"))};
+    if (spec.of.empty() || spec.box.empty()) {
+      error(map.source(), "a tensor map is written as { of = \"BUFFER\", box = [ROWS, COLUMNS] }");
+    }
+    if (const toml::node* fill = map.get("fill")) {
+      const auto index = choice(*fill, std::to_array<std::string_view>({"zeros", "nan"}));
+      if (!index) error(fill->source(), R"(outside its buffer a box holds "zeros" or "nan")");
+      spec.fills_with_nan = index == 1;
+    }
+    return spec;
+  }
+
   Content content(std::string_view key, const toml::node& node) {
     if (key == "file") return {ContentKind::file, {}, path(&node)};
     // A field may be an array that lies in the struct itself.
@@ -402,6 +426,7 @@ class Reader {
     if (key == "value") return {ContentKind::scalar, {*optional_expression(&node)}};
     if (key == "bytes") return {ContentKind::bytes, {}, text(&node)};
     if (key == "stream") return {ContentKind::stream, {}, text(&node)};
+    if (key == "tensor_map") return {ContentKind::tensor_map};
     if (key == "fields") return {ContentKind::fields};
     if (const auto fill = choice(node, fill_names)) return {static_cast<ContentKind>(*fill)};
     return {ContentKind::values, expressions(&node)};

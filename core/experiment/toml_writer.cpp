@@ -46,7 +46,13 @@ class Writer {
   std::string write(const Experiment& experiment) {
     if (!experiment.description.empty()) out_ += "# " + experiment.description + "\n";
     field("source", quote(relative(experiment.source)));
-    write(LaunchSpec{experiment.entry, experiment.grid, experiment.block, experiment.shared_bytes});
+    write(LaunchSpec{experiment.entry,
+                     experiment.grid,
+                     experiment.block,
+                     experiment.shared_bytes,
+                     {},
+                     {},
+                     experiment.cluster});
     if (const auto& reference = experiment.reference) {
       const bool is_usual =
           reference->function.empty() || reference->function == default_reference_function;
@@ -119,6 +125,7 @@ class Writer {
     if (!launch.entry.empty()) field("entry", quote(launch.entry));
     if (!launch.grid.empty()) field("grid", literal(launch.grid));
     if (!launch.block.empty()) field("block", literal(launch.block));
+    if (!launch.cluster.empty()) field("cluster", literal(launch.cluster));
     if (launch.shared_bytes) field("shared_bytes", literal(*launch.shared_bytes));
     if (launch.arguments) field("args", literal(*launch.arguments));
   }
@@ -146,6 +153,7 @@ class Writer {
     if (spec.type) field("type", quote(to_string(*spec.type)));
     if (spec.shape) field("shape", literal(*spec.shape));
     if (spec.content) write(*spec.content);
+    if (spec.tensor_map) write(*spec.tensor_map);
     if (spec.expect && spec.expect->kind == ContentKind::file) {
       field("expect", quote(relative(spec.expect->text)));
     } else if (spec.expect) {
@@ -158,6 +166,14 @@ class Writer {
     }
     if (spec.view != View::table) field("view", quote(view_names[static_cast<int>(spec.view)]));
     for (const ValueSpec& part : spec.fields) write(list + ".fields", part);
+  }
+
+  void write(const TensorMapSpec& map) {
+    std::string keys = fmt::format("of = {}, box = {}", quote(map.of), literal(map.box));
+    if (map.swizzle) keys += ", swizzle = " + literal(*map.swizzle);
+    if (!map.element_strides.empty()) keys += ", element_strides = " + literal(map.element_strides);
+    if (map.fills_with_nan) keys += ", fill = \"nan\"";
+    field("tensor_map", "{ " + keys + " }");
   }
 
   void write(const Content& content) {

@@ -5,6 +5,7 @@ namespace {
 
 constexpr std::uint64_t max_block_threads = 1024;
 constexpr Dim3 max_block{1024, 1024, 64};
+constexpr Dim3 max_cluster{max_cluster_blocks, max_cluster_blocks, max_cluster_blocks};
 constexpr Dim3 max_grid{2147483647, 65535, 65535};
 
 Status check_extent(std::string_view name, Dim3 size, Dim3 limit) {
@@ -28,6 +29,18 @@ Status check_launch_limits(const LaunchShape& shape) {
   if (shape.block.volume() > max_block_threads) {
     return fail("the block {} is too large: it has {} threads, and the limit is {}",
                 spelled(shape.block), shape.block.volume(), max_block_threads);
+  }
+  if (!shape.cluster) return {};
+  const Dim3 cluster = *shape.cluster;
+  TRY(check_extent("cluster", cluster, max_cluster));
+  if (cluster.volume() > max_cluster_blocks) {
+    return fail("the cluster {} is too large: it has {} blocks, and the limit is {}",
+                spelled(cluster), cluster.volume(), max_cluster_blocks);
+  }
+  if (shape.grid.x % cluster.x != 0 || shape.grid.y % cluster.y != 0 ||
+      shape.grid.z % cluster.z != 0) {
+    return fail("the grid {} does not divide into clusters of {}", spelled(shape.grid),
+                spelled(cluster));
   }
   return {};
 }

@@ -49,9 +49,11 @@ constexpr auto sets = std::to_array<ModifierSet>({
      "kind::f16|kind::tf32|kind::f8f6f4|kind::i8|kind::mxf8f6f4|kind::mxf4|kind::mxf4nvf4"},
     {"$scale", "block_scale|scale_vec::1X|scale_vec::2X|scale_vec::4X|block16|block32"},
     {"$geometry", "1d|2d|3d|a1d|a2d|cube|acube|2dms|a2dms"},
-    {"$tensor",
-     "tensor|1d|2d|3d|4d|5d|tile|tile::gather4|tile::scatter4|im2col|im2col::w|"
-     "im2col::w::128|im2col_no_offs"},
+    {"$rank", "1d|2d|3d|4d|5d"},
+    {"$own", "shared|shared::cta"},
+    {"$complete", "mbarrier::complete_tx::bytes"},
+    {"$fp8", "e4m3|e5m2"},
+    {"$newer_mode", "tile::gather4|tile::scatter4|im2col::w|im2col::w::128"},
     {"$video", "u32|s32"},
 });
 

@@ -24,6 +24,8 @@
 //     _  may be discarded              {N}  a vector of N; {} any    ?  may be left out
 //     ~  ptxas does not check it
 //
+// `m{}` is a tensor map with coordinates.
+//
 // `...` leaves all operands open. `@80` means from sm_80 on.
 
 namespace wattlab::ptx {

@@ -71,7 +71,8 @@ class CommandsTest : public QObject {
     QTest::newRow("mismatch") << "" << "" << 1 << "mismatch" << "";
     QTest::newRow("syntax") << "add.u32 %t %t;" << "" << 2 << "error" << "k.ptx:11:12: error";
     QTest::newRow("undeclared") << "mov.u32 %t, %u;" << "" << 2 << "error" << "    ^~";
-    QTest::newRow("unsupported") << "barrier.cluster.arrive;" << "" << 2 << "error" << "k.ptx:11:";
+    QTest::newRow("unsupported") << "multimem.st.u32 [%t], %t;" << "" << 2 << "error"
+                                 << "k.ptx:11:";
     QTest::newRow("no such entry") << "" << "--entry q" << 2 << "error" << "the source has k";
     QTest::newRow("no such param") << "" << "--set n=1" << 2 << "error" << "[params]";
     QTest::newRow("no such device") << "" << "--device gpu" << 2 << "error" << "not a device";

@@ -139,6 +139,8 @@ void ArgumentsView::add_launch_fields(const lab::LaunchSpec& own) {
   };
   add_dimensions("Grid", experiment_.grid, !own.grid.empty());
   add_dimensions("Block", experiment_.block, !own.block.empty());
+  if (!experiment_.cluster.empty())
+    add_dimensions("Cluster", experiment_.cluster, !own.cluster.empty());
   auto& shared = experiment_.shared_bytes;
   add_text_field("Shared bytes", shared ? to_qt(shared->text) : "0", own.shared_bytes.has_value(),
                  [&shared](const QString& text) {

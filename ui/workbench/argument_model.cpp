@@ -21,7 +21,8 @@ constexpr std::array<Heading, ArgumentModel::column_count> headings{{
     {"Type", "i8 to i64, u8 to u64, e4m3, e5m2, f16, bf16, f32, f64 or bool"},
     {"Shape", "Sizes with commas between, such as: n, 4. Empty for a number passed by value"},
     {"Contents",
-     "zeros, ones, iota, random, numbers, FILE.npy, bytes HEX or stream NAME. Empty for an output"},
+     "zeros, ones, iota, random, numbers, FILE.npy, bytes HEX, stream NAME or map of BUFFER. Empty "
+     "for an output"},
     {"Expect", "What it should hold after one launch: FILE.npy, one number or a list"},
     {"rtol, atol",
      "The tolerance: relative, then absolute, such as: 1e-5, 1e-7. Empty for an exact match, or "
@@ -70,6 +71,30 @@ Content parse_content(const QString& text, const fs::path& folder) {
   if (text.startsWith("bytes ")) return {ContentKind::bytes, {}, rest};
   if (text.startsWith("stream ")) return {ContentKind::stream, {}, rest};
   return parse_expectation(text, folder);
+}
+
+QString map_text(const lab::TensorMapSpec& map) {
+  return to_qt("map of " + map.of + (map.swizzle ? ", swizzle " + map.swizzle->text : "") +
+               (map.fills_with_nan ? ", fill nan" : ""));
+}
+
+/// The box is what the Shape column held.
+Status set_map(lab::ValueSpec& spec, const QString& text) {
+  static const QRegularExpression form("^map of +([^,]+?)(?:, *swizzle +(.+?))?(, *fill nan)?$");
+  const QRegularExpressionMatch match = form.match(text);
+  if (!match.hasMatch()) return fail("a tensor map is written as: map of a, swizzle 128, fill nan");
+  lab::TensorMapSpec map =
+      spec.tensor_map.value_or(lab::TensorMapSpec{.box = spec.shape.value_or(lab::Expressions())});
+  if (map.box.empty()) map.box = {{"16"}, {"16"}};
+  map.of = match.captured(1).toStdString();
+  map.swizzle.reset();
+  if (!match.captured(2).isEmpty()) map.swizzle = lab::Expression{match.captured(2).toStdString()};
+  map.fills_with_nan = !match.captured(3).isEmpty();
+  spec = {.name = spec.name,
+          .content = Content{ContentKind::tensor_map},
+          .location = spec.location,
+          .tensor_map = std::move(map)};
+  return {};
 }
 
 bool may_have_a_decimal_comma(const QString& text) {
@@ -201,8 +226,10 @@ QString ArgumentModel::text(int row, Column column) const {
     case type:
       return value.type ? to_qt(to_string(*value.type)) : QString();
     case shape:
+      if (value.tensor_map) return join_expressions(value.tensor_map->box);
       return value.shape ? join_expressions(*value.shape) : QString();
     case contents:
+      if (value.tensor_map) return map_text(*value.tensor_map);
       return content_text(value.content, folder_of(experiment_));
     case expect:
       return content_text(value.expect, folder_of(experiment_));
@@ -218,6 +245,7 @@ QString ArgumentModel::implied_text(int row, Column column) const {
   const auto check = checks_.find(rows_[row].name);
   const bool has_reference = check != checks_.end();
   if (has_kind(value, ContentKind::fields)) return column == type ? "struct" : "";
+  if (value.tensor_map) return column == type ? "tensor map" : "";
   if (column == contents) return value.content ? "output" : "result";
   if (column == expect) return has_reference ? to_qt(check->second.reference) : "";
   if (column == tolerance) {
@@ -244,6 +272,7 @@ QString ArgumentModel::implied_text(int row, Column column) const {
 QString ArgumentModel::help(int row, Column column) const {
   if (column == name && rows_[row].is_field()) return "A field of a struct";
   if (column == name && rows_[row].list == List::globals) return "A variable of the module";
+  if (column == shape && spec(row).tensor_map) return "The box that one copy moves";
   QString general = headings.at(column).help;
   if (column == contents && has_kind(spec(row), ContentKind::unstated))
     return "It has no contents, so the kernel must write each element that is checked.\n" + general;
@@ -279,7 +308,9 @@ Qt::ItemFlags ArgumentModel::flags(const QModelIndex& index) const {
            ? rows_[index.row()].is_field()
            : !has_kind(spec(index.row()), ContentKind::fields) &&
                  index.column() >= (rows_[index.row()].list == List::results ? expect : type));
-  return QAbstractTableModel::flags(index).setFlag(Qt::ItemIsEditable, editable);
+  const bool is_unused = index.isValid() && spec(index.row()).tensor_map &&
+                         (index.column() == type || index.column() >= expect);
+  return QAbstractTableModel::flags(index).setFlag(Qt::ItemIsEditable, editable && !is_unused);
 }
 
 Status ArgumentModel::rename_field(int row, const QString& text) {
@@ -299,6 +330,7 @@ Status ArgumentModel::rename_field(int row, const QString& text) {
 
 Status ArgumentModel::set_contents(int row, const QString& text) {
   lab::ValueSpec& value = spec(row);
+  if (text.startsWith("map of ")) return set_map(value, text);
   if (text.isEmpty() ? !value.shape && !is_array(row) : split_expressions(text).empty()) {
     return fail("the contents are {}{}", headings[contents].help,
                 text.isEmpty() ? ", which needs a shape" : "");
@@ -307,6 +339,7 @@ Status ArgumentModel::set_contents(int row, const QString& text) {
     return fail("write {}, with a decimal point", with_comma_as(text, "."));
   }
   const bool had_a_file = has_kind(value, ContentKind::file);
+  value.tensor_map.reset();
   value.content = parse_content(text, folder_of(experiment_));
   if (has_kind(value, ContentKind::file) && !had_a_file) make_way_for_a_file(value, parameter(row));
   // An experiment's file takes no type without contents or a shape, and the signature has both.
@@ -325,6 +358,9 @@ Status ArgumentModel::apply(int row, Column column, const QString& text) {
     if (!parsed && !text.isEmpty()) return fail("a type is {}", headings[type].help);
     if (parsed && is_output && !value.shape) return fail("give the output a shape first");
     value.type = parsed;
+  } else if (column == shape && value.tensor_map) {
+    if (split_expressions(text).empty()) return fail("a tensor map needs the sizes of its box");
+    value.tensor_map->box = split_expressions(text);
   } else if (column == shape) {
     if (text.isEmpty() && is_output && value.type) return fail("an output needs a shape");
     value.shape = text.isEmpty() ? std::nullopt : std::optional(split_expressions(text));

@@ -87,12 +87,14 @@ std::vector<ArgumentRow> list_rows(const lab::Experiment& experiment,
     if (row.name.empty()) row.name = fmt::format("{}{}", noun, row.place.front());
     add_with_fields(std::move(row), spec, rows);
   };
-  for (std::size_t i = 0; const lab::ValueSpec& spec : experiment.arguments) {
-    const bool goes_by_name = shares_arguments(experiment) && !spec.name.empty();
+  for (std::size_t i = 0, passed = 0; const lab::ValueSpec& spec : experiment.arguments) {
+    const bool goes_by_name = (shares_arguments(experiment) && !spec.name.empty()) ||
+                              lab::is_only_mapped(experiment, entry, spec);
     add({List::arguments,
          {i},
          {},
-         goes_by_name ? find_named(taken, spec.name) : paired(entry, entry.parameters, spec, i)},
+         goes_by_name ? find_named(taken, spec.name)
+                      : paired(entry, entry.parameters, spec, passed++)},
         spec, "arg");
     ++i;
   }

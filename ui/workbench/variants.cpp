@@ -16,7 +16,13 @@ lab::Expressions stated(lab::Expressions sizes) {
 lab::Variant variant_with_every_key(const lab::Experiment& chosen) {
   return {.name = chosen.variant,
           .source = chosen.source,
-          .launch = {chosen.entry, stated(chosen.grid), stated(chosen.block), chosen.shared_bytes},
+          .launch = {chosen.entry,
+                     stated(chosen.grid),
+                     stated(chosen.block),
+                     chosen.shared_bytes,
+                     {},
+                     {},
+                     chosen.cluster},
           .launches = chosen.launches,
           .params = chosen.params};
 }
@@ -65,6 +71,8 @@ void fold_variant(lab::Experiment& whole, lab::Experiment chosen) {
   }
   if (!launch.grid.empty()) launch.grid = stated(std::exchange(chosen.grid, whole.grid));
   if (!launch.block.empty()) launch.block = stated(std::exchange(chosen.block, whole.block));
+  if (!launch.cluster.empty())
+    launch.cluster = stated(std::exchange(chosen.cluster, whole.cluster));
   if (launch.shared_bytes) {
     launch.shared_bytes =
         std::exchange(chosen.shared_bytes, whole.shared_bytes).value_or(lab::Expression{"0"});

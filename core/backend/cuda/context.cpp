@@ -55,8 +55,14 @@ Status Context::check(Code code, std::string_view action) {
     faulted_ = true;
     return fail(FailureKind::timeout, "the display's watchdog stopped the kernel: {}", reason);
   }
-  if (code == Code::invalid_value || code == Code::out_of_memory ||
-      code == Code::out_of_resources || code == Code::not_found) {
+  if (code == Code::cooperative_launch_too_large) {
+    return fail(
+        "a kernel that syncs its grid needs all blocks to run at once, and {} has no room "
+        "for so many; use a smaller grid: {}",
+        card.name, reason);
+  }
+  if (code == Code::invalid_value || code == Code::invalid_cluster_size ||
+      code == Code::out_of_memory || code == Code::out_of_resources || code == Code::not_found) {
     return fail("cannot {}: {}", action, reason);
   }
   faulted_ = true;

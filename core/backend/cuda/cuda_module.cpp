@@ -8,7 +8,9 @@
 #include "core/backend/cuda/guarded_memory.h"
 #include "core/backend/cuda/launcher.h"
 #include "core/backend/cuda/resources.h"
+#include "core/backend/cuda/tensor_map.h"
 #include "core/backend/cuda/toolkit.h"
+#include "core/ptx/launch.h"
 
 namespace wattlab::cuda {
 namespace {
@@ -16,6 +18,7 @@ namespace {
 constexpr std::size_t log_bytes = std::size_t{1} << 18;
 /// A kernel has to opt in to more.
 constexpr std::size_t usual_shared_bytes = std::size_t{48} << 10;
+constexpr std::uint64_t usual_cluster_blocks = 8;
 constexpr Seconds assembly_limit{3};
 
 class CudaModule final : public LoadedModule {
@@ -90,11 +93,16 @@ class CudaModule final : public LoadedModule {
                            "copy from the card");
   }
 
+  Result<TensorMapBytes> encode(const TensorMap& map, const Tensor& buffer,
+                                std::uint64_t address) override {
+    return encode_tensor_map(*context_, map, buffer, address);
+  }
+
   Status prepare(std::string_view entry, const LaunchShape& shape) override {
     TRY(context_->enter());
     const auto known = std::ranges::find_if(ready_, [&](const Prepared& one) {
       return one.entry == entry && one.shape.block == shape.block &&
-             one.shape.shared_bytes == shape.shared_bytes;
+             one.shape.shared_bytes == shape.shared_bytes && one.shape.cluster == shape.cluster;
     });
     prepared_ = known == ready_.end() ? std::nullopt : std::optional(*known);
     if (prepared_) return {};
@@ -118,7 +126,8 @@ class CudaModule final : public LoadedModule {
     for (const auto& [entry, shape, parameters] : calls) {
       TRY(prepare(entry, shape));
       launches.push_back({prepared_->function, shape.grid, shape.block,
-                          static_cast<unsigned>(shape.shared_bytes), parameters});
+                          static_cast<unsigned>(shape.shared_bytes), parameters, prepared_->cluster,
+                          prepared_->is_cooperative});
       is_new |=
           checked_.emplace(entry, shape.grid.volume() * shape.block.volume(), parameters).second;
     }
@@ -131,7 +140,8 @@ class CudaModule final : public LoadedModule {
   Report report() override {
     Report report{.diagnostics = read_assembler_log(log_, source_.path)};
     if (!prepared_) return report;
-    const auto& [entry, shape, function, resources, occupancy, place] = *prepared_;
+    const auto& [entry, shape, function, resources, occupancy, place, cluster, is_cooperative] =
+        *prepared_;
     const std::string origin = "the driver";
     report.facts = facts_of(resources, shape.shared_bytes, origin);
     report.facts.push_back(
@@ -158,7 +168,32 @@ class CudaModule final : public LoadedModule {
     Resources resources;
     double occupancy = 0;
     Location place;
+    /// As for Launcher::Launch.
+    std::optional<Dim3> cluster;
+    bool is_cooperative = false;
   };
+
+  Status allow_cooperation(Prepared& prepared) {
+    const Card& card = context_->card;
+    const ptx::Function& entry = *syntax_->find_function(prepared.entry);
+    const std::uint64_t blocks =
+        ptx::as_launched(entry, prepared.shape).cluster.value_or(Dim3{}).volume();
+    if (blocks > 1 && card.architecture < 90) {
+      return fail("clusters need sm_90 or newer, but {} ({}) is sm_{}", card.id, card.name,
+                  card.architecture);
+    }
+    if (entry.tuning("reqnctapercluster") == nullptr && card.architecture >= 90) {
+      prepared.cluster = prepared.shape.cluster;
+    }
+    prepared.is_cooperative = ptx::needs_cooperative_launch(*syntax_, entry);
+    if ((prepared.cluster || prepared.is_cooperative) && driver_.launch_with == nullptr) {
+      return fail("clusters and cooperative launches need a driver for CUDA 12");
+    }
+    if (blocks <= usual_cluster_blocks) return {};
+    return context_->check(
+        driver_.function_set(prepared.function, FunctionAttribute::allows_large_clusters, 1),
+        "allow clusters of more than eight blocks");
+  }
 
   Result<int> attribute(FunctionHandle function, FunctionAttribute which) {
     int value = 0;
@@ -206,8 +241,10 @@ class CudaModule final : public LoadedModule {
     TRY(context_->check(driver_.active_blocks(&blocks, function, threads, shape.shared_bytes),
                         "work out the occupancy"));
     const int warps = (threads + 31) / 32;
-    return Prepared{entry, shape, function, resources,
-                    100.0 * blocks * warps * 32 / card.threads_per_multiprocessor};
+    Prepared prepared{entry, shape, function, resources,
+                      100.0 * blocks * warps * 32 / card.threads_per_multiprocessor};
+    TRY(allow_cooperation(prepared));
+    return prepared;
   }
 
   std::shared_ptr<Context> context_;

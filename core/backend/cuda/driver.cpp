@@ -17,6 +17,10 @@ Result<Driver> Driver::open() {
   WATTLAB_CUDA_FUNCTIONS(WATTLAB_CUDA_BIND)
 #undef WATTLAB_CUDA_BIND
   TRY(bound);
+#define WATTLAB_CUDA_FIND(member, symbol, ...) \
+  driver.member = driver.library.find<Code(__VA_ARGS__)>(#symbol);
+  WATTLAB_CUDA_12_FUNCTIONS(WATTLAB_CUDA_FIND)
+#undef WATTLAB_CUDA_FIND
   const Code started = driver.init(0);
   if (started == Code::no_device) {
     return fail(FailureKind::unavailable,

@@ -35,7 +35,9 @@ enum class Code : int {
   invalid_address_space = 717,
   invalid_pc = 718,
   launch_failed = 719,
+  cooperative_launch_too_large = 720,
   capture_unsupported = 900,
+  invalid_cluster_size = 912,
 };
 
 enum class DeviceAttribute : int {
@@ -51,6 +53,7 @@ enum class FunctionAttribute : int {
   local_bytes = 3,
   registers = 4,
   most_dynamic_shared_bytes = 8,
+  allows_large_clusters = 14,
 };
 
 enum class JitOption : int {
@@ -63,6 +66,16 @@ enum class JitOption : int {
 
 enum class CaptureMode : int { thread_local_only = 1 };
 
+enum class MapType : int { u8, u16, u32, i32, u64, i64, f16, f32, f64, bf16 };
+enum class MapInterleave : int { none };
+enum class MapSwizzle : int { none, in_32_bytes, in_64_bytes, in_128_bytes };
+enum class MapPromotion : int { to_128_bytes = 2 };
+enum class MapFill : int { zeros, nan };
+
+struct alignas(128) EncodedMap {
+  std::array<std::byte, 128> bytes{};
+};
+
 using Device = int;
 using Address = std::uint64_t;
 using Uuid = std::array<std::uint8_t, 16>;
@@ -73,6 +86,22 @@ using StreamHandle = struct StreamState*;
 using EventHandle = struct EventState*;
 using GraphHandle = struct GraphState*;
 using ExecutableHandle = struct ExecutableState*;
+
+struct LaunchAttribute {
+  enum class Id : int { cooperative = 2, cluster = 4 };
+
+  Id id = Id::cooperative;
+  alignas(8) std::array<std::uint32_t, 16> value{};
+};
+
+struct LaunchConfig {
+  std::array<unsigned, 3> grid{};
+  std::array<unsigned, 3> block{};
+  unsigned shared_bytes = 0;
+  StreamHandle stream = nullptr;
+  LaunchAttribute* attributes = nullptr;
+  unsigned attribute_count = 0;
+};
 
 /// X(member, symbol, parameters...). The symbols are those of CUDA 11.4, which later drivers keep.
 #define WATTLAB_CUDA_FUNCTIONS(X)                                                              \
@@ -119,6 +148,13 @@ using ExecutableHandle = struct ExecutableState*;
   X(executable_launch, cuGraphLaunch, ExecutableHandle, StreamHandle)                          \
   X(executable_destroy, cuGraphExecDestroy, ExecutableHandle)
 
+/// These came with CUDA 12, and are null with an older driver.
+#define WATTLAB_CUDA_12_FUNCTIONS(X)                                                        \
+  X(launch_with, cuLaunchKernelEx, const LaunchConfig*, FunctionHandle, void**, void**)     \
+  X(encode_tiled, cuTensorMapEncodeTiled, EncodedMap*, MapType, std::uint32_t, void*,       \
+    const std::uint64_t*, const std::uint64_t*, const std::uint32_t*, const std::uint32_t*, \
+    MapInterleave, MapSwizzle, MapPromotion, MapFill)
+
 struct Driver {
   /// Loads libcuda, or the file that WATTLAB_CUDA_LIBRARY names, and initializes it.
   static Result<Driver> open();
@@ -132,6 +168,7 @@ struct Driver {
   // NOLINTNEXTLINE(bugprone-macro-parentheses): `member` is a declarator.
 #define WATTLAB_CUDA_MEMBER(member, symbol, ...) Code (*member)(__VA_ARGS__) = nullptr;
   WATTLAB_CUDA_FUNCTIONS(WATTLAB_CUDA_MEMBER)
+  WATTLAB_CUDA_12_FUNCTIONS(WATTLAB_CUDA_MEMBER)
 #undef WATTLAB_CUDA_MEMBER
 };
 

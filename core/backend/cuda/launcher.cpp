@@ -63,6 +63,30 @@ Result<Seconds> Launcher::run(std::vector<Launch> launches, int count) {
   return time;
 }
 
+Code Launcher::submit(const Launch& launch, void** parameters) {
+  const Dim3 grid = launch.grid;
+  const Dim3 block = launch.block;
+  if (!launch.cluster && !launch.is_cooperative) {
+    return context_->driver.launch(launch.function, grid.x, grid.y, grid.z, block.x, block.y,
+                                   block.z, launch.shared_bytes, stream_.get(), parameters,
+                                   nullptr);
+  }
+  std::array<LaunchAttribute, 2> attributes;
+  LaunchConfig config{{grid.x, grid.y, grid.z},
+                      {block.x, block.y, block.z},
+                      launch.shared_bytes,
+                      stream_.get(),
+                      attributes.data()};
+  if (const std::optional<Dim3>& cluster = launch.cluster) {
+    attributes[config.attribute_count++] = {LaunchAttribute::Id::cluster,
+                                            {cluster->x, cluster->y, cluster->z}};
+  }
+  if (launch.is_cooperative) {
+    attributes[config.attribute_count++] = {LaunchAttribute::Id::cooperative, {1}};
+  }
+  return context_->driver.launch_with(&config, launch.function, parameters, nullptr);
+}
+
 Code Launcher::submit(int count) {
   std::vector<std::vector<void*>> pointers(launches_.size());
   for (std::size_t i = 0; i < launches_.size(); ++i) {
@@ -71,10 +95,7 @@ Code Launcher::submit(int count) {
   Code code = Code::success;
   for (std::size_t done = 0; done < count * launches_.size() && code == Code::success; ++done) {
     const std::size_t i = done % launches_.size();
-    const auto& [function, grid, block, shared_bytes, parameters] = launches_[i];
-    code = context_->driver.launch(function, grid.x, grid.y, grid.z, block.x, block.y, block.z,
-                                   shared_bytes, stream_.get(),
-                                   parameters.empty() ? nullptr : pointers[i].data(), nullptr);
+    code = submit(launches_[i], pointers[i].empty() ? nullptr : pointers[i].data());
   }
   return code;
 }

@@ -24,6 +24,9 @@ class Launcher {
     Dim3 block;
     unsigned shared_bytes = 0;
     ParameterBytes parameters;
+    /// Only if the entry does not declare it.
+    std::optional<Dim3> cluster;
+    bool is_cooperative = false;
 
     bool operator==(const Launch&) const = default;
   };
@@ -33,6 +36,7 @@ class Launcher {
  private:
   explicit Launcher(Context& context);
 
+  Code submit(const Launch& launch, void** parameters);
   Code submit(int count);
   /// Graphs whose sizes add up to `count`, or none if the driver makes none.
   std::vector<ExecutableHandle> graphs_for(int count);

@@ -10,7 +10,9 @@
 #include "core/jit/ptx/runtime/builtins.h"
 #include "core/jit/ptx/runtime/replay.h"
 #include "core/jit/ptx/runtime/sanitizer.h"
+#include "core/jit/ptx/runtime/tensor_map.h"
 #include "core/kernel/launch_limits.h"
+#include "core/ptx/launch.h"
 
 namespace wattlab::jit::simt {
 namespace {
@@ -84,13 +86,19 @@ class CpuModule final : public LoadedModule {
     return memory_.lend(address, type, shape);
   }
 
-  Status prepare(std::string_view name, const LaunchShape& shape) override {
+  Result<TensorMapBytes> encode(const TensorMap& map, const Tensor& buffer,
+                                std::uint64_t address) override {
+    return encode_tensor_map(map, buffer, address);
+  }
+
+  Status prepare(std::string_view name, const LaunchShape& given) override {
     const ptx::Function* entry = module_->find_function(name);
     if (entry == nullptr || !entry->is_entry || !entry->defined) {
       return fail("the module has no entry named '{}'", name);
     }
-    TRY(at(module_->at(entry->position), check_launch_limits(shape)));
-    const LaunchShape loose = loosened(shape);
+    shape_ = ptx::as_launched(*entry, given);
+    TRY(at(module_->at(entry->position), check_launch_limits(shape_)));
+    const LaunchShape loose = loosened(shape_);
     current_ =
         TRY(cached({std::string(name), loose.grid, loose.block, loose.shared_bytes,
                     options_.sanitize, options_.profile, options_.listings, source_.text},
@@ -99,7 +107,8 @@ class CpuModule final : public LoadedModule {
       const DeviceRange range = TRY(allocate(Heap::size, "the heap"));
       heap_.emplace(range, TRY(memory_.bytes(range.address, range.size)).data());
     }
-    return {};
+    if (!current_->program.is_cooperative) return {};
+    return at(module_->at(entry->position), prepare_cooperation());
   }
 
   Result<Seconds> launch(std::string_view entry, const LaunchShape& shape,
@@ -111,14 +120,15 @@ class CpuModule final : public LoadedModule {
     const Launch launch{.program = current_->program,
                         .memory = memory_,
                         .path = source_.path,
-                        .shape = shape,
+                        .shape = shape_,
                         .parameters = TRY(pack(current_->program, parameters)),
                         .heap = heap_ ? &*heap_ : nullptr,
                         .sanitize = options_.sanitize,
                         .profile = options_.profile,
                         .max_steps = max_steps,
                         // A launch that may give up only checks one that has printed in full.
-                        .prints = !max_steps};
+                        .prints = !max_steps,
+                        .grid_workspace = grid_workspace_.address};
     Grid grid(launch, options_.threads > 0 ? options_.threads : core_count());
     const Instant start = Clock::now();
     Status status;
@@ -148,6 +158,20 @@ class CpuModule final : public LoadedModule {
   }
 
  private:
+  Status prepare_cooperation() {
+    if (const std::uint64_t most = max_resident_blocks(shape_); shape_.grid.volume() > most) {
+      return fail(
+          "a kernel that syncs its grid needs all blocks to run at once, and cpu has room "
+          "for {} of this size, not {}",
+          most, shape_.grid.volume());
+    }
+    // A size and a counter, as cooperative_groups/details/driver_abi.h declares them.
+    constexpr std::size_t bytes = 8;
+    if (grid_workspace_.size == 0) grid_workspace_ = TRY(allocate(bytes, "the grid's barrier"));
+    std::ranges::fill(TRY(memory_.bytes(grid_workspace_.address, bytes)), std::byte{0});
+    return {};
+  }
+
   Source source_;
   std::shared_ptr<const ptx::Module> module_;
   CompileOptions options_;
@@ -156,6 +180,9 @@ class CpuModule final : public LoadedModule {
   std::map<std::string_view, DeviceRange> variables_;
   std::optional<Heap> heap_;
   std::shared_ptr<const Compiled> current_;
+  /// What the entry was last prepared for.
+  LaunchShape shape_;
+  DeviceRange grid_workspace_;
   Report profile_;
   Diagnostics warnings_;
   Crew crew_;

@@ -91,7 +91,8 @@ bool only_tunes(const Experiment& own, std::string_view name) {
                    .grid = own.grid,
                    .block = own.block,
                    .shared_bytes = own.shared_bytes,
-                   .launches = own.launches};
+                   .launches = own.launches,
+                   .cluster = own.cluster};
   Experiment values{.arguments = own.arguments, .globals = own.globals};
   for (LaunchSpec& launch : shape.launches) {
     values.launches.push_back({.arguments = std::exchange(launch.arguments, std::nullopt)});
@@ -108,6 +109,7 @@ Experiment launched_like(Experiment bare, const Experiment& own, const Inputs& i
   bare.results = own.results;
   bare.grid = top.grid;
   bare.block = top.block;
+  bare.cluster = top.cluster;
   bare.shared_bytes = top.shared_bytes;
   bare.cuda = own.cuda;
   bare.params = top.params;

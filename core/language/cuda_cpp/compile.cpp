@@ -8,6 +8,7 @@
 #include "core/base/text.h"
 #include "core/experiment/resolve.h"
 #include "core/experiment/substitution.h"
+#include "core/language/cuda_cpp/architecture.h"
 #include "core/language/cuda_cpp/attempts.h"
 #include "core/language/cuda_cpp/declarations.h"
 #include "core/language/cuda_cpp/names.h"
@@ -159,7 +160,8 @@ CompiledCudaCpp read_result(const Attempt& attempt, const ProgramInput& input,
 Result<CompiledCudaCpp> compile_anew(const ProgramInput& input, CompilerInput wanted,
                                      const Headers& headers, Detail detail, int architecture) {
   const bool is_chosen = !wanted.options.architecture.empty();
-  if (!is_chosen) wanted.options.architecture = std::to_string(architecture);
+  if (!is_chosen)
+    wanted.options.architecture = architecture == 90 ? "90a" : std::to_string(architecture);
   Attempt attempt = TRY(find_way_to_compile(wanted, headers));
   Compilation& result = attempt.result;
   if (wanted.options.warnings_are_errors) {
@@ -210,7 +212,7 @@ struct Cache {
 }  // namespace
 
 Result<CompiledCudaCpp> compile_cuda_cpp(const ProgramInput& input, Detail detail,
-                                         int architecture) {
+                                         std::optional<int> of_gpu) {
   CompilerInput wanted{.source = input.source,
                        .folders = {full_path(input.source.path).parent_path()},
                        .options = TRY(read_compiler_options(input.cuda, input.params))};
@@ -222,6 +224,8 @@ Result<CompiledCudaCpp> compile_cuda_cpp(const ProgramInput& input, Detail detai
   std::ranges::copy_if(input.entries, std::back_inserter(wanted.kernels),
                        [](const std::string& entry) { return names_an_instance(trim(entry)); });
   const Headers headers = find_headers(input.source, folders);
+  const int architecture =
+      of_gpu.value_or(uses_hopper(input.source, headers.found) ? 90 : default_architecture);
   CacheKey key{texts_of(input, wanted, headers), wanted.options, architecture, detail};
 
   // Never destroyed, since a compile cannot be stopped and may outlast main.
@@ -230,7 +234,12 @@ Result<CompiledCudaCpp> compile_cuda_cpp(const ProgramInput& input, Detail detai
       const auto* kept = cache.recent.find(key, [](const auto&) { return true; })) {
     return *kept;
   }
-  CompiledCudaCpp compiled = TRY(compile_anew(input, wanted, headers, detail, architecture));
+  Result<CompiledCudaCpp> first = compile_anew(input, wanted, headers, detail, architecture);
+  // Only their arguments tell Hopper's atomics, such as that of a float4, from the older ones.
+  if (!first && !of_gpu && architecture < 90 && mentions(first.error().message(), "atomic")) {
+    if (auto newer = compile_anew(input, wanted, headers, detail, 90)) first = std::move(newer);
+  }
+  CompiledCudaCpp compiled = TRY(std::move(first));
   // A header may have been saved while the compiler ran.
   if (headers.is_complete &&
       key.texts == texts_of(input, wanted, find_headers(input.source, folders))) {

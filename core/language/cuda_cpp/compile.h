@@ -35,7 +35,7 @@ struct CompiledCudaCpp {
   Diagnostics refusals;
 };
 
-/// What the CPU translation covers, and every card since 2020 runs.
+/// What every GPU since 2020 runs.
 inline constexpr int default_architecture = 80;
 
 enum class Detail {
@@ -48,6 +48,6 @@ enum class Detail {
 /// compiler. Recent results are kept. Any thread may call it.
 Result<CompiledCudaCpp> compile_cuda_cpp(const ProgramInput& input,
                                          Detail detail = Detail::ptx_alone,
-                                         int architecture = default_architecture);
+                                         std::optional<int> of_gpu = std::nullopt);
 
 }  // namespace wattlab::lab

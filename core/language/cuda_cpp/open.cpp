@@ -109,8 +109,8 @@ class CudaCppProgram final : public PtxProgram {
 
 OpenedProgram open_cuda_cpp(const ProgramInput& input, Backend& backend) {
   const std::string device = backend.id();
-  const int architecture =
-      is_native(device, Form::ptx) ? TRY(cuda::architecture_of(device)) : default_architecture;
+  std::optional<int> architecture;
+  if (is_native(device, Form::ptx)) architecture = TRY(cuda::architecture_of(device));
   CompiledCudaCpp compiled = TRY(compile_cuda_cpp(input, Detail::with_types, architecture));
   if (!compiled.refusals.empty()) return failed(std::move(compiled.refusals));
   const auto rename = [kernels = compiled.kernels, seen = input_name(input.source),

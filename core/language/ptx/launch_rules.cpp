@@ -2,19 +2,39 @@
 
 #include "core/base/text.h"
 #include "core/kernel/launch_limits.h"
+#include "core/ptx/launch.h"
 
 namespace wattlab::lab {
 namespace {
-
-Dim3 extent_of(const ptx::Tuning& tuning) {
-  const auto value = [&](std::size_t i) { return i < tuning.values.size() ? tuning.values[i] : 1; };
-  return {value(0), value(1), value(2)};
-}
 
 Result<const ptx::Function*> find_entry(const ptx::Module& module, std::string_view name) {
   const ptx::Function* entry = module.find_function(name);
   if (entry != nullptr && entry->is_entry && entry->defined) return entry;
   return fail(module.at({}), "there is no entry named '{}'", name);
+}
+
+Status check_cluster(const ptx::Module& module, const ptx::Function& entry,
+                     const LaunchShape& shape) {
+  const LaunchShape launched = as_launched(entry, shape);
+  if (const auto* rule = entry.tuning("reqnctapercluster")) {
+    if (*launched.cluster != extent_of(*rule)) {
+      return fail(module.at(rule->position),
+                  "the kernel declares clusters of {}, but the launch has {}",
+                  spelled(extent_of(*rule)), spelled(*launched.cluster));
+    }
+    TRY(at(module.at(rule->position), check_launch_limits(launched)));
+  }
+  if (const auto* rule = entry.tuning("explicitcluster"); rule != nullptr && !launched.cluster) {
+    return fail(module.at(rule->position),
+                "the kernel needs the size of its clusters; give cluster = […] in the experiment");
+  }
+  if (const auto* rule = entry.tuning("maxclusterrank");
+      rule != nullptr && launched.cluster.value_or(Dim3{}).volume() > extent_of(*rule).volume()) {
+    return fail(module.at(rule->position), ".maxclusterrank allows {} in a cluster, but it has {}",
+                counted(extent_of(*rule).volume(), "block"),
+                launched.cluster.value_or(Dim3{}).volume());
+  }
+  return {};
 }
 
 }  // namespace
@@ -37,16 +57,7 @@ Status check_shape(const ptx::Module& module, std::string_view entry, const Laun
     return fail(module.at(rule->position), ".maxntid allows {} threads in a block, but {} has {}",
                 extent_of(*rule).volume(), spelled(block), block.volume());
   }
-  if (const auto* rule = function.tuning("reqnctapercluster");
-      rule != nullptr && function.tuning("blocksareclusters") == nullptr) {
-    const Dim3 cluster = extent_of(*rule);
-    if (cluster.volume() != 0 && (shape.grid.x % cluster.x != 0 || shape.grid.y % cluster.y != 0 ||
-                                  shape.grid.z % cluster.z != 0)) {
-      return fail(module.at(rule->position), "the grid {} does not divide into clusters of {}",
-                  spelled(shape.grid), spelled(cluster));
-    }
-  }
-  return {};
+  return check_cluster(module, function, shape);
 }
 
 Status check_parameters(const ptx::Module& module, std::string_view entry,

@@ -24,8 +24,11 @@ ptx::Dependences trace(const ptx::Module& syntax, std::span<const GridLaunch> la
                        std::span<const Argument> arguments) {
   ptx::Bindings bindings{.buffers = arguments.size()};
   const auto add_embedded = [&](ptx::SymbolId holder, const Argument& argument) {
-    for (const EmbeddedPointer& pointer : argument.pointers)
-      bindings.pointers.push_back({holder, pointer.argument});
+    if (argument.tensor_map) bindings.pointers.push_back({holder, argument.tensor_map->argument});
+    for (const EmbeddedPointer& pointer : argument.pointers) {
+      const std::optional<TensorMap>& map = arguments[pointer.argument].tensor_map;
+      bindings.pointers.push_back({holder, map ? map->argument : pointer.argument});
+    }
   };
   for (const GridLaunch& launch : launches) {
     const ptx::Function* entry = bindings.entries.emplace_back(syntax.find_function(launch.entry));
@@ -66,6 +69,12 @@ class ModuleKernel final : public Kernel {
     for (std::size_t i = 0; i < arguments.size(); ++i) {
       if (is_on_device(arguments[i])) TRY(place(arguments[i], slots_[i]));
       outlines_[i].data = Tensor();
+    }
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
+      if (const std::optional<TensorMap>& map = arguments[i].tensor_map) {
+        slots_[i].map = TRY(module_->encode(*map, arguments[map->argument].data,
+                                            slots_[map->argument].range.address));
+      }
     }
     for (std::size_t i = 0; i < arguments.size(); ++i) {
       if (is_on_device(arguments[i])) TRY(upload(arguments, i));
@@ -109,8 +118,10 @@ class ModuleKernel final : public Kernel {
       Tensor contents =
           TRY(module_->snapshot(slots_[i].range.address, slots_[i].type, slots_[i].shape));
       for (const EmbeddedPointer& pointer : outlines_[i].pointers) {
-        std::memset(&contents.mutable_bytes()[pointer.offset], 0, sizeof(std::uint64_t));
+        std::memset(&contents.mutable_bytes()[pointer.offset], 0,
+                    embedded(pointer.argument).size());
       }
+      if (slots_[i].map) std::ranges::fill(contents.mutable_bytes(), std::byte{0});
       outputs.buffers.push_back({outlines_[i].name, std::move(contents)});
     }
     return outputs;
@@ -161,6 +172,7 @@ class ModuleKernel final : public Kernel {
     Shape shape;
     std::optional<std::size_t> bytes;
     DeviceRange range;
+    std::optional<TensorMapBytes> map;
   };
 
   template <typename T>
@@ -180,10 +192,21 @@ class ModuleKernel final : public Kernel {
     return {};
   }
 
-  std::vector<std::byte> with_addresses(const Argument& argument) const {
-    std::vector<std::byte> bytes(argument.data.bytes().begin(), argument.data.bytes().end());
+  /// What stands for an argument in a struct: a tensor map itself, or a buffer's address.
+  std::span<const std::byte> embedded(std::size_t index) const {
+    const Slot& slot = slots_[index];
+    return slot.map ? std::span<const std::byte>(*slot.map)
+                    : std::as_bytes(std::span(&slot.range.address, 1));
+  }
+
+  std::vector<std::byte> with_addresses(std::span<const Argument> arguments,
+                                        std::size_t index) const {
+    const Argument& argument = arguments[index];
+    const std::span<const std::byte> own =
+        slots_[index].map ? embedded(index) : argument.data.bytes();
+    std::vector<std::byte> bytes(own.begin(), own.end());
     for (const auto& [offset, buffer] : argument.pointers) {
-      std::memcpy(&bytes[offset], &slots_[buffer].range.address, sizeof(std::uint64_t));
+      std::ranges::copy(embedded(buffer), &bytes[offset]);
     }
     return bytes;
   }
@@ -191,12 +214,13 @@ class ModuleKernel final : public Kernel {
   Status upload(std::span<const Argument> arguments, std::size_t index) {
     const Argument& argument = arguments[index];
     const std::uint64_t address = slots_[index].range.address;
-    return argument.pointers.empty() ? module_->write(address, argument.data.bytes())
-                                     : module_->write(address, with_addresses(argument));
+    return argument.pointers.empty() && !argument.tensor_map
+               ? module_->write(address, argument.data.bytes())
+               : module_->write(address, with_addresses(arguments, index));
   }
 
   std::vector<std::byte> parameter(std::span<const Argument> arguments, std::size_t index) const {
-    if (!is_on_device(arguments[index])) return with_addresses(arguments[index]);
+    if (!is_on_device(arguments[index])) return with_addresses(arguments, index);
     const auto address = std::as_bytes(std::span(&slots_[index].range.address, 1));
     return {address.begin(), address.end()};
   }

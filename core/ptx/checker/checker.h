@@ -36,9 +36,13 @@ Finding check_mnemonic(const Site& site);
 Finding check_guard(const Site& site);
 /// Adds at most one problem for each operand.
 void check_operands(const Site& site, std::vector<Problem>& problems);
-/// These two need the right number of operands.
+Finding check_operand(const Site& site, const Operand& operand, const OperandRule& rule);
+/// These three need the right number of operands.
+Finding check_register_count(const Site& site);
 Finding check_barrier(const Site& site);
 Finding check_fragments(const Site& site);
+/// For `wgmma.mma_async`, whose operands the table leaves open.
+Finding check_wgmma(const Site& site);
 Finding check_call(const Site& site);
 Finding check_targets(const Module& module, const Targets& list);
 Finding check_variable(const Variable& variable, const Function* owner, bool is_parameter);

@@ -117,6 +117,23 @@ Finding check_access(const Site& site) {
   return std::nullopt;
 }
 
+/// Some instructions belong to one architecture, and not to those after it.
+Finding check_specific_target(const Site& site) {
+  const Mnemonic& mnemonic = site.mnemonic();
+  const bool is_wgmma = mnemonic.opcode == Opcode::wgmma;
+  if (!is_wgmma && mnemonic.opcode != Opcode::setmaxnreg &&
+      (mnemonic.opcode != Opcode::tensormap || !mnemonic.has("replace"))) {
+    return std::nullopt;
+  }
+  for (const std::string_view word : site.module.target) {
+    if (!word.starts_with("sm_")) continue;
+    if (is_wgmma ? word == "sm_90a" : word.ends_with('a') || word.ends_with('f')) break;
+    return problem(site.instruction.position, "{} needs .target sm_90a, and this is {}",
+                   mnemonic.text, word);
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Finding check_mnemonic(const Site& site) {
@@ -124,6 +141,7 @@ Finding check_mnemonic(const Site& site) {
   const int target = site.module.architecture;
   if (mnemonic.opcode == Opcode::unknown) return unknown_opcode(site.instruction);
   if (!mnemonic.known) return unknown_form(site.instruction);
+  if (Finding found = check_specific_target(site)) return found;
   if (target != 0 && mnemonic.architecture > target) {
     return problem(site.instruction.position, "{} needs .target sm_{} or newer, and this is sm_{}",
                    mnemonic.text, mnemonic.architecture, target);

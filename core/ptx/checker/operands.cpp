@@ -34,7 +34,7 @@ class OperandChecker {
     if (is_undeclared(module_, operand)) return std::nullopt;
     switch (rule.role) {
       case Role::address:
-        return check_address(operand);
+        return rule.may_be_braced ? check_coordinates(operand) : check_address(operand);
       case Role::label:
         return check_name(operand, SymbolKind::label, "a label");
       case Role::other:
@@ -114,6 +114,19 @@ class OperandChecker {
       return problem(address.position, "{} is an input, which cannot be written", base.name);
     }
     return std::nullopt;
+  }
+
+  Finding check_coordinates(const Operand& operand) const {
+    const auto rank = std::ranges::find_if(mnemonic_.modifiers, [](std::string_view word) {
+      return word.size() == 2 && word.ends_with('d');
+    });
+    const int count = rank->front() - '0';
+    if (operand.kind != OperandKind::coordinates || operand.elements.size() != 2) {
+      return wants(operand, fmt::format("[map, {{{}}}]", counted(count, "coordinate")));
+    }
+    return check_value(
+        operand.elements[1],
+        {.role = Role::source, .type = Type::s32, .lanes = count, .may_be_braced = true});
   }
 
   Finding check_value(const Operand& operand, const OperandRule& rule) const {
@@ -341,7 +354,14 @@ Finding check_guard(const Site& site) {
                  spelled(site.module, plain));
 }
 
+Finding check_operand(const Site& site, const Operand& operand, const OperandRule& rule) {
+  return OperandChecker(site).check(operand, rule);
+}
+
 void check_operands(const Site& site, std::vector<Problem>& problems) {
+  if (site.instruction.opcode() == Opcode::wgmma && site.mnemonic().has("mma_async")) {
+    if (Finding found = check_wgmma(site)) problems.push_back(std::move(*found));
+  }
   if (site.mnemonic().signatures.empty()) return;
   const auto operands = site.instruction.operands;
   const auto rules = site.instruction.rules();
@@ -353,6 +373,7 @@ void check_operands(const Site& site, std::vector<Problem>& problems) {
   }
   const OperandChecker checker(site);
   if (Finding found = check_fragments(site)) problems.push_back(std::move(*found));
+  if (Finding found = check_register_count(site)) problems.push_back(std::move(*found));
   if (Finding found = check_barrier(site)) problems.push_back(std::move(*found));
   for (std::size_t i = 0; i < operands.size(); ++i) {
     Finding found = checker.check(operands[i], rules[i]);

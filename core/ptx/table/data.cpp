@@ -30,9 +30,12 @@ constexpr auto rows = std::to_array<InstructionInfo>({
       rn|rz relu? satfinite? f16x2|bf16x2 f32 -> d+ a:U+ a:U+ @80
       rs relu? satfinite? f16x2|bf16x2 f32 -> d+ a:U+ a:U+ a:b32 @100
       rna|rn|rz relu? satfinite? tf32 f32 -> d+ a:U+ @80
-      rn satfinite relu? e4m3x2|e5m2x2|e2m1x2|e2m3x2|e3m2x2 f32 -> d+ a:U+ a:U+ @89
-      rn satfinite relu? e4m3x2|e5m2x2|e2m1x2|e2m3x2|e3m2x2 f16x2 -> d+ a:U+ @89
-      rn relu? f16x2 e4m3x2|e5m2x2|e2m1x2|e2m3x2|e3m2x2 -> d+ a:U+ @89
+      rn satfinite relu? e4m3x2|e5m2x2 f32 -> d+ a:U+ a:U+ @89
+      rn satfinite relu? e4m3x2|e5m2x2 f16x2 -> d+ a:U+ @89
+      rn relu? f16x2 e4m3x2|e5m2x2 -> d+ a:U+ @89
+      rn satfinite relu? e2m1x2|e2m3x2|e3m2x2 f32 -> d+ a:U+ a:U+ @100
+      rn satfinite relu? e2m1x2|e2m3x2|e3m2x2 f16x2 -> d+ a:U+ @100
+      rn relu? f16x2 e2m1x2|e2m3x2|e3m2x2 -> d+ a:U+ @100
       rs satfinite relu? e4m3x4|e5m2x4|e2m1x4|e2m3x4|e3m2x4 f32 -> d+ a:U{4} a:b32 @100
       rz|rp satfinite? ue8m0x2 f32 -> d+ a:U+ a:U+ @100
       rz|rp satfinite? ue8m0x2 bf16x2 -> d+ a:U+~ @100
@@ -90,9 +93,29 @@ constexpr auto rows = std::to_array<InstructionInfo>({
       async mbarrier arrive noinc? shared|shared::cta? b64 -> m @80
       async bulk commit_group -> @90
       async bulk wait_group read? -> i:u32 @90
-      async bulk reduce|prefetch? L2? global|$shared* $tensor* $reduction? noftz? cp_mask?
-        mbarrier::complete_tx::bytes|bulk_group? multicast::cluster? cta_group::#?
-        L2::cache_hint? b32|b64|$long|f16|bf16|f32|f64? -> ... @90)"},
+      async bulk $shared global $complete L2::cache_hint? -> m m a:u32 m h @90
+      async bulk $shared global $complete multicast::cluster L2::cache_hint?
+        -> m m a:u32 m a:b16 h @90
+      async bulk shared::cluster $own $complete -> m m a:u32 m @90
+      async bulk global $own bulk_group L2::cache_hint? -> m m a:u32 h @90
+      async bulk global $own bulk_group L2::cache_hint? cp_mask -> ... @100
+      async bulk prefetch L2 global L2::cache_hint? -> m a:u32 h @90
+      reduce async bulk shared::cluster $own $complete $reduction b32|b64|$long -> m m a:u32 m @90
+      reduce async bulk global $own bulk_group L2::cache_hint? $reduction noftz?
+        b32|b64|$long|f16|bf16|f32|f64 -> m m a:u32 h @90
+      async bulk tensor $rank $shared global tile? $complete L2::cache_hint? -> m m{} m h @90
+      async bulk tensor $rank $shared global tile? $complete multicast::cluster L2::cache_hint?
+        -> m m{} m a:b16 h @90
+      async bulk tensor $rank global $own tile? bulk_group L2::cache_hint? -> m{} m h @90
+      async bulk prefetch tensor $rank L2 global tile? L2::cache_hint? -> m{} h @90
+      reduce async bulk tensor $rank global $own $reduction tile? bulk_group L2::cache_hint?
+        -> m{} m h @90
+      async bulk reduce|prefetch? tensor $rank L2? global $shared? im2col|im2col_no_offs
+        $reduction? $complete|bulk_group? multicast::cluster? L2::cache_hint? -> ... @90
+      async bulk prefetch? tensor $rank L2? global $shared? $newer_mode $complete|bulk_group?
+        multicast::cluster? cta_group::#? L2::cache_hint? -> ... @100
+      async bulk tensor $rank global $shared tile|im2col? $complete multicast::cluster?
+        cta_group::# L2::cache_hint? -> ... @100)"},
   {Opcode::prefetch, "prefetch", memory, "Brings a line of memory into a cache ahead of its use.",
    "$space? L1|L2|$evict2|tensormap -> m"},
   {Opcode::prefetchu, "prefetchu", memory,
@@ -111,10 +134,14 @@ constexpr auto rows = std::to_array<InstructionInfo>({
         b32|b64|$long|$half|$brain|f32|f64|e4m3|e5m2|e4m3x2|e5m2x2|e4m3x4|e5m2x4 -> ... @90)"},
   {Opcode::tensormap, "tensormap", memory,
    "Changes a field of a tensor map, or publishes a copy of one.",
-   R"(replace tile? global|$shared? b1024 b32|b64 global_address|rank|box_dim|global_dim?
-        global_stride|element_stride|elemtype|interleave_layout? fill_mode|swizzle_mode?
-        swizzle_atomicity? -> ... @90
-      cp_fenceproxy global|$shared* tensormap::generic release $scope sync aligned -> ... @90)"},
+   R"(replace tile? global_address global|$own? b1024 b64 -> m a @90
+      replace tile? rank global|$own? b1024 b32 -> m a @90
+      replace tile? box_dim|global_dim|element_stride global|$own? b1024 b32 -> m i a @90
+      replace tile? global_stride global|$own? b1024 b64 -> m i:b32 a @90
+      replace tile? elemtype|interleave_layout|swizzle_mode|fill_mode global|$own? b1024 b32
+        -> m i @90
+      replace tile? swizzle_atomicity global|$own? b1024 b32 -> m i @100
+      cp_fenceproxy global $own tensormap::generic release $scope sync aligned -> m m i:u32 @90)"},
   {Opcode::alloca_, "alloca", memory,
    "Reserves bytes on the thread's stack, and gives their local address.",
    "u32|u64 -> d a i:u32?"},

@@ -15,9 +15,10 @@ constexpr auto rows = std::to_array<InstructionInfo>({
    "The warp computes D = A * B + C on a tensor core, each lane holding a fragment.",
    R"(sync aligned m#n#k# $layout $layout satfinite? $rounding? and|xor? popc? $kind?
         f16|f32|f64|s32 $matrix $matrix f16|f32|f64|s32 -> d:-{} a:-{} a:-{} a:-{} @70
-      sp|sp::ordered_metadata sync aligned m#n#k# $layout* satfinite? $kind? $scale* $matrix*
-        -> ... @80
-      block_scale sync aligned m#n#k# $layout* $kind? $scale* $matrix* -> ... @100)"},
+      sp|sp::ordered_metadata sync aligned m#n#k# row col satfinite? $kind? f16|f32|s32 $matrix
+        $matrix f16|f32|s32 -> d:-{} a:-{} a:-{} a:-{} a:b32 i:u32 @80
+      block_scale sp|sp::ordered_metadata? sync aligned m#n#k# $layout* $kind? $scale* $matrix*
+        -> ... @100)"},
   {Opcode::wmma, "wmma", matrices,
    "The warp loads, multiplies or stores a matrix tile whose layout is hidden.",
    R"(load a|b|c sync aligned? $layout m#n#k# global|$shared? $matrix -> d:-{} m a:u32? @70
@@ -33,11 +34,19 @@ constexpr auto rows = std::to_array<InstructionInfo>({
         b6x16_p32|b4x16_p64? -> d:b32{} m @100)"},
   {Opcode::stmatrix, "stmatrix", matrices,
    "The warp stores the tiles that mma gave to shared memory.",
-   "sync aligned m8n8|m16n8 x1|x2|x4 trans? shared|shared::cta? b16|b8 -> m a:b32{} @90"},
+   R"(sync aligned m8n8 x1 trans? $own? b16 -> m a:b32{1} @90
+      sync aligned m8n8 x2 trans? $own? b16 -> m a:b32{2} @90
+      sync aligned m8n8 x4 trans? $own? b16 -> m a:b32{4} @90
+      sync aligned m16n8 x1|x2|x4 trans? $own? b8 -> m a:b32{} @100)"},
   {Opcode::movmatrix, "movmatrix", matrices, "Transposes an 8x8 tile that is spread over the warp.",
    "sync aligned m8n8 trans b16 -> d:b32~ a:b32~ @75"},
   {Opcode::wgmma, "wgmma", matrices, "Four warps multiply matrices together in the background.",
-   R"(mma_async sp? sync aligned m#n#k# satfinite? and? popc? $matrix* -> ... @90
+   R"(mma_async sp? sync aligned m#n#k# f16|f32 f16 f16 -> ... @90
+      mma_async sp? sync aligned m#n#k# f32 bf16 bf16 -> ... @90
+      mma_async sp? sync aligned m#n#k# f32 tf32 tf32 -> ... @90
+      mma_async sp? sync aligned m#n#k# f16|f32 $fp8 $fp8 -> ... @90
+      mma_async sp? sync aligned m#n#k# satfinite? s32 s8|u8 s8|u8 -> ... @90
+      mma_async sync aligned m#n#k# s32 b1 b1 and popc -> ... @90
       fence|commit_group sync aligned -> @90
       wait_group sync aligned -> i:u32 @90)"},
   {Opcode::tcgen05, "tcgen05", matrices,

@@ -321,6 +321,7 @@ std::string full_experiment() {
   return R"(# Title: words.
 source = "k.ptx"
 grid = ["n / 2", 1]
+cluster = [2]
 reference = "ref.py:other"
 
 [params]
@@ -353,6 +354,10 @@ fill = "random"
 seed = 3
 expect = "data/x.npy"
 rtol = 1.0e-06
+
+[[arg]]
+name = "map"
+tensor_map = { of = "x", box = ["n"], swizzle = 32, element_strides = [1], fill = "nan" }
 
 [[global]]
 name = "taps"

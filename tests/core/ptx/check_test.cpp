@@ -127,6 +127,7 @@ class CheckTest : public QObject {
     row("cvt.f32.s32 %f1, %r1;", "also needs one of .rn .rz .rm .rp");
     row("add.ftz.s32 %r1, %r1, 1;", ".ftz does not go with the rest of add.ftz.s32");
     row("elect.sync %r1|%p1, -1;", "needs .target sm_90 or newer, and this is sm_80");
+    row("wgmma.fence.sync.aligned;", "needs .target sm_90a, and this is sm_80");
     row("shfl.down.b32 %r1, %r1, 1, 31;", "shfl needs .sync");
     row("ld.acquire.global.b32 %r1, [%rd1];", "also needs a scope");
     row("ld.global.v4.b64 {%rd1, %rd1, %rd1, %rd1}, [%rd1];", "would move 256 bits");

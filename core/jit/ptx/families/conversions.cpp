@@ -1,6 +1,7 @@
 #include <array>
 #include <cmath>
 
+#include "core/jit/ptx/families/clusters.h"
 #include "core/jit/ptx/families/families.h"
 #include "core/jit/ptx/families/formats.h"
 
@@ -170,7 +171,29 @@ Lanes pack(Translator& t) {
   return t.operand_count() == 4 ? both | t.read(3) << 2 * bits : both;
 }
 
+bool is_fp8_pair(Type type) { return type == Type::e4m3x2 || type == Type::e5m2x2; }
+
+Lanes to_fp8_pair(Translator& t) {
+  // The first of two sources goes to the high half.
+  const std::vector<Lanes> reals = t.type(1) == Type::f32
+                                       ? std::vector{t.read_real(2), t.read_real(1)}
+                                       : read_reals(t, 1, Type::f16x2);
+  const auto narrow = [&](const Lanes& real) {
+    const Lanes bits = narrow_to_fp8(real, t.type());
+    return t.has("relu") ? select(is_negative(bits), bits.like(0), bits) : bits;
+  };
+  return concatenate(std::array{narrow(reals[0]), narrow(reals[1])});
+}
+
+Lanes from_fp8_pair(Translator& t) {
+  const Lanes pair = t.read(1);
+  return concatenate(std::array{to_half(t, widen_fp8(pair & 0xff, t.type(1))),
+                                to_half(t, widen_fp8(pair >> 8, t.type(1)))});
+}
+
 void convert(Translator& t) {
+  if (is_fp8_pair(t.type())) return t.write(to_fp8_pair(t));
+  if (is_fp8_pair(t.type(1))) return t.write(from_fp8_pair(t));
   if (t.has("pack")) return t.write(t.operand(0), pack(t));
   if (ptx::is_float(t.type())) return t.write(to_float(t));
   t.write(ptx::is_float(t.type(1)) ? float_to_integer(t) : between_integers(t));
@@ -194,6 +217,9 @@ void test_space(Translator& t) {
   const auto is = [&](Space other) {
     return equal(slot, slot.like(window_start(other) >> slot_shift));
   };
+  if (space == Space::shared && !t.has("shared::cluster")) {
+    return t.write(is(space) & ~is_remote(t.read(1)));
+  }
   // The windows of parameters and constants lie within that of global memory.
   t.write(space == Space::global ? ~(is(Space::shared) | is(Space::local)) : is(space));
 }

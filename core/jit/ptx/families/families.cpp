@@ -24,8 +24,8 @@ const Definition* find(Opcode opcode, bool prefer_float) {
   if (prefer_float && real != nullptr) return real;
   for (const Definitions family :
        {integer_definitions(), bit_definitions(), comparison_definitions(),
-        conversion_definitions(), memory_definitions(), warp_definitions(), matrix_definitions(),
-        video_definitions()}) {
+        conversion_definitions(), memory_definitions(), async_definitions(), cluster_definitions(),
+        warp_definitions(), matrix_definitions(), video_definitions()}) {
     if (const Definition* definition = find_in(family, opcode)) return definition;
   }
   return real;
@@ -38,9 +38,9 @@ const Definition* find_definition(const ptx::Mnemonic& mnemonic) {
 }
 
 double operations_of(const ptx::Mnemonic& mnemonic) {
-  if (mnemonic.opcode == Opcode::mma || mnemonic.has("mma")) {
+  if (mnemonic.opcode == Opcode::mma || mnemonic.has("mma") || mnemonic.has("mma_async")) {
     const auto [m, n, k] = shape_of(mnemonic);
-    return 2.0 * m * n * k / warp_size;
+    return 2.0 * m * n * k / warp_size / (mnemonic.opcode == Opcode::wgmma ? warpgroup_size : 1);
   }
   const ptx::Type type = mnemonic.type();
   if (!ptx::is_float(type)) return 0;
@@ -51,7 +51,7 @@ double operations_of(const ptx::Mnemonic& mnemonic) {
       return 2 * values;
     case Opcode::atom:
     case Opcode::red:
-      return values;
+      return values * mnemonic.lanes;
     case Opcode::abs:
     case Opcode::neg:
     case Opcode::copysign:

@@ -18,7 +18,7 @@ struct Definition {
   /// For the table of coverage.
   std::string_view note;
   /// Forms that came with a later architecture are refused.
-  int newest = 80;
+  int newest = 90;
 };
 using Definitions = std::span<const Definition>;
 
@@ -29,6 +29,8 @@ Definitions bit_definitions();
 Definitions comparison_definitions();
 Definitions conversion_definitions();
 Definitions memory_definitions();
+Definitions async_definitions();
+Definitions cluster_definitions();
 Definitions warp_definitions();
 Definitions matrix_definitions();
 Definitions video_definitions();

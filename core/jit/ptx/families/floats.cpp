@@ -4,6 +4,7 @@
 #include "core/jit/ptx/families/families.h"
 #include "core/jit/ptx/families/formats.h"
 #include "core/jit/ptx/runtime/helpers.h"
+#include "core/jit/ptx/runtime/tensor_map.h"
 
 namespace wattlab::jit::simt {
 namespace {
@@ -63,10 +64,18 @@ Lanes flush_result(Translator& t, const Lanes& real, Reals sources) {
   return select(tiny, intrinsic(llvm::Intrinsic::copysign, {real.like(0), real}), real);
 }
 
+/// Whether that half of a factor is what a tensor copy puts outside its tensor.
+Lanes is_out_of_bounds(Translator& t, std::size_t half) {
+  const auto is_filler = [&](std::size_t index) {
+    const Lanes bits = (t.read(index) >> 16 * static_cast<int>(half)).resized(16);
+    return equal(bits & 0x7fff, bits.like(out_of_bounds_nan));
+  };
+  return is_filler(1) | is_filler(2);
+}
+
 /// Applies `compute` to the sources, or to each half of them, with .ftz, .sat and .relu.
 template <Compute* compute>
 void elementwise(Translator& t) {
-  if (t.has("oob")) return t.refuse(".oob came with sm_90");
   std::array<std::vector<Lanes>, 2> sources;
   for (std::size_t index = 1; index < t.operand_count(); ++index) {
     const std::vector<Lanes> reals = read_reals(t, index, t.type());
@@ -78,7 +87,9 @@ void elementwise(Translator& t) {
     Lanes real = compute(t, reals);
     if (t.has("sat")) real = clamp_to_unit(real);
     if (!is_half(t.type())) return t.write(t.has("ftz") ? flush_result(t, real, reals) : real);
-    results.push_back(finish_half(t, real));
+    const Lanes bits = finish_half(t, real);
+    results.push_back(t.has("oob") ? select(is_out_of_bounds(t, results.size()), bits.like(0), bits)
+                                   : bits);
   }
   t.write(concatenate(results));
 }
@@ -161,9 +172,9 @@ void copy_sign(Translator& t) {
 }
 
 constexpr auto definitions = std::to_array<Definition>({
-    {Opcode::add, elementwise<add>, "", 90},
-    {Opcode::sub, elementwise<subtract>, "", 90},
-    {Opcode::mul, elementwise<multiply>, "", 90},
+    {Opcode::add, elementwise<add>},
+    {Opcode::sub, elementwise<subtract>},
+    {Opcode::mul, elementwise<multiply>},
     {Opcode::fma, elementwise<fused>},
     {Opcode::mad, elementwise<fused>},
     {Opcode::div, elementwise<divide>},
@@ -178,8 +189,8 @@ constexpr auto definitions = std::to_array<Definition>({
     {Opcode::sin, elementwise<approximate<sine>>},
     {Opcode::cos, elementwise<approximate<cosine>>},
     {Opcode::lg2, elementwise<approximate<binary_logarithm>>},
-    {Opcode::ex2, elementwise<approximate<power_of_two>>, "", 90},
-    {Opcode::tanh, elementwise<approximate<hyperbolic_tangent>>, "", 90},
+    {Opcode::ex2, elementwise<approximate<power_of_two>>},
+    {Opcode::tanh, elementwise<approximate<hyperbolic_tangent>>},
 });
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "core/jit/ptx/families/formats.h"
 
+#include <cmath>
 #include <limits>
 
 namespace wattlab::jit::simt {
@@ -121,6 +122,31 @@ Lanes narrow_to_half(const Lanes& real, Type type, Rounding rounding) {
   const Lanes extended = field(word, 0, 16, true);
   const Lanes result = compared(extended, widen_half(word, type), single).rounded(rounding);
   return select(is_nan(single), nan, result).resized(16);
+}
+
+Lanes widen_fp8(const Lanes& bits, Type pair) {
+  const Lanes word = bits.resized(32);
+  if (pair == Type::e5m2x2) return widen_half(word << 8, Type::f16);
+  const Lanes real = widen_half((word & 0x80) << 8 | (word & 0x7f) << 7, Type::f16);
+  return select(equal(word & 0x7f, word.like(0x7f)), word.like(0x7fffffff).as_float(),
+                real * real.like_real(0x1p8));
+}
+
+Lanes narrow_to_fp8(const Lanes& real, Type pair) {
+  const bool is_e4m3 = pair == Type::e4m3x2;
+  const int dropped = is_e4m3 ? 20 : 21;
+  const int bias = is_e4m3 ? 7 : 15;
+  const Lanes size = magnitude(real);
+  const Lanes bits = size.as_integer();
+  const Lanes normal =
+      (bits - ((127 - bias) << 23) + ((1 << (dropped - 1)) - 1) + (bits >> dropped & 1)) >> dropped;
+  // Beside this, the last place of a float is that of a subnormal result.
+  const Lanes subnormal =
+      (size + size.like_real(std::ldexp(1.0, 1 - bias + dropped))).as_integer() & 0xf;
+  const Lanes result = select(less(size, size.like_real(std::ldexp(1.0, 1 - bias))), subnormal,
+                              minimum(normal, bits.like(is_e4m3 ? 0x7e : 0x7b)));
+  return select(is_nan(real), bits.like(0x7f), result | (real.as_integer() >> 24 & 0x80))
+      .resized(8);
 }
 
 Lanes narrow_to_float(const Lanes& real, Rounding rounding) {

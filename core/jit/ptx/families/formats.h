@@ -25,6 +25,9 @@ Lanes clamp_to_unit(const Lanes& real);
 Lanes widen_half(const Lanes& bits, ptx::Type type);
 /// The 16 bits nearest to a float or double in the way that `rounding` says.
 Lanes narrow_to_half(const Lanes& real, ptx::Type type, ptx::Rounding rounding);
+/// The same for the 8 bits of one half of an e4m3x2 or e5m2x2, which saturate.
+Lanes widen_fp8(const Lanes& bits, ptx::Type pair);
+Lanes narrow_to_fp8(const Lanes& real, ptx::Type pair);
 Lanes narrow_to_float(const Lanes& real, ptx::Rounding rounding);
 
 /// `a + b`, rounded as `rounding` says.

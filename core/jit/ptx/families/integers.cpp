@@ -112,7 +112,29 @@ void dot_product(Translator& t) {
   t.write(sum);
 }
 
-void add(Translator& t) { accumulate(t, t.read(1), t.read(2)); }
+/// Writes what `compute` gives for the two sources, or for each of their halves in a pair.
+template <typename Compute>
+void by_halves(Translator& t, const Compute& compute) {
+  const Lanes a = t.read(1);
+  const Lanes b = t.read(2);
+  if (t.which({"u16x2", "s16x2"}) == 2) return t.write(compute(a, b));
+  t.write(concatenate(std::array{compute(a.resized(16), b.resized(16)),
+                                 compute((a >> 16).resized(16), (b >> 16).resized(16))}));
+}
+
+void extreme(Translator& t) {
+  by_halves(t, [&](const Lanes& a, const Lanes& b) {
+    const bool least = t.mnemonic().opcode == Opcode::min;
+    const Lanes result = least ? minimum(a, b, t.is_signed()) : maximum(a, b, t.is_signed());
+    return t.has("relu") ? maximum(result, result.like(0), true) : result;
+  });
+}
+
+void add(Translator& t) {
+  if (t.which({"u16x2", "s16x2"}) == 2) return accumulate(t, t.read(1), t.read(2));
+  by_halves(t, [](const Lanes& a, const Lanes& b) { return a + b; });
+}
+
 void subtract(Translator& t) { accumulate(t, t.read(1), t.read(2), true); }
 void multiply_add(Translator& t) { accumulate(t, product(t), t.read(3)); }
 
@@ -131,8 +153,8 @@ constexpr auto definitions = std::to_array<Definition>({
     {Opcode::rem, divide},
     {Opcode::abs, [](Translator& t) { t.write(maximum(t.read(1), -t.read(1), true)); }},
     {Opcode::neg, [](Translator& t) { t.write(-t.read(1)); }},
-    {Opcode::min, [](Translator& t) { t.write(minimum(t.read(1), t.read(2), t.is_signed())); }},
-    {Opcode::max, [](Translator& t) { t.write(maximum(t.read(1), t.read(2), t.is_signed())); }},
+    {Opcode::min, extreme},
+    {Opcode::max, extreme},
     {Opcode::dp4a, dot_product},
     {Opcode::dp2a, dot_product},
 });

@@ -2,6 +2,8 @@
 
 #include "core/jit/ptx/families/families.h"
 #include "core/jit/ptx/families/transfer.h"
+#include "core/jit/ptx/families/wgmma.h"
+#include "core/jit/ptx/runtime/fragment.h"
 #include "core/jit/ptx/runtime/helpers.h"
 
 namespace wattlab::jit::simt {
@@ -11,7 +13,7 @@ using ptx::Opcode;
 using ptx::Type;
 
 /// The registers of one operand.
-struct Fragment {
+struct Holders {
   std::vector<ptx::Operand> parts;
   Type holder = Type::b32;
   /// wmma repeats the elements of an f16 factor until they fill eight registers.
@@ -20,28 +22,28 @@ struct Fragment {
   void put(Translator& t, int first_row) const {
     for (int i = 0; i < distinct; ++i) t.put(first_row + i, t.read(parts[i], holder));
   }
-  void get(Translator& t) const {
+  void get(Translator& t, int first_row = 0) const {
     llvm::Type* type = t.builder().getIntNTy(ptx::bit_width(holder));
     for (std::size_t i = 0; i < parts.size(); ++i) {
-      t.write(parts[i], t.get(static_cast<int>(i) % distinct, type));
+      t.write(parts[i], t.get(first_row + static_cast<int>(i) % distinct, type));
     }
   }
 };
 
-std::optional<Fragment> fragment(Translator& t, std::size_t index, int rows, int columns, Type type,
-                                 bool is_factor) {
+std::optional<Holders> fragment(Translator& t, std::size_t index, int rows, int columns, Type type,
+                                bool is_factor) {
   const int bits = type == Type::tf32 ? 32 : ptx::bit_width(type);
   const int tile_columns = is_factor ? 4 * std::max(32 / std::max(bits, 1), 1) : 8;
   const int size = rows * columns;
   if (rows <= 0 || rows > 32 || columns <= 0 || columns > 256 || rows % 8 != 0 ||
       columns % tile_columns != 0 || size > 16 * 256 ||
-      fragment_registers(rows, columns, type) > 8) {
-    t.refuse("that shape does not go with those types as of sm_80");
+      Fragment(rows, columns, type).registers() > 8) {
+    t.refuse("that shape does not go with those types");
     return std::nullopt;
   }
-  Fragment result{t.elements(t.operand(index)),
-                  type == Type::f64 || type == Type::f32 ? type : Type::b32,
-                  fragment_registers(rows, columns, type)};
+  Holders result{t.elements(t.operand(index)),
+                 type == Type::f64 || type == Type::f32 ? type : Type::b32,
+                 Fragment(rows, columns, type).registers()};
   const bool repeats = is_factor && type == Type::f16 && t.mnemonic().opcode == Opcode::wmma;
   const std::size_t wanted = repeats ? 8 : result.distinct;
   if (result.parts.size() == wanted) return result;
@@ -49,27 +51,54 @@ std::optional<Fragment> fragment(Translator& t, std::size_t index, int rows, int
   return std::nullopt;
 }
 
-void multiply(Translator& t) {
-  if (t.has("sp") || t.has("sp::ordered_metadata")) return t.refuse("it has only dense matrices");
-  const auto [m, n, k] = shape_of(t.mnemonic());
-  const auto [d_type, a_type, b_type, c_type] = multiply_types(t.mnemonic());
-  for (const Type type : {a_type, b_type}) {
-    if (ptx::is_float(type) && ptx::bit_width(type) <= 8) return t.refuse("it came with sm_89");
+/// Whether the tensor cores up to sm_90 take these types, in a shape that their registers can hold.
+bool is_known(const ptx::MatrixProduct& product) {
+  const auto is = [](Type type, std::initializer_list<Type> choices) {
+    return std::ranges::count(choices, type) > 0;
+  };
+  const auto factors_are = [&](std::initializer_list<Type> choices) {
+    return is(product.a, choices) && is(product.b, choices);
+  };
+  const auto sums_are = [&](std::initializer_list<Type> choices) {
+    return is(product.c, choices) && is(product.d, choices);
+  };
+  const int row_bits = product.depth() * ptx::bit_width(product.a);
+  if (product.is_sparse && (product.shape.m != 16 || (row_bits != 128 && row_bits != 256) ||
+                            is(product.a, {Type::f64, Type::b1}))) {
+    return false;
   }
-  if (t.operand_count() != 4) return t.refuse("it must have four operands");
+  if (factors_are({Type::f64})) return sums_are({Type::f64});
+  if (row_bits > 256) return false;
+  if (factors_are({Type::f16}) || factors_are({Type::e4m3, Type::e5m2})) {
+    return sums_are({Type::f16, Type::f32});
+  }
+  if (factors_are({Type::bf16}) || factors_are({Type::tf32})) return sums_are({Type::f32});
+  return sums_are({Type::s32}) && (factors_are({Type::s8, Type::u8}) ||
+                                   factors_are({Type::s4, Type::u4}) || factors_are({Type::b1}));
+}
+
+void multiply(Translator& t) {
+  Product product{ptx::product_of(t.mnemonic())};
+  if (t.has("kind::f8f6f4")) return t.refuse("it came with sm_100");
+  if (!is_known(product)) return t.refuse("that shape does not go with those types as of sm_90");
+  const auto [m, n, k] = product.shape;
   // Four products of 8 × 4 take as many registers as one of 8 × 16.
-  const bool in_octets = m == 8 && n == 8 && k == 4 && a_type == Type::f16 && b_type == Type::f16;
+  const bool in_octets = m == 8 && n == 8 && k == 4 && product.a == Type::f16;
   const int products = in_octets ? 4 : 1;
-  const auto d = fragment(t, 0, m, n * products, d_type, false);
-  const auto a = fragment(t, 1, m, k * products, a_type, true);
-  const auto b = fragment(t, 2, n, k * products, b_type, true);
-  const auto c = fragment(t, 3, m, n * products, c_type, false);
+  const auto d = fragment(t, 0, m, n * products, product.d, false);
+  const auto a = fragment(t, 1, m, product.depth() * products, product.a, true);
+  const auto b = fragment(t, 2, n, k * products, product.b, true);
+  const auto c = fragment(t, 3, m, n * products, product.c, false);
   if (!d || !a || !b || !c) return;
   a->put(t, 0);
   b->put(t, a->distinct);
   c->put(t, a->distinct + b->distinct);
-  t.call(in_octets ? multiply_in_octets : multiply_matrices, t.new_site());
-  d->get(t);
+  if (product.is_sparse) {
+    t.put(metadata_row, t.read(4));
+    product.selector = static_cast<int>(t.operand(5).value & 3);
+  }
+  t.call(in_octets ? multiply_in_octets : multiply_matrices, new_product(t, product));
+  d->get(t, accumulator_row);
 }
 
 /// For the sanitizer, before and after an access that the warp makes as one.
@@ -98,7 +127,7 @@ void move_fragment(Translator& t) {
 }
 
 void load_matrices(Translator& t) {
-  const Fragment registers{t.elements(t.operand(0)), Type::b32, 1 << t.which({"x1", "x2"})};
+  const Holders registers{t.elements(t.operand(0)), Type::b32, 1 << t.which({"x1", "x2"})};
   Transfer transfer(t, t.address(t.operand(1), t.mnemonic().space()), 4, 4);
   // Each of the first lanes names one row of 16 bytes.
   const Mask naming = all_lanes >> (warp_size - 8 * registers.distinct);
@@ -112,10 +141,26 @@ void load_matrices(Translator& t) {
   registers.get(t);
 }
 
+void store_matrices(Translator& t) {
+  const Holders registers{t.elements(t.operand(1)), Type::b32, 1 << t.which({"x1", "x2"})};
+  registers.put(t, 0);
+  Site& site = t.new_site();
+  site.count = registers.distinct;
+  if (t.has("trans")) t.call(transpose_matrix, site);
+  t.call(gather_matrices, site);
+  Transfer transfer(t, t.address(t.operand(0), t.mnemonic().space()), 4, 4);
+  const Mask naming = all_lanes >> (warp_size - 8 * registers.distinct);
+  sync_lanes(t);
+  transfer.call(storer_for(transfer.site()), t.builder().CreateAnd(t.active(), naming));
+  sync_lanes(t);
+}
+
 constexpr auto definitions = std::to_array<Definition>({
-    {Opcode::mma, multiply, "not `.sp`"},
+    {Opcode::mma, multiply},
     {Opcode::wmma, [](Translator& t) { t.has("mma") ? multiply(t) : move_fragment(t); }},
     {Opcode::ldmatrix, load_matrices},
+    {Opcode::stmatrix, store_matrices},
+    {Opcode::wgmma, translate_wgmma},
     {Opcode::movmatrix, [](Translator& t) { t.write(t.apply(transpose_matrix, 0, {t.read(1)})); }},
 });
 

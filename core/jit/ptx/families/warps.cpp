@@ -79,6 +79,12 @@ void reduce(Translator& t) {
   t.write(t.apply(reduce_lanes, t.which({"add", "min", "max", "and", "or", "xor"}), {members(t)}));
 }
 
+void elect(Translator& t) {
+  const Lanes present = members(t);
+  const Lanes leader = present.like(warp_size - 1) - leading_zeros(present & -present);
+  t.write_pair(leader, equal(leader, t.builder().lane_index()));
+}
+
 void after_barrier(Translator& t) {
   if (t.has("warp")) {
     members(t);
@@ -108,12 +114,16 @@ constexpr auto definitions = std::to_array<Definition>({
     {Opcode::brkpt, stop},
     {Opcode::nanosleep, nothing},
     {Opcode::pmevent, nothing},
+    {Opcode::setmaxnreg, nothing},
+    // Launches never overlap here.
+    {Opcode::griddepcontrol, nothing},
     {Opcode::bar, after_barrier},
-    {Opcode::barrier, after_barrier, "not `.cluster`"},
+    {Opcode::barrier, after_barrier},
     {Opcode::shfl, shuffle_lanes},
     {Opcode::vote, vote},
     {Opcode::match, match},
     {Opcode::redux, reduce},
+    {Opcode::elect, elect},
     {Opcode::activemask, active_mask},
 });
 

@@ -1,10 +1,11 @@
 #include "core/jit/ptx/runtime/access.h"
 
 #include "core/base/text.h"
-#include "core/jit/ptx/runtime/block.h"
 #include "core/jit/ptx/runtime/builtins.h"
+#include "core/jit/ptx/runtime/cluster.h"
 #include "core/jit/ptx/runtime/profiler.h"
 #include "core/jit/ptx/runtime/sanitizer.h"
+#include "core/kernel/launch_limits.h"
 
 namespace wattlab::jit::simt {
 namespace {
@@ -26,6 +27,17 @@ Window window_of(ptx::Space space) {
   }
 }
 
+/// The block whose shared memory an address from `mapa` names, or null.
+Block* remote_block(const Warp& warp, std::uint64_t address) {
+  Cluster& cluster = warp.block->cluster();
+  const std::uint64_t rank = (address - start_of(Window::shared)) / remote_window - 1;
+  return rank < cluster.size() ? &cluster.block(rank) : nullptr;
+}
+
+bool may_be_remote(const Site& site) {
+  return site.space == ptx::Space::generic || site.mnemonic().has("shared::cluster");
+}
+
 /// Null where the lane may not go.
 std::byte* find_host(Warp& warp, Access& access, int lane) {
   const std::uint64_t slot = access.addresses[lane] >> slot_shift;
@@ -42,7 +54,13 @@ std::byte* find_host(Warp& warp, Access& access, int lane) {
   switch (window) {
     case Window::shared:
       access.shared |= bit(lane);
-      return end <= warp.block->shared_reach() ? warp.shared + offset : nullptr;
+      if (end <= warp.block->shared_reach()) return warp.shared + offset;
+      if (Block* other = remote_block(warp, access.addresses[lane]);
+          other != nullptr && may_be_remote(access.site) &&
+          offset % remote_window + access.bytes <= other->shared_reach()) {
+        return other->warps().front().shared + offset % remote_window;
+      }
+      return nullptr;
     case Window::local:
       access.local |= bit(lane);
       if (end > round_up(warp.frame->local_top, 16)) return nullptr;
@@ -87,17 +105,17 @@ bool locate_together(Warp& warp, Access& access) {
   return true;
 }
 
-bool locate_apart(Warp& warp, Access& access) {
+bool locate_apart(Warp& warp, Access& access, std::uint32_t alignment) {
   for (const int lane : each(access.lanes)) {
     access.host[lane] = find_host(warp, access, lane);
     if (access.host[lane] == nullptr) {
       report_stray(warp, access, lane);
       return false;
     }
-    if ((access.addresses[lane] & (access.bytes - 1)) != 0) {
+    if ((access.addresses[lane] & (alignment - 1)) != 0) {
       warp.block->fault(warp, lane, access.site.instruction->position,
                         fmt::format("{}, which is misaligned: it must be a multiple of {}",
-                                    describe(warp, access, lane), access.bytes));
+                                    describe(warp, access, lane), alignment));
       return false;
     }
   }
@@ -153,6 +171,12 @@ bool check_exact_bounds(Warp& warp, const Access& access) {
     if (address - start < room) continue;
     if (heap != nullptr && heap->contains(address)) {
       if (check_heap(warp, access, lane, *heap)) continue;
+      return false;
+    }
+    if (const Block* other = remote_block(warp, address); other != nullptr && !other->is_live()) {
+      warp.block->fault(warp, lane, access.site.instruction->position,
+                        describe(warp, access, lane) +
+                            ", which has exited; a cluster barrier must keep it until then");
       return false;
     }
     const Place place = place_of(warp, address);
@@ -218,11 +242,24 @@ void Access::write(int lane, const void* from) const {
 
 bool locate(Warp& warp, Access& access) {
   if (access.lanes == 0) return true;
-  if (!locate_together(warp, access) && !locate_apart(warp, access)) return false;
+  if (!locate_together(warp, access) && !locate_apart(warp, access, access.bytes)) return false;
   if (Profiler* profiler = warp.block->profiler()) profiler->record(warp, access);
   Sanitizer* sanitizer = warp.block->sanitizer();
   return sanitizer == nullptr ||
          (check_exact_bounds(warp, access) && sanitizer->check(warp, access));
+}
+
+bool locate_range(Warp& warp, Access& access, ptx::Space space, std::uint32_t alignment) {
+  access.global = access.shared = access.local = 0;
+  if (!locate_apart(warp, access, alignment)) return false;
+  if ((space == ptx::Space::shared ? access.shared : access.global) == 0) {
+    const int lane = first_lane(access.lanes);
+    warp.block->fault(warp, lane, access.site.instruction->position,
+                      fmt::format("{}, which is not in the {} space", describe(warp, access, lane),
+                                  ptx::to_string(space)));
+    return false;
+  }
+  return warp.block->sanitizer() == nullptr || check_exact_bounds(warp, access);
 }
 
 Place place_of(const Warp& warp, std::uint64_t address) {
@@ -232,7 +269,9 @@ Place place_of(const Warp& warp, std::uint64_t address) {
   const Launch& launch = warp.block->launch();
   switch (static_cast<Window>(slot)) {
     case Window::shared:
-      return nearest_of(launch.program.shared, offset, "shared ");
+      return nearest_of(launch.program.shared,
+                        remote_block(warp, address) == nullptr ? offset : offset % remote_window,
+                        "shared ");
     case Window::constant:
       return nearest_of(launch.program.constants, offset, "constant ");
     case Window::param:
@@ -247,16 +286,22 @@ Place place_of(const Warp& warp, std::uint64_t address) {
   }
 }
 
+std::string describe_place(const Warp& warp, std::uint64_t address) {
+  const Place place = place_of(warp, address);
+  if (place.extent == nullptr) return fmt::format("address {:#x}", address);
+  const Block* other = remote_block(warp, address);
+  return fmt::format("offset {} of {}'{}'{}", place.offset, place.kind, place.extent->name,
+                     other == nullptr ? "" : " in " + other->block_name(other->index()));
+}
+
 std::string describe(const Warp& warp, const Access& access, int lane) {
   static constexpr std::array<std::string_view, 3> verbs{"reads", "writes", "updates"};
   const std::uint64_t address = access.addresses[lane];
   const Place place = place_of(warp, address);
   const std::string action =
       fmt::format("{} {}", verbs[static_cast<int>(access.intent)], counted(access.bytes, "byte"));
-  if (place.extent != nullptr) {
-    return fmt::format("{} at offset {} of {}'{}'", action, place.offset, place.kind,
-                       place.extent->name);
-  }
+  if (place.extent != nullptr)
+    return fmt::format("{} at {}", action, describe_place(warp, address));
   const std::uint64_t written = address - start_of(window_of(access.site.space));
   if (address == 0) return action + " through a null pointer";
   return fmt::format("{} at {}address {:#x}", action, place.kind, written);
@@ -265,7 +310,14 @@ std::string describe(const Warp& warp, const Access& access, int lane) {
 void report_stray(Warp& warp, const Access& access, int lane) {
   const Place place = place_of(warp, access.addresses[lane]);
   std::string what = describe(warp, access, lane);
-  if (place.holds(access.bytes)) {
+  const std::uint64_t window = (access.addresses[lane] - start_of(Window::shared)) / remote_window;
+  if (window > warp.block->cluster().size() && window <= max_cluster_blocks + 1 &&
+      may_be_remote(access.site)) {
+    what = fmt::format("uses the shared memory of the block of rank {}, but its cluster has {}",
+                       window - 1, counted(warp.block->cluster().size(), "block"));
+  } else if (place.holds(access.bytes) && window != 0 && (access.shared & bit(lane)) != 0) {
+    what += ", which only .shared::cluster or a generic address reaches";
+  } else if (place.holds(access.bytes)) {
     const ptx::Space space = access.site.space;
     what += space == ptx::Space::generic
                 ? ", which is read-only"

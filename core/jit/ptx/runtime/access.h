@@ -36,10 +36,14 @@ struct Access {
 /// Finds the host's memory for each lane and tells the profiler and the sanitizer. False after a
 /// fault.
 bool locate(Warp& warp, Access& access);
+/// For one lane and any number of bytes in `space`, which is global or shared. It tells nobody.
+bool locate_range(Warp& warp, Access& access, ptx::Space space, std::uint32_t alignment);
 /// Faults for a lane that is outside its memory, naming the nearest buffer or variable.
 void report_stray(Warp& warp, const Access& access, int lane);
 /// "reads 4 bytes at offset 400 of 'y'"
 std::string describe(const Warp& warp, const Access& access, int lane);
+/// "offset 400 of 'y'"
+std::string describe_place(const Warp& warp, std::uint64_t address);
 
 /// The variable that a shared, local, constant or parameter address is in, or else the nearest.
 struct Place {

@@ -1,5 +1,6 @@
 #include <atomic>
 #include <cmath>
+#include <mutex>
 
 #include "core/jit/ptx/runtime/access.h"
 #include "core/jit/ptx/runtime/block.h"
@@ -28,6 +29,7 @@ std::uint32_t add_halves(std::uint16_t a, std::uint16_t b, bool brain) {
 
 std::uint64_t add(std::uint64_t a, std::uint64_t b, Type type, bool global) {
   switch (type) {
+    case Type::tf32:
     case Type::f32:
       // Only the adder in the L2 cache flushes subnormals.
       return add_f32(a, b, global);
@@ -45,6 +47,21 @@ std::uint64_t add(std::uint64_t a, std::uint64_t b, Type type, bool global) {
   }
 }
 
+/// As `min` and `max` do, it passes over a NaN, and takes -0 to be less than +0.
+std::uint16_t extreme_of_halves(std::uint16_t a, std::uint16_t b, bool brain, bool least) {
+  const float x = brain ? bf16_to_float(a) : f16_to_float(a);
+  const float y = brain ? bf16_to_float(b) : f16_to_float(b);
+  if (std::isnan(x)) return std::isnan(y) ? 0x7fff : b;
+  if (std::isnan(y)) return a;
+  return (x == y ? std::signbit(x) : x < y) == least ? a : b;
+}
+
+std::uint32_t extreme_of_floats(std::uint32_t a, std::uint32_t b, Type type, bool least) {
+  const bool brain = type == Type::bf16 || type == Type::bf16x2;
+  return extreme_of_halves(a, b, brain, least) |
+         static_cast<std::uint32_t>(extreme_of_halves(a >> 16, b >> 16, brain, least)) << 16;
+}
+
 template <typename T>
 T combine(Atomic operation, Type type, bool global, T old, T b, T c) {
   using Signed = std::make_signed_t<T>;
@@ -54,8 +71,10 @@ T combine(Atomic operation, Type type, bool global, T old, T b, T c) {
     case Atomic::add:
       return add(old, b, type, global);
     case Atomic::min:
+      if (ptx::is_float(type)) return extreme_of_floats(old, b, type, true);
       return less ? old : b;
     case Atomic::max:
+      if (ptx::is_float(type)) return extreme_of_floats(old, b, type, false);
       return less ? b : old;
     case Atomic::bit_and:
       return old & b;
@@ -75,61 +94,64 @@ T combine(Atomic operation, Type type, bool global, T old, T b, T c) {
   return old;
 }
 
+/// Gives the old value.
+template <typename T>
+T apply(std::byte* host, Atomic operation, Type type, bool global, T b, T c = 0) {
+  T* cell = reinterpret_cast<T*>(host);
+  T old = __atomic_load_n(cell, __ATOMIC_SEQ_CST);
+  if (!global) {
+    // One host thread runs the whole cluster.
+    *cell = combine(operation, type, false, old, b, c);
+    return old;
+  }
+  for (T next = combine(operation, type, true, old, b, c);
+       next != old &&
+       !__atomic_compare_exchange_n(cell, &old, next, true, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
+       next = combine(operation, type, true, old, b, c)) {
+  }
+  return old;
+}
+
+/// Each element of a vector is atomic by itself.
 template <typename T>
 void update(Warp& warp, const Access& access) {
   const auto operation = static_cast<Atomic>(access.site.variant);
   const Type type = access.site.mnemonic().type();
-  for (const int lane : each(access.lanes)) {
-    const T b = warp.rows[0].get<T>(lane);
-    const T c = warp.rows[1].get<T>(lane);
-    T* cell = reinterpret_cast<T*>(access.host[lane]);
-    T old = __atomic_load_n(cell, __ATOMIC_SEQ_CST);
-    if ((access.global & bit(lane)) == 0) {
-      // One host thread runs the whole block.
-      *cell = combine(operation, type, false, old, b, c);
-    } else {
-      for (T next = combine(operation, type, true, old, b, c);
-           next != old &&
-           !__atomic_compare_exchange_n(cell, &old, next, true, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
-           next = combine(operation, type, true, old, b, c)) {
-      }
+  for (std::uint32_t i = 0; i < access.site.count; ++i) {
+    Row& row = warp.rows[i];
+    for (const int lane : each(access.lanes)) {
+      row.set(lane,
+              apply(access.host[lane] + i * sizeof(T), operation, type,
+                    (access.global & bit(lane)) != 0, row.get<T>(lane), warp.rows[1].get<T>(lane)));
     }
-    warp.rows[0].set(lane, old);
   }
 }
 
-/// The 64 bits of an mbarrier. CUDA's headers read the phase from the top bit.
-struct PhasedState {
-  std::uint64_t pending : 21;
-  std::uint64_t expected : 21;
-  std::uint64_t unused : 21;
-  std::uint64_t phase : 1;
-};
-
-std::uint64_t step(Phased operation, PhasedState& state, std::uint64_t operand) {
-  const auto before = std::bit_cast<std::uint64_t>(state);
-  switch (operation) {
-    case Phased::init:
-      state = {.pending = operand, .expected = operand};
-      break;
-    case Phased::test:
-      return state.phase != operand >> 63 ? 1 : 0;
-    case Phased::test_parity:
-      return state.phase != (operand & 1) ? 1 : 0;
-    case Phased::drop:
-      state.expected -= operand;
-      [[fallthrough]];
-    case Phased::arrive:
-      state.pending -= operand;
-      if (state.pending == 0) {
-        state.pending = state.expected;
-        state.phase ^= 1;
-      }
-      break;
-    default:
-      break;
+template <typename T>
+void reduce_each(std::byte* to, std::span<const std::byte> from, Atomic operation, Type type,
+                 bool global) {
+  for (std::size_t at = 0; at < from.size(); at += sizeof(T)) {
+    T value;
+    std::memcpy(&value, &from[at], sizeof value);
+    apply(to + at, operation, type, global, value);
   }
-  return before;
+}
+
+/// No instruction of the host is needed for these, since all that touch the place take the lock.
+void update_wide(Warp& warp, const Access& access) {
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  const bool compares = static_cast<Atomic>(access.site.variant) == Atomic::compare;
+  for (const int lane : each(access.lanes)) {
+    const auto operand = [&](int row) {
+      return std::array{warp.rows[row].get<std::uint64_t>(lane),
+                        warp.rows[row + 1].get<std::uint64_t>(lane)};
+    };
+    std::array<std::uint64_t, 2> old{};
+    access.read(lane, &old);
+    if (!compares || old == operand(0)) access.write(lane, operand(compares ? 2 : 0).data());
+    for (int half = 0; half < 2; ++half) warp.rows[half].set(lane, old[half]);
+  }
 }
 
 bool locate_atomic(Warp& warp, Access& access) {
@@ -146,9 +168,24 @@ bool locate_atomic(Warp& warp, Access& access) {
 void atomic(Warp& warp, const Site& site, Mask lanes, std::uint64_t base) {
   Access access(warp, site, Intent::update, lanes, base);
   if (!locate_atomic(warp, access)) return;
+  if (site.size == 8 && site.count == 2) return update_wide(warp, access);
   if (site.size == 2) return update<std::uint16_t>(warp, access);
   if (site.size == 4) return update<std::uint32_t>(warp, access);
   update<std::uint64_t>(warp, access);
+}
+
+void reduce_into(std::byte* to, std::span<const std::byte> from, Atomic operation, Type type,
+                 bool global) {
+  switch (ptx::size_of(type)) {
+    case 1:
+      return reduce_each<std::uint8_t>(to, from, operation, type, global);
+    case 2:
+      return reduce_each<std::uint16_t>(to, from, operation, type, global);
+    case 4:
+      return reduce_each<std::uint32_t>(to, from, operation, type, global);
+    default:
+      return reduce_each<std::uint64_t>(to, from, operation, type, global);
+  }
 }
 
 void note_fence(Warp& warp, const Site& site, Mask lanes, std::uint64_t /*scalar*/) {
@@ -157,21 +194,6 @@ void note_fence(Warp& warp, const Site& site, Mask lanes, std::uint64_t /*scalar
 
 void fence(Warp& /*warp*/, const Site& /*site*/, Mask /*lanes*/, std::uint64_t /*scalar*/) {
   std::atomic_thread_fence(std::memory_order_seq_cst);
-}
-
-void phased_barrier(Warp& warp, const Site& site, Mask lanes, std::uint64_t base) {
-  const auto operation = static_cast<Phased>(site.variant);
-  const Intent intent = operation == Phased::init ? Intent::write
-                        : site.acquires           ? Intent::read
-                                                  : Intent::update;
-  Access access(warp, site, intent, lanes, base);
-  if (!locate_atomic(warp, access)) return;
-  for (const int lane : each(lanes)) {
-    PhasedState state{};
-    access.read(lane, &state);
-    warp.rows[0].set(lane, step(operation, state, warp.rows[0].get<std::uint64_t>(lane)));
-    access.write(lane, &state);
-  }
 }
 
 }  // namespace wattlab::jit::simt

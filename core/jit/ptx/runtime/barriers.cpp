@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "core/jit/ptx/runtime/block.h"
+#include "core/jit/ptx/runtime/cluster.h"
 #include "core/jit/ptx/runtime/helpers.h"
 #include "core/jit/ptx/runtime/sanitizer.h"
 
@@ -18,6 +18,8 @@ void leave_barrier(Warp& warp) {
 }
 
 std::string describe(const Warp& warp, const Waiter& waiter) {
+  if (waiter.stop->party == Party::cluster) return "at the cluster's barrier";
+  if (waiter.stop->party == Party::warpgroup) return "for the rest of its warpgroup";
   if (waiter.stop->kind != StopKind::warp_sync) return fmt::format("at barrier {}", waiter.barrier);
   return fmt::format("for the lanes {:#010x}", warp.awaited[first_lane(waiter.group.lanes)]);
 }
@@ -59,7 +61,10 @@ bool Block::release_lanes(Warp& warp) {
 }
 
 void Block::wait_at_barrier(Warp& warp, const Group& group, const Stop& stop) {
-  if (warp.barrier >= barrier_count || warp.barrier_threads % warp_size != 0) {
+  if (stop.party != Party::block) {
+    warp.barrier = stop.party == Party::cluster ? cluster_barrier
+                                                : barrier_count + warp.index / warpgroup_size;
+  } else if (warp.barrier >= barrier_count || warp.barrier_threads % warp_size != 0) {
     return fault(warp, first_lane(group.lanes), stop.position,
                  fmt::format("waits for {} threads at barrier {}; barriers are 0 to {} and count "
                              "in multiples of {}",
@@ -74,6 +79,14 @@ void Block::arrive(Warp& warp) {
   for (const Waiter& waiter : warp.waiting) {
     if (waiter.barrier != warp.barrier) return;
   }
+  const bool goes_on = warp.waiting.front().stop->kind == StopKind::arrive;
+  if (warp.barrier == cluster_barrier) {
+    // Cluster::run sees to the rest.
+    if (!goes_on) return;
+    ++warp.cluster_arrivals;
+    if (sanitizer_ != nullptr) sanitizer_->ordering().arrive(warp, cluster_barrier);
+    return leave_barrier(warp);
+  }
   Barrier& barrier = barriers_[warp.barrier];
   open_barriers_ |= bit(warp.barrier);
   barrier.threads = warp.barrier_threads;
@@ -81,7 +94,7 @@ void Block::arrive(Warp& warp) {
   if (warp.barrier_votes != 0) barrier.votes_for += std::popcount(warp.barrier_votes);
   if (warp.barrier_votes != warp.alive) barrier.dissent = true;
   if (sanitizer_) sanitizer_->ordering().arrive(warp, warp.barrier);
-  if (warp.waiting.front().stop->kind == StopKind::arrive) {
+  if (goes_on) {
     leave_barrier(warp);
   } else {
     barrier.blocked |= bit(warp.index);
@@ -89,16 +102,47 @@ void Block::arrive(Warp& warp) {
   complete_if_due(barrier);
 }
 
-void Block::complete_if_due(Barrier& barrier) {
-  if (barrier.arrivals < (barrier.threads == 0 ? live_warps_ : barrier.threads / warp_size)) {
-    // A count of the whole block is met by all that are left of it.
-    if (barrier.threads != warps_.size() * warp_size || barrier.arrivals < live_warps_) return;
+bool Block::has_arrived(std::uint32_t phase) const {
+  return std::ranges::all_of(warps_, [phase](const Warp& warp) {
+    return warp.alive == 0 || warp.cluster_arrivals > phase;
+  });
+}
+
+bool Block::wake(std::uint32_t phases) {
+  bool woke = false;
+  for (Warp& warp : warps_) {
+    if (warp.cluster_waits >= phases || warp.alive == 0 || warp.at_barrier != warp.alive ||
+        std::ranges::count(warp.waiting, cluster_barrier, &Waiter::barrier) !=
+            std::ssize(warp.waiting)) {
+      continue;
+    }
+    ++warp.cluster_waits;
+    if (sanitizer_ != nullptr) sanitizer_->ordering().depart_cluster(warp);
+    leave_barrier(warp);
+    woke = true;
   }
+  return woke;
+}
+
+bool Block::is_due(const Barrier& barrier, std::uint32_t id) const {
+  if (id >= barrier_count) {
+    return std::ranges::all_of(warps_, [&](const Warp& warp) {
+      return warp.index / warpgroup_size != id - barrier_count || warp.alive == 0 ||
+             (barrier.blocked & bit(static_cast<int>(warp.index))) != 0;
+    });
+  }
+  // A count of the whole block is met by all that are left of it.
+  const bool wants_all = barrier.threads == 0 || barrier.threads == warps_.size() * warp_size;
+  return barrier.arrivals >= (wants_all ? live_warps_ : barrier.threads / warp_size);
+}
+
+void Block::complete_if_due(Barrier& barrier) {
   const auto id = static_cast<int>(&barrier - barriers_.data());
+  if (!is_due(barrier, id)) return;
   if (sanitizer_) {
     const bool everyone = static_cast<std::uint32_t>(std::popcount(barrier.blocked)) == live_warps_;
     check_alignment(barrier.blocked);
-    sanitizer_->depart(id, barrier.blocked, everyone);
+    sanitizer_->depart(warps_.front().cluster_rank, id, barrier.blocked, everyone);
   }
   for (const int index : each(barrier.blocked)) {
     Warp& warp = warps_[index];
@@ -172,11 +216,7 @@ void Block::check_alignment(std::uint32_t blocked) {
   }
 }
 
-void Block::report_deadlock() {
-  const auto stuck = std::ranges::find_if(warps_, [](const Warp& w) { return !w.waiting.empty(); });
-  const Waiter& first = stuck->waiting.front();
-  std::set<int> lines{first.stop->position.line};
-  Diagnostics notes;
+void Block::note_waits(std::set<int>& lines, Diagnostics& notes) const {
   for (const Warp& warp : warps_) {
     for (const Waiter& waiter : warp.waiting) {
       if (!lines.insert(waiter.stop->position.line).second) continue;
@@ -187,8 +227,19 @@ void Block::report_deadlock() {
            fmt::format("{} waits here {}", thread_name(thread), describe(warp, waiter))});
     }
   }
+}
+
+void Block::report_deadlock() {
+  const auto stuck = std::ranges::find_if(warps_, [](const Warp& w) { return !w.waiting.empty(); });
+  const Waiter& first = stuck->waiting.front();
+  std::set<int> lines{first.stop->position.line};
+  Diagnostics notes;
+  for (std::size_t rank = 0; rank < cluster_.size(); ++rank) {
+    cluster_.block(rank).note_waits(lines, notes);
+  }
   std::string count;
-  if (first.stop->kind != StopKind::warp_sync && barriers_[first.barrier].threads != 0) {
+  if (first.stop->kind != StopKind::warp_sync && first.stop->party == Party::block &&
+      barriers_[first.barrier].threads != 0) {
     const Barrier& barrier = barriers_[first.barrier];
     count =
         fmt::format(": {} of {} threads have come", barrier.arrivals * warp_size, barrier.threads);

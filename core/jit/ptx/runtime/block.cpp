@@ -26,18 +26,28 @@ std::array<std::uint32_t, 3> block_coordinates(Dim3 grid, std::uint64_t index) {
 
 }  // namespace
 
-Block::Block(const Launch& launch, Rows& rows, Profiler* profiler, SanitizerState* sanitizer)
+Block::Block(const Launch& launch, Cluster& cluster, std::uint32_t rank, Rows& rows,
+             Profiler* profiler, Sanitizer* sanitizer)
     : launch_(launch),
+      cluster_(cluster),
       profiler_(profiler),
+      sanitizer_(sanitizer),
       shared_reach_(launch.program.shared_reach()),
       shared_(shared_reach_),
-      warps_(round_up(launch.shape.block.volume(), warp_size) / warp_size) {
+      warps_(launch.block_warps()) {
   const Routine& entry = launch.program.routines[launch.program.entry];
   const Dim3 grid = launch.shape.grid;
+  const Dim3 cluster_size = launch.shape.cluster.value_or(Dim3{});
   std::uint32_t thread = 0;
   for (Warp& warp : warps_) {
     warp.index = thread / warp_size;
     warp.nctaid = {grid.x, grid.y, grid.z};
+    warp.cluster_size = {cluster_size.x, cluster_size.y, cluster_size.z};
+    warp.cluster_rank = rank;
+    warp.is_explicit_cluster = launch.shape.cluster ? 1 : 0;
+    warp.slot = rank * warps_.size() + warp.index;
+    warp.grid_workspace = {static_cast<std::uint32_t>(launch.grid_workspace >> 32),
+                           static_cast<std::uint32_t>(launch.grid_workspace)};
     warp.shared = shared_.data();
     warp.parameters = launch.parameters.data();
     warp.constants = launch.memory.constants();
@@ -45,7 +55,7 @@ Block::Block(const Launch& launch, Rows& rows, Profiler* profiler, SanitizerStat
     warp.region_count = launch.memory.regions().size();
     warp.rows = rows.data();
     if (profiler != nullptr) warp.steps = profiler->steps();
-    if (sanitizer != nullptr) warp.steps = &sanitizer->steps;
+    if (sanitizer != nullptr) warp.steps = &sanitizer->state().steps;
     warp.max_steps = launch.max_steps.value_or(std::numeric_limits<std::uint64_t>::max());
     warp.block = this;
     warp.root = &new_frame(entry);
@@ -55,9 +65,6 @@ Block::Block(const Launch& launch, Rows& rows, Profiler* profiler, SanitizerStat
       for (int axis = 0; axis < 3; ++axis) warp.tid[axis][lane] = tid[axis];
       if (thread < launch.shape.block.volume()) warp.launched |= bit(lane);
     }
-  }
-  if (sanitizer != nullptr) {
-    sanitizer_ = std::make_unique<Sanitizer>(launch, *sanitizer, warps_.size());
   }
 }
 
@@ -70,6 +77,7 @@ void Block::start(std::uint64_t index) {
     warp.ctaid = ctaid;
     warp.alive = warp.launched;
     warp.fuel = turns_before_yield;
+    warp.cluster_arrivals = warp.cluster_waits = warp.stall.lanes = 0;
     warp.root->lanes = warp.launched;
     warp.root->local_top = warp.root->routine->local_bytes;
     if (warp.root->routine->declares_local) warp.poison_local(all_lanes, 0, warp.root->local_top);
@@ -79,10 +87,7 @@ void Block::start(std::uint64_t index) {
   index_ = index;
   live_warps_ = warps_.size();
   fresh_ = true;
-  if (sanitizer_) {
-    sanitizer_->start_block(index);
-    bypasses_.clear();
-  }
+  if (sanitizer_ != nullptr) bypasses_.clear();
 }
 
 Progress Block::run() {
@@ -104,10 +109,7 @@ Progress Block::run() {
       ran = true;
       if (!faults_.empty()) return Progress::faulted;
     }
-    if (!ran) {
-      report_deadlock();
-      return Progress::faulted;
-    }
+    if (!ran || (launch_.program.uses_mbarriers && is_stalled())) return Progress::stalled;
     if (yielded && ++yields == yields_before_other_blocks) break;
   }
   return live_warps_ == 0 ? Progress::finished : Progress::polling;
@@ -115,9 +117,22 @@ Progress Block::run() {
 
 bool Block::resume(Warp& warp) {
   if (warp.yielded.empty()) return false;
-  for (const Group& group : warp.yielded) make_ready(warp, group);
+  bool polls = false;
+  for (const Group& group : warp.yielded) {
+    make_ready(warp, group);
+    polls |= (group.lanes & warp.stall.lanes) == 0;
+  }
   warp.yielded.clear();
-  return true;
+  warp.stall.lanes = 0;
+  return polls;
+}
+
+bool Block::is_stalled() const {
+  return is_live() && std::ranges::all_of(warps_, [](const Warp& warp) {
+           return warp.ready.empty() && std::ranges::all_of(warp.yielded, [&](const Group& group) {
+                    return (group.lanes & warp.stall.lanes) != 0;
+                  });
+         });
 }
 
 void Block::run_warp(Warp& warp, Group group) {

@@ -4,6 +4,8 @@
 #include <deque>
 #include <memory>
 #include <optional>
+#include <set>
+#include <span>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -12,6 +14,7 @@
 
 namespace wattlab::jit::simt {
 
+class Cluster;
 class Heap;
 class Profiler;
 class Sanitizer;
@@ -31,14 +34,26 @@ struct Launch {
   std::optional<std::uint64_t> max_steps;
   bool prints = true;
   std::byte shared_fill = static_cast<std::byte>(poison);
+  /// In a cooperative launch, the address of what the driver keeps for `grid.sync()`.
+  std::uint64_t grid_workspace = 0;
+
+  std::uint32_t block_warps() const { return (shape.block.volume() + warp_size - 1) / warp_size; }
+  std::uint32_t cluster_blocks() const { return shape.cluster.value_or(Dim3{}).volume(); }
 };
 
-enum class Progress { finished, polling, faulted };
+enum class Progress {
+  finished,
+  polling,
+  /// All that is left of it waits at barriers and mbarriers.
+  stalled,
+  faulted
+};
 
 /// Schedules the warps of one block at a time, and is used again for the next.
 class Block {
  public:
-  Block(const Launch& launch, Rows& rows, Profiler* profiler, SanitizerState* sanitizer);
+  Block(const Launch& launch, Cluster& cluster, std::uint32_t rank, Rows& rows, Profiler* profiler,
+        Sanitizer* sanitizer);
   Block(const Block&) = delete;
   Block& operator=(const Block&) = delete;
   ~Block();
@@ -46,6 +61,14 @@ class Block {
   void start(std::uint64_t index);
   /// Returns early if its threads keep polling memory, which another block may have to write.
   Progress run();
+  bool is_live() const { return live_warps_ != 0; }
+  /// Whether each warp that is left has arrived in this phase of the cluster's barrier.
+  bool has_arrived(std::uint32_t phase) const;
+  /// Lets those go on that wait for one of the first `phases`. False if there are none.
+  bool wake(std::uint32_t phases);
+  /// Adds a note for each other line at which a warp waits for threads.
+  void note_waits(std::set<int>& lines, Diagnostics& notes) const;
+  void report_deadlock();
 
   /// Stops the block; only the first fault is kept. `what` continues "thread … of block … ".
   void fault(Warp& warp, int lane, Position position, std::string_view what,
@@ -63,7 +86,9 @@ class Block {
 
   const Launch& launch() const { return launch_; }
   std::uint64_t index() const { return index_; }
-  Sanitizer* sanitizer() const { return sanitizer_.get(); }
+  Cluster& cluster() const { return cluster_; }
+  std::span<Warp> warps() { return warps_; }
+  Sanitizer* sanitizer() const { return sanitizer_; }
   Profiler* profiler() const { return profiler_; }
   bool observed() const { return sanitizer_ != nullptr || profiler_ != nullptr; }
   std::uint64_t shared_reach() const { return shared_reach_; }
@@ -80,7 +105,9 @@ class Block {
 
   void run_warp(Warp& warp, Group group);
   void give_up(Warp& warp, const Group& group, const Stop& stop);
+  /// True if some of its lanes poll anything but an mbarrier.
   bool resume(Warp& warp);
+  bool is_stalled() const;
   void follow(Warp& warp, const Group& group, const Stop& stop);
   void scatter(Warp& warp, const Group& group, const Stop& stop);
 
@@ -94,8 +121,8 @@ class Block {
   bool release_lanes(Warp& warp);
   void wait_at_barrier(Warp& warp, const Group& group, const Stop& stop);
   void arrive(Warp& warp);
+  bool is_due(const Barrier& barrier, std::uint32_t id) const;
   void complete_if_due(Barrier& barrier);
-  void report_deadlock();
   /// Faults if the warps that `blocked` names wait at a barrier that not all threads share.
   void check_alignment(std::uint32_t blocked);
   std::optional<std::uint32_t> exited_past(const ptx::Instruction& barrier,
@@ -104,14 +131,15 @@ class Block {
                          Diagnostics notes = {});
 
   const Launch& launch_;
+  Cluster& cluster_;
   Profiler* profiler_;
-  std::unique_ptr<Sanitizer> sanitizer_;
+  Sanitizer* sanitizer_;
   std::uint64_t shared_reach_;
   Storage shared_;
   std::vector<Warp> warps_;
   std::deque<Frame> frames_;
   std::vector<Frame*> spare_frames_;
-  std::array<Barrier, barrier_count> barriers_{};
+  std::array<Barrier, cluster_barrier> barriers_{};
   /// A bit for each barrier at which some warp has arrived.
   std::uint32_t open_barriers_ = 0;
   std::uint64_t index_ = 0;

@@ -7,13 +7,13 @@
 #include "core/jit/ptx/runtime/sanitizer.h"
 
 namespace wattlab::jit::simt {
-namespace {
 
-/// About what the largest GPUs hold at once, so that a barrier over their grid works here.
-constexpr std::uint64_t max_resident_threads = 300'000;
-constexpr std::uint64_t max_resident_blocks = 4800;
-
-}  // namespace
+std::uint64_t max_resident_blocks(const LaunchShape& shape) {
+  // About what the largest GPUs hold at once, so that a barrier over their grid works here.
+  constexpr std::uint64_t most_threads = 400'000;
+  constexpr std::uint64_t most_blocks = 4800;
+  return std::min(most_threads / shape.block.volume(), most_blocks);
+}
 
 Crew::~Crew() {
   job_ = nullptr;
@@ -48,29 +48,29 @@ void Crew::serve(int member, std::uint32_t seen) {
 struct Grid::Worker {
   Rows rows{};
   std::optional<Profiler> profiler;
-  std::deque<Block> blocks;
-  std::vector<Block*> spare;
-  std::deque<Block*> resident;
-  /// The blocks that it has claimed and not started.
+  std::deque<Cluster> clusters;
+  std::vector<Cluster*> spare;
+  std::deque<Cluster*> resident;
+  /// The clusters that it has claimed and not started.
   std::uint64_t next = 0;
   std::uint64_t end = 0;
   const Block* faulted = nullptr;
 };
 
-Grid::Grid(const Launch& launch, int threads) : launch_(launch) {
-  const std::uint64_t blocks = launch.shape.grid.volume();
+Grid::Grid(const Launch& launch, int threads)
+    : launch_(launch), clusters_(launch.shape.grid.volume() / launch.cluster_blocks()) {
   if (launch.sanitize) sanitizer_ = std::make_unique<SanitizerState>();
-  const std::uint64_t count = sanitizer_ ? 1 : std::min<std::uint64_t>(threads, blocks);
+  const std::uint64_t count = sanitizer_ ? 1 : std::min<std::uint64_t>(threads, clusters_);
   for (std::uint64_t i = 0; i < count; ++i) workers_.push_back(std::make_unique<Worker>());
   // Neighbouring blocks share cache lines and pages, so a thread takes a run of them.
-  batch_ = std::clamp<std::uint64_t>(blocks / (count * 64), 1, 256);
-  max_resident_ = std::min(max_resident_threads / launch.shape.block.volume(), max_resident_blocks);
+  batch_ = std::clamp<std::uint64_t>(clusters_ / (count * 64), 1, 256);
+  max_resident_ = max_resident_blocks(launch.shape) / launch.cluster_blocks();
 }
 
 Grid::~Grid() = default;
 
 Status Grid::run(Crew& crew) {
-  next_block_ = 0;
+  next_cluster_ = 0;
   if (sanitizer_) sanitizer_->start_launch();
   crew.run(static_cast<int>(workers_.size()), [this](int member) { work(*workers_[member]); });
   const Block* first = nullptr;
@@ -84,38 +84,37 @@ Status Grid::run(Crew& crew) {
 
 bool Grid::admit(Worker& worker) {
   if (worker.next == worker.end) {
-    const std::uint64_t blocks = launch_.shape.grid.volume();
-    worker.next = std::min(next_block_.fetch_add(batch_, std::memory_order_relaxed), blocks);
-    worker.end = std::min(worker.next + batch_, blocks);
+    worker.next = std::min(next_cluster_.fetch_add(batch_, std::memory_order_relaxed), clusters_);
+    worker.end = std::min(worker.next + batch_, clusters_);
     if (worker.next == worker.end) return false;
   }
   if (worker.spare.empty()) {
     Profiler* profiler = worker.profiler ? &*worker.profiler : nullptr;
     worker.spare.push_back(
-        &worker.blocks.emplace_back(launch_, worker.rows, profiler, sanitizer_.get()));
+        &worker.clusters.emplace_back(launch_, worker.rows, profiler, sanitizer_.get()));
   }
-  Block* block = worker.spare.back();
+  Cluster* cluster = worker.spare.back();
   worker.spare.pop_back();
-  block->start(worker.next++);
-  worker.resident.push_front(block);
+  cluster->start(worker.next++);
+  worker.resident.push_front(cluster);
   return true;
 }
 
 void Grid::work(Worker& worker) {
   if (launch_.profile) worker.profiler.emplace(launch_.program);
   while (!worker.resident.empty() || admit(worker)) {
-    Block* block = worker.resident.front();
-    const Progress progress = block->run();
+    Cluster* cluster = worker.resident.front();
+    const Progress progress = cluster->run();
     worker.resident.pop_front();
     if (progress == Progress::faulted) {
-      worker.faulted = block;
+      worker.faulted = cluster->faulted();
       stopped_ = true;
     }
     if (stopped_.load(std::memory_order_relaxed)) return;
     if (progress == Progress::finished) {
-      worker.spare.push_back(block);
+      worker.spare.push_back(cluster);
     } else {
-      worker.resident.push_back(block);
+      worker.resident.push_back(cluster);
       if (worker.resident.size() < max_resident_) admit(worker);
     }
   }

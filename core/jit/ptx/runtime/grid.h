@@ -6,7 +6,7 @@
 #include <thread>
 #include <vector>
 
-#include "core/jit/ptx/runtime/block.h"
+#include "core/jit/ptx/runtime/cluster.h"
 #include "core/jit/ptx/runtime/profiler.h"
 
 namespace wattlab::jit::simt {
@@ -32,7 +32,10 @@ class Crew {
   std::vector<std::thread> threads_;
 };
 
-/// Spreads the blocks of a launch over threads.
+/// The most blocks that can wait for each other.
+std::uint64_t max_resident_blocks(const LaunchShape& shape);
+
+/// Spreads the clusters of a launch over threads.
 class Grid {
  public:
   Grid(const Launch& launch, int threads);
@@ -54,9 +57,10 @@ class Grid {
   const Launch& launch_;
   std::unique_ptr<SanitizerState> sanitizer_;
   std::vector<std::unique_ptr<Worker>> workers_;
+  std::uint64_t clusters_;
   std::uint64_t batch_ = 1;
   std::size_t max_resident_ = 1;
-  alignas(64) std::atomic<std::uint64_t> next_block_ = 0;
+  alignas(64) std::atomic<std::uint64_t> next_cluster_ = 0;
   alignas(64) std::atomic<bool> stopped_ = false;
 };
 

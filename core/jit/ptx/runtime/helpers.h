@@ -1,6 +1,8 @@
 #pragma once
 
-#include "core/jit/ptx/runtime/program.h"
+#include <span>
+
+#include "core/jit/ptx/runtime/warp.h"
 
 // The functions that compiled code calls. Each takes its operands from rows 0, 1, … and leaves its
 // results in the same rows.
@@ -27,9 +29,38 @@ Helper atomic;
 Helper fence;
 /// Tells the sanitizer of a fence or a release. The variant is its Scope.
 Helper note_fence;
-enum class Phased { init, invalidate, arrive, drop, hold, test, test_parity };
-/// mbarrier. The operand is 64 bits wide, as is the result.
+/// Combines each element of `from` with that at `to`.
+void reduce_into(std::byte* to, std::span<const std::byte> from, Atomic operation, ptx::Type type,
+                 bool global);
+
+// mbarriers.cpp
+
+/// The variant is a Phased. The operand is 64 bits wide, as is the result.
 Helper phased_barrier;
+
+// bulk_copies.cpp: the variant of a copy is the Atomic of its reduction, or -1.
+
+/// The operands of a copy. All but the coordinates have 64 bits.
+enum class BulkRow { target, source, size, barrier, blocks, coordinates };
+Helper copy_bytes;
+/// For st.async and red.async, whose values take the place of the coordinates.
+Helper copy_registers;
+/// The map stands for the side in global memory, and the scalar is the index of the site that reads
+/// it. Site::count is the number of coordinates.
+Helper copy_tile;
+/// The variant is a MapField. Row 0 has the value, in 64 bits, and row 1 the axis.
+Helper replace_in_map;
+/// Copies from the shared address in row 0. The variant is the index of the site that reads there.
+Helper publish_map;
+
+// in_flight.cpp, proxies.cpp and accumulators.cpp: only for the sanitizer.
+
+/// The variant of these two is a Queue, and the scalar the number of groups that may stay pending.
+Helper commit_group;
+Helper wait_for_groups;
+/// The variant is a Proxy.
+Helper note_proxy_fence;
+Helper check_accumulators;
 
 // barriers.cpp
 
@@ -70,23 +101,24 @@ Helper note_absent_lanes;
 
 /// From the four words that each of the first lanes loaded, to Site::count fragments.
 Helper spread_matrices;
+/// The reverse, for stmatrix.
+Helper gather_matrices;
 Helper transpose_matrix;
-/// The shape of `mma` or `wmma`, whose fragments follow each other in the rows.
-struct MatrixShape {
-  int m = 0;
-  int n = 0;
-  int k = 0;
-};
-MatrixShape shape_of(const ptx::Mnemonic& mnemonic);
-/// The types of d, a, b and c.
-std::array<ptx::Type, 4> multiply_types(const ptx::Mnemonic& mnemonic);
-/// The registers of a fragment of `rows` by `columns`.
-int fragment_registers(int rows, int columns, ptx::Type type);
+// For a product the variant is its index in Program::products. The fragments of A, B and C follow
+// each other in the rows, and D goes to the accumulator rows.
+inline constexpr int metadata_row = address_row - 1;
 Helper multiply_matrices;
 /// mma.m8n8k4 on f16, where each eight lanes make a product of their own.
 Helper multiply_in_octets;
 /// The stride, in elements, is in the row before the address row.
 Helper load_fragment;
 Helper store_fragment;
+
+// wgmma.cpp
+
+inline constexpr int wgmma_b_row = 4;
+inline constexpr int wgmma_scale_row = 5;
+/// A, or its descriptor, starts at row 0. D comes from the accumulator rows and goes back there.
+Helper multiply_in_warpgroup;
 
 }  // namespace wattlab::jit::simt

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
-#include "core/base/text.h"
 #include "core/jit/ptx/runtime/access.h"
+#include "core/jit/ptx/runtime/block.h"
+#include "core/jit/ptx/runtime/fragment.h"
 #include "core/jit/ptx/runtime/helpers.h"
 
 namespace wattlab::jit::simt {
@@ -11,94 +11,29 @@ namespace {
 
 using ptx::Type;
 
-/// Where the elements of a matrix are in a warp's registers. Every fragment of mma is a grid of
-/// tiles eight rows high: a row belongs to four lanes, each with a run of elements. B is laid out
-/// as its transpose. The manual leaves wmma's layout open, so it is the same here.
-struct Fragment {
-  int rows = 0;
-  int columns = 0;
-  Type type = Type::none;
-  bool accumulates = false;
-
-  int bits() const { return type == Type::tf32 ? 32 : ptx::bit_width(type); }
-  int run() const { return accumulates ? 2 : std::max(32 / bits(), 1); }
-  int elements() const { return rows * columns / warp_size; }
-
-  struct Cell {
-    int row;
-    int column;
-  };
-  Cell cell(int lane, int element) const {
-    const int tile = element / run();
-    return {lane / 4 + 8 * (tile % (rows / 8)),
-            (tile / (rows / 8) * 4 + lane % 4) * run() + element % run()};
-  }
-
-  std::uint64_t get(const Row* registers, int lane, int element) const {
-    if (bits() == 64) return registers[element].get<std::uint64_t>(lane);
-    const int at = element * bits();
-    return registers[at / 32].get<std::uint32_t>(lane) >> at % 32 & (~0U >> (32 - bits()));
-  }
-  /// Elements must come in order.
-  void put(Row* registers, int lane, int element, std::uint64_t value) const {
-    if (bits() == 64) return registers[element].set(lane, value);
-    const int at = element * bits();
-    Row& row = registers[at / 32];
-    const std::uint32_t earlier = at % 32 == 0 ? 0 : row.get<std::uint32_t>(lane);
-    row.set<std::uint32_t>(lane, earlier | value << at % 32);
-  }
-};
-
-double decode(Type type, std::uint64_t bits) {
-  switch (type) {
-    case Type::f16:
-      return f16_to_float(bits);
-    case Type::bf16:
-      return bf16_to_float(bits);
-    case Type::tf32:
-      return std::bit_cast<float>(static_cast<std::uint32_t>(bits & 0xffffe000));
-    case Type::f32:
-      return std::bit_cast<float>(static_cast<std::uint32_t>(bits));
-    case Type::f64:
-      return std::bit_cast<double>(bits);
-    default: {
-      const int unused = ptx::is_signed(type) ? 64 - ptx::bit_width(type) : 0;
-      return static_cast<double>(static_cast<std::int64_t>(bits << unused) >> unused);
+/// Its sums are a chain of fused multiply-adds.
+void multiply_doubles(const Product& product, Row* rows) {
+  const auto [m, n, k] = product.shape;
+  const std::array fragments{Fragment(m, k, Type::f64), Fragment(n, k, Type::f64),
+                             Fragment(m, n, Type::f64, true)};
+  // No fragment has more than eight registers.
+  std::array<std::array<double, std::size_t{8} * warp_size>, 3> matrices;
+  const Row* registers = rows;
+  for (std::size_t i = 0; i < fragments.size(); ++i) {
+    for (int element = 0; element < fragments[i].elements(); ++element, ++registers) {
+      for (int lane = 0; lane < warp_size; ++lane) {
+        const auto [row, column] = fragments[i].cell(lane, element);
+        matrices[i][row * (i == 2 ? n : k) + column] = registers->get<double>(lane);
+      }
     }
   }
-}
-
-std::uint64_t encode(Type type, double value, bool saturates) {
-  switch (type) {
-    case Type::f16:
-      return std::isnan(value) ? 0x7fff : to_f16(value);
-    case Type::f32:
-      return std::isnan(value) ? 0x7fffffff
-                               : std::bit_cast<std::uint32_t>(static_cast<float>(value));
-    case Type::f64:
-      return std::bit_cast<std::uint64_t>(value);
-    default:
-      using Limits = std::numeric_limits<std::int32_t>;
-      if (saturates) value = std::clamp<double>(value, Limits::min(), Limits::max());
-      return static_cast<std::uint32_t>(static_cast<std::int64_t>(value));
-  }
-}
-
-/// The largest is A of m16n8k256.
-using Matrix = std::array<double, std::size_t{16} * 256>;
-
-void unpack(const Fragment& fragment, const Row* registers, Matrix& matrix) {
-  const int columns = fragment.columns;
-  const int bits = fragment.bits();
-  for (int element = 0; element < fragment.elements(); ++element) {
-    const auto [top, left] = fragment.cell(0, element);
-    const int run = fragment.run();
-    const Row& row = registers[bits == 64 ? element : element * bits / 32];
+  const auto& [a, b, c] = matrices;
+  for (int element = 0; element < fragments[2].elements(); ++element) {
     for (int lane = 0; lane < warp_size; ++lane) {
-      const std::uint64_t value =
-          bits == 64 ? row.get<std::uint64_t>(lane)
-                     : row.get<std::uint32_t>(lane) >> element * bits % 32 & (~0U >> (32 - bits));
-      matrix[(top + lane / 4) * columns + left + lane % 4 * run] = decode(fragment.type, value);
+      const auto [row, column] = fragments[2].cell(lane, element);
+      double sum = c[row * n + column];
+      for (int i = 0; i < k; ++i) sum = std::fma(a[row * k + i], b[column * k + i], sum);
+      rows[accumulator_row + element].set(lane, sum);
     }
   }
 }
@@ -145,29 +80,6 @@ std::uint16_t half_at(const Row& row, int lane, int half) {
 
 }  // namespace
 
-MatrixShape shape_of(const ptx::Mnemonic& mnemonic) {
-  for (const std::string_view word : mnemonic.modifiers) {
-    const std::size_t n = word.find('n');
-    const std::size_t k = word.find('k');
-    if (!word.starts_with('m') || k == std::string_view::npos || n > k) continue;
-    const auto number = [word](std::size_t letter, std::size_t end) {
-      return parse_integer<int>(word.substr(letter + 1, end - letter - 1)).value_or(0);
-    };
-    return {number(0, n), number(n, k), number(k, word.size())};
-  }
-  return {};
-}
-
-std::array<Type, 4> multiply_types(const ptx::Mnemonic& mnemonic) {
-  if (mnemonic.types.size() == 2) return {mnemonic.type(0), Type::f16, Type::f16, mnemonic.type(1)};
-  return {mnemonic.type(0), mnemonic.type(1), mnemonic.type(2), mnemonic.type(3)};
-}
-
-int fragment_registers(int rows, int columns, Type type) {
-  const Fragment fragment{rows, columns, type};
-  return fragment.elements() * std::min(fragment.bits(), 32) / 32;
-}
-
 void spread_matrices(Warp& warp, const Site& site, Mask /*lanes*/, std::uint64_t /*scalar*/) {
   const std::array<Row, 4> words{warp.rows[0], warp.rows[1], warp.rows[2], warp.rows[3]};
   for (int matrix = 0; matrix < static_cast<int>(site.count); ++matrix) {
@@ -187,75 +99,74 @@ void transpose_matrix(Warp& warp, const Site& site, Mask /*lanes*/, std::uint64_
   }
 }
 
-void multiply_matrices(Warp& warp, const Site& site, Mask lanes, std::uint64_t /*scalar*/) {
-  if (lanes == 0) return;
-  const ptx::Mnemonic& mnemonic = site.mnemonic();
-  const auto [m, n, k] = shape_of(mnemonic);
-  const auto [d_type, a_type, b_type, c_type] = multiply_types(mnemonic);
-  const Row* registers = warp.rows;
-  Matrix a;
-  Matrix b;
-  Matrix c;
-  unpack({m, k, a_type}, registers, a);
-  registers += fragment_registers(m, k, a_type);
-  unpack({n, k, b_type}, registers, b);
-  registers += fragment_registers(n, k, b_type);
-  unpack({m, n, c_type, true}, registers, c);
-
-  const Fragment d{m, n, d_type, true};
-  const bool differs = mnemonic.has("xor");
-  const bool saturates = mnemonic.has("satfinite");
-  for (int element = 0; element < d.elements(); ++element) {
+void gather_matrices(Warp& warp, const Site& site, Mask /*lanes*/, std::uint64_t /*scalar*/) {
+  const std::array<Row, 4> tiles{warp.rows[0], warp.rows[1], warp.rows[2], warp.rows[3]};
+  for (int matrix = 0; matrix < static_cast<int>(site.count); ++matrix) {
     for (int lane = 0; lane < warp_size; ++lane) {
-      const auto [row, column] = d.cell(lane, element);
-      const double* x = &a[row * k];
-      const double* y = &b[column * k];
-      double sum = c[row * n + column];
-      if (differs) {
-        for (int i = 0; i < k; ++i) sum += x[i] != y[i] ? 1 : 0;
-      } else if (d_type == Type::f64) {
-        for (int i = 0; i < k; ++i) sum = std::fma(x[i], y[i], sum);
-      } else {
-        for (int i = 0; i < k; ++i) sum += x[i] * y[i];
-      }
-      d.put(warp.rows, lane, element, encode(d_type, sum, saturates));
+      warp.rows[lane % 4].set(matrix * 8 + lane / 4, tiles[matrix].get<std::uint32_t>(lane));
     }
   }
 }
 
-void multiply_in_octets(Warp& warp, const Site& site, Mask lanes, std::uint64_t /*scalar*/) {
-  const auto types = multiply_types(site.mnemonic());
+void multiply_matrices(Warp& warp, const Site& site, Mask lanes, std::uint64_t /*scalar*/) {
+  if (lanes == 0) return;
+  const Product& product = warp.block->launch().program.products[site.variant];
+  if (product.d == Type::f64) return multiply_doubles(product, warp.rows);
+  const auto [m, n, k] = product.shape;
+  const Fragment a(m, product.depth(), product.a);
+  const Fragment b(n, k, product.b);
+  const Row* b_rows = warp.rows + a.registers();
+
+  std::array<Strip, TensorCore::max_rows / line_size> strips;
+  for (int i = 0; i < m / line_size; ++i) a.unpack(warp.rows, i, strips[i]);
+  const TensorCore core(product, std::span(strips).first(m / line_size),
+                        warp.rows[metadata_row].words());
+  std::array<Line, TensorCore::max_rows> lines;
+  const std::span sums = std::span(lines).first(m);
+  for (int i = 0; i < n / line_size; ++i) {
+    b.unpack(b_rows, i, strips[0]);
+    Fragment(m, n, product.c, true).unpack_sums(b_rows + b.registers(), i, sums);
+    core.multiply(strips[0], sums);
+    Fragment(m, n, product.d, true).pack_sums(sums, i, warp.rows + accumulator_row);
+  }
+}
+
+void multiply_in_octets(Warp& warp, const Site& site, Mask /*lanes*/, std::uint64_t /*scalar*/) {
+  const Product& product = warp.block->launch().program.products[site.variant];
   std::vector<bool> by_row;
   for (const std::string_view word : site.mnemonic().modifiers) {
     if (word == "row" || word == "col") by_row.push_back(word == "row");
   }
   by_row.resize(2);
-  const Row* rows = warp.rows;
-  const Fragment half{.type = Type::f16};
-  const auto factor = [&](int index, int octet, int outer, int k) {
-    const bool along_k = by_row[index] == (index == 0);
-    const int lane = octet * 4 + outer / 4 * 16 + (along_k ? outer % 4 : k);
-    return decode(Type::f16, half.get(rows + 2 * index, lane, along_k ? k : outer % 4));
+  const auto held_as = [](Type type) { return Fragment(8, 32, type); };
+  const auto lane_of = [](int octet, int member) {
+    return octet * 4 + member / 4 * 16 + member % 4;
   };
-  const auto cell = [](Type type, int lane, int i) {
+  const auto sum_at = [](std::span<Line> sums, Type type, int lane, int i) -> std::uint32_t& {
     const int lower = lane / 16 * 4;
-    return type == Type::f16 ? (lower + lane % 4) * 8 + i
-                             : (lower + (lane & 1) + (i & 2)) * 8 + (i & 4) + (lane & 2) + (i & 1);
+    return type == Type::f16 ? sums[lower + lane % 4][i]
+                             : sums[lower + (lane & 1) + (i & 2)][(i & 4) + (lane & 2) + (i & 1)];
   };
-  std::array<std::array<double, 64>, 4> sums{};
-  for (const int lane : each(lanes)) {
-    const int octet = lane / 4 % 4;
-    for (int i = 0; i < 8; ++i) {
-      const int at = cell(types[3], lane, i);
-      double& sum = sums[octet][at];
-      sum = decode(types[3], Fragment{.type = types[3]}.get(rows + 4, lane, i));
-      for (int k = 0; k < 4; ++k) sum += factor(0, octet, at / 8, k) * factor(1, octet, at % 8, k);
+  for (int octet = 0; octet < 4; ++octet) {
+    std::array<Strip, 2> factors;
+    std::array<Line, line_size> sums;
+    for (int member = 0; member < 8; ++member) {
+      const int lane = lane_of(octet, member);
+      for (int i = 0; i < 8; ++i) {
+        const int factor = i / 4;
+        const bool along_k = by_row[factor] == (factor == 0);
+        factors[factor][along_k ? i % 4 : member % 4][along_k ? member : member / 4 * 4 + i % 4] =
+            held_as(Type::f16).get(warp.rows, lane, i);
+        sum_at(sums, product.c, lane, i) = held_as(product.c).get(warp.rows + 4, lane, i);
+      }
     }
-  }
-  for (const int lane : each(lanes)) {
-    for (int i = 0; i < 8; ++i) {
-      const double sum = sums[lane / 4 % 4][cell(types[0], lane, i)];
-      Fragment{.type = types[0]}.put(warp.rows, lane, i, encode(types[0], sum, false));
+    TensorCore(product, std::span(factors).first(1), {}).multiply(factors[1], sums);
+    for (int member = 0; member < 8; ++member) {
+      const int lane = lane_of(octet, member);
+      for (int i = 0; i < 8; ++i) {
+        held_as(product.d).put(warp.rows + accumulator_row, lane, i,
+                               sum_at(sums, product.d, lane, i));
+      }
     }
   }
 }

@@ -7,6 +7,13 @@ void join(PerLane<Time>& into, const PerLane<Time>& from) {
   for (int i = 0; i < warp_size; ++i) into[i] = std::max(into[i], from[i]);
 }
 
+PerLane<Time> horizon_of(const Reach& reach) {
+  PerLane<Time> horizon;
+  horizon.fill(reach.all);
+  for (const int lane : each(reach.lanes)) horizon[lane] = std::max(reach.all, reach.some);
+  return horizon;
+}
+
 }  // namespace
 
 void Publication::extend(Time through, Time now) {
@@ -16,22 +23,56 @@ void Publication::extend(Time through, Time now) {
   at_ = now;
 }
 
-void Ordering::start_block(std::uint64_t index) {
-  first_warp_ = index * warps_.size();
+void Reach::join(const Reach& other) {
+  all = std::max(all, other.all);
+  if (other.some <= all) return;
+  lanes = (some > all ? lanes : 0) | other.lanes;
+  some = std::max(some, other.some);
+}
+
+void VectorClock::join(const VectorClock& other) {
+  for (std::size_t i = 0; i < warps.size(); ++i) warps[i].join(other.warps[i]);
+  for (std::size_t i = 0; i < fenced.size(); ++i) fenced[i] = std::max(fenced[i], other.fenced[i]);
+  heard = std::max(heard, other.heard);
+}
+
+Ordering::Ordering(Timeline& timeline, const Launch& launch)
+    : timeline_(timeline),
+      block_warps_(launch.block_warps()),
+      warps_(std::size_t{launch.cluster_blocks()} * block_warps_),
+      slots_(warps_.size() + (launch.program.uses_mbarriers ? carriers : 0)),
+      has_proxies_(launch.program.is_async),
+      barriers_(std::size_t{launch.cluster_blocks()} * cluster_barrier, new_clock()),
+      cluster_open_(new_clock()),
+      cluster_closed_(new_clock()) {
+  for (VectorClock& known : warps_) known = new_clock();
+}
+
+VectorClock Ordering::new_clock() const {
+  return {std::vector<Reach>(slots_), std::vector<Time>(has_proxies_ ? warps_.size() : 0)};
+}
+
+void Ordering::start_cluster(std::uint64_t index) {
+  first_warp_ = index * slots_;
   settled_ = timeline_.now;
   // The horizons that the last block left all lie before `settled_`.
   for (Knowledge& known : warps_) {
-    if (known.heard_by_any != 0) known.heard = {};
-    known.heard_by_all = known.heard_by_any = 0;
+    if (known.heard != 0) known.heard_by_lane = {};
+    known.heard_by_all = known.heard = 0;
   }
-  for (Meeting& meeting : barriers_) meeting.heard = 0;
+  for (VectorClock& meeting : barriers_) meeting.heard = 0;
+  cluster_open_.heard = 0;
 }
 
 Mask Ordering::concurrent(const Warp& warp, int lane, const Touch& touch) const {
   if (is_settled(touch)) return 0;
-  const Knowledge& known = warps_[warp.index];
+  const Knowledge& known = warps_[warp.slot];
   Mask rest = touch.lanes;
-  if (is_in_block(touch) && touch.time <= known.warps[touch.warp - first_warp_]) return 0;
+  if (is_in_block(touch)) {
+    const Reach& reach = known.warps[touch.warp - first_warp_];
+    if (touch.time <= reach.all) return 0;
+    if (touch.time <= reach.some) rest &= ~reach.lanes;
+  }
   if (touch.warp == id_of(warp)) {
     rest &= ~bit(lane);
     for (const int other : each(rest)) {
@@ -46,7 +87,7 @@ Mask Ordering::concurrent(const Warp& warp, int lane, const Touch& touch) const 
 
 Mask Ordering::published(const Touch& touch, Mask lanes, Time heard) const {
   Time relayed = 0;
-  const auto block = timeline_.blocks.find(touch.warp / warps_.size());
+  const auto block = timeline_.blocks.find(cluster_of(touch));
   if (block != timeline_.blocks.end()) {
     const Timeline::OfBlock& shown = block->second;
     if (shown.settled.covers(touch.time, heard)) return lanes;
@@ -66,40 +107,97 @@ Mask Ordering::published(const Touch& touch, Mask lanes, Time heard) const {
 }
 
 void Ordering::arrive(const Warp& warp, std::uint32_t barrier) {
-  Knowledge& known = warps_[warp.index];
-  Meeting& meeting = barriers_[barrier];
-  known.warps[warp.index] = timeline_.now;
-  join(meeting.warps, known.warps);
-  meeting.heard = std::max(meeting.heard, known.heard_by_any);
+  Knowledge& known = warps_[warp.slot];
+  known.warps[warp.slot].all = timeline_.now;
+  (barrier == cluster_barrier ? cluster_open_
+                              : barriers_[warp.cluster_rank * cluster_barrier + barrier])
+      .join(known);
 }
 
-void Ordering::depart(std::uint32_t barrier, std::uint32_t warps, bool everyone) {
-  const Meeting& meeting = barriers_[barrier];
-  if (everyone) settled_ = timeline_.now;
+void Ordering::depart(std::uint32_t rank, std::uint32_t barrier, std::uint32_t warps,
+                      bool everyone) {
+  VectorClock& meeting = barriers_[rank * cluster_barrier + barrier];
+  const bool settles = everyone && warps_.size() == block_warps_;
+  if (settles) {
+    settled_ = timeline_.now;
+  } else if (everyone) {
+    // For the warps that have exited.
+    for (Reach& reach : std::span(meeting.warps).subspan(rank * block_warps_, block_warps_)) {
+      reach.all = timeline_.now;
+    }
+  }
   for (const int index : each(warps)) {
-    Knowledge& known = warps_[index];
-    if (!everyone) join(known.warps, meeting.warps);
-    known.heard_by_all = known.heard_by_any = meeting.heard;
+    Knowledge& known = warps_[rank * block_warps_ + index];
+    if (!settles || has_proxies_) known.join(meeting);
+    known.heard_by_all = known.heard = meeting.heard;
+  }
+}
+
+void Ordering::arrive_for_exited(std::span<const Warp> warps) {
+  for (const Warp& warp : warps) {
+    if (warp.alive == 0) arrive(warp, cluster_barrier);
+  }
+}
+
+void Ordering::release(const Warp& warp, int lane, VectorClock& into) const {
+  const Knowledge& known = warps_[warp.slot];
+  into.join(known);
+  const Time together = std::max(known.warps[warp.slot].all, settled_);
+  Mask lanes = bit(lane);
+  for (int other = 0; other < warp_size; ++other) {
+    if (known.lanes[lane][other] > together) lanes |= bit(other);
+  }
+  into.warps[warp.slot].join({together, timeline_.now, lanes});
+}
+
+void Ordering::acquire(const Warp& warp, const VectorClock& from) {
+  Knowledge& known = warps_[warp.slot];
+  known.join(from);
+  known.heard_by_all = std::max(known.heard_by_all, from.heard);
+}
+
+void Ordering::carry(Touch& touch, std::uint32_t carrier) const {
+  touch.warp = first_warp_ + warps_.size() + carrier;
+  touch.lanes = 1;
+}
+
+void Ordering::note_carried(VectorClock& clock, std::uint32_t carrier) const {
+  clock.warps[warps_.size() + carrier].all = timeline_.now;
+}
+
+void Ordering::follow_carrier(const Warp& warp, std::uint32_t carrier) {
+  note_carried(warps_[warp.slot], carrier);
+}
+
+void Ordering::fence_proxy(const Warp& warp) {
+  Knowledge& known = warps_[warp.slot];
+  for (std::size_t other = 0; other < known.fenced.size(); ++other) {
+    const Reach& reach = known.warps[other];
+    // A thread that has heard a flag may know of any store before it.
+    known.fenced[other] =
+        other == warp.slot
+            ? timeline_.now
+            : std::max({known.fenced[other], reach.all, reach.some, settled_, known.heard});
   }
 }
 
 void Ordering::sync_lanes(const Warp& warp, Mask lanes) {
-  Knowledge& known = warps_[warp.index];
+  Knowledge& known = warps_[warp.slot];
   if (lanes == warp.alive) {
-    known.warps[warp.index] = timeline_.now;
-    known.heard_by_all = known.heard_by_any;
+    known.warps[warp.slot].all = timeline_.now;
+    known.heard_by_all = known.heard;
     return;
   }
   Horizon shared{};
   Time heard = 0;
   for (const int lane : each(lanes)) {
     join(shared, known.lanes[lane]);
-    heard = std::max(heard, known.heard[lane]);
+    heard = std::max(heard, known.heard_by_lane[lane]);
   }
   for (const int lane : each(lanes)) shared[lane] = timeline_.now;
   for (const int lane : each(lanes)) {
     known.lanes[lane] = shared;
-    known.heard[lane] = heard;
+    known.heard_by_lane[lane] = heard;
   }
 }
 
@@ -113,31 +211,30 @@ void Ordering::publish(std::uint32_t warp, const Horizon& lanes, Scope scope) {
 
 void Ordering::fence(const Warp& warp, Mask lanes, Scope scope) {
   const Time now = ++timeline_.now;
-  const Knowledge& known = warps_[warp.index];
-  Horizon horizon{};
+  const Knowledge& known = warps_[warp.slot];
   for (std::uint32_t other = 0; other < warps_.size(); ++other) {
-    if (other == warp.index || known.warps[other] <= settled_) continue;
-    horizon.fill(known.warps[other]);
-    publish(other, horizon, scope);
+    const Reach& reach = known.warps[other];
+    if (other == warp.slot || std::max(reach.all, reach.some) <= settled_) continue;
+    publish(other, horizon_of(reach), scope);
   }
-  horizon.fill(known.warps[warp.index]);
+  Horizon horizon = horizon_of(known.warps[warp.slot]);
   Time heard = 0;
   for (const int lane : each(lanes)) {
     join(horizon, known.lanes[lane]);
     horizon[lane] = now;
     heard = std::max(heard, known.heard_by(lane));
   }
-  publish(warp.index, horizon, scope);
+  publish(warp.slot, horizon, scope);
   if (scope == Scope::block) return;
-  Timeline::OfBlock& block = timeline_.blocks[first_warp_ / warps_.size()];
+  Timeline::OfBlock& block = timeline_.blocks[first_warp_ / slots_];
   block.settled.extend(settled_, now);
   block.relayed.extend(heard, now);
 }
 
 void Ordering::hear(const Warp& warp, int lane, Time written) {
-  Knowledge& known = warps_[warp.index];
-  known.heard[lane] = std::max(known.heard[lane], written);
-  known.heard_by_any = std::max(known.heard_by_any, written);
+  Knowledge& known = warps_[warp.slot];
+  known.heard_by_lane[lane] = std::max(known.heard_by_lane[lane], written);
+  known.heard = std::max(known.heard, written);
 }
 
 }  // namespace wattlab::jit::simt

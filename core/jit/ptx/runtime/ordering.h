@@ -5,14 +5,16 @@
 #include <unordered_map>
 #include <vector>
 
-#include "core/jit/ptx/runtime/warp.h"
+#include "core/jit/ptx/runtime/block.h"
 
 // Happens-before, for the sanitizer.
 //
-// Barriers and warp syncs order accesses directly. A fence publishes what its thread has done or
-// knows of, and a thread that reads an atomic or volatile write has heard of all that was published
-// before that write. Hearing is one time for each thread, where a vector clock would grow with the
-// grid. That can miss a race in a kernel that has fences, and cannot invent one.
+// Barriers, mbarriers and warp syncs order accesses directly. A fence publishes what its thread has
+// done or knows of, and a thread that reads an atomic or volatile write has heard of all that was
+// published before that write. Hearing is one time for each thread, where a vector clock would grow
+// with the grid. That can miss a race in a kernel that has fences, and cannot invent one.
+//
+// The blocks of a cluster count as one block here, whose own barriers only some of its warps pass.
 
 namespace wattlab::jit::simt {
 
@@ -67,14 +69,40 @@ struct Timeline {
   std::unordered_map<std::uint32_t, OfBlock> blocks;
 };
 
+/// How far the accesses of one warp are known to have happened.
+struct Reach {
+  Time all = 0;
+  /// Those of `lanes` are known further.
+  Time some = 0;
+  Mask lanes = 0;
+
+  void join(const Reach& other);
+};
+
+/// What a warp knows, or a barrier passes on. The vectors go by Warp::slot.
+struct VectorClock {
+  std::vector<Reach> warps;
+  /// How far their stores are known to lie before a proxy fence. Empty if nothing is asynchronous.
+  std::vector<Time> fenced;
+  Time heard = 0;
+
+  void join(const VectorClock& other);
+};
+
 /// Which accesses of the launch the threads of one block know to have happened.
 class Ordering {
  public:
-  Ordering(Timeline& timeline, std::uint32_t warps) : timeline_(timeline), warps_(warps) {}
+  /// What ends with an mbarrier's phase is the work of no thread. It counts as that of a carrier, a
+  /// made-up warp that the mbarrier's waiters follow.
+  static constexpr std::uint32_t carriers = 32;
 
-  void start_block(std::uint64_t index);
-  std::uint32_t id_of(const Warp& warp) const { return first_warp_ + warp.index; }
-  bool is_in_block(const Touch& touch) const { return touch.warp - first_warp_ < warps_.size(); }
+  Ordering(Timeline& timeline, const Launch& launch);
+
+  void start_cluster(std::uint64_t index);
+  std::uint32_t id_of(const Warp& warp) const { return first_warp_ + warp.slot; }
+  bool is_in_block(const Touch& touch) const { return touch.warp - first_warp_ < slots_; }
+  std::uint64_t cluster_of(const Touch& touch) const { return touch.warp / slots_; }
+  std::uint32_t slot_of(const Touch& touch) const { return touch.warp % slots_; }
   /// The time of the last barrier of the whole block, or of its start.
   Time settled() const { return settled_; }
   /// Whether it is no access at all, or one of this block before its last barrier.
@@ -85,37 +113,56 @@ class Ordering {
   Mask concurrent(const Warp& warp, int lane, const Touch& touch) const;
 
   void arrive(const Warp& warp, std::uint32_t barrier);
-  /// `warps` has a bit for each that waited.
-  void depart(std::uint32_t barrier, std::uint32_t warps, bool everyone);
+  /// `warps` has a bit for each of that block that waited; `everyone` is all that are left of it.
+  void depart(std::uint32_t rank, std::uint32_t barrier, std::uint32_t warps, bool everyone);
+  void arrive_for_exited(std::span<const Warp> warps);
+  void end_cluster_phase() { cluster_closed_ = cluster_open_; }
+  void depart_cluster(const Warp& warp) { acquire(warp, cluster_closed_); }
+
+  VectorClock new_clock() const;
+  void release(const Warp& warp, int lane, VectorClock& into) const;
+  void acquire(const Warp& warp, const VectorClock& from);
+  void carry(Touch& touch, std::uint32_t carrier) const;
+  /// Each makes all that the carrier has done so far known.
+  void note_carried(VectorClock& clock, std::uint32_t carrier) const;
+  void follow_carrier(const Warp& warp, std::uint32_t carrier);
+
   void sync_lanes(const Warp& warp, Mask lanes);
   void fence(const Warp& warp, Mask lanes, Scope scope);
   /// The lane has read an atomic or volatile write of that time.
   void hear(const Warp& warp, int lane, Time written);
+  void fence_proxy(const Warp& warp);
+  /// Whether the warp knows of a proxy fence that follows this store of its block.
+  bool is_fenced(const Warp& warp, const Touch& store) const {
+    return store.time <= warps_[warp.slot].fenced[slot_of(store)];
+  }
 
  private:
-  /// For each warp or lane, the time up to which its accesses are known to have happened.
+  /// For each lane, the time up to which its accesses are known to have happened.
   using Horizon = PerLane<Time>;
 
-  struct Knowledge {
-    Horizon warps{};
+  /// VectorClock::heard is what any of its lanes has heard.
+  struct Knowledge : VectorClock {
     PerLane<Horizon> lanes{};
-    PerLane<Time> heard{};
+    PerLane<Time> heard_by_lane{};
     Time heard_by_all = 0;
-    Time heard_by_any = 0;
 
-    Time heard_by(int lane) const { return std::max(heard_by_all, heard[lane]); }
-  };
-  struct Meeting {
-    Horizon warps{};
-    Time heard = 0;
+    Time heard_by(int lane) const { return std::max(heard_by_all, heard_by_lane[lane]); }
   };
 
   Mask published(const Touch& touch, Mask lanes, Time heard) const;
   void publish(std::uint32_t warp, const Horizon& lanes, Scope scope);
 
   Timeline& timeline_;
+  std::uint32_t block_warps_;
   std::vector<Knowledge> warps_;
-  std::array<Meeting, barrier_count> barriers_{};
+  /// The warps and the carriers.
+  std::uint32_t slots_;
+  bool has_proxies_;
+  /// By the block's rank, and then the barrier.
+  std::vector<VectorClock> barriers_;
+  VectorClock cluster_open_;
+  VectorClock cluster_closed_;
   std::uint32_t first_warp_ = 0;
   Time settled_ = 0;
 };

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/jit/ptx/runtime/memory.h"
+#include "core/jit/ptx/runtime/tensor_core.h"
 #include "core/ptx/syntax.h"
 
 // What the translation leaves for the run: machine code, and the constants that it points at.
@@ -15,7 +16,11 @@
 namespace wattlab::jit::simt {
 
 inline constexpr int warp_size = 32;
+/// In warps.
+inline constexpr std::uint32_t warpgroup_size = 4;
 inline constexpr std::uint32_t barrier_count = 16;
+/// After the barriers that a kernel names come one for each warpgroup, and that of the cluster.
+inline constexpr std::uint32_t cluster_barrier = barrier_count + warp_size / warpgroup_size;
 inline constexpr std::uint32_t max_local_bytes = 512 << 10;
 
 /// A bit for each lane.
@@ -60,6 +65,8 @@ struct Site {
   bool acquires = false;
   /// An atomic may come after it.
   bool precedes_atomic = false;
+  /// Its accesses last until the kernel has waited for it.
+  bool is_async = false;
   Addressing addressing = Addressing::pattern;
   PerLane<std::uint64_t> offsets{};
   /// The least offset, and the end of the greatest one's bytes.
@@ -98,6 +105,9 @@ enum class StopKind : std::uint8_t {
   exit,
 };
 
+/// The warps that meet at a barrier.
+enum class Party : std::uint8_t { block, warpgroup, cluster };
+
 /// Why compiled code returned to the scheduler.
 struct Stop {
   StopKind kind = StopKind::jump;
@@ -111,6 +121,7 @@ struct Stop {
   const ptx::Instruction* aligned_barrier = nullptr;
   /// So must every thread of the block.
   bool is_common = false;
+  Party party = Party::block;
   /// For a call, the site of what a builtin reads.
   const Site* site = nullptr;
 };
@@ -152,6 +163,8 @@ struct Program {
   std::deque<Site> sites;
   std::deque<Stop> stops;
   std::vector<Tally> tallies;
+  /// By Site::variant.
+  std::vector<Product> products;
 
   std::vector<Extent> parameters;
   std::vector<Extent> constants;
@@ -163,6 +176,11 @@ struct Program {
   std::uint32_t shared_grain = 4;
   bool declares_dynamic_shared = false;
   bool uses_heap = false;
+  bool uses_mbarriers = false;
+  /// Some site is, or it waits for one.
+  bool is_async = false;
+  /// Its blocks meet at a barrier in Launch::grid_workspace.
+  bool is_cooperative = false;
 
   std::uint64_t shared_bytes() const { return shared.back().offset + shared.back().size; }
   /// How far a plain run may reach.

@@ -43,24 +43,32 @@ void SanitizerState::start_launch() {
   timeline.warps.clear();
   timeline.blocks.clear();
   global.clear();
+  global_proxy_fence = 0;
   steps = 0;
   unwritten_reads.clear();
   journal = {};
   printed = 0;
 }
 
-Sanitizer::Sanitizer(const Launch& launch, SanitizerState& state, std::uint32_t warps)
+Sanitizer::Sanitizer(const Launch& launch, SanitizerState& state)
     : launch_(launch),
       state_(state),
-      ordering_(state.timeline, warps),
+      ordering_(state.timeline, launch),
+      in_flight_(launch, *this),
+      accumulators_(launch.program.is_async ? launch.cluster_blocks() * launch.block_warps() : 0),
+      shared_reach_(launch.program.shared_reach()),
+      has_one_block_(launch.cluster_blocks() == 1),
       grain_shift_(std::countr_zero(launch.program.shared_grain)),
-      shared_storage_((launch.program.shared_reach() >> grain_shift_) * sizeof(Cell)),
+      shared_storage_((launch.cluster_blocks() * shared_reach_ >> grain_shift_) * sizeof(Cell)),
       shared_(reinterpret_cast<Cell*>(shared_storage_.data())),
-      fenced_(warps) {}
+      fenced_(std::size_t{launch.cluster_blocks()} * launch.block_warps()) {}
 
-void Sanitizer::start_block(std::uint64_t index) {
-  ordering_.start_block(index);
+void Sanitizer::start_cluster(std::uint64_t index) {
+  ordering_.start_cluster(index);
+  in_flight_.clear();
+  accumulators_.clear();
   block_start_ = ordering_.settled();
+  map_fence_ = 0;
   std::ranges::fill(fenced_, 0);
   early_read_.reset();
   written_.clear();
@@ -93,7 +101,8 @@ Touch Sanitizer::new_touch(const Warp& warp, const Site& site, Mask lanes) {
 
 bool Sanitizer::defer_read(const Warp& warp, const Site& site, Mask lanes, std::uint64_t base) {
   constexpr std::size_t max_deferred_reads = 1 << 14;
-  if (written_since_barrier_ || deferred_.size() == max_deferred_reads) return false;
+  if (written_since_barrier_ || !in_flight_.is_empty() || deferred_.size() == max_deferred_reads)
+    return false;
   for (const auto& [start, end] : written_) {
     if (base + site.low < start || base + site.high > end) continue;
     deferred_.push_back({new_touch(warp, site, lanes), base});
@@ -135,8 +144,23 @@ void Sanitizer::mark_deferred_reads() {
 
 bool Sanitizer::check(Warp& warp, const Access& access) {
   if ((access.shared | access.global) == 0) return true;
+  if ((!in_flight_.is_empty() && !in_flight_.admits(warp, access)) || !check_cells(warp, access)) {
+    return false;
+  }
+  // Only cp.async moves its data through the rows, and it starts here.
+  if (access.site.is_async && access.site.size != 0) {
+    std::vector<Span> spans;
+    for (const int lane : each(access.shared)) {
+      spans.push_back({access.addresses[lane], access.bytes, lane, access.intent});
+    }
+    in_flight_.start(warp, access.site, Queue::copies, std::move(spans));
+  }
+  return true;
+}
+
+bool Sanitizer::check_cells(Warp& warp, const Access& access) {
   Touch touch = new_touch(warp, access.site, access.lanes);
-  Mask& fenced = fenced_[warp.index];
+  Mask& fenced = fenced_[warp.slot];
   touch.flag = access.intent == Intent::write && (access.lanes & ~fenced) == 0 ? 1 : 0;
   fenced &= ~access.lanes;
   if (access.intent != Intent::read && launch_.program.shared_bytes() != 0) {
@@ -159,7 +183,8 @@ bool Sanitizer::check(Warp& warp, const Access& access) {
     mark_deferred_reads();
     written_since_barrier_ = true;
   }
-  const bool simple = access.intent == Intent::read && access.bytes == 1U << grain_shift_;
+  const bool simple =
+      has_one_block_ && access.intent == Intent::read && access.bytes == 1U << grain_shift_;
   for (const int lane : each(simple ? note_settled_reads(access, touch) : access.shared)) {
     if (!check_shared(warp, access, with_lanes(touch, bit(lane)))) return false;
   }
@@ -203,8 +228,10 @@ Mask Sanitizer::note_settled_reads(const Access& access, Touch touch) {
 
 /// For the one lane of `touch`.
 inline bool Sanitizer::check_shared(Warp& warp, const Access& access, Touch touch) {
-  const std::uint64_t offset = access.addresses[first_lane(touch.lanes)] & offset_mask;
-  const bool reads = access.intent != Intent::write && offset >= launch_.program.reserved_shared;
+  const std::uint64_t address = access.addresses[first_lane(touch.lanes)];
+  const std::uint64_t offset = offset_in_cluster(warp, address);
+  const bool reads =
+      access.intent != Intent::write && address % remote_window >= launch_.program.reserved_shared;
   for (std::uint32_t at = 0; at < access.bytes; at += launch_.program.shared_grain) {
     Cell& cell = shared_[(offset + at) >> grain_shift_];
     if (reads && cell.written() <= block_start_) note_unwritten(warp, access, touch, cell);
@@ -294,35 +321,55 @@ bool Sanitizer::check_cell(Warp& warp, const Access& access, Touch touch, Cell& 
   return true;
 }
 
+std::string Sanitizer::thread_of(const Warp& warp, const Touch& touch) const {
+  const std::uint32_t slot = ordering_.slot_of(touch);
+  const std::uint32_t warps = launch_.block_warps();
+  const std::string thread =
+      warp.block->thread_name(slot % warps * warp_size + first_lane(touch.lanes));
+  const std::uint64_t block = block_index(launch_.shape, ordering_.cluster_of(touch), slot / warps);
+  return block == warp.block->index() ? thread : thread + " of " + warp.block->block_name(block);
+}
+
 void Sanitizer::report_race(Warp& warp, const Touch& touch, std::string_view what,
                             const Touch& other, bool wrote) const {
-  const auto warps = static_cast<std::uint32_t>(fenced_.size());
-  std::string thread =
-      warp.block->thread_name(other.warp % warps * warp_size + first_lane(other.lanes));
+  const Site& site = site_of(other);
+  const bool is_carried = ordering_.slot_of(other) >= fenced_.size();
+  std::string rival = is_carried ? "" : thread_of(warp, other);
+  if (site.is_async) {
+    rival = fmt::format("a {}{}{}", operation_name(site), is_carried ? "" : " of ", rival);
+  }
   std::string_view why = other.warp == touch.warp ? "no barrier or bar.warp.sync lies between them"
                                                   : "no barrier lies between them";
   if (!ordering_.is_in_block(other)) {
-    thread += " of " + warp.block->block_name(other.warp / warps);
     why = "blocks run in any order, so they need atomics, or a fence and then an atomic flag";
+  } else if (!wrote && (site.is_async || site_of(touch).is_async)) {
+    why =
+        "the buffer is refilled while still in use; a barrier or an mbarrier must follow the "
+        "last read";
+  } else if (is_carried) {
+    why = "this thread has not waited on its mbarrier";
+  } else if (site.is_async) {
+    why = "only that thread's wait ends it, and a barrier must follow the wait";
   }
-  const Diagnostic note{{launch_.path, site_of(other).instruction->position},
+  const Diagnostic note{{launch_.path, site.instruction->position},
                         Severity::note,
-                        fmt::format("{} {} it here", thread, wrote ? "writes" : "reads")};
+                        fmt::format("{} {} it here", rival, wrote ? "writes" : "reads")};
   warp.block->fault(
       warp, first_lane(touch.lanes), site_of(touch).instruction->position,
-      fmt::format("{} in a race with a {} by {}: {}", what, wrote ? "write" : "read", thread, why),
+      fmt::format("{} in a race with a {} by {}: {}", what, wrote ? "write" : "read", rival, why),
       {note});
 }
 
-void Sanitizer::depart(std::uint32_t barrier, std::uint32_t warps, bool everyone) {
-  ordering_.depart(barrier, warps, everyone);
-  if (everyone) settle();
+void Sanitizer::depart(std::uint32_t rank, std::uint32_t barrier, std::uint32_t warps,
+                       bool everyone) {
+  ordering_.depart(rank, barrier, warps, everyone);
+  if (everyone && has_one_block_) settle();
 }
 
 void Sanitizer::fence(const Warp& warp, Mask lanes, Scope scope) {
   if (lanes == 0) return;
   ordering_.fence(warp, lanes, scope);
-  fenced_[warp.index] |= lanes;
+  fenced_[warp.slot] |= lanes;
 }
 
 }  // namespace wattlab::jit::simt

@@ -27,6 +27,7 @@ struct alignas(64) Row {
     std::memcpy(&value, &bytes[lane * sizeof(T)], sizeof(T));
     return value;
   }
+  PerLane<std::uint32_t> words() const { return get<PerLane<std::uint32_t>>(0); }
   template <typename T>
   void set(int lane, T value) {
     std::memcpy(&bytes[lane * sizeof(T)], &value, sizeof(T));
@@ -37,7 +38,9 @@ struct alignas(64) Row {
 inline constexpr int address_row = 24;
 /// The low and then the high words of what lanes offer each other in a shuffle, vote or match.
 inline constexpr int exchange_row = 25;
-using Rows = std::array<Row, exchange_row + 2>;
+/// The results of a matrix product, of which wgmma has up to 128.
+inline constexpr int accumulator_row = exchange_row + 2;
+using Rows = std::array<Row, accumulator_row + 128>;
 
 /// One call of a function by some lanes of a warp.
 struct Frame {
@@ -68,6 +71,13 @@ struct Waiter {
   std::uint32_t barrier = 0;
 };
 
+/// Lanes whose last test of an mbarrier failed, and so are likely to be waiting for it.
+struct Stall {
+  Mask lanes = 0;
+  const Site* site = nullptr;
+  const std::byte* barrier = nullptr;
+};
+
 struct Warp {
   // Compiled code reads and writes these.
   /// Code goes straight on only to a block below this one, where other lanes are due.
@@ -89,6 +99,11 @@ struct Warp {
   std::uint32_t index = 0;
   std::array<std::uint32_t, 3> ctaid{};
   std::array<std::uint32_t, 3> nctaid{};
+  std::array<std::uint32_t, 3> cluster_size{};
+  std::uint32_t cluster_rank = 0;
+  std::uint32_t is_explicit_cluster = 0;
+  /// The high and the low half of Launch::grid_workspace.
+  std::array<std::uint32_t, 2> grid_workspace{};
   std::byte* shared = nullptr;
   std::byte* frame_local = nullptr;
   const std::byte* parameters = nullptr;
@@ -103,6 +118,12 @@ struct Warp {
   Block* block = nullptr;
   Frame* frame = nullptr;
   Frame* root = nullptr;
+  /// Its index among the warps of the cluster.
+  std::uint32_t slot = 0;
+  /// How often it has arrived at the cluster's barrier, and waited there.
+  std::uint32_t cluster_arrivals = 0;
+  std::uint32_t cluster_waits = 0;
+  Stall stall;
   Mask launched = 0;
   Mask at_barrier = 0;
   Mask at_warp_sync = 0;

@@ -2,6 +2,7 @@
 
 #include <llvm/IR/MDBuilder.h>
 
+#include "core/jit/ptx/families/async.h"
 #include "core/jit/ptx/runtime/builtins.h"
 #include "core/jit/ptx/runtime/helpers.h"
 #include "core/jit/ptx/translate/translator.h"
@@ -123,7 +124,8 @@ void Translator::poll(BlockId next) {
 void Translator::sync_warp(BlockId next) {
   const Opcode opcode = mnemonic().opcode;
   const bool exchanges = opcode == Opcode::shfl || opcode == Opcode::vote ||
-                         opcode == Opcode::match || opcode == Opcode::redux;
+                         opcode == Opcode::match || opcode == Opcode::redux ||
+                         opcode == Opcode::elect;
   if (exchanges) {
     const Lanes offer = read(1);
     put(exchange_row, offer.resized(32));
@@ -144,9 +146,11 @@ void Translator::sync_warp(BlockId next) {
 }
 
 void Translator::wait_at_barrier(BlockId next) {
-  if (has("cluster")) {
-    refuse("clusters came with sm_90");
-    return go_to(next);
+  if (has("cluster") || has("wait_group")) {
+    if (has("wait_group")) note_groups(*this, Queue::products);
+    return stop({.kind = has("arrive") ? StopKind::arrive : StopKind::barrier,
+                 .next = next,
+                 .party = has("cluster") ? Party::cluster : Party::warpgroup});
   }
   const bool reduces = has("red");
   const std::size_t id = reduces ? 1 : 0;

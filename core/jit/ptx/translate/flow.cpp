@@ -12,9 +12,11 @@ using ptx::Opcode;
 /// LLVM's time for one block grows faster than its length.
 constexpr std::size_t max_block_instructions = 160;
 
-bool needs_whole_warp(Opcode opcode) {
+bool needs_whole_warp(const ptx::Instruction& instruction) {
+  const Opcode opcode = instruction.opcode();
   return opcode == Opcode::mma || opcode == Opcode::wmma || opcode == Opcode::ldmatrix ||
-         opcode == Opcode::movmatrix;
+         opcode == Opcode::stmatrix || opcode == Opcode::movmatrix ||
+         instruction.mnemonic->has("mma_async") || instruction.mnemonic->has("cp_fenceproxy");
 }
 
 std::optional<Ending> ending_of(const ptx::Instruction& instruction) {
@@ -35,9 +37,13 @@ std::optional<Ending> ending_of(const ptx::Instruction& instruction) {
     case Opcode::vote:
     case Opcode::match:
     case Opcode::redux:
+    case Opcode::elect:
       return Ending::warp_sync;
+    case Opcode::wgmma:
+      if (instruction.mnemonic->has("wait_group")) return Ending::barrier;
+      [[fallthrough]];
     default:
-      if (needs_whole_warp(instruction.opcode())) return Ending::warp_sync;
+      if (needs_whole_warp(instruction)) return Ending::warp_sync;
       return std::nullopt;
   }
 }
@@ -123,8 +129,7 @@ class Splitter {
     const std::optional<Ending> ending = ending_of(instruction);
     const ptx::Instruction* resumed = blocks_[current_].resumed;
     const bool gathered = instruction.guard == nullptr && resumed != nullptr &&
-                          needs_whole_warp(resumed->opcode()) &&
-                          needs_whole_warp(instruction.opcode());
+                          needs_whole_warp(*resumed) && needs_whole_warp(instruction);
     if (!ending || gathered) {
       blocks_[current_].body.push_back(&instruction);
       if (blocks_[current_].body.size() == max_block_instructions) {
@@ -357,7 +362,7 @@ bool is_aligned_barrier(const ptx::Instruction& barrier) {
 }
 
 bool is_common_barrier(const ptx::Instruction& barrier) {
-  return is_aligned_barrier(barrier) &&
+  return barrier.opcode() != Opcode::wgmma && is_aligned_barrier(barrier) &&
          barrier.operands.size() == (barrier.mnemonic->has("red") ? 3U : 1U);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "core/jit/ptx/families/clusters.h"
 #include "core/jit/ptx/runtime/helpers.h"
 #include "core/jit/ptx/translate/translator.h"
 #include "core/ptx/instructions.h"
@@ -212,6 +213,7 @@ Lanes Translator::special(const ptx::Operand& named) {
   const auto word = [this](std::int64_t value) { return builder_.integer(32, value); };
   const auto own = [&] { return word(1) << builder_.lane_index(); };
   if (axis == 3) return word(0);
+  if (const Lanes value = read_launch_register(*this, named)) return value;
   switch (named.special) {
     case tid:
       return thread_index(axis);
@@ -231,6 +233,7 @@ Lanes Translator::special(const ptx::Operand& named) {
     case gridid:
       return word(1);
     case smid:
+    case current_graph_exec:
     case envreg:
     case pm:
     case pm_64:
@@ -252,8 +255,9 @@ Lanes Translator::special(const ptx::Operand& named) {
       return ~(own() | (own() - 1));
     case dynamic_smem_size:
       return word(static_cast<std::int64_t>(unit_.shape.shared_bytes));
+    case aggr_smem_size:
     case total_smem_size: {
-      std::int64_t total = 0;
+      std::int64_t total = named.special == aggr_smem_size ? reserved_shared_bytes : 0;
       for (const Extent& extent : unit_.program.shared) {
         if (extent.name != reserved_shared_name) total += static_cast<int>(extent.size);
       }
@@ -271,7 +275,7 @@ Lanes Translator::special(const ptx::Operand& named) {
       return named.special == clock_hi || named.special == globaltimer_hi ? now >> 32 : now;
     }
     default:
-      refuse(fmt::format("{} came after sm_80", ptx::info(named.special).name));
+      refuse(fmt::format("{} came after sm_90", ptx::info(named.special).name));
       return word(0);
   }
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/jit/ptx/families/families.h"
+#include "core/jit/ptx/families/wgmma.h"
 #include "core/jit/ptx/runtime/helpers.h"
 
 namespace wattlab::jit::simt {
@@ -60,6 +61,7 @@ Result<std::string> Translator::translate() {
   routine_.name = function_.name;
   place_locals();
   if (unit_.sanitize) first_copies_ = first_copies(function_);
+  if (unit_.sanitize) accumulators_ = accumulators_of(function_);
   llvm::BasicBlock* entry = new_block();
   for (const BasicBlock& block : blocks_) {
     starts_.push_back(new_block());
@@ -161,6 +163,7 @@ void Translator::emit() {
   if (mnemonic().architecture > definition->newest) {
     return refuse(fmt::format("it came with sm_{}", mnemonic().architecture));
   }
+  if (!accumulators_.empty()) watch_accumulators(*this, accumulators_);
   definition->translate(*this);
 }
 

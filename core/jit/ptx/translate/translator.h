@@ -3,6 +3,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include "core/jit/ptx/layout.h"
@@ -48,6 +49,7 @@ class Translator {
 
   // The current instruction.
 
+  const ptx::Instruction& instruction() const { return *instruction_; }
   const ptx::Mnemonic& mnemonic() const { return *instruction_->mnemonic; }
   bool has(std::string_view modifier) const { return mnemonic().has(modifier); }
   /// The index of the first of `modifiers` that it has, or their number.
@@ -163,6 +165,8 @@ class Translator {
   Packer locals_;
   /// By line, where there is a `.loc`.
   std::unordered_map<int, int> first_copies_;
+  /// Only under the sanitizer.
+  std::unordered_set<ptx::SymbolId> accumulators_;
   /// Where a call's results will be, by the call.
   std::unordered_map<const ptx::Instruction*, std::vector<Slot>> results_;
 

@@ -6,6 +6,7 @@
 #include "core/backend/cuda/resources.h"
 #include "core/backend/cuda/toolkit.h"
 #include "core/language/ptx/ptx_program.h"
+#include "tests/core/backend/cuda/stand_in.h"
 #include "tests/support/support.h"
 
 using namespace wattlab;
@@ -98,6 +99,54 @@ class CudaTest : public QObject {
       return;
     }
     QSKIP("the CUDA toolkit is not here");
+  }
+
+  void launches_clusters_of_any_size() {
+    const std::string given = counting + ".entry count_blocks() { ret; }\n";
+    const Loaded loaded = load(given).value();
+    for (const Dim3 cluster : {Dim3{2, 2}, Dim3{8, 2}}) {
+      QVERIFY(loaded.module->launch("count_blocks", {.grid = {16, 2}, .cluster = cluster}, {}, 3));
+      QCOMPARE(counter_of(*loaded.module), cluster.volume());
+    }
+    const Loaded declared = load(
+                                ".version 8.0 .target sm_90 .address_size 64 .global .u32 counter; "
+                                ".entry count_blocks() .reqnctapercluster 16 { ret; }")
+                                .value();
+    QVERIFY(declared.module->launch("count_blocks", {.grid = {32}}, {}, 1));
+    QCOMPARE(counter_of(*declared.module), 16U);
+    VERIFY_FAILS(declared.module->prepare("count_blocks", {.grid = {32}, .cluster = Dim3{2}}),
+                 "declares clusters of [16, 1, 1]");
+  }
+
+  void an_older_gpu_has_no_clusters_or_tensor_maps() {
+    const Loaded loaded = load(counting, "cuda:1").value();
+    VERIFY_FAILS(loaded.module->prepare("count", {.grid = {2}, .cluster = Dim3{2}}), "need sm_90");
+    const Tensor buffer = Tensor::zeros(ElementType::f32, {8}).value();
+    VERIFY_FAILS(loaded.module->encode({.box = {4}}, buffer, 0), "need sm_90");
+  }
+
+  void a_kernel_that_syncs_its_grid_gets_a_cooperative_launch() {
+    const Loaded loaded = load(header +
+                               ".func sync() { .reg .b32 %r; mov.u32 %r, %envreg1; ret; }\n"
+                               ".entry sync_grid() { call sync; ret; }\n")
+                              .value();
+    QVERIFY(loaded.module->launch("sync_grid", {{64}, {256}}, {}, 5));
+    VERIFY_FAILS(loaded.module->launch("sync_grid", {{6400}, {256}}, {}, 1), "use a smaller grid");
+  }
+
+  void the_driver_encodes_a_tensor_map_with_its_rows_first() {
+    const Loaded loaded = load(counting).value();
+    const Tensor buffer = Tensor::zeros(ElementType::bf16, {3, 20, 128}).value();
+    const std::uint64_t address = loaded.module->allocate(buffer.bytes().size(), "a")->address;
+    const auto bytes = loaded.module->encode({.box = {1, 8, 32}, .swizzle = 64}, buffer, address);
+    cuda::StandInMap map;
+    std::memcpy(static_cast<void*>(&map), bytes.value().data(), sizeof map);
+    QCOMPARE(map.address, address);
+    QCOMPARE(map.sizes, (std::array{128U, 20U, 3U, 0U, 0U}));
+    QCOMPARE(map.strides, (std::array{256U, 5120U, 0U, 0U}));
+    QCOMPARE(map.box, (std::array{32U, 8U, 1U, 0U, 0U}));
+    QCOMPARE(map.type, cuda::MapType::bf16);
+    QCOMPARE(map.swizzle, cuda::MapSwizzle::in_64_bytes);
   }
 
   void several_launches_are_timed_as_one_batch() {

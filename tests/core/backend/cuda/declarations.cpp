@@ -2,6 +2,7 @@
 
 #include <cuda.h>
 
+#include <cstddef>
 #include <type_traits>
 
 #include "core/backend/cuda/driver.h"
@@ -32,6 +33,7 @@ constexpr bool same_call(Code (*)(Ours...), CUresult (*)(Theirs...)) {
 #define WATTLAB_COMPARE(member, symbol, ...) \
   static_assert(same_call(decltype(Driver::member){}, decltype(&::symbol){}));
 WATTLAB_CUDA_FUNCTIONS(WATTLAB_COMPARE)
+WATTLAB_CUDA_12_FUNCTIONS(WATTLAB_COMPARE)
 
 template <auto Ours, auto Theirs>
 constexpr bool same = static_cast<int>(Ours) == static_cast<int>(Theirs);
@@ -72,6 +74,35 @@ static_assert(same<JitOption::error_log, CU_JIT_ERROR_LOG_BUFFER>);
 static_assert(same<JitOption::error_log_size, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES>);
 static_assert(same<JitOption::verbose, CU_JIT_LOG_VERBOSE>);
 static_assert(same<CaptureMode::thread_local_only, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL>);
+static_assert(same<Code::cooperative_launch_too_large, CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE>);
+static_assert(same<Code::invalid_cluster_size, CUDA_ERROR_INVALID_CLUSTER_SIZE>);
+static_assert(same<FunctionAttribute::allows_large_clusters,
+                   CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED>);
+static_assert(same<LaunchAttribute::Id::cooperative, CU_LAUNCH_ATTRIBUTE_COOPERATIVE>);
+static_assert(same<LaunchAttribute::Id::cluster, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION>);
+static_assert(sizeof(LaunchAttribute) == sizeof(CUlaunchAttribute));
+static_assert(offsetof(LaunchAttribute, value) == offsetof(CUlaunchAttribute, value));
+static_assert(offsetof(LaunchConfig, block) == offsetof(CUlaunchConfig, blockDimX));
+static_assert(offsetof(LaunchConfig, shared_bytes) == offsetof(CUlaunchConfig, sharedMemBytes));
+static_assert(offsetof(LaunchConfig, stream) == offsetof(CUlaunchConfig, hStream));
+static_assert(offsetof(LaunchConfig, attributes) == offsetof(CUlaunchConfig, attrs));
+static_assert(offsetof(LaunchConfig, attribute_count) == offsetof(CUlaunchConfig, numAttrs));
+static_assert(alignof(EncodedMap) >= alignof(CUtensorMap));
+static_assert(same<MapType::u8, CU_TENSOR_MAP_DATA_TYPE_UINT8>);
+static_assert(same<MapType::u16, CU_TENSOR_MAP_DATA_TYPE_UINT16>);
+static_assert(same<MapType::u32, CU_TENSOR_MAP_DATA_TYPE_UINT32>);
+static_assert(same<MapType::i32, CU_TENSOR_MAP_DATA_TYPE_INT32>);
+static_assert(same<MapType::u64, CU_TENSOR_MAP_DATA_TYPE_UINT64>);
+static_assert(same<MapType::i64, CU_TENSOR_MAP_DATA_TYPE_INT64>);
+static_assert(same<MapType::f16, CU_TENSOR_MAP_DATA_TYPE_FLOAT16>);
+static_assert(same<MapType::f32, CU_TENSOR_MAP_DATA_TYPE_FLOAT32>);
+static_assert(same<MapType::f64, CU_TENSOR_MAP_DATA_TYPE_FLOAT64>);
+static_assert(same<MapType::bf16, CU_TENSOR_MAP_DATA_TYPE_BFLOAT16>);
+static_assert(same<MapInterleave::none, CU_TENSOR_MAP_INTERLEAVE_NONE>);
+static_assert(same<MapSwizzle::in_32_bytes, CU_TENSOR_MAP_SWIZZLE_32B>);
+static_assert(same<MapSwizzle::in_128_bytes, CU_TENSOR_MAP_SWIZZLE_128B>);
+static_assert(same<MapPromotion::to_128_bytes, CU_TENSOR_MAP_L2_PROMOTION_L2_128B>);
+static_assert(same<MapFill::nan, CU_TENSOR_MAP_FLOAT_OOB_FILL_NAN_REQUEST_ZERO_FMA>);
 
 }  // namespace
 }  // namespace wattlab::cuda

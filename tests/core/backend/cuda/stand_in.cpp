@@ -199,6 +199,31 @@ int most_threads(const FunctionState& function) {
   return std::min(1024, 65536 / function.registers / 32 * 32);
 }
 
+Code take_attributes(const LaunchConfig& config, Call& call) {
+  std::array<std::uint32_t, 3> cluster{1, 1, 1};
+  const ptx::Tuning* declared = call.function->syntax->tuning("reqnctapercluster");
+  if (declared != nullptr) std::ranges::copy(declared->values, cluster.begin());
+  for (const auto& [id, value] : std::span(config.attributes, config.attribute_count)) {
+    if (id == LaunchAttribute::Id::cooperative) {
+      call.is_cooperative = value[0] != 0;
+      continue;
+    }
+    const std::array given{value[0], value[1], value[2]};
+    if (card().major < 9 || (declared != nullptr && given != cluster)) return invalid_value;
+    cluster = given;
+  }
+  for (std::size_t axis = 0; axis < cluster.size(); ++axis) {
+    if (cluster[axis] == 0 || config.grid[axis] % cluster[axis] != 0) return invalid_cluster_size;
+    call.cluster_blocks *= cluster[axis];
+  }
+  if (call.cluster_blocks > (call.function->allows_large_clusters ? 16 : 8))
+    return invalid_cluster_size;
+  constexpr std::size_t multiprocessors = 132;
+  return call.is_cooperative && call.threads > multiprocessors * card().threads_per_multiprocessor
+             ? cooperative_launch_too_large
+             : success;
+}
+
 }  // namespace
 
 std::span<std::byte> stand_in_memory(Address address, std::size_t size) {
@@ -214,6 +239,7 @@ extern "C" {
 // A definition that strays from the driver's declaration does not compile.
 #define WATTLAB_DECLARE(member, symbol, ...) Code symbol(__VA_ARGS__);
 WATTLAB_CUDA_FUNCTIONS(WATTLAB_DECLARE)
+WATTLAB_CUDA_12_FUNCTIONS(WATTLAB_DECLARE)
 
 int stand_in_leaks() { return world.leaks; }
 int stand_in_downloads() { return world.downloads; }
@@ -349,6 +375,10 @@ Code cuFuncGetAttribute(int* value, FunctionAttribute attribute, FunctionHandle 
 }
 Code cuFuncSetAttribute(FunctionHandle function, FunctionAttribute attribute, int value) {
   return with({function->module}, [&] {
+    if (attribute == FunctionAttribute::allows_large_clusters) {
+      function->allows_large_clusters = value != 0;
+      return success;
+    }
     if (attribute != FunctionAttribute::most_dynamic_shared_bytes || value < 0 ||
         value + function->shared_bytes > card().most_shared_bytes) {
       return invalid_value;
@@ -420,8 +450,17 @@ Code cuEventElapsedTime(float* milliseconds, EventHandle start, EventHandle stop
 Code cuLaunchKernel(FunctionHandle function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                     unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                     StreamHandle stream, void** parameters, void** extra) {
+  const LaunchConfig config{
+      {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes, stream};
+  return cuLaunchKernelEx(&config, function, parameters, extra);
+}
+Code cuLaunchKernelEx(const LaunchConfig* config, FunctionHandle function, void** parameters,
+                      void** extra) {
+  StreamHandle stream = config->stream;
+  const unsigned shared_bytes = config->shared_bytes;
   return with({function->module, stream}, [&] {
-    const std::size_t block = std::size_t{block_x} * block_y * block_z;
+    const auto [grid_x, grid_y, grid_z] = config->grid;
+    const std::size_t block = std::size_t{config->block[0]} * config->block[1] * config->block[2];
     Call call{function, block * grid_x * grid_y * grid_z, shared_bytes};
     const auto& formals = function->syntax->parameters;
     if (call.threads == 0 || block > 1024 || grid_y > 65535 || grid_z > 65535 || extra != nullptr ||
@@ -430,12 +469,45 @@ Code cuLaunchKernel(FunctionHandle function, unsigned grid_x, unsigned grid_y, u
       return invalid_value;
     }
     if (static_cast<int>(block) > most_threads(*function)) return out_of_resources;
+    if (const Code code = take_attributes(*config, call); code != success) return code;
     for (std::size_t i = 0; i < formals.size(); ++i) {
       const auto* bytes = static_cast<const std::byte*>(parameters[i]);
       call.parameters.emplace_back(bytes, bytes + formals[i]->size());
     }
     if (!stream->captured) world.milliseconds += milliseconds_of(call) + submission_milliseconds;
     (stream->captured ? *stream->captured : world.queued).push_back(std::move(call));
+    return success;
+  });
+}
+
+Code cuTensorMapEncodeTiled(EncodedMap* map, MapType type, std::uint32_t rank, void* address,
+                            const std::uint64_t* sizes, const std::uint64_t* strides,
+                            const std::uint32_t* box, const std::uint32_t* element_strides,
+                            MapInterleave /*interleave*/, MapSwizzle swizzle,
+                            MapPromotion /*promotion*/, MapFill fill) {
+  return with({}, [&] {
+    constexpr std::array<std::uint64_t, 10> element_bytes{1, 2, 4, 4, 8, 8, 2, 4, 8, 2};
+    const std::uint64_t element = element_bytes.at(static_cast<int>(type));
+    StandInMap kept{
+        .address = reinterpret_cast<Address>(address), .type = type, .swizzle = swizzle};
+    if (reinterpret_cast<Address>(map) % 64 != 0 || rank == 0 || rank > 5 ||
+        kept.address % 16 != 0 || box[0] * element % 16 != 0 ||
+        (fill == MapFill::nan && type < MapType::f16) ||
+        (swizzle != MapSwizzle::none && box[0] * element > 16U << static_cast<int>(swizzle))) {
+      return invalid_value;
+    }
+    for (std::uint32_t i = 0; i < rank; ++i) {
+      if (sizes[i] - 1 >= std::uint64_t{1} << 32 || box[i] - 1 >= 256 ||
+          element_strides[i] - 1 >= 8 ||
+          (i + 1 < rank && (strides[i] % 16 != 0 || strides[i] >= std::uint64_t{1} << 40))) {
+        return invalid_value;
+      }
+      kept.sizes[i] = sizes[i];
+      kept.box[i] = box[i];
+      if (i + 1 < rank) kept.strides[i] = strides[i];
+    }
+    *map = {};
+    std::memcpy(map->bytes.data(), &kept, sizeof kept);
     return success;
   });
 }

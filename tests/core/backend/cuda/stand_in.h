@@ -20,6 +20,8 @@ struct Call {
   std::size_t threads = 0;
   std::size_t shared_bytes = 0;
   std::vector<std::vector<std::byte>> parameters;
+  std::uint32_t cluster_blocks = 1;
+  bool is_cooperative = false;
 };
 
 struct FunctionState {
@@ -28,6 +30,17 @@ struct FunctionState {
   int shared_bytes = 0;
   int registers = 0;
   int most_dynamic_shared_bytes = 0;
+  bool allows_large_clusters = false;
+};
+
+/// What the stand-in writes at the start of a tensor map.
+struct StandInMap {
+  Address address = 0;
+  std::array<std::uint32_t, 5> sizes{};
+  std::array<std::uint32_t, 4> strides{};
+  std::array<std::uint32_t, 5> box{};
+  MapType type{};
+  MapSwizzle swizzle{};
 };
 
 struct ModuleState {

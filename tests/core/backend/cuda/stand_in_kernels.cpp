@@ -121,6 +121,10 @@ Code act_out(const Call& call) {
   if (name == "copy_word") return copy_word(call);
   if (name == "echo") return echo(call);
   if (name == "count") ++*array<std::uint32_t>(call.function->module->variables.at("counter"), 1);
+  if (name == "sync_grid") return call.is_cooperative ? Code::success : Code::launch_failed;
+  if (name == "count_blocks") {
+    *array<std::uint32_t>(call.function->module->variables.at("counter"), 1) = call.cluster_blocks;
+  }
   if (name == "greet") std::fputs("hello from the card\n", stdout);
   return name == "crash" ? Code::illegal_address : Code::success;
 }

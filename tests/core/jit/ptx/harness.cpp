@@ -9,7 +9,8 @@ namespace wattlab::testing {
 namespace {
 
 std::string text_of(const Trial& trial) {
-  std::string head = ".version 8.0 .target sm_90 .address_size 64 " + trial.before + R"(
+  std::string head =
+      ".version 8.7 .target " + trial.target + " .address_size 64 " + trial.before + R"(
       .visible .entry k(.param .u64 in, .param .u64 out) {
       .reg .pred %p, %q; .reg .b16 %ha, %hb, %hc, %hd; .reg .b32 %t, %i, %a, %b, %c, %d;
       .reg .b64 %in, %out, %at, %A, %B, %C, %D;

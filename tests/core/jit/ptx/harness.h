@@ -25,6 +25,7 @@ struct Trial {
   int launches = 1;
   /// How often `in` is written and the launches are made.
   int rounds = 1;
+  std::string target = "sm_90a";
 };
 
 struct Outcome {

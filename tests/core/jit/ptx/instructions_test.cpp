@@ -22,6 +22,10 @@ constexpr std::uint64_t odd_nan = 0x7fc00001;
 constexpr std::uint64_t one_f64 = 0x3ff0000000000000;
 
 const std::vector<Row> integers{
+    {"add.u16x2 %d, %a, %b;", 0x0001ffff, 0x00010001, 0, 0x00020000},
+    {"min.s16x2 %d, %a, %b;", 0xffff0002, 0x00010001, 0, 0xffff0001},
+    {"max.s16x2.relu %d, %a, %b;", 0xffff0002, 0xfffe0001, 0, 2},
+    {"min.s32.relu %d, %a, %b;", 0xffffffff, 3, 0, 0},
     {"add.s16 %hd, %ha, %hb;", 0xffff, 2, 0, 1},
     {"add.sat.s32 %d, %a, %b;", 0x7fffffff, 1, 0, 0x7fffffff},
     {"sub.sat.s32 %d, %a, %b;", 0x80000000, 1, 0, 0x80000000},
@@ -69,6 +73,7 @@ const std::vector<Row> bits{
 };
 
 const std::vector<Row> floats{
+    {"fma.rn.oob.f16x2 %d, %a, %b, %c;", 0x7ff73c00, 0x3c003c00, 0x3c003c00, 0x00004000},
     {"add.f32 %d, %a, %b;", odd_nan, one, 0, 0x7fffffff},
     {"mov.f32 %d, %a;", odd_nan, 0, 0, odd_nan},
     {"sub.rm.f32 %d, %a, %a;", one, 0, 0, 0x80000000},
@@ -108,6 +113,11 @@ const std::vector<Row> comparisons{
 };
 
 const std::vector<Row> conversions{
+    {"cvt.rn.satfinite.e4m3x2.f32 %hd, %a, %b;", one, 0xff800000, 0, 0x38fe},
+    {"cvt.rn.satfinite.e4m3x2.f32 %hd, %a, %b;", odd_nan, 0x3b400000, 0, 0x7f02},
+    {"cvt.rn.satfinite.relu.e5m2x2.f16x2 %hd, %a;", 0xbc007bff, 0, 0, 0x007b},
+    {"cvt.rn.f16x2.e4m3x2 %d, %ha;", 0xff01, 0, 0, 0x7fff1800},
+    {"cvt.rn.relu.f16x2.e5m2x2 %d, %ha;", 0x7cbc, 0, 0, 0x7c000000},
     {"mov.b64 %D, {%ha, %hb, %hc, %ha};", 1, 2, 3, 0x0001000300020001},
     {"mov.b64 {_, %d}, %A;", 0x500000004, 0, 0, 5},
     {".reg .b128 %w; mov.b128 %w, {%A, %B}; mov.b128 {%C, %D}, %w;", 1, 2, 0, 2},
@@ -143,6 +153,9 @@ const std::vector<Row> atomics{
     {"red.add.noftz.f16x2 [%cell], %b;", 0x3c000001, 0x3c000001, 0, 0x40000002},
     {"atom.cas.b16 _, [%cell+2], %hb, %hc;", 0x00070001, 7, 9, 0x00090001},
     {"atom.acq_rel.gpu.inc.u32 _, [%cell], %b;", 5, 5, 0, 0},
+    {"red.add.v2.f32 [%cell], {%b, %c};", one << 32 | two, one, one, two << 32 | 0x40400000},
+    {"red.max.noftz.v2.f16x2 [%cell], {%b, %c};", 0x7e00bc00'3c008000, 0x40000000, 0x3c00c000,
+     0x3c00bc00'40000000},
     {"atom.dec.u32 _, [%cell], %b;", 0, 5, 0, 5},
 };
 
@@ -203,13 +216,12 @@ class InstructionsTest : public QObject {
     QTest::addColumn<QString>("message");
     QTest::newRow("texture") << "tex.1d.v4.u32.s32 {%a, %b, %c, %d}, [%A, {%t}];"
                              << "k.ptx:2:1: error: tex.1d.v4.u32.s32 is not supported on cpu";
-    QTest::newRow("cluster") << "barrier.cluster.arrive;" << "k.ptx:2:1: error: barrier.cluster";
-    QTest::newRow("cluster register") << "mov.u32 %d, %clusterid.x;" << "%clusterid";
-    QTest::newRow("newer form") << "cvt.rn.satfinite.e4m3x2.f32 %hd, %a, %b;" << "sm_89";
+    QTest::newRow("several GPUs") << "multimem.st.global.u32 [%A], %a;"
+                                  << "k.ptx:2:1: error: multimem";
     QTest::newRow("newer factors")
-        << "mma.sync.aligned.m16n8k32.row.col.f32.e4m3.e4m3.f32 {%a, %a, %a, %a}, {%a, %a, %a, %a},"
+        << "mma.sync.aligned.m16n8k32.row.col.f32.e3m2.e3m2.f32 {%a, %a, %a, %a}, {%a, %a, %a, %a},"
            "{%a, %a}, {%a, %a, %a, %a};"
-        << "sm_89";
+        << "as of sm_90";
     QTest::newRow("shared memory")
         << ".shared .b8 s[1000000]; st.shared.u8 [s], 0;" << "the limit is";
     QTest::newRow("local memory") << ".local .b8 s[1000000000];" << "the limit is";

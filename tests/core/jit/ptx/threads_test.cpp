@@ -323,10 +323,13 @@ class ThreadsTest : public QObject {
   void passes_the_corpus_data() {
     SKIP_WITHOUT_CORPUS();
     QTest::addColumn<QString>("experiment");
-    for (const auto& folder : fs::directory_iterator(*corpus("ptx"))) {
-      const std::string name = folder.path().filename();
-      if (name.starts_with("bench-")) continue;
-      QTest::newRow(name.c_str()) << QString::fromStdString(folder.path() / "case.toml");
+    for (const char* part : {"ptx", "ptx-hopper"}) {
+      for (const auto& folder : fs::directory_iterator(*corpus(part))) {
+        const std::string name = folder.path().filename();
+        if (name.starts_with("bench-")) continue;
+        QTest::addRow("%s/%s", part, name.c_str())
+            << QString::fromStdString(folder.path() / "case.toml");
+      }
     }
   }
 

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <unordered_set>
+
+#include "core/jit/ptx/translate/translator.h"
+
+namespace wattlab::jit::simt {
+
+/// A site whose variant is the index of the current instruction's product.
+Site& new_product(Translator& t, Product product);
+void translate_wgmma(Translator& t);
+
+/// The accumulators of a function's wgmmas, and the registers that they are moved to.
+std::unordered_set<ptx::SymbolId> accumulators_of(const ptx::Function& function);
+/// Shows the sanitizer an instruction that names one of them.
+void watch_accumulators(Translator& t, const std::unordered_set<ptx::SymbolId>& accumulators);
+
+}  // namespace wattlab::jit::simt

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <vector>
+
+#include "core/jit/ptx/runtime/access.h"
+#include "core/jit/ptx/runtime/in_flight.h"
+
+namespace wattlab::jit::simt {
+
+/// The way to memory of one lane's asynchronous operation. The data move at once; the sanitizer
+/// counts the memory as in use until the kernel has waited for the operation.
+class AsyncAccess {
+ public:
+  static constexpr std::uint32_t chunk_bytes = 16;
+
+  AsyncAccess(Warp& warp, const Site& site, int lane);
+
+  /// Both are null after a fault. The first takes an address in the shared window.
+  std::byte* shared(Intent intent, std::uint32_t address, std::uint32_t bytes,
+                    std::uint32_t alignment = chunk_bytes) {
+    return reach(ptx::Space::shared, intent, start_of(Window::shared) + address, bytes, alignment);
+  }
+  std::byte* global(Intent intent, std::uint64_t address, std::uint32_t bytes,
+                    std::uint32_t alignment = chunk_bytes) {
+    return reach(ptx::Space::global, intent, address, bytes, alignment);
+  }
+  /// For an aligned address, quickly.
+  const std::byte* read_shared_chunk(std::uint32_t address) {
+    return address < unchecked_reach_ ? warp_.shared + address
+                                      : shared(Intent::read, address, chunk_bytes);
+  }
+
+  /// Ends the operation, which the next commit of that queue takes.
+  void join_group(Queue queue);
+  /// Ends the operation, whose `bytes` count at an mbarrier. False after a fault.
+  bool complete_on(std::uint32_t barrier, std::uint32_t bytes);
+  /// `what` is as for Block::fault.
+  void fault(std::string_view what) const;
+
+ private:
+  std::byte* reach(ptx::Space space, Intent intent, std::uint64_t address, std::uint32_t bytes,
+                   std::uint32_t alignment);
+  void profile(std::uint64_t address, std::uint32_t bytes) const;
+
+  Warp& warp_;
+  int lane_;
+  Access access_;
+  std::uint64_t unchecked_reach_;
+  /// Only under the sanitizer.
+  std::vector<Span> spans_;
+};
+
+}  // namespace wattlab::jit::simt
