@@ -1,4 +1,4 @@
 wattlab_library(wattlab_ui_mlir PCH qt
-  SOURCES mlir_panel.cpp pass_view.cpp
+  SOURCES line_link.cpp mlir_panel.cpp pass_view.cpp script_pane.cpp
   USES wattlab_ui_workbench
   PRIVATE wattlab_front_end_mlir)

@@ -7,17 +7,26 @@ class QLineEdit;
 
 namespace wattlab::ui {
 
-/// Adds the Passes tab: the choice of pipeline, and what each of its passes did.
+class ScriptPane;
+
+/// Adds the transform script, and the Passes tab: the choice of pipeline, and what each of its
+/// passes did.
 class MlirPanel : public KernelPanel {
  public:
   explicit MlirPanel(Workspace& workspace);
+  ~MlirPanel() override;
 
  private:
   void show_settings();
   void apply_settings();
+  void label_levels();
+  void prepare(lab::Job& job);
+  void show_pipeline(const Report& report);
 
   QLineEdit* pipeline_;
   QComboBox* level_;
+  ToneLabel* what_ran_;
+  ScriptPane* script_;
 };
 
 }  // namespace wattlab::ui

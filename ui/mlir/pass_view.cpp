@@ -1,6 +1,5 @@
 #include "ui/mlir/pass_view.h"
 
-#include <QApplication>
 #include <QBoxLayout>
 #include <QCheckBox>
 #include <QHeaderView>
@@ -11,6 +10,7 @@
 #include "ui/common/widgets.h"
 #include "ui/data/slow_work.h"
 #include "ui/editor/code_editor.h"
+#include "ui/mlir/line_link.h"
 
 namespace wattlab::ui {
 namespace {
@@ -36,10 +36,11 @@ std::vector<Listing> failed_pass_of(const Report& report) {
 
 }  // namespace
 
-PassView::PassView(SlowWork& comparing)
+PassView::PassView(SlowWork& comparing, CodeEditor& source)
     : list_(new QTreeWidget),
       show_difference_(new QCheckBox("Show the difference from the pass before")),
       code_(new CodeEditor(Syntax::mlir)),
+      link_(new LineLink(source, *code_)),
       comparing_(comparing) {
   list_->setObjectName("passes");
   list_->setAccessibleName("Passes");
@@ -91,9 +92,12 @@ void PassView::changeEvent(QEvent* event) {
 }
 
 void PassView::apply_theme() {
-  const QColor paper = QApplication::palette().color(QPalette::Base);
-  code_->setMarkerBackgroundColor(blend(paper, tone(Tone::bad), 0.18), removed_mark);
-  code_->setMarkerBackgroundColor(blend(paper, tone(Tone::good), 0.18), added_mark);
+  // A line that the source's cursor lights shows through.
+  for (const auto& [kind, mark] : {std::pair{Tone::bad, removed_mark}, {Tone::good, added_mark}}) {
+    QColor tint = tone(kind);
+    tint.setAlphaF(0.12F);
+    code_->setMarkerBackgroundColor(tint, mark);
+  }
   for (int row = 1; row < list_->topLevelItemCount(); ++row) {
     QTreeWidgetItem* pass = list_->topLevelItem(row);
     if (pass->text(lines_column).isEmpty()) pass->setForeground(name_column, tone(Tone::muted));
@@ -116,12 +120,17 @@ std::vector<PassView::Pass> PassView::compare(std::vector<Listing> listings, con
     if (!watch.goes_on(i, listings.size())) return {};
     Pass& pass = passes[i];
     int number = 0;
-    for (const auto& [change, text] :
-         lab::diff_ir(listings[i == 0 ? 0 : i - 1].text, listings[i].text)) {
-      if (change == lab::Change::removed) pass.removed.push_back(number);
+    const Listing& before = listings[i == 0 ? 0 : i - 1];
+    for (const auto& [change, text] : lab::diff_ir(before.text, listings[i].text)) {
+      const bool is_gone = change == lab::Change::removed;
+      const std::vector<int>& origins = (is_gone ? before : listings[i]).source_lines;
+      const std::size_t row = number - (is_gone ? pass.added : pass.removed).size();
+      if (is_gone) pass.removed.push_back(number);
       if (change == lab::Change::added) pass.added.push_back(number);
-      if (number < max_shown_lines)
+      if (number < max_shown_lines) {
         pass.merged += fmt::format("{}{}\n", lab::mark_of(change), text);
+        pass.merged_origins.push_back(row < origins.size() ? origins[row] : 0);
+      }
       if (number == max_shown_lines) pass.merged += "// The rest is too long to show here.\n";
       ++number;
     }
@@ -157,6 +166,7 @@ void PassView::show_chosen() {
   const Pass& pass = passes_[row];
   if (!show_difference_->isChecked()) {
     code_->set_code(pass.listing.text);
+    link_->set_origins(pass.listing.source_lines);
     return;
   }
   code_->set_code(pass.merged);
@@ -170,6 +180,7 @@ void PassView::show_chosen() {
     }
   }
   if (first < max_shown_lines) code_->setFirstVisibleLine(std::max(0, first - 2));
+  link_->set_origins(pass.merged_origins);
 }
 
 }  // namespace wattlab::ui

@@ -15,13 +15,16 @@ struct Watch;
 namespace wattlab::ui {
 
 class CodeEditor;
+class LineLink;
 class SlowWork;
 
 /// Lists the passes of a compile with their times, and shows what the chosen one changed.
 class PassView : public QStackedWidget {
  public:
   /// `comparing` is shown elsewhere, since it must be seen over either page.
-  explicit PassView(SlowWork& comparing);
+  PassView(SlowWork& comparing, CodeEditor& source);
+
+  LineLink& link() const { return *link_; }
 
   /// Takes the listings that have a pass's time, and the IR that a failed pass left.
   void show_report(const Report& report);
@@ -37,6 +40,7 @@ class PassView : public QStackedWidget {
     std::string merged;
     std::vector<int> removed;
     std::vector<int> added;
+    std::vector<int> merged_origins;
   };
 
   static std::vector<Pass> compare(std::vector<Listing> listings, const Watch& watch);
@@ -48,6 +52,7 @@ class PassView : public QStackedWidget {
   QTreeWidget* list_;
   QCheckBox* show_difference_;
   CodeEditor* code_;
+  LineLink* link_;
   /// Comparing waits until the view is seen.
   std::vector<Listing> pending_;
   std::vector<Pass> passes_;

@@ -22,7 +22,8 @@ bool differs_on_disk(const fs::path& path, const TextFile& known) {
 bool shares_a_panel(lab::Language a, lab::Language b) { return form_of(a) == form_of(b); }
 
 bool has_source(const lab::Experiment& whole, const fs::path& source) {
-  return std::ranges::any_of(sources_of(whole),
+  return is_same_file(whole.mlir.transform, source) ||
+         std::ranges::any_of(sources_of(whole),
                              [&](const fs::path& own) { return is_same_file(own, source); });
 }
 
@@ -82,6 +83,13 @@ const SourceSetAside* KernelDocument::find_set_aside(const fs::path& source) con
   const auto found = std::ranges::find_if(
       set_aside_, [&](const SourceSetAside& one) { return is_same_file(one.path, source); });
   return found == set_aside_.end() ? nullptr : &*found;
+}
+
+void KernelDocument::keep_unsaved(SourceSetAside edited) {
+  std::erase_if(set_aside_, [&](const auto& one) { return is_same_file(one.path, edited.path); });
+  set_aside_.push_back(std::move(edited));
+  emit changed();
+  emit state_changed();
 }
 
 Status KernelDocument::switch_source(const std::string& path) {
@@ -198,6 +206,8 @@ Status KernelDocument::save_as(const lab::Experiment& moved) {
     if (const SourceSetAside* edited = find_set_aside(from[i]))
       TRY(write_text_file(to[i], edited->file.text, edited->file.format));
   }
+  if (const SourceSetAside* script = find_set_aside(experiment_.mlir.transform))
+    TRY(write_text_file(moved.mlir.transform, script->file.text, script->file.format));
   const QByteArray fingerprint =
       TRY(write_text_file(with_variant(moved, chosen_.variant).source, text(), source_.format));
   toml_ = TRY(write_experiment(moved, moved.path));

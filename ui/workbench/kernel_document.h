@@ -37,6 +37,8 @@ class KernelDocument : public QObject {
   const std::vector<SourceSetAside>& set_aside() const { return set_aside_; }
   /// Null unless that source has unsaved text which is not in the editor.
   const SourceSetAside* find_set_aside(const fs::path& source) const;
+  /// Sets aside the text of a file that is edited elsewhere, as the transform script is.
+  void keep_unsaved(SourceSetAside edited);
 
   /// Also true once the file is gone, since closing would then lose the text.
   bool source_modified() const { return text_edited() || source_lost_; }

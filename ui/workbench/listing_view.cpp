@@ -3,6 +3,7 @@
 #include <QBoxLayout>
 #include <QComboBox>
 
+#include "core/kernel/pipeline_listing.h"
 #include "core/record/run_text.h"
 #include "ui/common/widgets.h"
 #include "ui/editor/code_editor.h"
@@ -44,8 +45,9 @@ ListingView::ListingView() : chooser_(new QComboBox), facts_(new ToneLabel), cod
 
 void ListingView::show_report(const Report& report) {
   listings_.clear();
-  std::ranges::copy_if(report.listings, std::back_inserter(listings_),
-                       [](const Listing& listing) { return !listing.pass_time; });
+  std::ranges::copy_if(report.listings, std::back_inserter(listings_), [](const Listing& listing) {
+    return !listing.pass_time && listing.title != pipeline_listing;
+  });
   const QString before = chooser_->currentText();
   chooser_->clear();
   for (const Listing& listing : listings_) chooser_->addItem(to_qt(listing.title));
@@ -81,13 +83,15 @@ void ListingView::showEvent(QShowEvent* /*event*/) { show_chosen(); }
 
 void ListingView::show_chosen() {
   if (listings_.empty()) {
-    return code_->set_code(run_facts_.empty()
-                               ? "// Press Run to see the code that the compiler generates."
-                               : "// The compiler gave no listing of its code.");
+    code_->set_code(run_facts_.empty() ? "// Press Run to see the code that the compiler generates."
+                                       : "// The compiler gave no listing of its code.");
+    emit shown({});
+    return;
   }
   const Listing& listing = listings_.at(chooser_->currentIndex());
   code_->set_syntax(syntax_of(listing));
   code_->update_code(listing.text);
+  emit shown(listing.source_lines);
 }
 
 }  // namespace wattlab::ui

@@ -13,12 +13,20 @@ class ToneLabel;
 
 /// The Code tab: what the compilers generated, and the figures that they report.
 class ListingView : public QStackedWidget {
+  Q_OBJECT
+
  public:
   ListingView();
+
+  CodeEditor& code() const { return *code_; }
 
   void show_report(const Report& report);
   /// What a check found. A run's facts are shown beside them, and win where both have one.
   void show_checked_facts(std::vector<Fact> facts);
+
+ signals:
+  /// The editor has another text, whose lines came from these of the source.
+  void shown(const std::vector<int>& source_lines);
 
  protected:
   void showEvent(QShowEvent* event) override;

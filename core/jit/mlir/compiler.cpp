@@ -5,9 +5,11 @@
 #include "core/jit/mlir/entries.h"
 #include "core/jit/mlir/grid.h"
 #include "core/jit/mlir/host/code_cache.h"
+#include "core/jit/mlir/listings.h"
 #include "core/jit/mlir/memory/data_flow.h"
 #include "core/jit/mlir/memory/overruns.h"
 #include "core/jit/mlir/memory/poison.h"
+#include "core/jit/mlir/parse.h"
 #include "core/jit/mlir/pipeline.h"
 #include "core/jit/mlir/sizes.h"
 
@@ -52,7 +54,8 @@ int thread_count(const CompileOptions& options) {
 
 /// Applies the user's schedule, and gives up the tuning that it or grid kernels rule out.
 Status schedule(Passes& passes, Plan& plan, const MlirOptions& options) {
-  if (apply_schedule(passes, options) || passes.has("gpu.")) plan.tuned = false;
+  plan.schedule = apply_schedule(passes, options);
+  if (plan.schedule || passes.has("gpu.")) plan.tuned = false;
   return passes.status();
 }
 
@@ -97,7 +100,8 @@ class Compilation {
   Result<std::unique_ptr<Kernel>> run(Plan plan, const HostFunctions& host_functions,
                                       CodeCache& cache) {
     const CompileOptions& options = request_.options;
-    const OwnedModule module = TRY(parse(source_, context_, messages_));
+    const OwnedModule module =
+        TRY((plan.checks_memory ? parse_kernel : parse)(source_, context_, messages_));
     Abi abi = TRY(prepare_entry(*module));
     plan.entry = abi.name;
     Passes passes(*module, messages_, options.mlir.trace_passes ? &report_.listings : nullptr);
@@ -114,7 +118,8 @@ class Compilation {
     auto entry = std::make_shared<CompiledEntry>();
     if (plan.checks_memory && passes.ok()) check_memory(passes, plan, *entry);
     lower_linalg(passes, plan, device_.is_gpu);
-    if (options.listings && passes.ok()) report_.listings.push_back({"MLIR", print(*module)});
+    if (options.listings && passes.ok())
+      report_.listings.push_back(list_mlir("MLIR", *module, messages_));
     GridProgram grids;
     if (passes.has("gpu.")) grids = TRY(split_off_grids(passes));
     Diagnostics checks = lower_to_llvm(passes, plan);
@@ -122,7 +127,12 @@ class Compilation {
     may_retry_ = false;
 
     auto grid_module = TRY(load_grids(grids, abi));
-    entry->code = TRY(load(*module, messages_, {abi, options, std::move(checks), host_functions}));
+    entry->code = TRY(
+        load(*module, messages_, {abi, options, std::move(checks), host_functions, plan.threads}));
+    if (options.mlir.trace_passes) {
+      report_.listings.push_back(
+          describe_pipeline(plan, options.mlir, report_.untuned, !grids.sites.empty()));
+    }
     report_.append({.diagnostics = messages_.take(), .emulated = grid_module && !device_.is_gpu});
     entry->abi = std::move(abi);
     entry->report = std::move(report_);
@@ -252,7 +262,7 @@ void MlirCompiler::define(const std::string& name, void* address) {
 Result<Description> MlirCompiler::describe(const Source& source) {
   mlir::MLIRContext& context = state_->context_for(source);
   Messages messages(context, source.path);
-  const OwnedModule module = TRY(parse(source, context, messages));
+  const OwnedModule module = TRY(parse_kernel(source, context, messages));
   return describe_entries(*module, source, messages);
 }
 
@@ -303,7 +313,7 @@ Result<std::string> MlirCompiler::generate_ptx(const Source& source, const MlirO
   TRY(check_for_grids(options, source.at({})));
   mlir::MLIRContext& context = state_->context_for(source);
   Messages messages(context, source.path);
-  const OwnedModule module = TRY(parse(source, context, messages));
+  const OwnedModule module = TRY(parse_kernel(source, context, messages));
   Passes passes(*module, messages, nullptr);
   Plan plan{.tuned = options.opt_level >= 2};
   TRY(schedule(passes, plan, options));

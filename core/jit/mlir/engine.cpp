@@ -4,16 +4,19 @@
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/Config/llvm-config.h>
+#include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/LegacyPassManager.h>
+#include <llvm/MC/MCSubtargetInfo.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Support/TargetSelect.h>
-#include <llvm/TargetParser/Host.h>
 #include <mlir/Dialect/LLVMIR/LLVMDialect.h>
 #include <mlir/ExecutionEngine/ExecutionEngine.h>
 #include <mlir/Target/LLVMIR/Export.h>
 
 #include <mutex>
+
+#include "core/jit/mlir/listings.h"
 
 namespace wattlab::jit {
 namespace {
@@ -33,6 +36,14 @@ Result<std::unique_ptr<llvm::TargetMachine>> target_machine(int opt_level, Use u
   auto builder = llvm::orc::JITTargetMachineBuilder::detectHost();
   if (!builder) return fail(FailureKind::unavailable, "{}", llvm::toString(builder.takeError()));
   builder->setCodeGenOptLevel(*llvm::CodeGenOpt::getLevel(opt_level));
+  if (const char* name = std::getenv("WATTLAB_CPU"); name != nullptr && *name != 0) {
+    auto host = builder->createTargetMachine();
+    if (!host) return fail(FailureKind::unavailable, "{}", llvm::toString(host.takeError()));
+    if (!(*host)->getMCSubtargetInfo()->isCPUStringValid(name)) {
+      return fail("WATTLAB_CPU is '{}', which LLVM does not know as a processor", name);
+    }
+    builder->setCPU(name).setFeatures("");
+  }
   if (use == Use::linking) {
     builder->setRelocationModel(llvm::Reloc::PIC_).setCodeModel(llvm::CodeModel::Small);
   }
@@ -272,12 +283,13 @@ struct Extras {
     if (listings) {
       const auto module = read();
       drop_large_constants(*module);
-      report.listings.push_back({"LLVM IR", spell(*module)});
+      report.listings.push_back(list_llvm_ir(*module));
       report.listings.push_back(
-          {"Assembly", emit(*module, **machine, llvm::CodeGenFileType::AssemblyFile)});
+          list_assembly(emit(*module, **machine, llvm::CodeGenFileType::AssemblyFile)));
     }
     if (!header.empty()) {
       const auto module = read();
+      llvm::StripDebugInfo(*module);
       prepare_for_linking(*module, abi);
       report.files.push_back(
           {abi.name + ".o", emit(*module, **machine, llvm::CodeGenFileType::ObjectFile)});
@@ -321,10 +333,15 @@ void register_symbols(mlir::ExecutionEngine& engine, const HostFunctions& symbol
 }  // namespace
 
 Machine host_machine(int threads) {
-  const auto features = llvm::sys::getHostCPUFeatures();
-  if (features.lookup("avx512f")) return {64, 32, threads};
-  if (features.lookup("avx")) return {32, 16, threads};
-  return {16, llvm::Triple(llvm::sys::getProcessTriple()).isAArch64() ? 32 : 16, threads};
+  const auto machine = target_machine(0, Use::jit);
+  if (!machine) return {.threads = threads};
+  const llvm::Triple& triple = (*machine)->getTargetTriple();
+  const auto has = [&](llvm::StringRef feature) {
+    return triple.isX86() && (*machine)->getMCSubtargetInfo()->checkFeatures(feature);
+  };
+  if (has("+avx512f")) return {64, 32, threads};
+  if (has("+avx")) return {32, 16, threads};
+  return {16, triple.isAArch64() ? 32 : 16, threads};
 }
 
 Result<std::string> emit_ptx(mlir::Operation* kernels, Messages& messages) {
@@ -350,6 +367,12 @@ Result<MachineCode> load(mlir::ModuleOp module, Messages& messages, EngineReques
   MachineCode code{.runtime = std::make_unique<Runtime>(std::move(request.checks), steps),
                    .owner = loaded};
 
+  if (module.lookupSymbol(task_function) != nullptr) {
+    void* start = loaded->symbols.find(std::string(task_function));
+    if (request.threads > 1) code.runtime->start_elsewhere = reinterpret_cast<TaskStarter>(start);
+  }
+  if (options.trace_passes) carry_lines_to_llvm(module, messages);
+
   HostFunctions externals;
   std::vector<Global> globals;
   llvm::TargetMachine& target = *machine;
@@ -362,6 +385,7 @@ Result<MachineCode> load(mlir::ModuleOp module, Messages& messages, EngineReques
     TRY(optimize(*translated, target, passes_for(*translated, opt_level)));
     externals = TRY(resolve(*translated, module, loaded->symbols, messages));
     code.extras = start_extras(*translated, request, loaded->symbols);
+    llvm::StripDebugInfo(*translated);
     install_hooks(*translated, *code.runtime);
     return translated;
   };

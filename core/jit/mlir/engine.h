@@ -9,7 +9,7 @@
 
 namespace wattlab::jit {
 
-/// The processor that this runs on.
+/// The processor that this runs on, or the one that WATTLAB_CPU names.
 Machine host_machine(int threads);
 
 struct EngineRequest {
@@ -17,6 +17,7 @@ struct EngineRequest {
   const CompileOptions& options;
   Diagnostics checks;
   HostFunctions host_functions;
+  int threads = 1;
 };
 
 /// Compiles a module in the LLVM dialect and loads it.

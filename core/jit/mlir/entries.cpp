@@ -22,6 +22,8 @@ std::optional<ElementType> element_type(mlir::Type type) {
     return parse_element_type(
         fmt::format("{}{}", integer.isUnsigned() ? 'u' : 'i', integer.getWidth()));
   }
+  if (mlir::isa<mlir::Float8E4M3FNType>(type)) return ElementType::e4m3;
+  if (mlir::isa<mlir::Float8E5M2Type>(type)) return ElementType::e5m2;
   return mlir::isa<mlir::FloatType>(type) ? parse_element_type(spell(type)) : std::nullopt;
 }
 
@@ -49,7 +51,7 @@ Result<Slot> slot_of(mlir::Type type, const Location& location) {
   if (!parameter.type || (tensor && tensor.getEncoding())) {
     return fail(location,
                 "an entry cannot take or return {}; use numbers, or dense tensors or memrefs of "
-                "i1, i8 to i64, index, f16, bf16, f32 or f64",
+                "i1, i8 to i64, index, f8E4M3FN, f8E5M2, f16, bf16, f32 or f64",
                 spell(type));
   }
   return slot;

@@ -3,17 +3,13 @@
 #include <mlir/InitAllDialects.h>
 #include <mlir/InitAllExtensions.h>
 #include <mlir/InitAllPasses.h>
-#include <mlir/Parser/Parser.h>
 #include <mlir/Target/LLVMIR/Dialect/All.h>
 
 #include <mutex>
 
-#include "core/jit/mlir/nesting.h"
-
 namespace wattlab::jit {
 namespace {
 
-/// MLIR's parser recurses without a limit of its own.
 constexpr std::size_t max_diagnostics = 100;
 constexpr std::int64_t max_printed_elements = 64;
 
@@ -71,6 +67,11 @@ Location Messages::place(mlir::Location location) const {
           {static_cast<int>(found.getStartLine()), static_cast<int>(found.getStartColumn())}};
 }
 
+int Messages::line_of(mlir::Location location) const {
+  const auto found = location->findInstanceOf<mlir::FileLineColRange>();
+  return found && found.getFilename() == path_ ? static_cast<int>(found.getStartLine()) : 0;
+}
+
 Failed Messages::failure(std::string_view otherwise) {
   if (!has_errors(diagnostics_)) {
     diagnostics_.insert(diagnostics_.begin(),
@@ -79,20 +80,15 @@ Failed Messages::failure(std::string_view otherwise) {
   return failed(take());
 }
 
-Result<OwnedModule> parse(const Source& source, mlir::MLIRContext& context, Messages& messages) {
-  const bool is_bytecode = source.text.starts_with("ML\xefR");
-  if (!is_bytecode) TRY(check_nesting(source));
-  OwnedModule module = mlir::parseSourceString<mlir::ModuleOp>(source.text, &context, source.path);
-  if (!module) return messages.failure("this is not MLIR");
-  return module;
-}
-
-std::string print(mlir::Operation* operation) {
+std::string print(mlir::Operation* operation, mlir::AsmState::LocationMap* places) {
   std::string text;
   llvm::raw_string_ostream stream(text);
-  operation->print(stream, mlir::OpPrintingFlags()
-                               .elideLargeElementsAttrs(max_printed_elements)
-                               .elideLargeResourceString(max_printed_elements));
+  mlir::AsmState state(operation,
+                       mlir::OpPrintingFlags()
+                           .elideLargeElementsAttrs(max_printed_elements)
+                           .elideLargeResourceString(max_printed_elements),
+                       places);
+  operation->print(stream, state);
   return text;
 }
 

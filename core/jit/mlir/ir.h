@@ -1,5 +1,6 @@
 #pragma once
 
+#include <mlir/IR/AsmState.h>
 #include <mlir/IR/BuiltinOps.h>
 #include <mlir/IR/Diagnostics.h>
 
@@ -22,6 +23,8 @@ class Messages {
   Messages(mlir::MLIRContext& context, std::string path);
 
   Location place(mlir::Location location) const;
+  /// In the source itself; 0 for a place in another file, or none.
+  int line_of(mlir::Location location) const;
   void add(Diagnostic diagnostic) { diagnostics_.push_back(std::move(diagnostic)); }
   Diagnostics take() { return std::exchange(diagnostics_, {}); }
   /// All that was said. `otherwise` is the error if MLIR gave none.
@@ -38,8 +41,8 @@ class Messages {
 /// Parses and verifies text or bytecode.
 Result<OwnedModule> parse(const Source& source, mlir::MLIRContext& context, Messages& messages);
 
-/// Large constants are left out.
-std::string print(mlir::Operation* operation);
+/// Large constants are left out. `places` gets where each operation is in the text.
+std::string print(mlir::Operation* operation, mlir::AsmState::LocationMap* places = nullptr);
 
 /// True if an operation inside `root` has a name that starts with `prefix`.
 bool contains(mlir::Operation* root, std::string_view prefix);

@@ -7,6 +7,7 @@
 #include <mlir/Pass/PassRegistry.h>
 
 #include "core/base/text.h"
+#include "core/jit/mlir/listings.h"
 
 namespace wattlab::jit {
 namespace {
@@ -32,6 +33,14 @@ std::string first_complaint(std::string_view complaints) {
   return std::string(line);
 }
 
+/// A pass that runs on each function in turn is listed once, after the last.
+bool is_last_of_its_kind(mlir::Operation* operation) {
+  for (auto* next = operation->getNextNode(); next != nullptr; next = next->getNextNode()) {
+    if (next->getName() == operation->getName()) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 class Passes::Watcher final : public mlir::PassInstrumentation {
@@ -41,10 +50,10 @@ class Passes::Watcher final : public mlir::PassInstrumentation {
   void runBeforePass(mlir::Pass*, mlir::Operation*) override { starts_.push_back(Clock::now()); }
 
   void runAfterPass(mlir::Pass* pass, mlir::Operation* operation) override {
-    const Seconds time = elapsed_since(starts_.pop_back_val());
-    auto function = mlir::dyn_cast<mlir::FunctionOpInterface>(operation);
-    if (pass->getArgument().empty() || (function && function.isExternal())) return;
-    passes_.finished(pass->getArgument().str(), time);
+    Seconds& time = times_[pass];
+    time += elapsed_since(starts_.pop_back_val());
+    if (pass->getArgument().empty() || !is_last_of_its_kind(operation)) return;
+    passes_.finished(pass->getArgument().str(), std::exchange(time, {}));
   }
 
   void runAfterPassFailed(mlir::Pass* pass, mlir::Operation* operation) override {
@@ -55,6 +64,7 @@ class Passes::Watcher final : public mlir::PassInstrumentation {
  private:
   Passes& passes_;
   llvm::SmallVector<Instant> starts_;
+  llvm::DenseMap<mlir::Pass*, Seconds> times_;
 };
 
 Passes::Passes(mlir::ModuleOp module, Messages& messages, std::vector<Listing>* trace)
@@ -102,17 +112,13 @@ void Passes::verify() {
 void Passes::finished(const std::string& name, Seconds time) {
   latest_pass_ = name;
   if (trace_ == nullptr) return;
-  // A pass that runs on each function in turn is listed once.
-  if (!trace_->empty() && trace_->back().title == name && trace_->back().pass_time) {
-    time += *trace_->back().pass_time;
-    traced_bytes_ -= std::min(traced_bytes_, trace_->back().text.size());
-    trace_->pop_back();
-  }
-  std::string text = traced_bytes_ < max_trace_bytes
-                         ? print(module_)
-                         : "// Left out: the trace is over " + format_bytes(max_trace_bytes) + "\n";
-  traced_bytes_ += text.size();
-  trace_->push_back({name, std::move(text), time});
+  Listing listing =
+      traced_bytes_ < max_trace_bytes
+          ? list_mlir(name, module_, messages_)
+          : Listing{name, "// Left out: the trace is over " + format_bytes(max_trace_bytes) + "\n"};
+  listing.pass_time = time;
+  traced_bytes_ += listing.text.size();
+  trace_->push_back(std::move(listing));
 }
 
 void Passes::failed_on(const std::string& name, mlir::Operation* operation) {

@@ -13,8 +13,8 @@ namespace wattlab::jit {
 class Passes {
  public:
   /// The IR after each pass is added to `trace`, unless that is null.
-  Passes(mlir::ModuleOp module, Messages& messages,
-         std::vector<Listing>* trace);  /// For another module, with the same messages and trace.
+  Passes(mlir::ModuleOp module, Messages& messages, std::vector<Listing>* trace);
+  /// For another module, with the same messages and trace.
   Passes on(mlir::ModuleOp module) const { return {module, messages_, trace_}; }
 
   mlir::ModuleOp module() const { return module_; }

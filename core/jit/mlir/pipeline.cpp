@@ -1,5 +1,6 @@
 #include "core/jit/mlir/pipeline.h"
 
+#include <fmt/ranges.h>
 #include <mlir/AsmParser/AsmParser.h>
 #include <mlir/Dialect/Arith/Utils/Utils.h>
 #include <mlir/Dialect/Bufferization/IR/Bufferization.h>
@@ -14,13 +15,19 @@
 #include <mlir/Transforms/GreedyPatternRewriteDriver.h>
 
 #include "core/base/text.h"
+#include "core/jit/mlir/constants.h"
 #include "core/jit/mlir/host/runtime.h"
 #include "core/jit/mlir/memory/partial_writes.h"
 #include "core/jit/mlir/memory/unwritten.h"
+#include "core/jit/mlir/narrow_floats.h"
 #include "core/jit/mlir/narrow_index.h"
 #include "core/jit/mlir/odd_widths.h"
+#include "core/jit/mlir/outline.h"
 #include "core/jit/mlir/sanitize.h"
+#include "core/jit/mlir/tensors.h"
+#include "core/jit/mlir/threads.h"
 #include "core/jit/mlir/tune/nest.h"
+#include "core/kernel/pipeline_listing.h"
 
 namespace wattlab::jit {
 namespace {
@@ -130,25 +137,6 @@ void keep_only_entry_public(mlir::ModuleOp module, const std::string& entry) {
     } else {
       function.setPrivate();
     }
-  }
-}
-
-bool uses_tensors(mlir::ModuleOp module) {
-  const auto is_tensor = [](mlir::Type type) { return mlir::isa<mlir::TensorType>(type); };
-  bool found = false;
-  module.walk([&](mlir::Operation* operation) {
-    auto function = mlir::dyn_cast<FuncOp>(operation);
-    found = found || llvm::any_of(operation->getResultTypes(), is_tensor) ||
-            (function && llvm::any_of(function.getArgumentTypes(), is_tensor));
-  });
-  return found;
-}
-
-void protect_arguments(FuncOp function) {
-  for (const mlir::BlockArgument argument : function.getArguments()) {
-    if (!mlir::isa<mlir::TensorType>(argument.getType())) continue;
-    function.setArgAttr(argument.getArgNumber(), "bufferization.writable",
-                        mlir::BoolAttr::get(function.getContext(), false));
   }
 }
 
@@ -289,20 +277,23 @@ bool is_translatable(mlir::Operation* operation) {
   return dialect != nullptr && mlir::isa<mlir::LLVMTranslationDialectInterface>(dialect);
 }
 
-/// The translation would blame a cast next to the operation that is left.
+/// The translation would blame a cast next to the operation that is left, and name no line.
 void refuse_leftovers(mlir::ModuleOp module) {
-  module.walk<mlir::WalkOrder::PreOrder>([](mlir::Operation* operation) {
-    if (is_translatable(operation)) return mlir::WalkResult::advance();
-    operation->emitError() << "the default pipeline cannot lower this "
-                           << operation->getName().getStringRef()
-                           << "; lower it with a pipeline of your own";
-    return mlir::WalkResult::interrupt();
-  });
+  const auto all = collect<mlir::Operation*>(module);
+  if (const auto* left = llvm::find_if_not(all, is_translatable); left != all.end()) {
+    (*left)->emitError() << "the default pipeline cannot lower this "
+                         << (*left)->getName().getStringRef()
+                         << "; lower it with a pipeline of your own";
+  } else if (const auto* cast = llvm::find_if(all, llvm::IsaPred<mlir::UnrealizedConversionCastOp>);
+             cast != all.end()) {
+    (*cast)->emitError() << "the default pipeline cannot convert this "
+                         << (*cast)->getOperandTypes() << " to " << (*cast)->getResultTypes();
+  }
 }
 
 }  // namespace
 
-bool apply_schedule(Passes& passes, const MlirOptions& options) {
+Schedule apply_schedule(Passes& passes, const MlirOptions& options) {
   OwnedModule script = extract_script(passes.module());
   const bool has_file = !options.transform.text.empty();
   const bool has_script = has_file || find_script_entry(*script) != nullptr;
@@ -323,7 +314,7 @@ bool apply_schedule(Passes& passes, const MlirOptions& options) {
   }
   const bool has_pipeline = !trim(options.pipeline).empty();
   if (has_pipeline) passes.run_verified(options.pipeline);
-  return has_script || has_pipeline;
+  return {has_script, has_pipeline};
 }
 
 void lower_to_linalg(Passes& passes, const Plan& plan) {
@@ -353,13 +344,9 @@ void bufferize(Passes& passes) {
     }
   });
   if (!uses_tensors(passes.module())) return;
-  for (auto function : passes.module().getOps<FuncOp>()) {
-    if (function.isPublic()) protect_arguments(function);
-  }
+  fill_large_splats(passes);
   separate_empty_tensors(passes.module());
-  passes.run(
-      "one-shot-bufferize{bufferize-function-boundaries allow-return-allocs-from-loops "
-      "function-boundary-type-conversion=identity-layout-map}");
+  give_tensors_memory(passes);
   unpin_inits(passes.module());
   passes.run("canonicalize,cse,canonicalize");
   passes.run_for("scf.", "func.func(buffer-loop-hoisting)");
@@ -367,7 +354,8 @@ void bufferize(Passes& passes) {
 
 void lower_to_loops(Passes& passes) {
   bool piles_up = false;
-  if (passes.has("memref.alloc")) {
+  // A task may use memory after the operation that started it.
+  if (passes.has("memref.alloc") && !passes.has("async.")) {
     passes.apply("wattlab-free-temporaries",
                  [&](mlir::ModuleOp module) { piles_up = free_temporaries(module); });
   }
@@ -375,9 +363,11 @@ void lower_to_loops(Passes& passes) {
   passes.run_for("bufferization.", "convert-bufferization-to-memref");
   passes.run_for("linalg.", "convert-linalg-to-loops");
   if (passes.has("memref.expand_shape")) passes.apply("wattlab-split-dimensions", split_dimensions);
+  lower_narrow_floats(passes);
 }
 
 Diagnostics lower_to_llvm(Passes& passes, const Plan& plan) {
+  widen_contractions(passes);
   passes.run_for("vector.mask", "func.func(lower-vector-mask)");
   passes.run_for("vector.multi_reduction", "func.func(lower-vector-multi-reduction)");
   lower_odd_widths(passes);
@@ -393,6 +383,11 @@ Diagnostics lower_to_llvm(Passes& passes, const Plan& plan) {
     passes.run("convert-linalg-to-loops");
   }
   passes.run("expand-strided-metadata,lower-affine");
+  if (passes.has("async.")) {
+    passes.run(
+        "async-func-to-async-runtime,async-to-async-runtime,async-runtime-ref-counting,"
+        "async-runtime-ref-counting-opt,convert-async-to-llvm");
+  }
 
   Diagnostics checks;
   if (passes.has("cf.assert")) {
@@ -400,12 +395,10 @@ Diagnostics lower_to_llvm(Passes& passes, const Plan& plan) {
                  [&](mlir::ModuleOp module) { checks = number_checks(module, passes.messages()); });
   }
   if (plan.limits_steps) passes.apply("wattlab-count-steps", count_steps);
+  split_long_functions(passes);
   passes.run_for("scf.forall", "scf-forall-to-parallel");
   // A check can stop only the thread that launched the kernel.
-  if (plan.threads > 1 && checks.empty()) {
-    passes.run_for("scf.parallel",
-                   fmt::format("convert-scf-to-openmp{{num-threads={}}}", plan.threads));
-  }
+  if (plan.threads > 1 && checks.empty()) share_among_threads(passes, plan.threads);
   passes.run_for("complex.", "convert-complex-to-standard");
   passes.run_for("math.", "convert-math-to-llvm");
   passes.run_for("math.", "convert-math-to-funcs,convert-math-to-libm");
@@ -427,6 +420,29 @@ Diagnostics lower_to_llvm(Passes& passes, const Plan& plan) {
   passes.apply("wattlab-check-lowering", refuse_leftovers);
   passes.verify();
   return checks;
+}
+
+Listing describe_pipeline(const Plan& plan, const MlirOptions& options, bool fell_back,
+                          bool has_grids) {
+  std::vector<std::string> steps;
+  if (plan.schedule.script) {
+    const fs::path file = options.transform.path;
+    steps.push_back(options.transform.text.empty() ? "the source's transform script"
+                                                   : "the script " + file.filename().string());
+  }
+  if (plan.schedule.pipeline) steps.emplace_back("your passes");
+  steps.emplace_back(plan.tuned ? "the tuned pipeline" : "the plain pipeline");
+  std::string sentence =
+      fmt::format("Compiled by {} at -O{}", fmt::join(steps, ", then "), options.opt_level);
+  if (has_grids) {
+    sentence += ", to grid kernels";
+  } else {
+    sentence +=
+        plan.threads > 1 ? fmt::format(", for up to {} threads", plan.threads) : ", for one thread";
+  }
+  if (plan.sanitize) sentence += ", with the sanitizer";
+  if (fell_back) sentence += ", since the tuning failed";
+  return {std::string(pipeline_listing), sentence + "."};
 }
 
 }  // namespace wattlab::jit

@@ -5,6 +5,14 @@
 
 namespace wattlab::jit {
 
+/// What of the user's own has run.
+struct Schedule {
+  bool script = false;
+  bool pipeline = false;
+
+  explicit operator bool() const { return script || pipeline; }
+};
+
 /// The choices that the stages of one compile share.
 struct Plan {
   /// Empty to keep every public function.
@@ -20,12 +28,13 @@ struct Plan {
   bool exact_allocations = false;
   int threads = 1;
   int index_bits = 64;
+  Schedule schedule;
 };
 
 // The stages, in order.
 
-/// Applies the user's transform script and pipeline. True if there was either.
-bool apply_schedule(Passes& passes, const MlirOptions& options);
+/// Applies the user's transform script and pipeline.
+Schedule apply_schedule(Passes& passes, const MlirOptions& options);
 /// Leaves only linalg and simpler operations, and only what the entry needs.
 void lower_to_linalg(Passes& passes, const Plan& plan);
 /// Turns tensors into memrefs. The entry's tensor arguments are never written.
@@ -33,5 +42,9 @@ void bufferize(Passes& passes);
 void lower_to_loops(Passes& passes);
 /// Gives what to say for each numbered check in the code.
 Diagnostics lower_to_llvm(Passes& passes, const Plan& plan);
+
+/// One sentence on what has compiled a kernel. `fell_back` is true if the tuning failed.
+Listing describe_pipeline(const Plan& plan, const MlirOptions& options, bool fell_back,
+                          bool has_grids);
 
 }  // namespace wattlab::jit

@@ -1,5 +1,5 @@
-// What `wattlab check` costs for an input, and for one ten times as large: bench_growth [PART]
-// Only the rows whose names contain PART are run.
+// What `wattlab check` or a compile costs for an input, and for one ten times as large.
+// Usage: bench_growth [PART]. Only the rows whose names contain PART are run.
 
 #include <fcntl.h>
 #include <sys/resource.h>
@@ -26,6 +26,8 @@ struct Row {
   int count;
   std::string pattern;
   int exit_code = 0;
+  /// Whether it is compiled and launched once, and not only checked.
+  bool runs = false;
 };
 
 std::vector<Row> rows() {
@@ -35,6 +37,8 @@ std::vector<Row> rows() {
   const std::string experiment = "source = 'k.ptx'\n";
   const std::string argument = "[[arg]]\ntype = 'f32'\n";
   const std::string array = "{'descr': '>f4', 'fortran_order': True, 'shape': (~, 1000)}";
+  const std::string chain = "!t = tensor<64x64xf32>\nfunc.func @f(%v0: !t) -> !t {\n";
+  const std::string zeros = "%zeros = arith.constant dense<0.0> : !t\n";
   return {
       {"PTX, many lines", "in.ptx", 30'000, kernel + "`add.u32 %r1, %r2, ~;\n`}"},
       {"PTX, one line of `${}`", "in.ptx", 30'000, kernel + "`add.u32 %r1, %r2, ${~};`}"},
@@ -65,6 +69,15 @@ std::vector<Row> rows() {
        "`func.func @f~(%a: f32) -> f32 { return %a : f32 }\n`"},
       {"MLIR, many errors", "in.mlir", 10'000,
        function + "`%v^ = arith.addf %u~, %v0 : f32\n`return %v0 : f32 }", 2},
+      {"MLIR run, elementwise ops", "in.mlir", 100,
+       chain +
+           "`%s~ = arith.addf %v~, %v0 : !t\n%v^ = arith.mulf %s~, %v0 : !t\n`return %v~ : !t }",
+       0, true},
+      {"MLIR run, matmuls", "in.mlir", 100,
+       chain + zeros +
+           "`%p~ = linalg.matmul ins(%v~, %v0 : !t, !t) outs(%zeros : !t) -> !t\n"
+           "%v^ = math.tanh %p~ : !t\n`return %v~ : !t }",
+       0, true},
       {"experiment, many names", "in.toml", 10'000,
        experiment + argument + "shape = 1\n[params]\n`p~ = ~\n`"},
       {"experiment, one list", "in.toml", 5000,
@@ -82,21 +95,22 @@ struct Cost {
 
 /// Of the command and its runner. A spawned child would inherit this process's peak of memory,
 /// where a forked one starts from its present size.
-Result<Cost> check(const fs::path& file, int exit_code) {
+Result<Cost> cost_of(const Row& row, const fs::path& file) {
   const fs::path program = program_folder() / "wattlab";
   const pid_t child = ::fork();
   if (child == 0) {
     const int nowhere = ::open("/dev/null", O_WRONLY);
     ::dup2(nowhere, STDOUT_FILENO);
     ::dup2(nowhere, STDERR_FILENO);
-    ::execl(program.c_str(), "wattlab", "check", file.c_str(), nullptr);
+    ::execl(program.c_str(), "wattlab", row.runs ? "run" : "check", file.c_str(),
+            row.runs ? "--once" : nullptr, nullptr);
     ::_exit(127);
   }
   int status = 0;
   rusage usage{};
   if (child < 0 || ::wait4(child, &status, 0, &usage) < 0 || !WIFEXITED(status) ||
-      WEXITSTATUS(status) != exit_code) {
-    return fail("the check did not exit with {}", exit_code);
+      WEXITSTATUS(status) != row.exit_code) {
+    return fail("the command did not exit with {}", row.exit_code);
   }
   const auto seconds = [](timeval time) { return time.tv_sec + time.tv_usec * 1e-6; };
   return Cost{seconds(usage.ru_utime) + seconds(usage.ru_stime), usage.ru_maxrss * 1024.0};
@@ -112,8 +126,8 @@ Result<Cost> measure(const Row& row, int count, const fs::path& folder) {
   } else {
     TRY(write_file(file, expand(row.pattern, count)));
   }
-  const Cost first = TRY(check(file, row.exit_code));
-  const Cost second = TRY(check(file, row.exit_code));
+  const Cost first = TRY(cost_of(row, file));
+  const Cost second = TRY(cost_of(row, file));
   return first.seconds < second.seconds ? first : second;
 }
 

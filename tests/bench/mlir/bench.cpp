@@ -1,5 +1,6 @@
 // Times the default MLIR pipeline beside OpenBLAS, oneDNN and the memory's bandwidth.
 // Usage: OPENBLAS_THREAD_TIMEOUT=18 GOMP_SPINCOUNT=20000 bench_mlir [PART OF A ROW'S NAME]
+// It exits with 1 if an output differs from the peer's, or for memcpy from that of -O1.
 // The two settings keep the peers' idle threads from spinning through Wattlab's turn.
 
 #include <cblas.h>
@@ -14,6 +15,7 @@
 #include "core/base/host.h"
 #include "core/jit/mil/compile.h"
 #include "core/mil/read.h"
+#include "core/tensor/compare.h"
 #include "tests/core/jit/mlir/harness.h"
 #include "tests/core/jit/mlir/kernels.h"
 
@@ -23,9 +25,11 @@ using namespace wattlab::testing;
 namespace {
 
 using Work = std::function<void()>;
+/// The right output, once the peer has run.
+using Answer = std::function<Tensor()>;
 using Maker = std::function<Result<std::unique_ptr<Kernel>>()>;
 
-constexpr int rounds = 4;
+constexpr int rounds = 8;
 constexpr Seconds round_time(0.03);
 /// Long enough for the idle threads of one side to stop spinning before the other runs.
 constexpr Seconds pause(0.005);
@@ -64,17 +68,20 @@ class Bench {
     const KernelText kernel = matmul_kernel(p);
     const std::vector<Tensor> in = kernel.arguments(1);
     const std::int64_t batches = std::max<std::int64_t>(p.batch, 1);
-    std::vector<float> c(batches * p.m * p.n);
-    compare("matmul " + name, maker(kernel, in), 2.0 * double(batches * p.m * p.n * p.k), "FLOP/s",
-            [&] {
-              for (std::int64_t z = 0; z < batches; ++z) {
-                cblas_sgemm(CblasRowMajor, p.transpose_a ? CblasTrans : CblasNoTrans,
-                            p.transpose_b ? CblasTrans : CblasNoTrans, p.m, p.n, p.k, 1,
-                            floats(in[0]) + z * p.m * p.k, p.transpose_a ? p.m : p.k,
-                            floats(in[1]) + z * p.k * p.n, p.transpose_b ? p.k : p.n, 0,
-                            &c[z * p.m * p.n], p.n);
-              }
-            });
+    Tensor c = Tensor::zeros(ElementType::f32, {batches, p.m, p.n}).value();
+    auto* sums = reinterpret_cast<float*>(c.mutable_bytes().data());
+    compare(
+        "matmul " + name, maker(kernel, in), 2.0 * double(batches * p.m * p.n * p.k), "FLOP/s",
+        [&] {
+          for (std::int64_t z = 0; z < batches; ++z) {
+            cblas_sgemm(CblasRowMajor, p.transpose_a ? CblasTrans : CblasNoTrans,
+                        p.transpose_b ? CblasTrans : CblasNoTrans, p.m, p.n, p.k, 1,
+                        floats(in[0]) + z * p.m * p.k, p.transpose_a ? p.m : p.k,
+                        floats(in[1]) + z * p.k * p.n, p.transpose_b ? p.k : p.n, 0,
+                        sums + z * p.m * p.n, p.n);
+          }
+        },
+        [&] { return c; });
   }
 
   /// oneDNN chooses its own layouts, and is not charged for converting to them.
@@ -95,22 +102,37 @@ class Bench {
          any({1, p.channels, p.size, p.size}), any({p.filters, p.channels, p.window, p.window}),
          any({1, p.filters, p.size, p.size}), memory::dims{1, 1}, margin, margin},
         engine);
-    const std::unordered_map<int, memory> data{{DNNL_ARG_SRC, {plan.src_desc(), engine}},
-                                               {DNNL_ARG_WEIGHTS, {plan.weights_desc(), engine}},
-                                               {DNNL_ARG_DST, {plan.dst_desc(), engine}}};
-    for (const auto& [role, block] : data) {
-      std::fill_n(static_cast<float*>(block.get_data_handle()),
-                  block.get_desc().get_size() / sizeof(float), 1.0F);
-    }
+    std::unordered_map<int, memory> data{{DNNL_ARG_SRC, {plan.src_desc(), engine}},
+                                         {DNNL_ARG_WEIGHTS, {plan.weights_desc(), engine}},
+                                         {DNNL_ARG_DST, {plan.dst_desc(), engine}}};
     const dnnl::convolution_forward primitive(plan);
     const KernelText kernel = convolution_kernel(p);
     const double work =
         2.0 * double(p.size * p.size * p.channels * p.filters * p.window * p.window);
     const std::vector<Tensor> in = kernel.arguments(1);
-    compare(name, from_mil ? mil_maker(p, in) : maker(kernel, in), work, "FLOP/s", [&] {
-      primitive.execute(stream, data);
+    using enum memory::format_tag;
+    const auto exchange = [&](int role, Tensor ours) {
+      const bool is_filter = role == DNNL_ARG_WEIGHTS;
+      const auto layout = p.channels_first ? nchw : (is_filter ? hwio : nhwc);
+      memory plain({data[role].get_desc().dims(), memory::data_type::f32, layout}, engine,
+                   ours.mutable_bytes().data());
+      auto [from, to] =
+          role == DNNL_ARG_DST ? std::tie(data[role], plain) : std::tie(plain, data[role]);
+      dnnl::reorder(from, to).execute(stream, from, to);
       stream.wait();
-    });
+      return ours;
+    };
+    exchange(DNNL_ARG_SRC, in[0]);
+    exchange(DNNL_ARG_WEIGHTS, in[1]);
+    const Shape out =
+        p.channels_first ? Shape{p.filters, p.size, p.size} : Shape{p.size, p.size, p.filters};
+    compare(
+        name, from_mil ? mil_maker(p, in) : maker(kernel, in), work, "FLOP/s",
+        [&] {
+          primitive.execute(stream, data);
+          stream.wait();
+        },
+        [&] { return exchange(DNNL_ARG_DST, Tensor::zeros(ElementType::f32, out).value()); });
   }
 
   /// The peer is memcpy of as many bytes, half read and half written, on as many threads.
@@ -122,15 +144,21 @@ class Bench {
     const std::vector<char> from(bytes / 2, 1);
     std::vector<char> to(bytes / 2, 2);
     const std::size_t share = from.size() / threads_;
-    compare(name, maker(kernel, in), double(bytes), "B/s", [&] {
-      std::vector<std::jthread> others;
-      const auto copy = [&](int part) {
-        std::copy_n(&from[part * share], share, &to[part * share]);
-      };
-      for (int part = 1; part < threads_; ++part) others.emplace_back(copy, part);
-      copy(0);
-    });
+    compare(
+        name, maker(kernel, in), double(bytes), "B/s",
+        [&] {
+          std::vector<std::jthread> others;
+          const auto copy = [&](int part) {
+            std::copy_n(&from[part * share], share, &to[part * share]);
+          };
+          for (int part = 1; part < threads_; ++part) others.emplace_back(copy, part);
+          copy(0);
+        },
+        [&] { return run_mlir(compiler_, kernel.text, in, {.mlir = {.opt_level = 1}})->front(); },
+        {1e-4, 1e-5});
   }
+
+  bool all_were_right() const { return all_were_right_; }
 
  private:
   bool wanted(const std::string& name) const { return name.find(filter_) != std::string::npos; }
@@ -162,7 +190,7 @@ class Bench {
   }
 
   void compare(const std::string& name, const Maker& make, double work, std::string_view unit,
-               const Work& peer) {
+               const Work& peer, const Answer& answer, Tolerance tolerance = {}) {
     const Instant start = Clock::now();
     const auto kernel = make().value();
     const Seconds compile_time = elapsed_since(start);
@@ -172,15 +200,21 @@ class Bench {
       ours = std::min(ours, best_of_round([&] { kernel->launch(1).value(); }));
       theirs = std::min(theirs, best_of_round(peer));
     }
-    fmt::print("| {:32} | {} | {:>13} | {:>13} | {:.2f} | {:>7} |\n", name, threads_,
+    const bool is_right =
+        wattlab::compare(kernel->read()->results.front().tensor, answer(), tolerance)
+            .value()
+            .matches();
+    all_were_right_ = all_were_right_ && is_right;
+    fmt::print("| {:32} | {} | {:>13} | {:>13} | {:.2f} | {:>7} | {} |\n", name, threads_,
                format_si(work / ours.count(), unit), format_si(work / theirs.count(), unit),
-               theirs / ours, to_string(compile_time));
+               theirs / ours, to_string(compile_time), is_right ? "right" : "WRONG");
     std::fflush(stdout);
   }
 
   jit::MlirCompiler compiler_;
   std::string filter_;
   int threads_ = 1;
+  bool all_were_right_ = true;
 };
 
 void run_all(Bench& bench) {
@@ -213,10 +247,11 @@ void run_all(Bench& bench) {
 int main(int argc, char** argv) {
   Bench bench(argc > 1 ? argv[1] : "");
   fmt::print("{}; OpenBLAS uses its {} kernels\n\n", processor_name(), openblas_get_corename());
-  fmt::print("| Kernel | Threads | Wattlab | Peer | Ratio | Compile |\n");
-  fmt::print("| --- | --- | --- | --- | --- | --- |\n");
+  fmt::print("| Kernel | Threads | Wattlab | Peer | Ratio | Compile | Output |\n");
+  fmt::print("| --- | --- | --- | --- | --- | --- | --- |\n");
   for (const int threads : {1, 2}) {
     bench.use_threads(threads);
     run_all(bench);
   }
+  return bench.all_were_right() ? 0 : 1;
 }

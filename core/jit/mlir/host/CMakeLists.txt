@@ -15,6 +15,7 @@ endfunction()
 # Debian lets only one version of OpenMP be installed, and gives each this name.
 find_library(WATTLAB_OPENMP_FILE libomp.so.5)
 wattlab_locate_runtime(WATTLAB_OPENMP omp)
+wattlab_locate_runtime(WATTLAB_ASYNC_RUNTIME mlir_async_runtime)
 wattlab_locate_runtime(WATTLAB_C_RUNNER_UTILS mlir_c_runner_utils)
 wattlab_locate_runtime(WATTLAB_RUNNER_UTILS mlir_runner_utils)
 

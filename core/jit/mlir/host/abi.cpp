@@ -12,6 +12,9 @@ std::string c_type(ElementType type) {
   switch (type) {
     case ElementType::boolean:
       return "bool";
+    case ElementType::e4m3:
+    case ElementType::e5m2:
+      return fmt::format("uint8_t /* {} */", to_string(type));
     case ElementType::f16:
       return "_Float16";
     case ElementType::bf16:

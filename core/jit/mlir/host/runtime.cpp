@@ -42,6 +42,10 @@ std::span<const Runtime::Hook> Runtime::hooks() {
              if (!self->succeeds(self->take_steps(count))) self->stop();
            }),
            false},
+      Hook{task_function, address_of([](Runtime* self, void* task, void (*resume)(void*)) {
+             self->start_task(task, resume);
+           }),
+           false},
   };
   return table;
 }
@@ -51,9 +55,29 @@ Status Runtime::call(PackedFunction function, void** arguments) {
   steps_ = 0;
   caller_ = std::this_thread::get_id();
   // Generated code has no destructors to run, and no tables for an exception to unwind by.
-  if (_setjmp(exit_) != 0) return Failed(fault_);
+  if (_setjmp(exit_) != 0) {
+    wait_for_tasks();
+    return Failed(fault_);
+  }
   function(arguments);
+  wait_for_tasks();
   return {};
+}
+
+// Even a task that was awaited has yet to free its frame.
+void Runtime::wait_for_tasks() const {
+  while (unfinished_tasks_ > 0) std::this_thread::yield();
+}
+
+void Runtime::start_task(void* task, void (*resume)(void*)) {
+  if (start_elsewhere == nullptr) return resume(task);
+  using Work = std::function<void()>;
+  ++unfinished_tasks_;
+  start_elsewhere(new Work([=, this] {
+                    resume(task);
+                    --unfinished_tasks_;
+                  }),
+                  [](void* work) { (*std::unique_ptr<Work>(static_cast<Work*>(work)))(); });
 }
 
 void* Runtime::allocate(std::size_t size, std::size_t alignment) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <csetjmp>
 #include <cstdint>
 #include <functional>
@@ -24,6 +25,10 @@ inline constexpr std::string_view launch_function = "wattlab_launch_grid";
 
 /// Generated code calls this with the steps that it is about to take, if they are limited.
 inline constexpr std::string_view step_function = "wattlab_take_steps";
+
+/// Code from the `async` dialect calls this of MLIR's runtime to start a task.
+inline constexpr std::string_view task_function = "mlirAsyncRuntimeExecute";
+using TaskStarter = void (*)(void* task, void (*resume)(void*));
 
 /// A byte of the module that is 1 during the checked launch.
 inline constexpr std::string_view checking_variable = "wattlab_is_checking";
@@ -54,9 +59,13 @@ class Runtime {
   Status take_steps(std::uint64_t count);
 
   std::function<Status(std::size_t site, const std::int64_t* words)> on_launch;
+  /// Hands a task to another thread. Without it, each runs at once on the thread that starts it.
+  TaskStarter start_elsewhere = nullptr;
 
  private:
   void* allocate(std::size_t size, std::size_t alignment);
+  void start_task(void* task, void (*resume)(void*));
+  void wait_for_tasks() const;
   /// Keeps a failure for `stop`, which runs no destructors.
   bool succeeds(const Status& status);
   /// Leaves the kernel. Only the calling thread can; any other ends the process.
@@ -66,6 +75,7 @@ class Runtime {
   Diagnostics checks_;
   std::optional<std::uint64_t> step_limit_;
   std::uint64_t steps_ = 0;
+  std::atomic<int> unfinished_tasks_ = 0;
   Failure fault_;
   std::thread::id caller_;
   std::jmp_buf exit_{};

@@ -35,7 +35,8 @@ Result<Symbols> Symbols::open(HostFunctions host, const std::vector<std::string>
     if (handle == nullptr) return fail("cannot load the library {}", ::dlerror());
     symbols.libraries_.push_back({path, {handle, ::dlclose}});
   }
-  for (const char* library : {WATTLAB_C_RUNNER_UTILS, WATTLAB_RUNNER_UTILS, WATTLAB_OPENMP}) {
+  for (const char* library :
+       {WATTLAB_C_RUNNER_UTILS, WATTLAB_RUNNER_UTILS, WATTLAB_ASYNC_RUNTIME, WATTLAB_OPENMP}) {
     const std::string path = locate(library);
     if (void* handle = open_for_good(path)) {
       symbols.libraries_.push_back({path, {handle, ::dlclose}});

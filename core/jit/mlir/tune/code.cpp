@@ -2,6 +2,7 @@
 
 #include <mlir/AsmParser/AsmParser.h>
 #include <mlir/Dialect/Arith/IR/Arith.h>
+#include <mlir/Dialect/Func/IR/FuncOps.h>
 #include <mlir/Dialect/MemRef/IR/MemRef.h>
 #include <mlir/Dialect/SCF/IR/SCF.h>
 #include <mlir/Dialect/Vector/IR/VectorOps.h>
@@ -112,13 +113,32 @@ void Code::branch(mlir::Value condition, llvm::function_ref<void()> yes,
   no();
 }
 
-void Code::tasks(int count, llvm::function_ref<void(Index)> body) {
-  if (count == 1) {
+void Code::call(const std::string& name, const Values& arguments,
+                llvm::function_ref<void(Code&, mlir::ValueRange)> write) {
+  namespace func = mlir::func;
+  auto module = getBlock()->getParentOp()->getParentOfType<mlir::ModuleOp>();
+  auto function = module.lookupSymbol<func::FuncOp>(name);
+  if (!function) {
+    Code inside(module);
+    inside.setLoc(getLoc());
+    inside.setInsertionPointToEnd(module.getBody());
+    function = func::FuncOp::create(inside, name,
+                                    getFunctionType(mlir::ValueRange(arguments).getTypes(), {}));
+    function.setPrivate();
+    function->setAttr("passthrough", getStrArrayAttr({"noinline"}));
+    inside.setInsertionPointToStart(function.addEntryBlock());
+    write(inside, function.getArguments());
+    func::ReturnOp::create(inside);
+  }
+  func::CallOp::create(*this, function, arguments);
+}
+
+void Code::tasks(Index count, llvm::function_ref<void(Index)> body) {
+  if (count.is(1)) {
     body(index(0));
     return;
   }
-  auto loop =
-      scf::ParallelOp::create(*this, Values{index(0)}, Values{index(count)}, Values{index(1)});
+  auto loop = scf::ParallelOp::create(*this, Values{index(0)}, Values{count}, Values{index(1)});
   const InsertionGuard guard(*this);
   setInsertionPointToStart(loop.getBody());
   body({*this, loop.getInductionVars().front()});

@@ -77,8 +77,11 @@ class Code : public mlir::ImplicitLocOpBuilder {
   Values fold(Index end, const Values& start, llvm::function_ref<Values(Index, Values)> body,
               LoopHint hint);
   void branch(mlir::Value condition, llvm::function_ref<void()> yes, llvm::function_ref<void()> no);
+  /// Calls the private function `name`, which `write` first fills in if the module lacks it.
+  void call(const std::string& name, const Values& arguments,
+            llvm::function_ref<void(Code&, mlir::ValueRange)> write);
   /// Runs `body` with each number below `count`, each on a thread of its own.
-  void tasks(int count, llvm::function_ref<void(Index)> body);
+  void tasks(Index count, llvm::function_ref<void(Index)> body);
 };
 
 /// `memref<?xT>`

@@ -9,11 +9,12 @@
 
 #include <fmt/format.h>
 #include <mlir/Dialect/Arith/IR/Arith.h>
-#include <mlir/Dialect/Func/IR/FuncOps.h>
 #include <mlir/Dialect/MemRef/IR/MemRef.h>
 #include <mlir/Dialect/Vector/IR/VectorOps.h>
 
 #include "core/jit/mlir/ir.h"
+#include "core/jit/mlir/tune/pack.h"
+#include "core/jit/mlir/tune/tile.h"
 
 namespace wattlab::jit {
 namespace {
@@ -22,15 +23,17 @@ namespace arith = mlir::arith;
 namespace linalg = mlir::linalg;
 namespace vector = mlir::vector;
 using mlir::Value;
-using mlir::func::FuncOp;
 
 enum Group { batch, rows, columns, depth, group_count };
 enum Matrix { a, b, c, matrix_count };
 
-constexpr std::int64_t max_block_depth = 256;
-constexpr std::int64_t tile_vectors = 2;
+#define max_block_depth \
+  std::int64_t { knob("K_DEPTH", 256) }
+/// In the units of cost_of: what a thread must have to do to be worth waking.
+constexpr double least_product_work = 1.5e6;
 /// Tables are read a tile at a time, so each is followed by this many zeros.
 constexpr std::int64_t table_margin = 64;
+int knob(const char* n, int d) { return getenv(n) ? atoi(getenv(n)) : d; }
 
 /// An input of the product.
 struct Factor {
@@ -139,84 +142,38 @@ struct Tables {
   Index end;
 };
 
-/// Calls the private function `name`, which `write` first fills in if the module lacks it.
-void call(Code& code, const std::string& name, const Values& arguments,
-          llvm::function_ref<void(Code&, mlir::ValueRange)> write) {
-  auto module = code.getBlock()->getParentOp()->getParentOfType<mlir::ModuleOp>();
-  auto function = module.lookupSymbol<FuncOp>(name);
-  if (!function) {
-    Code inside(module);
-    inside.setLoc(code.getLoc());
-    inside.setInsertionPointToEnd(module.getBody());
-    function = FuncOp::create(inside, name,
-                              code.getFunctionType(mlir::ValueRange(arguments).getTypes(), {}));
-    function.setPrivate();
-    function->setAttr("passthrough", code.getStrArrayAttr({"noinline"}));
-    inside.setInsertionPointToStart(function.addEntryBlock());
-    write(inside, function.getArguments());
-    mlir::func::ReturnOp::create(inside);
-  }
-  mlir::func::CallOp::create(code, function, arguments);
-}
-
 /// The table at `start` has `count` entries. This repeats them for each turn of an outer loop.
 void extend_table(Code& caller, Value table, Index start, Index count, Index turns, Index stride) {
-  call(caller, "wattlab_extend_table", {table, start, count, turns, stride},
-       [](Code& code, mlir::ValueRange in) {
-         const Index first(code, in[1]);
-         const Index size(code, in[2]);
-         code.loop(size, [&](Index i) {
-           const Index offset(code, code.load(in[0], first + i));
-           code.loop(Index(code, in[3]), [&](Index turn) {
-             code.store(offset + turn * Index(code, in[4]), in[0], first + turn * size + i);
-           });
-         });
-       });
+  caller.call("wattlab_extend_table", {table, start, count, turns, stride},
+              [](Code& code, mlir::ValueRange in) {
+                const Index first(code, in[1]);
+                const Index size(code, in[2]);
+                code.loop(size, [&](Index i) {
+                  const Index offset(code, code.load(in[0], first + i));
+                  code.loop(Index(code, in[3]), [&](Index turn) {
+                    code.store(offset + turn * Index(code, in[4]), in[0], first + turn * size + i);
+                  });
+                });
+              });
 }
-
-/// True if the `count` offsets at `at` follow one another in memory.
-Value is_run(Code& code, Value table, Index at, std::int64_t count) {
-  const Value offsets = code.load_vector(count, table, at);
-  const auto type = mlir::cast<mlir::VectorType>(offsets.getType());
-  const Value steps = arith::ConstantOp::create(
-      code, code.getIndexVectorAttr(llvm::to_vector(llvm::seq<std::int64_t>(count))));
-  const Value first = vector::BroadcastOp::create(code, type, code.load(table, at));
-  const Value equal = arith::CmpIOp::create(code, arith::CmpIPredicate::eq, offsets,
-                                            arith::AddIOp::create(code, first, steps));
-  return vector::ReductionOp::create(code, vector::CombiningKind::AND, equal);
-}
-
-/// A stretch of a table.
-struct Span {
-  Index start;
-  Index count;
-};
-
-/// The shape of the tile of C that is kept in registers.
-struct Tile {
-  Tile(mlir::Type element, const Machine& machine)
-      : lanes(machine.vector_bytes * 8 / element.getIntOrFloatBitWidth()),
-        height(machine.vector_registers >= 32 ? 12 : 6),
-        width(lanes * tile_vectors) {}
-
-  std::int64_t lanes;
-  std::int64_t height;
-  std::int64_t width;
-};
 
 /// Writes the function that multiplies, for one choice of types and threads.
 class Routine {
  public:
-  /// `in` is A, B, C, the tables, the size of each group, and whether C starts at zero.
-  Routine(Code& code, mlir::ValueRange in, const Product& product, const Machine& machine)
+  /// `in` is A, B, C, the tables, the size of each group, whether C starts at zero, and whether the
+  /// threads are worth waking.
+  Routine(Code& code, mlir::ValueRange in, const Product& product, const Tile& tile,
+          const Machine& machine)
       : code_(code),
         product_(product),
-        tile_(product.element, machine),
-        block_elements_(machine.vector_bytes * 8192 * 8 / product.element.getIntOrFloatBitWidth()),
+        tile_(tile),
+        machine_(machine),
+        block_elements_(machine.lanes_of(product.element) * knob("K_BLOCK", 8192)),
         memory_{in[0], in[1], in[2]},
         table_(in[3]),
         sizes_{Index(code, in[4]), Index(code, in[5]), Index(code, in[6]), Index(code, in[7])},
         starts_at_zero_(in[8]),
+        is_shared_(in[9]),
         tables_(code, sizes_) {}
 
   /// Threads take columns where there are enough, since those that take rows each pack all of B.
@@ -228,16 +185,26 @@ class Routine {
       const Value enough = code_.index(parts * enough_columns) <= sizes_[batch] * sizes_[columns];
       column_parts = code_.select(enough, code_.index(parts), column_parts);
     }
-    const Index row_parts = code_.index(threads) / column_parts;
-    const Index panels = sizes_[columns].ceil_div(tile_.width).at_least(1);
+    Index tasks = code_.index(1);
+    if (threads > 1) {
+      tasks = code_.select(is_shared_, code_.index(threads), tasks);
+      column_parts = column_parts.at_most(tasks);
+    }
+    const Index row_parts = tasks / column_parts;
+    const Index panels = (tile_.leaves_columns ? sizes_[columns] / tile_.width()
+                                               : sizes_[columns].ceil_div(tile_.width()))
+                             .at_least(1);
     const Index strips = sizes_[rows].ceil_div(tile_.height);
     const Index blocks = sizes_[depth].ceil_div(max_block_depth).at_least(1);
-    block_depth_ = sizes_[depth].ceil_div(blocks).at_least(1);
+    block_depth_ = sizes_[depth].ceil_div(blocks * tile_.lanes).at_least(1) * tile_.lanes;
 
-    code_.tasks(threads, [&](Index task) {
+    code_.tasks(tasks, [&](Index task) {
       packed_a_ = code_.allocate(product_.element, code_.index(tile_.height * row_pitch()));
       packed_b_ = code_.allocate(product_.element, code_.index(block_elements_));
-      spill_ = code_.allocate(product_.element, code_.index(tile_.height * tile_.width));
+      if (tile_.leaves_columns) {
+        packed_left_ = code_.allocate(product_.element, code_.index(tile_.width() * row_pitch()));
+      }
+      spill_ = code_.allocate(product_.element, code_.index(tile_.height * tile_.width()));
       const Index row_part = task / column_parts;
       first_row_ = strips * row_part / row_parts * tile_.height;
       end_row_ = strips * (row_part + 1) / row_parts * tile_.height;
@@ -254,7 +221,7 @@ class Routine {
 
  private:
   /// Rows of packed A are not a power of two apart, and have room for a last whole chunk.
-  std::int64_t row_pitch() const { return max_block_depth + tile_.width; }
+  std::int64_t row_pitch() const { return max_block_depth + tile_.width(); }
 
   Index offset(Group group, Matrix matrix, Index turn) {
     return {code_, code_.load(table_, tables_.start[group][matrix] + turn)};
@@ -262,92 +229,48 @@ class Routine {
 
   /// A panel is as many columns as a tile has.
   void write_panels(Index first, Index end) {
-    const Index most = code_.index(block_elements_ / tile_.width) / block_depth_;
+    const Index most = code_.index(block_elements_ / tile_.width()) / block_depth_;
     const Index step = (end - first).ceil_div((end - first).ceil_div(most).at_least(1)).at_least(1);
     code_.loop(first, end, step, [&](Index panel) {
       // With no depth there is still one block, which writes the zeros.
       code_.loop(code_.index(0), sizes_[depth].at_least(1), block_depth_, [&](Index k) {
-        write_block({panel * tile_.width, (end - panel).at_most(step) * tile_.width},
+        write_block({panel * tile_.width(), (end - panel).at_most(step) * tile_.width()},
                     {k, (sizes_[depth] - k).at_most(block_depth_)});
       });
     });
   }
 
   void write_block(Span n, Span k) {
-    pack(b, {tables_.start[columns][b] + n.start, n.count},
+    const Index end = n.start + n.count;
+    pack(b, {tables_.start[columns][b] + n.start, end.at_most(sizes_[columns]) - n.start},
          {tables_.start[depth][b] + k.start, k.count}, packed_b_, k.count,
-         code_.index(tile_.width));
+         code_.index(tile_.width()));
+    // The block with the last panel also takes the columns that are left.
+    Span left;
+    if (tile_.leaves_columns) {
+      const Index rest = sizes_[columns] - end;
+      left = {end, code_.select(rest <= tile_.width() - 1, rest, code_.index(0))};
+      pack(b, {tables_.start[depth][b] + k.start, k.count},
+           {tables_.start[columns][b] + end, left.count}, packed_left_, code_.index(1),
+           code_.index(row_pitch()));
+    }
     const Value overwrite = arith::AndIOp::create(code_, starts_at_zero_, k.start <= 0);
     code_.loop(first_row_, end_row_, code_.index(tile_.height), [&](Index m) {
       pack(a, {tables_.start[depth][a] + k.start, k.count},
            {tables_.start[rows][a] + m, code_.index(tile_.height)}, packed_a_, code_.index(1),
            code_.index(row_pitch()));
-      code_.loop(code_.index(0), n.count, code_.index(tile_.width), [&](Index column) {
+      code_.loop(code_.index(0), n.count, code_.index(tile_.width()), [&](Index column) {
         write_tile(m, n.start + column, column * k.count, k.count, overwrite);
       });
+      if (tile_.leaves_columns) write_dots(m, left, k.count, overwrite);
     });
   }
 
-  /// Copies a matrix in chunks as wide as a tile. The chunk at `x` of line `y` goes to
-  /// `x × x_pitch + y × y_pitch`.
   void pack(Matrix matrix, Span x, Span y, Value packed, Index x_pitch, Index y_pitch) {
-    const Factor& factor = product_.factors[matrix];
-    const std::string name = fmt::format(
-        "wattlab_pack_{}_{}{}", spell(factor.stored), spell(product_.element),
-        factor.cast != nullptr ? "_" + factor.cast->getName().stripDialect().str() : "");
-    call(code_, name,
-         {memory_[matrix], base_[matrix], table_, x.start, x.count, y.start, y.count, packed,
-          x_pitch, y_pitch},
-         [&](Code& code, mlir::ValueRange in) { write_pack(code, in, factor); });
-  }
-
-  void write_pack(Code& code, mlir::ValueRange in, const Factor& factor) const {
-    const auto index = [&](int number) { return Index(code, in[number]); };
-    const Value source = in[0];
-    const Value table = in[2];
-    const auto widened = [&](Value value) -> Value {
-      if (factor.cast == nullptr) return value;
-      auto lanes = mlir::dyn_cast<mlir::VectorType>(value.getType());
-      const mlir::Type type = lanes ? mlir::Type(lanes.clone(product_.element)) : product_.element;
-      return code
-          .OpBuilder::create(code.getLoc(), factor.cast->getName().getIdentifier(), value, type)
-          ->getResult(0);
-    };
-    // Copies `count` elements of each line, from the table's entry `x` on, to `to` on.
-    const auto copy = [&](Index x, Index to, std::int64_t count, bool in_one_run) {
-      llvm::SmallVector<Index> along;
-      for (std::int64_t i = 0; i < (in_one_run ? 1 : count); ++i) {
-        along.push_back(index(1) + Index(code, code.load(table, x + i)));
-      }
-      code.loop(index(6), [&](Index y) {
-        const Index line(code, code.load(table, index(5) + y));
-        const Index at = to + y * index(9);
-        if (in_one_run) {
-          code.store_vector(widened(code.load_vector(count, source, line + along[0])), in[7], at);
-          return;
-        }
-        for (std::int64_t i = 0; i < count; ++i) {
-          code.store(widened(code.load(source, line + along[i])), in[7], at + i);
-        }
-      });
-    };
-    // A scattered chunk goes in pieces, so that the lines it reads at once fit one set of the
-    // cache.
-    const std::int64_t piece = std::min<std::int64_t>(tile_.width, 4);
-    const auto copy_pieces = [&](Index x, Index to) {
-      code.loop(code.index(0), code.index(tile_.width), code.index(piece), [&](Index i) {
-        code.branch(
-            is_run(code, table, x + i, piece), [&] { copy(x + i, to + i, piece, true); },
-            [&] { copy(x + i, to + i, piece, false); });
-      });
-    };
-    code.loop(code.index(0), index(4), code.index(tile_.width), [&](Index chunk) {
-      const Index x = index(3) + chunk;
-      const Index to = chunk * index(8);
-      code.branch(
-          is_run(code, table, x, tile_.width), [&] { copy(x, to, tile_.width, true); },
-          [&] { copy_pieces(x, to); });
-    });
+    write_packing(code_,
+                  {memory_[matrix], base_[matrix], table_, x, y, packed, tile_.width(), x_pitch,
+                   y_pitch, product_.factors[matrix].cast},
+                  machine_);
   }
 
   Value add(Value left, Value right) {
@@ -360,70 +283,111 @@ class Routine {
     return vector::FMAOp::create(code_, left, right, sum);
   }
 
+  Value zeros() {
+    const auto type = mlir::VectorType::get({tile_.lanes}, product_.element);
+    return arith::ConstantOp::create(code_, code_.getZeroAttr(type));
+  }
+
   Values sum_tile(Index panel, Index turns) {
     const auto type = mlir::VectorType::get({tile_.lanes}, product_.element);
-    const Values zeros(tile_.height * tile_vectors,
-                       arith::ConstantOp::create(code_, code_.getZeroAttr(type)));
     const auto step = [&](Index k, Values sums) {
       Values right;
-      for (std::int64_t v = 0; v < tile_vectors; ++v) {
+      for (std::int64_t v = 0; v < tile_.vectors; ++v) {
         right.push_back(
-            code_.load_vector(tile_.lanes, packed_b_, panel + k * tile_.width + v * tile_.lanes));
+            code_.load_vector(tile_.lanes, packed_b_, panel + k * tile_.width() + v * tile_.lanes));
       }
       for (std::int64_t row = 0; row < tile_.height; ++row) {
         const Value left =
             vector::BroadcastOp::create(code_, type, code_.load(packed_a_, k + row * row_pitch()));
-        for (std::int64_t v = 0; v < tile_vectors; ++v) {
-          Value& sum = sums[row * tile_vectors + v];
+        for (std::int64_t v = 0; v < tile_.vectors; ++v) {
+          Value& sum = sums[row * tile_.vectors + v];
           sum = multiply_add(left, right[v], sum);
         }
       }
       return sums;
     };
-    return code_.fold(turns, zeros, step, LoopHint::unroll);
+    return code_.fold(turns, Values(tile_.height * tile_.vectors, zeros()), step, LoopHint::unroll);
   }
 
   void write_tile(Index m, Index n, Index panel, Index turns, Value overwrite) {
     const Index corner = base_[c] + offset(columns, c, n);
     const auto row_at = [&](std::int64_t row) { return corner + offset(rows, c, m + row); };
     for (std::int64_t row = 0; row < tile_.height; ++row) {
-      mlir::memref::PrefetchOp::create(code_, memory_[c], Value(row_at(row) + (tile_.width - 1)),
+      mlir::memref::PrefetchOp::create(code_, memory_[c], Value(row_at(row) + (tile_.width() - 1)),
                                        true, 3, true);
     }
     const Values sums = sum_tile(panel, turns);
     const auto store_whole = [&](bool adds) {
       for (std::int64_t row = 0; row < tile_.height; ++row) {
         const Index start = row_at(row);
-        for (std::int64_t v = 0; v < tile_vectors; ++v) {
+        for (std::int64_t v = 0; v < tile_.vectors; ++v) {
           const Index at = start + v * tile_.lanes;
-          Value sum = sums[row * tile_vectors + v];
+          Value sum = sums[row * tile_.vectors + v];
           if (adds) sum = add(code_.load_vector(tile_.lanes, memory_[c], at), sum);
           code_.store_vector(sum, memory_[c], at);
         }
       }
     };
-    const Value inside = arith::AndIOp::create(code_, m + tile_.height <= sizes_[rows],
-                                               n + tile_.width <= sizes_[columns]);
-    const Value dense = is_run(code_, table_, tables_.start[columns][c] + n, tile_.width);
+    const Value has_whole_rows =
+        arith::AndIOp::create(code_, n + tile_.width() <= sizes_[columns],
+                              is_run(code_, table_, tables_.start[columns][c] + n, tile_.width()));
     code_.branch(
-        arith::AndIOp::create(code_, inside, dense),
+        arith::AndIOp::create(code_, m + tile_.height <= sizes_[rows], has_whole_rows),
         [&] { code_.branch(overwrite, [&] { store_whole(false); }, [&] { store_whole(true); }); },
-        [&] { store_part(sums, m, n, overwrite); });
+        [&] { store_part(sums, m, n, has_whole_rows, overwrite); });
   }
 
   /// For a tile at an edge, or whose columns are scattered.
-  void store_part(const Values& sums, Index m, Index n, Value overwrite) {
+  void store_part(const Values& sums, Index m, Index n, Value has_whole_rows, Value overwrite) {
     for (const auto [i, sum] : llvm::enumerate(sums)) {
       code_.store_vector(sum, spill_, code_.index(static_cast<std::int64_t>(i) * tile_.lanes));
     }
     code_.loop((sizes_[rows] - m).at_most(tile_.height), [&](Index row) {
       const Index start = base_[c] + offset(rows, c, m + row);
-      code_.loop((sizes_[columns] - n).at_most(tile_.width), [&](Index column) {
-        const Index at = start + offset(columns, c, n + column);
-        const Value sum = code_.load(spill_, row * tile_.width + column);
-        code_.branch(
-            overwrite, [&] { code_.store(sum, memory_[c], at); },
-            [&] { code_.store(add(code_.load(memory_[c], at), sum), memory_[c], at); });
+      const auto store_in = [&](std::int64_t lanes) {
+        const Index count = (sizes_[columns] - n).at_most(tile_.width());
+        code_.loop(code_.index(0), count, code_.index(lanes), [&](Index column) {
+          accumulate(code_.load_vector(lanes, spill_, row * tile_.width() + column),
+                     start + offset(columns, c, n + column), overwrite);
+        });
+      };
+      code_.branch(has_whole_rows, [&] { store_in(tile_.lanes); }, [&] { store_in(1); });
+    });
+  }
+
+  void accumulate(Value sums, Index at, Value overwrite) {
+    const std::int64_t lanes = mlir::cast<mlir::VectorType>(sums.getType()).getNumElements();
+    code_.branch(
+        overwrite, [&] { code_.store_vector(sums, memory_[c], at); },
+        [&] {
+          code_.store_vector(add(code_.load_vector(lanes, memory_[c], at), sums), memory_[c], at);
+        });
+  }
+
+  /// Vectors run along the depth here, which packing has filled up with zeros.
+  void write_dots(Index m, Span n, Index turns, Value overwrite) {
+    code_.loop(n.count, [&](Index column) {
+      const auto step = [&](Index turn, Values sums) {
+        const Index k = turn * tile_.lanes;
+        const Value right = code_.load_vector(tile_.lanes, packed_left_, column * row_pitch() + k);
+        for (std::int64_t row = 0; row < tile_.height; ++row) {
+          sums[row] = multiply_add(code_.load_vector(tile_.lanes, packed_a_, k + row * row_pitch()),
+                                   right, sums[row]);
+        }
+        return sums;
+      };
+      const Values sums = code_.fold(turns.ceil_div(tile_.lanes), Values(tile_.height, zeros()),
+                                     step, LoopHint::leave);
+      for (std::int64_t row = 0; row < tile_.height; ++row) {
+        const auto in_any_order =
+            product_.element.isFloat() ? arith::FastMathFlags::reassoc : arith::FastMathFlags::none;
+        code_.store(
+            vector::ReductionOp::create(code_, vector::CombiningKind::ADD, sums[row], in_any_order),
+            spill_, code_.index(row));
+      }
+      const Index start = base_[c] + offset(columns, c, n.start + column);
+      code_.loop((sizes_[rows] - m).at_most(tile_.height), [&](Index row) {
+        accumulate(code_.load_vector(1, spill_, row), start + offset(rows, c, m + row), overwrite);
       });
     });
   }
@@ -431,31 +395,35 @@ class Routine {
   Code& code_;
   const Product& product_;
   Tile tile_;
+  const Machine& machine_;
   /// The size of packed B: about half of the second-level cache of a core with such vectors.
   std::int64_t block_elements_;
   std::array<Value, matrix_count> memory_;
   Value table_;
   std::array<Index, group_count> sizes_;
   Value starts_at_zero_;
+  Value is_shared_;
   Tables tables_;
   Index block_depth_;
 
   // Of the task and the matrix being written.
   Value packed_a_;
   Value packed_b_;
+  Value packed_left_;
   Value spill_;
   Index first_row_;
   Index end_row_;
   std::array<Index, matrix_count> base_;
 };
 
-std::string routine_name(const Product& product, int threads) {
+std::string routine_name(const Product& product, const Tile& tile, int threads) {
   std::string name = "wattlab_multiply";
   for (const Factor& factor : product.factors) {
     name += "_" + spell(factor.stored);
     if (factor.cast != nullptr) name += "_" + factor.cast->getName().stripDialect().str();
   }
-  return fmt::format("{}_{}_on_{}", name, spell(product.element), threads);
+  return fmt::format("{}_{}_{}x{}{}_on_{}", name, spell(product.element), tile.height, tile.width(),
+                     tile.leaves_columns ? "_and_dots" : "", threads);
 }
 
 }  // namespace
@@ -495,16 +463,23 @@ void write_contraction(linalg::LinalgOp operation, bool starts_at_zero, const Ma
 
   // A matrix with no rows or columns has no element that a packed margin could read.
   const Index batches = sizes[batch] * sizes[rows].at_most(1) * sizes[columns].at_most(1);
+  const Tile tile = choose_tile(machine.lanes_of(product.element), machine.vector_registers,
+                                sizes[rows].known(), sizes[columns].known());
+  // All threads or one, so that a module needs few versions of the routine.
+  const int enough = std::min(machine.threads, 8);
+  const Index shares = shares_in(code, operation, least_product_work, enough);
+  const int threads = shares.known().value_or(enough) < enough ? 1 : machine.threads;
   code.branch(
       batches <= 0, [] {},
       [&] {
-        call(code, routine_name(product, machine.threads),
-             {nest.memory[operands[a]], nest.memory[operands[b]], nest.memory[operands[c]], table,
-              sizes[batch], sizes[rows], sizes[columns], sizes[depth],
-              arith::ConstantOp::create(code, code.getBoolAttr(starts_at_zero))},
-             [&](Code& inside, mlir::ValueRange in) {
-               Routine(inside, in, product, machine).write(machine.threads);
-             });
+        code.call(routine_name(product, tile, threads),
+                  {nest.memory[operands[a]], nest.memory[operands[b]], nest.memory[operands[c]],
+                   table, sizes[batch], sizes[rows], sizes[columns], sizes[depth],
+                   arith::ConstantOp::create(code, code.getBoolAttr(starts_at_zero)),
+                   code.index(enough) <= shares},
+                  [&](Code& inside, mlir::ValueRange in) {
+                    Routine(inside, in, product, tile, machine).write(threads);
+                  });
       });
 }
 

@@ -71,6 +71,14 @@ bool is_contiguous(const Loop& loop) {
   return llvm::all_of(loop.strides, [](Index stride) { return stride.is(0) || stride.is(1); });
 }
 
+double cost_of_a_turn(linalg::LinalgOp operation) {
+  double cost = 0;
+  for (mlir::Operation& inner : *operation.getBlock()) {
+    cost += inner.getName().getDialectNamespace() == "math" ? 10 : 1;
+  }
+  return cost;
+}
+
 /// A polynomial is a long chain of dependent steps, which several vectors at once can overlap.
 LoopHint innermost_hint(linalg::LinalgOp operation, const Loop& loop) {
   constexpr double worth_the_code = 1e6;
@@ -104,14 +112,35 @@ void copies_to_linalg(mlir::ModuleOp module) {
 
 double cost_of(linalg::LinalgOp operation) {
   constexpr double unknown_extent = 1e6;
-  double cost = 0;
-  for (mlir::Operation& inner : *operation.getBlock()) {
-    cost += inner.getName().getDialectNamespace() == "math" ? 10 : 1;
-  }
+  double cost = cost_of_a_turn(operation);
   for (const std::int64_t extent : operation.getStaticLoopRanges()) {
     cost *= mlir::ShapedType::isDynamic(extent) ? unknown_extent : static_cast<double>(extent);
   }
   return cost;
+}
+
+Index shares_in(Code& code, llvm::ArrayRef<linalg::LinalgOp> operations, double share, int most) {
+  namespace arith = mlir::arith;
+  if (most == 1) return code.index(1);
+  // In floating point, since the cost may fit no index.
+  const auto number = [&](double value) -> mlir::Value {
+    return arith::ConstantOp::create(code, code.getF64FloatAttr(value));
+  };
+  mlir::Value shares = number(0);
+  for (linalg::LinalgOp operation : operations) {
+    mlir::Value own = number(cost_of_a_turn(operation) / share);
+    for (const mlir::Range& range : operation.createLoopRanges(code, code.getLoc())) {
+      const mlir::Value extent =
+          code.createOrFold<arith::IndexCastOp>(code.getI64Type(), code.index(range.size));
+      own = code.createOrFold<arith::MulFOp>(
+          own, code.createOrFold<arith::SIToFPOp>(code.getF64Type(), extent));
+    }
+    shares = code.createOrFold<arith::AddFOp>(shares, own);
+  }
+  shares = code.createOrFold<arith::MinimumFOp>(shares, number(most));
+  shares = code.createOrFold<arith::FPToSIOp>(code.getI64Type(), shares);
+  return Index(code, code.createOrFold<arith::IndexCastOp>(code.getIndexType(), shares))
+      .at_least(1);
 }
 
 Index turns_of(Code& code, llvm::ArrayRef<Loop> loops) {
@@ -247,16 +276,16 @@ bool Nest::allow_reordering() {
   return changed;
 }
 
-void Nest::write(int tasks) {
+void Nest::write(Index tasks) {
   const llvm::ArrayRef<Loop> parallel = parallel_loops();
-  if (tasks == 1 || parallel.empty()) {
+  if (tasks.is(1) || parallel.empty()) {
     write_parallel(origin, parallel);
     return;
   }
   if (parallel.size() == 1) {
     // Shares begin at multiples of a cache line.
     const Loop& only = parallel.front();
-    const Index share = only.extent.ceil_div(std::int64_t{tasks} * 16) * 16;
+    const Index share = only.extent.ceil_div(tasks * 16) * 16;
     code_.tasks(tasks, [&](Index task) {
       const Index begin = (task * share).at_most(only.extent);
       Loop part = only;
@@ -269,7 +298,8 @@ void Nest::write(int tasks) {
   // Enough of the outer loops are taken together to share them evenly.
   std::size_t shared = 1;
   while (shared + 1 < parallel.size() &&
-         turns_of(code_, parallel.take_front(shared)).known().value_or(0) < 8 * tasks) {
+         turns_of(code_, parallel.take_front(shared)).known().value_or(0) <
+             8 * tasks.known().value_or(1)) {
     ++shared;
   }
   const Index turns = turns_of(code_, parallel.take_front(shared));

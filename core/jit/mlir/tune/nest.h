@@ -16,6 +16,9 @@ void copies_to_linalg(mlir::ModuleOp module);
 
 /// An estimate of the arithmetic in an operation; large where a size is not known.
 double cost_of(mlir::linalg::LinalgOp operation);
+/// Writes how many times `share` goes into the cost of the operations, from 1 to `most`.
+Index shares_in(Code& code, llvm::ArrayRef<mlir::linalg::LinalgOp> operations, double share,
+                int most);
 
 struct Loop {
   unsigned dimension = 0;
@@ -55,7 +58,7 @@ class Nest {
   /// Lets long floating-point sums and products run in vector lanes. True if that changed any.
   bool allow_reordering();
   /// Writes the loops, with the outermost shared among `tasks` threads.
-  void write(int tasks);
+  void write(Index tasks);
   /// Writes the work for the result at `point`, which has been advanced along the parallel loops.
   void write_element(const Point& point) const;
 

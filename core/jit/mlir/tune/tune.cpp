@@ -8,8 +8,12 @@
 
 #include "core/jit/mlir/memory/accesses.h"
 #include "core/jit/mlir/memory/poison.h"
+#include "core/jit/mlir/tensors.h"
+#include "core/jit/mlir/threads.h"
 #include "core/jit/mlir/tune/contraction.h"
+#include "core/jit/mlir/tune/exponential.h"
 #include "core/jit/mlir/tune/nest.h"
+#include "core/jit/mlir/tune/streams.h"
 
 namespace wattlab::jit {
 namespace {
@@ -19,18 +23,27 @@ namespace memref = mlir::memref;
 using linalg::LinalgOp;
 using mlir::Value;
 
-// In the units of cost_of: what a thread must have to do to be worth waking.
-constexpr double least_loop_work = 100e3;
-constexpr double least_product_work = 1.5e6;
 /// With less work than this, the data is likely in the cache.
 constexpr double least_prefetched_work = 5e6;
 constexpr std::int64_t shortest_row = 32;
 constexpr std::size_t max_fused_operations = 16;
+/// Each fusion copies both bodies, so a chain without a limit would cost its length squared.
+constexpr std::size_t longest_fused_body = 96;
 
-int tasks_for(mlir::Operation* place, double shares, const Machine& machine) {
+std::size_t body_size(mlir::Operation* operation) {
+  auto structured = mlir::dyn_cast<LinalgOp>(operation);
+  return structured ? structured.getBlock()->getOperations().size() : 0;
+}
+
+int threads_at(mlir::Operation* place, const Machine& machine) {
   const bool is_nested = place->getParentOfType<mlir::scf::ParallelOp>() ||
                          place->getParentOfType<mlir::scf::ForallOp>();
-  return is_nested ? 1 : static_cast<int>(std::clamp<double>(shares, 1, machine.threads));
+  return is_nested ? 1 : machine.threads;
+}
+
+Index tasks_for(Code& code, llvm::ArrayRef<LinalgOp> operations, const Machine& machine) {
+  return shares_in(code, operations, least_work_for_a_thread,
+                   threads_at(operations.back(), machine));
 }
 
 void note_reordering(mlir::Operation* operation, const char* how) {
@@ -103,9 +116,7 @@ void pack_contractions(mlir::ModuleOp module, Machine machine) {
     if (!is_regular(operation) || !is_contraction(operation)) continue;
     mlir::Operation* fill = zero_fill_before(operation);
     Machine share = machine;
-    // All threads or one, so that a module needs few versions of the routine.
-    const bool is_large = cost_of(operation) >= least_product_work * std::min(machine.threads, 8);
-    share.threads = tasks_for(operation, is_large ? machine.threads : 1, machine);
+    share.threads = threads_at(operation, machine);
     write_contraction(operation, fill != nullptr, share);
     if (mlir::getElementTypeOrSelf(operation.getDpsInits().front()).isFloat()) {
       note_reordering(operation, "in blocks");
@@ -130,33 +141,6 @@ SizeKey size_key(Value buffer, std::int64_t axis) {
     return size_key(dimension.getSource(), *dimension.getConstantIndex());
   }
   return {size, -1};
-}
-
-struct Stream {
-  Value memory;
-  Index start;
-};
-
-/// Writes a nest of one loop in chunks, and before each asks for as much of every stream. The
-/// memory then works on the next row while the core works on this one.
-void write_prefetching(Code& code, Nest& nest, llvm::ArrayRef<Stream> streams) {
-  constexpr std::int64_t chunk = 128;
-  constexpr std::int64_t line_bits = 512;
-  const Loop whole = nest.loops.front();
-  const Point start = nest.origin;
-  code.loop(code.index(0), whole.extent, code.index(chunk), [&](Index at) {
-    for (const Stream& stream : streams) {
-      const mlir::Type element = mlir::getElementTypeOrSelf(stream.memory);
-      const std::int64_t bits = element.isIndex() ? 64 : element.getIntOrFloatBitWidth();
-      for (std::int64_t i = 0; i < chunk; i += std::max<std::int64_t>(line_bits / bits, 1)) {
-        memref::PrefetchOp::create(code, stream.memory, Value(stream.start + at + i), false, 3,
-                                   true);
-      }
-    }
-    nest.origin = start.advanced(whole, at);
-    nest.loops.front().extent = (whole.extent - at).at_most(chunk);
-    nest.write(1);
-  });
 }
 
 /// Operations in a row that take each row of their data through all of their steps in turn.
@@ -186,27 +170,73 @@ class RowGroup {
     double cost = 0;
     for (const LinalgOp member : members_) cost += cost_of(member);
     const LinalgOp costliest = *std::ranges::max_element(members_, {}, cost_of);
-    const int tasks = tasks_for(members_.back(), cost / least_loop_work, machine);
+    const Index tasks = tasks_for(code, members_, machine);
+    const bool is_streamed = cost >= least_prefetched_work && is_one_loop(costliest);
+    LinalgOp writer = members_.back();
+    const Value bypassed = is_streamed && !getenv("K_NONT") && sends_rows_out(costliest)
+                               ? writer.getDpsInits().back()
+                               : nullptr;
     code.tasks(tasks, [&](Index task) {
-      const RowBuffers buffers = allocate_rows(code);
-      code.loop(count * task / tasks, count * (task + 1) / tasks, code.index(1), [&](Index row) {
+      const RowBuffers buffers = allocate_rows(code, bypassed);
+      const Index begin = count * task / tasks;
+      const Index end = count * (task + 1) / tasks;
+      // A finished row waits in its buffer, and goes out while the next is worked on.
+      const auto send_row_before = [&](Index row, Index at, Index length) {
+        code.branch(
+            row <= begin, [] {},
+            [&] {
+              const Nest whole = row_of(code, writer, RowBuffers(), row - 1);
+              write_past_caches(code, buffers.memory.lookup(bypassed),
+                                {whole.memory.back(), whole.origin.offsets.back()}, at, length);
+            });
+      };
+      code.loop(begin, end, code.index(1), [&](Index row) {
         for (const LinalgOp member : members_) {
           Nest nest = row_of(code, member, buffers, row);
           nest.simplify();
           if (nest.allow_reordering()) note_reordering(member, "in vector lanes");
-          const bool can_chunk = nest.loops.size() == 1 && nest.loops.front().parallel;
-          if (member == costliest && can_chunk && cost >= least_prefetched_work) {
-            write_prefetching(code, nest, streams_of(code, buffers, row + 1));
-          } else {
-            nest.write(1);
+          if (member != costliest || !is_streamed) {
+            nest.write(code.index(1));
+            continue;
           }
+          const auto streams = streams_of(code, buffers, row + 1);
+          write_in_chunks(code, nest, [&](Index at, Index length) {
+            for (const Stream& stream : streams) write_prefetch(code, stream, at);
+            if (bypassed) send_row_before(row, at, length);
+          });
         }
       });
+      if (bypassed) send_row_before(end, code.index(0), code.index(length_of(costliest)));
     });
     for (LinalgOp member : members_) member.erase();
   }
 
  private:
+  static std::int64_t length_of(LinalgOp member) { return member.getStaticLoopRanges().back(); }
+
+  bool is_one_loop(LinalgOp member) const {
+    return member.getNumLoops() == rank_ + 1 && member.isAllParallelLoops() &&
+           length_of(member) != 1;
+  }
+
+  /// True if the last output is large, and a row of it is made anew from `pacer` on.
+  bool sends_rows_out(LinalgOp pacer) const {
+    const Value output = LinalgOp(members_.back()).getDpsInits().back();
+    const auto* toucher = llvm::find_if(members_, [&](LinalgOp member) {
+      return llvm::is_contained(member->getOperands(), output);
+    });
+    LinalgOp first = *toucher;
+    const auto overwrites = [&](mlir::OpOperand& operand) {
+      return operand.get() != output ||
+             (first.isDpsInit(&operand) && !first.payloadUsesValueFromOperand(&operand) &&
+              first.getMatchingIndexingMap(&operand).isIdentity());
+    };
+    return llvm::find(members_, pacer) <= toucher && is_one_loop(first) &&
+           length_of(first) == length_of(pacer) &&
+           llvm::all_of(first->getOpOperands(), overwrites) &&
+           can_bypass_caches(output, length_of(pacer));
+  }
+
   bool goes_by_rows(LinalgOp operation, mlir::OpOperand& operand) const {
     const mlir::AffineMap map = operation.getMatchingIndexingMap(&operand);
     return map.getNumResults() >= rank_ && llvm::all_of(llvm::seq(rank_), [&](unsigned axis) {
@@ -250,8 +280,8 @@ class RowGroup {
     return true;
   }
 
-  /// A temporary that only the group uses shrinks to one row.
-  RowBuffers allocate_rows(Code& code) const {
+  /// A temporary that only the group uses shrinks to one row. So does `bypassed`, if any.
+  RowBuffers allocate_rows(Code& code, Value bypassed) const {
     RowBuffers buffers;
     buffers.row_rank = rank_;
     const auto is_inside = [&](mlir::Operation* user) {
@@ -261,10 +291,9 @@ class RowGroup {
     for (LinalgOp member : members_) {
       for (const Value written : member.getDpsInits()) {
         auto allocation = written.getDefiningOp<memref::AllocOp>();
-        if (!allocation || allocation->getBlock() != member->getBlock() ||
-            buffers.memory.contains(written) || !llvm::all_of(written.getUsers(), is_inside)) {
-          continue;
-        }
+        const bool is_temporary = allocation && allocation->getBlock() == member->getBlock() &&
+                                  llvm::all_of(written.getUsers(), is_inside);
+        if (buffers.memory.contains(written) || !(is_temporary || written == bypassed)) continue;
         Index size = code.index(1);
         for (std::int64_t axis = rank_; axis < allocation.getType().getRank(); ++axis) {
           size = size * code.index(code.createOrFold<memref::DimOp>(written, axis));
@@ -322,7 +351,7 @@ void write_loops(mlir::ModuleOp module, const Machine& machine) {
     nest.simplify();
     if (nest.allow_reordering()) note_reordering(operation, "in vector lanes");
     const bool is_table = mlir::getElementTypeOrSelf(operation.getDpsInits().front()).isIndex();
-    nest.write(is_table ? 1 : tasks_for(operation, cost_of(operation) / least_loop_work, machine));
+    nest.write(is_table ? code.index(1) : tasks_for(code, operation, machine));
     operation.erase();
   }
 }
@@ -330,7 +359,7 @@ void write_loops(mlir::ModuleOp module, const Machine& machine) {
 }  // namespace
 
 void fuse_elementwise(Passes& passes) {
-  if (!passes.has("linalg.") || !passes.has("tensor.")) return;
+  if (!passes.has("linalg.") || !uses_tensors(passes.module())) return;
   passes.apply("wattlab-fuse-elementwise", [](mlir::ModuleOp module) {
     mlir::IRRewriter rewriter(module.getContext());
     for (const LinalgOp operation : collect<LinalgOp>(module)) {
@@ -346,7 +375,8 @@ void fuse_elementwise(Passes& passes) {
       mlir::Operation* producer = operand->get().getDefiningOp();
       return producer != nullptr && producer->hasOneUse() &&
              producer->getBlock() == consumer->getBlock() &&
-             consumer.getMatchingIndexingMap(operand).isPermutation();
+             consumer.getMatchingIndexingMap(operand).isPermutation() &&
+             body_size(producer) + body_size(consumer) <= longest_fused_body;
     });
     (void)mlir::applyPatternsGreedily(module, std::move(patterns));
   });
@@ -361,7 +391,8 @@ void tune_loops(Passes& passes, const Machine& machine) {
   passes.apply("wattlab-fuse-rows", [&](mlir::ModuleOp module) { fuse_rows(module, machine); });
   passes.apply("wattlab-write-loops", [&](mlir::ModuleOp module) { write_loops(module, machine); });
   passes.verify();
-  approximate_math(passes, {"exp", "erf", "tanh"});
+  if (passes.has("math.exp")) passes.apply("wattlab-expand-exp", expand_exponentials);
+  approximate_math(passes, {"erf", "tanh"});
   passes.run("cse,canonicalize");
 }
 

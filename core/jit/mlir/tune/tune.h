@@ -9,6 +9,10 @@ struct Machine {
   int vector_bytes = 16;
   int vector_registers = 16;
   int threads = 1;
+
+  std::int64_t lanes_of(mlir::Type element) const {
+    return vector_bytes * 8 / element.getIntOrFloatBitWidth();
+  }
 };
 
 /// Joins elementwise operations on tensors, where that repeats no work.

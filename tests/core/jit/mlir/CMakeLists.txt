@@ -8,6 +8,10 @@ wattlab_test(mlir_memory
   SOURCES memory_test.cpp
   USES wattlab_mlir_harness
   NEEDS wattlab wattlab-jit)
+wattlab_test(mlir_ordinary
+  SOURCES ordinary_test.cpp
+  USES wattlab_mlir_harness
+  NEEDS wattlab wattlab-jit)
 wattlab_test(mlir_tune SOURCES tune_test.cpp USES wattlab_mlir_harness rapidcheck)
 wattlab_test(mlir_grid
   SOURCES grid_test.cpp

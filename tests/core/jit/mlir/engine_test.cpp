@@ -305,10 +305,6 @@ class EngineTest : public QObject {
     QTest::newRow("missing external")
         << "\nfunc.func private @nowhere()\nfunc.func @f() { call @nowhere() : () -> ()\nreturn }"
         << "k.mlir:2:1: error: no library has the external function 'nowhere'";
-    QTest::newRow("no lowering")
-        << "func.func @f() {\n  %t = async.execute { async.yield }\n  async.await %t : "
-           "!async.token\n  return }"
-        << "k.mlir:2:8: error: the default pipeline cannot lower this async.execute";
     QTest::newRow("scalable vector")
         << "func.func @f() {\n  %v = arith.constant dense<1.0> : vector<[4]xf32>\n"
            "  vector.print %v : vector<[4]xf32>\n  return }"

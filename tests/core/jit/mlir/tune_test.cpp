@@ -5,6 +5,7 @@
 #include "core/tensor/compare.h"
 #include "tests/core/jit/mlir/harness.h"
 #include "tests/core/jit/mlir/kernels.h"
+#include "tests/limits/pattern.h"
 #include "tests/support/support.h"
 
 using namespace wattlab;
@@ -84,6 +85,28 @@ class TuneTest : public QObject {
   jit::MlirCompiler compiler_;
 
  private slots:
+  // It comes first, since threads stay once they are started.
+  void only_large_work_starts_threads() {
+    const fs::path list = "/proc/self/task";
+    if (!fs::exists(list)) QSKIP("this system does not list threads");
+    const auto started_by = [&](const KernelText& kernel) {
+      const auto before = std::distance(fs::directory_iterator(list), {});
+      run_mlir(compiler_, kernel.text, kernel.arguments(1), {.threads = 2}).value();
+      return std::distance(fs::directory_iterator(list), {}) - before;
+    };
+    QCOMPARE(started_by(chain_kernel({9, 40}, f32, true)), 0);
+    QCOMPARE(started_by(softmax_kernel({9, 40}, 1, true)), 0);
+    QCOMPARE(started_by(matmul_kernel({.m = 9, .n = 40, .k = 9, .dynamic = true})), 0);
+    QCOMPARE(started_by({R"(func.func @f(%x: memref<8xf32>) {
+                              %zero = arith.constant 0.0 : f32
+                              scf.forall (%i) in (8) { memref.store %zero, %x[%i] : memref<8xf32> }
+                              return
+                            })",
+                         {{8}}}),
+             0);
+    QCOMPARE(started_by(chain_kernel({900, 400}, f32, true)), 1);
+  }
+
   void products_agree() {
     QVERIFY(holds(16, [this] {
       const auto [input, output] = one_of({std::pair{f32, f32},
@@ -151,6 +174,35 @@ class TuneTest : public QObject {
   void large_rows_are_prefetched_and_agree() {
     const KernelText kernel = softmax_kernel({500, 1001}, 1, false);
     QCOMPARE(difference(kernel.text, kernel.arguments(1), {.threads = 3}, {1e-4, 0}), "");
+  }
+
+  void huge_rows_bypass_the_caches_and_agree() {
+    for (const KernelText& kernel :
+         {softmax_kernel({8100, 1040}, 1, false), layer_norm_kernel(8100, 1040)}) {
+      QCOMPARE(difference(kernel.text, kernel.arguments(1), {.threads = 3}, {1e-4, 1e-5}), "");
+    }
+  }
+
+  void awkward_edges_agree() {
+    for (const Convolution& layer :
+         {Convolution{7, 40, 24, 3, 1, 1, true}, {14, 9, 13, 3, 1, 2, true}, {7, 33, 97, 3}}) {
+      const KernelText kernel = convolution_kernel(layer);
+      QCOMPARE(difference(kernel.text, kernel.arguments(1), {.threads = 2}), "");
+    }
+    const KernelText kernel = matmul_kernel({.m = 29, .n = 770, .k = 531, .accumulates = true});
+    QCOMPARE(difference(kernel.text, kernel.arguments(1), {.threads = 2}), "");
+  }
+
+  void a_long_chain_is_split_and_agrees() {
+    const std::string text =
+        "!t = tensor<?x16xf32>\nfunc.func @f(%v0: !t, %w: tensor<16x16xf32>) -> (!t, !t) {\n" +
+        expand(
+            "`%p~ = linalg.matmul ins(%v~, %w : !t, tensor<16x16xf32>) outs(%v0 : !t) -> !t\n"
+            "%v^ = arith.minimumf %p~, %v0 : !t\n`return %v~, %p3 : !t, !t }",
+            18);
+    Tensor shift = Tensor::zeros(f32, {16, 16}).value();
+    for (std::size_t i = 0; i < 16; ++i) shift.set(i * 16 + (i + 1) % 16, -1.0);
+    QCOMPARE(difference(text, {small_integers(f32, {9, 16}, 1), shift}, {.threads = 2}), "");
   }
 
   void empty_products_are_safe() {
