@@ -10,6 +10,7 @@
 
 #include "core/base/files.h"
 #include "core/base/source.h"
+#include "core/kernel/signature.h"
 #include "core/mil/type.h"
 
 namespace wattlab::mil {
@@ -110,6 +111,16 @@ struct Function {
   std::optional<Shape> default_shape(std::string_view parameter) const;
 };
 
+/// What a model's description says of an input, beyond its type.
+struct InputDescription {
+  /// Set for an optional input.
+  std::optional<double> default_value;
+  ImageLayout image = ImageLayout::none;
+};
+
+/// By the names of the function and the input.
+using InputDescriptions = std::map<std::pair<std::string, std::string>, InputDescription>;
+
 struct Program {
   /// "1.0", "1.3", …
   std::string version;
@@ -117,6 +128,7 @@ struct Program {
   std::vector<Function> functions;
   /// The function to run when none is named; empty if the model does not say.
   std::string default_function;
+  InputDescriptions input_descriptions;
 
   /// What every position refers to. For a protobuf model, the program as printed.
   Source source;

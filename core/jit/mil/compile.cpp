@@ -128,7 +128,9 @@ class Specialization {
       output.constant = lowered.known.at(node);
       return output;
     }
-    if (is_passed(*node)) node = lowered.graph->compute_rounded(x.type(), x.shape(), x).node();
+    Graph& graph = *lowered.graph;
+    if (is_passed(*node))
+      node = graph.stored_as(graph.compute(x.type(), x.shape(), x), x.type()).node();
     output.number = std::ranges::find(slice.results, node) - slice.results.begin();
     if (output.number == slice.results.size()) slice.results.push_back(node);
     return output;

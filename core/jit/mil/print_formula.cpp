@@ -113,6 +113,9 @@ std::string FormulaPrinter::print_new(const Formula& formula) {
   if (formula.fn == Fn::literal) {
     return out_.value("arith.constant {} : {}", literal_text(formula), type_of(formula.domain));
   }
+  if (formula.fn == Fn::round_half) {
+    return out_.value("arith.extf {} : f16 to f32", print_stored(operands[0], ElementType::f16));
+  }
   if (formula.fn == Fn::convert) {
     const std::string x = print(operands[0]);
     if (!real) {
@@ -173,7 +176,8 @@ std::string FormulaPrinter::print_load(const Formula& load) {
 }
 
 std::string FormulaPrinter::print_stored(const Scalar& formula, ElementType stored) {
-  std::string value = print(formula);
+  const bool rounds = stored == ElementType::f16 && formula->fn == Fn::round_half;
+  std::string value = print(rounds ? formula->operands[0] : formula);
   if (stored == ElementType::f32) return value;
   if (stored == ElementType::f16) return out_.value("arith.truncf {} : f32 to f16", value);
   if (stored == ElementType::boolean) return out_.value("arith.extui {} : i1 to i8", value);

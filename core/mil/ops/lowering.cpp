@@ -5,6 +5,7 @@
 #include "core/base/text.h"
 #include "core/mil/ops/check.h"
 #include "core/mil/ops/table.h"
+#include "core/mil/scope.h"
 #include "core/mil/weights.h"
 
 namespace wattlab::mil {
@@ -72,6 +73,13 @@ void check_constant(const Operation& operation) {
 
 Lowering::Lowering(const Program& program, const Function& function)
     : program_(program), function_(function), opset_(function.ios_version()) {}
+
+void Lowering::round_on_request(std::size_t number) {
+  const Array flag = graph().input(number, ElementType::boolean, {});
+  lowered_.inputs[number] = flag.node();
+  lowered_.known[flag.node()] = Tensor::scalar(ElementType::boolean, std::int64_t{1});
+  graph().round_only_if(flag);
+}
 
 Diagnostics Lowering::check(std::span<const Argument> arguments, bool use_defaults) {
   std::size_t number = 0;
@@ -197,7 +205,15 @@ void Lowering::run(const Operation& operation) {
   check_parameters(*row, operation);
   current_ = &operation;
   graph().set_origin(operation.label());
-  const Arrays produced = row->define(Op(*this, operation)).arrays;
+  const std::size_t first_node = graph().size();
+  Arrays produced = row->define(Op(*this, operation)).arrays;
+  for (Array& output : produced) {
+    // What an op only passes on has been rounded by the op that made it.
+    if (ir::storage_of(output.node())->id >= first_node) output = graph().rounded(output);
+  }
+  if (scopes_.size() == 1 && !is_constant(operation)) {
+    lowered_.ops.push_back({&operation, first_node, produced});
+  }
   if (produced.size() != operation.outputs.size()) {
     refuse("it gives {}, not {}", counted(produced.size(), "output"), operation.outputs.size());
   }

@@ -21,6 +21,14 @@ struct Guard {
   Diagnostic otherwise;
 };
 
+/// An op outside any block, other than a constant.
+struct LoweredOp {
+  const Operation* operation = nullptr;
+  /// Its nodes are those from this id to the next op's.
+  std::size_t first_node = 0;
+  ir::Arrays outputs;
+};
+
 /// A function as a graph, for arguments of given shapes. An ir::Input's number is that of its
 /// argument.
 struct Lowered {
@@ -31,6 +39,7 @@ struct Lowered {
   /// What each state holds at the end, by the number of its argument.
   std::map<std::size_t, ir::Array> states;
   std::vector<Guard> guards;
+  std::vector<LoweredOp> ops;
   /// The arguments whose contents decided a shape.
   std::set<std::size_t> decisive;
   ir::Known known;
@@ -43,6 +52,9 @@ using Evaluator = std::function<void(std::span<const ir::Node* const> roots, ir:
 class Lowering {
  public:
   Lowering(const Program& program, const Function& function);
+
+  /// Has f16 rounded only while an input with that number is true; see Graph::round_only_if.
+  void round_on_request(std::size_t number);
 
   /// Lowers for the errors and shapes alone. With `use_defaults`, a parameter with open dimensions
   /// and no argument has its default shape.

@@ -179,14 +179,20 @@ Axes Op::axes(std::string_view name, int rank) const {
   return found;
 }
 
-std::string_view Op::text(std::string_view name) const {
+const Value& Op::constant(std::string_view name) const {
   if (!has(name)) refuse("{} is missing", name);
   const Value* value = operation_.attribute(name);
   if (const mil::Input* input = operation_.input(name)) {
     value = input->operands.size() == 1 ? lowering_.literal(input->operands[0]) : nullptr;
   }
-  if (value == nullptr || value->strings.size() != 1) refuse("{} must be a constant string", name);
-  return value->strings[0];
+  if (value == nullptr) refuse("{} must be a constant", name);
+  return *value;
+}
+
+std::string_view Op::text(std::string_view name) const {
+  const Value& value = constant(name);
+  if (value.strings.size() != 1) refuse("{} must be a constant string", name);
+  return value.strings[0];
 }
 
 std::string_view Op::choice(std::string_view name,

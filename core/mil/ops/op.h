@@ -55,6 +55,8 @@ class Op {
   /// In the order given, none twice. Every axis where the op leaves them out.
   ir::Axes axes(std::string_view name, int rank) const;
 
+  /// An input that is written in place, or is a const.
+  const Value& constant(std::string_view name) const;
   std::string_view text(std::string_view name) const;
   /// The one of `choices` that the text is, in any letter case. The first is the default.
   std::string_view choice(std::string_view name,

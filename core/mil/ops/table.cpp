@@ -17,6 +17,7 @@ std::span<const OpFamily> op_families() {
       {"Making tensors", generator_ops()},
       {"Gather and scatter", gather_ops()},
       {"Sorting", sort_ops()},
+      {"Detection", detection_ops()},
       {"Products and attention", linear_ops()},
       {"Convolutions and pools", convolution_ops()},
       {"Normalization", normalization_ops()},

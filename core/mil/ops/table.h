@@ -38,6 +38,7 @@ OpRows slice_ops();
 OpRows generator_ops();
 OpRows gather_ops();
 OpRows sort_ops();
+OpRows detection_ops();
 OpRows linear_ops();
 OpRows convolution_ops();
 OpRows normalization_ops();

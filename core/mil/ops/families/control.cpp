@@ -1,3 +1,6 @@
+#include <utility>
+
+#include "core/mil/classes.h"
 #include "core/mil/ops/lowering.h"
 #include "core/mil/scope.h"
 
@@ -106,13 +109,22 @@ Produced while_loop(const Op& op) {
 Produced classify(const Op& op) {
   const Array given = op.floats("probabilities");
   const Array probabilities = reshape(given, {given.size()});
-  return Arrays{reshape(position_of(Reduction::max, probabilities, 0, ElementType::i32), {}),
-                probabilities};
+  const Classes classes = classes_in(op.constant("classes"));
+  const std::size_t count = classes.names.size() + classes.numbers.size();
+  if (std::cmp_not_equal(count, given.size()) || count == 0) {
+    refuse("there are {} probabilities, but {} classes", given.size(), count);
+  }
+  const Array best = reshape(position_of(Reduction::max, probabilities, 0, ElementType::i32), {});
+  if (!classes.names.empty()) return Arrays{best, probabilities};
+  Tensor numbers = or_refuse(Tensor::zeros(ElementType::i64, {given.size()}));
+  for (std::size_t i = 0; i < numbers.size(); ++i) numbers.set(i, classes.numbers[i]);
+  const Array labels = op.graph().constant(numbers);
+  return Arrays{filled(op.graph(), ElementType::i64, {}, labels({best({})})), probabilities};
 }
 
 constexpr OpRow rows[] = {
     {"classify", "probabilities classes", classify,
-     "Gives the position of the likeliest class, and the probabilities as a vector."},
+     "Gives the likeliest class, and the probabilities as a vector in the order of `classes`."},
     {"cond", "pred", cond, "Runs both blocks, unless `pred` is constant."},
     {"read_state", "input",
      [](const Op& op) -> Produced { return op.lowering().states().at(state_of(op)); }},

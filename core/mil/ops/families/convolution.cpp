@@ -81,14 +81,16 @@ Slides forward_slides(const Op& op, const Array& x, const Shape& kernel) {
   return slides;
 }
 
-/// Padded far enough for the last window.
-Array padded_input(const Array& x, const Slides& slides, const Scalar& value) {
+/// Padded far enough for the last window. A window over one channel is no matrix product, so f16
+/// is widened for it here, once, and not for each tap.
+Array padded_input(const Array& x, const Slides& slides, const Scalar& value,
+                   std::int64_t channels_in_window) {
   Shape margins;
   for (const Slide& s : slides) {
     margins.push_back(s.before);
     margins.push_back(std::max<std::int64_t>(s.span(s.output) - s.before - s.input, 0));
   }
-  return pad(x, margins, value);
+  return pad(x, margins, value, channels_in_window == 1 ? ElementType::f32 : x.node()->stored);
 }
 
 /// Where tap `k` of the kernel lies when it is at place `i`.
@@ -123,7 +125,7 @@ Produced conv(const Op& op) {
            format_shape(weight.shape()), groups, weight.dim(1) * groups);
   }
   const Slides slides = forward_slides(op, x, part(weight.shape(), 2));
-  const Array input = in_groups(padded_input(x, slides, 0), 1, groups);
+  const Array input = in_groups(padded_input(x, slides, 0, weight.dim(1)), 1, groups);
   const Array filters = in_groups(weight, 0, groups);
   const Shape output = each(slides, &Slide::output);
   const auto term = [&](const Index& i, const Index& k) {
@@ -195,7 +197,7 @@ Slides pool_slides(const Op& op, const Array& x) {
 }
 
 Array pool(const Array& x, const Slides& slides, Reduction reduction) {
-  const Array input = padded_input(x, slides, identity_of(reduction, x.type()));
+  const Array input = padded_input(x, slides, identity_of(reduction, x.type()), 1);
   const Shape shape = joined(part(x.shape(), 0, 2), each(slides, &Slide::output));
   return x.graph().reduce(
       x.type(), shape, reduction, each(slides, &Slide::kernel),
@@ -209,14 +211,14 @@ Produced avg_pool(const Op& op) {
   const Slides slides = pool_slides(op, x);
   const Array sums = pool(x, slides, Reduction::sum);
   const bool excluded = op.flag("exclude_padding_from_average");
+  // Unlike PyTorch, Core ML counts as padding what hangs over the edge with ceil_mode.
   return op.graph().compute(x.type(), sums.shape(), [&](const Index& i) {
     Scalar count = 1;
     std::size_t axis = 2;
     for (const Slide& s : slides) {
       const Scalar start = i[axis++] * s.stride - s.before;
-      const Scalar cut_before = excluded ? max(-start, 0) : 0;
-      const Scalar cut_after = max(start + s.kernel - s.input - (excluded ? 0 : s.after), 0);
-      count = count * (s.kernel - cut_before - cut_after);
+      const Scalar outside = max(-start, 0) + max(start + s.kernel - s.input, 0);
+      count = count * (s.kernel - (excluded ? outside : 0));
     }
     return sums(i) / max(count, 1);
   });
@@ -239,7 +241,7 @@ constexpr OpRow rows[] = {
     {"conv_transpose", "x weight bias? strides? pad_type? pad? dilations? groups? output_shape?",
      conv_transpose, dimensions},
     {"avg_pool", "x kernel_sizes strides? pad_type? pad? ceil_mode? exclude_padding_from_average?",
-     avg_pool, dimensions},
+     avg_pool, "1 to 3 spatial dimensions. What `ceil_mode` adds counts as padding."},
     {"l2_pool", "x kernel_sizes strides? pad_type? pad? ceil_mode?", l2_pool, dimensions},
     {"max_pool", "x kernel_sizes strides? pad_type? pad? ceil_mode?", max_pool, dimensions},
 };

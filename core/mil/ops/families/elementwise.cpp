@@ -76,7 +76,7 @@ Produced cast(const Op& op) {
   const ElementType type = op.type_named("dtype");
   if (type == x.type()) return x;
   const bool saturates = is_float(x.type()) && domain_of(type) == Domain::integer;
-  return op.graph().compute_rounded(type, x.shape(), [&](const Index& i) {
+  return op.graph().compute(type, x.shape(), [&](const Index& i) {
     if (!saturates) return x(i);
     return clamp(to_integer(x(i)), identity_of(Reduction::max, type),
                  identity_of(Reduction::min, type));

@@ -29,7 +29,7 @@ Produced linear(const Op& op) {
     y = op.graph().compute(y.type(), y.shape(),
                            [&](const Index& i) { return y(i) + bias({i[1]}); });
   }
-  return reshape(y, replaced(x.shape(), last, weight.dim(0)));
+  return reshape(converted(y, x.type()), replaced(x.shape(), last, weight.dim(0)));
 }
 
 Produced matmul_op(const Op& op) {
@@ -37,16 +37,16 @@ Produced matmul_op(const Op& op) {
   const Array y = op.numeric("y");
   expect_rank("x", x, 1);
   expect_rank("y", y, 1);
-  // From ios17 a constant operand may have a type of its own.
+  // From ios17 a constant operand may have a type of its own, and the result has the other's.
   if (op.opset() < 17) expect_same_type(x, y);
-  Array product = matmul(
+  const ElementType type = (x.is_constant() && !y.is_constant() ? y : x).type();
+  const Array product = matmul(
       x.rank() == 1 ? reshape(x, {1, x.size()}) : x, y.rank() == 1 ? reshape(y, {y.size(), 1}) : y,
       x.rank() > 1 && op.flag("transpose_x"), y.rank() > 1 && op.flag("transpose_y"));
-  if (product.type() != x.type()) product = op.graph().compute(x.type(), product.shape(), product);
   Shape shape = product.shape();
   if (x.rank() == 1) shape = without(shape, product.rank() - 2);
   if (y.rank() == 1) shape.pop_back();
-  return reshape(product, shape);
+  return reshape(converted(product, type), shape);
 }
 
 Produced einsum(const Op& op) {
@@ -125,7 +125,8 @@ Produced attention(const Op& op) {
 constexpr OpRow rows[] = {
     {"einsum", "values equation", einsum, "Any equation of two operands with no ellipsis."},
     {"linear", "x weight bias?", linear},
-    {"matmul", "x y transpose_x? transpose_y?", matmul_op},
+    {"matmul", "x y transpose_x? transpose_y?", matmul_op,
+     "From ios17 a constant may have another type; the result has that of the other operand."},
     {"scaled_dot_product_attention", "query key value attn_mask?", attention},
 };
 

@@ -34,7 +34,7 @@ Array dequantize(const Op& op, std::string_view name) {
   const Array x = op.indices(name);
   const Array scale = along_axis(op, "scale", x);
   const Array zero = along_axis(op, "zero_point", x);
-  return op.graph().compute_rounded(op.floats("scale").type(), x.shape(), [&](const Index& i) {
+  return op.graph().compute(op.floats("scale").type(), x.shape(), [&](const Index& i) {
     return scale.broadcast(i) * (to_real(x(i)) - zero.broadcast(i));
   });
 }
@@ -54,7 +54,7 @@ Index block_of(const Index& i, const Shape& shape, const Shape& blocks) {
 Array shift_scale(const Op& op, const Array& data) {
   const Array scale = op.floats("scale");
   if (op.has("offset")) expect_shape("offset", op.numeric("offset"), scale.shape());
-  return op.graph().compute_rounded(scale.type(), data.shape(), [&](const Index& i) {
+  return op.graph().compute(scale.type(), data.shape(), [&](const Index& i) {
     const Index block = block_of(i, data.shape(), scale.shape());
     return scale(block) * (to_real(data(i)) - (op.has("offset") ? op.numeric("offset")(block) : 0));
   });
@@ -83,8 +83,8 @@ Array packed_palette(const Op& op) {
     refuse("lut must have 2, 4, 16, 64 or 256 entries, but is {}", format_shape(table.shape()));
   }
   const Array indices = unpacked(op, "indices", std::countr_zero(entries));
-  return op.graph().compute_rounded(table.type(), indices.shape(),
-                                    [&](const Index& i) { return table({indices(i)}); });
+  return op.graph().compute(table.type(), indices.shape(),
+                            [&](const Index& i) { return table({indices(i)}); });
 }
 
 /// Where each entry of a table is a vector, each element of x stands for a run along one axis.
@@ -96,7 +96,7 @@ Array by_vectors(const Op& op, ElementType type, const Array& x,
   const std::int64_t lanes = table.dim(-1);
   const int axis = lanes == 1 ? 0 : op.axis("vector_axis", x.rank());
   const Shape shape = replaced(x.shape(), axis, volume({x.dim(axis), lanes}));
-  return op.graph().compute_rounded(type, shape, [&](const Index& i) {
+  return op.graph().compute(type, shape, [&](const Index& i) {
     return element(replaced(i, axis, i[axis] / lanes), lanes == 1 ? 0 : i[axis] % lanes);
   });
 }
@@ -122,7 +122,7 @@ Array densify(const Op& op, const Array& mask, const Array& values) {
   op.require(
       {}, [&](const Index&) { return equal(counts({mask.size() - 1}), values.size()); },
       fmt::format("its mask does not have {} bits set, one for each value", values.size()));
-  return op.graph().compute_rounded(values.type(), mask.shape(), [&](const Index& i) {
+  return op.graph().compute(values.type(), mask.shape(), [&](const Index& i) {
     return select(equal(mask(i), 0), 0, values({counts({flat_index(i, mask.shape())}) - 1}));
   });
 }
@@ -168,7 +168,7 @@ constexpr OpRow rows[] = {
     {"constexpr_cast", "source_val output_dtype",
      [](const Op& op) -> Produced {
        const Array x = op.floats("source_val");
-       return op.graph().compute_rounded(op.type_named("output_dtype"), x.shape(), x);
+       return op.graph().compute(op.type_named("output_dtype"), x.shape(), x);
      }},
     {"constexpr_lut_to_dense", "indices lut shape? vector_axis?",
      [](const Op& op) -> Produced {

@@ -10,12 +10,13 @@ namespace {
 
 /// `usual` is "sigmoid" or "tanh".
 Scalar activate(const Op& op, std::string_view parameter, std::string_view usual, const Scalar& x) {
-  const std::string_view name = op.has(parameter)
-                                    ? op.choice(parameter, {"sigmoid", "tanh", "relu", "linear",
-                                                            "hard_sigmoid", "sigmoid_hard"})
-                                    : usual;
+  const std::string_view name =
+      op.has(parameter) ? op.choice(parameter, {"sigmoid", "tanh", "relu", "linear", "hard_sigmoid",
+                                                "sigmoid_hard", "scaled_tanh"})
+                        : usual;
   if (name == "sigmoid") return sigmoid(x);
-  if (name == "tanh") return tanh(x);
+  // There is no place to give its scales, and coremltools' tests take both as 1.
+  if (name == "tanh" || name == "scaled_tanh") return tanh(x);
   if (name == "relu") return max(x, 0);
   return name == "linear" ? x : clamp(0.2 * x + 0.5, 0, 1);
 }

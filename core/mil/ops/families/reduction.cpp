@@ -39,19 +39,34 @@ Array l1_norm(const Array& x, const Axes& axes) {
   return sum_of(x, axes, [&](const Index& i) { return abs(x(i)); });
 }
 
-Array sum_square(const Array& x, const Axes& axes) {
-  return sum_of(x, axes, [&](const Index& i) {
+ElementAt squares_of(const Array& x) {
+  return [x](const Index& i) {
     const Scalar value = x(i);
     return value * value;
-  });
+  };
 }
 
-Array l2_norm(const Array& x, const Axes& axes) { return map(sum_square(x, axes), ir::sqrt); }
-Array log_sum(const Array& x, const Axes& axes) { return map(sum_of(x, axes, x), ir::log); }
+Array sum_square(const Array& x, const Axes& axes) { return sum_of(x, axes, squares_of(x)); }
+
+/// A function of a sum, which is kept in 64 bits where it is one of integers.
+Array after_sum(const Array& x, const Axes& axes, const ElementAt& term,
+                const std::function<Scalar(const Scalar&)>& function) {
+  const ElementType wide = is_float(x.type()) ? x.type() : ElementType::i64;
+  const Array sum = reduce_axes(x.graph(), wide, x.shape(), axes, Reduction::sum, term);
+  return x.graph().compute(x.type(), sum.shape(), [&](const Index& i) { return function(sum(i)); });
+}
+
+Array l2_norm(const Array& x, const Axes& axes) {
+  return after_sum(x, axes, squares_of(x), ir::sqrt);
+}
+
+Array log_sum(const Array& x, const Axes& axes) { return after_sum(x, axes, x, ir::log); }
 
 Array mean(const Array& x, const Axes& axes) {
   const std::int64_t count = volume(picked(x.shape(), axes));
-  return map(sum_of(x, axes, x), [&](const Scalar& sum) { return to_real(sum) / count; });
+  return after_sum(x, axes, x, [&](const Scalar& sum) {
+    return is_float(x.type()) ? sum / count : select(sum < 0, -(-sum / count), sum / count);
+  });
 }
 
 Array log_sum_exp(const Array& x, const Axes& axes) {
@@ -99,7 +114,7 @@ constexpr OpRow rows[] = {
     {"reduce_log_sum", by_axes, over_axes<log_sum>},
     {"reduce_log_sum_exp", by_axes, over_axes<log_sum_exp>},
     {"reduce_max", by_axes, over_axes<plain<Reduction::max>>},
-    {"reduce_mean", by_axes, over_axes<mean>},
+    {"reduce_mean", by_axes, over_axes<mean>, "Integers round towards zero."},
     {"reduce_min", by_axes, over_axes<plain<Reduction::min>>},
     {"reduce_prod", by_axes, over_axes<plain<Reduction::product>>},
     {"reduce_sum", by_axes, over_axes<plain<Reduction::sum>>},

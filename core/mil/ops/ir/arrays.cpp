@@ -50,6 +50,10 @@ Array map(const Array& x, const std::function<Scalar(const Scalar&)>& function) 
   return x.graph().compute(x.type(), x.shape(), [&](const Index& i) { return function(x(i)); });
 }
 
+Array converted(const Array& x, ElementType type) {
+  return x.type() == type ? x : x.graph().compute(type, x.shape(), x);
+}
+
 Array reshape(const Array& x, Shape shape) { return x.graph().reshape(x, std::move(shape)); }
 
 Array transpose(const Array& x, const Axes& order) {
@@ -74,7 +78,8 @@ Array concatenate(const Arrays& parts, int axis) {
   std::int64_t total = 0;
   for (const Array& piece : parts) total += piece.dim(axis);
   Graph& graph = parts[0].graph();
-  Array whole = filled(graph, parts[0].type(), replaced(parts[0].shape(), axis, total), 0);
+  Array whole =
+      graph.rounded(filled(graph, parts[0].type(), replaced(parts[0].shape(), axis, total), 0));
   std::int64_t begin = 0;
   for (const Array& piece : parts) {
     whole = graph.update(whole, piece.shape(), [&](const Index& i, const Array&) {
@@ -91,11 +96,13 @@ Shape padded_shape(Shape shape, const Shape& margins) {
   return shape;
 }
 
-Array pad(const Array& x, const Shape& margins, const Scalar& value) {
+Array pad(const Array& x, const Shape& margins, const Scalar& value,
+          std::optional<ElementType> stored) {
   const Shape shape = padded_shape(x.shape(), margins);
   if (shape == x.shape()) return x;
   const std::size_t first = shape.size() - margins.size() / 2;
-  const Array blank = filled(x.graph(), x.type(), shape, value);
+  const Array blank = x.graph().stored_as(filled(x.graph(), x.type(), shape, value),
+                                          stored.value_or(x.node()->stored));
   return x.graph().update(blank, x.shape(), [&](const Index& i, const Array&) {
     Index to = i;
     for (std::size_t d = first; d < to.size(); ++d) to[d] = i[d] + margins[2 * (d - first)];

@@ -58,13 +58,17 @@ Scalar from_start(const Scalar& place, std::int64_t extent);
 Array filled(Graph& graph, ElementType type, Shape shape, const Scalar& value);
 Array integer_array(Graph& graph, const std::vector<std::int64_t>& values);
 Array map(const Array& x, const std::function<Scalar(const Scalar&)>& function);
+Array converted(const Array& x, ElementType type);
 Array reshape(const Array& x, Shape shape);
 Array transpose(const Array& x, const Axes& order);
 /// The elements from `begin` on, for `size` along one axis.
 Array narrow(const Array& x, int axis, std::int64_t begin, std::int64_t size);
+/// Rounds the parts to their type.
 Array concatenate(const Arrays& parts, int axis);
-/// `margins` holds the amounts before and after each of the last dimensions.
-Array pad(const Array& x, const Shape& margins, const Scalar& value);
+/// `margins` holds the amounts before and after each of the last dimensions. The result is stored
+/// as `x` is, unless `stored` says otherwise.
+Array pad(const Array& x, const Shape& margins, const Scalar& value,
+          std::optional<ElementType> stored = {});
 /// The shape after such padding.
 Shape padded_shape(Shape shape, const Shape& margins);
 

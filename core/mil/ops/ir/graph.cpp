@@ -108,11 +108,7 @@ Fn combiner_of(Reduction reduction) {
 
 bool is_plain_map(const Node& node) {
   const auto* compute = std::get_if<Compute>(&node.form);
-  if (compute == nullptr || compute->reduction != Reduction::none) return false;
-  const Range stored = range_of(node.stored);
-  const Range computed = compute->formula->range;
-  return node.stored != ElementType::f16 && computed.low >= stored.low &&
-         computed.high <= stored.high;
+  return compute != nullptr && compute->reduction == Reduction::none;
 }
 
 std::int64_t Array::size() const { return volume(shape()); }
@@ -191,7 +187,7 @@ Array Graph::reshape(const Array& x, Shape shape) {
 
 Array Graph::add_compute(ElementType type, ElementType stored, Shape shape, Compute form) {
   if (volume(shape) == 0) return constant(or_refuse(Tensor::zeros(type, shape)));
-  form.formula = convert(form.formula, domain_of(type));
+  form.formula = narrowed(form.formula, stored);
   const Scalar formula = form.formula;
   Node& node = add({std::move(form), type, stored, std::move(shape)});
   depend_on_loads(node, {formula});
@@ -201,11 +197,6 @@ Array Graph::add_compute(ElementType type, ElementType stored, Shape shape, Comp
 Array Graph::compute(ElementType type, Shape shape, const ElementAt& element) {
   Compute form{element(counters(shape))};
   return add_compute(type, widened(type), std::move(shape), std::move(form));
-}
-
-Array Graph::compute_rounded(ElementType type, Shape shape, const ElementAt& element) {
-  Compute form{element(counters(shape))};
-  return add_compute(type, type, std::move(shape), std::move(form));
 }
 
 Array Graph::reduce(ElementType type, Shape shape, Reduction reduction, Shape window,
@@ -219,10 +210,11 @@ Array Graph::reduce(ElementType type, Shape shape, Reduction reduction, Shape wi
 
 Array Graph::update(const Array& base, Shape steps, const WriteAt& write) {
   if (volume(steps) == 0 || base.size() == 0) return base;
-  Node& node = add({LoopVariable{}, base.type(), base.node()->stored, base.shape(), {base.node()}});
+  const Node* start = (rounding_flag_ ? stored_as(base, widened(base.type())) : base).node();
+  Node& node = add({LoopVariable{}, start->type, start->stored, start->shape, {start}});
   Write written = write(counters(steps), {*this, node});
   Update form{std::move(steps), clamped(std::move(written.target), node.shape),
-              convert(written.value, domain_of(node.type))};
+              narrowed(written.value, node.stored)};
   depend_on_loads(node, form.target);
   depend_on_loads(node, {form.formula});
   node.form = std::move(form);
@@ -232,6 +224,17 @@ Array Graph::update(const Array& base, Shape steps, const WriteAt& write) {
 Array Graph::stored_as(const Array& x, ElementType stored) {
   if (x.node()->stored == stored) return x;
   return add_compute(x.type(), stored, x.shape(), {x(counters(x.shape()))});
+}
+
+Array Graph::rounded(const Array& x) {
+  if (x.node()->stored == x.type()) return x;
+  const Node& wide = *storage_of(x.node());
+  Scalar value = is_plain_map(wide) ? std::get<Compute>(wide.form).formula
+                                    : Array(*this, wide)(counters(wide.shape));
+  const bool is_optional = rounding_flag_ && wide.depends_on_input;
+  if (is_optional) value = select((*rounding_flag_)({}), narrowed(value, wide.type), value);
+  return reshape(add_compute(wide.type, is_optional ? wide.stored : wide.type, wide.shape, {value}),
+                 x.shape());
 }
 
 Arrays Graph::loop(const Arrays& initial, const std::function<Array(const Arrays&)>& condition,

@@ -100,7 +100,7 @@ struct Node {
   std::variant<Input, Constant, Reshape, Compute, Update, LoopVariable, Loop, LoopResult> form;
   /// What MIL calls it.
   ElementType type = ElementType::f32;
-  /// The same, except that computed f16 is kept as f32.
+  /// The same, except that f16 is kept as f32 inside an op.
   ElementType stored = ElementType::f32;
   Shape shape;
   std::vector<const Node*> operands;
@@ -159,13 +159,17 @@ class Graph {
   /// Names the nodes that follow.
   void set_origin(std::string origin) { origins_.push_back(std::move(origin)); }
 
+  /// The id of the next node.
+  std::size_t size() const { return nodes_.size(); }
+  /// From now on, what depends on an input stays in f32, and `rounded` gives it the values of f16
+  /// only while the one element of `flag` is true. One compile then serves both precisions.
+  void round_only_if(const Array& flag) { rounding_flag_ = flag; }
+
   Array input(std::size_t number, ElementType type, Shape shape);
   Array constant(const Tensor& tensor);
   Array constant(ElementType type, Shape shape, std::function<Result<Tensor>()> read);
   Array reshape(const Array& x, Shape shape);
   Array compute(ElementType type, Shape shape, const ElementAt& element);
-  /// As compute, but f16 is rounded to f16.
-  Array compute_rounded(ElementType type, Shape shape, const ElementAt& element);
   Array reduce(ElementType type, Shape shape, Reduction reduction, Shape window,
                const WindowAt& element);
   Array update(const Array& base, Shape steps, const WriteAt& write);
@@ -174,6 +178,8 @@ class Graph {
               const std::function<Arrays(const Arrays&)>& body);
   /// `x`, copied if it is not already stored as `stored`.
   Array stored_as(const Array& x, ElementType stored);
+  /// An op's result, with the values that its type can hold.
+  Array rounded(const Array& x);
 
  private:
   Node& add(Node node);
@@ -183,6 +189,7 @@ class Graph {
   std::deque<Node> nodes_;
   std::deque<std::string> origins_{""};
   int depth_ = 0;
+  std::optional<Array> rounding_flag_;
 };
 
 /// Refuses a shape with more elements than any tensor may have.
@@ -193,7 +200,7 @@ Index squeezed(const Index& index, const Shape& shape);
 /// The value that a reduction starts from.
 Scalar identity_of(Reduction reduction, ElementType type);
 Fn combiner_of(Reduction reduction);
-/// Whether a node's formula can stand for its elements: nothing is reduced, rounded or wrapped.
+/// Whether a node's formula can stand for its elements: nothing is reduced.
 bool is_plain_map(const Node& node);
 
 /// The node whose elements a reshape shares; any other node itself.

@@ -7,6 +7,8 @@
 #include <unordered_set>
 #include <utility>
 
+#include "core/mil/ops/ir/graph.h"
+
 namespace wattlab::mil::ir {
 namespace {
 
@@ -96,6 +98,8 @@ float evaluate_real(Fn fn, float a, float b) {
       return std::log1p(a);
     case Fn::round_even:
       return std::nearbyint(a);
+    case Fn::round_half:
+      return f16_to_float(to_f16(a));
     case Fn::sin:
       return std::sin(a);
     case Fn::sinh:
@@ -177,6 +181,25 @@ Scalar folded(Formula formula) {
   return Scalar(std::move(formula));
 }
 
+/// Whether f16 holds every value of `x`, as where it is only moved or chosen.
+bool fits_half(const Scalar& x) {
+  const Index& operands = x->operands;
+  switch (x->fn) {
+    case Fn::load:
+      return x->source->stored == ElementType::f16;
+    case Fn::literal:
+      return evaluate_real(Fn::round_half, x->value.real, 0) == x->value.real;
+    case Fn::select:
+      return fits_half(operands[1]) && fits_half(operands[2]);
+    case Fn::min:
+    case Fn::max:
+    case Fn::abs:
+      return std::ranges::all_of(operands, fits_half);
+    default:
+      return x->fn == Fn::round_half;
+  }
+}
+
 void visit(const Formula* formula, std::unordered_set<const Formula*>& seen,
            std::vector<const Formula*>& order) {
   if (!seen.insert(formula).second) return;
@@ -250,6 +273,18 @@ Scalar convert(const Scalar& x, Domain to) {
   if (to == Domain::real) return folded({.fn = Fn::convert, .domain = to, .operands = {x}});
   const Scalar held = select(equal(x, x), clamp(x, -conversion_limit, conversion_limit), 0.0);
   return folded({.fn = Fn::convert, .domain = to, .operands = {held}});
+}
+
+Scalar narrowed(const Scalar& x, ElementType type) {
+  const Scalar value = convert(x, domain_of(type));
+  if (type == ElementType::f16) return fits_half(value) ? value : apply(Fn::round_half, {value});
+  const Range range = range_of(type);
+  if (value->range.low >= range.low && value->range.high <= range.high) return value;
+  const auto low = static_cast<std::int64_t>(range.low);
+  const auto mask = static_cast<std::int64_t>(range.high - range.low);
+  Formula wrapped = *(((value - low) & mask) + low).get();
+  if (wrapped.fn != Fn::literal) wrapped.range = range;
+  return Scalar(std::move(wrapped));
 }
 
 Cell evaluate(const Formula& formula, Cell a, Cell b, Cell c) {

@@ -52,6 +52,8 @@ enum class Fn {
   log,
   log1p,
   round_even,
+  /// To the nearest f16, which may be an infinity.
+  round_half,
   sin,
   sinh,
   sqrt,
@@ -114,6 +116,8 @@ Scalar counter(std::size_t number, std::int64_t extent);
 Scalar apply(Fn fn, std::vector<Scalar> operands);
 /// A float becomes an integer towards zero; NaN becomes 0.
 Scalar convert(const Scalar& x, Domain to);
+/// What an element of `type` holds once it is given `x`: f16 rounds, and an integer wraps.
+Scalar narrowed(const Scalar& x, ElementType type);
 /// The value of a formula that is no counter or load, given those of its operands.
 Cell evaluate(const Formula& formula, Cell a, Cell b, Cell c);
 

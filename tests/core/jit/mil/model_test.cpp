@@ -290,6 +290,75 @@ class MilModelTest : public QObject {
                  "error: while_loop 'y'");
   }
 
+  void each_op_gives_its_declared_type_data() {
+    QTest::addColumn<QString>("type");
+    QTest::addColumn<double>("x");
+    QTest::addColumn<QString>("operations");
+    QTest::addColumn<double>("want");
+    constexpr double inf = std::numeric_limits<double>::infinity();
+    const auto row = [](const char* name, const char* type, double x, const char* ops, double y) {
+      QTest::newRow(name) << type << x << ops << y;
+    };
+    row("a product overflows", "fp16", 300, "T a = mul(x = x, y = x); T y = sqrt(x = a);", inf);
+    row("a sum rounds", "fp16", 2048, "T a = add(x = x, y = fp16(1)); T y = sub(x = a, y = x);", 0);
+    row("a product underflows", "fp16", 0x1p-13, "T a = square(x = x); T y = sqrt(x = a);", 0);
+    row("a matrix product overflows", "fp16", 64,
+        "fp16 a = matmul(x = x, y = x); T y = real_div(x = x, y = a);", 0);
+    row("a sum inside an op is wide", "fp16", 60000,
+        "fp16 a = reduce_mean(x = x); T y = sub(x = x, y = a);", 0);
+    row("a running sum overflows", "fp16", 60000,
+        "T s = cumsum(x = x); fp16 a = reduce_max(x = s); T y = real_div(x = x, y = a);", 0);
+    row("a constant overflows", "fp16", 1,
+        "fp16 a = square(x = fp16(300)); T y = real_div(x = x, y = a);", 0);
+    row("in a loop", "fp16", 2048, R"(
+      int32 n, T a = while_loop(loop_vars = (int32(0), x))
+        block0(int32 i, T p) { bool more = less(x = i, y = int32(8)); } -> (more)
+        block1(int32 j, T q) { int32 k = add(x = j, y = int32(1)); T r = add(x = q, y = fp16(1)); } -> (k, r);
+      T y = sub(x = a, y = x);)",
+        0);
+    row("int32 wraps", "int32", 46341, "T a = square(x = x); T y = maximum(x = a, y = int32(0));",
+        0);
+    row("int8 narrows", "int32", 200,
+        R"(tensor<int8, [64]> a = cast(x = x, dtype = string("int8"));
+           T y = cast(x = a, dtype = string("int32"));)",
+        -56);
+    row("uint16 narrows", "int32", -1,
+        R"(tensor<uint16, [64]> a = cast(x = x, dtype = string("uint16"));
+           T y = cast(x = a, dtype = string("int32"));)",
+        65535);
+  }
+
+  void each_op_gives_its_declared_type() {
+    QFETCH(QString, type);
+    QFETCH(double, x);
+    QFETCH(QString, operations);
+    QFETCH(double, want);
+    const QString text = QString::fromStdString(model("T x", operations.toStdString(), "y"))
+                             .replace("T ", "tensor<" + type + ", [64]> ");
+    const Arguments arguments{input("x", type == "fp16" ? f16 : i32, {64}, Values(64, x))};
+    for (const CompileOptions& options : {CompileOptions{}, CompileOptions{.watched = {"a"}}}) {
+      const auto kernel = compile(text.toStdString(), arguments, options);
+      VERIFY_OK(kernel);
+      QCOMPARE(values_of(launch(**kernel, arguments)->results[0].tensor), Values(64, want));
+    }
+  }
+
+  void suppression_before_ios17_has_a_threshold_and_a_count() {
+    const std::string text = model("tensor<fp32, [1, 3, 4]> b, tensor<fp32, [1, 3, 1]> s", R"(
+      tensor<fp32, [1, 3, 4]> boxes, tensor<fp32, [1, 3, 1]> scores, tensor<int32, [1, 3]> kept,
+      tensor<int32, [1]> count = non_maximum_suppression<ios15>(boxes = b, scores = s,
+          iou_threshold = fp32(0.5), score_threshold = fp32(2), max_boxes = int32(3));)",
+                                   "kept, count");
+    const Argument boxes = input("b", f32, {1, 3, 4}, {0, 0, 1, 1, 4, 0, 1, 1, 8, 0, 1, 1});
+    const auto kernel = compile(text, {boxes, input("s", f32, {1, 3, 1}, Values(3))});
+    VERIFY_OK(kernel);
+    const auto two = launch(**kernel, {boxes, input("s", f32, {1, 3, 1}, {3, 1, 4})});
+    QCOMPARE(values_of(two->results[0].tensor), (Values{2, 0, -1}));
+    QCOMPARE(values_of(two->results[1].tensor), Values{2});
+    const auto none = launch(**kernel, {boxes, input("s", f32, {1, 3, 1}, {0, 1, 0})});
+    QCOMPARE(values_of(none->results[0].tensor), (Values{1, -1, -1}));
+  }
+
   void watched_values_follow_the_results() {
     const std::string text = model("tensor<fp16, [2]> x", R"(
       tensor<fp16, [2]> w = const()[val = tensor<fp16, [2]>([3, 4])];
