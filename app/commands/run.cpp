@@ -13,6 +13,7 @@
 #include "core/experiment/resolve.h"
 #include "core/language/mlir/ir_diff.h"
 #include "core/record/describe.h"
+#include "core/record/layer_text.h"
 #include "core/record/run_text.h"
 #include "core/record/verdict.h"
 #include "core/tensor/npy.h"
@@ -162,6 +163,7 @@ void print_run(const lab::Run& run, const Via& via) {
   print_fields(lab::describe_launches(run));
   print_facts(run.report.facts);
   print_fields(lab::describe(found));
+  if (run.report.layers) fmt::print("\n{}", lab::format_table(*run.report.layers));
   if (!run.report.profile.empty()) print_profile(run);
 }
 
@@ -246,7 +248,8 @@ Action declare_run(Flags& flags) {
   chosen->site.declare(flags);
   chosen->measure.declare(flags);
   flags.flag("--sanitize", chosen->sanitize, "Find bad accesses and races, on the CPU");
-  flags.flag("--profile", chosen->profile, "Count what each line of PTX does, on the CPU");
+  flags.flag("--profile", chosen->profile,
+             "Show what each line of PTX or op of a model does, on the CPU");
   flags.flag("--emit", chosen->emit, "Print the generated code; for MLIR, after each pass");
   lab::MlirSpec& mlir = chosen->mlir;
   flags.option("--pipeline", "PASSES", mlir.pipeline, "MLIR: passes in place of the default");

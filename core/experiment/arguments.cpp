@@ -23,6 +23,13 @@ bool tells_enough(const Parameter& parameter) {
   return array && parameter.type && known_shape(parameter);
 }
 
+Content suggest_array_content(const Parameter& parameter) {
+  if (parameter.default_value)
+    return {ContentKind::values, {{fmt::to_string(*parameter.default_value)}}};
+  if (parameter.image != ImageLayout::none) return {ContentKind::random, {{"0"}, {"255"}}};
+  return {parameter.is_index ? ContentKind::zeros : ContentKind::random};
+}
+
 /// What to do with a draft. An experiment that has the source's name may be there already.
 std::string advice_for_draft(const Experiment& draft) {
   if (const auto beside = experiment_beside(draft)) {
@@ -251,7 +258,7 @@ ValueSpec suggest_argument(const Parameter& parameter) {
     spec.content = Content{ContentKind::bytes, {}, std::string(2 * parameter.shape->front(), '0')};
   } else {
     spec.type = parameter.type.value_or(ElementType::f32);
-    spec.content = Content{ContentKind::random};
+    spec.content = suggest_array_content(parameter);
     spec.shape.emplace();
     for (const std::int64_t size :
          known_shape(parameter).value_or(parameter.shape.value_or(Shape{guessed_length}))) {
@@ -283,6 +290,8 @@ Result<std::vector<ValueSpec>> match_arguments(const Experiment& experiment,
         specs[i] = *paired[i];
       } else if (parameters[i].passing == Passing::buffer) {
         specs[i] = {.name = parameters[i].name, .content = Content{}};  // A state starts at zero.
+      } else if (parameters[i].default_value) {
+        specs[i] = suggest_argument(parameters[i]);
       } else if (!experiment.arguments.empty()) {
         return fail(experiment.location(), "there is no [[arg]] for the input {} ({})",
                     parameters[i].name, format_type(parameters[i]));

@@ -18,8 +18,8 @@ Result<std::string> choose_device(const Job& job) {
     return job.device;
   }
   if (job.only_reads()) return needs_jit(language) ? cpu_device : std::string(no_device);
-  if (job.options.profile && !launches_a_grid(language)) {
-    return fail(job.experiment.location(), "only PTX, Lua and CUDA C++ can be profiled");
+  if (job.options.profile && !launches_a_grid(language) && language != Language::mil) {
+    return fail(job.experiment.location(), "only PTX, Lua, CUDA C++ and models can be profiled");
   }
   const bool instrumented = job.options.sanitize || job.options.profile;
   if (job.device.empty()) return instrumented ? cpu_device : best_device(language);

@@ -22,7 +22,7 @@ target_link_libraries(wattlab_mil_wire PUBLIC ${protobuf_lite})
 
 wattlab_library(wattlab_mil
   SOURCES blob_format.cpp program.cpp read.cpp scope.cpp type.cpp weights.cpp
-          ane/chip.cpp ane/rules.cpp ane/spelling.cpp ane/templates.cpp
+          ane/chip.cpp ane/rules.cpp ane/spelling.cpp ane/status.cpp ane/templates.cpp
           package/decode.cpp package/manifest.cpp
           text/literals.cpp text/parser.cpp text/printer.cpp text/tokens.cpp text/types.cpp
   USES wattlab_kernel

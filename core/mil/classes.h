@@ -15,7 +15,7 @@ inline Classes classes_in(const Value& value) {
   Classes classes;
   for (const Value& item : value.items.empty() ? std::span(&value, 1) : std::span(value.items)) {
     classes.names.insert(classes.names.end(), item.strings.begin(), item.strings.end());
-    for (std::size_t i = 0; i < item.numbers.size() && is_integer(item.numbers.type()); ++i) {
+    for (std::size_t i = 0; i < item.numbers.size() && !is_float(item.numbers.type()); ++i) {
       classes.numbers.push_back(std::visit(
           [](auto each) { return static_cast<std::int64_t>(each); }, item.numbers.at(i)));
     }

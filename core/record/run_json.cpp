@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/record/describe.h"
+#include "core/record/layer_text.h"
 #include "core/record/verdict.h"
 
 namespace wattlab::lab {
@@ -78,6 +79,7 @@ Json output_json(const Output& output) {
       out["worst"]["want"] = held(worst->want);
     }
   }
+  if (!output.labels.empty()) out["labels"] = output.labels;
   out["written"] = output.written;
   if (output.unwritten) {
     out["matches"] = false;
@@ -187,6 +189,7 @@ Json public_json(const Run& run) {
   if (!run.tests.empty()) out["tests"] = list(run.tests, test_json);
   if (!run.ptx.empty()) out["ptx"] = run.ptx;
   if (!report.profile.empty()) out["profile"] = list(report.profile, profile_json);
+  if (report.layers) add_json_fields(*report.layers, out);
   if (!report.listings.empty()) out["listings"] = list(report.listings, listing_json);
   out["diagnostics"] = list(report.diagnostics, diagnostic_json);
   return out;

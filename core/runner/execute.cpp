@@ -14,6 +14,7 @@
 #include "core/runner/advice.h"
 #include "core/runner/compiler_pages.h"
 #include "core/runner/launches.h"
+#include "core/runner/model_outputs.h"
 #include "core/runner/outputs.h"
 #include "core/runner/sanitize_unasked.h"
 #include "core/runner/unwritten.h"
@@ -194,6 +195,10 @@ class Execution {
     }
     TRY(sanitize_unasked(program, request));
     const Searches searches = TRY(examine(*kernel, outputs, request));
+    if (experiment_.language == Language::mil && is_cpu(backend_.id()) &&
+        may_have_overflowed(run_, request, outputs)) {
+      add({find_overflow(program, backend_, request, events_)});
+    }
     // While they are held, the device would have to copy them before the next launch.
     outputs = {};
     for (const auto& [index, search] : searches) {
@@ -280,6 +285,8 @@ class Execution {
           TRY(check(outputs.results[i].tensor,
                     declared ? result_specs_[i] : ValueSpec{outputs.results[i].name},
                     declared && request.entry.results[i].any_sign)));
+      if (declared)
+        add_labels(run_.outputs.back(), outputs.results[i].tensor, request.entry.results[i]);
     }
     return searches;
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/jit/mil/dependence.h"
+#include "core/jit/mil/profile.h"
 #include "core/jit/mil/stage.h"
 #include "core/mil/ops/lowering.h"
 
@@ -27,8 +28,8 @@ bool same_bytes(const Tensor& a, const Tensor& b) {
 /// A function compiled for arguments of given shapes. Its constructor throws Refusal.
 class Specialization {
  public:
-  Specialization(const StageCompiler& compiler, mil::Lowered lowered,
-                 const CompileRequest& request) {
+  Specialization(const StageCompiler& compiler, mil::Lowered lowered, const CompileRequest& request,
+                 Probe* probe) {
     Graph& graph = *lowered.graph;
     GraphSlice slice{.is_given = is_passed};
     for (const mil::NamedArray& result : lowered.results) {
@@ -53,6 +54,8 @@ class Specialization {
       states_.push_back(std::move(left));
     }
 
+    if (probe != nullptr) probe->attach(lowered, slice, compiler);
+    slice.probe = probe;
     stage_ = compiler.compile(slice, lowered.known, request.options);
     dependences_ = find_dependences(slice);
     for (const std::size_t number : lowered.decisive) {
@@ -148,10 +151,11 @@ class Specialization {
 class ModelKernel : public Kernel {
  public:
   ModelKernel(MlirCompiler& compiler, std::shared_ptr<const mil::Program> program,
-              CompileRequest request)
+              CompileRequest request, Probe* probe)
       : program_(std::move(program)),
         compiler_(compiler, *program_),
-        request_(std::move(request)) {}
+        request_(std::move(request)),
+        probe_(probe) {}
 
   Status compile() {
     const mil::Function* function = program_->function(request_.entry.name);
@@ -161,10 +165,12 @@ class ModelKernel : public Kernel {
     const auto evaluator = [&](std::span<const Node* const> roots, Known& known) {
       compiler_.evaluate(roots, known);
     };
-    mil::Lowered lowered = TRY(mil::Lowering(*program_, *function)
-                                   .lower(request_.arguments, request_.options.watched, evaluator));
+    mil::Lowering lowering(*program_, *function);
+    if (probe_ != nullptr) probe_->prepare(lowering);
+    mil::Lowered lowered =
+        TRY(std::move(lowering).lower(request_.arguments, request_.options.watched, evaluator));
     try {
-      compiled_ = std::make_unique<Specialization>(compiler_, std::move(lowered), request_);
+      compiled_ = std::make_unique<Specialization>(compiler_, std::move(lowered), request_, probe_);
     } catch (const Refusal& refusal) {
       return fail(
           refusal.location.file.empty() ? program_->at(function->position) : refusal.location, "{}",
@@ -208,6 +214,7 @@ class ModelKernel : public Kernel {
   std::shared_ptr<const mil::Program> program_;
   StageCompiler compiler_;
   CompileRequest request_;
+  Probe* probe_;
   std::unique_ptr<Specialization> compiled_;
 };
 
@@ -216,9 +223,18 @@ class ModelKernel : public Kernel {
 Result<std::unique_ptr<Kernel>> compile_mil(MlirCompiler& compiler,
                                             std::shared_ptr<const mil::Program> program,
                                             const CompileRequest& request) {
-  auto kernel = std::make_unique<ModelKernel>(compiler, std::move(program), request);
-  TRY(kernel->compile());
-  return kernel;
+  const CompileModel compile = [&](const CompileRequest& own,
+                                   Probe* probe) -> Result<std::unique_ptr<Kernel>> {
+    auto kernel = std::make_unique<ModelKernel>(compiler, program, own, probe);
+    TRY(kernel->compile());
+    return kernel;
+  };
+  const CompileOptions& options = request.options;
+  // Lowered for a GPU, a model is profiled and sanitized as any PTX is.
+  if (options.mlir.target == Target::gpu || !(options.profile || options.sanitize))
+    return compile(request, nullptr);
+  Probe::define_functions(compiler);
+  return compile_by_layer(compile, program, request);
 }
 
 }  // namespace wattlab::jit

@@ -44,6 +44,15 @@ double iterations(const Node& node) {
 
 }  // namespace
 
+double steps_of(const Node& node) {
+  const Index formulas = own_formulas(node);
+  if (formulas.empty()) return 1;
+  const auto steps = std::ranges::count_if(in_order(formulas), [](const Formula* formula) {
+    return formula->fn != Fn::literal && formula->fn != Fn::counter && formula->fn != Fn::load;
+  });
+  return iterations(node) * static_cast<double>(steps + 1);
+}
+
 Fusion::Fusion(std::span<const Node* const> roots, const std::function<bool(const Node&)>& is_given)
     : is_given_(is_given) {
   Nodes nodes;
@@ -72,6 +81,16 @@ Nodes Fusion::statements(const Nodes& roots, int depth) const {
   std::erase_if(
       order, [&](const Node* node) { return merged_.contains(node) || storage_of(node) != node; });
   return order;
+}
+
+Nodes Fusion::members(const Node* statement) const {
+  Nodes found{statement};
+  for (std::size_t next = 0; next < found.size(); ++next) {
+    for (const Node* operand : found[next]->operands) {
+      if (merged_.contains(operand)) found.push_back(operand);
+    }
+  }
+  return found;
 }
 
 Nodes Fusion::reads(const Node& node) const {

@@ -24,6 +24,8 @@ class Fusion {
   std::size_t last_reader(const mil::ir::Node* node) const { return last_readers_.at(node); }
   /// A Compute's formula, or an Update's target followed by its formula.
   const mil::ir::Index& formulas(const mil::ir::Node* node) const { return formulas_.at(node); }
+  /// A statement, and the nodes that are merged into it.
+  Nodes members(const mil::ir::Node* statement) const;
 
  private:
   void count_reads(const mil::ir::Node& node);
@@ -35,5 +37,8 @@ class Fusion {
   std::unordered_map<const mil::ir::Node*, mil::ir::Index> formulas_;
   std::unordered_set<const mil::ir::Node*> merged_;
 };
+
+/// The arithmetic of a node's own formula over all of its elements, with one step for each store.
+double steps_of(const mil::ir::Node& node);
 
 }  // namespace wattlab::jit

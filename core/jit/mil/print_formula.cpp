@@ -110,6 +110,10 @@ std::string FormulaPrinter::print_new(const Formula& formula) {
   const bool real = formula.domain == Domain::real;
   if (formula.fn == Fn::counter) return counter_(formula.value.integer);
   if (formula.fn == Fn::load) return print_load(formula);
+  if (formula.fn == Fn::literal && real && out_.numbers && formula.value.real != 0) {
+    out_.numbers->push_back(literal_text(formula));
+    return fmt::format("%number{}", out_.numbers->size() - 1);
+  }
   if (formula.fn == Fn::literal) {
     return out_.value("arith.constant {} : {}", literal_text(formula), type_of(formula.domain));
   }

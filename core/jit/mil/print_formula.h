@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <unordered_map>
 
@@ -10,6 +11,8 @@ namespace wattlab::jit {
 /// Indented lines of MLIR, with names for the values that they define.
 class MlirText {
  public:
+  explicit MlirText(int depth = 0) : depth_(depth) {}
+
   template <typename... Args>
   void line(fmt::format_string<Args...> format, Args&&... args) {
     add(fmt::format(format, std::forward<Args>(args)...));
@@ -24,12 +27,16 @@ class MlirText {
   std::string fresh_name() { return fmt::format("%v{}", names_++); }
   const std::string& text() const { return text_; }
 
+  /// If set, a formula's floats are the parameters %number0, %number1…, and their values go here.
+  /// Ops that differ only in a constant then have the same text.
+  std::optional<std::vector<std::string>> numbers;
+
  private:
   /// Follows the braces at the ends of lines.
   void add(std::string_view line);
 
   std::string text_;
-  int depth_ = 0;
+  int depth_;
   int names_ = 0;
 };
 

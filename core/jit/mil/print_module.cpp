@@ -56,7 +56,8 @@ class ModulePrinter {
   PrintedModule print() && {
     Nodes parameters = print_header();
     const Nodes statements = fusion_.statements(roots_, 0);
-    if (statements.size() > most_inline_statements) {
+    print_tick({});
+    if (statements.size() > most_inline_statements || probe_ != nullptr) {
       print_as_calls(statements);
     } else {
       for (const Node* node : statements) print_in_place(*node);
@@ -64,6 +65,7 @@ class ModulePrinter {
     print_state_writes();
     out_.line("return {}", main_.typed_names(slice_.results));
     out_.line("}}");
+    if (probe_ != nullptr) functions_text_ += Probe::declarations();
     return {out_.text() + functions_text_, std::move(parameters)};
   }
 
@@ -135,6 +137,21 @@ class ModulePrinter {
   void print_in_place(const Node& node) {
     announce(node);
     main_.print(node);
+    print_observation(out_, main_, node);
+    print_tick({&node});
+  }
+
+  void print_observation(MlirText& out, StatementPrinter& printer, const Node& node) const {
+    if (probe_ != nullptr) probe_->print_observation(out, node, printer.name_of(&node));
+  }
+
+  void print_tick(const Nodes& statements) {
+    if (probe_ == nullptr) return;
+    Nodes group;
+    for (const Node* statement : statements) {
+      std::ranges::copy(fusion_.members(statement), std::back_inserter(group));
+    }
+    if (probe_->times(group)) probe_->print_tick(out_);
   }
 
   void print_as_calls(const Nodes& statements) {
@@ -175,17 +192,25 @@ class ModulePrinter {
       names.push_back(out_.value("bufferization.to_buffer {} : {} to {}", room, mlir_type(*output),
                                  types.back()));
     }
-    out_.line("func.call @op{}({}) : ({}) -> ()", function_for(part), fmt::join(names, ", "),
+    const auto [function, numbers] = function_for(part);
+    for (const std::string& number : numbers) {
+      names.push_back(out_.value("arith.constant {} : f32", number));
+      types.emplace_back("f32");
+    }
+    out_.line("func.call @op{}({}) : ({}) -> ()", function, fmt::join(names, ", "),
               fmt::join(types, ", "));
+    print_tick(part.statements);
     std::size_t next = part.inputs.size();
     for (const Node* output : part.outputs) {
       main_.define(output, as_tensor(out_, names[next++], *output));
     }
   }
 
-  /// The number of a function that computes the part.
-  std::size_t function_for(const Part& part) {
-    MlirText text;
+  /// The number of a function that computes the part, and the floats that it takes last.
+  std::pair<std::size_t, std::vector<std::string>> function_for(const Part& part) {
+    MlirText text(1);
+    // With nothing fused, each constant would cost a function of its own.
+    if (probe_ != nullptr && !probe_->observed().empty()) text.numbers.emplace();
     StatementPrinter printer(text, fusion_);
     std::vector<std::string> declared;
     for (const Node* input : part.inputs) {
@@ -199,24 +224,31 @@ class ModulePrinter {
       memrefs.push_back(text.fresh_name());
       declared.push_back(fmt::format("{}: {}", memrefs.back(), memref_type(*output)));
     }
-    text.line(R"(({}) attributes {{passthrough = ["noinline"], wattlab.distinct_arguments}} {{)",
-              fmt::join(declared, ", "));
     const Node& first = *first_version(part.outputs[0]);
     if (part.outputs.size() == 1 && squeezed(first.shape) == squeezed(part.outputs[0]->shape)) {
       printer.set_destination(&first, as_tensor(text, memrefs[0], first));
     }
-    for (const Node* node : part.statements) printer.print(*node);
+    for (const Node* node : part.statements) {
+      printer.print(*node);
+      print_observation(text, printer, *node);
+    }
     for (std::size_t i = 0; i < memrefs.size(); ++i) {
       store(text, printer.name_of(part.outputs[i]), memrefs[i], *part.outputs[i]);
     }
     text.line("return");
     text.line("}}");
-    const auto [place, fresh] = functions_.try_emplace(text.text(), functions_.size());
+    std::vector<std::string> numbers = text.numbers.value_or(std::vector<std::string>());
+    for (std::size_t i = 0; i < numbers.size(); ++i)
+      declared.push_back(fmt::format("%number{}: f32", i));
+    const auto [place, fresh] = functions_.try_emplace(
+        fmt::format("({}) attributes {} {{\n{}", fmt::join(declared, ", "),
+                    R"({passthrough = ["noinline"], wattlab.distinct_arguments})", text.text()),
+        functions_.size());
     if (fresh) {
       functions_text_ += fmt::format("\n{}\nfunc.func private @op{}{}",
-                                     comment_on(*part.statements[0]), place->second, text.text());
+                                     comment_on(*part.statements[0]), place->second, place->first);
     }
-    return place->second;
+    return {place->second, std::move(numbers)};
   }
 
   /// Bufferization does not know that a write to a memref changes the tensor made from it. So what
@@ -242,6 +274,7 @@ class ModulePrinter {
 
   const GraphSlice& slice_;
   const WeightPools& weights_;
+  Probe* probe_ = slice_.probe;
   Nodes roots_;
   Fusion fusion_;
   MlirText out_;
@@ -256,6 +289,7 @@ class ModulePrinter {
 Nodes GraphSlice::roots() const {
   Nodes all = results;
   for (const auto& [state, value] : states) all.push_back(value);
+  if (probe != nullptr) all.insert(all.end(), probe->observed().begin(), probe->observed().end());
   return all;
 }
 

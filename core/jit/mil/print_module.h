@@ -3,6 +3,7 @@
 #include <string>
 
 #include "core/jit/mil/pool.h"
+#include "core/jit/mil/probe.h"
 
 namespace wattlab::jit {
 
@@ -14,6 +15,8 @@ struct GraphSlice {
   std::vector<std::pair<const mil::ir::Node*, const mil::ir::Node*>> states;
   /// True of every input and constant, at least.
   std::function<bool(const mil::ir::Node&)> is_given;
+  /// Null unless the model is profiled.
+  Probe* probe = nullptr;
 
   std::vector<const mil::ir::Node*> roots() const;
   /// The given nodes that it reads.

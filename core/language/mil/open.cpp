@@ -7,6 +7,7 @@
 #include "core/mil/analysis/cost.h"
 #include "core/mil/analysis/shapes.h"
 #include "core/mil/ane/rules.h"
+#include "core/mil/ane/status.h"
 #include "core/mil/read.h"
 
 namespace wattlab::lab {
@@ -61,8 +62,11 @@ class MilProgram final : public Program {
       if (purpose_ != Purpose::check) continue;
       description.report.append({.diagnostics = mil::ane_diagnostics(*program_, function)});
     }
+    if (purpose_ == Purpose::check) {
+      description.report.facts = count_work(usual, {});
+      description.report.append(mil::ane_summary(*program_, usual));
+    }
     limit_diagnostics(description.report.diagnostics);
-    if (purpose_ == Purpose::check) description.report.facts = count_work(usual, {});
     if (purpose_ == Purpose::check && packaged_) {
       description.report.listings.push_back({"MIL", program_->source.text});
     }

@@ -1,6 +1,7 @@
 #include <numeric>
 
 #include "core/jit/mil/compile.h"
+#include "core/kernel/layers.h"
 #include "core/mil/blob_format.h"
 #include "core/mil/ops/check.h"
 #include "core/mil/read.h"
@@ -60,6 +61,16 @@ class MilModelTest : public QObject {
   Result<Outputs> run(const std::string& text, const Arguments& arguments, int count = 1) {
     const auto kernel = TRY(compile(text, arguments));
     return launch(*kernel, arguments, count);
+  }
+
+  Result<LayerProfile> profile(const std::string& text, const Arguments& arguments) {
+    const auto kernel = TRY(compile(text, arguments, {.profile = true}));
+    const Outputs outputs = TRY(launch(*kernel, arguments));
+    const Outputs plain = TRY(run(text, arguments));
+    if (values_of(outputs.results[0].tensor) != values_of(plain.results[0].tensor)) {
+      return fail("the profiled run gives other values");
+    }
+    return *kernel->report().layers;
   }
 
  private slots:
@@ -341,6 +352,75 @@ class MilModelTest : public QObject {
       VERIFY_OK(kernel);
       QCOMPARE(values_of(launch(**kernel, arguments)->results[0].tensor), Values(64, want));
     }
+  }
+
+  void a_profile_has_each_ops_range_and_drift() {
+    const auto found = profile(model("tensor<fp16, [2]> x", R"(
+      tensor<fp16, [2]> more = add(x = x, y = fp16(1));
+      tensor<fp16, [2]> unused = exp(x = x);
+      tensor<fp16, [2]> less = sub(x = more, y = x);
+      tensor<fp16, [2, 1]> column = reshape(x = less, shape = tensor<int32, [2]>([2, 1]));
+      tensor<fp16, [2]> square = mul(x = x, y = x);
+      tensor<fp16, [2]> g = gelu(x = square);
+      tensor<int32, [2]> order = argsort(x = x);)",
+                                     "g, column, order"),
+                               {input("x", f16, {2}, {2048, 3})});
+    VERIFY_OK(found);
+    std::string names;
+    for (const Layer& layer : found->layers) names += layer.name + " ";
+    QCOMPARE(names, "more less column square g order ");
+    const Layer& more = found->layers[0];
+    QCOMPARE((Values{more.range->min, more.range->max, more.range_in_f32->max}),
+             (Values{4, 2048, 2049}));
+    QCOMPARE(more.drift, 1 / std::hypot(2049, 4));
+    QCOMPARE(more.ane, AneStatus::runs);
+    QCOMPARE(found->first_drift()->name, "less");
+    QCOMPARE(found->layers[2].drift, 1 / std::sqrt(2.0));
+    QCOMPARE(found->layers[2].time.count(), 0);
+    const Layer& square = *found->first_overflow();
+    QCOMPARE(square.name, "square");
+    QCOMPARE(square.line, 6);
+    QCOMPARE(square.nonfinite, 1U);
+    QCOMPARE(square.range->max, 9);
+    QVERIFY(std::isinf(square.drift));
+    QCOMPARE(found->layers[4].ane, AneStatus::fails);
+    QCOMPARE(found->layers[5].ane, AneStatus::unknown);
+    QCOMPARE(found->layers[5].range->max, 1);
+    VERIFY_CONTAINS(summarize(*found),
+                    "sub 'less' is the first to drift from f32, by 71%, and mul 'square' is the "
+                    "first op to overflow fp16: it reaches 4.1943e+06");
+  }
+
+  void a_profile_shares_out_a_fused_loop_by_its_arithmetic() {
+    const auto found = profile(model("tensor<fp32, [64]> x", R"(
+      tensor<fp32, [64]> a = add(x = x, y = x);
+      tensor<fp32, [64]> b = linear_activation(x = a, alpha = fp32(2), beta = fp32(3));)",
+                                     "b"),
+                               {input("x", f32, {64}, Values(64, 1))});
+    VERIFY_OK(found);
+    QVERIFY(found->layers[0].is_fused && found->layers[1].is_fused);
+    QCOMPARE(found->layers[1].time / found->layers[0].time, 3.0 / 2);
+    VERIFY_CONTAINS(summarize(*found),
+                    "linear_activation 'b', with 60% of the time; no op overflows");
+  }
+
+  void a_profile_follows_states_masks_and_shapes_from_values() {
+    const auto found = profile(model("state<tensor<fp16, [2]>> s, tensor<fp16, [1]> x", R"(
+      tensor<fp16, [2]> old = read_state(input = s);
+      tensor<fp16, [1]> third = real_div(x = x, y = fp16(3));
+      tensor<fp16, [2]> next = slice_update(x = old, update = third, begin = tensor<int32, [1]>([0]), end = tensor<int32, [1]>([1]));
+      write_state(input = s, data = next);
+      tensor<fp16, [2]> masked = add(x = next, y = tensor<fp16, [2]>([0, -inf]));
+      tensor<int32, [?, 1]> set = non_zero(x = third);)",
+                                     "masked, set"),
+                               {state("s", f16, {2}, {5, 0}), input("x", f16, {1}, {1})});
+    VERIFY_OK(found);
+    QCOMPARE(found->layers[0].range->max, 5);
+    QVERIFY(found->layers[1].drift > 1e-4);
+    QCOMPARE(found->layers[2].drift, found->layers[1].drift);
+    QCOMPARE(found->layers[3].drift, found->layers[1].drift);
+    QCOMPARE(found->layers[3].nonfinite, 1U);
+    QCOMPARE(found->first_overflow(), nullptr);
   }
 
   void suppression_before_ios17_has_a_threshold_and_a_count() {
