@@ -27,7 +27,7 @@ wattlab_program(wattlab
 
 wattlab_program(wattlab-jit
   SOURCES jit_main.cpp
-  USES wattlab_backend_cpu wattlab_runner)
+  USES wattlab_backend_cpu wattlab_backend_cuda wattlab_runner)
 
 wattlab_program(wattlab-gui PCH qt
   SOURCES gui_main.cpp

@@ -1,6 +1,7 @@
 #include <cstdio>
 
 #include "core/backend/cpu/cpu_backend.h"
+#include "core/backend/cuda/cuda_backend.h"
 #include "core/backend/devices.h"
 #include "core/runner/serve.h"
 
@@ -14,6 +15,7 @@ int main(int argc, char** argv) {
   const std::string_view device = argv[1];
   lab::serve_jobs([&]() -> Result<std::unique_ptr<Backend>> {
     if (lab::is_cpu(device)) return cpu::open_backend();
-    return cpu::with_mlir_compiler(TRY(lab::open_backend(device)));
+    auto gpu = TRY(lab::open_backend(device));
+    return cpu::with_mlir_compiler(std::move(gpu), TRY(cuda::architecture_of(device)));
   });
 }

@@ -16,6 +16,7 @@ void JobFlags::declare_reading(Flags& flags) {
 
 void JobFlags::declare_running(Flags& flags) {
   flags.option("--device", "D", device, "cpu, cuda:N or ane; by default the best one present");
+  flags.option("--target", "gpu", target, "Lower MLIR or MIL as for a GPU; cpu then runs the PTX");
   declare_reading(flags);
   flags.option("--threads", "N", threads, 1, 1024,
                "Threads on the CPU; by default one for each core");
@@ -32,6 +33,10 @@ Result<lab::Job> JobFlags::make_job(lab::Task task, const std::string& file) con
                 "each [[launch]] names its entry, so --entry has none to replace");
   }
   if (!entry.empty()) job.experiment.entry = entry;
+  if (!target.empty() && target != "gpu" && target != "device") {
+    return fail("--target is '{}'; it must be gpu, or device for whatever runs the kernel", target);
+  }
+  if (!target.empty()) job.experiment.mlir.for_gpu = target == "gpu";
   if (timeout) job.experiment.timeout = timeout;
   job.options.threads = threads.value_or(0);
   return job;

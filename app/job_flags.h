@@ -13,12 +13,13 @@ struct JobFlags {
   std::string variant;
   bool json = false;
   std::string device;
+  std::string target;
   std::optional<int> threads;
   std::optional<double> timeout;
 
   /// --set, --entry, --variant and --json.
   void declare_reading(Flags& flags);
-  /// Those, and --device, --threads and --timeout.
+  /// Those, and --device, --target, --threads and --timeout.
   void declare_running(Flags& flags);
 
   Result<lab::Job> make_job(lab::Task task, const std::string& file) const;

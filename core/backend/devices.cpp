@@ -26,7 +26,7 @@ const std::vector<DeviceKind>& kinds() {
        .vendor = "nvidia",
        .numbered = true,
        .native = {ptx},
-       .others = {mlir},
+       .others = {mil, mlir},
        .find = cuda::find_devices,
        .open = cuda::open_backend},
       {.name = "ane",

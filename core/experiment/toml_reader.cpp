@@ -306,9 +306,17 @@ class Reader {
   }
 
   MlirSpec read_mlir(const toml::table& mlir) {
-    allow(mlir, {"pipeline", "transform", "opt_level", "index_bits", "libraries"});
-    return {text(mlir.get("pipeline")), path(mlir.get("transform")), integer(mlir.get("opt_level")),
-            integer(mlir.get("index_bits")), strings(mlir.get("libraries"), &Reader::path)};
+    allow(mlir, {"pipeline", "transform", "opt_level", "index_bits", "libraries", "target"});
+    const std::string target = text(mlir.get("target"));
+    if (!target.empty() && target != "gpu" && target != "device") {
+      error(mlir.get("target")->source(), R"(target must be "gpu" or "device")");
+    }
+    return {text(mlir.get("pipeline")),
+            path(mlir.get("transform")),
+            integer(mlir.get("opt_level")),
+            integer(mlir.get("index_bits")),
+            strings(mlir.get("libraries"), &Reader::path),
+            target == "gpu"};
   }
 
   std::vector<ValueSpec> values(const toml::table& parent, std::string_view key) {

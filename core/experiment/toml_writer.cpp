@@ -111,6 +111,7 @@ class Writer {
     if (mlir.opt_level) field("opt_level", std::to_string(*mlir.opt_level));
     if (mlir.index_bits) field("index_bits", std::to_string(*mlir.index_bits));
     paths("libraries", mlir.libraries);
+    if (mlir.for_gpu) field("target", quote("gpu"));
   }
 
   void write(const CudaSpec& cuda) {

@@ -7,6 +7,7 @@
 #include "core/lab/reference/references.h"
 #include "core/lab/second_opinion.h"
 #include "core/lab/worker.h"
+#include "core/record/target.h"
 
 namespace wattlab::lab {
 namespace {
@@ -18,15 +19,20 @@ Result<std::string> choose_device(const Job& job) {
     return job.device;
   }
   if (job.only_reads()) return needs_jit(language) ? cpu_device : std::string(no_device);
-  if (job.options.profile && !launches_a_grid(language) && language != Language::mil) {
-    return fail(job.experiment.location(), "only PTX, Lua, CUDA C++ and models can be profiled");
+  if (job.options.profile && !runs_as_ptx(job.experiment) && language != Language::mil) {
+    return fail(job.experiment.location(), "{} can be profiled only with --target gpu",
+                to_string(language));
   }
   const bool instrumented = job.options.sanitize || job.options.profile;
-  if (job.device.empty()) return instrumented ? cpu_device : best_device(language);
+  const bool for_gpu = job.experiment.mlir.for_gpu && !launches_a_grid(language);
+  if (job.device.empty()) return instrumented || for_gpu ? cpu_device : best_device(language);
   std::string device = TRY(parse_device(job.device));
   if (!can_run(device, language)) {
     return fail(FailureKind::unavailable, "{} does not run {}; use --device cpu", device,
                 to_string(language));
+  }
+  if (for_gpu && is_native(device, Form::mil)) {
+    return fail("{} does not run what --target gpu makes; use --device cpu or cuda:N", device);
   }
   if (instrumented && !is_cpu(device)) return fail("sanitizing and profiling need the cpu device");
   return device;
@@ -34,7 +40,9 @@ Result<std::string> choose_device(const Job& job) {
 
 /// Only `wattlab-jit` links LLVM.
 Command runner_command(const Job& job) {
-  if (is_cpu(job.device) || needs_jit(job.experiment.language)) {
+  const Language language = job.experiment.language;
+  const bool lowers_a_model = form_of(language) == Form::mil && is_native(job.device, Form::ptx);
+  if (is_cpu(job.device) || needs_jit(language) || lowers_a_model) {
     return {program_folder() / "wattlab-jit", job.device};
   }
   return {program_folder() / "wattlab", "runner", job.device};

@@ -11,6 +11,7 @@
 #include "core/experiment/substitution.h"
 #include "core/language/program.h"
 #include "core/measure/measure.h"
+#include "core/record/target.h"
 #include "core/runner/advice.h"
 #include "core/runner/compiler_pages.h"
 #include "core/runner/launches.h"
@@ -35,6 +36,7 @@ Result<CompileOptions> compile_options(const Job& job) {
   mlir.opt_level = spec.opt_level.value_or(mlir.opt_level);
   mlir.index_bits = spec.index_bits.value_or(mlir.index_bits);
   mlir.libraries = spec.libraries;
+  if (spec.for_gpu) mlir.target = Target::gpu;
   if (mlir.opt_level < 0 || mlir.opt_level > 3) return fail("opt_level must be from 0 to 3");
   if (mlir.index_bits != 32 && mlir.index_bits != 64) return fail("index_bits must be 32 or 64");
   return options;
@@ -173,7 +175,7 @@ class Execution {
     const std::vector<NamedTensor> variables = TRY(kernel->read_variables());
 
     events_.progress({Stage::launching});
-    if (has_sanitizer(experiment_.language)) {
+    if (has_sanitizer(experiment_)) {
       run_.sanitized = request.options.sanitize ? Sanitized::yes : Sanitized::no;
     }
     auto [launched, report, launches] = launch_once(*kernel, request);

@@ -2,39 +2,10 @@
 
 #include <algorithm>
 
+#include "core/kernel/merge.h"
+
 namespace wattlab::lab {
 namespace {
-
-void merge(std::vector<Fact>& facts, const Fact& more) {
-  const auto known = std::ranges::find(facts, more.key, &Fact::key);
-  if (known == facts.end()) return facts.push_back(more);
-  const bool is_resource = more.key == "registers" || more.key.ends_with("_bytes");
-  if (more.unit == "%" ? more.value < known->value : is_resource && more.value > known->value) {
-    *known = more;
-  } else if (more.unit != "%" && !is_resource) {
-    known->value += more.value;
-  }
-}
-
-void merge(std::vector<LineProfile>& profile, const LineProfile& more) {
-  const auto known = std::ranges::lower_bound(profile, more.line, {}, &LineProfile::line);
-  if (known == profile.end() || known->line != more.line) {
-    profile.insert(known, more);
-  } else {
-    known->add_counts(more);
-  }
-}
-
-void merge(Report& report, Report more) {
-  for (const Fact& fact : std::exchange(more.facts, {})) merge(report.facts, fact);
-  for (const LineProfile& line : std::exchange(more.profile, {})) merge(report.profile, line);
-  std::erase_if(more.diagnostics,
-                [&](const Diagnostic& one) { return is_among(report.diagnostics, one); });
-  std::erase_if(more.listings, [&](const Listing& one) {
-    return std::ranges::count(report.listings, one.text, &Listing::text) > 0;
-  });
-  report.append(std::move(more));
-}
 
 /// One launch of several as a kernel. To restore it is to make the earlier launches again.
 class LaunchAlone final : public Kernel {

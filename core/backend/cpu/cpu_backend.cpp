@@ -1,5 +1,6 @@
 #include "core/backend/cpu/cpu_backend.h"
 
+#include "core/backend/cuda/assembler.h"
 #include "core/base/host.h"
 #include "core/jit/mil/compile.h"
 #include "core/jit/mlir/compiler.h"
@@ -9,7 +10,12 @@
 namespace wattlab::cpu {
 namespace {
 
-/// A backend that takes MLIR, and runs its grid kernels as PTX.
+Report assemble(const Source& text, const std::string& entry, const LaunchShape& shape) {
+  const auto checked = ptx::parse_and_check(text);
+  return checked ? cuda::assemble(text, *checked->module, {entry, shape}) : Report();
+}
+
+/// A backend that takes MLIR and MIL, and runs their grid kernels as PTX.
 class MlirBackend : public Backend {
  public:
   void warm_up() override { compiler_.warm_up(); }
@@ -20,24 +26,36 @@ class MlirBackend : public Backend {
 
   Result<std::unique_ptr<Kernel>> compile_mlir(const Source& source,
                                                const CompileRequest& request) override {
-    const auto load = [&](const Source& text) -> Result<std::unique_ptr<LoadedModule>> {
-      const CompileOptions options{.threads = request.options.threads,
-                                   .sanitize = request.options.sanitize,
-                                   .step_limit = request.options.step_limit};
-      return load_ptx(text, TRY(ptx::parse_and_check(text)).module, options);
-    };
-    return compiler_.compile(source, request, {load, is_gpu()});
+    return compiler_.compile(source, request, grid_device(request.options));
+  }
+
+  Result<std::unique_ptr<Kernel>> compile_mil(std::shared_ptr<const mil::Program> program,
+                                              const CompileRequest& request) override {
+    return jit::compile_mil(compiler_, std::move(program), request, grid_device(request.options));
   }
 
   Result<std::string> mlir_to_ptx(const Source& source, const MlirOptions& options) override {
     return compiler_.generate_ptx(source, options);
   }
 
- protected:
-  jit::MlirCompiler& compiler() { return compiler_; }
-
  private:
-  virtual bool is_gpu() const = 0;
+  /// Empty where the CPU stands in for a GPU.
+  virtual std::optional<int> architecture() const = 0;
+
+  jit::GridDevice grid_device(const CompileOptions& all) {
+    const CompileOptions options{.threads = all.threads,
+                                 .sanitize = all.sanitize,
+                                 .step_limit = all.step_limit,
+                                 .profile = all.profile,
+                                 .resources = all.resources};
+    const auto load = [this, options](const Source& text) -> Result<std::unique_ptr<LoadedModule>> {
+      return load_ptx(text, TRY(ptx::parse_and_check(text)).module, options);
+    };
+    jit::GridDevice device{
+        .load = load, .is_gpu = architecture().has_value(), .assemble = assemble};
+    device.architecture = architecture().value_or(device.architecture);
+    return device;
+  }
 
   jit::MlirCompiler compiler_;
 };
@@ -53,18 +71,14 @@ class CpuBackend final : public MlirBackend {
     return jit::load_ptx(source, std::move(module), options);
   }
 
-  Result<std::unique_ptr<Kernel>> compile_mil(std::shared_ptr<const mil::Program> program,
-                                              const CompileRequest& request) override {
-    return jit::compile_mil(compiler(), std::move(program), request);
-  }
-
  private:
-  bool is_gpu() const override { return false; }
+  std::optional<int> architecture() const override { return std::nullopt; }
 };
 
 class GpuWithMlir final : public MlirBackend {
  public:
-  explicit GpuWithMlir(std::unique_ptr<Backend> gpu) : gpu_(std::move(gpu)) {}
+  GpuWithMlir(std::unique_ptr<Backend> gpu, int architecture)
+      : gpu_(std::move(gpu)), architecture_(architecture) {}
 
   std::string id() const override { return gpu_->id(); }
   std::string name() const override { return gpu_->name(); }
@@ -77,17 +91,18 @@ class GpuWithMlir final : public MlirBackend {
   }
 
  private:
-  bool is_gpu() const override { return true; }
+  std::optional<int> architecture() const override { return architecture_; }
 
   std::unique_ptr<Backend> gpu_;
+  int architecture_;
 };
 
 }  // namespace
 
 std::unique_ptr<Backend> open_backend() { return std::make_unique<CpuBackend>(); }
 
-std::unique_ptr<Backend> with_mlir_compiler(std::unique_ptr<Backend> gpu) {
-  return std::make_unique<GpuWithMlir>(std::move(gpu));
+std::unique_ptr<Backend> with_mlir_compiler(std::unique_ptr<Backend> gpu, int architecture) {
+  return std::make_unique<GpuWithMlir>(std::move(gpu), architecture);
 }
 
 }  // namespace wattlab::cpu

@@ -151,9 +151,9 @@ class Specialization {
 class ModelKernel : public Kernel {
  public:
   ModelKernel(MlirCompiler& compiler, std::shared_ptr<const mil::Program> program,
-              CompileRequest request, Probe* probe)
+              CompileRequest request, GridDevice device, Probe* probe)
       : program_(std::move(program)),
-        compiler_(compiler, *program_),
+        compiler_(compiler, *program_, std::move(device)),
         request_(std::move(request)),
         probe_(probe) {}
 
@@ -222,10 +222,10 @@ class ModelKernel : public Kernel {
 
 Result<std::unique_ptr<Kernel>> compile_mil(MlirCompiler& compiler,
                                             std::shared_ptr<const mil::Program> program,
-                                            const CompileRequest& request) {
+                                            const CompileRequest& request, GridDevice device) {
   const CompileModel compile = [&](const CompileRequest& own,
                                    Probe* probe) -> Result<std::unique_ptr<Kernel>> {
-    auto kernel = std::make_unique<ModelKernel>(compiler, program, own, probe);
+    auto kernel = std::make_unique<ModelKernel>(compiler, program, own, device, probe);
     TRY(kernel->compile());
     return kernel;
   };

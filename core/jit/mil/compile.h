@@ -8,10 +8,10 @@ struct Program;
 
 namespace wattlab::jit {
 
-/// Lowers a MIL function to MLIR and compiles it for the CPU. With `profile`, the report has
-/// the layers; with that or `sanitize`, it has a note on the first op that overflows.
+/// Lowers a MIL function to MLIR and compiles it for the CPU, or as PTX for `device`. On the CPU,
+/// `profile` gives the report its layers, and that or `sanitize` a note on the first overflow.
 Result<std::unique_ptr<Kernel>> compile_mil(MlirCompiler& compiler,
                                             std::shared_ptr<const mil::Program> program,
-                                            const CompileRequest& request);
+                                            const CompileRequest& request, GridDevice device = {});
 
 }  // namespace wattlab::jit

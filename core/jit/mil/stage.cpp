@@ -60,7 +60,7 @@ Stage StageCompiler::compile(const GraphSlice& slice, Known& known,
 
   auto compiled = compiler_.compile_generated(
       {"model.mlir", stage.mlir_},
-      {.entry = {.name = "main"}, .arguments = stage.arguments_, .options = options});
+      {.entry = {.name = "main"}, .arguments = stage.arguments_, .options = options}, device_);
   if (!compiled)
     refuse("the MLIR made from this model did not compile: {}", compiled.error().message());
   stage.kernel_ = std::move(*compiled);
@@ -90,8 +90,10 @@ void StageCompiler::run_once(std::span<const Node* const> roots, Known& known) c
   };
   // What is read only for this, such as unpacked indices, goes away with the copy.
   Known scratch = known;
+  // On the host, wherever the model runs.
   Stage stage =
-      compile({.results = {roots.begin(), roots.end()}, .is_given = is_at_hand}, scratch, {});
+      StageCompiler(compiler_, program_)
+          .compile({.results = {roots.begin(), roots.end()}, .is_given = is_at_hand}, scratch, {});
   const Outputs outputs = or_refuse(
       stage.bind({}).and_then([&] { return stage.kernel().launch(1); }).and_then([&](Seconds) {
         return stage.kernel().read();

@@ -29,8 +29,8 @@ class Stage {
 /// Its functions throw mil::ir::Refusal.
 class StageCompiler {
  public:
-  StageCompiler(MlirCompiler& compiler, const mil::Program& program)
-      : compiler_(compiler), program_(program) {}
+  StageCompiler(MlirCompiler& compiler, const mil::Program& program, GridDevice device = {})
+      : compiler_(compiler), program_(program), device_(std::move(device)) {}
 
   /// First works out what the slice takes as given.
   Stage compile(const GraphSlice& slice, mil::ir::Known& known,
@@ -45,6 +45,7 @@ class StageCompiler {
 
   MlirCompiler& compiler_;
   const mil::Program& program_;
+  GridDevice device_;
 };
 
 }  // namespace wattlab::jit

@@ -3,6 +3,7 @@
 #include "core/base/host.h"
 #include "core/jit/mlir/engine.h"
 #include "core/jit/mlir/entries.h"
+#include "core/jit/mlir/gpu/gpu.h"
 #include "core/jit/mlir/grid.h"
 #include "core/jit/mlir/host/code_cache.h"
 #include "core/jit/mlir/listings.h"
@@ -61,12 +62,14 @@ Status schedule(Passes& passes, Plan& plan, const MlirOptions& options) {
 
 void lower_to_memrefs(Passes& passes, const Plan& plan) {
   if (plan.tuned) fuse_elementwise(passes);
+  if (plan.tuned && plan.gpu) prepare_for_grids(passes);
   bufferize(passes);
 }
 
 /// Takes linalg operations to loops, on the host or in grid kernels.
-void lower_linalg(Passes& passes, const Plan& plan, bool as_grids) {
-  if (as_grids) {
+void lower_linalg(Passes& passes, const Plan& plan) {
+  if (plan.gpu) {
+    if (plan.tuned) tune_grids(passes, *plan.gpu);
     linalg_to_grids(passes);
   } else if (plan.tuned) {
     tune_loops(passes, host_machine(plan.threads));
@@ -107,7 +110,11 @@ class Compilation {
     Passes passes(*module, messages_, options.mlir.trace_passes ? &report_.listings : nullptr);
     if (options.mlir.trace_passes) passes.apply("input", [](mlir::ModuleOp) {});
     TRY(schedule(passes, plan, options.mlir));
-    if (passes.has("gpu.") || device_.is_gpu) plan.threads = 1;
+    if (passes.has("gpu.") || plan.gpu) plan.threads = 1;
+    // The sanitizer then checks the very PTX that runs without it.
+    if (plan.gpu && plan.tuned && !(plan.checks_memory && indexes_by_hand(*module))) {
+      plan.sanitize = false;
+    }
 
     lower_to_linalg(passes, plan);
     // TOSA, and arithmetic on dynamic tensors, tell their sizes and work only once they are linalg.
@@ -117,16 +124,17 @@ class Compilation {
     lower_to_memrefs(passes, plan);
     auto entry = std::make_shared<CompiledEntry>();
     if (plan.checks_memory && passes.ok()) check_memory(passes, plan, *entry);
-    lower_linalg(passes, plan, device_.is_gpu);
+    lower_linalg(passes, plan);
     if (options.listings && passes.ok())
       report_.listings.push_back(list_mlir("MLIR", *module, messages_));
     GridProgram grids;
-    if (passes.has("gpu.")) grids = TRY(split_off_grids(passes));
+    if (passes.has("gpu.")) grids = TRY(split_off_grids(passes, std::array{abi.signature()}));
+    grids.ptx.path = source_.path + ".ptx";
     Diagnostics checks = lower_to_llvm(passes, plan);
     TRY(passes.status());
     may_retry_ = false;
 
-    auto grid_module = TRY(load_grids(grids, abi));
+    auto grid_module = TRY(load_grids(grids, abi, plan));
     entry->code = TRY(
         load(*module, messages_, {abi, options, std::move(checks), host_functions, plan.threads}));
     if (options.mlir.trace_passes) {
@@ -139,7 +147,8 @@ class Compilation {
     if (grid_module) {
       // The device's copies are known by the host's addresses, which dropping a guard would move.
       if (grids.only_launches) entry->guard = Guard::none;
-      return make_grid_kernel(std::move(entry), std::move(grids), std::move(grid_module));
+      return make_grid_kernel(std::move(entry), std::move(grids), std::move(grid_module), request_,
+                              device_);
     }
     if (auto key = CodeCache::key_for(source_, request_)) cache.keep(std::move(*key), entry);
     return std::make_unique<HostKernel>(std::move(entry));
@@ -202,18 +211,21 @@ class Compilation {
   }
 
   /// Null if the host does all the work.
-  Result<std::unique_ptr<LoadedModule>> load_grids(const GridProgram& grids, const Abi& abi) {
+  Result<std::unique_ptr<LoadedModule>> load_grids(const GridProgram& grids, const Abi& abi,
+                                                   const Plan& plan) {
     const CompileOptions& options = request_.options;
     if (grids.sites.empty()) {
-      if (!device_.is_gpu) return nullptr;
-      return fail(abi.location, "{}; use --device cpu", no_grid_work);
+      // A model may have nothing to compute.
+      if (!plan.gpu || !plan.checks_memory) return nullptr;
+      return fail(abi.location, "{}; {}", no_grid_work,
+                  device_.is_gpu ? "use --device cpu" : "leave out --target gpu");
     }
     const Location& first = grids.sites.front().location;
     if (!device_.load) return fail(first, "there is no device here for grid kernels");
     TRY(check_for_grids(options.mlir, first));
     if (options.listings || options.mlir.trace_passes)
-      report_.listings.push_back({"PTX", grids.ptx});
-    auto module = device_.load({source_.path + ".ptx", grids.ptx});
+      report_.listings.push_back({"PTX", grids.ptx.text});
+    auto module = device_.load(grids.ptx);
     if (!module) module.error().diagnostics = placed_in_source(module.error().diagnostics, first);
     return module;
   }
@@ -273,8 +285,9 @@ Result<std::unique_ptr<Kernel>> MlirCompiler::compile(const Source& source,
 }
 
 Result<std::unique_ptr<Kernel>> MlirCompiler::compile_generated(const Source& source,
-                                                                const CompileRequest& request) {
-  return compile(source, request, {}, false);
+                                                                const CompileRequest& request,
+                                                                const GridDevice& device) {
+  return compile(source, request, device, false);
 }
 
 Result<std::unique_ptr<Kernel>> MlirCompiler::compile(const Source& source,
@@ -283,17 +296,19 @@ Result<std::unique_ptr<Kernel>> MlirCompiler::compile(const Source& source,
                                                       bool checks_memory) {
   const CompileOptions& options = request.options;
   TRY(check(options.mlir));
-  if (const auto key = CodeCache::key_for(source, request); key && !device.is_gpu) {
+  const bool for_gpu = device.is_gpu || options.mlir.target == Target::gpu;
+  if (const auto key = CodeCache::key_for(source, request); key && !for_gpu) {
     if (auto entry = state_->cache.find(*key))
       return std::make_unique<HostKernel>(std::move(entry));
   }
   mlir::MLIRContext& context = state_->context_for(source);
-  Plan plan{.tuned = options.mlir.opt_level >= 2 && !options.sanitize,
+  Plan plan{.tuned = options.mlir.opt_level >= 2 && (for_gpu || !options.sanitize),
             .sanitize = options.sanitize,
             .limits_steps = options.sanitize && options.step_limit,
             .checks_memory = checks_memory,
             .threads = thread_count(options),
             .index_bits = options.mlir.index_bits};
+  if (for_gpu) plan.gpu = device.architecture;
   std::string reason;
   {
     Compilation first(context, source, request, device);
@@ -315,15 +330,18 @@ Result<std::string> MlirCompiler::generate_ptx(const Source& source, const MlirO
   Messages messages(context, source.path);
   const OwnedModule module = TRY(parse_kernel(source, context, messages));
   Passes passes(*module, messages, nullptr);
-  Plan plan{.tuned = options.opt_level >= 2};
+  Plan plan{.tuned = options.opt_level >= 2, .gpu = ampere};
+  const auto entries = describe_entries(*module, source, messages).value_or(Description()).entries;
   TRY(schedule(passes, plan, options));
   lower_to_linalg(passes, plan);
   lower_to_memrefs(passes, plan);
-  lower_linalg(passes, plan, true);
+  lower_linalg(passes, plan);
   TRY(passes.status());
   if (!passes.has("gpu.")) return fail(source.at({}), "{}", no_grid_work);
-  const GridProgram program = TRY(split_off_grids(passes));
-  return note_on_host_work(program) + program.ptx;
+  const GridProgram program = TRY(split_off_grids(passes, entries));
+  LaunchPlan launches;
+  for (const LaunchSite& site : program.sites) launches.kernels.push_back(site.plan);
+  return note_on_host_work(program) + as_comment(launches) + program.ptx.text;
 }
 
 }  // namespace wattlab::jit

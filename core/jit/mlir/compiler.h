@@ -29,9 +29,10 @@ class MlirCompiler {
                                           const GridDevice& device = {});
   /// For MLIR that Wattlab wrote, whose use of memory needs no checks and is not analysed.
   Result<std::unique_ptr<Kernel>> compile_generated(const Source& source,
-                                                    const CompileRequest& request);
+                                                    const CompileRequest& request,
+                                                    const GridDevice& device = {});
   /// The grid kernels of every function, and those that its linalg operations become. A comment at
-  /// the head lists the lines whose work stays on the host.
+  /// the head has the launch plan, and the lines whose work stays on the host.
   Result<std::string> generate_ptx(const Source& source, const MlirOptions& options);
 
  private:

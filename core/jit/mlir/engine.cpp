@@ -52,8 +52,7 @@ Result<std::unique_ptr<llvm::TargetMachine>> target_machine(int opt_level, Use u
   return std::move(*machine);
 }
 
-/// The oldest card that current drivers know. They compile its PTX for newer ones.
-std::unique_ptr<llvm::TargetMachine> ptx_machine() {
+std::unique_ptr<llvm::TargetMachine> ptx_machine(int architecture) {
   static std::once_flag initialized;
   std::call_once(initialized, [] {
     LLVMInitializeNVPTXTargetInfo();
@@ -65,7 +64,8 @@ std::unique_ptr<llvm::TargetMachine> ptx_machine() {
   std::string ignored;
   return std::unique_ptr<llvm::TargetMachine>(
       llvm::TargetRegistry::lookupTarget(triple, ignored)
-          ->createTargetMachine(triple, "sm_75", "+ptx70", {}, std::nullopt));
+          ->createTargetMachine(triple, fmt::format("sm_{}", architecture), "+ptx70", {},
+                                std::nullopt));
 }
 
 Status optimize(llvm::Module& module, llvm::TargetMachine& machine, const std::string& passes) {
@@ -344,11 +344,11 @@ Machine host_machine(int threads) {
   return {16, triple.isAArch64() ? 32 : 16, threads};
 }
 
-Result<std::string> emit_ptx(mlir::Operation* kernels, Messages& messages) {
+Result<std::string> emit_ptx(mlir::Operation* kernels, int architecture, Messages& messages) {
   llvm::LLVMContext context;
   const auto translated = mlir::translateModuleToLLVMIR(kernels, context, "kernels");
   if (!translated) return messages.failure("the grid kernels do not translate to LLVM IR");
-  const auto machine = ptx_machine();
+  const auto machine = ptx_machine(architecture);
   mlir::ExecutionEngine::setupTargetTripleAndDataLayout(translated.get(), machine.get());
   TRY(optimize(*translated, *machine, "default<O3>"));
   return emit(*translated, *machine, llvm::CodeGenFileType::AssemblyFile);

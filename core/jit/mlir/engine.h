@@ -24,6 +24,6 @@ struct EngineRequest {
 Result<MachineCode> load(mlir::ModuleOp module, Messages& messages, EngineRequest request);
 
 /// Compiles a `gpu.module` in the LLVM and NVVM dialects.
-Result<std::string> emit_ptx(mlir::Operation* kernels, Messages& messages);
+Result<std::string> emit_ptx(mlir::Operation* kernels, int architecture, Messages& messages);
 
 }  // namespace wattlab::jit

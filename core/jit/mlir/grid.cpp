@@ -7,6 +7,9 @@
 #include <mlir/Dialect/MemRef/IR/MemRef.h>
 
 #include "core/jit/mlir/engine.h"
+#include "core/jit/mlir/gpu/gpu.h"
+#include "core/jit/mlir/gpu/plan.h"
+#include "core/jit/mlir/gpu/space.h"
 #include "core/jit/mlir/memory/accesses.h"
 #include "core/jit/mlir/memory/poison.h"
 #include "core/jit/mlir/odd_widths.h"
@@ -22,14 +25,10 @@ using mlir::Value;
 using mlir::func::FuncOp;
 
 constexpr std::int64_t block_size = 256;
-
-/// NVIDIA's own math library is not free to ship, so these become polynomials.
-constexpr std::array<llvm::StringRef, 15> approximated{"acos", "asin",  "atan", "atan2", "cbrt",
-                                                       "cos",  "erf",   "erfc", "exp",   "expm1",
-                                                       "log",  "log1p", "log2", "sin",   "tanh"};
-constexpr std::array<llvm::StringRef, 18> native{
-    "absf",     "absi",  "ceil",  "copysign", "ctlz",      "ctpop", "cttz", "floor", "fma",
-    "isfinite", "isinf", "isnan", "round",    "roundeven", "rsqrt", "sqrt", "trunc", "clampf"};
+constexpr int global_space = 1;
+constexpr int shared_space = 3;
+/// The oldest that current drivers know. They compile its PTX for newer ones.
+constexpr int oldest_architecture = 75;
 
 void write_grid(mlir::linalg::LinalgOp operation) {
   Code code(operation);
@@ -38,6 +37,8 @@ void write_grid(mlir::linalg::LinalgOp operation) {
   const Index one = code.index(1);
   const Index blocks = turns_of(code, outside.parallel_loops()).ceil_div(block_size).at_least(1);
   auto launch = gpu::LaunchOp::create(code, blocks, one, one, code.index(block_size), one, one);
+  launch->setLoc(
+      code.getFusedLoc({code.getLoc()}, code.getStringAttr("untuned, a thread for each result")));
 
   // The views are made again inside, so that the kernel's parameters are the operands themselves.
   code.setInsertionPointToStart(&launch.getBody().front());
@@ -84,16 +85,6 @@ bool takes_plain_pointers(gpu::GPUFuncOp kernel) {
   });
 }
 
-void refuse_library_math(mlir::ModuleOp device) {
-  device.walk([](mlir::Operation* operation) {
-    const mlir::OperationName name = operation->getName();
-    if (name.getDialectNamespace() == "math" && !llvm::is_contained(native, name.stripDialect())) {
-      operation->emitError() << "a grid kernel cannot compute " << name.getStringRef() << " of "
-                             << operation->getOperand(0).getType();
-    }
-  });
-}
-
 /// The conversion to NVVM forbids these as operations, expecting NVIDIA's library to do them.
 void call_intrinsics(mlir::ModuleOp device) {
   namespace LLVM = mlir::LLVM;
@@ -111,14 +102,60 @@ void call_intrinsics(mlir::ModuleOp device) {
   });
 }
 
+/// The conversion of vectors knows address spaces only by their numbers.
+void number_address_spaces(mlir::ModuleOp device) {
+  mlir::AttrTypeReplacer replacer;
+  replacer.addReplacement([](mlir::MemRefType type) -> std::optional<mlir::Type> {
+    const auto space = mlir::dyn_cast_if_present<gpu::AddressSpaceAttr>(type.getMemorySpace());
+    if (!space) return std::nullopt;
+    const int number = space.getValue() == gpu::AddressSpace::Workgroup ? shared_space
+                       : space.getValue() == gpu::AddressSpace::Global  ? global_space
+                                                                        : 0;
+    return mlir::MemRefType::get(type.getShape(), type.getElementType(), type.getLayout(),
+                                 mlir::Builder(type.getContext()).getI64IntegerAttr(number));
+  });
+  replacer.recursivelyReplaceElementsIn(device, true, false, true);
+}
+
+/// Vectors and `ldmatrix` need 16 bytes, which a workgroup attribution cannot ask for.
+void align_shared_memory(mlir::ModuleOp device) {
+  for (auto global : collect<mlir::LLVM::GlobalOp>(device)) {
+    if (global.getAddrSpace() != shared_space) continue;
+    global.setAlignment(std::max<std::uint64_t>(global.getAlignment().value_or(1), 16));
+  }
+}
+
+/// The translation would blame a cast next to the operation that is left.
+void refuse_unlowered(mlir::ModuleOp device) {
+  device.walk([](mlir::Operation* operation) {
+    const llvm::StringRef dialect = operation->getName().getDialectNamespace();
+    if (dialect == "builtin" || dialect == "llvm" || dialect == "nvvm" ||
+        mlir::isa<gpu::GPUModuleOp>(operation)) {
+      return mlir::WalkResult::advance();
+    }
+    operation->emitError() << "a grid kernel cannot have this "
+                           << operation->getName().getStringRef();
+    return mlir::WalkResult::interrupt();
+  });
+}
+
 Result<std::string> lower_to_ptx(mlir::ModuleOp device, bool bare_pointers, const Passes& host) {
   Passes passes = host.on(device);
-  approximate_math(passes, approximated);
-  if (passes.has("math.")) passes.apply("wattlab-check-math", refuse_library_math);
+  const bool needs_ampere =
+      std::ranges::any_of(std::array{"nvgpu.", "nvvm.cp.async", "nvvm.mma", "nvvm.redux"},
+                          [&](const char* prefix) { return passes.has(prefix); });
+  expand_math(passes);
+  lower_warp_operations(passes);
   lower_odd_widths(passes);
-  passes.run_for("vector.", "gpu.module(convert-vector-to-scf{full-unroll})");
+  if (passes.has("vector.transfer") || passes.has("vector.print")) {
+    passes.run("gpu.module(convert-vector-to-scf{full-unroll})");
+  }
   passes.run("expand-strided-metadata,lower-affine,canonicalize,cse,convert-scf-to-cf");
-  passes.run_for("vector.", "convert-vector-to-llvm");
+  passes.run_for("nvgpu.", "convert-nvgpu-to-nvvm");
+  if (passes.has("vector.")) {
+    passes.apply("wattlab-number-address-spaces", number_address_spaces);
+    passes.run("convert-vector-to-llvm");
+  }
   // These go first, since the conversion to NVVM would call NVIDIA's library for some of them.
   passes.run("convert-math-to-llvm,convert-arith-to-llvm");
   if (passes.has("llvm.intr.")) passes.apply("wattlab-call-intrinsics", call_intrinsics);
@@ -126,9 +163,12 @@ Result<std::string> lower_to_ptx(mlir::ModuleOp device, bool bare_pointers, cons
       fmt::format("gpu.module(convert-gpu-to-nvvm{{use-bare-ptr-memref-call-conv={}}}),"
                   "reconcile-unrealized-casts",
                   bare_pointers));
+  align_shared_memory(device);
+  passes.apply("wattlab-check-kernels", refuse_unlowered);
   passes.verify();
   TRY(passes.status());
-  return emit_ptx(&device.getBody()->front(), passes.messages());
+  return emit_ptx(&device.getBody()->front(), needs_ampere ? ampere : oldest_architecture,
+                  passes.messages());
 }
 
 Value as_word(Code& code, Value value) {
@@ -140,19 +180,20 @@ Value as_word(Code& code, Value value) {
 }
 
 std::optional<std::size_t> byte_width(mlir::Type type) {
-  if (type.isIndex()) return sizeof(std::int64_t);
-  if (!type.isIntOrFloat() || type.getIntOrFloatBitWidth() > 64) return std::nullopt;
-  return llvm::PowerOf2Ceil((type.getIntOrFloatBitWidth() + 7) / 8);
+  if (!type.isIntOrIndexOrFloat() || grids::bytes_of(type) > 8) return std::nullopt;
+  return grids::bytes_of(type);
 }
 
 /// Writes a call of the runtime in front of `launch`.
-void write_launch(gpu::LaunchFuncOp launch, FuncOp runtime, std::size_t number, LaunchSite& site) {
+void write_launch(gpu::LaunchFuncOp launch, FuncOp runtime, std::size_t number, LaunchSite& site,
+                  Planner& planner) {
   Code code(launch);
   const gpu::KernelDim3 grid = launch.getGridSizeOperandValues();
   const gpu::KernelDim3 block = launch.getBlockSizeOperandValues();
   const Value shared = launch.getDynamicSharedMemorySize();
   Values words{grid.x, grid.y, grid.z, block.x, block.y, block.z};
   words.push_back(shared ? shared : code.index(0));
+  site.dynamic_shared_bytes = mlir::getConstantIntValue(words.back()).value_or(0);
   for (const Value operand : launch.getKernelOperands()) {
     auto buffer = mlir::dyn_cast<mlir::MemRefType>(operand.getType());
     const auto bytes = byte_width(buffer ? buffer.getElementType() : operand.getType());
@@ -160,7 +201,7 @@ void write_launch(gpu::LaunchFuncOp launch, FuncOp runtime, std::size_t number, 
       launch.emitError("a grid kernel cannot take ") << operand.getType();
       return;
     }
-    site.parameters.push_back({fmt::format("parameter {}", site.parameters.size() + 1), *bytes});
+    site.parameters.push_back({buffer ? planner.name_of(operand) : "", *bytes});
     if (!buffer) {
       words.push_back(operand);
       continue;
@@ -218,10 +259,13 @@ void lower_host_operations(mlir::ModuleOp module) {
 /// The lines at which the host does more than allocate and launch.
 std::vector<Location> find_host_work(mlir::ModuleOp module, const Messages& messages) {
   std::vector<Location> lines;
+  const mlir::SymbolTable symbols(module);
   module.walk([&](mlir::Operation* operation) {
     const bool only_holds_others = operation->getNumRegions() > 0 &&
                                    !mlir::isa<mlir::linalg::LinalgOp>(operation) &&
                                    llvm::none_of(operation->getOperands(), is_memref);
+    auto call = mlir::dyn_cast<mlir::func::CallOp>(operation);
+    if (call && !symbols.lookup<FuncOp>(call.getCallee()).isExternal()) return;
     if (only_holds_others || mlir::isMemoryEffectFree(operation) || is_poisoning(operation) ||
         mlir::isa<gpu::LaunchFuncOp, memref::AllocOp, memref::DeallocOp, memref::GlobalOp>(
             operation)) {
@@ -238,9 +282,11 @@ std::vector<Location> find_host_work(mlir::ModuleOp module, const Messages& mess
 }
 
 bool allocates_once(mlir::ModuleOp module) {
-  return llvm::all_of(collect<memref::AllocOp>(module), [](memref::AllocOp allocation) {
-    return mlir::isa<FuncOp>(allocation->getParentOp());
-  });
+  const auto is_outside_loops = [](mlir::Operation* operation) {
+    return mlir::isa<FuncOp>(operation->getParentOp());
+  };
+  return llvm::all_of(collect<memref::AllocOp>(module), is_outside_loops) &&
+         llvm::all_of(collect<mlir::func::CallOp>(module), is_outside_loops);
 }
 
 /// Makes the mutable globals of grid kernels visible in the PTX, and gives their names.
@@ -292,13 +338,13 @@ void linalg_to_grids(Passes& passes) {
   passes.run("canonicalize");
 }
 
-Result<GridProgram> split_off_grids(Passes& passes) {
+Result<GridProgram> split_off_grids(Passes& passes, std::span<const Signature> entries) {
   passes.run_for("gpu.terminator", "gpu-launch-sink-index-computations,gpu-kernel-outlining");
   TRY(passes.status());
   mlir::ModuleOp module = passes.module();
   const auto launches = collect<gpu::LaunchFuncOp>(module);
   const auto kernels = llvm::map_to_vector(launches, [&](gpu::LaunchFuncOp launch) {
-    return module.lookupSymbol<mlir::SymbolOpInterface>(launch.getKernel());
+    return module.lookupSymbol<gpu::GPUFuncOp>(launch.getKernel());
   });
   if (llvm::is_contained(kernels, nullptr)) {
     return passes.messages().failure("a launch names a kernel that has no gpu.func");
@@ -316,10 +362,11 @@ Result<GridProgram> split_off_grids(Passes& passes) {
     auto runtime = FuncOp::create(builder, module.getLoc(), launch_function,
                                   builder.getFunctionType({index, index}, {}));
     runtime.setPrivate();
+    Planner planner(entries);
     for (std::size_t i = 0; i < launches.size(); ++i) {
-      program.sites.push_back({mlir::SymbolTable::getSymbolName(kernels[i]).str(),
+      program.sites.push_back({planner.describe(launches[i], kernels[i]),
                                passes.messages().place(launches[i]->getLoc())});
-      write_launch(launches[i], runtime, i, program.sites.back());
+      write_launch(launches[i], runtime, i, program.sites.back(), planner);
     }
     lower_host_operations(module);
     // The device's copies of temporaries are known by the host's addresses, which must stay.
@@ -328,7 +375,7 @@ Result<GridProgram> split_off_grids(Passes& passes) {
   });
   passes.run_for("linalg.", "convert-linalg-to-loops");
   TRY(passes.status());
-  program.ptx = TRY(lower_to_ptx(*device, program.bare_pointers, passes));
+  program.ptx.text = TRY(lower_to_ptx(*device, program.bare_pointers, passes));
   return program;
 }
 

@@ -12,7 +12,7 @@ std::string add_launcher(mlir::Operation* kernel, const LaunchShape& shape);
 void linalg_to_grids(Passes& passes);
 
 /// Compiles the module's grid kernels to PTX, and leaves host code that calls the runtime to
-/// launch them.
-Result<GridProgram> split_off_grids(Passes& passes);
+/// launch them. The launch plan takes the names of buffers from `entries`.
+Result<GridProgram> split_off_grids(Passes& passes, std::span<const Signature> entries);
 
 }  // namespace wattlab::jit

@@ -11,8 +11,13 @@ namespace wattlab::jit {
 /// Where the PTX of grid kernels runs.
 struct GridDevice {
   std::function<Result<std::unique_ptr<LoadedModule>>(const Source& ptx)> load;
-  /// On a GPU linalg operations become grid kernels too. Anything else emulates one.
+  /// Anything else emulates one, and gets linalg operations only for Target::gpu.
   bool is_gpu = false;
+  /// As in `sm_80`.
+  int architecture = 80;
+  /// What ptxas says of a kernel, for a device that cannot tell its registers itself.
+  std::function<Report(const Source& ptx, const std::string& entry, const LaunchShape& shape)>
+      assemble;
 };
 
 }  // namespace wattlab::jit

@@ -29,6 +29,8 @@ struct Plan {
   int threads = 1;
   int index_bits = 64;
   Schedule schedule;
+  /// The architecture, if linalg operations become grid kernels.
+  std::optional<int> gpu;
 };
 
 // The stages, in order.

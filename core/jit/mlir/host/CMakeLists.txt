@@ -1,7 +1,7 @@
 # What a compiled kernel needs around it. Nothing here includes LLVM.
 wattlab_library(wattlab_jit_mlir_host
-  SOURCES abi.cpp code_cache.cpp frame.cpp grid_kernel.cpp guarded_block.cpp heap.cpp kernel.cpp
-          runtime.cpp symbols.cpp
+  SOURCES abi.cpp code_cache.cpp frame.cpp grid_kernel.cpp grid_launch.cpp guarded_block.cpp
+          heap.cpp kernel.cpp runtime.cpp symbols.cpp
   USES wattlab_kernel
   PRIVATE ${CMAKE_DL_LIBS})
 

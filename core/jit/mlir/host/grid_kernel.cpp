@@ -1,19 +1,16 @@
 #include "core/jit/mlir/host/grid_kernel.h"
 
 #include <algorithm>
-#include <limits>
 #include <map>
+
+#include "core/jit/mlir/host/grid_launch.h"
+#include "core/kernel/merge.h"
 
 namespace wattlab::jit {
 namespace {
 
-constexpr std::size_t shape_words = 7;
-constexpr std::size_t max_recorded_launches = 4096;
-
-struct Launch {
-  const LaunchSite* site = nullptr;
-  std::vector<std::int64_t> words;
-};
+/// Each costs a run of ptxas.
+constexpr std::size_t max_assembled_kernels = 16;
 
 /// The copies on the device of the host's buffers, by where those start.
 class Mirrors {
@@ -75,58 +72,6 @@ class Mirrors {
   std::vector<DeviceRange> spares_;
 };
 
-std::size_t word_count(const GridParameter& parameter) {
-  return parameter.rank ? 2 + 2 * *parameter.rank : 1;
-}
-
-/// Calls `visit` with each parameter and its words.
-template <typename Visit>
-Status each_parameter(const Launch& launch, Visit visit) {
-  std::span words = std::span(launch.words).subspan(shape_words);
-  for (const GridParameter& parameter : launch.site->parameters) {
-    TRY(visit(parameter, words.first(word_count(parameter))));
-    words = words.subspan(word_count(parameter));
-  }
-  return {};
-}
-
-/// From the start of a memref's buffer to its last element.
-std::span<std::byte> reach_of(const GridParameter& parameter, std::span<const std::int64_t> words) {
-  auto* start = reinterpret_cast<std::byte*>(words[0]);
-  std::int64_t last = words[1];
-  for (std::size_t axis = 0; axis < *parameter.rank; ++axis) {
-    const std::int64_t size = words[2 + axis];
-    if (size <= 0) return {start, 0};
-    last += std::max<std::int64_t>((size - 1) * words[2 + *parameter.rank + axis], 0);
-  }
-  return {start, (last + 1) * parameter.bytes};
-}
-
-Result<LaunchShape> shape_of(const Launch& launch) {
-  const auto sizes = std::span(launch.words).first(shape_words - 1);
-  const auto size = [&](std::size_t i) { return static_cast<std::uint32_t>(sizes[i]); };
-  for (const std::int64_t given : sizes) {
-    if (given < 1 || given > std::numeric_limits<std::int32_t>::max()) {
-      return fail("a size of the grid or block is {}", given);
-    }
-  }
-  return LaunchShape{{size(0), size(1), size(2)},
-                     {size(3), size(4), size(5)},
-                     static_cast<std::size_t>(launch.words[shape_words - 1])};
-}
-
-/// An estimate: the threads, or the elements that they are given if those are more.
-std::uint64_t steps_of(const Launch& launch) {
-  std::uint64_t threads = 1;
-  for (const std::int64_t size : std::span(launch.words).first(shape_words - 1)) threads *= size;
-  std::uint64_t elements = 0;
-  (void)each_parameter(launch, [&](const GridParameter& parameter, auto fields) {
-    if (parameter.rank) elements += reach_of(parameter, fields).size() / parameter.bytes;
-    return Status();
-  });
-  return std::max(threads, elements);
-}
-
 /// A mutable global of the grid kernels, as bytes.
 struct DeviceVariable {
   std::uint64_t address = 0;
@@ -142,15 +87,18 @@ Result<Tensor> read_bytes(LoadedModule& module, DeviceRange range) {
 class GridKernel final : public Kernel {
  public:
   GridKernel(std::shared_ptr<CompiledEntry> entry, GridProgram program,
-             std::unique_ptr<LoadedModule> module, std::vector<DeviceVariable> variables)
+             std::unique_ptr<LoadedModule> module, std::vector<DeviceVariable> variables,
+             const CompileRequest& request, const GridDevice& device)
       : program_(std::move(program)),
         module_(std::move(module)),
         variables_(std::move(variables)),
         mirrors_(*module_),
         runtime_(*entry->code.runtime),
-        host_(std::make_unique<HostKernel>(std::move(entry))) {
+        is_instrumented_(request.options.sanitize || request.options.profile) {
+    prepare(expected_launches(entry, program_, request.arguments), request.options, device);
+    host_ = std::make_unique<HostKernel>(std::move(entry));
     runtime_.on_launch = [this](std::size_t site, const std::int64_t* words) {
-      return placed(program_.sites[site], launch_from_host(program_.sites[site], words));
+      return placed(program_.sites[site], launch_from_host({program_.sites[site], words}));
     };
   }
 
@@ -178,6 +126,7 @@ class GridKernel final : public Kernel {
 
   Result<Seconds> launch(int count) override {
     has_launched_ = false;
+    if (!is_recorded_) counted_ = {};
     if (TRY(host_->reclaim_buffers())) forget_recording();
     if (!program_.only_launches) return host_->launch(count);
     Seconds time{};
@@ -192,12 +141,11 @@ class GridKernel final : public Kernel {
     }
     if (count == 0) return time;
     host_is_stale_ = true;
-    const int at_once = recorded_.size() == 1 ? count : 1;
-    for (int done = 0; done < count; done += at_once) {
-      for (const Launch& launch : recorded_)
-        time += TRY(placed(*launch.site, run(launch, at_once)));
-    }
-    return time;
+    std::vector<EntryCall> calls;
+    calls.reserve(recorded_.size());
+    for (const SiteLaunch& launch : recorded_) calls.push_back(TRY(call_for(launch)));
+    if (calls.empty()) return time;
+    return time + TRY(placed(*recorded_.front().site, module_->launch_in_turn(calls, count)));
   }
 
   Result<Outputs> read() override {
@@ -219,15 +167,13 @@ class GridKernel final : public Kernel {
   Report report() override {
     Report report = host_->report();
     const Location& first = program_.sites.front().location;
-    Report device = module_->report();
-    report.append({.diagnostics = placed_in_source(std::move(device.diagnostics), first)});
-    // The device speaks of its latest launch, which is the whole work only if there is one.
-    if (recorded_.size() == 1) {
-      std::erase_if(device.facts, [&](const Fact& fact) {
-        return std::ranges::count(report.facts, fact.key, &Fact::key) > 0;
-      });
-      report.append({.facts = std::move(device.facts)});
-    }
+    Report device = compiled_;
+    merge(device, counted_);
+    // What was counted replaces what the shapes suggest.
+    std::erase_if(report.facts, [&](const Fact& fact) {
+      return std::ranges::count(device.facts, fact.key, &Fact::key) > 0;
+    });
+    report.append(std::move(device));
     if (!program_.only_launches) {
       report.diagnostics.push_back(
           {program_.host_work.empty() ? first : program_.host_work.front(), Severity::note,
@@ -246,6 +192,23 @@ class GridKernel final : public Kernel {
         Failure{failure.kind, placed_in_source(std::move(failure.diagnostics), site.location)});
   }
 
+  void prepare(std::vector<ExpectedLaunch> launches, const CompileOptions& options,
+               const GridDevice& device) {
+    auto plan = std::make_shared<LaunchPlan>();
+    const bool is_small = launches.size() <= max_assembled_kernels;
+    for (auto& [site, shape, planned] : launches) {
+      plan->kernels.push_back(std::move(planned));
+      // The launch says why a kernel cannot run, if it comes to that.
+      if (!shape || !module_->prepare(site->plan.entry, *shape) || !is_small) continue;
+      if (device.is_gpu) {
+        merge(compiled_, placed(*site, module_->report()));
+      } else if (device.assemble && (options.profile || options.resources)) {
+        merge(compiled_, placed(*site, device.assemble(program_.ptx, site->plan.entry, *shape)));
+      }
+    }
+    compiled_.launch_plan = std::move(plan);
+  }
+
   /// The recorded launches name the host's buffers by their addresses.
   void forget_recording() {
     mirrors_.forget();
@@ -258,43 +221,50 @@ class GridKernel final : public Kernel {
     return std::exchange(host_is_stale_, false) ? mirrors_.download_all() : Status();
   }
 
-  Status launch_from_host(const LaunchSite& site, const std::int64_t* words) {
-    std::size_t count = shape_words;
-    for (const GridParameter& parameter : site.parameters) count += word_count(parameter);
-    const Launch launch{&site, {words, words + count}};
-    TRY(each_parameter(launch, [&](const GridParameter& parameter, auto fields) {
-      return parameter.rank ? mirrors_.upload(reach_of(parameter, fields), parameter.name)
-                            : Status();
-    }));
-    // The device limits the steps of each launch, and this the launches of a loop.
-    if (std::exchange(has_launched_, true)) TRY(runtime_.take_steps(steps_of(launch)));
-    device_time_ += TRY(run(launch, 1));
-    if (recorded_.size() == max_recorded_launches) program_.only_launches = false;
-    if (program_.only_launches) recorded_.push_back(launch);
-    return each_parameter(launch, [&](const GridParameter& parameter, auto fields) {
-      return parameter.rank ? mirrors_.download(reach_of(parameter, fields)) : Status();
-    });
+  /// In the place of the kernel's source.
+  static Report placed(const LaunchSite& site, Report report) {
+    report.diagnostics = placed_in_source(std::move(report.diagnostics), site.location);
+    report.emulated = false;
+    report.listings.clear();
+    for (LineProfile& line : report.profile) line.line = site.location.position.line;
+    return report;
   }
 
-  Result<Seconds> run(const Launch& launch, int count) {
-    ParameterBytes parameters;
+  Status launch_from_host(const SiteLaunch& launch) {
+    for (const SiteLaunch::Value& value : launch.values()) {
+      if (value.parameter.rank) TRY(mirrors_.upload(value.reach(), value.parameter.name));
+    }
+    // The device limits the steps of each launch, and this the launches of a loop.
+    if (std::exchange(has_launched_, true)) TRY(runtime_.take_steps(launch.steps()));
+    const auto [entry, shape, parameters] = TRY(call_for(launch));
+    device_time_ += TRY(module_->launch(entry, shape, parameters, 1));
+    if (is_instrumented_) merge(counted_, placed(*launch.site, module_->report()));
+    if (recorded_.size() == max_recorded_launches) program_.only_launches = false;
+    if (program_.only_launches) recorded_.push_back(launch);
+    for (const SiteLaunch::Value& value : launch.values()) {
+      if (value.parameter.rank) TRY(mirrors_.download(value.reach()));
+    }
+    return {};
+  }
+
+  Result<EntryCall> call_for(const SiteLaunch& launch) const {
+    EntryCall call{launch.site->plan.entry, TRY(launch.shape())};
     const auto add = [&](std::uint64_t word, std::size_t size = sizeof(std::uint64_t)) {
       const auto bytes = std::as_bytes(std::span(&word, 1)).first(size);
-      parameters.emplace_back(bytes.begin(), bytes.end());
+      call.parameters.emplace_back(bytes.begin(), bytes.end());
     };
-    TRY(each_parameter(launch, [&](const GridParameter& parameter, auto fields) {
-      if (!parameter.rank) {
-        add(fields[0], parameter.bytes);
-        return Status();
+    for (const SiteLaunch::Value& value : launch.values()) {
+      if (!value.parameter.rank) {
+        add(value.words[0], value.parameter.bytes);
+        continue;
       }
-      const std::uint64_t address = mirrors_.address_of(reach_of(parameter, fields).data());
+      const std::uint64_t address = mirrors_.address_of(value.reach().data());
       add(address);
-      if (program_.bare_pointers) return Status();
+      if (program_.bare_pointers) continue;
       add(address);
-      for (const std::int64_t field : fields.subspan(1)) add(field);
-      return Status();
-    }));
-    return module_->launch(launch.site->entry, TRY(shape_of(launch)), parameters, count);
+      for (const std::int64_t field : value.words.subspan(1)) add(field);
+    }
+    return call;
   }
 
   GridProgram program_;
@@ -302,8 +272,12 @@ class GridKernel final : public Kernel {
   std::vector<DeviceVariable> variables_;
   Mirrors mirrors_;
   Runtime& runtime_;
+  bool is_instrumented_;
   std::unique_ptr<HostKernel> host_;
-  std::vector<Launch> recorded_;
+  /// What the device said of the kernels, and of their first launches.
+  Report compiled_;
+  Report counted_;
+  std::vector<SiteLaunch> recorded_;
   Seconds device_time_{};
   bool has_launched_ = false;
   bool is_recorded_ = false;
@@ -314,14 +288,16 @@ class GridKernel final : public Kernel {
 
 Result<std::unique_ptr<Kernel>> make_grid_kernel(std::shared_ptr<CompiledEntry> entry,
                                                  GridProgram program,
-                                                 std::unique_ptr<LoadedModule> module) {
+                                                 std::unique_ptr<LoadedModule> module,
+                                                 const CompileRequest& request,
+                                                 const GridDevice& device) {
   std::vector<DeviceVariable> variables;
   for (const std::string& name : program.variables) {
     const DeviceRange range = TRY(module->find_variable(name));
     variables.push_back({range.address, {name, TRY(read_bytes(*module, range))}});
   }
   return std::make_unique<GridKernel>(std::move(entry), std::move(program), std::move(module),
-                                      std::move(variables));
+                                      std::move(variables), request, device);
 }
 
 Diagnostics placed_in_source(Diagnostics diagnostics, const Location& location) {

@@ -5,8 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "core/jit/mlir/grid_device.h"
 #include "core/jit/mlir/host/kernel.h"
-#include "core/kernel/loaded_module.h"
+#include "core/kernel/launch_plan.h"
 
 namespace wattlab::jit {
 
@@ -22,13 +23,15 @@ struct GridParameter {
 /// the dynamic shared bytes, then each scalar's bits or memref's address, offset, sizes and
 /// strides.
 struct LaunchSite {
-  std::string entry;
+  PlannedKernel plan;
   Location location;
   std::vector<GridParameter> parameters;
+  /// 0 unless it is a constant.
+  std::size_t dynamic_shared_bytes = 0;
 };
 
 struct GridProgram {
-  std::string ptx;
+  Source ptx;
   std::vector<LaunchSite> sites;
   /// Whether the kernels take a memref as one pointer, and not as its whole descriptor.
   bool bare_pointers = false;
@@ -40,10 +43,13 @@ struct GridProgram {
   std::vector<std::string> variables;
 };
 
-/// Runs `entry` on the host and its launches on `module`.
+/// Runs `entry` on the host and its launches on `module`, which has loaded them on `device`. They
+/// are compiled here, so that no launch has to wait for that.
 Result<std::unique_ptr<Kernel>> make_grid_kernel(std::shared_ptr<CompiledEntry> entry,
                                                  GridProgram program,
-                                                 std::unique_ptr<LoadedModule> module);
+                                                 std::unique_ptr<LoadedModule> module,
+                                                 const CompileRequest& request,
+                                                 const GridDevice& device);
 
 /// Places what was said about generated PTX at `location` in the user's source.
 Diagnostics placed_in_source(Diagnostics diagnostics, const Location& location);

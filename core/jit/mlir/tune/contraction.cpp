@@ -78,7 +78,8 @@ std::optional<Product> match_body(linalg::LinalgOp operation) {
   const Value total = operation.getBlock()->getArgument(2);
   const mlir::Type type = total.getType();
   mlir::Operation* sum = operation.getBlock()->back().getOperand(0).getDefiningOp();
-  if (!(type.isF32() || type.isF64() || type.isInteger(32) || type.isInteger(64)) ||
+  if (!(type.isF16() || type.isBF16() || type.isF32() || type.isF64() || type.isInteger(32) ||
+        type.isInteger(64)) ||
       !mlir::isa_and_present<arith::AddFOp, arith::AddIOp>(sum) ||
       !llvm::is_contained(sum->getOperands(), total)) {
     return std::nullopt;
@@ -428,7 +429,20 @@ std::string routine_name(const Product& product, const Tile& tile, int threads) 
 
 }  // namespace
 
-bool is_contraction(linalg::LinalgOp operation) { return match(operation).has_value(); }
+bool is_contraction(linalg::LinalgOp operation) {
+  const auto product = match(operation);
+  return product && product->element.getIntOrFloatBitWidth() >= 32;
+}
+
+std::optional<Contraction> analyse_contraction(linalg::LinalgOp operation) {
+  const auto product = match(operation);
+  if (!product) return std::nullopt;
+  const auto& [left, right] = product->factors;
+  return Contraction{
+      {left.operand, right.operand},
+      {left.cast, right.cast},
+      llvm::map_to_vector(product->groups, [](Group group) { return Contraction::Role(group); })};
+}
 
 void write_contraction(linalg::LinalgOp operation, bool starts_at_zero, const Machine& machine) {
   const Product product = *match(operation);

@@ -70,12 +70,6 @@ Value storage_of(Value buffer) {
   return is_argument ? buffer : nullptr;
 }
 
-bool may_overlap(Value one, Value other) {
-  const Value first = storage_of(one);
-  const Value second = storage_of(other);
-  return !first || !second || first == second;
-}
-
 /// The next operation in one direction that touches memory, other than to allocate it.
 mlir::Operation* neighbour(mlir::Operation* operation, bool forwards) {
   do {
@@ -357,6 +351,12 @@ void write_loops(mlir::ModuleOp module, const Machine& machine) {
 }
 
 }  // namespace
+
+bool may_overlap(Value one, Value other) {
+  const Value first = storage_of(one);
+  const Value second = storage_of(other);
+  return !first || !second || first == second;
+}
 
 void fuse_elementwise(Passes& passes) {
   if (!passes.has("linalg.") || !uses_tensors(passes.module())) return;

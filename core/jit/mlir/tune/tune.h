@@ -15,6 +15,9 @@ struct Machine {
   }
 };
 
+/// False only for memrefs that are known to share no memory.
+bool may_overlap(mlir::Value one, mlir::Value other);
+
 /// Joins elementwise operations on tensors, where that repeats no work.
 void fuse_elementwise(Passes& passes);
 

@@ -83,7 +83,7 @@ class GridTest : public QObject {
 
   std::unique_ptr<Backend> cpu_ = cpu::open_backend();
   /// Takes the path that a card takes, with the CPU's translation of PTX as the card.
-  std::unique_ptr<Backend> gpu_ = cpu::with_mlir_compiler(cpu::open_backend());
+  std::unique_ptr<Backend> gpu_ = cpu::with_mlir_compiler(cpu::open_backend(), 80);
 
  private slots:
   void a_gpu_func_runs_on_the_experiments_grid() {

@@ -1,0 +1,257 @@
+// NVIDIA's own math library is not free to ship, so functions become polynomials: upstream's where
+// it has one, and otherwise formulas in terms of those.
+
+#include <mlir/IR/Matchers.h>
+
+#include <numbers>
+
+#include "core/jit/mlir/gpu/gpu.h"
+#include "core/jit/mlir/tune/code.h"
+#include "core/jit/mlir/tune/tune.h"
+
+namespace wattlab::jit {
+namespace {
+
+namespace arith = mlir::arith;
+namespace math = mlir::math;
+using mlir::Value;
+using Comparison = arith::CmpFPredicate;
+
+constexpr std::array<llvm::StringRef, 15> approximated{"acos", "asin",  "atan", "atan2", "cbrt",
+                                                       "cos",  "erf",   "erfc", "exp",   "expm1",
+                                                       "log",  "log1p", "log2", "sin",   "tanh"};
+constexpr std::array<llvm::StringRef, 18> native{
+    "absf",     "absi",  "ceil",  "copysign", "ctlz",      "ctpop", "cttz", "floor", "fma",
+    "isfinite", "isinf", "isnan", "round",    "roundeven", "rsqrt", "sqrt", "trunc", "clampf"};
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+mlir::Type shaped_like(Value value, mlir::Type element) {
+  auto lanes = mlir::dyn_cast<mlir::VectorType>(value.getType());
+  return lanes ? mlir::Type(lanes.clone(element)) : element;
+}
+
+Value constant(Code& code, mlir::Type type, mlir::TypedAttr number) {
+  if (const auto lanes = mlir::dyn_cast<mlir::VectorType>(type)) {
+    number = mlir::DenseElementsAttr::get(lanes, mlir::Attribute(number));
+  }
+  return arith::ConstantOp::create(code, number);
+}
+
+/// A float, or a vector of them. Arithmetic on it writes operations.
+struct Real {
+  Code* code;
+  Value value;
+
+  Real of(double number) const {
+    return {code, constant(*code, value.getType(),
+                           code->getFloatAttr(mlir::getElementTypeOrSelf(value), number))};
+  }
+  template <typename Op, typename... More>
+  Real apply(const More&... more) const {
+    return {code, Op::create(*code, value, lifted(more).value...)};
+  }
+  Real lifted(double number) const { return of(number); }
+  Real lifted(const Real& other) const { return other; }
+
+  Real operator+(const auto& other) const { return apply<arith::AddFOp>(other); }
+  Real operator-(const auto& other) const { return apply<arith::SubFOp>(other); }
+  Real operator*(const auto& other) const { return apply<arith::MulFOp>(other); }
+  Real operator/(const auto& other) const { return apply<arith::DivFOp>(other); }
+  Real abs() const { return apply<math::AbsFOp>(); }
+  Value is(Comparison how, const auto& other) const {
+    return arith::CmpFOp::create(*code, how, value, lifted(other).value);
+  }
+  /// `other` where the condition holds, and otherwise this.
+  Real unless(Value condition, const auto& other) const {
+    return {code, arith::SelectOp::create(*code, condition, lifted(other).value, value)};
+  }
+  Real as(mlir::Type element) const {
+    const mlir::Type old = mlir::getElementTypeOrSelf(value);
+    if (old == element) return *this;
+    const mlir::Type type = shaped_like(value, element);
+    if (old.isInteger()) return {code, arith::SIToFPOp::create(*code, type, value)};
+    if (old.getIntOrFloatBitWidth() < element.getIntOrFloatBitWidth()) {
+      return {code, arith::ExtFOp::create(*code, type, value)};
+    }
+    return {code, arith::TruncFOp::create(*code, type, value)};
+  }
+};
+
+constexpr std::int64_t fraction_bits = 52;
+constexpr std::int64_t exponent_bias = 1023;
+
+Value word(Code& code, Value like, std::int64_t number) {
+  return constant(code, shaped_like(like, code.getI64Type()), code.getI64IntegerAttr(number));
+}
+
+/// Of a whole `f64` in the range of its exponents.
+Real two_to_whole(const Real& n) {
+  Code& code = *n.code;
+  const Value biased = arith::FPToSIOp::create(code, shaped_like(n.value, code.getI64Type()),
+                                               (n + exponent_bias).value);
+  const Value bits = arith::ShLIOp::create(code, biased, word(code, biased, fraction_bits));
+  return {&code, arith::BitcastOp::create(code, n.value.getType(), bits)};
+}
+
+/// Of an `f64`, with the precision and the range that an `f32` needs.
+Real two_to(const Real& power) {
+  const Real t = power.apply<arith::MaxNumFOp>(-200).apply<arith::MinNumFOp>(200);
+  const Real whole = t.apply<math::RoundEvenOp>();
+  const Real rest = (t - whole) * std::numbers::ln2;
+  Real sum = t.of(1);
+  for (int term = 9; term > 0; --term) sum = (rest * (1.0 / term)).apply<math::FmaOp>(sum, 1);
+  return (sum * two_to_whole(whole)).unless(power.is(Comparison::UNO, power), power);
+}
+
+/// Of an `f64` that was an `f32` and is not negative, by the series of atanh.
+Real binary_log(const Real& x) {
+  Code& code = *x.code;
+  const Value bits = arith::BitcastOp::create(code, shaped_like(x.value, code.getI64Type()),
+                                              (x * std::numbers::sqrt2).value);
+  const Value biased = arith::ShRUIOp::create(code, bits, word(code, bits, fraction_bits));
+  const Real whole = (Real{&code, biased}.as(code.getF64Type()) - exponent_bias)
+                         .apply<arith::MaxNumFOp>(-200)
+                         .apply<arith::MinNumFOp>(200);
+  const Real near_one = x * two_to_whole(x.of(0) - whole);
+  const Real s = (near_one - 1) / (near_one + 1);
+  const Real square = s * s;
+  Real sum = x.of(1.0 / 15);
+  for (int odd = 13; odd > 0; odd -= 2) sum = sum.apply<math::FmaOp>(square, 1.0 / odd);
+  return (s * (2 * std::numbers::log2e))
+      .apply<math::FmaOp>(sum, whole)
+      .unless(x.is(Comparison::OEQ, 0), -infinity)
+      .unless(x.is(Comparison::OEQ, infinity), infinity);
+}
+
+/// In `f64`, since the error of the logarithm is multiplied by `y`. The special cases are C's.
+Real power(const Real& x, const Real& y) {
+  Code& code = *x.code;
+  for (const int small : {2, 3}) {
+    llvm::APFloat known(0.0);
+    if (mlir::matchPattern(y.value, mlir::m_ConstantFloat(&known)) && known.isExactlyValue(small)) {
+      return small == 2 ? x * x : x * x * x;
+    }
+  }
+  const auto all = [&](Value one, Value other) { return arith::AndIOp::create(code, one, other); };
+  const auto is_whole = [](const Real& n) {
+    return n.is(Comparison::OEQ, n.apply<math::FloorOp>());
+  };
+  const Real wide = y.as(code.getF64Type());
+  const Real size = two_to(binary_log(x.abs().as(code.getF64Type())) * wide).as(code.getF32Type());
+  const Real half = wide * 0.5;
+  const Value is_odd = all(is_whole(wide), half.is(Comparison::ONE, half.apply<math::FloorOp>()));
+  const Value has_no_root = all(all(x.is(Comparison::OLT, 0), x.is(Comparison::OGT, -infinity)),
+                                wide.is(Comparison::ONE, wide.apply<math::FloorOp>()));
+  return size.unless(is_odd, size.apply<math::CopySignOp>(x))
+      .unless(has_no_root, std::numeric_limits<double>::quiet_NaN())
+      .unless(all(x.is(Comparison::OEQ, -1), y.abs().is(Comparison::OEQ, infinity)), 1)
+      .unless(x.is(Comparison::OEQ, 1), 1)
+      .unless(y.is(Comparison::OEQ, 0), 1);
+}
+
+/// exp(|x|) / 2, which does not overflow before the result does.
+Real half_exp(const Real& x) {
+  const Real root = (x.abs() * 0.5).apply<math::ExpOp>();
+  return root * 0.5 * root;
+}
+
+/// Above this, x² + 1 is x² in `f32`.
+constexpr double large = 1e4;
+
+Real log_of_twice(const Real& x) { return x.apply<math::LogOp>() + std::numbers::ln2; }
+
+struct Formula {
+  llvm::StringRef name;
+  Real (*write)(const Real& x, const Real& y);
+};
+
+constexpr auto formulas = std::to_array<Formula>({
+    {"powf", power},
+    {"fpowi", power},
+    {"exp2",
+     [](const Real& x, const Real&) {
+       return two_to(x.as(x.code->getF64Type())).as(x.code->getF32Type());
+     }},
+    {"log10",
+     [](const Real& x, const Real&) { return x.apply<math::LogOp>() * std::numbers::log10e; }},
+    {"tan",
+     [](const Real& x, const Real&) { return x.apply<math::SinOp>() / x.apply<math::CosOp>(); }},
+    {"sinh",
+     [](const Real& x, const Real&) {
+       const Real less_one = x.abs().apply<math::ExpM1Op>();
+       return ((less_one + less_one / (less_one + 1)) * 0.5)
+           .unless(x.abs().is(Comparison::OGT, 20), half_exp(x))
+           .apply<math::CopySignOp>(x);
+     }},
+    {"cosh",
+     [](const Real& x, const Real&) {
+       const Real half = half_exp(x);
+       return half + x.of(0.25) / half;
+     }},
+    {"asinh",
+     [](const Real& x, const Real&) {
+       const Real square = x * x;
+       return (x.abs() + square / ((square + 1).apply<math::SqrtOp>() + 1))
+           .apply<math::Log1pOp>()
+           .unless(x.abs().is(Comparison::OGT, large), log_of_twice(x.abs()))
+           .apply<math::CopySignOp>(x);
+     }},
+    {"acosh",
+     [](const Real& x, const Real&) {
+       const Real over = x - 1;
+       return (over + over.apply<math::SqrtOp>() * (x + 1).apply<math::SqrtOp>())
+           .apply<math::Log1pOp>()
+           .unless(x.is(Comparison::OGT, large), log_of_twice(x));
+     }},
+    {"atanh",
+     [](const Real& x, const Real&) {
+       return ((x.abs() * 2 / (x.of(1) - x.abs())).apply<math::Log1pOp>() * 0.5)
+           .apply<math::CopySignOp>(x);
+     }},
+});
+
+const Formula* formula_for(mlir::Operation* operation) {
+  const mlir::OperationName name = operation->getName();
+  const auto* found = std::ranges::find(formulas, name.stripDialect(), &Formula::name);
+  const bool applies =
+      name.getDialectNamespace() == "math" && found != formulas.end() &&
+      mlir::getElementTypeOrSelf(operation->getResult(0)).getIntOrFloatBitWidth() <= 32;
+  return applies ? found : nullptr;
+}
+
+void write_formulas(mlir::ModuleOp module) {
+  module.walk([](mlir::Operation* operation) {
+    const Formula* formula = formula_for(operation);
+    if (formula == nullptr) return;
+    Code code(operation);
+    const Real x = Real{&code, operation->getOperands().front()}.as(code.getF32Type());
+    const Real y = Real{&code, operation->getOperands().back()};
+    const bool is_whole = mlir::getElementTypeOrSelf(y.value).isInteger();
+    const Real result = formula->write(x, y.as(is_whole ? code.getF64Type() : code.getF32Type()));
+    operation->getResult(0).replaceAllUsesWith(
+        result.as(mlir::getElementTypeOrSelf(operation->getResult(0))).value);
+    operation->erase();
+  });
+}
+
+void refuse_library_math(mlir::ModuleOp device) {
+  device.walk([](mlir::Operation* operation) {
+    const mlir::OperationName name = operation->getName();
+    if (name.getDialectNamespace() == "math" && !llvm::is_contained(native, name.stripDialect())) {
+      operation->emitError() << "a grid kernel cannot compute " << name.getStringRef() << " of "
+                             << operation->getOperand(0).getType();
+    }
+  });
+}
+
+}  // namespace
+
+void expand_math(Passes& passes) {
+  if (!passes.has("math.")) return;
+  passes.apply("wattlab-expand-math", write_formulas);
+  approximate_math(passes, approximated);
+  passes.apply("wattlab-check-math", refuse_library_math);
+}
+
+}  // namespace wattlab::jit
