@@ -121,23 +121,38 @@ void print_listings(const std::vector<Listing>& listings) {
   }
 }
 
-void print_profile(const lab::Run& run) {
-  const auto source = read_source(run.source);
+/// For lines of one file.
+void print_profile_table(std::span<const LineProfile> profile, const std::string& file) {
+  const auto source = read_source(file);
   const auto lines = split(source ? std::string_view(source->text) : "", '\n');
-  fmt::print("\n{:>6} {:>12} {:>6} {:>10} {:>10} {:>10} {:>10}\n", "line", "executions", "lanes",
-             "divergent", "needed", "touched", "conflicts");
+  fmt::print("\n{:>6} {:>12} {:>6} {:>10} {:>10} {:>10} {:>10}    {}\n", "line", "executions",
+             "lanes", "divergent", "needed", "touched", "conflicts",
+             fs::path(file).filename().string());
   const auto count = [](std::uint64_t n) { return n == 0 ? "" : std::to_string(n); };
-  for (const LineProfile& line : run.report.profile) {
+  for (const LineProfile& line : profile) {
     const double lanes = static_cast<double>(line.active_lanes) /
                          std::max(1.0, static_cast<double>(line.executions));
     const bool is_known = line.line >= 1 && line.line <= std::ssize(lines);
     const std::string text = is_known ? quote_line(lines[line.line - 1], {1}) : "";
-    fmt::print("{:>6} {:>12} {:>6.1f} {:>10} {:>10} {:>10} {:>10}{}", line.line, line.executions,
-               lanes, count(line.divergent_branches), count(line.sectors_needed),
-               count(line.sectors_touched), count(line.bank_conflicts), text.empty() ? "\n" : text);
+    fmt::print(
+        "{:>6} {:>12} {:>6.1f} {:>10} {:>10} {:>10} {:>10}{}", line.line, line.executions, lanes,
+        count(line.divergent_branches), count(line.sectors_needed), count(line.sectors_touched),
+        (line.is_upper_bound ? "≤" : "") + count(line.bank_conflicts), text.empty() ? "\n" : text);
+  }
+}
+
+void print_profile(const lab::Run& run) {
+  const std::vector<LineProfile>& profile = run.report.profile;
+  for (auto first = profile.begin(); first != profile.end();) {
+    const auto end = std::find_if(
+        first, profile.end(), [&](const LineProfile& line) { return line.file != first->file; });
+    print_profile_table({first, end}, first->file.empty() ? run.source : first->file);
+    first = end;
   }
   fmt::print(
       "Executions are of whole warps. Needed and touched are 32-byte sectors of global memory.\n");
+  if (std::ranges::any_of(profile, &LineProfile::is_upper_bound))
+    fmt::print("≤ marks an upper bound: ptxas may merge neighbouring accesses into vectors.\n");
 }
 
 void print_run(const lab::Run& run, const Via& via) {

@@ -6,6 +6,7 @@
 #include <fnmatch.h>
 #include "core/base/text.h"
 #include "core/experiment/resolve.h"
+#include "core/experiment/sources_beside.h"
 #include "core/ptx/dsl/lua/required_files.h"
 
 namespace wattlab::lab {
@@ -189,6 +190,8 @@ Paths find_parts(const Job& job, const NameExpander& expand) {
   Paths parts;
   switch (info_of(job.experiment.language).parts) {
     case Parts::none:
+      if (job.experiment.language == Language::ptx)
+        return find_sources_beside(load_source(job).value_or(Source()));
       break;
     case Parts::includes:
       add_headers(job, expand, parts);

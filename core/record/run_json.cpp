@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/record/describe.h"
+#include "core/record/findings.h"
 #include "core/record/layer_text.h"
 #include "core/record/verdict.h"
 
@@ -123,6 +124,7 @@ Json test_json(const TestOutcome& test) {
 
 Json profile_json(const LineProfile& line) {
   Json out;
+  if (!line.file.empty()) out["file"] = line.file;
   out["line"] = line.line;
   out["executions"] = line.executions;
   out["active_lanes"] = line.active_lanes;
@@ -130,6 +132,7 @@ Json profile_json(const LineProfile& line) {
   out["sectors_needed"] = line.sectors_needed;
   out["sectors_touched"] = line.sectors_touched;
   out["bank_conflicts"] = line.bank_conflicts;
+  out["upper_bound"] = line.is_upper_bound;
   return out;
 }
 
@@ -188,7 +191,9 @@ Json public_json(const Run& run) {
   out["printed"] = run.printed;
   if (!run.tests.empty()) out["tests"] = list(run.tests, test_json);
   if (!run.ptx.empty()) out["ptx"] = run.ptx;
-  if (!report.profile.empty()) out["profile"] = list(report.profile, profile_json);
+  const ProfileLevels profile(report.profile, run.source);
+  if (!profile.source.empty()) out["profile"] = list(profile.source, profile_json);
+  if (!profile.ptx.empty()) out["ptx_profile"] = list(profile.ptx, profile_json);
   if (report.layers) add_json_fields(*report.layers, out);
   if (!report.listings.empty()) out["listings"] = list(report.listings, listing_json);
   out["diagnostics"] = list(report.diagnostics, diagnostic_json);

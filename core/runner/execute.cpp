@@ -11,6 +11,7 @@
 #include "core/experiment/substitution.h"
 #include "core/language/program.h"
 #include "core/measure/measure.h"
+#include "core/record/findings.h"
 #include "core/record/target.h"
 #include "core/runner/advice.h"
 #include "core/runner/compiler_pages.h"
@@ -182,6 +183,7 @@ class Execution {
     events_.launched();
     events_.progress({Stage::checking});
     add(std::move(report));
+    note_worst_line();
     // Guard pages tell only which buffer was overrun, and the sanitizer tells the line.
     if (!launched && launched.error().kind == FailureKind::fault &&
         form_of(experiment_.language) == Form::mlir) {
@@ -226,6 +228,14 @@ class Execution {
 
     if (!leftovers) return {};
     return measure_all(*kernel, request.arguments, *leftovers);
+  }
+
+  /// Only here are the counts summed by the user's lines and over all the launches.
+  void note_worst_line() {
+    const auto worst = worst_finding(ProfileLevels(run_.report.profile, experiment_.source).source);
+    if (!worst) return;
+    const Location place{worst->file.empty() ? experiment_.source : worst->file, {worst->line}};
+    run_.report.diagnostics.push_back({place, Severity::note, worst->sentence});
   }
 
   Status measure_all(Kernel& kernel, std::span<const Argument> arguments,

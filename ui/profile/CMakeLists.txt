@@ -1,4 +1,3 @@
 wattlab_library(wattlab_ui_profile PCH qt
   SOURCES profile_model.cpp profile_view.cpp warp_picture.cpp
-  USES wattlab_ui_workbench
-  PRIVATE wattlab_findings)
+  USES wattlab_ui_workbench)

@@ -5,7 +5,7 @@
 #include <array>
 
 #include "core/base/text.h"
-#include "core/jit/ptx/findings.h"
+#include "core/record/findings.h"
 #include "ui/common/widgets.h"
 
 namespace wattlab::ui {
@@ -20,11 +20,13 @@ struct Heading {
 constexpr std::array<Heading, ProfileModel::column_count> headings{{
     {"Line", "The line of the source"},
     {"Code", "The text of the line"},
-    {"Runs", "Instructions executed, counted once for each warp"},
+    {"Executions", "Instructions executed, counted once for each warp"},
     {"Lanes", "Active lanes on average, of 32"},
-    {"Splits", "Branches at which the lanes of a warp went different ways"},
+    {"Divergent", "Branches at which the lanes of a warp went different ways"},
     {"Sectors", "Sectors of global memory, of 32 bytes each: touched / needed"},
-    {"Conflicts", "Extra passes over the banks of shared memory"},
+    {"Conflicts",
+     "Extra passes over the banks of shared memory. ≤ marks an upper bound: ptxas may "
+     "merge neighbouring accesses into vectors"},
 }};
 
 double mean_lanes(const LineProfile& counts) {
@@ -33,11 +35,11 @@ double mean_lanes(const LineProfile& counts) {
 
 double value_of(const LineProfile& counts, int column) {
   switch (column) {
-    case ProfileModel::runs:
+    case ProfileModel::executions:
       return counts.executions;
     case ProfileModel::lanes:
       return mean_lanes(counts);
-    case ProfileModel::splits:
+    case ProfileModel::divergent:
       return counts.divergent_branches;
     case ProfileModel::sectors:
       return counts.sectors_touched;
@@ -58,13 +60,14 @@ QString text_of(const LineProfile& counts, int column) {
   if (column == ProfileModel::lanes) return QString::number(mean_lanes(counts), 'f', 1);
   const double value = value_of(counts, column);
   if (value == 0) return {};
+  if (column == ProfileModel::conflicts && counts.is_upper_bound) return "≤ " + count_text(value);
   if (column != ProfileModel::sectors) return count_text(value);
   return count_text(value) + " / " + count_text(counts.sectors_needed);
 }
 
 bool is_waste(const LineProfile& counts, int column) {
   if (column == ProfileModel::sectors) return counts.sectors_touched > counts.sectors_needed;
-  return column == ProfileModel::splits || column == ProfileModel::conflicts;
+  return column == ProfileModel::divergent || column == ProfileModel::conflicts;
 }
 
 }  // namespace

@@ -10,7 +10,7 @@ namespace wattlab::ui {
 /// A row for each line that ran.
 class ProfileModel : public QAbstractTableModel {
  public:
-  enum Column { line, code, runs, lanes, splits, sectors, conflicts, column_count };
+  enum Column { line, code, executions, lanes, divergent, sectors, conflicts, column_count };
 
   using QAbstractTableModel::QAbstractTableModel;
 

@@ -1,5 +1,6 @@
 #include "ui/profile/profile_view.h"
 
+#include <QComboBox>
 #include <QHeaderView>
 #include <QPushButton>
 #include <QStackedWidget>
@@ -8,7 +9,7 @@
 #include <QVBoxLayout>
 #include <cmath>
 
-#include "core/jit/ptx/findings.h"
+#include "core/record/findings.h"
 #include "ui/common/widgets.h"
 #include "ui/profile/profile_model.h"
 #include "ui/profile/warp_picture.h"
@@ -16,6 +17,15 @@
 
 namespace wattlab::ui {
 namespace {
+
+struct FileProfile {
+  std::vector<LineProfile> lines;
+  std::string text;
+  bool is_in_editor = false;
+
+  /// As ProfileLevels::ptx.
+  bool repeats_source() const { return is_in_editor && !lines.front().file.empty(); }
+};
 
 class ProfileView : public QStackedWidget {
  public:
@@ -26,7 +36,7 @@ class ProfileView : public QStackedWidget {
     connect(&panel, &KernelPanel::opened, this, &ProfileView::clear);
     connect(panel.editor(), &CodeEditor::textChanged, this, [this] { edited_ = true; });
     connect(panel.editor(), &CodeEditor::cursor_line_changed, this, [this](int line) {
-      if (!edited_) select_line(line);
+      if (follows_editor()) select_line(line);
     });
   }
 
@@ -40,7 +50,7 @@ class ProfileView : public QStackedWidget {
     auto* layout = new QVBoxLayout(page);
     layout->addStretch();
     layout->addWidget(
-        make_hint("See how often each line runs, where a warp's lanes part ways, and "
+        make_hint("See how often each line runs, where a warp's lanes diverge, and "
                   "how well each load uses memory."));
     layout->addWidget(button, 0, Qt::AlignHCenter);
     layout->addStretch();
@@ -50,6 +60,9 @@ class ProfileView : public QStackedWidget {
   QWidget* make_results() {
     finding_->setObjectName("finding");
     finding_->setWordWrap(true);
+    chooser_->setObjectName("profiled_file");
+    chooser_->setAccessibleName("File");
+    connect(chooser_, &QComboBox::activated, this, &ProfileView::show_file);
     picture_->setObjectName("warp");
     table_->setObjectName("lines");
     table_->setModel(model_);
@@ -72,6 +85,7 @@ class ProfileView : public QStackedWidget {
     auto* page = new QWidget;
     auto* layout = new QVBoxLayout(page);
     layout->setContentsMargins(6, 6, 6, 2);
+    layout->addWidget(chooser_, 0, Qt::AlignLeft);
     layout->addWidget(finding_);
     layout->addWidget(table_, 1);
     layout->addWidget(picture_);
@@ -79,38 +93,88 @@ class ProfileView : public QStackedWidget {
   }
 
   void clear() {
+    reading_.cancel();
+    files_.clear();
     model_->show({}, {});
     panel_.editor()->set_heat({});
     setCurrentIndex(0);
   }
 
   void show_run(const lab::Job& job, const lab::Run& run) {
-    const std::vector<LineProfile>& profile = run.report.profile;
-    if (profile.empty()) return clear();
+    if (run.report.profile.empty()) return clear();
     const std::string_view text = panel_.editor()->code();
     edited_ = job.text && *job.text != text;
-    model_->show(profile, job.text ? std::string_view(*job.text) : text);
+    std::map<std::string, FileProfile> files;
+    std::map<int, std::uint64_t> heat;
+    for (const LineProfile& line : run.report.profile) {
+      const bool is_own = line.file.empty() || line.file == run.source;
+      files[is_own ? run.source : line.file].lines.push_back(line);
+      if (is_own) heat[line.line] = std::llround(cost_of(line));
+    }
+    if (!edited_) panel_.editor()->set_heat(heat);
+    const auto worst = worst_finding(ProfileLevels(run.report.profile, run.source).source);
+    for (auto& [path, file] : files) {
+      file.is_in_editor = path == run.source;
+      if (file.is_in_editor) file.text = job.text ? std::string_view(*job.text) : text;
+    }
+    const std::string first = worst && !worst->file.empty() ? worst->file : run.source;
+    const auto show = [this, first,
+                       raises = job.options.profile](std::map<std::string, FileProfile> all) {
+      files_ = std::move(all);
+      chooser_->clear();
+      for (const auto& [path, file] : files_) chooser_->addItem(file_name(path), to_qt(path));
+      chooser_->setVisible(files_.size() > 1 || !files_.begin()->second.is_in_editor);
+      chooser_->setCurrentIndex(std::max(chooser_->findData(to_qt(first)), 0));
+      setCurrentIndex(1);
+      if (raises) panel_.result_tabs()->setCurrentWidget(this);
+      show_file();
+    };
+    reading_.cancel();
+    if (files.size() == 1 && files.contains(run.source)) return show(std::move(files));
+    reading_.start(
+        [files = std::move(files)](const std::stop_token&) mutable {
+          for (auto& [path, file] : files) {
+            if (!file.is_in_editor) file.text = read_source(path).value_or(Source()).text;
+          }
+          return std::move(files);
+        },
+        show);
+  }
+
+  const FileProfile& chosen_file() const {
+    return files_.at(chooser_->currentData().toString().toStdString());
+  }
+
+  bool follows_editor() const { return !edited_ && !files_.empty() && chosen_file().is_in_editor; }
+
+  void show_file() {
+    const FileProfile& file = chosen_file();
+    model_->show(file.lines, file.text);
     table_->sortByColumn(ProfileModel::line, Qt::AscendingOrder);
     fit_columns();
-
-    std::map<int, std::uint64_t> heat;
-    for (const LineProfile& line : profile) heat[line.line] = std::llround(cost_of(line));
-    if (!edited_) panel_.editor()->set_heat(heat);
-    const auto worst = worst_finding(profile);
+    // Other files of a source have other code, but those of PTX count the same code again.
+    std::vector<LineProfile> lines;
+    for (const auto& [path, each] : files_) {
+      if (each.repeats_source() == file.repeats_source())
+        std::ranges::copy(each.lines, std::back_inserter(lines));
+    }
+    const auto worst = worst_finding(lines);
+    const bool is_here = worst && worst->file == file.lines.front().file;
+    const std::string elsewhere = worst && !is_here && !worst->file.empty()
+                                      ? " of " + fs::path(worst->file).filename().string()
+                                      : "";
     finding_->setText(
-        worst ? to_qt(fmt::format("Line {}: {}", worst->line, worst->sentence))
-              : "No line loses much to divergence, scattered addresses or bank conflicts.");
+        worst ? to_qt(fmt::format("Line {}{}: {}", worst->line, elsewhere, worst->sentence))
+              : "The kernel loses little to divergence, scattered addresses or bank conflicts.");
     finding_->set_tone(worst ? Tone::warning : Tone::good);
     picture_->show_line({});
-    setCurrentIndex(1);
-    if (job.options.profile) panel_.result_tabs()->setCurrentWidget(this);
-    if (worst) select_line(worst->line);
+    if (is_here) select_line(worst->line);
   }
 
   /// Leaves as much room as it can for the code.
   void fit_columns() {
     table_->resizeColumnToContents(ProfileModel::line);
-    for (int column = ProfileModel::runs; column < ProfileModel::column_count; ++column) {
+    for (int column = ProfileModel::executions; column < ProfileModel::column_count; ++column) {
       QString longest;
       for (int row = 0; row < model_->rowCount(); ++row) {
         const QString text = model_->index(row, column).data().toString();
@@ -134,7 +198,7 @@ class ProfileView : public QStackedWidget {
     if (!index.isValid()) return;
     const LineProfile& line = model_->at(index.row());
     picture_->show_line(line);
-    if (!edited_ && isVisible() && panel_.editor()->cursor_line() != line.line) {
+    if (follows_editor() && isVisible() && panel_.editor()->cursor_line() != line.line) {
       panel_.editor()->go_to({line.line, 1});
       table_->setFocus();
     }
@@ -142,11 +206,15 @@ class ProfileView : public QStackedWidget {
 
   KernelPanel& panel_;
   ProfileModel* model_ = new ProfileModel(this);
+  QComboBox* chooser_ = new QComboBox;
   ToneLabel* finding_ = new ToneLabel;
   QTableView* table_ = new QTableView;
   WarpPicture* picture_ = new WarpPicture;
   /// The editor's lines may no longer be those that were counted.
   bool edited_ = false;
+  /// By path.
+  std::map<std::string, FileProfile> files_;
+  Background reading_;
 };
 
 }  // namespace

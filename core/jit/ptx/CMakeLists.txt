@@ -1,7 +1,3 @@
-wattlab_library(wattlab_findings
-  SOURCES findings.cpp
-  USES wattlab_kernel)
-
 wattlab_library(wattlab_simt_runtime
   SOURCES runtime/accumulators.cpp runtime/async_access.cpp runtime/bulk_copies.cpp
           runtime/cluster.cpp runtime/fragment.cpp runtime/in_flight.cpp runtime/mbarriers.cpp
@@ -11,7 +7,7 @@ wattlab_library(wattlab_simt_runtime
           runtime/journal.cpp runtime/lane_math.cpp runtime/matrices.cpp runtime/memory.cpp
           runtime/ordering.cpp runtime/profiler.cpp runtime/replay.cpp runtime/sanitizer.cpp
           runtime/shadow.cpp runtime/transfers.cpp
-  USES wattlab_findings wattlab_ptx)
+  USES wattlab_kernel wattlab_ptx)
 
 wattlab_library(wattlab_jit_ptx PCH llvm
   SOURCES cache.cpp compile.cpp layout.cpp load.cpp

@@ -143,7 +143,7 @@ class CpuModule final : public LoadedModule {
       std::ranges::copy(warnings_, std::back_inserter(status.error().diagnostics));
       return Failed(std::move(status.error()));
     }
-    if (options_.profile) profile_ = grid.profile().report(source_.path);
+    if (options_.profile) profile_ = grid.profile().report();
     return time;
   }
 

@@ -138,6 +138,13 @@ void Shipment::bring_home(Run& run) const {
       for (Parameter& parameter : *parameters) bring_home(parameter.location, nullptr);
     }
   }
+  for (LineProfile& line : run.report.profile) {
+    if (line.file.empty()) continue;
+    Location place{line.file, {line.line}};
+    bring_home(place, nullptr);
+    line.file = place.file;
+    line.line = place.position.line;
+  }
   for (Listing& listing : run.report.listings) bring_home(listing.text);
   bring_home(run.ptx);
   bring_home(run.printed);

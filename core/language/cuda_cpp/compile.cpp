@@ -12,9 +12,9 @@
 #include "core/language/cuda_cpp/attempts.h"
 #include "core/language/cuda_cpp/declarations.h"
 #include "core/language/cuda_cpp/names.h"
-#include "core/language/cuda_cpp/origins.h"
 #include "core/language/cuda_cpp/types.h"
 #include "core/language/ptx/module_variables.h"
+#include "core/language/ptx/origins.h"
 #include "core/ptx/parse.h"
 
 namespace wattlab::lab {
@@ -48,6 +48,22 @@ void limit_registers(std::string& ptx, int count) {
 bool names_an_instance(std::string_view entry) {
   return entry.ends_with('>') && entry.find_first_of("\r\n;{}#\"\\") == entry.npos &&
          !mentions(entry, "//") && !mentions(entry, "/*");
+}
+
+/// `files` are the source and then its headers.
+std::optional<std::string> find_file(std::span<const Source> files, const std::string& path) {
+  auto file = std::ranges::find(files, full_path(path),
+                                [](const Source& one) { return full_path(one.path); });
+  // The compilers escape some letters in the names of folders.
+  const std::string name = fs::path(path).filename();
+  if (file == files.end() && path.find_first_of("\\'") != path.npos) {
+    file = std::ranges::find(
+        files, name, [](const Source& one) { return fs::path(one.path).filename().string(); });
+  }
+  if (name == input_name(files.front()) && (file == files.end() || name == path))
+    return files.front().path;
+  if (file == files.end()) return std::nullopt;
+  return file->path;
 }
 
 std::vector<CudaKernel> list_kernels(const ptx::Module& module, const Origins& origins,
@@ -140,8 +156,8 @@ CompiledCudaCpp read_result(const Attempt& attempt, const ProgramInput& input,
 
   const std::vector<Source> files = all_files(input.source, headers);
   const ptx::Module module = ptx::parse(compiled.ptx).module;
-  const Origins origins(module, files);
-  compiled.lines = origins.map(std::ranges::count(compiled.ptx.text, '\n') + 1);
+  const Origins origins(module, input.source.path, std::bind_front(find_file, std::span(files)));
+  compiled.lines = origins.map(compiled.ptx.text);
   compiled.kernels = list_kernels(module, origins, files);
   for (const std::string& entry : std::set(input.entries.begin(), input.entries.end())) {
     if (CudaKernel* kernel = find_kernel(entry, result, compiled.kernels)) {

@@ -1,13 +1,13 @@
 #include "core/language/ptx/ptx_program.h"
 
 #include <future>
-#include <map>
 
 #include "core/backend/cuda/assembler.h"
 #include "core/backend/devices.h"
 #include "core/language/ptx/launch_rules.h"
 #include "core/language/ptx/module_kernel.h"
 #include "core/language/ptx/module_variables.h"
+#include "core/language/ptx/origins.h"
 #include "core/language/ptx/signature.h"
 #include "core/ptx/check.h"
 
@@ -18,48 +18,19 @@ namespace {
 constexpr Seconds assembly_limit_for_check{10};
 constexpr Seconds assembly_limit_for_run{1};
 
-std::vector<LineProfile> by_source_line(const std::vector<LineProfile>& profile,
-                                        const LineMap& lines) {
-  std::map<int, LineProfile> sums;
-  std::map<int, std::uint64_t> worst_waste;
-  for (const LineProfile& part : profile) {
-    const int line = lines.origin_of(part.line).line;
-    if (line == 0) continue;
-    LineProfile& sum = sums[line];
-    sum.line = line;
-    sum.add_counts(part);
-    // Of a line's accesses, the most wasteful is the one worth seeing.
-    const std::uint64_t waste = part.bank_conflicts + part.sectors_touched -
-                                std::min(part.sectors_needed, part.sectors_touched);
-    if (!part.lane_addresses.empty() && (sum.lane_addresses.empty() || waste > worst_waste[line])) {
-      sum.lane_addresses = part.lane_addresses;
-      worst_waste[line] = waste;
-    }
-  }
-  std::vector<LineProfile> merged;
-  merged.reserve(sums.size());
-  for (auto& [line, sum] : sums) merged.push_back(std::move(sum));
-  return merged;
-}
-
 }  // namespace
-
-Position LineMap::origin_of(int ptx_line) const {
-  const bool mapped = ptx_line >= 1 && static_cast<std::size_t>(ptx_line) <= origins.size();
-  return mapped ? origins[ptx_line - 1] : Position{};
-}
 
 struct PtxProgram::State {
   Parts parts;
   Purpose purpose;
   std::shared_ptr<const ptx::Module> module;
+  /// For PTX that is run as it is, the sources that lie beside it.
+  std::optional<LineMap> beside;
 
   Location caller_of(int line) const { return {parts.lines->path, parts.lines->origin_of(line)}; }
   void place(Location& location) const {
-    if (!parts.lines || location.file != parts.ptx.path) return;
-    const int line = location.position.line;
-    const auto other = parts.lines->in_other_files.find(line);
-    location = other != parts.lines->in_other_files.end() ? other->second : caller_of(line);
+    if (parts.lines && location.file == parts.ptx.path)
+      location = parts.lines->innermost(location.position.line);
   }
   void place(Diagnostics& diagnostics) const {
     for (Diagnostic& diagnostic : diagnostics) {
@@ -82,8 +53,39 @@ struct PtxProgram::State {
       fact.key = parts.rename(fact.key);
       fact.label = parts.rename(fact.label);
     }
-    if (parts.lines) report.profile = by_source_line(report.profile, *parts.lines);
+    if (parts.lines)
+      report.profile = by_source_line(report.profile, *parts.lines, parts.lines->path);
     return report;
+  }
+  /// Moves what a launch found to the source beside the PTX. A note keeps the instruction in sight.
+  void follow_to_source(Diagnostics& diagnostics) const {
+    if (!beside) return;
+    for (Diagnostic& found : std::exchange(diagnostics, {})) {
+      const Location instruction = found.location;
+      const Location origin = beside->innermost(instruction.position.line);
+      const bool moves = instruction.file == parts.ptx.path && origin.position.line != 0;
+      if (moves) {
+        found.location = origin;
+        found.message += fmt::format(" (PTX line {})", instruction.position.line);
+      }
+      diagnostics.push_back(found);
+      if (moves && found.severity == Severity::error)
+        diagnostics.push_back({instruction, Severity::note, "this is the instruction"});
+    }
+  }
+  Result<Seconds> launched(Result<Seconds> time) const {
+    if (!time && time.error().kind != FailureKind::bad_input)
+      follow_to_source(time.error().diagnostics);
+    return placed(std::move(time));
+  }
+  Report launched(Report report) const {
+    if (beside) {
+      follow_to_source(report.diagnostics);
+      std::vector<LineProfile> sums = by_source_line(report.profile, *beside, parts.ptx.path);
+      for (LineProfile& line : report.profile) line.file = sums.empty() ? "" : parts.ptx.path;
+      std::ranges::move(sums, std::back_inserter(report.profile));
+    }
+    return placed(std::move(report));
   }
   template <typename T>
   Result<T> placed(Result<T> result) const {
@@ -120,13 +122,13 @@ class PtxProgram::CheckedModule final : public LoadedModule {
   Result<Seconds> launch(std::string_view entry, const LaunchShape& shape,
                          const ParameterBytes& parameters, int count) override {
     TRY(check(entry, shape, parameters));
-    return state_->placed(inner_->launch(entry, shape, parameters, count));
+    return state_->launched(inner_->launch(entry, shape, parameters, count));
   }
   Result<Seconds> launch_in_turn(std::span<const EntryCall> calls, int count) override {
     for (const auto& [entry, shape, parameters] : calls) TRY(check(entry, shape, parameters));
-    return state_->placed(inner_->launch_in_turn(calls, count));
+    return state_->launched(inner_->launch_in_turn(calls, count));
   }
-  Report report() override { return state_->placed(inner_->report()); }
+  Report report() override { return state_->launched(inner_->report()); }
 
  private:
   Status check(std::string_view entry, const LaunchShape& shape,
@@ -143,6 +145,8 @@ Result<PtxProgram> PtxProgram::create(Parts parts, Purpose purpose) {
   auto state = std::make_shared<State>(State{std::move(parts), purpose, nullptr});
   ptx::Checked checked = TRY(state->placed(ptx::parse_and_check(state->parts.ptx)));
   state->module = std::move(checked.module);
+  if (!state->parts.lines && purpose == Purpose::run)
+    state->beside = map_lines_beside(state->parts.ptx, *state->module);
   state->place(checked.warnings);
   std::ranges::move(checked.warnings, std::back_inserter(state->parts.diagnostics));
   return PtxProgram(std::move(state));

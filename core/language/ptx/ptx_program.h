@@ -8,21 +8,10 @@
 #include <vector>
 
 #include "core/language/program.h"
+#include "core/language/ptx/line_map.h"
 #include "core/ptx/syntax.h"
 
 namespace wattlab::lab {
-
-/// Where generated PTX comes from.
-struct LineMap {
-  /// The user's file.
-  std::string path;
-  /// For each line of PTX in turn, its place in that file; line 0 where it has none.
-  std::vector<Position> origins;
-  /// By line of PTX, its place in another file of the user's. `origins` then has what led there.
-  std::map<int, Location> in_other_files;
-
-  Position origin_of(int ptx_line) const;
-};
 
 /// Runs on the host before the kernel is launched, with the module loaded.
 using LaunchHook =
@@ -34,7 +23,8 @@ class PtxProgram : public Program {
  public:
   struct Parts {
     Source ptx;
-    /// For generated PTX. It places every diagnostic, signature and line of the profile.
+    /// For generated PTX. It places every diagnostic, signature and line of the profile. Without
+    /// it, what a launch finds follows the `.loc` lines to the sources beside the PTX.
     std::optional<LineMap> lines;
     /// Called before each Kernel::launch, which may be a batch, and outside its time.
     LaunchHook before_launch;

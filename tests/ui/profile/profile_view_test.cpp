@@ -62,7 +62,7 @@ class ProfileViewTest : public QObject {
     VERIFY_CONTAINS(picture(), "Lane 0: 4 bytes at offset");
 
     profile("transpose_padded.toml");
-    VERIFY_CONTAINS(finding->text().toStdString(), "No line");
+    VERIFY_CONTAINS(finding->text().toStdString(), "loses little");
     panel.editor()->go_to({load, 1});
     QTRY_VERIFY(cell(ProfileModel::code).startsWith("ld.shared"));
     VERIFY_CONTAINS(picture(), "serves 1 word");

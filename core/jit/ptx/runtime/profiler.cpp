@@ -1,8 +1,8 @@
 #include "core/jit/ptx/runtime/profiler.h"
 
 #include <algorithm>
+#include <set>
 
-#include "core/jit/ptx/findings.h"
 #include "core/jit/ptx/runtime/block.h"
 
 namespace wattlab::jit::simt {
@@ -49,6 +49,32 @@ std::uint64_t bank_conflicts_of(const Access& access) {
     if (lanes != 0) conflicts += passes_of(Distinct(access, lanes)) - 1;
   }
   return conflicts;
+}
+
+/// The lines whose accesses to shared memory ptxas may merge: those that have a neighbour of their
+/// kind, at a constant distance from the same base. It knows how that memory is aligned.
+std::set<int> mergeable_lines(const Program& program) {
+  constexpr std::uint32_t widest_vector = 16;
+  using Key = std::tuple<ptx::Opcode, ptx::SymbolId, std::int64_t>;
+  std::multimap<Key, const Site*> accesses;
+  for (const Site& site : program.sites) {
+    if (site.space != ptx::Space::shared || site.ordered || site.size * site.count >= widest_vector)
+      continue;
+    const ptx::Opcode opcode = site.mnemonic().opcode;
+    if (opcode != ptx::Opcode::ld && opcode != ptx::Opcode::st) continue;
+    const ptx::Operand& address = site.instruction->operands[opcode == ptx::Opcode::ld ? 1 : 0];
+    accesses.emplace(Key{opcode, address.symbol, address.value}, &site);
+  }
+  std::set<int> lines;
+  for (const auto& [key, site] : accesses) {
+    const auto [opcode, base, offset] = key;
+    const std::int64_t bytes = site->size * site->count;
+    if (accesses.contains({opcode, base, offset - bytes}) ||
+        accesses.contains({opcode, base, offset + bytes})) {
+      lines.insert(site->line());
+    }
+  }
+  return lines;
 }
 
 }  // namespace
@@ -100,7 +126,7 @@ void Profiler::add(const Profiler& other) {
   for (const auto& [line, traffic] : other.traffic_) traffic_[line].add(traffic);
 }
 
-Report Profiler::report(const std::string& path) const {
+Report Profiler::report() const {
   std::map<int, LineProfile> lines;
   double operations = 0;
   double bytes = 0;
@@ -113,11 +139,13 @@ Report Profiler::report(const std::string& path) const {
     }
   }
   for (const auto& [line, count] : divergences_) lines[line].divergent_branches = count;
+  const std::set<int> mergeable = mergeable_lines(*program_);
   for (const auto& [number, traffic] : traffic_) {
     LineProfile& line = lines[number];
     line.sectors_needed = traffic.sectors_needed;
     line.sectors_touched = traffic.sectors_touched;
     line.bank_conflicts = traffic.bank_conflicts;
+    line.is_upper_bound = traffic.bank_conflicts != 0 && mergeable.contains(number);
     line.lane_addresses = traffic.example;
     line.lane_bytes = static_cast<int>(traffic.example_bytes);
     line.in_shared_memory = traffic.example_is_shared;
@@ -137,10 +165,8 @@ Report Profiler::report(const std::string& path) const {
       {"bytes", "Global traffic", bytes, "B", "what each warp asked of global memory, counted"},
       {"sectors_needed", "Sectors needed", static_cast<double>(total.sectors_needed)},
       {"sectors_touched", "Sectors touched", static_cast<double>(total.sectors_touched)},
-      {"bank_conflicts", "Bank conflicts", static_cast<double>(total.bank_conflicts)}};
-  if (const auto finding = worst_finding(report.profile)) {
-    report.diagnostics.push_back({{path, {finding->line, 0}}, Severity::note, finding->sentence});
-  }
+      {"bank_conflicts", "Bank conflicts", static_cast<double>(total.bank_conflicts), "",
+       total.is_upper_bound ? "at most; ptxas may merge neighbouring accesses" : ""}};
   return report;
 }
 

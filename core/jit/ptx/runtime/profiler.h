@@ -24,8 +24,8 @@ class Profiler {
   /// Counted against the launch's limit, where there is no sanitizer to count them.
   std::uint64_t* steps() { return &steps_; }
 
-  /// The lines, the totals, and a note on the worst finding.
-  Report report(const std::string& path) const;
+  /// The lines and the totals.
+  Report report() const;
 
  private:
   struct Count {

@@ -231,7 +231,6 @@ class ObserversTest : public QObject {
     QCOMPARE(line_of(report, 5).active_lanes, 3U * 40);
     QCOMPARE(report.facts.at(0).value, 3.0 * (8 * 2 + 40));
     QCOMPARE(report.facts.at(1).value, 3.0 * 48 * 4);
-    VERIFY_CONTAINS(to_string(report.diagnostics.at(0)), "k.ptx:3: note: The lanes of a warp part");
     VERIFY_CONTAINS(report.listings.at(0).text, "@ptx.k(");
   }
 
