@@ -3,6 +3,7 @@
 #include <set>
 
 #include "app/commands/commands.h"
+#include "app/debug_flags.h"
 #include "app/job_flags.h"
 #include "app/measure_flags.h"
 #include "app/site.h"
@@ -26,6 +27,7 @@ struct RunFlags {
   JobFlags job;
   MeasureFlags measure;
   SiteFlags site;
+  DebugFlags debug;
   bool once = false;
   bool watch = false;
   bool sanitize = false;
@@ -43,6 +45,7 @@ Result<lab::Job> make_job(const RunFlags& flags) {
   job.options.profile = flags.profile;
   TRY(flags.measure.apply(job));
   if (flags.once) job.measure.reset();
+  TRY(flags.debug.apply(job));
   job.options.listings = job.options.mlir.trace_passes = flags.emit;
   job.options.mlir.object_file = !flags.object_folder.empty();
 
@@ -93,8 +96,10 @@ void save_files(lab::Run& run, const RunFlags& flags, WritePlan plan) {
     run.fail(std::move(saved.error()));
     if (verdict != lab::RunStatus::ok) run.status = verdict;
   };
+  // What a fault has left must not replace the outputs of a good run.
+  const bool is_cut_short = run.status == lab::RunStatus::fault && run.report.stopped;
   for (const lab::Output& output : run.outputs) {
-    if (output.data && !flags.save_folder.empty())
+    if (output.data && !flags.save_folder.empty() && !is_cut_short)
       note(save_output(output, flags.save_folder, plan));
   }
   for (const GeneratedFile& file : run.report.files) {
@@ -158,6 +163,7 @@ void print_profile(const lab::Run& run) {
 void print_run(const lab::Run& run, const Via& via) {
   print_listings(run.report.listings);
   fmt::print("{}{}", run.printed, run.printed.empty() || run.printed.ends_with('\n') ? "" : "\n");
+  if (run.report.stopped) print_stop(run);
   if (!run.first_launch_time) return;
   const lab::Assessment found = lab::assess(run);
   fmt::print("{} {} on {} ({}){}: {}\n", found.mark(), lab::run_title(run), run.device,
@@ -265,6 +271,7 @@ Action declare_run(Flags& flags) {
   flags.flag("--sanitize", chosen->sanitize, "Find bad accesses and races, on the CPU");
   flags.flag("--profile", chosen->profile,
              "Show what each line of PTX or op of a model does, on the CPU");
+  chosen->debug.declare(flags);
   flags.flag("--emit", chosen->emit, "Print the generated code; for MLIR, after each pass");
   lab::MlirSpec& mlir = chosen->mlir;
   flags.option("--pipeline", "PASSES", mlir.pipeline, "MLIR: passes in place of the default");

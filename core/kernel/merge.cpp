@@ -1,6 +1,7 @@
 #include "core/kernel/merge.h"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 namespace wattlab {
@@ -18,8 +19,9 @@ void merge(std::vector<Fact>& facts, const Fact& more) {
 }
 
 void merge(std::vector<LineProfile>& profile, const LineProfile& more) {
-  const auto known = std::ranges::lower_bound(profile, more.line, {}, &LineProfile::line);
-  if (known == profile.end() || known->line != more.line) {
+  const auto place = [](const LineProfile& line) { return std::tie(line.file, line.line); };
+  const auto known = std::ranges::lower_bound(profile, place(more), {}, place);
+  if (known == profile.end() || place(*known) != place(more)) {
     profile.insert(known, more);
   } else {
     known->add_counts(more);

@@ -23,7 +23,13 @@ Result<std::string> choose_device(const Job& job) {
     return fail(job.experiment.location(), "{} can be profiled only with --target gpu",
                 to_string(language));
   }
-  const bool instrumented = job.options.sanitize || job.options.profile;
+  if (job.options.debug && !launches_a_grid(language)) {
+    return fail(
+        job.experiment.location(),
+        "{} cannot be debugged: that needs PTX, or a language that compiles to it line by line",
+        to_string(language));
+  }
+  const bool instrumented = job.options.sanitize || job.options.profile || job.options.debug;
   const bool for_gpu = job.experiment.mlir.for_gpu && !launches_a_grid(language);
   if (job.device.empty()) return instrumented || for_gpu ? cpu_device : best_device(language);
   std::string device = TRY(parse_device(job.device));
@@ -34,6 +40,7 @@ Result<std::string> choose_device(const Job& job) {
   if (for_gpu && is_native(device, Form::mil)) {
     return fail("{} does not run what --target gpu makes; use --device cpu or cuda:N", device);
   }
+  if (job.options.debug && !is_cpu(device)) return fail("debugging needs the cpu device");
   if (instrumented && !is_cpu(device)) return fail("sanitizing and profiling need the cpu device");
   return device;
 }

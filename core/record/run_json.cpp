@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/record/debug_text.h"
 #include "core/record/describe.h"
 #include "core/record/findings.h"
 #include "core/record/layer_text.h"
@@ -196,6 +197,7 @@ Json public_json(const Run& run) {
   if (!profile.ptx.empty()) out["ptx_profile"] = list(profile.ptx, profile_json);
   if (report.layers) add_json_fields(*report.layers, out);
   if (!report.listings.empty()) out["listings"] = list(report.listings, listing_json);
+  if (report.stopped) out["stopped"] = public_json(*report.stopped);
   out["diagnostics"] = list(report.diagnostics, diagnostic_json);
   return out;
 }

@@ -9,14 +9,17 @@
 namespace wattlab::lab {
 namespace {
 
+bool is_at_breakpoint(const Run& run) { return run.status == RunStatus::ok && run.report.stopped; }
+
 Outcome outcome_of(const Run& run) {
-  if (run.status == RunStatus::cancelled) return Outcome::stopped;
+  if (run.status == RunStatus::cancelled || is_at_breakpoint(run)) return Outcome::stopped;
   if (run.status == RunStatus::mismatch) return Outcome::wrong;
   if (run.status != RunStatus::ok) return Outcome::failed;
   return run.was_checked() || !run.tests.empty() ? Outcome::right : Outcome::unchecked;
 }
 
 std::string verdict_of(const Run& run) {
+  if (is_at_breakpoint(run)) return "stopped in the debugger";
   if (!run.tests.empty()) {
     return fmt::format("{} of {} passed", std::ranges::count(run.tests, true, &TestOutcome::passed),
                        counted(run.tests.size(), "test"));
@@ -47,6 +50,7 @@ std::string complaint_of(const Run& run) {
 
 std::vector<std::string> limits_of(const Run& run) {
   constexpr std::size_t most_named = 8;
+  if (is_at_breakpoint(run)) return {"the launch stopped before its end, so no answer was checked"};
   std::vector<std::string> limits;
   std::vector<std::string> names;
   for (const Output& output : run.outputs) {

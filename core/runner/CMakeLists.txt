@@ -4,7 +4,7 @@ wattlab_library(wattlab_wire PCH json
   USES wattlab_record)
 
 wattlab_library(wattlab_runner
-  SOURCES advice.cpp compiler_pages.cpp execute.cpp launches.cpp model_outputs.cpp outputs.cpp
+  SOURCES advice.cpp compiler_pages.cpp debugging.cpp execute.cpp launches.cpp model_outputs.cpp outputs.cpp
           sanitize_unasked.cpp serve.cpp unwritten.cpp
   USES wattlab_devices
   PRIVATE wattlab_experiment wattlab_front_ends wattlab_measure wattlab_wire)

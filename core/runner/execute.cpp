@@ -15,6 +15,7 @@
 #include "core/record/target.h"
 #include "core/runner/advice.h"
 #include "core/runner/compiler_pages.h"
+#include "core/runner/debugging.h"
 #include "core/runner/launches.h"
 #include "core/runner/model_outputs.h"
 #include "core/runner/outputs.h"
@@ -167,7 +168,18 @@ class Execution {
     return {};
   }
 
-  Status run_kernel(Program& program, const CompileRequest& request, Seconds front_end_time) {
+  Debugging debugging(Program& program, const CompileRequest& request) {
+    return {job_, program, backend_, request, argument_specs_, events_, run_};
+  }
+
+  bool can_stop_at(const Failure& failure) const {
+    return failure.kind == FailureKind::fault && is_cpu(backend_.id()) &&
+           launches_a_grid(experiment_.language);
+  }
+
+  Status run_kernel(Program& program, CompileRequest request, Seconds front_end_time) {
+    if (request.options.debug && TRY(debugging(program, request).run_to_stop())) return {};
+    request.options.debug = nullptr;
     const Instant start = Clock::now();
     const std::unique_ptr<Kernel> kernel = TRY(program.compile(backend_, request));
     run_.compile_time = front_end_time + elapsed_since(start);
@@ -188,6 +200,11 @@ class Execution {
     if (!launched && launched.error().kind == FailureKind::fault &&
         form_of(experiment_.language) == Form::mlir) {
       TRY(sanitize_unasked(program, request));
+    }
+    if (!launched && can_stop_at(launched.error())) {
+      return Failed(
+          debugging(program, request)
+              .stop_at(launched.error(), kernel->report().stopped, request.options.sanitize));
     }
     run_.first_launch_time = TRY(launched);
     run_.launches = std::move(launches);
@@ -227,7 +244,9 @@ class Execution {
     for (Output& output : run_.outputs) output.data = output.expected = std::nullopt;
 
     if (!leftovers) return {};
-    return measure_all(*kernel, request.arguments, *leftovers);
+    Status measured = measure_all(*kernel, request.arguments, *leftovers);
+    if (!measured && can_stop_at(measured.error())) run_.report.stopped = kernel->report().stopped;
+    return measured;
   }
 
   /// Only here are the counts summed by the user's lines and over all the launches.
@@ -264,6 +283,8 @@ class Execution {
     auto outcome = sanitize_if_small(program, backend_, request, run_.fact("operations"));
     run_.sanitized = outcome ? outcome->sanitized : Sanitized::yes;
     settle_report();
+    if (!outcome && can_stop_at(outcome.error()))
+      return Failed(debugging(program, request).stop_at(outcome.error(), nullptr, true));
     Diagnostics warnings = TRY(std::move(outcome)).warnings;
     std::erase_if(warnings,
                   [&](const Diagnostic& one) { return is_among(run_.report.diagnostics, one); });

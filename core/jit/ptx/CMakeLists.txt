@@ -1,7 +1,7 @@
 wattlab_library(wattlab_simt_runtime
   SOURCES runtime/accumulators.cpp runtime/async_access.cpp runtime/bulk_copies.cpp
           runtime/cluster.cpp runtime/fragment.cpp runtime/in_flight.cpp runtime/mbarriers.cpp
-          runtime/proxies.cpp runtime/tensor_core.cpp runtime/tensor_map.cpp runtime/wgmma.cpp
+          runtime/proxies.cpp runtime/tensor_core.cpp runtime/tensor_map.cpp runtime/wgmma.cpp debug/debugger.cpp debug/trace.cpp debug/warp_state.cpp
           runtime/access.cpp runtime/atomics.cpp runtime/barriers.cpp runtime/block.cpp
           runtime/builtins.cpp runtime/calls.cpp runtime/collectives.cpp runtime/grid.cpp
           runtime/journal.cpp runtime/lane_math.cpp runtime/matrices.cpp runtime/memory.cpp
@@ -16,7 +16,7 @@ wattlab_library(wattlab_jit_ptx PCH llvm
           families/floats.cpp families/formats.cpp families/integers.cpp families/matrices.cpp
           families/memory.cpp families/transfer.cpp families/video.cpp families/warps.cpp
           translate/endings.cpp translate/flow.cpp translate/lanes.cpp translate/operands.cpp
-          translate/registers.cpp translate/translator.cpp
+          translate/registers.cpp translate/tracing.cpp translate/translator.cpp
   USES wattlab_kernel
   PRIVATE wattlab_simt_runtime)
 

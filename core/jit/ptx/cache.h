@@ -17,6 +17,7 @@ struct CodeKey {
   bool sanitize = false;
   bool profile = false;
   bool listings = false;
+  bool debug = false;
   std::string text;
 
   bool operator==(const CodeKey&) const = default;

@@ -105,6 +105,7 @@ Result<std::unique_ptr<Compiled>> compile(const ptx::Module& module, const Globa
   program.routines.resize(module.functions.size());
   program.constants = globals.constants;
   Unit unit{module, globals.placements, shape, options.sanitize, options.profile, program};
+  unit.debug = options.debug != nullptr;
   const std::vector<ptx::SymbolId> reachable = reachable_symbols(module, entry);
   TRY(place_launch(module, reachable, shape.shared_bytes, options.sanitize, unit.placements,
                    program));

@@ -7,6 +7,7 @@
 #include "core/base/host.h"
 #include "core/jit/copy_buffer.h"
 #include "core/jit/ptx/cache.h"
+#include "core/jit/ptx/debug/debugger.h"
 #include "core/jit/ptx/runtime/builtins.h"
 #include "core/jit/ptx/runtime/replay.h"
 #include "core/jit/ptx/runtime/sanitizer.h"
@@ -47,7 +48,13 @@ Result<std::vector<std::byte>> pack(const Program& program, const ParameterBytes
 class CpuModule final : public LoadedModule {
  public:
   CpuModule(Source source, std::shared_ptr<const ptx::Module> module, CompileOptions options)
-      : source_(std::move(source)), module_(std::move(module)), options_(std::move(options)) {}
+      : source_(std::move(source)),
+        module_(std::move(module)),
+        options_(std::move(options)),
+        debugger_(*module_, options_.debug) {
+    // Code that is profiled shows every access.
+    options_.profile |= options_.debug && options_.debug->store;
+  }
 
   Status load() {
     globals_ = TRY(place_globals(*module_, memory_));
@@ -99,10 +106,12 @@ class CpuModule final : public LoadedModule {
     shape_ = ptx::as_launched(*entry, given);
     TRY(at(module_->at(entry->position), check_launch_limits(shape_)));
     const LaunchShape loose = loosened(shape_);
-    current_ =
-        TRY(cached({std::string(name), loose.grid, loose.block, loose.shared_bytes,
-                    options_.sanitize, options_.profile, options_.listings, source_.text},
-                   module_, [&] { return compile(*module_, globals_, *entry, loose, options_); }));
+    CompileOptions options = options_;
+    if (!debugger_.traces()) options.debug = nullptr;
+    current_ = TRY(
+        cached({std::string(name), loose.grid, loose.block, loose.shared_bytes, options_.sanitize,
+                options_.profile, options_.listings, debugger_.traces(), source_.text},
+               module_, [&] { return compile(*module_, globals_, *entry, loose, options); }));
     if (current_->program.uses_heap && !heap_) {
       const DeviceRange range = TRY(allocate(Heap::size, "the heap"));
       heap_.emplace(range, TRY(memory_.bytes(range.address, range.size)).data());
@@ -128,8 +137,11 @@ class CpuModule final : public LoadedModule {
                         .max_steps = max_steps,
                         // A launch that may give up only checks one that has printed in full.
                         .prints = !max_steps,
+                        .debugger = &debugger_,
                         .grid_workspace = grid_workspace_.address};
-    Grid grid(launch, options_.threads > 0 ? options_.threads : core_count());
+    const int threads = options_.threads > 0 ? options_.threads : core_count();
+    Grid grid(launch, debugger_.traces() ? 1 : threads);
+    debugger_.start_launch(memory_);
     const Instant start = Clock::now();
     Status status;
     for (int i = 0; i < count && status; ++i) {
@@ -138,6 +150,7 @@ class CpuModule final : public LoadedModule {
     }
     const Seconds time = elapsed_since(start);
     std::fflush(stdout);
+    status = debugger_.finish_launch(std::move(status));
     if (options_.sanitize) warnings_ = grid.sanitizer().warnings;
     if (!status) {
       std::ranges::copy(warnings_, std::back_inserter(status.error().diagnostics));
@@ -150,6 +163,7 @@ class CpuModule final : public LoadedModule {
   Report report() override {
     Report report = profile_;
     report.emulated = true;
+    report.stopped = debugger_.stopped();
     report.diagnostics.insert(report.diagnostics.begin(), warnings_.begin(), warnings_.end());
     if (current_ != nullptr && options_.listings) {
       report.listings.push_back({"LLVM IR", current_->llvm_ir});
@@ -175,6 +189,7 @@ class CpuModule final : public LoadedModule {
   Source source_;
   std::shared_ptr<const ptx::Module> module_;
   CompileOptions options_;
+  Debugger debugger_;
   DeviceMemory memory_;
   Globals globals_;
   std::map<std::string_view, DeviceRange> variables_;

@@ -4,6 +4,7 @@
 
 #include "core/experiment/resolve.h"
 #include "core/experiment/substitution.h"
+#include "core/kernel/debug.h"
 
 namespace wattlab::lab {
 namespace {
@@ -144,6 +145,11 @@ void Shipment::bring_home(Run& run) const {
     bring_home(place, nullptr);
     line.file = place.file;
     line.line = place.position.line;
+  }
+  if (run.report.stopped) {
+    StoppedWarp warp = *run.report.stopped;
+    bring_home(warp.file);
+    run.report.stopped = std::make_shared<StoppedWarp>(std::move(warp));
   }
   for (Listing& listing : run.report.listings) bring_home(listing.text);
   bring_home(run.ptx);

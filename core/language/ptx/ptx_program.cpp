@@ -4,6 +4,7 @@
 
 #include "core/backend/cuda/assembler.h"
 #include "core/backend/devices.h"
+#include "core/language/ptx/breakpoints.h"
 #include "core/language/ptx/launch_rules.h"
 #include "core/language/ptx/module_kernel.h"
 #include "core/language/ptx/module_variables.h"
@@ -78,7 +79,19 @@ struct PtxProgram::State {
       follow_to_source(time.error().diagnostics);
     return placed(std::move(time));
   }
+  DebugLines debug_lines() const {
+    const std::optional<LineMap>& origins = parts.lines ? parts.lines : beside;
+    return {parts.ptx, *module, origins ? &*origins : nullptr, parts.lines.has_value()};
+  }
+  StoppedWarp placed(StoppedWarp stop) const {
+    debug_lines().place(stop);
+    if (!parts.rename) return stop;
+    for (SharedVariable& variable : stop.shared) variable.name = parts.rename(variable.name);
+    for (BufferAddress& buffer : stop.buffers) buffer.name = parts.rename(buffer.name);
+    return stop;
+  }
   Report launched(Report report) const {
+    if (report.stopped) report.stopped = std::make_shared<StoppedWarp>(placed(*report.stopped));
     if (beside) {
       follow_to_source(report.diagnostics);
       std::vector<LineProfile> sums = by_source_line(report.profile, *beside, parts.ptx.path);
@@ -201,7 +214,10 @@ Result<std::unique_ptr<Kernel>> PtxProgram::compile(Backend& backend,
         }
         return reports;
       });
-  auto loaded = TRY(load(backend, request.options));
+  CompileOptions options = request.options;
+  if (options.debug)
+    options.debug = std::make_shared<DebugRequest>(TRY(state_->debug_lines().resolve(request)));
+  auto loaded = TRY(load(backend, options));
   for (const GridLaunch& launch : request.launches)
     TRY(loaded->prepare(launch.entry, launch.shape));
 

@@ -1,6 +1,7 @@
 #include "core/jit/ptx/runtime/access.h"
 
 #include "core/base/text.h"
+#include "core/jit/ptx/debug/debugger.h"
 #include "core/jit/ptx/runtime/builtins.h"
 #include "core/jit/ptx/runtime/cluster.h"
 #include "core/jit/ptx/runtime/profiler.h"
@@ -244,6 +245,7 @@ bool locate(Warp& warp, Access& access) {
   if (access.lanes == 0) return true;
   if (!locate_together(warp, access) && !locate_apart(warp, access, access.bytes)) return false;
   if (Profiler* profiler = warp.block->profiler()) profiler->record(warp, access);
+  if (Debugger* debugger = warp.block->launch().debugger) debugger->observe(warp, access);
   Sanitizer* sanitizer = warp.block->sanitizer();
   return sanitizer == nullptr ||
          (check_exact_bounds(warp, access) && sanitizer->check(warp, access));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "core/jit/ptx/debug/debugger.h"
 #include "core/jit/ptx/runtime/profiler.h"
 #include "core/jit/ptx/runtime/sanitizer.h"
 
@@ -231,10 +232,13 @@ std::string Block::block_name(std::uint64_t index) const {
 
 Diagnostic Block::diagnose(const Warp& warp, int lane, Position position, std::string_view what,
                            Severity severity) const {
-  return {{launch_.path, position},
-          severity,
-          fmt::format("{} of {} {}", thread_name(warp.index * warp_size + lane), block_name(index_),
-                      what)};
+  Diagnostic found{{launch_.path, position},
+                   severity,
+                   fmt::format("{} of {} {}", thread_name(warp.index * warp_size + lane),
+                               block_name(index_), what)};
+  if (launch_.debugger != nullptr && severity == Severity::error)
+    launch_.debugger->note(warp, lane, found);
+  return found;
 }
 
 void Block::fault(Warp& warp, int lane, Position position, std::string_view what,

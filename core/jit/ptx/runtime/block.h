@@ -15,6 +15,7 @@
 namespace wattlab::jit::simt {
 
 class Cluster;
+class Debugger;
 class Heap;
 class Profiler;
 class Sanitizer;
@@ -33,6 +34,7 @@ struct Launch {
   /// As CompileOptions::step_limit.
   std::optional<std::uint64_t> max_steps;
   bool prints = true;
+  Debugger* debugger = nullptr;
   std::byte shared_fill = static_cast<std::byte>(poison);
   /// In a cooperative launch, the address of what the driver keeps for `grid.sync()`.
   std::uint64_t grid_workspace = 0;

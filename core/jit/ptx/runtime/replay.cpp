@@ -1,5 +1,6 @@
 #include "core/jit/ptx/runtime/replay.h"
 
+#include "core/jit/ptx/debug/debugger.h"
 #include "core/jit/ptx/runtime/builtins.h"
 #include "core/jit/ptx/runtime/sanitizer.h"
 
@@ -39,11 +40,12 @@ Status run_sanitized(const Launch& launch, Grid& grid, Crew& crew) {
   Status status = grid.run(crew);
   SanitizerState& state = grid.sanitizer();
   const bool gave_up = !status && status.error().kind == FailureKind::timeout;
-  if (state.unwritten_reads.empty() || gave_up) return status;
+  if (state.unwritten_reads.empty() || gave_up || launch.debugger->has_halted()) return status;
 
   const Effects first = take_effects(status, state);
   Launch replay = launch;
   replay.prints = false;
+  replay.debugger = nullptr;
   // Other contents may make a loop endless, which is a difference too.
   replay.max_steps = 2 * state.steps + spare_steps;
   for (const std::byte fill : other_fills) {

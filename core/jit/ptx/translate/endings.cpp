@@ -45,6 +45,7 @@ void watch_bypasses(Translator& t, const BasicBlock& block) {
 
 void Translator::end(const BasicBlock& block) {
   begin(block.last, block.ending == Ending::branch);
+  if (unit_.debug && block.starts_last()) trace_step();
   if (unit_.sanitize) watch_bypasses(*this, block);
   switch (block.ending) {
     case Ending::jump:
@@ -69,9 +70,7 @@ void Translator::end(const BasicBlock& block) {
 
 void Translator::stop(Stop stop) {
   stop.position = instruction_ == nullptr ? function_.end : instruction_->position;
-  const Stop* kept = &unit_.program.stops.emplace_back(std::move(stop));
-  builder_.CreateRet(builder_.CreateIntToPtr(
-      builder_.getInt64(reinterpret_cast<std::uintptr_t>(kept)), builder_.getPtrTy()));
+  builder_.CreateRet(host_pointer(&unit_.program.stops.emplace_back(std::move(stop))));
 }
 
 void Translator::set_word(std::size_t offset, llvm::Value* value) {

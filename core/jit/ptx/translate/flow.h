@@ -36,6 +36,11 @@ struct BasicBlock {
   const ptx::Instruction* bypassed_by_target = nullptr;
   /// An atomic, or a call that may make one, can come after the body.
   bool atomic_ahead = false;
+
+  /// A guarded instruction that ends a block starts at the branch that tests its guard.
+  bool starts_last() const {
+    return last != nullptr && (last->guard == nullptr || ending == Ending::branch);
+  }
 };
 
 bool is_atomic(const ptx::Instruction* instruction);

@@ -113,6 +113,7 @@ void Translator::assign(const ptx::Operand& to, Held held, bool extend_sign) {
 
 void Translator::assign(RegisterId id, Held held) {
   held.invariant = invariant_;
+  if (unit_.debug) trace_write(id, held);
   if (guard_) {
     const Held old = registers_.read(id);
     held = {select(guard_, held.exact(), old.exact()), invariant_ && old.invariant};

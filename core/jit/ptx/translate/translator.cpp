@@ -118,6 +118,7 @@ void Translator::translate_block(BlockId id) {
   const BasicBlock& block = blocks_[id];
   builder_.SetInsertPoint(starts_[id]);
   registers_.begin_block(id);
+  if (id == 0 && unit_.debug) trace_entry();
   if (id == 0 && !function_.is_entry) {
     begin(nullptr, false);
     for (std::size_t i = 0; i < function_.parameters.size(); ++i) {
@@ -143,6 +144,7 @@ void Translator::translate_block(BlockId id) {
     if (is_atomic(instruction)) --atomics;
     precedes_atomic_ = atomics > 0 || block.atomic_ahead || !function_.is_entry;
     begin(instruction, true);
+    if (unit_.debug) trace_step();
     if (unit_.profile && guard_) count({&instruction, 1}, active());
     emit();
     if (refusal_) return;
@@ -170,21 +172,16 @@ void Translator::emit() {
 void Translator::count_block(const BasicBlock& block) {
   std::vector<const ptx::Instruction*> counted = block.body;
   std::erase_if(counted, [](const ptx::Instruction* each) { return each->guard != nullptr; });
-  if (block.last != nullptr && (block.last->guard == nullptr || block.ending == Ending::branch)) {
-    counted.push_back(block.last);
-  }
+  if (block.starts_last()) counted.push_back(block.last);
   if (!counted.empty()) count(counted, mask_);
 }
 
 void Translator::count_steps(BlockId id) {
   const BasicBlock& block = blocks_[id];
-  // A guarded instruction that ends a block is counted at the branch that tests its guard.
-  const bool ends =
-      block.last != nullptr && (block.last->guard == nullptr || block.ending == Ending::branch);
   llvm::Type* counter = builder_.getInt64Ty();
   llvm::Value* place = warp_pointer(offsetof(Warp, steps));
   const Lanes steps = builder_.uniform(builder_.CreateLoad(counter, place)) +
-                      (std::ssize(block.body) + (ends ? 1 : 0));
+                      (std::ssize(block.body) + (block.starts_last() ? 1 : 0));
   builder_.CreateStore(steps.first(), place);
   if (block.next > id || (block.ending != Ending::jump && block.ending != Ending::poll)) return;
   // The way back in a loop: once the steps are spent, it leads to the scheduler.
@@ -269,15 +266,11 @@ Lanes Translator::get(int row, llvm::Type* element) {
 
 void Translator::call(Helper* helper, const Site& site, llvm::Value* lanes, llvm::Value* scalar) {
   llvm::Type* pointer = builder_.getPtrTy();
-  const auto host = [&](auto* object) {
-    return builder_.CreateIntToPtr(builder_.getInt64(reinterpret_cast<std::uintptr_t>(object)),
-                                   pointer);
-  };
   auto* signature = llvm::FunctionType::get(
       builder_.getVoidTy(), {pointer, pointer, builder_.getInt32Ty(), builder_.getInt64Ty()},
       false);
-  builder_.CreateCall(signature, host(helper),
-                      {warp_, host(&site), lanes == nullptr ? active() : lanes,
+  builder_.CreateCall(signature, host_pointer(helper),
+                      {warp_, host_pointer(&site), lanes == nullptr ? active() : lanes,
                        scalar == nullptr ? builder_.getInt64(0) : scalar});
 }
 

@@ -21,6 +21,7 @@ struct Unit {
   bool sanitize = false;
   bool profile = false;
   Program& program;
+  bool debug = false;
 
   bool observed() const { return sanitize || profile; }
 };
@@ -129,6 +130,16 @@ class Translator {
   void count_block(const BasicBlock& block);
   void count_steps(BlockId id);
 
+  llvm::Value* host_pointer(auto* object) {
+    return builder_.CreateIntToPtr(builder_.getInt64(reinterpret_cast<std::uintptr_t>(object)),
+                                   builder_.getPtrTy());
+  }
+
+  // For the debugger; see tracing.cpp.
+  void trace_entry();
+  void trace_step();
+  void trace_write(RegisterId id, const Held& held);
+
   RegisterId register_of(const ptx::Operand& named) const;
   void assign(RegisterId id, Held held);
   Lanes address_of(ptx::SymbolId symbol);
@@ -169,6 +180,9 @@ class Translator {
   std::unordered_set<ptx::SymbolId> accumulators_;
   /// Where a call's results will be, by the call.
   std::unordered_map<const ptx::Instruction*, std::vector<Slot>> results_;
+
+  /// Where a value lies while the debugger reads it.
+  llvm::Value* traced_ = nullptr;
 
   const ptx::Instruction* instruction_ = nullptr;
   Lanes guard_;
