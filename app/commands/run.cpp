@@ -163,7 +163,7 @@ void print_profile(const lab::Run& run) {
 void print_run(const lab::Run& run, const Via& via) {
   print_listings(run.report.listings);
   fmt::print("{}{}", run.printed, run.printed.empty() || run.printed.ends_with('\n') ? "" : "\n");
-  if (run.report.stopped) print_stop(run);
+  if (run.report.stopped && !run.first_launch_time) print_stop(run);
   if (!run.first_launch_time) return;
   const lab::Assessment found = lab::assess(run);
   fmt::print("{} {} on {} ({}){}: {}\n", found.mark(), lab::run_title(run), run.device,
@@ -186,6 +186,7 @@ void print_run(const lab::Run& run, const Via& via) {
   print_fields(lab::describe(found));
   if (run.report.layers) fmt::print("\n{}", lab::format_table(*run.report.layers));
   if (!run.report.profile.empty()) print_profile(run);
+  if (run.report.stopped) print_stop(run);
 }
 
 lab::Run run_showing_progress(Via& via, const lab::Job& job, const std::stop_token& stop) {

@@ -69,9 +69,10 @@ std::string describe_thread(const StoppedWarp& warp) {
 }
 
 std::string describe_stop(const StoppedWarp& warp) {
-  const std::string_view verb = warp.cause == StopCause::fault   ? "faults at"
-                                : warp.cause == StopCause::store ? "is about to store it at"
-                                                                 : "is about to run";
+  const std::string_view verb = warp.cause == StopCause::fault ? "faults at"
+                                : warp.cause == StopCause::store
+                                    ? "is about to make the last store, at"
+                                    : "is about to run";
   return fmt::format(
       "{}{} {} {}:{}", describe_thread(warp),
       warp.owner.launch == 0 ? "" : fmt::format(" of launch {}", warp.owner.launch + 1), verb,

@@ -91,6 +91,7 @@ DataView::DataView(const QString& table_name, DataMode usual_mode)
     : usual_mode_(usual_mode),
       modes_(new ModeTabs),
       index_(new QLineEdit),
+      to_store_(new QToolButton),
       options_(new OptionBar),
       pages_(new QStackedWidget),
       table_(new TensorTable(table_name, "Values")),
@@ -125,6 +126,15 @@ DataView::DataView(const QString& table_name, DataMode usual_mode)
     // The map is of every slice, so it stays.
     fresh_.push_back(DataMode::mismatches);
   });
+  const auto follow_click = [this](std::size_t index) {
+    current_ = index;
+    if (has_mismatches() &&
+        !within(output_.data->at(index), output_.expected->at(index), output_.tolerance))
+      ask_for_store();
+  };
+  connect(table_, &TensorTable::clicked, this, follow_click);
+  connect(mismatches_, &MismatchView::clicked, this, follow_click);
+  connect(to_store_, &QToolButton::clicked, this, &DataView::ask_for_store);
   connect(table_, &TensorTable::noticed, this, complain);
   connect(mismatches_, &MismatchView::noticed, this, complain);
   show_output({});
@@ -146,6 +156,10 @@ void DataView::lay_out() {
   index_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
   index_->setMinimumWidth(48);
   index_->setMaximumWidth(160);
+  to_store_->setObjectName("to_store");
+  to_store_->setText("Stop at its store");
+  to_store_->setToolTip(
+      "Debug the store that wrote the current element, as a click on a wrong cell does");
   auto* more = new QToolButton;
   more->setObjectName("more");
   more->setText("⋯");
@@ -176,9 +190,13 @@ void DataView::lay_out() {
   column->addLayout(bar);
   column->addWidget(options_);
   column->addWidget(pages_, 1);
-  for (QWidget* line : std::initializer_list<QWidget*>{counting_, saving_, notice_, facts_}) {
+  for (QWidget* line : std::initializer_list<QWidget*>{counting_, saving_, notice_}) {
     column->addWidget(line);
   }
+  auto* foot = new QHBoxLayout;
+  foot->addWidget(facts_, 1);
+  foot->addWidget(to_store_);
+  column->addLayout(foot);
 }
 
 QMenu* DataView::make_menu() {
@@ -194,6 +212,12 @@ QMenu* DataView::make_menu() {
   add_place("Go to the &least", &Summary::least_at);
   add_place("Go to the &greatest", &Summary::greatest_at);
   add_place("Go to the first &NaN or infinity", &Summary::not_finite_at);
+  QAction* store =
+      menu->addAction("Stop at the s&tore of this element", this, &DataView::ask_for_store);
+  connect(menu, &QMenu::aboutToShow, store, [this, store] {
+    store->setVisible(offers_stores_);
+    store->setEnabled(current_.has_value());
+  });
   menu->addSeparator();
   menu->addAction("&Save as .npy…", this, [this] {
     // The panel may be closed while the dialog is open.
@@ -217,6 +241,15 @@ void DataView::set_measuring(bool measuring) {
   if (std::exchange(measuring_, measuring) && !measuring) refresh_page();
 }
 
+void DataView::offer_stores(bool offered) {
+  offers_stores_ = offered;
+  to_store_->setVisible(offered && has_mismatches());
+}
+
+void DataView::ask_for_store() {
+  if (offers_stores_ && current_) emit store_wanted(output_.name, *current_);
+}
+
 void DataView::show_output(lab::Output output) {
   if (!output.data) output = {.shape = {0}, .data = Tensor()};
   const bool same = output.name == output_.name && output.type == output_.type &&
@@ -225,6 +258,7 @@ void DataView::show_output(lab::Output output) {
   output_ = std::move(output);
   summarized_.reset();
   notice_->hide();
+  offer_stores(offers_stores_);
   DataMode next = mode();
   if (!same || next == DataMode::mismatches) {
     next = output_.view == lab::View::table ? usual_mode_ : DataMode::image;

@@ -10,6 +10,7 @@ class QLineEdit;
 class QMenu;
 class QStackedWidget;
 class QTabBar;
+class QToolButton;
 
 namespace wattlab::ui {
 
@@ -43,6 +44,12 @@ class DataView : public QWidget {
   const std::optional<Summary>& summary() const { return summary_; }
   /// In the background. The outcome is shown under the data.
   void save(const fs::path& path);
+  /// Whether someone answers `store_wanted`.
+  void offer_stores(bool offered);
+
+ signals:
+  /// The user asks which store wrote an element, as by a click on a wrong one.
+  void store_wanted(const std::string& buffer, std::size_t index);
 
  protected:
   void showEvent(QShowEvent* event) override;
@@ -64,11 +71,13 @@ class DataView : public QWidget {
   void show_summary();
   void mark_current();
   void go_to_typed();
+  void ask_for_store();
   void tell(const QString& text, bool failed);
 
   lab::Output output_;
   DataMode usual_mode_;
   bool measuring_ = false;
+  bool offers_stores_ = false;
   std::optional<std::size_t> current_;
   std::optional<Summary> summary_;
   /// What the summary is, or is being, made of.
@@ -78,6 +87,7 @@ class DataView : public QWidget {
 
   QTabBar* modes_;
   QLineEdit* index_;
+  QToolButton* to_store_;
   OptionBar* options_;
   QStackedWidget* pages_;
   TensorTable* table_;

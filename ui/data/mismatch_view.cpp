@@ -237,6 +237,7 @@ MismatchView::MismatchView()
   table_->setMinimumHeight(4 * fontMetrics().height());
 
   connect(map_, &ZoomCanvas::chosen, this, &MismatchView::go_to);
+  connect(table_, &TensorTable::clicked, this, &MismatchView::clicked);
   connect(table_, &TensorTable::noticed, this, &MismatchView::noticed);
   connect(table_, &TensorTable::chosen, this, [this](std::size_t index) {
     current_ = index;

@@ -23,6 +23,8 @@ class MismatchView : public QWidget {
 
  signals:
   void chosen(std::size_t index);
+  /// In the table.
+  void clicked(std::size_t index);
   void noticed(const QString& text);
 
  private:

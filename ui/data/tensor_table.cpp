@@ -88,6 +88,10 @@ TensorTable::TensorTable(const QString& name, const QString& title)
   };
   connect(view_->selectionModel(), &QItemSelectionModel::currentChanged, this, announce);
   connect(view_, &QTableView::pressed, this, announce);
+  connect(view_, &QTableView::clicked, this, [this](const QModelIndex& cell) {
+    const std::optional<std::size_t> element = model_->element_at(cell);
+    if (element && QGuiApplication::keyboardModifiers() == Qt::NoModifier) emit clicked(*element);
+  });
 }
 
 QScrollBar* TensorTable::inner_bar(Qt::Orientation along) const {

@@ -29,6 +29,8 @@ class TensorTable : public QWidget {
 
  signals:
   void chosen(std::size_t index);
+  /// One cell, by the mouse.
+  void clicked(std::size_t index);
   /// Something to tell the user.
   void noticed(const QString& text);
 

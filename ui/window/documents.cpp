@@ -4,6 +4,7 @@
 
 #include "ui/common/progress_line.h"
 #include "ui/common/theme.h"
+#include "ui/debug/debug_view.h"
 #include "ui/mil/mil_panel.h"
 #include "ui/mlir/mlir_panel.h"
 #include "ui/profile/profile_view.h"
@@ -55,6 +56,7 @@ std::unique_ptr<KernelPanel> Documents::make_panel(lab::Language language) const
   }
   add_measuring_views(*panel);
   if (lab::launches_a_grid(language)) add_profile_view(*panel);
+  if (lab::launches_a_grid(language)) add_debug_view(*panel);
   return panel;
 }
 

@@ -337,6 +337,7 @@ void MainWindow::refresh_controls() {
   run_->setEnabled(ready);
   sanitize_->setEnabled(ready && has_sanitizer(panel->chosen().language));
   profile_->setEnabled(ready && lab::launches_a_grid(panel->chosen().language));
+  for (QAction* action : debug_actions_) action->setEnabled(profile_->isEnabled());
   stop_->setEnabled(std::ranges::any_of(documents_->all(), &KernelPanel::can_stop));
   const int tab = tabs_->currentIndex();
   close_->setEnabled(panel != nullptr || tab >= fixed_tabs);

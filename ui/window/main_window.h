@@ -122,6 +122,8 @@ class MainWindow : public QMainWindow {
   QAction* run_ = nullptr;
   QAction* sanitize_ = nullptr;
   QAction* profile_ = nullptr;
+  /// The first starts the debugger.
+  std::vector<QAction*> debug_actions_;
   QAction* stop_ = nullptr;
   QAction* run_on_save_ = nullptr;
   QAction* examples_ = nullptr;

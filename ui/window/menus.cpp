@@ -13,6 +13,7 @@
 
 #include "core/experiment/experiment.h"
 #include "ui/common/widgets.h"
+#include "ui/debug/debug_view.h"
 #include "ui/editor/find_bar.h"
 #include "ui/monitor/timeline.h"
 #include "ui/window/documents.h"
@@ -214,6 +215,16 @@ void MainWindow::add_run_menu() {
         for (KernelPanel* panel : documents_->all()) panel->stop();
       }));
   menu->addSeparator();
+  for (const auto& [text, keys, command] :
+       {std::tuple("Debu&g, or continue", "F4", DebugCommand::go),
+        {"Step a &line", "F10", DebugCommand::step_line},
+        {"Step an &instruction", "F11", DebugCommand::step_instruction},
+        {"Step bac&k", "Shift+F11", DebugCommand::step_back},
+        {"Set or remove a &breakpoint", "F9", DebugCommand::toggle_breakpoint}}) {
+    debug_actions_.push_back(add_panel_action(menu, text, QKeySequence(keys),
+                                              [command](KernelPanel& p) { debug(p, command); }));
+  }
+  menu->addSeparator();
   menu->addAction("Choose the &device", QKeySequence("Ctrl+Shift+D"), this, [this] {
     if (!devices_->isEnabled()) return;
     devices_->setFocus();
@@ -294,7 +305,7 @@ void MainWindow::add_tool_bar() {
 
   for (QAction* action : {run_, stop_}) add_tool(action);
   auto* modes = new QMenu(this);
-  modes->addActions({sanitize_, profile_});
+  modes->addActions({sanitize_, profile_, debug_actions_.front()});
   auto* run_button = qobject_cast<QToolButton*>(tool_bar_->widgetForAction(run_));
   run_button->setMenu(modes);
   run_button->setPopupMode(QToolButton::MenuButtonPopup);

@@ -69,6 +69,7 @@ void OutputView::show_run(const lab::Run& run) {
   // Laying out more than this would stall the window.
   constexpr std::size_t most_printed = 64 << 10;
   std::vector<lab::Output> old = std::exchange(outputs_, run.outputs);
+  is_cut_short_ = run.report.stopped != nullptr;
   const QString before = chooser_->currentText();
   chooser_->clear();
   for (const lab::Output& output : outputs_) {
@@ -103,6 +104,7 @@ void OutputView::show_chosen() {
   data_->setVisible(output.data.has_value());
   data_->show_output(output);
   QString check = to_qt(lab::describe_check(output));
+  if (is_cut_short_) check = "as it was when the launch stopped";
   if (check.isEmpty())
     check = output.written ? "nothing is expected of it" : "the kernel left it as it was";
   check_->setText(check);

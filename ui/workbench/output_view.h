@@ -25,6 +25,7 @@ class OutputView : public QStackedWidget {
   void show_chosen();
 
   std::vector<lab::Output> outputs_;
+  bool is_cut_short_ = false;
   ToneLabel* hint_;
   QWidget* values_;
   QComboBox* chooser_;

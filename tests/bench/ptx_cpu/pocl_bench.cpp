@@ -1,4 +1,5 @@
 // bench_ptx_cpu CASE_FOLDER…: times each case.toml on `cpu`, beside its kernel.cl under PoCL.
+// It fails if any two of the runs leave different bits.
 
 #include <cmath>
 
@@ -56,6 +57,8 @@ Result<std::optional<double>> run_case(const fs::path& folder) {
       TRY(capture({program_folder() / "bench_ptx_cpu_peer", folder}, Seconds(300)));
   const Figures one = TRY(run_ours(test, {.threads = 1}));
   const Figures sanitized = TRY(run_ours(test, {.sanitize = true}));
+  if (one.digest != all.digest || sanitized.digest != all.digest)
+    return fail(Location{folder}, "one thread or the sanitizer leaves different bits");
   fmt::print("{:17} compile {:4.0f} ms  run {:6.2f} ms  {} threads {:.2f}x  sanitizer {:4.1f}x  ",
              folder.filename().string(), all.compile_ms, all.run_ms, core_count(),
              one.run_ms / all.run_ms, sanitized.run_ms / all.run_ms);
@@ -65,8 +68,9 @@ Result<std::optional<double>> run_case(const fs::path& folder) {
     fmt::print("no peer: {}\n", trim(peer.errors));
     return std::nullopt;
   }
-  fmt::print("{:.20} {:6.2f} ms  speed {:.2f}x  {}\n", lines[2], *peer_ms, *peer_ms / all.run_ms,
-             lines[1] == std::to_string(all.digest) ? "same bits" : "DIFFERENT BITS");
+  fmt::print("{:.20} {:6.2f} ms  speed {:.2f}x\n", lines[2], *peer_ms, *peer_ms / all.run_ms);
+  if (lines[1] != std::to_string(all.digest))
+    return fail(Location{folder}, "the peer leaves different bits");
   return *peer_ms / all.run_ms;
 }
 

@@ -4,6 +4,7 @@
 #include <llvm/IR/MDBuilder.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/jit/ptx/runtime/helpers.h"
 
@@ -15,6 +16,10 @@ using ptx::Space;
 /// The lanes that are moved as one piece: they must be consecutive or, in a load, all alike.
 constexpr int piece_lanes = 8;
 constexpr std::int64_t max_pattern_span = 1 << 30;
+/// In a larger kernel, code that tests for runs would take longer to compile than it saves.
+constexpr std::uint32_t max_tested_sites = 128;
+constexpr std::int64_t cache_line_bytes = 64;
+const std::int64_t prefetch_bytes = getenv("PF") ? atoi(getenv("PF")) : 2048;
 
 llvm::MDNode* likely(Builder& builder) {
   return llvm::MDBuilder(builder.getContext()).createLikelyBranchWeights();
@@ -94,15 +99,50 @@ bool Transfer::has_simple_pattern(bool repeats) const {
   return true;
 }
 
+/// How many lanes in a row are likely to have consecutive addresses, where only the run can tell,
+/// as in a loop. 0 if that is not worth a test.
+int Transfer::likely_run() const {
+  const Space space = address_.space;
+  if (!address_.value.is_vector() || site_.count != 1 || site_.ordered || t_.unit().observed() ||
+      site_.index >= max_tested_sites ||
+      (space != Space::global && space != Space::shared && space != Space::generic)) {
+    return 0;
+  }
+  const Dim3 block = t_.unit().shape.block;
+  const int run = block.volume() == block.x ? warp_size : std::gcd<int>(block.x, warp_size);
+  return run >= piece_lanes ? run : 0;
+}
+
 Transfer::Direct Transfer::find_direct() {
+  if (!address_.value.is_vector()) return find_run(address_.value.first());
+  const int run = likely_run();
+  PerLane<int> leaders{};
+  for (int lane = 0; lane < warp_size; ++lane) {
+    leaders[lane] = lane - lane % run;
+    pattern_[lane] = lane % run * site_.size;
+  }
+  llvm::Value* all = address_.value.vector();
+  const Lanes consecutive = Lanes(builder_, builder_.CreateShuffleVector(all, leaders)) +
+                            builder_.table(address_.value.bits(), pattern_);
+  Direct direct{builder_.CreateICmpEQ(equal(address_.value, consecutive).mask(),
+                                      builder_.getInt32(all_lanes))};
+  for (int first = 0; first < warp_size; first += run) {
+    const Direct part = find_run(builder_.CreateExtractElement(all, first));
+    if (part.safe != nullptr) direct.safe = builder_.CreateAnd(direct.safe, part.safe);
+    direct.starts.push_back(part.starts.front());
+  }
+  return direct;
+}
+
+Transfer::Direct Transfer::find_run(llvm::Value* first) {
   const std::int64_t bytes = site_.size * site_.count;
   const auto [least, most] = std::ranges::minmax(pattern_);
-  Lanes offset = (builder_.uniform(address_.value.first()) + address_.offset).resized(64);
+  Lanes offset = (builder_.uniform(first) + address_.offset).resized(64);
   Lanes reach;
-  Direct direct;
+  llvm::Value* memory = nullptr;
   const Program& program = t_.unit().program;
   const auto fixed = [&](std::size_t pointer, std::uint64_t size) {
-    direct.memory = t_.warp_pointer(pointer);
+    memory = t_.warp_pointer(pointer);
     reach = offset.like(static_cast<std::int64_t>(size));
   };
   Bounds known = builder_.bounds(offset.first());
@@ -114,7 +154,7 @@ Transfer::Direct Transfer::find_direct() {
     const Extent* variable = program.constant_at(std::max<std::int64_t>(lowest, 0));
     fixed(offsetof(Warp, constants), variable == nullptr ? 0 : variable->size);
     const auto start = static_cast<std::int64_t>(variable == nullptr ? 0 : variable->offset);
-    direct.memory = builder_.CreatePtrAdd(direct.memory, builder_.getInt64(start));
+    memory = builder_.CreatePtrAdd(memory, builder_.getInt64(start));
     known.range = known.range.subtract(llvm::APInt(64, start));
     offset = offset - start;
   } else if (address_.space == Space::param) {
@@ -127,12 +167,13 @@ Transfer::Direct Transfer::find_direct() {
     llvm::Type* region = llvm::StructType::get(builder_.getPtrTy(), builder_.getInt64Ty());
     llvm::Value* entry = builder_.CreateGEP(region, t_.warp_pointer(offsetof(Warp, regions)),
                                             select(less(slot, count), slot, slot.like(0)).first());
-    direct.memory = builder_.CreateLoad(builder_.getPtrTy(), entry);
+    memory = builder_.CreateLoad(builder_.getPtrTy(), entry);
     reach = builder_.uniform(
         builder_.CreateLoad(builder_.getInt64Ty(), builder_.CreateStructGEP(region, entry, 1)));
     offset = offset & static_cast<std::int64_t>(offset_mask);
   }
-  direct.offset = offset.first();
+  Direct direct{.starts = {builder_.CreatePtrAdd(memory, offset.first())},
+                .offset = offset.first()};
 
   // Most addresses in shared memory can be checked now.
   const bool aligned = known.low_zeros >= llvm::Log2_64(bytes);
@@ -148,17 +189,31 @@ Transfer::Direct Transfer::find_direct() {
   return direct;
 }
 
-llvm::Value* Transfer::place(const Direct& direct, std::int64_t offset) {
-  llvm::Value* first = builder_.CreatePtrAdd(direct.memory, direct.offset);
-  return builder_.CreatePtrAdd(first, builder_.getInt64(offset));
+llvm::Value* Transfer::place(const Direct& direct, int lane, std::int64_t offset) {
+  return builder_.CreatePtrAdd(direct.starts[lane * direct.starts.size() / warp_size],
+                               builder_.getInt64(pattern_[lane] + offset));
+}
+
+/// Later warps will want what follows a warp's line. The processor cannot look that far ahead by
+/// itself, with the scheduler's code in between.
+void Transfer::prefetch(const Direct& direct) {
+  if (address_.space != Space::global && address_.space != Space::generic) return;
+  if (pattern_.back() != (warp_size - 1) * site_.size || prefetch_bytes == 0) return;
+  // A read of data, into every level of the cache.
+  const std::int32_t locality = getenv("PL") ? atoi(getenv("PL")) : 3;
+  for (std::int64_t at = 0; at < warp_size * site_.size; at += cache_line_bytes) {
+    builder_.CreateIntrinsic(llvm::Intrinsic::prefetch, {builder_.getPtrTy()},
+                             {place(direct, 0, prefetch_bytes + at), builder_.getInt32(0),
+                              builder_.getInt32(locality), builder_.getInt32(1)});
+  }
 }
 
 llvm::Value* Transfer::load_directly(const Direct& direct, std::uint32_t element) {
   const std::int64_t start = element * site_.size;
-  if (address_.value.is_uniform()) return builder_.CreateLoad(element_, place(direct, start));
+  if (address_.value.is_uniform()) return builder_.CreateLoad(element_, place(direct, 0, start));
   llvm::SmallVector<llvm::Value*> pieces;
   for (int first = 0; first < warp_size; first += piece_lanes) {
-    llvm::Value* from = place(direct, start + pattern_[first]);
+    llvm::Value* from = place(direct, first, start);
     pieces.push_back(
         has_step(pattern_, first, 0)
             ? builder_.CreateVectorSplat(piece_lanes, builder_.CreateLoad(element_, from))
@@ -173,7 +228,7 @@ void Transfer::store_directly(const Direct& direct, const Lanes& value) {
   for (int first = 0; first < warp_size; first += piece_lanes) {
     llvm::Value* piece =
         builder_.CreateShuffleVector(all, llvm::createSequentialMask(first, piece_lanes, 0));
-    builder_.CreateAlignedStore(piece, place(direct, pattern_[first]), llvm::Align(site_.size));
+    builder_.CreateAlignedStore(piece, place(direct, first), llvm::Align(site_.size));
   }
 }
 
@@ -214,7 +269,7 @@ std::vector<Lanes> Transfer::load(llvm::Value* lanes) {
     }
     return values;
   }
-  if (!has_simple_pattern(true)) return load_by_helper(lanes);
+  if (!has_simple_pattern(true) && likely_run() == 0) return load_by_helper(lanes);
   if (!is_unobserved()) {
     const auto checked = load_sanitized(lanes);
     return checked ? *checked : load_by_helper(lanes);
@@ -231,6 +286,8 @@ std::vector<Lanes> Transfer::load(llvm::Value* lanes) {
   llvm::BasicBlock* slow = t_.new_block();
   llvm::BasicBlock* done = t_.new_block();
   builder_.CreateCondBr(direct.safe, fast, slow, likely(builder_));
+  builder_.SetInsertPoint(fast);
+  prefetch(direct);
   builder_.SetInsertPoint(slow);
   // One generic address may be that of each thread's own local memory.
   const bool uniform = address_.value.is_uniform() && address_.space != Space::generic;
@@ -264,7 +321,8 @@ void Transfer::store(const std::vector<Lanes>& values) {
     }
     return;
   }
-  if (!has_simple_pattern(false) || !is_unobserved()) return store_by_helper(values);
+  if ((!has_simple_pattern(false) && likely_run() == 0) || !is_unobserved())
+    return store_by_helper(values);
   const Direct direct = find_direct();
   llvm::Value* whole = builder_.CreateICmpEQ(t_.active(), builder_.getInt32(all_lanes));
   llvm::BasicBlock* fast = t_.new_block();

@@ -6,8 +6,9 @@
 
 namespace wattlab::jit::simt {
 
-/// One instruction's way to memory. Where the addresses have a simple pattern and are in bounds it
-/// is a few vector moves; all else, and every observed access, goes through a helper.
+/// One instruction's way to memory. Where the addresses have a simple pattern, or turn out to be
+/// consecutive, and are in bounds, it is a few vector moves. All else, and every observed access,
+/// goes through a helper.
 class Transfer {
  public:
   /// For `count` elements of `size` bytes.
@@ -24,16 +25,21 @@ class Transfer {
   /// Memory that may be used directly if `safe` holds.
   struct Direct {
     llvm::Value* safe = nullptr;
-    llvm::Value* memory = nullptr;
+    /// Where the host has the first lane of each run of lanes. A pattern is one run.
+    std::vector<llvm::Value*> starts;
+    /// Of the first lane, in its space.
     llvm::Value* offset = nullptr;
   };
 
   bool in_frame() const;
   bool has_simple_pattern(bool repeats) const;
   bool is_unobserved() const;
+  int likely_run() const;
   Direct find_direct();
+  Direct find_run(llvm::Value* first);
+  void prefetch(const Direct& direct);
   std::optional<std::vector<Lanes>> load_sanitized(llvm::Value* lanes);
-  llvm::Value* place(const Direct& direct, std::int64_t offset);
+  llvm::Value* place(const Direct& direct, int lane, std::int64_t offset = 0);
   llvm::Value* load_directly(const Direct& direct, std::uint32_t element);
   void store_directly(const Direct& direct, const Lanes& value);
   std::vector<Lanes> load_by_helper(llvm::Value* lanes);

@@ -72,7 +72,7 @@ void Block::wait_at_barrier(Warp& warp, const Group& group, const Stop& stop) {
   }
   warp.at_barrier |= group.lanes;
   warp.barrier_votes |= warp.taken & group.lanes;
-  warp.waiting.push_back({group, &stop, warp.barrier});
+  warp.waiting.push_back({{group.frame, group.block, group.lanes}, &stop, warp.barrier});
 }
 
 void Block::arrive(Warp& warp) {

@@ -136,7 +136,10 @@ bool Block::is_stalled() const {
          });
 }
 
-void Block::run_warp(Warp& warp, Group group) {
+void Block::run_warp(Warp& warp, const Group& first) {
+  // Field by field. To load whole what has just been stored in parts, the processor waits for all
+  // earlier stores, and so for the last warp's cache misses.
+  Group group{first.frame, first.block, first.lanes, first.partners};
   while (true) {
     Frame& frame = *group.frame;
     const bool followed = !warp.ready.empty() && warp.ready.back().frame == &frame;
@@ -153,7 +156,7 @@ void Block::run_warp(Warp& warp, Group group) {
     }
     const Stop& stop =
         *frame.routine->code(&warp, frame.registers.data(), group.lanes, group.block);
-    if (warp.steps != nullptr && *warp.steps > warp.max_steps) give_up(warp, group, stop);
+    if (warp.steps != nullptr && *warp.steps > warp.max_steps) give_up(warp, group.lanes, stop);
     if (!faults_.empty()) return;
     follow(warp, {&frame, stop.next, group.lanes}, stop);
     if (!faults_.empty()) return;
@@ -169,10 +172,10 @@ void Block::run_warp(Warp& warp, Group group) {
   }
 }
 
-void Block::give_up(Warp& warp, const Group& group, const Stop& stop) {
+void Block::give_up(Warp& warp, Mask lanes, const Stop& stop) {
   if (!faults_.empty()) return;
   failure_kind_ = FailureKind::timeout;
-  fault(warp, first_lane(group.lanes), stop.position,
+  fault(warp, first_lane(lanes), stop.position,
         fmt::format("is here when the sanitizer gives up, after {} steps", warp.max_steps));
 }
 

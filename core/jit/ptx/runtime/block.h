@@ -105,12 +105,12 @@ class Block {
     bool dissent = false;
   };
 
-  void run_warp(Warp& warp, Group group);
+  void run_warp(Warp& warp, const Group& first);
   void give_up(Warp& warp, const Group& group, const Stop& stop);
   /// True if some of its lanes poll anything but an mbarrier.
   bool resume(Warp& warp);
   bool is_stalled() const;
-  void follow(Warp& warp, const Group& group, const Stop& stop);
+  [[gnu::always_inline]] inline void follow(Warp& warp, const Group& group, const Stop& stop);
   void scatter(Warp& warp, const Group& group, const Stop& stop);
 
   void call(Warp& warp, const Group& group, const Stop& stop);
@@ -154,7 +154,7 @@ class Block {
 };
 
 /// Puts a group among those that can run, joined with any that is at the same place.
-inline void make_ready(Warp& warp, const Group& group) {
+[[gnu::always_inline]] inline void make_ready(Warp& warp, const Group& group) {
   auto at = warp.ready.end();
   for (; at != warp.ready.begin(); --at) {
     Group& other = at[-1];
@@ -167,7 +167,11 @@ inline void make_ready(Warp& warp, const Group& group) {
                                                    : group.frame->depth > other.frame->depth;
     if (sooner) break;
   }
-  warp.ready.insert(at, group);
+  // Not `insert`, which would load whole what has just been stored in parts; see run_warp.
+  const auto index = static_cast<std::size_t>(at - warp.ready.begin());
+  warp.ready.emplace_back();
+  for (std::size_t i = warp.ready.size() - 1; i > index; --i) warp.ready[i] = warp.ready[i - 1];
+  warp.ready[index] = {group.frame, group.block, group.lanes, group.partners};
 }
 
 }  // namespace wattlab::jit::simt

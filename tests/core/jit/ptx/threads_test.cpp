@@ -105,6 +105,15 @@ void add_exchanges() {
        "shfl.sync.idx.b32 %b, %a, 0, 31, -1; bra X;"
        "A: shfl.sync.bfly.b32 %d, %t, 16, 31, -1; shfl.sync.idx.b32 %b, %t, 0, 31, -1; X:"},
       [](std::uint32_t t) { return t < 16 ? t + 116 : t - 16; });
+  for (const Dim3 block : {Dim3{64}, Dim3{16, 4}, Dim3{8, 8}}) {
+    add(fmt::format("addresses that turn out consecutive in rows of {}", block.x).c_str(),
+        {.body = "mov.u32 %a, %tid.y; mad.lo.u32 %i, %a, %b, %t; mad.wide.u32 %at, %i, 4, %out;"
+                 ".shared .u32 s[64]; mov.u32 %a, s; xor.b32 %b, %i, 16; mad.lo.u32 %b, %b, 4, %a;"
+                 "st.shared.u32 [%b], %i; bar.sync 0;"
+                 "xor.b32 %b, %i, 32; mad.lo.u32 %b, %b, 4, %a; ld.shared.u32 %d, [%b];",
+         .shape = {.block = block}},
+        [](std::uint32_t t) { return t ^ 48; });
+  }
   add("segments of a shuffle", {"shfl.sync.up.b32 %d|%p, %t, 3, 0x1800, -1; @!%p mov.u32 %d, 99;"},
       [](std::uint32_t t) { return t % 8 < 3 ? 99 : t - 3; });
   add("a shuffle from a lane that is elsewhere gives 0",
