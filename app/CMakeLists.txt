@@ -17,6 +17,7 @@ wattlab_library(wattlab_commands PCH json
           commands/devices.cpp commands/exec.cpp commands/export.cpp commands/import.cpp
           commands/monitor.cpp commands/ptx.cpp commands/roofline.cpp commands/run.cpp
           commands/selftest.cpp commands/serve.cpp commands/sweep.cpp commands/window.cpp
+          commands/python.cpp python_experiment.cpp
   USES CLI11::CLI11 wattlab_front_end_mlir wattlab_prometheus wattlab_remote wattlab_runner
        wattlab_session wattlab_session_export wattlab_session_import wattlab_study wattlab_telemetry
        wattlab_dashboard wattlab_selftest wattlab_terminal)

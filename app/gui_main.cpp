@@ -48,6 +48,7 @@ int show_window(const QStringList& files, const QString& via) {
   const ui::Memory memory(window, ui::user_folders());
   ui::exit_on_termination();
   window.sharing().remember_in(ui::user_folders().settings);
+  window.sharing().listen_for_phases();
   ui::open_files_from_finder(window);
   window.show();
   if (!via.isEmpty()) window.sharing().connect_via(via);

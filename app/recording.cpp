@@ -139,9 +139,11 @@ void Recording::add(std::span<const lab::NamedJob> jobs, const lab::KernelCompar
   state_->begin();
 }
 
-void Recording::add(const Command& command, Exit exit, const lab::Usage& usage, Instant started) {
+void Recording::add(const Command& command, Exit exit, const lab::Usage& usage) {
   if (!state_) return;
-  state_->recorder.add(session::StoredProgram{command, since(started), exit, usage});
+  const session::Timestamp begin = timestamp(usage.started);
+  state_->recorder.add(
+      session::StoredProgram{command, {begin, begin + usage.wall_time}, exit, usage});
   state_->begin();
 }
 

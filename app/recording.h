@@ -40,7 +40,8 @@ class Recording {
   void add(const lab::Job& job, const lab::Sweep& sweep, Instant started);
   void add(std::span<const lab::NamedJob> jobs, const lab::KernelComparison& comparison,
            Instant started);
-  void add(const Command& command, Exit exit, const lab::Usage& usage, Instant started);
+
+  void add(const Command& command, Exit exit, const lab::Usage& usage);
   void add(const lab::Roofs& roofs);
 
   /// Closes the file, as destruction does too. A failure to write has been

@@ -26,8 +26,8 @@ ExitCode exit_code(lab::RunStatus status) {
   }
 }
 
-void print_diagnostics(const Diagnostics& diagnostics) {
-  std::fflush(stdout);
+std::string format_diagnostics(const Diagnostics& diagnostics) {
+  std::string all;
   std::map<std::string, std::string> texts;
   for (const Diagnostic& diagnostic : diagnostics) {
     const auto& [file, position] = diagnostic.location;
@@ -35,9 +35,15 @@ void print_diagnostics(const Diagnostics& diagnostics) {
       const auto source = read_source(file);
       texts[file] = source && !lab::is_packaged_model(file) ? source->text : "";
     }
-    fmt::print(stderr, "{}\n{}", to_string(diagnostic),
-               position.line > 0 ? quote_line(texts[file], position) : "");
+    all += fmt::format("{}\n{}", to_string(diagnostic),
+                       position.line > 0 ? quote_line(texts[file], position) : "");
   }
+  return all;
+}
+
+void print_diagnostics(const Diagnostics& diagnostics) {
+  std::fflush(stdout);
+  fmt::print(stderr, "{}", format_diagnostics(diagnostics));
 }
 
 void print_json(nlohmann::ordered_json object, const std::string& host) {

@@ -11,7 +11,9 @@ namespace wattlab::app {
 
 ExitCode exit_code(lab::RunStatus status);
 
-/// To standard error, each with its line of source.
+/// Each with its line of source.
+std::string format_diagnostics(const Diagnostics& diagnostics);
+/// To standard error.
 void print_diagnostics(const Diagnostics& diagnostics);
 /// One object, to standard output. `host` is empty for this machine.
 void print_json(nlohmann::ordered_json object, const std::string& host);

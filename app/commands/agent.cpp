@@ -3,6 +3,7 @@
 #include "app/interruption.h"
 #include "app/terminal.h"
 #include "app/via.h"
+#include "core/lab/phases/listener.h"
 #include "core/lab/remote/handshake.h"
 
 namespace wattlab::app {
@@ -20,6 +21,7 @@ ExitCode perform(const AgentFlags& flags) {
   }
   // A hang-up also ends the input, after which there is cleaning up to do.
   std::signal(SIGHUP, [](int) {});
+  const Result<TemporaryFolder> phases = lab::announce_phases();
   const Interruption interruption;
   const Seconds patience = flags.patience ? Seconds(*flags.patience) : lab::Route().patience;
   const Status served = lab::serve_link(patience, interruption.token());

@@ -45,6 +45,7 @@ constexpr auto all_subcommands = std::to_array<Subcommand>({
     {"selftest", "Check every device, and write a file for a bug report",
      "wattlab selftest -o report.json", declare_selftest},
     {"agent", nullptr, "wattlab agent --identify", declare_agent},
+    {"python", nullptr, "wattlab python", declare_python},
     {"runner", nullptr, "wattlab runner cuda:0", declare_runner},
 });
 

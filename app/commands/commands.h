@@ -14,6 +14,7 @@ Action declare_export(Flags& flags);
 Action declare_import(Flags& flags);
 Action declare_monitor(Flags& flags);
 Action declare_ptx(Flags& flags);
+Action declare_python(Flags& flags);
 Action declare_roofline(Flags& flags);
 Action declare_run(Flags& flags);
 Action declare_screenshot(Flags& flags);

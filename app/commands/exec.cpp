@@ -8,7 +8,9 @@
 #include "app/terminal.h"
 #include "core/base/draft.h"
 #include "core/base/text.h"
+#include "core/lab/phases/phase_text.h"
 #include "core/lab/study/foreground.h"
+#include "core/lab/study/phase_watch.h"
 #include "core/lab/study/study_json.h"
 #include "core/record/describe.h"
 #include "core/record/run_json.h"
@@ -27,6 +29,30 @@ struct ExecFlags {
   std::string sysroot;
   SiteFlags site;
 };
+
+std::string phase_table(const lab::Phases& phases) {
+  constexpr std::size_t widest_name = 40;
+  std::size_t width = 10;
+  for (const lab::Phase& phase : phases.totals) {
+    width = std::max(width, std::min(phase.name.size(), widest_name));
+  }
+  std::string text;
+  const auto add = [&](std::string_view name, std::string_view count, std::string_view time,
+                       std::string_view energy) {
+    text += fmt::format("  {:<{}} {:>8} {:>9}   {}\n", name, width, count, time, energy);
+  };
+  if (!phases.totals.empty()) add("phase", "count", "time", "energy");
+  for (const lab::Phase& phase : phases.totals) {
+    const auto energy = [&](std::size_t i) {
+      if (phase.devices.empty()) return std::string("–");
+      return fmt::format("{:<7} {}", phase.devices[i].device, energy_text(phase.devices[i]));
+    };
+    add(phase.name, std::to_string(phase.count), to_string(phase.time), energy(0));
+    for (std::size_t i = 1; i < phase.devices.size(); ++i) add("", "", "", energy(i));
+  }
+  for (const std::string& note : notes_on(phases)) text += fmt::format("note: {}\n", note);
+  return text;
+}
 
 std::string summary(const lab::Usage& usage, Exit exit, const Via& via) {
   std::string text = fmt::format("wattlab: {} after {}{}\n",
@@ -48,6 +74,7 @@ std::string summary(const lab::Usage& usage, Exit exit, const Via& via) {
     add(fmt::format("{} by {}; it covers {}", device.source, lab::method_name(use->method),
                     to_string(device.coverage)));
   }
+  text += phase_table(usage.phases);
   for (const lab::Caveat& caveat : usage.caveats) text += fmt::format("warning: {}\n", caveat.text);
   return text;
 }
@@ -70,12 +97,18 @@ ExitCode report_not_started(const Failure& failure) {
   return static_cast<ExitCode>(failure.kind == FailureKind::bad_input ? 127 : 126);
 }
 
-Executed execute_here(const lab::Foreground& foreground, const ExecFlags& flags) {
-  lab::RealTime time;
+Executed execute_here(const lab::Foreground& foreground, const Result<TemporaryFolder>& phases,
+                      const ExecFlags& flags) {
+  const auto listener =
+      phases.and_then([](const TemporaryFolder&) { return lab::PhaseListener::open(); });
+  if (!listener) {
+    print_diagnostics(
+        {{{}, Severity::warning, "phases cannot be marked: " + listener.error().message()}});
+  }
   Executed done;
-  done.usage =
-      lab::measure_usage(telemetry::open_energy_probes(flags.sysroot.empty() ? "/" : flags.sysroot),
-                         time, [&] { done.exit = foreground.run(flags.command); });
+  done.usage = lab::measure_program(flags.sysroot.empty() ? "/" : flags.sysroot,
+                                    listener ? listener->get() : nullptr,
+                                    [&] { done.exit = foreground.run(flags.command); });
   return done;
 }
 
@@ -162,22 +195,26 @@ ExitCode perform(const ExecFlags& flags) {
 
   // A command on this machine gets the signals itself.
   std::optional<lab::Foreground> foreground;
-  if (!flags.site.via.given()) foreground.emplace();
+  std::optional<Result<TemporaryFolder>> phases;
+  if (!flags.site.via.given()) {
+    foreground.emplace();
+    phases.emplace(lab::announce_phases());
+  }
   int signal = 0;
   const auto work = [&](Site& site) {
-    const Instant started = Clock::now();
     site.recording().begin_after(time_to_fail_to_start);
     const Result<Executed> done =
-        foreground ? execute_here(*foreground, flags) : execute_there(site.via(), flags);
+        foreground ? execute_here(*foreground, *phases, flags) : execute_there(site.via(), flags);
     if (!done) return report(done.error());
     if (!done->exit) return report_not_started(done->exit.error());
-    site.recording().add(flags.command, *done->exit, done->usage, started);
+    site.recording().add(flags.command, *done->exit, done->usage);
     signal = done->exit->signal;
     return sum_up(done->usage, *done->exit, site.via(), flags);
   };
   const SiteOptions options{.sysroot = flags.sysroot};
   const ExitCode code = foreground ? Site::visit(*site_flags, options, {}, work)
                                    : Site::visit(*site_flags, options, work);
+  phases.reset();
   if (signal != 0) lab::die_of(signal);
   return code;
 }

@@ -12,5 +12,6 @@ wattlab_library(wattlab_lab
   PRIVATE wattlab_dsl_files)
 target_include_directories(wattlab_lab SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/embedded)
 
+add_subdirectory(phases)
 add_subdirectory(study)
 add_subdirectory(remote)

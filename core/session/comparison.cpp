@@ -28,6 +28,7 @@ std::vector<Entry> entries_of(const Session& session) {
     }
   }
   for (const StoredProgram& program : session.programs) {
+    if (program.only_phases) continue;
     entries.push_back(
         {fmt::format("{}", fmt::join(program.command, " ")),
          program.time.end,

@@ -164,7 +164,12 @@ void Recorder::add(StoredComparison comparison) {
 }
 
 void Recorder::add(StoredProgram program) {
-  loop_->add([&](Pending& pending) { pending.part.programs.push_back(std::move(program)); });
+  loop_->add([&](Pending& pending) {
+    std::erase_if(pending.part.programs, [&](const StoredProgram& older) {
+      return older.time.begin == program.time.begin;
+    });
+    pending.part.programs.push_back(std::move(program));
+  });
 }
 
 void Recorder::add(lab::Roofs roofs) {

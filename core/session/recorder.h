@@ -34,10 +34,10 @@ class Recorder {
   void add(const telemetry::Tick& tick);
   /// A run without a number gets the next.
   void add(StoredRun run);
-  /// It replaces one that began at the same time, so a sweep can be added as it grows.
+  /// It replaces one that began at the same time, so it can be added as it grows.
   void add(StoredSweep sweep);
-  void add(StoredComparison comparison);
   void add(StoredProgram program);
+  void add(StoredComparison comparison);
   void add(lab::Roofs roofs);
   void add(Note note);
   void rename_run(int number, std::string name);

@@ -64,12 +64,18 @@ struct StoredComparison {
   lab::KernelComparison comparison;
 };
 
-/// What `wattlab exec` measured.
+/// What `wattlab exec` measured, or the phases that a program sent to the window.
 struct StoredProgram {
   Command command;
   TimeRange time;
   Exit exit;
   lab::Usage usage;
+  /// Wattlab did not start it, and knows only its name and its phases.
+  bool only_phases = false;
+
+  TimeRange time_of(const lab::PhaseSpan& span) const {
+    return {time.begin + span.begin, time.begin + span.end};
+  }
 };
 
 struct Note {

@@ -8,8 +8,8 @@
 namespace wattlab::session {
 
 inline constexpr std::string_view file_extension = ".wattlab";
-/// What this release writes. It reads this and every earlier one.
-inline constexpr int format_version = 1;
+/// The highest that this release writes. It reads this and every earlier one.
+inline constexpr int format_version = 2;
 
 /// By its extension, in any letter case.
 bool is_session_path(const fs::path& path);

@@ -75,6 +75,27 @@ std::string label_of(const Command& command) {
 
 }  // namespace
 
+void PhaseBands::show(const StoredProgram& program, telemetry::History& history) {
+  // The longest spans change as a program runs, and a band that is drawn stays. Once there are
+  // many, only long ones are added, so that a flood does not push the runs' bands out of the
+  // history.
+  constexpr Seconds worth_a_band_in_a_flood{1};
+  const auto& [totals, spans, dropped] = program.usage.phases;
+  for (const lab::PhaseSpan& span : spans) {
+    const TimeRange time = program.time_of(span);
+    auto known = shown_.find(span.serial);
+    if (known == shown_.end()) {
+      if (shown_.size() >= lab::max_phase_spans && span.end - span.begin < worth_a_band_in_a_flood)
+        continue;
+      const Shown fresh{history.begin_band(totals[span.phase].name, time.begin), Seconds::min()};
+      known = shown_.emplace(span.serial, fresh).first;
+    }
+    if (std::exchange(known->second.end, span.end) == span.end) continue;
+    // A band of no length is a note.
+    history.end_band(known->second.band, std::max(time.end, time.begin + Seconds(1e-6)), true);
+  }
+}
+
 Timeline::Timeline()
     : history_(std::make_shared<telemetry::History>(
           telemetry::HistoryLimits{Seconds::max(), std::numeric_limits<std::size_t>::max()})) {}
@@ -111,13 +132,13 @@ void Timeline::add_bands(const Session& session) {
       history_->end_band(*shown->second, sweep.time.end, true);
     }
   }
-  auto& [comparisons, programs, notes] = events_shown_;
+  auto& [comparisons, notes] = events_shown_;
   for (; comparisons < session.comparisons.size(); ++comparisons) {
     const StoredComparison& held = session.comparisons[comparisons];
     fresh.push_back({held.comparison.title(), held.time, held.comparison.all_right()});
   }
-  for (; programs < session.programs.size(); ++programs) {
-    const StoredProgram& program = session.programs[programs];
+  for (const StoredProgram& program : session.programs) {
+    if (!phase_bands_.try_emplace(program.time.begin).second || program.only_phases) continue;
     fresh.push_back({label_of(program.command), program.time, program.exit.succeeded()});
   }
   for (; notes < session.notes.size(); ++notes) {
@@ -129,6 +150,9 @@ void Timeline::add_bands(const Session& session) {
     const telemetry::BandId id = history_->begin_band(std::move(band.label), band.time.begin);
     history_->end_band(id, band.time.end, band.succeeded);
     if (band.keep_in != nullptr) *band.keep_in = id;
+  }
+  for (const StoredProgram& program : session.programs) {
+    phase_bands_[program.time.begin].show(program, *history_);
   }
 }
 

@@ -8,11 +8,25 @@
 
 namespace wattlab::session {
 
+/// Draws the phases of a program that may still be running.
+class PhaseBands {
+ public:
+  void show(const StoredProgram& program, telemetry::History& history);
+
+ private:
+  struct Shown {
+    telemetry::BandId band;
+    Seconds end;
+  };
+  /// By the span's serial number.
+  std::map<std::uint64_t, Shown> shown_;
+};
+
 /// A session as charts draw it. Nothing is ever dropped from its history, however long it is.
 class Timeline {
  public:
   Timeline();
-  /// Runs, sweeps, comparisons, programs and notes become bands.
+  /// Runs, sweeps, comparisons, programs, their phases and notes become bands.
   explicit Timeline(const Session& session);
 
   /// Adds what `session` has gained since it was last given.
@@ -28,8 +42,10 @@ class Timeline {
   std::set<int> runs_shown_;
   /// By start and label, since a sweep's band grows with it.
   std::map<std::pair<Timestamp, std::string>, std::optional<telemetry::BandId>> sweep_bands_;
-  /// Of comparisons, programs and notes.
-  std::array<std::size_t, 3> events_shown_{};
+  /// By the program's start.
+  std::map<Timestamp, PhaseBands> phase_bands_;
+  /// Of comparisons and notes.
+  std::array<std::size_t, 2> events_shown_{};
 };
 
 /// All that a history holds. Those who draw it meanwhile are not held up.

@@ -15,6 +15,7 @@
 #include "ui/monitor/feed.h"
 #include "ui/monitor/figure_table.h"
 #include "ui/monitor/legend_line.h"
+#include "ui/monitor/phase_table.h"
 
 namespace wattlab::ui {
 namespace {
@@ -77,6 +78,7 @@ MonitorTab::MonitorTab(std::shared_ptr<telemetry::History> history, QWidget* par
                               {tr("Peak"), true},
                               {tr("Use"), true},
                               {""}})),
+      phases_(new PhaseTable),
       processes_(new FigureTable({{tr("Device")},
                                   {tr("PID"), true},
                                   {tr("Memory"), true},
@@ -96,6 +98,7 @@ MonitorTab::MonitorTab(std::shared_ptr<telemetry::History> history, QWidget* par
   processes_->setObjectName("processes");
   auto* tables = new QSplitter(Qt::Vertical);
   tables->addWidget(range_);
+  tables->addWidget(phases_);
   tables->addWidget(processes_);
   auto* body = new QSplitter;
   body->addWidget(chart_);
@@ -103,7 +106,7 @@ MonitorTab::MonitorTab(std::shared_ptr<telemetry::History> history, QWidget* par
   body->setStretchFactor(0, 1);
   body->setCollapsible(0, false);
   body->setSizes({1000, fontMetrics().averageCharWidth() * 74});
-  for (QWidget* unused : std::initializer_list<QWidget*>{range_, processes_, tables})
+  for (QWidget* unused : std::initializer_list<QWidget*>{range_, phases_, processes_, tables})
     unused->hide();
 
   auto* layout = new QVBoxLayout(this);
@@ -168,6 +171,13 @@ void MonitorTab::show_band(telemetry::BandId band) {
   if (const auto found = history_->band(band)) chart_->show_band(*found);
 }
 
+void MonitorTab::show_phases(const std::vector<lab::Phase>& phases) {
+  if (phases.empty()) return;
+  phases_->show_phases(phases, shown_devices(*history_));
+  phases_->show();
+  phases_->parentWidget()->show();
+}
+
 std::optional<telemetry::TimeRange> MonitorTab::selected_range() const {
   return chart_->selection();
 }
@@ -205,7 +215,8 @@ void MonitorTab::update_range() {
     range_->set_rows(std::move(rows));
   }
   range_->setHidden(!range);
-  range_->parentWidget()->setHidden(range_->isHidden() && processes_->isHidden());
+  range_->parentWidget()->setHidden(range_->isHidden() && phases_->isHidden() &&
+                                    processes_->isHidden());
 }
 
 void MonitorTab::update_details() {

@@ -9,14 +9,19 @@ class QComboBox;
 class QLayout;
 class QPushButton;
 
+namespace wattlab::lab {
+struct Phase;
+}
+
 namespace wattlab::ui {
 
 class Chart;
 class DeviceGrid;
 class FigureTable;
 class LegendLine;
+class PhaseTable;
 
-/// A card for each device, linked charts, the figures of a selected range, and processes.
+/// A card for each device, linked charts, the figures of a selected range, phases and processes.
 class MonitorTab : public QWidget {
   Q_OBJECT
 
@@ -29,6 +34,8 @@ class MonitorTab : public QWidget {
   /// Shows all the readings, as they grow too, until the user zooms or pans.
   void set_stored();
   void show_band(telemetry::BandId band);
+  /// Their table appears with the first.
+  void show_phases(const std::vector<lab::Phase>& phases);
   std::optional<telemetry::TimeRange> selected_range() const;
 
  protected:
@@ -45,6 +52,7 @@ class MonitorTab : public QWidget {
   DeviceGrid* cards_;
   Chart* chart_;
   FigureTable* range_;
+  PhaseTable* phases_;
   FigureTable* processes_;
   QPushButton* live_;
   QComboBox* span_;

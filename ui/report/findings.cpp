@@ -136,12 +136,16 @@ Finding program_finding(const session::StoredProgram& program) {
                                   wattlab::to_string(use->mean_power),
                                   wattlab::to_string(use->peak_power)));
   }
-  if (details.empty()) {
+  if (details.empty() && !program.only_phases) {
     const auto& devices = program.usage.devices;
     details.push_back(no_energy_text(devices.empty() ? "" : devices[0].no_energy.reason));
   }
-  return finding(fmt::format("“{}” ran for {} and {}.", command_text(program.command),
-                             duration_text(program.usage.wall_time), exit_text(program.exit)),
+  if (const auto& phases = program.usage.phases.totals; !phases.empty()) {
+    const auto longest = std::ranges::max_element(phases, {}, &lab::Phase::time);
+    details.push_back(fmt::format("Its longest phase was “{}”, with {} in all.",
+                                  brief(longest->name), wattlab::to_string(longest->time)));
+  }
+  return finding(fmt::format("“{}” {}.", command_text(program.command), outcome_text(program)),
                  details, program.exit.succeeded() ? Tone::accent : Tone::bad);
 }
 

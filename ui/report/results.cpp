@@ -338,8 +338,7 @@ void add_programs(const Session& session, Blocks& blocks) {
   const std::span all(session.programs);
   for (const auto& one : all.subspan(skip_early(all.size(), most_studies, "programs", blocks))) {
     blocks.emplace_back(Heading{to_qt(command_text(one.command)), true});
-    blocks.emplace_back(Paragraph{to_qt(fmt::format(
-        "It ran for {} and {}.", duration_text(one.usage.wall_time), exit_text(one.exit)))});
+    blocks.emplace_back(Paragraph{to_qt(fmt::format("It {}.", outcome_text(one)))});
     Table table{
         {{"Device"}, {"Energy", true}, {"Mean power", true}, {"Peak power", true}, {"Covers"}}};
     for (const auto& [device, use, no_energy] : one.usage.devices) {
@@ -354,6 +353,7 @@ void add_programs(const Session& session, Blocks& blocks) {
       }
     }
     add_table(std::move(table), blocks);
+    add_phases(one.usage.phases, blocks);
   }
 }
 

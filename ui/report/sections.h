@@ -13,6 +13,9 @@ void add_sweeps(const session::Session& session, Blocks& blocks);
 void add_programs(const session::Session& session, Blocks& blocks);
 void add_rooflines(const session::Session& session, Blocks& blocks);
 
+// phases.cpp
+void add_phases(const lab::Phases& phases, Blocks& blocks);
+
 // setting.cpp
 void add_timeline(const session::Session& session, Blocks& blocks);
 void add_sources(const session::Session& session, Blocks& blocks);

@@ -50,9 +50,12 @@ std::string command_text(const Command& command) {
   return brief(fmt::format("{}", fmt::join(command, " ")));
 }
 
-std::string exit_text(Exit exit) {
-  return exit.signal != 0 ? fmt::format("was ended by signal {}", exit.signal)
-                          : fmt::format("exited with {}", exit.code);
+std::string outcome_text(const session::StoredProgram& program) {
+  const std::string time = duration_text(program.usage.wall_time);
+  const Exit exit = program.exit;
+  if (program.only_phases) return "marked phases for " + time;
+  return exit.signal != 0 ? fmt::format("ran for {} and was ended by signal {}", time, exit.signal)
+                          : fmt::format("ran for {} and exited with {}", time, exit.code);
 }
 
 std::string ratio_text(double ratio, std::string_view quantity) {

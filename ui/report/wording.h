@@ -23,8 +23,8 @@ std::string device_label(std::string_view id, std::string_view name);
 /// Without the folders that they share. Two files are "A (old)" and "B (new)".
 std::vector<std::string> names_of(const lab::KernelComparison& comparison);
 std::string command_text(const Command& command);
-/// "exited with 2"
-std::string exit_text(Exit exit);
+/// "ran for 3 s and exited with 2"
+std::string outcome_text(const session::StoredProgram& program);
 /// "12% more time", "3.1 times the energy"
 std::string ratio_text(double ratio, std::string_view quantity);
 /// "12% more time than `other`", "3.1 times the energy of `other`"

@@ -12,6 +12,7 @@
 #include <algorithm>
 
 #include "core/base/text.h"
+#include "core/lab/study/phase_watch.h"
 #include "core/session/recorder.h"
 #include "core/session/store.h"
 #include "core/session/timeline.h"
@@ -53,14 +54,22 @@ struct LiveSession::Events {
     std::ranges::sort(all.runs, {}, &session::StoredRun::number);
     for (const auto& [started, sweep] : sweeps) all.sweeps.push_back(*sweep);
     for (const auto& comparison : comparisons) all.comparisons.push_back(*comparison);
+    for (const auto& [started, program] : programs) all.programs.push_back(*program);
     return all;
   }
 
+  std::map<Instant, std::shared_ptr<const session::StoredProgram>> programs;
   std::map<Instant, std::shared_ptr<const session::StoredSweep>> sweeps;
   std::map<Instant, telemetry::BandId> sweep_bands;
   std::vector<std::shared_ptr<const session::StoredComparison>> comparisons;
   std::vector<lab::Roofs> roofs;
   std::vector<session::Note> notes;
+};
+
+/// The program that is sending its phases.
+struct LiveSession::Marking {
+  session::PhaseBands bands;
+  Instant recorded;
 };
 
 LiveSession::LiveSession(Workspace& workspace, RunsTab& runs,
@@ -75,7 +84,11 @@ LiveSession::LiveSession(Workspace& workspace, RunsTab& runs,
   show_state();
 }
 
-LiveSession::~LiveSession() = default;
+LiveSession::~LiveSession() { record_latest_phases(); }
+
+void LiveSession::record_latest_phases() {
+  if (recorder_ && !events_->programs.empty()) recorder_->add(*events_->programs.rbegin()->second);
+}
 
 void LiveSession::make_actions() {
   record_ = new QAction(this);
@@ -143,6 +156,35 @@ void LiveSession::follow(Workspace& workspace) {
   });
 }
 
+void LiveSession::listen_for_phases() {
+  phase_watch_ = std::make_unique<lab::PhaseWatch>([this](lab::MarkedProgram program) {
+    QMetaObject::invokeMethod(this, [this, program = std::move(program)] { take(program); });
+  });
+}
+
+void LiveSession::take(const lab::MarkedProgram& program) {
+  constexpr std::size_t most_programs = 100;
+  // Each time, all of its bands are written again.
+  constexpr Seconds recording_period{5};
+  const lab::Usage& usage = program.usage;
+  if (usage.phases.totals.empty()) return;
+  auto& kept = events_->programs[usage.started];
+  if (!kept) marking_ = std::make_unique<Marking>();
+  const auto begin = kept ? kept->time.begin : sampler_->timestamp(usage.started);
+  kept = std::make_shared<session::StoredProgram>(
+      session::StoredProgram{.command = {program.name.empty() ? "a program" : program.name},
+                             .time = {begin, begin + usage.wall_time},
+                             .usage = usage,
+                             .only_phases = true});
+  marking_->bands.show(*kept, *sampler_->history());
+  if (recorder_ && (program.has_ended || elapsed_since(marking_->recorded) > recording_period)) {
+    recorder_->add(*kept);
+    marking_->recorded = Clock::now();
+  }
+  if (events_->programs.size() > most_programs) events_->programs.erase(events_->programs.begin());
+  emit phases_changed(usage.phases);
+}
+
 std::function<session::Session()> LiveSession::snapshot(bool with_earlier_runs) const {
   return [events = *events_, runs = runs_.records(), history = sampler_->history(),
           with_earlier_runs] {
@@ -170,6 +212,7 @@ void LiveSession::start_recording(const fs::path& path) {
 void LiveSession::stop_recording() {
   if (!recorder_) return;
   tap_.reset();
+  record_latest_phases();
   clock_->stop();
   closing_.start(
       [recorder = std::move(recorder_)](const std::stop_token&) { return recorder->finish(); },

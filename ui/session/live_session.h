@@ -14,6 +14,10 @@ class QProgressDialog;
 class QTimer;
 class QWidget;
 
+namespace wattlab::lab {
+class PhaseWatch;
+struct MarkedProgram;
+}  // namespace wattlab::lab
 namespace wattlab::telemetry {
 class Sampler;
 }
@@ -52,6 +56,9 @@ class LiveSession : public QObject {
   void add_note(const QString& text);
   void save(const fs::path& path, const std::function<void()>& on_success = {});
 
+  /// From now on, the phases that this user's programs mark are part of the session.
+  void listen_for_phases();
+
   /// Asks first if there are notes that no file holds. After Save it is false, and the window is
   /// closed once the file is written.
   bool may_close();
@@ -63,10 +70,13 @@ class LiveSession : public QObject {
   void message(const QString& text);
   /// A recording was closed, or a session saved.
   void written(const QString& path);
+  void phases_changed(const wattlab::lab::Phases& phases);
 
  private:
   void make_actions();
   void follow(Workspace& workspace);
+  void take(const lab::MarkedProgram& program);
+  void record_latest_phases();
   void ask_for_file(const QString& title, const std::function<void(const fs::path&)>& use);
   void toggle_recording();
   void ask_for_note();
@@ -82,6 +92,8 @@ class LiveSession : public QObject {
   QTimer* clock_ = nullptr;
   struct Events;
   std::unique_ptr<Events> events_;
+  struct Marking;
+  std::unique_ptr<Marking> marking_;
 
   std::shared_ptr<session::Recorder> recorder_;
   std::shared_ptr<void> tap_;
@@ -93,6 +105,7 @@ class LiveSession : public QObject {
   Background closing_;
   Background saving_;
   QPointer<QProgressDialog> progress_;
+  std::unique_ptr<lab::PhaseWatch> phase_watch_;
 };
 
 }  // namespace wattlab::ui

@@ -6,6 +6,7 @@
 #include <QScrollBar>
 
 #include "core/base/text.h"
+#include "core/lab/phases/phase_text.h"
 #include "core/record/run_text.h"
 #include "core/session/comparison.h"
 #include "core/session/timeline.h"
@@ -25,16 +26,27 @@ QString escaped(const std::string& text) {
 
 Section section_of(const session::StoredProgram& program) {
   Section section{fmt::format("{}", fmt::join(program.command, " ")), program.time};
-  add(section, "Ended",
-      fmt::format("with {} {} after {}", program.exit.signal != 0 ? "signal" : "exit code",
-                  program.exit.signal != 0 ? program.exit.signal : program.exit.code,
-                  duration_text(program.usage.wall_time)));
+  if (program.only_phases) {
+    add(section, "Marked phases", "for " + duration_text(program.usage.wall_time));
+  } else {
+    add(section, "Ended",
+        fmt::format("with {} {} after {}", program.exit.signal != 0 ? "signal" : "exit code",
+                    program.exit.signal != 0 ? program.exit.signal : program.exit.code,
+                    duration_text(program.usage.wall_time)));
+  }
   for (const auto& [device, use, no_energy] : program.usage.devices) {
     add(section, device.id,
         use ? fmt::format("{}, {} mean, {} peak", lab::with_error(use->energy, use->error),
                           to_string(use->mean_power), to_string(use->peak_power))
             : "not measured: " + no_energy.reason);
   }
+  for (const lab::Phase& phase : program.usage.phases.totals) {
+    std::string text = fmt::format("{}, {}", counted(phase.count, "time"), to_string(phase.time));
+    for (const lab::PhaseEnergy& energy : phase.devices)
+      text += fmt::format("; {}: {}", energy.device, energy_text(energy));
+    add(section, phase.name, text);
+  }
+  for (const std::string& note : notes_on(program.usage.phases)) add(section, "Note", note);
   return section;
 }
 

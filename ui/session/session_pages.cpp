@@ -44,6 +44,10 @@ void SessionPages::show_session(const std::shared_ptr<const session::Session>& s
   if (!session->comparisons.empty()) {
     page<ComparisonsPage>(Page::comparisons, "Comparisons", {}).show_session(session);
   }
+  const auto marked = std::find_if(
+      session->programs.rbegin(), session->programs.rend(),
+      [](const session::StoredProgram& program) { return !program.usage.phases.totals.empty(); });
+  if (marked != session->programs.rend()) charts_->show_phases(marked->usage.phases.totals);
   show_sections(Page::programs, "Programs", program_sections(*session));
   show_sections(Page::notes, "Notes", note_sections(*session));
   show_sections(Page::machine, "Machine", machine_sections(*session));

@@ -155,6 +155,12 @@ void Sharing::remember_in(const fs::path& folder) {
   machines_->remember_in(folder / "machines.json");
 }
 
+void Sharing::listen_for_phases() {
+  connect(live_.get(), &LiveSession::phases_changed, this,
+          [this](const lab::Phases& phases) { window_.monitor_tab()->show_phases(phases.totals); });
+  live_->listen_for_phases();
+}
+
 void Sharing::connect_via(const QString& prefix) { machines_->show_dialog(prefix); }
 
 ExportSource Sharing::export_source() const {

@@ -33,6 +33,7 @@ class Sharing : public QObject {
 
   /// The commands that reached other machines are kept in this folder from now on.
   void remember_in(const fs::path& folder);
+  void listen_for_phases();
   /// As Connect does.
   void connect_via(const QString& prefix);
 

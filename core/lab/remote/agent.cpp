@@ -11,10 +11,12 @@
 
 #include "core/backend/devices.h"
 #include "core/lab/lab.h"
+#include "core/lab/phases/protocol.h"
 #include "core/lab/remote/depot.h"
 #include "core/lab/remote/duplex.h"
 #include "core/lab/remote/handshake.h"
 #include "core/lab/remote/messages.h"
+#include "core/lab/study/phase_watch.h"
 #include "core/runner/answer.h"
 #include "core/runner/wire.h"
 
@@ -229,9 +231,10 @@ class Agent {
       answer.exit.code = name.find('/') != name.npos && fs::exists(name, ignored) ? 126 : 127;
       answer.not_started = child.error().message();
     };
-    RealTime time;
-    answer.usage = measure_usage(
-        telemetry::open_energy_probes(request.sysroot.empty() ? "/" : request.sysroot), time, work);
+    // Without the variable, the socket would be that of this machine's window.
+    const auto listener = std::getenv(phases_variable) != nullptr ? PhaseListener::open() : nullptr;
+    answer.usage = measure_program(request.sysroot.empty() ? "/" : request.sysroot,
+                                   listener ? listener->get() : nullptr, work);
     return encode(answer);
   }
 

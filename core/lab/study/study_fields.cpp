@@ -35,11 +35,45 @@ static void visit(Fields& field, DeviceUsage& v) {
   field.all(v, Kept{"device", v.device}, Kept{"use", v.use}, Kept{"no_energy", v.no_energy});
 }
 
+static void visit(Fields& field, BoundedEnergy& v) {
+  field.all(v, Kept{"energy_j", v.estimate}, Kept{"low_j", v.low}, Kept{"high_j", v.high});
+}
+
+static void visit(Fields& field, PhaseEnergy& v) {
+  field.all(v, Kept{"id", v.device}, Kept{"energy", v.energy}, Kept{"absent", v.why_absent});
+}
+
+static void visit(Fields& field, Phase& v) {
+  field.all(v, Kept{"name", v.name}, Kept{"count", v.count}, Kept{"time_s", v.time},
+            Kept{"wall_time_s", v.wall_time}, Kept{"devices", v.devices});
+}
+
+static void visit(Fields& field, PhaseSpan& v) {
+  field.all(v, Kept{"phase", v.phase}, Kept{"begin_s", v.begin}, Kept{"end_s", v.end},
+            Kept{"serial", v.serial});
+  field.require(v.begin >= Seconds(0) && v.begin <= v.end && v.end <= longest_wire_time,
+                "a phase's time is impossible");
+}
+
+static void visit(Fields& field, Phases& v) {
+  field.all(v, Kept{"phases", v.totals}, Kept{"phase_spans", v.spans},
+            Kept{"dropped_marks", v.dropped});
+  field.require(
+      std::ranges::all_of(v.spans, [&](auto& span) { return span.phase < v.totals.size(); }),
+      "a span is of no phase");
+  field.require(
+      v.totals.size() <= max_phase_names + 1 && v.spans.size() <= max_phase_spans + max_open_phases,
+      "there are too many phases");
+}
+
 // NOLINTEND(misc-use-anonymous-namespace)
 
 void visit(Fields& field, Usage& v) {
+  // Two machines have no clock in common.
+  Seconds ago = v.started == Instant() ? v.wall_time : elapsed_since(v.started);
   field.all(v, Kept{"wall_time_s", v.wall_time}, Kept{"devices", v.devices},
-            Kept{"caveats", v.caveats});
+            Kept{"caveats", v.caveats}, Merged{v.phases}, Sent{"started_ago_s", ago});
+  if (field.is_reading()) v.started = after(Clock::now(), -ago);
 }
 
 void visit(Fields& field, ComputeDevice& v) {

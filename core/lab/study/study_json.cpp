@@ -93,6 +93,33 @@ Json device_usage_json(const DeviceUsage& usage) {
   return out;
 }
 
+Json phase_energy_json(const PhaseEnergy& device) {
+  const std::optional<BoundedEnergy>& energy = device.energy;
+  Json out;
+  out["id"] = device.device;
+  out["energy_j"] = energy ? Json(energy->estimate.value) : Json();
+  out["error_j"] = energy ? Json(energy->error().value) : Json();
+  out["low_j"] = energy ? Json(energy->low.value) : Json();
+  out["high_j"] = energy ? Json(energy->high.value) : Json();
+  if (!energy) out["energy_absent"]["reason"] = device.why_absent;
+  return out;
+}
+
+Json phase_json(const Phase& phase, const Usage& usage) {
+  Json out;
+  out["name"] = phase.name;
+  out["count"] = phase.count;
+  out["time_s"] = phase.time.count();
+  out["wall_s"] = phase.wall_time.count();
+  Json& devices = out["devices"] = Json::array();
+  for (const PhaseEnergy& device : phase.devices) devices.push_back(phase_energy_json(device));
+  for (const auto& [device, use, no_energy] : usage.devices) {
+    if (std::ranges::count(phase.devices, device.id, &PhaseEnergy::device) > 0) continue;
+    devices.push_back(phase_energy_json({device.id, std::nullopt, no_energy.reason}));
+  }
+  return out;
+}
+
 }  // namespace
 
 void add_figures(const Run& run, Json& out) {
@@ -192,6 +219,9 @@ Json public_json(const Usage& usage) {
   for (const DeviceUsage& device : usage.devices)
     out["devices"].push_back(device_usage_json(device));
   out["caveats"] = public_json(usage.caveats);
+  out["phases"] = Json::array();
+  for (const Phase& phase : usage.phases.totals) out["phases"].push_back(phase_json(phase, usage));
+  out["dropped_marks"] = usage.phases.dropped;
   return out;
 }
 

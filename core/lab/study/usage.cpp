@@ -4,6 +4,7 @@
 #include <deque>
 #include <mutex>
 
+#include "core/lab/phases/ledger.h"
 #include "core/measure/sensor_caveats.h"
 
 namespace wattlab::lab {
@@ -12,12 +13,13 @@ namespace {
 /// One sensor, polled for as long as this lives.
 class Watch {
  public:
-  Watch(telemetry::EnergyProbe& probe, Timekeeper& time)
+  Watch(telemetry::EnergyProbe& probe, Timekeeper& time, PhaseLedger* ledger)
       : sensor_(probe.info()),
         total_(sensor_),
-        // Slower than the loop's polling, since a program may run for days.
-        polling_(time.repeat(2.5 * poll_pause, [this, &probe, &time] {
+        number_in_ledger_(ledger != nullptr ? ledger->add_sensor(sensor_) : 0),
+        polling_(time.repeat(program_poll_pause, [this, &probe, &time, ledger] {
           const SensorReading reading = read_sensor(probe, time);
+          if (ledger != nullptr) ledger->add(number_in_ledger_, reading);
           const unsigned reasons = ++polls_ % polls_per_throttle == 0 ? probe.throttle().bits() : 0;
           const std::scoped_lock lock(mutex_);
           total_.add(reading);
@@ -78,6 +80,7 @@ class Watch {
   bool is_running_ = false;
   telemetry::Throttle throttle_;
   unsigned polls_ = 0;
+  const std::size_t number_in_ledger_;
   std::unique_ptr<Timekeeper::Repetition> polling_;
 };
 
@@ -91,9 +94,9 @@ void catch_up(const std::deque<Watch>& watches, Timekeeper& time, Instant since)
 }  // namespace
 
 Usage measure_usage(const telemetry::EnergyProbes& sensors, Timekeeper& time,
-                    const std::function<void()>& work) {
+                    const std::function<void()>& work, PhaseLedger* ledger) {
   std::deque<Watch> watches;
-  for (const auto& probe : sensors.probes) watches.emplace_back(*probe, time);
+  for (const auto& probe : sensors.probes) watches.emplace_back(*probe, time, ledger);
   catch_up(watches, time, time.now());
 
   const Instant start = time.now();
@@ -103,7 +106,7 @@ Usage measure_usage(const telemetry::EnergyProbes& sensors, Timekeeper& time,
   for (Watch& watch : watches) watch.end(end);
   catch_up(watches, time, end);
 
-  Usage usage{end - start};
+  Usage usage{.wall_time = end - start, .started = start};
   for (const Watch& watch : watches) {
     usage.devices.push_back(watch.result());
     watch.add_caveats(usage.caveats);

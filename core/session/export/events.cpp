@@ -117,6 +117,23 @@ void add_program(const Json& program, std::vector<Json>& rows) {
   }
 }
 
+/// The same for each of its phases. `samples` is the count, and the figures are sums.
+void add_phases(const Json& program, std::vector<Json>& rows) {
+  for (const Json& phase : program["phases"]) {
+    Json row = fields_of(program, {"time", "end"});
+    row["kind"] = "phase";
+    row["name"] = phase["name"];
+    row["time_ms"] = {{"median", times_a_thousand(phase["time_s"])}, {"samples", phase["count"]}};
+    if (phase["devices"].empty()) rows.push_back(row);
+    for (const Json& device : phase["devices"]) {
+      row["device"] = device["id"];
+      row["energy_mj"]["per_launch"] = times_a_thousand(device["energy_j"]);
+      row["energy_mj"]["error"] = times_a_thousand(device["error_j"]);
+      rows.push_back(row);
+    }
+  }
+}
+
 std::vector<Json> run_rows(const Session& session) {
   std::vector<Json> rows;
   for (const Json& event : event_records(session)) {
@@ -125,6 +142,7 @@ std::vector<Json> run_rows(const Session& session) {
     if (kind == "sweep") add_points(event, rows);
     if (kind == "comparison") add_kernels(event, rows);
     if (kind == "program") add_program(event, rows);
+    if (kind == "program") add_phases(event, rows);
   }
   return rows;
 }
@@ -154,12 +172,12 @@ std::vector<Json> event_records(const Session& session) {
   for (const auto& [time, jobs, comparison] : session.comparisons) {
     records.push_back(record("comparison", time, comparison.title(), public_json(comparison)));
   }
-  for (const auto& [command, time, exit, usage] : session.programs) {
+  for (const auto& [command, time, exit, usage, only_phases] : session.programs) {
     Json& out = records.emplace_back(
         record("program", time, fmt::format("{}", fmt::join(command, " ")), public_json(usage)));
-    out["status"] = exit.succeeded() ? "ok" : "error";
+    out["status"] = only_phases ? Json() : Json(exit.succeeded() ? "ok" : "error");
     out["command"] = command;
-    out["exit_code"] = exit.signal == 0 ? Json(exit.code) : Json();
+    out["exit_code"] = exit.signal == 0 && !only_phases ? Json(exit.code) : Json();
     out["signal"] = exit.signal == 0 ? Json() : Json(exit.signal);
   }
   for (const lab::Roofs& roofs : session.roofs) {
@@ -176,7 +194,7 @@ std::vector<Json> event_records(const Session& session) {
   return records;
 }
 
-std::string runs_csv(const Session& session) {
+ResultTable result_table(const Session& session) {
   std::vector<Json> rows = run_rows(session);
   std::set<std::string> params;
   for (Json& row : rows) {
@@ -190,7 +208,7 @@ std::string runs_csv(const Session& session) {
     places.emplace_back(column.place);
   }
   for (const std::string& name : params) {
-    cells.push_back(csv_cell_of_text("param_" + name));
+    cells.push_back("param_" + name);
     places.push_back(Json::json_pointer("/params") / name);
   }
   // These come last, so that the columns before them keep their places.
@@ -201,11 +219,20 @@ std::string runs_csv(const Session& session) {
     cells.emplace_back(figure.key);
     places.push_back(Json::json_pointer("/figures") / std::string(figure.key));
   }
-  std::string out = fmt::format("{}\n", fmt::join(cells, ","));
+  ResultTable table;
+  table.emplace_back(cells);
   for (const Json& row : rows) {
-    cells.clear();
-    for (const auto& place : places)
-      cells.push_back(row.contains(place) ? csv_cell(row[place]) : "");
+    Json& line = table.emplace_back(Json::array());
+    for (const auto& place : places) line.push_back(row.contains(place) ? row[place] : Json());
+  }
+  return table;
+}
+
+std::string runs_csv(const Session& session) {
+  std::string out;
+  for (const Json& row : result_table(session)) {
+    std::vector<std::string> cells;
+    std::ranges::transform(row, std::back_inserter(cells), csv_cell);
     out += fmt::format("{}\n", fmt::join(cells, ","));
   }
   return out;

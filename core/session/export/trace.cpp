@@ -1,3 +1,5 @@
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
@@ -143,11 +145,37 @@ void add_events(Trace& trace, const Session& session) {
   for (const Note& note : session.notes) trace.add_mark(group, track, note.text, note.time);
 }
 
+/// Slices on one track must nest, so a phase that straddles another's end goes to a further track.
+void add_phases(Trace& trace, const StoredProgram& program) {
+  const auto& [totals, spans, dropped] = program.usage.phases;
+  if (spans.empty()) return;
+  struct Track {
+    int number;
+    /// Of the slices that are open, the innermost last.
+    std::vector<Seconds> ends;
+  };
+  const int group = trace.add_group(fmt::format("Phases of {}", fmt::join(program.command, " ")));
+  std::vector<Track> tracks;
+  for (const lab::PhaseSpan& span : spans) {
+    auto track = tracks.begin();
+    for (; track != tracks.end(); ++track) {
+      std::vector<Seconds>& ends = track->ends;
+      while (!ends.empty() && ends.back() <= span.begin) ends.pop_back();
+      if (ends.empty() || span.end <= ends.back()) break;
+    }
+    if (track == tracks.end()) track = tracks.insert(track, {trace.add_track(group, "Phases")});
+    track->ends.push_back(span.end);
+    trace.add_slice(group, track->number, totals[span.phase].name, program.time_of(span),
+                    Json::object());
+  }
+}
+
 }  // namespace
 
 std::string trace_json(const Session& session) {
   Trace trace(extent(session).value_or(TimeRange()).begin);
   add_events(trace, session);
+  for (const StoredProgram& program : session.programs) add_phases(trace, program);
   for (const DeviceLog& device : session.devices) add_device(trace, device);
   return std::move(trace).finish(session.origin);
 }

@@ -8,7 +8,10 @@ namespace wattlab::session::exporting {
 
 /// A row for each sample of each device.
 std::string samples_csv(const Session& session);
-/// A row for each run, sweep point, side of a comparison and measured program.
+/// Lists of cells: the headings, then one for each run, sweep point, side of a comparison, program
+/// and phase.
+using ResultTable = std::vector<nlohmann::ordered_json>;
+ResultTable result_table(const Session& session);
 std::string runs_csv(const Session& session);
 std::string records_json(const Session& session);
 std::string trace_json(const Session& session);

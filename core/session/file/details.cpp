@@ -196,7 +196,8 @@ static void visit(Fields& field, WithTexts<session::StoredComparison>& stored) {
 }
 
 static void visit(Fields& field, session::StoredProgram& v) {
-  field.all(v, Kept{"command", v.command}, Local{v.time}, Merged{v.exit}, Merged{v.usage});
+  field.all(v, Kept{"command", v.command}, Local{v.time}, Merged{v.exit}, Merged{v.usage},
+            Kept{"only_phases", v.only_phases});
 }
 
 }  // namespace wattlab::lab

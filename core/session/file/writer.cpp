@@ -14,7 +14,7 @@ constexpr double null = std::numeric_limits<double>::quiet_NaN();
 
 std::string schema() {
   return fmt::format(
-      "PRAGMA application_id = {}; PRAGMA user_version = {};"
+      "PRAGMA application_id = {}; PRAGMA user_version = 1;"
       "CREATE TABLE info (key TEXT, value TEXT);"
       "CREATE TABLE devices (id INTEGER PRIMARY KEY, name TEXT, details TEXT);"
       "CREATE TABLE samples (id INTEGER PRIMARY KEY, device INTEGER, time REAL,"
@@ -22,7 +22,7 @@ std::string schema() {
       "CREATE TABLE sources (id INTEGER PRIMARY KEY, text TEXT);"
       "CREATE TABLE events (id INTEGER PRIMARY KEY, kind TEXT, number INTEGER, name TEXT,"
       " begin_time REAL, end_time REAL, details TEXT);",
-      application_id, format_version);
+      application_id);
 }
 
 std::string insertion_of(const DeviceLog& log, std::int64_t device, std::size_t rows) {
@@ -36,6 +36,14 @@ std::string insertion_of(const DeviceLog& log, std::int64_t device, std::size_t 
     sql += fmt::format("{} ({}, ?, ?{})", row == 0 ? ") VALUES" : ",", device, marks);
   }
   return sql;
+}
+
+/// A file says the lowest version that has all its words, so that older releases open what they
+/// can.
+bool needs_version_2(std::string_view details) {
+  constexpr std::array words{R"("language":"triton")", R"("type":"e4m3")", R"("type":"e5m2")"};
+  return std::ranges::any_of(words,
+                             [&](const char* word) { return details.find(word) != details.npos; });
 }
 
 double seconds_of(Timestamp time) { return time.time_since_epoch().count(); }
@@ -101,10 +109,12 @@ Status Writer::start_appending() {
 
 Status Writer::append(const Session& part, const std::map<int, std::string>& run_names) {
   TRY(database_->execute("BEGIN IMMEDIATE"));
-  for (const StoredSweep& sweep : part.sweeps) {
-    TRY(TRY(database_->prepare("DELETE FROM events WHERE kind = 'sweep' AND begin_time = ?"))
-            .run(seconds_of(sweep.time.begin)));
-  }
+  const auto remove = [&](std::string_view kind, TimeRange time) -> Status {
+    return TRY(database_->prepare("DELETE FROM events WHERE kind = ? AND begin_time = ?"))
+        .run(kind, seconds_of(time.begin));
+  };
+  for (const StoredSweep& sweep : part.sweeps) TRY(remove("sweep", sweep.time));
+  for (const StoredProgram& program : part.programs) TRY(remove("program", program.time));
   TRY(insert(part));
   for (const auto& [number, name] : run_names) {
     TRY(TRY(database_->prepare("UPDATE events SET name = ? WHERE kind = 'run' AND number = ?"))
@@ -183,8 +193,9 @@ Status Writer::insert_events(const Session& part) {
     return entry->second;
   };
   const auto add = [&](std::string_view kind, std::string_view name, TimeRange time,
-                       const std::string& details, double number = null) {
-    if (!sources_written) return sources_written;
+                       const std::string& details, double number = null) -> Status {
+    TRY(sources_written);
+    if (needs_version_2(details)) TRY(database_->execute("PRAGMA user_version = 2"));
     return event.run(kind, number, name, seconds_of(time.begin), seconds_of(time.end), details);
   };
   for (const StoredRun& run : part.runs) {
