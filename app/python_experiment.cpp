@@ -74,7 +74,7 @@ Status add_tolerance(lab::ValueSpec& spec, std::optional<ElementType> type) {
 Status fit_to_entry(lab::Experiment& experiment, const lab::Run& described) {
   const Signature entry =
       TRY(lab::choose_entry(experiment, {described.entries, described.default_entry}));
-  TRY(order_arguments(experiment.arguments, entry));
+  if (experiment.launches.empty()) TRY(order_arguments(experiment.arguments, entry));
   TRY(order_results(experiment.results, experiment, entry));
   const auto tolerate = [](Specs& specs, const std::vector<Parameter>& all) -> Status {
     for (std::size_t i = 0; i < specs.size(); ++i) {

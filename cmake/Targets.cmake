@@ -54,6 +54,20 @@ function(wattlab_module name)
   set_property(GLOBAL APPEND PROPERTY WATTLAB_MODULES wattlab_module_${name})
 endfunction()
 
+# Builds the script NAME.py in, so that `wattlab` works as one file. The header NAME_py.h, which is
+# included as if it lay beside the script, has its text as NAME_py.
+function(wattlab_embed_python target script)
+  cmake_path(ABSOLUTE_PATH script)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${script})
+  file(READ ${script} text)
+  cmake_path(GET script STEM name)
+  cmake_path(GET script PARENT_PATH folder)
+  cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/embedded/${folder}/${name}_py.h @ONLY
+    CONTENT "#pragma once\ninline constexpr const char* @name@_py = R\"python(@text@)python\";\n")
+  target_include_directories(${target} SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/embedded)
+endfunction()
+
 # For sources that call a kernel. The check of a callee's type reads the bytes before its start,
 # which for code that was compiled at run time may not be mapped.
 function(wattlab_calls_compiled_code)

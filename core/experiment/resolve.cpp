@@ -134,6 +134,10 @@ std::vector<JobFile> list_files(Job job, std::span<const Params> points) {
     for (const std::string& path : expand(name)) roles.emplace(path, role);
   });
   for (const fs::path& part : find_parts(job, expand)) roles.emplace(part, FileRole::part);
+  if (experiment.language == Language::triton) {
+    for (const fs::path& file : find_python_files(experiment.source))
+      roles.emplace(file, FileRole::part);
+  }
   if (experiment.reference) {
     for (const fs::path& file : files_of_reference(experiment, points))
       roles.emplace(file, FileRole::reference);

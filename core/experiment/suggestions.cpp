@@ -95,8 +95,9 @@ std::vector<ValueSpec> suggest_arguments(const Signature& entry, Language langua
 void suggest_launch(const Signature& entry, Experiment& experiment) {
   if (!launches_a_grid(experiment.language) || !experiment.block.empty()) return;
   const auto [grid, block, shared_bytes] = launch_of(entry);
-  experiment.block = spelled_out(block);
   if (experiment.grid.empty()) experiment.grid = spelled_out(grid);
+  if (entry.has_fixed_block) return;
+  experiment.block = spelled_out(block);
   if (!experiment.shared_bytes && shared_bytes > 0)
     experiment.shared_bytes = {std::to_string(shared_bytes)};
 }

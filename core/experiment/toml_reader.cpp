@@ -29,7 +29,7 @@ class Reader {
     allow(root,
           {"source",     "entry", "grid",        "block",  "cluster", "shared_bytes", "timeout",
            "operations", "bytes", "constraints", "params", "sweep",   "arg",          "result",
-           "mlir",       "cuda",  "global",      "launch", "variant", "reference"});
+           "mlir",       "cuda",  "global",      "launch", "variant", "reference", "triton"});
     Experiment out{.path = source_.path, .description = opening_comment(source_.text)};
     for (const toml::table* fields : tables(root, "variant")) add_variant(*fields, out.variants);
     read_source_path(root, out);
@@ -46,6 +46,7 @@ class Reader {
     if (const toml::table* sweep = table(root.get("sweep"))) read_sweep(*sweep, out);
     if (const toml::table* mlir = table(root.get("mlir"))) out.mlir = read_mlir(*mlir);
     if (const toml::table* cuda = table(root.get("cuda"))) out.cuda = read_cuda(*cuda);
+    if (const toml::table* triton = table(root.get("triton"))) out.triton = read_triton(*triton);
     if (const toml::node* reference = root.get("reference"))
       out.reference = read_reference(*reference);
     out.launches = launches(root);
@@ -287,6 +288,13 @@ class Reader {
       spec.include.push_back(fs::path(source_.path).parent_path() / folder);
     }
     return spec;
+  }
+
+  TritonSpec read_triton(const toml::table& triton) {
+    allow(triton, {"num_warps", "num_stages", "num_ctas"});
+    return {optional_expression(triton.get("num_warps")),
+            optional_expression(triton.get("num_stages")),
+            optional_expression(triton.get("num_ctas"))};
   }
 
   void read_sweep(const toml::table& sweep, Experiment& out) {

@@ -69,6 +69,7 @@ class Writer {
     for (const auto& [name, values] : experiment.sweep) field(format_key(name), literal(values));
     write(experiment.mlir);
     write(experiment.cuda);
+    write(experiment.triton);
     for (const ValueSpec& spec : experiment.arguments) write("arg", spec);
     for (const ValueSpec& spec : experiment.globals) write("global", spec);
     for (const ValueSpec& spec : experiment.results) write("result", spec);
@@ -112,6 +113,13 @@ class Writer {
     if (mlir.index_bits) field("index_bits", std::to_string(*mlir.index_bits));
     paths("libraries", mlir.libraries);
     if (mlir.for_gpu) field("target", quote("gpu"));
+  }
+
+  void write(const TritonSpec& triton) {
+    heading_ = "[triton]";
+    if (triton.num_warps) field("num_warps", literal(*triton.num_warps));
+    if (triton.num_stages) field("num_stages", literal(*triton.num_stages));
+    if (triton.num_ctas) field("num_ctas", literal(*triton.num_ctas));
   }
 
   void write(const CudaSpec& cuda) {

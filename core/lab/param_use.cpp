@@ -96,6 +96,10 @@ bool uses_param(const Job& job, std::string_view name) {
   // The stated work changes only the rates that are shown.
   bare.experiment.operations = bare.experiment.bytes_moved = std::nullopt;
   bare.experiment.params.clear();
+  constexpr std::array triton_options{"num_warps", "num_stages", "num_ctas", "maxnreg"};
+  if (job.experiment.language == Language::triton && std::ranges::count(triton_options, name) > 0) {
+    return true;
+  }
   return std::ranges::count(job.experiment.cuda.defines, name) > 0 ||
          is_read_in(Fields::write(bare, Medium::frame), name) || is_read_by_source(job, name) ||
          std::ranges::any_of(job.files,

@@ -20,6 +20,11 @@ class Program {
   /// The kernel may refer to this program and to `backend`; both outlive it.
   virtual Result<std::unique_ptr<Kernel>> compile(Backend& backend,
                                                   const CompileRequest& request) = 0;
+  /// The parameters that the source itself proposes: the points of an `autotune`, and guesses for
+  /// constants that have no value.
+  virtual std::vector<Params> configurations() const { return {}; }
+  /// Adds what the compiler has decided, such as the block. Gives notes on that.
+  virtual Result<Diagnostics> complete(Experiment&) const { return {}; }
   /// What `wattlab ptx` prints.
   virtual Result<std::string> generate_ptx(Backend&, const CompileOptions&) {
     return fail("this source has no PTX form");
@@ -61,5 +66,6 @@ OpenedProgram open_lua(const ProgramInput& input, Backend& backend);
 OpenedProgram open_cuda_cpp(const ProgramInput& input, Backend& backend);
 OpenedProgram open_mil(const ProgramInput& input, Backend& backend);
 OpenedProgram open_mlir(const ProgramInput& input, Backend& backend);
+OpenedProgram open_triton(const ProgramInput& input, Backend& backend);
 
 }  // namespace wattlab::lab

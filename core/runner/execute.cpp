@@ -74,7 +74,9 @@ class Execution {
     run_.entries = description.entries;
     run_.default_entry = description.default_entry;
     run_.variables = description.variables;
+    run_.configurations = program->configurations();
     add(std::move(description.report));
+    add({TRY(program->complete(experiment_))});
     const Seconds front_end_time = elapsed_since(start);
 
     switch (job_.task) {
@@ -103,7 +105,8 @@ class Execution {
     const Purpose purpose = job_.task == Task::test
                                 ? Purpose::test
                                 : (job_.task == Task::check ? Purpose::check : Purpose::run);
-    ProgramInput input{TRY(load_source(job_)), experiment_.params, purpose, {}, experiment_.cuda};
+    ProgramInput input{TRY(load_source(job_)), experiment_.params,   purpose, {}, experiment_.cuda,
+                       experiment_.triton,     experiment_.arguments};
     for (const LaunchSpec& launch : TRY(launches_of(experiment_))) {
       if (!launch.entry.empty()) input.entries.push_back(launch.entry);
     }
@@ -389,7 +392,8 @@ class Execution {
   }
 
   const Job& job_;
-  const Experiment& experiment_;
+  /// The job's, with what its program adds.
+  Experiment experiment_;
   Backend& backend_;
   const ExecutionEvents& events_;
   std::optional<Substitution> substitution_;

@@ -13,7 +13,7 @@
 //
 // LANE is any word, such as a thread's number. TIME is in nanoseconds of CLOCK_MONOTONIC, or of
 // CLOCK_MONOTONIC_RAW on macOS. What is open when the connection closes ends then.
-// packaging/python/src/wattlab/_phase.py speaks this too.
+// packaging/python/wattlab/_phase.py speaks this too.
 
 namespace wattlab::lab {
 

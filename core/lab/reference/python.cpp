@@ -1,10 +1,10 @@
 #include "core/lab/reference/python.h"
 
 #include <cmath>
-#include <cstdlib>
 #include <nlohmann/json.hpp>
 
 #include "core/base/process.h"
+#include "core/base/python.h"
 #include "core/base/text.h"
 #include "core/lab/reference/call_py.h"
 #include "core/tensor/npy.h"
@@ -13,11 +13,6 @@ namespace wattlab::lab {
 namespace {
 
 using Json = nlohmann::json;
-
-std::string interpreter() {
-  const char* chosen = std::getenv("WATTLAB_PYTHON");
-  return chosen != nullptr && *chosen != '\0' ? chosen : "python3";
-}
 
 std::string numpy_name(ElementType type) {
   if (type == ElementType::boolean) return "bool";
@@ -114,8 +109,8 @@ Result<PythonReply> call_python(const PythonCall& call, const fs::path& folder,
   TRY(write_file(folder / "call.py", call_py));
   TRY(write_request(call, inputs, folder / "request.json"));
   // Without -B, Python would leave a __pycache__ among the user's files.
-  Result<Captured> done =
-      capture({interpreter(), "-B", folder / "call.py", folder / "request.json"}, call.limit, stop);
+  Result<Captured> done = capture(
+      {python_interpreter(), "-B", folder / "call.py", folder / "request.json"}, call.limit, stop);
   fs::remove_all(inputs, error);
   if (!done) return explain(std::move(done.error()), call);
 
@@ -126,7 +121,7 @@ Result<PythonReply> call_python(const PythonCall& call, const fs::path& folder,
   const Result<std::string> text = read_file(folder / "reply.json", most_reply_bytes);
   Result<PythonReply> reply =
       fail(Location{reference.path}, "{} ended with {} {} before the reference returned",
-           interpreter(), done->exit.signal != 0 ? "signal" : "code",
+           python_interpreter(), done->exit.signal != 0 ? "signal" : "code",
            done->exit.signal != 0 ? done->exit.signal : done->exit.code);
   try {
     if (text) reply = read_reply(*text, reference);

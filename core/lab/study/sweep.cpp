@@ -19,13 +19,54 @@
 namespace wattlab::lab {
 namespace {
 
+/// Its source may list points of its own, and has not been asked yet.
+bool awaits_configurations(const Experiment& experiment) {
+  return experiment.language == Language::triton && experiment.configurations.empty();
+}
+
+/// What an axis sets is taken out of them. A source that lists none gives one that is empty.
+Status add_configurations(Job& job, const RunJob& run_job) {
+  Job question = job;
+  question.task = Task::describe;
+  question.options = {};
+  Run answer = run_job(question);
+  // One point may not compile, and yet the others do.
+  if (answer.status != RunStatus::ok &&
+      (job.experiment.sweep.empty() || answer.status != RunStatus::error)) {
+    return Failed(failure_of(answer));
+  }
+  std::vector<Params>& all = job.experiment.configurations;
+  if (answer.status != RunStatus::ok || answer.configurations.empty())
+    answer.configurations = {Params()};
+  for (Params& one : answer.configurations) {
+    for (const SweepAxis& axis : job.experiment.sweep) one.erase(axis.param);
+    if (std::ranges::count(all, one) == 0) all.push_back(std::move(one));
+  }
+  return {};
+}
+
+/// The parameters of the configurations, with the values that occur, and then the sweep's own.
+std::vector<SweepAxis> axes_of(const Experiment& experiment) {
+  std::vector<SweepAxis> axes;
+  for (const Params& one : experiment.configurations) {
+    for (const auto& [name, value] : one) {
+      auto axis = std::ranges::find(axes, name, &SweepAxis::param);
+      if (axis == axes.end()) axis = axes.insert(axis, {name});
+      if (std::ranges::count(axis->values, value) == 0) axis->values.push_back(value);
+    }
+  }
+  for (SweepAxis& axis : axes) std::ranges::sort(axis.values);
+  axes.insert(axes.end(), experiment.sweep.begin(), experiment.sweep.end());
+  return axes;
+}
+
 Result<std::size_t> count_combinations(const Experiment& experiment) {
-  if (experiment.sweep.empty()) {
+  if (axes_of(experiment).empty() && !awaits_configurations(experiment)) {
     return fail(experiment.location(),
                 "there is nothing to sweep; give the experiment a [sweep] table with a list of "
                 "values for a parameter");
   }
-  std::size_t count = 1;
+  std::size_t count = std::max<std::size_t>(experiment.configurations.size(), 1);
   for (const SweepAxis& axis : experiment.sweep) {
     count *= axis.values.size();
     if (count > max_sweep_points) {
@@ -37,6 +78,8 @@ Result<std::size_t> count_combinations(const Experiment& experiment) {
 }
 
 Result<bool> meets_constraints(const Experiment& experiment, const Params& params) {
+  // They may name the configurations' parameters.
+  if (awaits_configurations(experiment)) return true;
   for (const Expression& constraint : experiment.constraints) {
     if (to_double(TRY(evaluate(constraint, params, Division::truncating))) == 0) return false;
   }
@@ -255,6 +298,10 @@ Result<std::vector<Params>> plan_sweep(const Experiment& experiment) {
   for (std::size_t index = 0; index < count; ++index) {
     Params swept;
     std::size_t stride = count;
+    if (!experiment.configurations.empty()) {
+      stride /= experiment.configurations.size();
+      swept = experiment.configurations[index / stride];
+    }
     for (const SweepAxis& axis : experiment.sweep) {
       stride /= axis.values.size();
       swept[axis.param] = axis.values[index / stride % axis.values.size()];
@@ -288,13 +335,15 @@ Result<Job> resolve_sweep(Job job) {
 Result<Sweep> run_sweep(Job job, const SweepOptions& options, const RunJob& run_job,
                         const SweepProgress& progress) {
   job = TRY(resolve_sweep(std::move(job)));
+  const ComputeDevice device =
+      options.device ? *options.device : TRY(resolve_device(job.device, job.experiment.language));
+  job.device = device.id;
+  if (awaits_configurations(job.experiment)) TRY(add_configurations(job, run_job));
   const std::vector<Params> plan = TRY(plan_sweep(job.experiment));
-  Sweep sweep{.axes = job.experiment.sweep,
-              .device = options.device ? *options.device
-                                       : TRY(resolve_device(job.device, job.experiment.language)),
+  Sweep sweep{.axes = axes_of(job.experiment),
+              .device = device,
               .planned = plan.size(),
               .excluded = TRY(count_combinations(job.experiment)) - plan.size()};
-  job.device = sweep.device.id;
   job.options = {
       .threads = job.options.threads, .sanitize = job.options.sanitize, .resources = true};
   if (job.options.sanitize && !is_cpu(job.device)) {

@@ -1,0 +1,106 @@
+"""Marks a program's phases. core/lab/phases/protocol.h describes what is sent."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import os
+import socket
+import sys
+import threading
+import time
+from collections.abc import Iterator
+
+CLOCK = time.CLOCK_MONOTONIC_RAW if sys.platform == "darwin" else time.CLOCK_MONOTONIC
+
+
+def one_line(text: object) -> bytes:
+    return str(text)[:200].replace("\n", " ").encode(errors="replace")
+
+
+def socket_path() -> str:
+    folder = os.getenv("XDG_RUNTIME_DIR") or os.getenv("TMPDIR") or "/tmp"
+    return os.getenv("WATTLAB_PHASES") or f"{folder}/wattlab.{os.geteuid()}/phases"
+
+
+class Connection:
+    """With no listener, it looks for one each second."""
+
+    def __init__(self) -> None:
+        self._socket: socket.socket | None = None
+        self._next_try = 0.0
+        # A signal handler may mark a phase too.
+        self._lock = threading.RLock()
+
+    def is_open(self) -> bool:
+        if self._socket is None and time.monotonic() >= self._next_try:
+            with self._lock, contextlib.suppress(OSError):
+                self._connect()
+        return self._socket is not None
+
+    def _connect(self) -> None:
+        self._next_try = time.monotonic() + 1
+        if self._socket is not None or os.stat(socket_path()).st_uid != os.geteuid():
+            return
+        with socket.socket(socket.AF_UNIX) as attempt:
+            # A listener that has been stopped must not hold the program up for good.
+            attempt.settimeout(5)
+            attempt.connect(socket_path())
+            self._socket = attempt.dup()
+        self.send(b"=%s\n" % one_line(os.path.basename(sys.argv[0] if sys.argv else "python")))
+
+    def send(self, line: bytes) -> None:
+        with self._lock:
+            try:
+                if self._socket is not None:
+                    self._socket.sendall(line, getattr(socket, "MSG_NOSIGNAL", 0))
+            except OSError:
+                self._close()
+                self._next_try = time.monotonic() + 1
+
+    def _close(self) -> None:
+        if self._socket is not None:
+            self._socket.close()
+        self._socket = None
+
+    def leave_to_parent(self) -> None:
+        self._lock = threading.RLock()
+        self._close()
+        self._next_try = 0.0
+
+
+connection = Connection()
+os.register_at_fork(after_in_child=connection.leave_to_parent)
+# Each phase has a lane to itself, so that it may end on another thread or in another task.
+lanes = itertools.count()
+
+
+def wait_for_the_gpu() -> None:
+    """PyTorch only queues its work, which would otherwise count for a later phase."""
+    torch = sys.modules.get("torch")
+    cuda = getattr(torch, "cuda", None)
+    if cuda is not None and cuda.is_initialized():
+        # Waiting would spoil the graph that is being captured.
+        if not cuda.is_current_stream_capturing():
+            cuda.synchronize()
+    elif torch is not None and sys.platform == "darwin" and torch.backends.mps.is_available():
+        torch.mps.synchronize()
+
+
+@contextlib.contextmanager
+def phase(name: str) -> Iterator[None]:
+    """Marks a block, or each call of a function, for `wattlab exec` or the window.
+
+    It does next to nothing when no Wattlab is listening.
+    """
+    if not connection.is_open():
+        yield
+        return
+    lane = next(lanes)
+    wait_for_the_gpu()
+    connection.send(b"+%d %d %s\n" % (lane, time.clock_gettime_ns(CLOCK), one_line(name)))
+    try:
+        yield
+        wait_for_the_gpu()
+    finally:
+        connection.send(b"-%d %d\n" % (lane, time.clock_gettime_ns(CLOCK)))
