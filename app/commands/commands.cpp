@@ -24,7 +24,7 @@ constexpr auto all_subcommands = std::to_array<Subcommand>({
      "wattlab run saxpy.toml --set n=4096 --save out", declare_run},
     {"check", "Validate a source or an experiment without running it",
      "wattlab check model.mlpackage", declare_check},
-    {"ptx", "Print the PTX for a Lua, CUDA C++ or MLIR source", "wattlab ptx flame.lua --test",
+    {"ptx", "Print the PTX for a Lua, CUDA C++, Triton or MLIR source", "wattlab ptx flame.lua --test",
      declare_ptx},
     {"sweep", "Run an experiment over its [sweep] values", "wattlab sweep block_sweep.toml",
      declare_sweep},

@@ -49,6 +49,7 @@ class CommandsTest : public QObject {
     if (!done.exit.succeeded() && done.errors.find("NVRTC") != std::string::npos) {
       QSKIP("there is no CUDA compiler here");
     }
+    if (done.errors.find("needs Triton") != std::string::npos) QSKIP("there is no Triton here");
     if (done.errors.find("WATTLAB_PYTHON") != std::string::npos) QSKIP("there is no NumPy here");
     QVERIFY2(done.exit.succeeded(), (done.output + done.errors).c_str());
   }

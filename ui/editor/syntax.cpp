@@ -18,7 +18,7 @@ struct Rules {
   std::string_view types;
 };
 
-constexpr std::array<Rules, 8> rules_by_syntax{{
+constexpr std::array<Rules, 9> rules_by_syntax{{
     {},
     {"//", "/*", "*/", "\"", "", " pred "},
     {"--", "--[[", "]]", "\"'",
@@ -39,6 +39,10 @@ constexpr std::array<Rules, 8> rules_by_syntax{{
     {";", "", "", "\"", " define declare attributes align label to ",
      " void ptr float double half bfloat "},
     {"# ", "/*", "*/", "\"", "", ""},
+    {"#", "\"\"\"", "\"\"\"", "\"'",
+     " and as assert break class continue def elif else except False for from if import in is "
+     "lambda None not or pass raise return True try while with ",
+     " constexpr float16 bfloat16 float32 float64 "},
 }};
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }

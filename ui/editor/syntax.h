@@ -5,7 +5,7 @@
 
 namespace wattlab::ui {
 
-enum class Syntax { plain, ptx, lua, cuda_cpp, mil, mlir, llvm, assembly };
+enum class Syntax { plain, ptx, lua, cuda_cpp, mil, mlir, llvm, assembly, python };
 
 enum class Token : char { plain, comment, string, number, keyword, type, variable, label };
 inline constexpr int token_kinds = 8;

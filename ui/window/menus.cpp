@@ -157,6 +157,7 @@ void MainWindow::add_new_menu(QMenu* file) {
   for (const auto& [text, language] : {std::pair("&PTX kernel", ptx),
                                        {"&Lua kernel", lua},
                                        {"&CUDA C++ kernel", cuda_cpp},
+                                       {"&Triton kernel", triton},
                                        {"&MIL model", mil},
                                        {"ML&IR function", mlir}}) {
     new_[language] = new_menu_->addAction(

@@ -138,6 +138,18 @@ void ArgumentsView::add_launch_fields(const lab::LaunchSpec& own) {
                    });
   };
   add_dimensions("Grid", experiment_.grid, !own.grid.empty());
+  if (experiment_.language == lab::Language::triton) {
+    // Triton works out the block and the shared memory. What is blank is left to it too.
+    const auto add_option = [this](const QString& label, std::optional<lab::Expression>& option) {
+      add_text_field(label, option ? to_qt(option->text) : "", false, [&option](const QString& text) {
+        option = lab::Expression{text.toStdString()};
+        if (text.trimmed().isEmpty()) option.reset();
+      });
+      fields_->findChild<QLineEdit*>(label)->setPlaceholderText("default");
+    };
+    add_option("Warps", experiment_.triton.num_warps);
+    return add_option("Stages", experiment_.triton.num_stages);
+  }
   add_dimensions("Block", experiment_.block, !own.block.empty());
   if (!experiment_.cluster.empty())
     add_dimensions("Cluster", experiment_.cluster, !own.cluster.empty());

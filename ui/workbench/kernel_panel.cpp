@@ -252,6 +252,10 @@ void KernelPanel::check() {
   // Cancelling would cost the warm runner, so a check in flight is left to finish.
   if (checks_.busy() || checked_revision_ == revision_ || chosen().source.empty()) return;
   checked_revision_ = revision_;
+  if (info_of(chosen().language).is_unconfined) {
+    return show_check({.report = {{{{chosen().source}, Severity::note,
+                                    "this file is a program, so it is checked only when it is run"}}}});
+  }
   checks_.start(make_job(lab::Task::check));
 }
 
@@ -270,6 +274,15 @@ void KernelPanel::show_check(const lab::Run& answer) {
   from_check_ = {revision_, answer.report.diagnostics};
   show_diagnostics();
   emit checked(answer);
+}
+
+void KernelPanel::learn_from(const lab::Run& run) {
+  follow_signature(run);
+  if (run.status != lab::RunStatus::error || run.configurations.empty()) return;
+  // Constants that have no value then get a field each.
+  lab::Params params = chosen().params;
+  params.insert(run.configurations.front().begin(), run.configurations.front().end());
+  if (params != chosen().params) set_params(params);
 }
 
 void KernelPanel::follow_signature(const lab::Run& check) {
@@ -354,6 +367,7 @@ void KernelPanel::finish_run(const lab::Run& run) {
     }
     from_run_ = {revision_, std::move(all)};
     show_diagnostics();
+    if (info_of(chosen().language).is_unconfined) learn_from(run);
     arguments_->show_run(run);
     if (run.status == lab::RunStatus::timeout) offer_more_time(run);
     if (run.status == lab::RunStatus::mismatch) offer_tolerances(run);
@@ -375,6 +389,7 @@ void KernelPanel::show_diagnostics() {
   if (from_check_.revision == revision_) {
     // A run has the last word on errors, but warns only of its own device.
     const auto is_news = [&](const Diagnostic& found) {
+      if (ran_this && info_of(chosen().language).is_unconfined) return false;
       return !ran_this ||
              (found.severity != Severity::error && std::ranges::count(from_run_.all, found) == 0);
     };

@@ -139,6 +139,8 @@ class KernelPanel : public QWidget {
   void refresh_title();
   void check();
   void show_check(const lab::Run& check);
+  /// In place of a check, for a source that is never checked unasked.
+  void learn_from(const lab::Run& run);
   void follow_signature(const lab::Run& check);
   void show_answer(const lab::Run& run);
   void finish_run(const lab::Run& run);

@@ -175,14 +175,16 @@ def bind(kernel: Kernel, request: Json) -> Json | None:
         if len(given) != len(passed):
             return None
         by_name = dict(zip(passed, given))
-    values = {}
+    values: Json = {}
     for parameter in (one for one in kernel.jit.params if one.name in passed):
         argument = by_name[parameter.name]
         if "shape" in argument:
             values[parameter.name] = Buffer(argument["type"], argument["shape"])
             continue
         values[parameter.name] = as_constant(argument["value"], {})
-        if "type" in argument and not parameter.annotation:
+        if argument.get("type") == "int1":
+            values[parameter.name] = bool(argument["value"])
+        elif "type" in argument and not parameter.annotation:
             parameter.annotation = argument["type"].replace("uint", "u").replace("int", "i")
     return values
 
@@ -202,26 +204,32 @@ def configurations(kernel: Kernel, values: Json | None, constants: Json) -> list
     return [{name: as_param({**defaults, **one}.get(name)) for name in names} for one in every]
 
 
-def with_paths_restored(ptx: str, file: str, modules: list[str]) -> str:
-    """Triton's cache may hold the same kernel from a file that was elsewhere."""
-    entry = re.search(r"\.entry\b.*?\.loc\s+(\d+)", ptx, re.S)
-    by_name = {os.path.basename(path): path for path in modules}
+def placed_in_source(ptx: str, file: str) -> str:
+    """Gives each `.loc` its innermost place in the kernel's own file.
 
-    def restore(line: re.Match[str]) -> str:
-        is_own = entry is not None and line[1] == entry[1]
-        path = file if is_own else by_name.get(os.path.basename(line[2]))
-        return f'.file\t{line[1]} "{plain_path(path)}"' if path else line[0]
+    Triton says only in a comment where inlined code was called from. Its cache may also hold the
+    same kernel from a file that was elsewhere.
+    """
+    own = re.search(r"\.entry\b.*?\.loc\s+(\d+)\s[^\n]*?(?:// ([^\n]*?):\d+:\d+|\n)", ptx, re.S)
+    if own is None:
+        return ptx
+    number, name = own.groups("")
+    call = re.compile(rf"@\[ {re.escape(name)}:(\d+):(\d+)")
 
-    return re.sub(r'\.file\s+(\d+)\s+"(.*)"', restore, ptx)
+    def place(mark: re.Match[str]) -> str:
+        caller = call.search(mark[4])
+        if mark[1] != number and caller is None:
+            return mark[0]
+        line, column = mark.group(2, 3) if mark[1] == number or not caller else caller.groups()
+        # Triton counts columns from 0.
+        return f".loc\t{number} {line} {int(column) + 1}{mark[4]}"
 
-
-def plain_path(path: str) -> str:
-    """Wattlab spells the paths in the same way, to find them again."""
-    return path.replace("\\", "/").replace('"', "'")
+    ptx = re.sub(r"\.loc\s+(\d+) (\d+) (\d+)(.*)", place, ptx)
+    return re.sub(rf'(\.file\s+{number}\s+)".*"', lambda line: f'{line[1]}"{file}"', ptx)
 
 
 def listing(title: str, text: str) -> Json:
-    """The IR without its locations, and the line of the kernel's file that each of its lines is from."""
+    """The IR without its locations, and for each of its lines that of the kernel's file."""
     places = dict(re.findall(r"^(#loc\d*) = loc\((.*)\)$", text, re.M))
     own = re.search(r'"[^"]*"(?=:\d)', places.get("#loc", ""))
 
@@ -232,7 +240,7 @@ def listing(title: str, text: str) -> Json:
         return next(filter(None, inner), 0)
 
     lines = [line for line in text.splitlines() if not line.startswith("#loc")]
-    location = re.compile(r' loc\((#loc\d*|"[^"]*"\(#loc\d*\)|"[^"]*":\d+:\d+|unknown)\)')
+    location = re.compile(r" loc\(((?:[^()]|\((?:[^()]|\([^()]*\))*\))*)\)")
     return {
         "title": title,
         "text": "".join(location.sub("", line) + "\n" for line in lines),
@@ -241,7 +249,10 @@ def listing(title: str, text: str) -> Json:
 
 
 def build(kernel: Kernel, values: Json, settings: Json) -> Json:
-    values = {**{name: settings[name] for name in kernel.jit.arg_names if name in settings}, **values}
+    values = {
+        **{name: settings[name] for name in kernel.jit.arg_names if name in settings},
+        **values,
+    }
     values.update({name: settings[name] for name in OPTIONS if settings.get(name) is not None})
     defaults = {one.name: one.default for one in kernel.jit.params if one.has_default}
     for layer in kernel.heuristics:
@@ -253,7 +264,11 @@ def build(kernel: Kernel, values: Json, settings: Json) -> Json:
     return {
         "symbol": metadata.name,
         "ptx": compiled.asm["ptx"],
-        "listings": [listing(title, compiled.asm[key]) for key, title in stages.items() if key in compiled.asm],
+        "listings": [
+            listing(title, compiled.asm[key])
+            for key, title in stages.items()
+            if key in compiled.asm
+        ],
         "types": compiled.src.signature,
         "warps": metadata.num_warps,
         "ctas": metadata.num_ctas,
@@ -266,7 +281,9 @@ def answer(request: Json) -> Json:
     file = request["file"]
     triton.runtime.driver.set_active(Driver(request["architecture"]))
     names = run_file(file, request["text"])
-    modules = [vars(one).get("__file__") for one in list(sys.modules.values()) if inspect.ismodule(one)]
+    modules = [
+        vars(one).get("__file__") for one in list(sys.modules.values()) if inspect.ismodule(one)
+    ]
     files = sorted({path for path in modules if path and path != file and is_users(path)})
     kinds = triton.runtime.KernelInterface
     kernels = {name: Kernel(value) for name, value in names.items() if isinstance(value, kinds)}
@@ -291,16 +308,21 @@ def answer(request: Json) -> Json:
     params = {**request["options"], **request["params"]}
     constants = {name: as_constant(value, names) for name, value in params.items()}
     every = configurations(kernel, values, constants)
-    agreeing = (one for one in every if all(params.get(key, item) == item for key, item in one.items()))
+    agreeing = (
+        one for one in every if all(params.get(key, item) == item for key, item in one.items())
+    )
     first = next(agreeing, every[0] if every else {})
     known = {*first, *params, *(name for one in kernel.heuristics for name in one.values)}
     needed = (one.name for one in kernel.jit.params if one.is_constexpr and not one.has_default)
     unknown = [name for name in needed if name not in known]
     reply.update(entry=chosen, configurations=every, configuration=first, unknown=unknown)
     if values is not None and not unknown:
-        constants = {**{name: as_constant(value, names) for name, value in first.items()}, **constants}
+        constants = {
+            **{name: as_constant(value, names) for name, value in first.items()},
+            **constants,
+        }
         built = reply["compiled"] = build(kernel, values, constants)
-        built["ptx"] = with_paths_restored(built["ptx"], file, files)
+        built["ptx"] = placed_in_source(built["ptx"], kernel.function.__code__.co_filename)
     return reply
 
 
@@ -317,12 +339,18 @@ def describe(error: BaseException) -> Json:
     while isinstance(cause, triton.CompilationError):
         for jit in (one for one in functions if one.src == cause.src):
             if is_users(path := jit.fn.__code__.co_filename):
-                node = cause.node if hasattr(cause.node, "lineno") else SimpleNamespace(lineno=1, col_offset=-1)
+                node = (
+                    cause.node
+                    if hasattr(cause.node, "lineno")
+                    else SimpleNamespace(lineno=1, col_offset=-1)
+                )
                 indent = len(jit.raw_src[0]) - len(jit.raw_src[0].lstrip())
                 places.append([path, line_of(jit) + node.lineno - 1, indent + node.col_offset + 1])
                 break
         inner = cause.__cause__
-        message = cause.error_message or (f"{type(inner).__name__}: {inner}" if inner else "static_assert failed")
+        message = cause.error_message or (
+            f"{type(inner).__name__}: {inner}" if inner else "static_assert failed"
+        )
         message = re.sub(r"^(\w+Error)\((['\"])(.*)\2\)$", r"\1: \3", message)
         cause = inner
     return {"error": message, "places": places[::-1]}

@@ -44,11 +44,19 @@ def run(
     """
     keys.update(args=args, expect=expect, params=params, grid=grid, block=block)
     is_observed = bool(sanitize) or profile
-    experiment = Experiment(source, device or ("cpu" if is_observed else None), rtol=rtol, atol=atol, **keys)
-    request: Json = {"scratch": str(experiment.folder), "measure": bool(measure), "profile": profile}
+    experiment = Experiment(
+        source, device or ("cpu" if is_observed else None), rtol=rtol, atol=atol, **keys
+    )
+    request: Json = {
+        "scratch": str(experiment.folder),
+        "measure": bool(measure),
+        "profile": profile,
+    }
     if sanitize is not None:
         request["sanitize"] = sanitize
-    return shown(Run(experiment, experiment.call("run", **request), measure is None and not is_observed))
+    return shown(
+        Run(experiment, experiment.call("run", **request), measure is None and not is_observed)
+    )
 
 
 def sweep(
@@ -76,8 +84,8 @@ def sweep(
 def compare(*kernels: object, rounds: int | None = None, **keys: Any) -> Comparison:
     """Measures kernels in turns, and sets each against the first.
 
-    A kernel is a source as `run` takes it, or a dict with its `source`, a `name` and the keywords in
-    which it differs from the rest. One experiment alone stands for its variants.
+    A kernel is a source as `run` takes it, or a dict with its `source`, a `name` and the keywords
+    in which it differs from the rest. One experiment alone stands for its variants.
     """
     own = [{**keys, **(one if isinstance(one, Mapping) else {"source": one})} for one in kernels]
     names = [one.pop("name", None) for one in own]

@@ -35,7 +35,9 @@ def html_rows(rows: Iterable[Iterable[str]]) -> str:
 def html_table(rows: Sequence[Json]) -> str:
     """Time and energy have bars."""
     keys = columns_of(rows)
-    most = {key: max(row.get(key) or 0 for row in rows) for key in {"time_ms", "energy_mj"} & {*keys}}
+    most = {
+        key: max(row.get(key) or 0 for row in rows) for key in {"time_ms", "energy_mj"} & {*keys}
+    }
 
     def show(row: Json, key: str) -> str:
         text = escape(cell(row.get(key)))

@@ -140,13 +140,14 @@ class Experiment:
                 given[table] = {**given.get(table, {}), key: given.pop(key)}
 
         tolerance = {key: given.pop(key, None) for key in ("rtol", "atol")}
-        lists = {
+        lists: dict[str, list[Json]] = {
             "arg": [self._value(name, value) for name, value in args.items()],
             "global": [self._value(name, value) for name, value in variables.items()],
             "result": [{"name": name} for name in expect if name not in {**args, **variables}],
         }
-        for spec in (spec for specs in lists.values() for spec in specs if spec["name"] in expect):
-            spec.update(tolerance, expect=self._expectation(spec["name"], expect[spec["name"]]))
+        for spec in (spec for specs in lists.values() for spec in specs):
+            if (name := spec["name"]) in expect:
+                spec.update(tolerance, expect=self._expectation(name, expect[name]))
         table = {**with_absolute_paths(given), "source": self.source, "params": params, **lists}
         file = self._save_text("experiment.toml", _toml.document({**table, "sweep": sweep}))
         self.options.update(file=file, generated=True)
@@ -177,7 +178,7 @@ class Experiment:
 
     def _value(self, name: str, value: Any) -> Json:
         if isinstance(value, Mapping):
-            spec = {"name": name, **with_absolute_paths(value)}
+            spec: Json = {"name": name, **with_absolute_paths(value)}
             if isinstance(spec.get("fields"), Mapping):
                 spec["fields"] = [self._value(*field) for field in spec["fields"].items()]
             return spec

@@ -176,5 +176,7 @@ class Session:
         return f"<Session of {len(self.samples)} samples and {len(self.runs)} runs>"
 
     def _repr_html_(self) -> str:
-        tables = "".join(_display.html_table(rows[:50]) for rows in (self.runs, self.phases) if rows)
+        tables = "".join(
+            _display.html_table(rows[:50]) for rows in (self.runs, self.phases) if rows
+        )
         return _display.html_card(repr(self)[1:-1], True, tables, "")

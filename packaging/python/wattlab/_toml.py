@@ -16,7 +16,9 @@ def document(table: Mapping[str, object]) -> str:
 
 
 def pairs(table: Mapping[str, object]) -> list[str]:
-    return [f"{text(str(key))} = {literal(item)}" for key, item in table.items() if item is not None]
+    return [
+        f"{text(str(key))} = {literal(item)}" for key, item in table.items() if item is not None
+    ]
 
 
 def text(value: str) -> str:

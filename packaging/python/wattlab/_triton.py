@@ -149,14 +149,21 @@ class Copy:
         first_line += tree.lineno - 1 - len(decorators)
         is_here = function.__code__.co_filename == self._file
         self._definitions.append(
-            (max(first_line, 1) if is_here else 0, decorators + text.splitlines()[tree.lineno - 1 :])
+            (
+                max(first_line, 1) if is_here else 0,
+                decorators + text.splitlines()[tree.lineno - 1 :],
+            )
         )
 
     def _decorator(self, wrapper: Any, heuristics: list[ast.expr]) -> str:
         if hasattr(wrapper, "configs"):
             configs = ", ".join(map(self._config, wrapper.configs))
             prune = wrapper.early_config_prune
-            pruning = f", prune_configs_by={{'early_config_prune': {self._spell(prune)}}}" if prune else ""
+            pruning = (
+                f", prune_configs_by={{'early_config_prune': {self._spell(prune)}}}"
+                if prune
+                else ""
+            )
             return f"@triton.autotune([{configs}], key=[]{pruning})"
         if hasattr(wrapper, "values"):
             if not heuristics:
@@ -165,11 +172,17 @@ class Copy:
         if not hasattr(wrapper, "run"):
             return "@triton.constexpr_function"
         names = ("do_not_specialize", "do_not_specialize_on_alignment", "debug", "noinline")
-        settings = [f"{name}={value!r}" for name in names if (value := getattr(wrapper, name, None))]
+        settings = [
+            f"{name}={value!r}" for name in names if (value := getattr(wrapper, name, None))
+        ]
         return f"@triton.jit({', '.join(settings)})" if settings else "@triton.jit"
 
     def _config(self, config: Any) -> str:
-        constants = ", ".join(f"{key!r}: {self._spell(item)}" for key, item in config.kwargs.items())
-        options = {key: item for key, item in config.all_kwargs().items() if key not in config.kwargs}
+        constants = ", ".join(
+            f"{key!r}: {self._spell(item)}" for key, item in config.kwargs.items()
+        )
+        options = {
+            key: item for key, item in config.all_kwargs().items() if key not in config.kwargs
+        }
         settings = "".join(f", {key}={item!r}" for key, item in options.items())
         return f"triton.Config({{{constants}}}{settings})"

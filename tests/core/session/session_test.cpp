@@ -144,6 +144,20 @@ void verify_every_kind(const Result<Session>& read) {
   verify_the_rest(*read);
 }
 
+/// What version 2 added: a language, element types and phases.
+Session with_new_words() {
+  Session session = every_kind();
+  StoredRun run = session.runs.front();
+  run.number = session.runs.back().number + 1;
+  run.job.experiment.language = lab::Language::triton;
+  run.run.outputs = {{.name = "y", .type = ElementType::e4m3, .shape = {4}}};
+  session.runs.push_back(std::move(run));
+  const lab::PhaseEnergy energy{"cuda:0", {{Joules(8), Joules(7), Joules(9)}}};
+  session.programs[0].usage.phases = {{{"step", 1, Seconds(0.25), Seconds(0.25), {energy}}},
+                                      {{0, Seconds(0), Seconds(0.25), 1}}};
+  return session;
+}
+
 }  // namespace
 
 class SessionTest : public QObject {
@@ -165,11 +179,35 @@ class SessionTest : public QObject {
       const fs::path file =
           project_file(fmt::format("tests/core/session/version_{}.wattlab", version));
       if (version == format_version && !fs::exists(file)) {
-        VERIFY_OK(save(file, every_kind()));
+        VERIFY_OK(save(file, with_new_words()));
         QFAIL("this version had no file; it has been made, to be committed");
       }
-      verify_every_kind(load(file));
+      Result<Session> loaded = load(file);
+      VERIFY_OK(loaded);
+      if (version >= 2) {
+        QCOMPARE(loaded->runs.back().job.experiment.language, lab::Language::triton);
+        QCOMPARE(loaded->runs.back().run.outputs.at(0).type, ElementType::e4m3);
+        QCOMPARE(loaded->programs.at(0).usage.phases.totals.at(0).devices.at(0).energy->high.value, 9.0);
+        QCOMPARE(loaded->programs[0].usage.phases.spans.at(0).end.count(), 0.25);
+        loaded->runs.pop_back();
+      }
+      verify_every_kind(loaded);
     }
+  }
+
+  void a_file_has_the_lowest_version_that_holds_it() {
+    const auto version_of = [&](const Session& session) {
+      constexpr std::size_t last_byte_of_user_version = 63;
+      return save(path(), session) ? int{read_file(path(), 1 << 24)->at(last_byte_of_user_version)} : 0;
+    };
+    Session session = with_new_words();
+    QCOMPARE(version_of(session), 2);
+    session.runs.back().job.experiment.language = lab::Language::ptx;
+    QCOMPARE(version_of(session), 2);
+    session.runs.back().run.outputs.clear();
+    QCOMPARE(version_of(session), 1);
+    session.runs.back().job.experiment.language = lab::Language::triton;
+    QCOMPARE(version_of(session), 2);
   }
 
   void what_a_later_release_adds_is_passed_over() {
@@ -190,7 +228,7 @@ class SessionTest : public QObject {
       QTest::newRow(name) << sql << kept << message;
     };
     const QString set = "UPDATE events SET details = json_set(details, '$.%1', %2)";
-    row("newer", "PRAGMA user_version = 2", "format version 2, and this Wattlab reads up to 1");
+    row("newer", "PRAGMA user_version = 3", "format version 3, and this Wattlab reads up to 2");
     row("foreign", "PRAGMA application_id = 7", "another program's SQLite database");
     row("empty", "", "the file is empty", 0);
     row("no database", "", "no SQLite database", 6);

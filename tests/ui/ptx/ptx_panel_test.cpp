@@ -61,6 +61,29 @@ class PtxPanelTest : public QObject {
   Q_OBJECT
 
  private slots:
+  void a_python_file_runs_only_on_run() {
+    Desk desk;
+    // Whatever the file holds, it is run by this.
+    const fs::path started = desk.scratch.path("started");
+    const fs::path python = desk.scratch.write("python", "#!/bin/sh\ntouch " + started.string());
+    fs::permissions(python, fs::perms::owner_all);
+    const QByteArray usual = qgetenv("WATTLAB_PYTHON");
+    qputenv("WATTLAB_PYTHON", python.c_str());
+    const auto restore = qScopeGuard([&] { qputenv("WATTLAB_PYTHON", usual); });
+    Workspace workspace;
+    PtxPanel panel(workspace);
+    panel.show();
+    VERIFY_OK(panel.open(desk.scratch.write("k.py", "import triton\n")));
+    QSignalSpy checked(&panel, &KernelPanel::checked);
+    QTest::keyClicks(panel.editor(), "x = 1; ");
+    QVERIFY(checked.wait(patience_ms));
+    QVERIFY(!fs::exists(started));
+    QSignalSpy ran(&panel, &KernelPanel::ran);
+    panel.run(RunMode::sanitize);
+    QVERIFY(ran.wait(patience_ms));
+    QVERIFY(fs::exists(started));
+  }
+
   void the_ptx_follows_the_typing() {
     Desk desk;
     QCOMPARE(desk.tab(), "PTX");

@@ -1,4 +1,8 @@
+#include <sys/socket.h>
+#include <sys/un.h>
+
 #include <QAction>
+#include <QTreeWidget>
 #include <QFileDialog>
 #include <QInputDialog>
 #include <QLabel>
@@ -94,6 +98,44 @@ class SessionUiTest : public QObject {
   Q_OBJECT
 
  private slots:
+  void a_programs_phases_become_bands_and_rows() {
+    Scratch scratch;
+    const fs::path socket = scratch.path("p/s");
+    qputenv("WATTLAB_PHASES", socket.c_str());
+    const auto restore = qScopeGuard([] { qunsetenv("WATTLAB_PHASES"); });
+    Desk desk;
+    QSignalSpy changed(&desk.live, &LiveSession::phases_changed);
+    desk.live.listen_for_phases();
+    desk.live.start_recording(scratch.path("s.wattlab"));
+    QTRY_VERIFY(fs::exists(socket));
+
+    const Descriptor program(::socket(AF_UNIX, SOCK_STREAM, 0));
+    sockaddr_un address{};
+    address.sun_family = AF_UNIX;
+    socket.string().copy(address.sun_path, sizeof address.sun_path - 1);
+    QTRY_COMPARE(::connect(program.number(), reinterpret_cast<sockaddr*>(&address), sizeof address) == 0 || errno == EISCONN, true);
+    program.write_all("=train.py\n+a 0 <i>epoch\n+a 0 step\n-a 0\n");
+    // The open one grows, and is still one band.
+    QTRY_VERIFY_WITH_TIMEOUT(changed.size() >= 2, patience_ms);
+    const auto now = desk.sampler->timestamp(Clock::now());
+    const auto bands = desk.sampler->history()->bands({now - Seconds(100), now});
+    QCOMPARE(bands.size(), 2U);
+    QCOMPARE(bands[0].label, "<i>epoch");
+    QVERIFY(*bands[0].end - bands[0].begin > Seconds(0.5));
+
+    QSignalSpy written(&desk.live, &LiveSession::written);
+    desk.live.stop_recording();
+    QVERIFY(written.wait(patience_ms));
+    SessionView view;
+    view.open(scratch.path("s.wattlab"));
+    QVERIFY(QSignalSpy(&view, &SessionView::loaded).wait(patience_ms));
+    QCOMPARE(view.session()->programs.size(), 1U);
+    VERIFY_CONTAINS(text_of(view, "Programs"), "<i>epoch");
+    const auto* table = view.findChild<QTreeWidget*>("phases");
+    QCOMPARE(table->topLevelItem(0)->text(0), "<i>epoch");
+    QCOMPARE(table->topLevelItem(0)->text(1), "1");
+  }
+
   void initTestCase() {
     qputenv("XDG_CONFIG_HOME", scratch_.path().c_str());
     QCoreApplication::setAttribute(Qt::AA_DontUseNativeDialogs);
