@@ -29,7 +29,7 @@ class Reader {
     allow(root,
           {"source",     "entry", "grid",        "block",  "cluster", "shared_bytes", "timeout",
            "operations", "bytes", "constraints", "params", "sweep",   "arg",          "result",
-           "mlir",       "cuda",  "global",      "launch", "variant", "reference", "triton"});
+           "mlir",       "cuda",  "global",      "launch", "variant", "reference",    "triton"});
     Experiment out{.path = source_.path, .description = opening_comment(source_.text)};
     for (const toml::table* fields : tables(root, "variant")) add_variant(*fields, out.variants);
     read_source_path(root, out);

@@ -141,10 +141,11 @@ void ArgumentsView::add_launch_fields(const lab::LaunchSpec& own) {
   if (experiment_.language == lab::Language::triton) {
     // Triton works out the block and the shared memory. What is blank is left to it too.
     const auto add_option = [this](const QString& label, std::optional<lab::Expression>& option) {
-      add_text_field(label, option ? to_qt(option->text) : "", false, [&option](const QString& text) {
-        option = lab::Expression{text.toStdString()};
-        if (text.trimmed().isEmpty()) option.reset();
-      });
+      add_text_field(label, option ? to_qt(option->text) : "", false,
+                     [&option](const QString& text) {
+                       option = lab::Expression{text.toStdString()};
+                       if (text.trimmed().isEmpty()) option.reset();
+                     });
       fields_->findChild<QLineEdit*>(label)->setPlaceholderText("default");
     };
     add_option("Warps", experiment_.triton.num_warps);

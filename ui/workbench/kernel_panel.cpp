@@ -253,8 +253,10 @@ void KernelPanel::check() {
   if (checks_.busy() || checked_revision_ == revision_ || chosen().source.empty()) return;
   checked_revision_ = revision_;
   if (info_of(chosen().language).is_unconfined) {
-    return show_check({.report = {{{{chosen().source}, Severity::note,
-                                    "this file is a program, so it is checked only when it is run"}}}});
+    return show_check(
+        {.report = {{{{chosen().source},
+                      Severity::note,
+                      "this file is a program, so it is checked only when it is run"}}}});
   }
   checks_.start(make_job(lab::Task::check));
 }

@@ -187,7 +187,8 @@ class SessionTest : public QObject {
       if (version >= 2) {
         QCOMPARE(loaded->runs.back().job.experiment.language, lab::Language::triton);
         QCOMPARE(loaded->runs.back().run.outputs.at(0).type, ElementType::e4m3);
-        QCOMPARE(loaded->programs.at(0).usage.phases.totals.at(0).devices.at(0).energy->high.value, 9.0);
+        QCOMPARE(loaded->programs.at(0).usage.phases.totals.at(0).devices.at(0).energy->high.value,
+                 9.0);
         QCOMPARE(loaded->programs[0].usage.phases.spans.at(0).end.count(), 0.25);
         loaded->runs.pop_back();
       }
@@ -198,7 +199,8 @@ class SessionTest : public QObject {
   void a_file_has_the_lowest_version_that_holds_it() {
     const auto version_of = [&](const Session& session) {
       constexpr std::size_t last_byte_of_user_version = 63;
-      return save(path(), session) ? int{read_file(path(), 1 << 24)->at(last_byte_of_user_version)} : 0;
+      return save(path(), session) ? int{read_file(path(), 1 << 24)->at(last_byte_of_user_version)}
+                                   : 0;
     };
     Session session = with_new_words();
     QCOMPARE(version_of(session), 2);

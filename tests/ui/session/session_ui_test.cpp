@@ -2,7 +2,6 @@
 #include <sys/un.h>
 
 #include <QAction>
-#include <QTreeWidget>
 #include <QFileDialog>
 #include <QInputDialog>
 #include <QLabel>
@@ -14,6 +13,7 @@
 #include <QTableView>
 #include <QTextBrowser>
 #include <QTimer>
+#include <QTreeWidget>
 
 #include <QTableWidget>
 #include "core/session/recorder.h"
@@ -113,7 +113,10 @@ class SessionUiTest : public QObject {
     sockaddr_un address{};
     address.sun_family = AF_UNIX;
     socket.string().copy(address.sun_path, sizeof address.sun_path - 1);
-    QTRY_COMPARE(::connect(program.number(), reinterpret_cast<sockaddr*>(&address), sizeof address) == 0 || errno == EISCONN, true);
+    QTRY_COMPARE(
+        ::connect(program.number(), reinterpret_cast<sockaddr*>(&address), sizeof address) == 0 ||
+            errno == EISCONN,
+        true);
     program.write_all("=train.py\n+a 0 <i>epoch\n+a 0 step\n-a 0\n");
     // The open one grows, and is still one band.
     QTRY_VERIFY_WITH_TIMEOUT(changed.size() >= 2, patience_ms);

@@ -51,13 +51,13 @@ KernelText sum_kernel(const Shape& shape, std::size_t axis, bool dynamic) {
 KernelText transpose_kernel(const Shape& shape, const Shape& order, bool dynamic = false) {
   Shape turned;
   for (const std::int64_t axis : order) turned.push_back(shape[axis]);
-  return {fmt::format(R"(func.func @f(%x: {0}, %y: {1}) -> {1} {{
+  return {
+      fmt::format(R"(func.func @f(%x: {0}, %y: {1}) -> {1} {{
     %r = linalg.transpose ins(%x : {0}) outs(%y : {1}) permutation = {2}
     return %r : {1}
   }})",
-                      tensor_type(shape, dynamic), tensor_type(turned, dynamic),
-                      format_shape(order)),
-          {shape, turned}};
+                  tensor_type(shape, dynamic), tensor_type(turned, dynamic), format_shape(order)),
+      {shape, turned}};
 }
 
 const KernelText dense_layer{R"(!x = tensor<70x40xf32> !w = tensor<40x96xf32> !y = tensor<70x96xf32>
@@ -191,8 +191,8 @@ class GpuTest : public QObject {
     check_random(4, [this] {
       const auto [input, output] =
           one_of({std::pair{f32, f32}, {f16, f32}, {bf16, f32}, {f64, f64}, {i8, i32}});
-      return matmul_kernel({size_up_to(100), size_up_to(100), size_up_to(100), between(0, 2), coin(),
-                            coin(), coin(), input == output && coin(), input, output});
+      return matmul_kernel({size_up_to(100), size_up_to(100), size_up_to(100), between(0, 2),
+                            coin(), coin(), coin(), input == output && coin(), input, output});
     });
   }
 
@@ -287,7 +287,8 @@ class GpuTest : public QObject {
     constexpr double naive_product = 2.0 * 128 * 128 * 256 * 4;
     constexpr double matrix = 48 * 1024 * 4;
     QTest::newRow("f32 matmul") << matmul_kernel({128, 128, 256}) << naive_product / 32;
-    QTest::newRow("f16 matmul") << in_type(matmul_kernel({128, 128, 256}), f16) << naive_product / 64;
+    QTest::newRow("f16 matmul") << in_type(matmul_kernel({128, 128, 256}), f16)
+                                << naive_product / 64;
     QTest::newRow("convolution") << convolution_kernel({16, 32, 64, 3})
                                  << 2.0 * 16 * 16 * 64 * 9 * 32 * 4 / 32;
     QTest::newRow("elementwise") << chain_kernel({48, 1024}, f32, false) << 3.3 * matrix;
@@ -314,7 +315,9 @@ class GpuTest : public QObject {
 
   void only_16_bit_floats_use_tensor_cores() {
     const auto ptx = [&](ElementType input) {
-      return cpu_->mlir_to_ptx({"k.mlir", matmul_kernel({.m = 64, .n = 64, .k = 64, .input = input}).text}, {})
+      return cpu_
+          ->mlir_to_ptx({"k.mlir", matmul_kernel({.m = 64, .n = 64, .k = 64, .input = input}).text},
+                        {})
           .value();
     };
     const std::string halves = ptx(f16);
@@ -427,12 +430,14 @@ class GpuTest : public QObject {
   void the_command_line_takes_the_target() {
     const Scratch scratch;
     scratch.write("k.mlir", softmax_kernel({4, 64}, 1, false).text);
-    const fs::path experiment = scratch.write("k.toml", "source = 'k.mlir'\n[mlir]\ntarget = 'gpu'");
+    const fs::path experiment =
+        scratch.write("k.toml", "source = 'k.mlir'\n[mlir]\ntarget = 'gpu'");
     const Captured by_key = testing::wattlab({"run", experiment, "--profile", "--json"});
     VERIFY_CONTAINS(by_key.output, "sectors_touched");
     const fs::path source = scratch.path("k.mlir");
-    VERIFY_CONTAINS(testing::wattlab({"run", source, "--target", "gpu", "--profile", "--json"}).output,
-                    "sectors_touched");
+    VERIFY_CONTAINS(
+        testing::wattlab({"run", source, "--target", "gpu", "--profile", "--json"}).output,
+        "sectors_touched");
     VERIFY_CONTAINS(testing::wattlab({"run", source, "--profile"}).errors, "--target gpu");
     VERIFY_CONTAINS(testing::wattlab({"run", source, "--target", "tpu"}).errors, "it must be gpu");
   }

@@ -105,7 +105,8 @@ class PhasesTest : public QObject {
     mark("bursts", 21.5645, 21.8714);
     // Steps of 20 ms in the steady load, and in the rest after it.
     for (int step = 0; step < 100; ++step) mark("busy step", 3 + step * 0.047, 3.02 + step * 0.047);
-    for (int step = 0; step < 30; ++step) mark("idle step", 8.6 + step * 0.047, 8.62 + step * 0.047);
+    for (int step = 0; step < 30; ++step)
+      mark("idle step", 8.6 + step * 0.047, 8.62 + step * 0.047);
     // Each launch by itself, with 5 µs between them.
     for (int launch = 0; launch < 4000; ++launch)
       mark("launch", 4 + launch * 753e-6, 4 + (launch + 1) * 753e-6 - 5e-6);
@@ -137,7 +138,8 @@ class PhasesTest : public QObject {
   void the_error_covers_the_truth_of_alternating_phases() {
     std::mt19937 random(1);
     for (const bool has_counter : {true, false}) {
-      for (const auto& [busy, idle] : {std::pair(0.01, 0.04), {0.001, 0.099}, {0.033, 0.02}, {1.3, 0.7}}) {
+      for (const auto& [busy, idle] :
+           {std::pair(0.01, 0.04), {0.001, 0.099}, {0.033, 0.02}, {1.3, 0.7}}) {
         SimulatedDevice device({.counter = has_counter}, random());
         PhaseLedger ledger;
         ledger.add_sensor(device.info());
@@ -189,9 +191,10 @@ class PhasesTest : public QObject {
   void lanes_nest_apart_and_names_stay_text() {
     Wire wire;
     QVERIFY(wire.is_connected);
-    wire.send(fmt::format("=train.py\n+a {} outer\n+b {} other\n+a {} \x1b[31m<b>\t\xff\n-a {}\n-a {}\n"
-                          "-never {}\nnonsense\n+a soon x\n",
-                          wire.at(0), wire.at(10), wire.at(20), wire.at(50), wire.at(100), wire.at(100)));
+    wire.send(
+        fmt::format("=train.py\n+a {} outer\n+b {} other\n+a {} \x1b[31m<b>\t\xff\n-a {}\n-a {}\n"
+                    "-never {}\nnonsense\n+a soon x\n",
+                    wire.at(0), wire.at(10), wire.at(20), wire.at(50), wire.at(100), wire.at(100)));
     const Phases phases = wire.finish();
     QCOMPARE(wire.listener->program(), "train.py");
     QCOMPARE(phases.totals.size(), 3U);
