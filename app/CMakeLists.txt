@@ -12,7 +12,7 @@ wattlab_library(wattlab_dashboard
 
 wattlab_library(wattlab_commands PCH json
   SOURCES command_line.cpp compare_sessions.cpp comparison_text.cpp completion.cpp interruption.cpp
-          debug_flags.cpp job_flags.cpp manual.cpp overwrite.cpp recording.cpp site.cpp via.cpp watch.cpp
+          debug_flags.cpp job_flags.cpp manual.cpp overwrite.cpp recording.cpp command_context.cpp via.cpp watch.cpp
           commands/agent.cpp commands/check.cpp commands/commands.cpp commands/compare.cpp
           commands/devices.cpp commands/exec.cpp commands/export.cpp commands/import.cpp
           commands/monitor.cpp commands/ptx.cpp commands/roofline.cpp commands/run.cpp

@@ -147,7 +147,7 @@ void Recording::add(const Command& command, Exit exit, const lab::Usage& usage) 
   state_->begin();
 }
 
-void Recording::add(const lab::Roofs& roofs) {
+void Recording::add(const lab::Roofline& roofs) {
   if (!state_) return;
   state_->recorder.add(roofs);
   state_->begin();

@@ -42,7 +42,7 @@ class Recording {
            Instant started);
 
   void add(const Command& command, Exit exit, const lab::Usage& usage);
-  void add(const lab::Roofs& roofs);
+  void add(const lab::Roofline& roofs);
 
   /// Closes the file, as destruction does too. A failure to write has been
   /// printed when it happened; it turns ExitCode::done into ExitCode::bad_input.

@@ -35,7 +35,7 @@ class SamplingThere final : public Sampling {
 
   lab::Watch watch(const std::string& sysroot) {
     return {
-        [interval = options_.interval] { return interval; }, options_.patience, sysroot,
+        [interval = options_.interval] { return interval; }, options_.timeout, sysroot,
         [base = telemetry::TimeBase(Clock::now(), options_.wall_clock())](Instant instant) mutable {
           base.advance(Clock::now(), std::chrono::system_clock::now());
           return base.at(instant);

@@ -56,7 +56,7 @@ class Via {
   /// `stop` cancels this job alone.
   lab::Run run(const lab::Job& job, const lab::JobEvents& events = {},
                const std::stop_token& stop = {});
-  /// It may wake a sleeping card.
+  /// It may wake a sleeping GPU.
   virtual Result<std::vector<ComputeDevice>> devices() = 0;
   virtual Result<ComputeDevice> resolve(std::string_view device, lab::Language language) = 0;
   /// In place of a Sampler, and of Machine::under. While a link is down, ticks have no readings.

@@ -11,7 +11,7 @@ namespace {
 
 struct AgentFlags {
   bool identify = false;
-  std::optional<double> patience;
+  std::optional<double> timeout;
 };
 
 ExitCode perform(const AgentFlags& flags) {
@@ -23,8 +23,8 @@ ExitCode perform(const AgentFlags& flags) {
   std::signal(SIGHUP, [](int) {});
   const Result<TemporaryFolder> phases = lab::announce_phases();
   const Interruption interruption;
-  const Seconds patience = flags.patience ? Seconds(*flags.patience) : lab::Route().patience;
-  const Status served = lab::serve_link(patience, interruption.token());
+  const Seconds timeout = flags.timeout ? Seconds(*flags.timeout) : lab::Route().timeout;
+  const Status served = lab::serve_link(timeout, interruption.token());
   return served ? ExitCode::done : report(served.error());
 }
 
@@ -33,7 +33,7 @@ ExitCode perform(const AgentFlags& flags) {
 Action declare_agent(Flags& flags) {
   auto chosen = std::make_shared<AgentFlags>();
   flags.flag("--identify", chosen->identify, "Print the version and the protocol");
-  flags.option("--patience", "S", chosen->patience, 0.5, 86400, "Give up after this much silence");
+  flags.option("--timeout", "S", chosen->timeout, 0.5, 86400, "Give up after this much silence");
   return [chosen] { return perform(*chosen); };
 }
 

@@ -1,6 +1,6 @@
+#include "app/command_context.h"
 #include "app/commands/commands.h"
 #include "app/job_flags.h"
-#include "app/site.h"
 #include "app/terminal.h"
 #include "core/experiment/resolve.h"
 
@@ -24,15 +24,15 @@ void print_description(const lab::Run& run) {
 struct CheckFlags {
   std::string file;
   JobFlags job;
-  SiteFlags site;
+  ContextFlags context;
 };
 
-ExitCode check_at(Site& site, const lab::Job& job, const CheckFlags& flags) {
-  lab::Run run = site.via().run(job);
+ExitCode check_at(CommandContext& context, const lab::Job& job, const CheckFlags& flags) {
+  lab::Run run = context.via().run(job);
   if (run.status == lab::RunStatus::cancelled) return exit_code(run.status);
   run.device = run.device_name = {};
   if (flags.job.json) {
-    print_json(run, site.via().host());
+    print_json(run, context.via().host());
   } else if (run.status == lab::RunStatus::ok) {
     print_description(run);
   }
@@ -43,8 +43,9 @@ ExitCode check_at(Site& site, const lab::Job& job, const CheckFlags& flags) {
 ExitCode perform(const CheckFlags& flags) {
   const Result<lab::Job> job = flags.job.make_job(lab::Task::check, flags.file);
   if (!job) return report(job.error(), flags.job.json);
-  return Site::visit(flags.site, {.json = flags.job.json},
-                     [&](Site& site) { return check_at(site, lab::resolve(*job), flags); });
+  return CommandContext::visit(
+      flags.context, {.json = flags.job.json},
+      [&](CommandContext& context) { return check_at(context, lab::resolve(*job), flags); });
 }
 
 }  // namespace
@@ -53,7 +54,7 @@ Action declare_check(Flags& flags) {
   auto chosen = std::make_shared<CheckFlags>();
   flags.required("FILE", chosen->file, "An experiment (.toml) or a bare source");
   chosen->job.declare_reading(flags);
-  chosen->site.via.declare(flags);
+  chosen->context.via.declare(flags);
   return [chosen] { return perform(*chosen); };
 }
 

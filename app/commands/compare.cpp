@@ -3,12 +3,12 @@
 #include <nlohmann/json.hpp>
 #include <random>
 
+#include "app/command_context.h"
 #include "app/commands/commands.h"
 #include "app/compare_sessions.h"
 #include "app/comparison_text.h"
 #include "app/job_flags.h"
 #include "app/measure_flags.h"
-#include "app/site.h"
 #include "app/terminal.h"
 #include "core/base/text.h"
 #include "core/experiment/experiment.h"
@@ -27,7 +27,7 @@ struct CompareFlags {
   std::string baseline;
   JobFlags job;
   MeasureFlags measure;
-  SiteFlags site;
+  ContextFlags context;
   std::optional<int> rounds;
   std::optional<double> fail_above;
 
@@ -108,17 +108,17 @@ Result<std::size_t> find_baseline(const Jobs& jobs, const CompareFlags& flags) {
   return fail("--baseline takes one of {}, not '{}'", fmt::join(names, ", "), flags.baseline);
 }
 
-Result<lab::KernelComparison> run_rounds(Site& site, Jobs jobs, std::size_t baseline,
+Result<lab::KernelComparison> run_rounds(CommandContext& context, Jobs jobs, std::size_t baseline,
                                          const CompareFlags& flags) {
   for (auto& [name, job] : jobs) {
-    job.device = TRY(site.via().resolve(job.device, job.experiment.language)).id;
+    job.device = TRY(context.via().resolve(job.device, job.experiment.language)).id;
   }
   const int rounds = flags.rounds.value_or(lab::default_rounds);
   const Instant started = Clock::now();
   StatusLine status;
   lab::KernelComparison comparison = TRY(lab::compare_kernels(
       jobs, {rounds, std::random_device()(), baseline},
-      [&](const lab::Job& job) { return site.via().run(job); },
+      [&](const lab::Job& job) { return context.via().run(job); },
       [&](const lab::KernelComparison& so_far) {
         status.show(fmt::format("Round {} of {}…", so_far.rounds + 1, rounds));
       }));
@@ -126,7 +126,7 @@ Result<lab::KernelComparison> run_rounds(Site& site, Jobs jobs, std::size_t base
   for (const lab::ComparedKernel& kernel : comparison.kernels) {
     if (flags.has_two_files() && !kernel.run.measurement) return Failed(failure_of(kernel.run));
   }
-  site.recording().add(jobs, comparison, started);
+  context.recording().add(jobs, comparison, started);
   return comparison;
 }
 
@@ -146,9 +146,10 @@ Result<std::vector<std::string>> find_too_slow(const lab::KernelComparison& comp
   return names;
 }
 
-ExitCode compare_at(Site& site, const Jobs& jobs, std::size_t baseline, const CompareFlags& flags) {
-  const auto comparison = run_rounds(site, jobs, baseline, flags);
-  if (site.stop().stop_requested()) return ExitCode::fault;
+ExitCode compare_at(CommandContext& context, const Jobs& jobs, std::size_t baseline,
+                    const CompareFlags& flags) {
+  const auto comparison = run_rounds(context, jobs, baseline, flags);
+  if (context.stop().stop_requested()) return ExitCode::fault;
   if (!comparison) return report(comparison.error(), flags.job.json);
   Result<std::vector<std::string>> too_slow;
   if (flags.fail_above) too_slow = find_too_slow(*comparison, Percent(*flags.fail_above));
@@ -156,10 +157,10 @@ ExitCode compare_at(Site& site, const Jobs& jobs, std::size_t baseline, const Co
   if (flags.job.json) {
     auto json = public_json(*comparison);
     if (flags.fail_above) json["above_limit"] = !too_slow->empty();
-    print_json(std::move(json), site.via().host());
+    print_json(std::move(json), context.via().host());
   } else {
     const bool as_a_and_b = flags.has_two_files() && comparison->is_a_and_b();
-    print_comparison(*comparison, as_a_and_b, site.via().on_host());
+    print_comparison(*comparison, as_a_and_b, context.via().on_host());
     for (const std::string& name : *too_slow) {
       fmt::print("✗ {} is more than {}% slower than {}\n", as_a_and_b ? "B" : name,
                  *flags.fail_above,
@@ -172,7 +173,7 @@ ExitCode compare_at(Site& site, const Jobs& jobs, std::size_t baseline, const Co
 Status check_flags_for_sessions(const CompareFlags& flags) {
   if (!flags.has_two_files()) return fail("sessions are compared two at a time");
   if (!flags.baseline.empty()) return fail("of two sessions, the first is the baseline");
-  if (flags.site.via.given() || !flags.site.record.path.empty()) {
+  if (flags.context.via.given() || !flags.context.record.path.empty()) {
     return fail("comparing sessions runs nothing, so it takes neither --via nor --record");
   }
   return {};
@@ -189,8 +190,9 @@ ExitCode perform(const CompareFlags& flags) {
   if (!baseline) return report(baseline.error(), flags.job.json);
   std::vector<lab::Job> reading(jobs->size());
   std::ranges::transform(*jobs, reading.begin(), &lab::NamedJob::job);
-  return Site::visit(flags.site, {.json = flags.job.json, .plan = plan_reading(reading)},
-                     [&](Site& site) { return compare_at(site, *jobs, *baseline, flags); });
+  return CommandContext::visit(
+      flags.context, {.json = flags.job.json, .plan = plan_reading(reading)},
+      [&](CommandContext& context) { return compare_at(context, *jobs, *baseline, flags); });
 }
 
 }  // namespace
@@ -210,7 +212,7 @@ Action declare_compare(Flags& flags) {
   flags.option("--set-a", "NAME=VALUE", chosen->assignments[0], "Change a parameter of A alone");
   flags.option("--set-b", "NAME=VALUE", chosen->assignments[1], "Change a parameter of B alone");
   chosen->measure.declare(flags);
-  chosen->site.declare(flags);
+  chosen->context.declare(flags);
   return [chosen] { return perform(*chosen); };
 }
 

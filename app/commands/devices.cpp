@@ -4,8 +4,8 @@
 #include <future>
 #include <nlohmann/json.hpp>
 
+#include "app/command_context.h"
 #include "app/commands/commands.h"
-#include "app/site.h"
 #include "app/terminal.h"
 #include "core/backend/devices.h"
 #include "core/base/text.h"
@@ -23,7 +23,7 @@ using telemetry::Metric;
 
 struct DevicesOptions {
   std::string sysroot;
-  SiteFlags site;
+  ContextFlags context;
   bool json = false;
 };
 
@@ -39,7 +39,7 @@ struct Survey {
   std::vector<telemetry::MissingFamily> unavailable;
 };
 
-Result<Survey> survey_sensors(Site& site, const std::string& sysroot) {
+Result<Survey> survey_sensors(CommandContext& context, const std::string& sysroot) {
   std::promise<telemetry::Tick> last;
   std::future<telemetry::Tick> kept = last.get_future();
   int ticks = 0;
@@ -58,12 +58,12 @@ Result<Survey> survey_sensors(Site& site, const std::string& sysroot) {
     if (is_settled && !std::exchange(is_kept, true)) last.set_value(tick);
   };
   const auto sampling = TRY(
-      site.via().sample({.patience = Seconds(10), .history = nullptr, .on_tick = keep}, sysroot));
+      context.via().sample({.timeout = Seconds(10), .history = nullptr, .on_tick = keep}, sysroot));
   while (kept.wait_for(Seconds(0.05)) != std::future_status::ready) {
-    if (site.stop().stop_requested()) return fail(FailureKind::unavailable, "interrupted");
+    if (context.stop().stop_requested()) return fail(FailureKind::unavailable, "interrupted");
   }
   telemetry::Tick tick = kept.get();
-  site.recording().add(tick);
+  context.recording().add(tick);
   Survey survey{.unavailable = sampling->missing_families()};
   for (telemetry::DeviceReport& report : tick.devices) {
     survey.devices.push_back({std::move(report), {}, "Wattlab has no backend for this device"});
@@ -71,7 +71,7 @@ Result<Survey> survey_sensors(Site& site, const std::string& sysroot) {
   return survey;
 }
 
-/// Asking CUDA would wake a sleeping card or wait on a hung one, so then the ids have to do.
+/// Asking CUDA would wake a sleeping GPU or wait on a hung one, so then the ids have to do.
 Result<std::vector<ComputeDevice>> find_compute_devices(Via& via, const Survey& survey) {
   const bool may_ask = std::ranges::none_of(survey.devices, [](const Device& device) {
     return device.sensed.info.vendor == "nvidia" &&
@@ -187,11 +187,11 @@ void print_device(const Device& device) {
   fmt::print("\n");
 }
 
-Status list_devices(Site& site, const DevicesOptions& options) {
-  Survey survey = TRY(survey_sensors(site, options.sysroot));
-  const std::vector<ComputeDevice> computing = TRY(find_compute_devices(site.via(), survey));
+Status list_devices(CommandContext& context, const DevicesOptions& options) {
+  Survey survey = TRY(survey_sensors(context, options.sysroot));
+  const std::vector<ComputeDevice> computing = TRY(find_compute_devices(context.via(), survey));
   for (const ComputeDevice& compute : computing) add_compute_device(survey, compute);
-  const std::string host = site.via().host();
+  const std::string host = context.via().host();
   if (options.json) {
     print_as_json(survey, host);
     return {};
@@ -209,13 +209,14 @@ Action declare_devices(Flags& flags) {
   const auto options = std::make_shared<DevicesOptions>();
   flags.option("--sysroot", "DIR", options->sysroot, "Read sys/ and proc/ under DIR");
   flags.flag("--json", options->json, "Print one JSON object");
-  options->site.declare(flags);
+  options->context.declare(flags);
   return [options] {
-    return Site::visit(options->site, {.records_readings = false, .sysroot = options->sysroot},
-                       [&](Site& site) {
-                         const Status status = list_devices(site, *options);
-                         return status ? ExitCode::done : report(status.error());
-                       });
+    return CommandContext::visit(options->context,
+                                 {.records_readings = false, .sysroot = options->sysroot},
+                                 [&](CommandContext& context) {
+                                   const Status status = list_devices(context, *options);
+                                   return status ? ExitCode::done : report(status.error());
+                                 });
   };
 }
 

@@ -2,9 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "app/command_context.h"
 #include "app/commands/commands.h"
 #include "app/overwrite.h"
-#include "app/site.h"
 #include "app/terminal.h"
 #include "core/base/draft.h"
 #include "core/base/text.h"
@@ -27,7 +27,7 @@ struct ExecFlags {
   bool json = false;
   std::string output;
   std::string sysroot;
-  SiteFlags site;
+  ContextFlags context;
 };
 
 std::string phase_table(const lab::Phases& phases) {
@@ -175,45 +175,45 @@ std::vector<fs::path> likely_inputs(const Command& command) {
 }
 
 /// Better to learn of a bad path now than after hours.
-Result<SiteFlags> settle_outputs(const ExecFlags& flags) {
+Result<ContextFlags> settle_outputs(const ExecFlags& flags) {
   WritePlan plan(likely_inputs(flags.command));
   if (!flags.output.empty()) {
     // An earlier summary is worth no question, but a session is.
     const bool force =
-        flags.site.record.force || !session::is_session_path(real_path(flags.output));
+        flags.context.record.force || !session::is_session_path(real_path(flags.output));
     TRY(add_asking(plan, flags.output, "-o", force));
     TRY(check_writable(flags.output));
   }
-  return with_overwrite_settled(flags.site, std::move(plan));
+  return with_overwrite_settled(flags.context, std::move(plan));
 }
 
 ExitCode perform(const ExecFlags& flags) {
   if (flags.command.empty())
     return report(fail("name a command: wattlab exec -- COMMAND…").value());
-  const Result<SiteFlags> site_flags = settle_outputs(flags);
+  const Result<ContextFlags> site_flags = settle_outputs(flags);
   if (!site_flags) return report(site_flags.error());
 
   // A command on this machine gets the signals itself.
   std::optional<lab::Foreground> foreground;
   std::optional<Result<TemporaryFolder>> phases;
-  if (!flags.site.via.given()) {
+  if (!flags.context.via.given()) {
     foreground.emplace();
     phases.emplace(lab::announce_phases());
   }
   int signal = 0;
-  const auto work = [&](Site& site) {
-    site.recording().begin_after(time_to_fail_to_start);
-    const Result<Executed> done =
-        foreground ? execute_here(*foreground, *phases, flags) : execute_there(site.via(), flags);
+  const auto work = [&](CommandContext& context) {
+    context.recording().begin_after(time_to_fail_to_start);
+    const Result<Executed> done = foreground ? execute_here(*foreground, *phases, flags)
+                                             : execute_there(context.via(), flags);
     if (!done) return report(done.error());
     if (!done->exit) return report_not_started(done->exit.error());
-    site.recording().add(flags.command, *done->exit, done->usage);
+    context.recording().add(flags.command, *done->exit, done->usage);
     signal = done->exit->signal;
-    return sum_up(done->usage, *done->exit, site.via(), flags);
+    return sum_up(done->usage, *done->exit, context.via(), flags);
   };
-  const SiteOptions options{.sysroot = flags.sysroot};
-  const ExitCode code = foreground ? Site::visit(*site_flags, options, {}, work)
-                                   : Site::visit(*site_flags, options, work);
+  const ContextOptions options{.sysroot = flags.sysroot};
+  const ExitCode code = foreground ? CommandContext::visit(*site_flags, options, {}, work)
+                                   : CommandContext::visit(*site_flags, options, work);
   phases.reset();
   if (signal != 0) lab::die_of(signal);
   return code;
@@ -228,7 +228,7 @@ Action declare_exec(Flags& flags) {
   flags.option("-o,--output", "FILE", chosen->output,
                "Write the summary here, not to standard error");
   flags.option("--sysroot", "DIR", chosen->sysroot, "Read sensors in sys/ and proc/ under DIR");
-  chosen->site.declare(flags);
+  chosen->context.declare(flags);
   return [chosen] { return perform(*chosen); };
 }
 

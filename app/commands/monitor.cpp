@@ -8,9 +8,9 @@
 #include <future>
 #include <nlohmann/json.hpp>
 
+#include "app/command_context.h"
 #include "app/commands/commands.h"
 #include "app/dashboard.h"
-#include "app/site.h"
 #include "app/terminal.h"
 #include "core/base/calendar.h"
 #include "core/base/process.h"
@@ -28,7 +28,7 @@ struct MonitorOptions {
   std::optional<double> interval_ms;
   std::optional<int> count;
   std::string sysroot;
-  SiteFlags site;
+  ContextFlags context;
   bool json = false;
 };
 
@@ -93,14 +93,14 @@ std::optional<TerminalSize> terminal_size() {
 /// Prints ticks on the sampler's thread, while the thread that made it waits for the end.
 class Printer {
  public:
-  Printer(const MonitorOptions& options, Site& site, Pipe stop)
-      : options_(options), site_(site), host_(site.via().host()), stop_(std::move(stop)) {
+  Printer(const MonitorOptions& options, CommandContext& context, Pipe stop)
+      : options_(options), context_(context), host_(context.via().host()), stop_(std::move(stop)) {
     std::signal(SIGPIPE, SIG_IGN);
   }
 
   void print(const Tick& tick) {
     if (finished_.stop_requested()) return;
-    site_.recording().add(tick);
+    context_.recording().add(tick);
     if (!tick.notices.empty() && rows_drawn_ > 0) write(back_to_top() + "\x1b[J");
     for (const telemetry::Notice& notice : tick.notices) fmt::print(stderr, "{}\n", notice.text());
     if (ticks_ == 0 && tick.devices.empty()) {
@@ -114,7 +114,7 @@ class Printer {
   void wait() {
     std::promise<void> end;
     const std::stop_callback on_finish(finished_.get_token(), [&] { end.set_value(); });
-    const std::stop_callback on_interrupt(site_.stop(), [&] { finished_.request_stop(); });
+    const std::stop_callback on_interrupt(context_.stop(), [&] { finished_.request_stop(); });
     end.get_future().wait();
     stop_.writer.write_all("x");
   }
@@ -165,7 +165,7 @@ class Printer {
   }
 
   const MonitorOptions& options_;
-  Site& site_;
+  CommandContext& context_;
   std::string host_;
   Pipe stop_;
   std::int64_t ticks_ = 0;
@@ -175,15 +175,15 @@ class Printer {
   std::string write_error_;
 };
 
-Status monitor(Site& site, const MonitorOptions& options) {
-  Printer printer(options, site, TRY(Pipe::create()));
+Status monitor(CommandContext& context, const MonitorOptions& options) {
+  Printer printer(options, context, TRY(Pipe::create()));
   {
     const auto sampling =
-        TRY(site.via().sample({.interval = Seconds(options.interval_ms.value_or(1000) / 1e3),
-                               .patience = Seconds(3),
-                               .history = nullptr,
-                               .on_tick = [&](const Tick& tick) { printer.print(tick); }},
-                              options.sysroot));
+        TRY(context.via().sample({.interval = Seconds(options.interval_ms.value_or(1000) / 1e3),
+                                  .timeout = Seconds(3),
+                                  .history = nullptr,
+                                  .on_tick = [&](const Tick& tick) { printer.print(tick); }},
+                                 options.sysroot));
     printer.wait();
   }
   if (printer.write_error().empty()) return {};
@@ -199,14 +199,14 @@ Action declare_monitor(Flags& flags) {
   flags.option("--count", "N", options->count, 1, INT_MAX, "Stop after N readings");
   flags.option("--sysroot", "DIR", options->sysroot, "Read sys/ and proc/ under DIR");
   flags.flag("--json", options->json, "Print a line of JSON for each reading");
-  options->site.declare(flags);
+  options->context.declare(flags);
   return [options] {
-    return Site::visit(options->site,
-                       {.records_readings = false, .sysroot = options->sysroot, .endless = true},
-                       [&](Site& site) {
-                         const Status status = monitor(site, *options);
-                         return status ? ExitCode::done : report(status.error());
-                       });
+    return CommandContext::visit(
+        options->context, {.records_readings = false, .sysroot = options->sysroot, .endless = true},
+        [&](CommandContext& context) {
+          const Status status = monitor(context, *options);
+          return status ? ExitCode::done : report(status.error());
+        });
   };
 }
 

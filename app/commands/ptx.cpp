@@ -1,6 +1,6 @@
+#include "app/command_context.h"
 #include "app/commands/commands.h"
 #include "app/job_flags.h"
-#include "app/site.h"
 #include "app/terminal.h"
 #include "core/experiment/resolve.h"
 #include "core/record/verdict.h"
@@ -11,7 +11,7 @@ namespace {
 struct PtxFlags {
   std::string file;
   JobFlags job;
-  SiteFlags site;
+  ContextFlags context;
   bool test = false;
 };
 
@@ -28,13 +28,13 @@ void print_tests(const lab::Run& run) {
   }
 }
 
-ExitCode perform_at(Site& site, const lab::Job& job, const PtxFlags& flags) {
-  lab::Run run = site.via().run(job);
+ExitCode perform_at(CommandContext& context, const lab::Job& job, const PtxFlags& flags) {
+  lab::Run run = context.via().run(job);
   if (run.status == lab::RunStatus::cancelled) return exit_code(run.status);
-  if (flags.test) site.recording().add(job, run);
+  if (flags.test) context.recording().add(job, run);
   if (!flags.test) run.device = run.device_name = {};
   if (flags.job.json) {
-    print_json(run, site.via().host());
+    print_json(run, context.via().host());
   } else if (flags.test) {
     print_tests(run);
   } else {
@@ -49,9 +49,9 @@ ExitCode perform(const PtxFlags& flags) {
   const Result<lab::Job> job =
       flags.job.make_job(flags.test ? lab::Task::test : lab::Task::generate_ptx, flags.file);
   if (!job) return report(job.error(), flags.job.json);
-  const SiteOptions options{.json = flags.job.json, .plan = plan_reading({&*job, 1})};
-  return Site::visit(flags.site, options, [&](Site& site) {
-    return perform_at(site, flags.test ? lab::resolve(*job) : *job, flags);
+  const ContextOptions options{.json = flags.job.json, .plan = plan_reading({&*job, 1})};
+  return CommandContext::visit(flags.context, options, [&](CommandContext& context) {
+    return perform_at(context, flags.test ? lab::resolve(*job) : *job, flags);
   });
 }
 
@@ -62,7 +62,7 @@ Action declare_ptx(Flags& flags) {
   flags.required("FILE", chosen->file, "A .lua, .cu or .mlir source, or an experiment with one");
   flags.flag("--test", chosen->test, "Run the tests of a Lua program's fragments instead");
   chosen->job.declare_running(flags);
-  chosen->site.declare(flags);
+  chosen->context.declare(flags);
   return [chosen] { return perform(*chosen); };
 }
 

@@ -1,9 +1,9 @@
 #include <nlohmann/json.hpp>
 
+#include "app/command_context.h"
 #include "app/commands/commands.h"
 #include "app/job_flags.h"
 #include "app/measure_flags.h"
-#include "app/site.h"
 #include "app/terminal.h"
 #include "core/experiment/resolve.h"
 #include "core/lab/lab.h"
@@ -18,12 +18,12 @@ struct RooflineFlags {
   std::vector<std::string> files;
   JobFlags job;
   MeasureFlags measure;
-  SiteFlags site;
+  ContextFlags context;
   bool fresh = false;
 };
 
 struct Chart {
-  lab::Roofs roofs;
+  lab::Roofline roofs;
   bool cached = false;
   /// One for each file.
   std::vector<lab::Run> runs;
@@ -39,20 +39,21 @@ Result<std::vector<lab::Job>> make_jobs(const RooflineFlags& flags) {
   return jobs;
 }
 
-Result<Chart> make_chart(Site& site, std::vector<lab::Job> jobs, const RooflineFlags& flags) {
+Result<Chart> make_chart(CommandContext& context, std::vector<lab::Job> jobs,
+                         const RooflineFlags& flags) {
   const lab::Language language =
       jobs.empty() ? lab::Language::ptx : jobs.front().experiment.language;
-  const ComputeDevice device = TRY(site.via().resolve(flags.job.device, language));
+  const ComputeDevice device = TRY(context.via().resolve(flags.job.device, language));
   const int threads = flags.job.threads.value_or(0);
 
   StatusLine status;
   const auto run_job = [&](const lab::Job& job) {
     status.show(fmt::format("Measuring {}…", fs::path(job.experiment.source).filename().string()));
-    return site.via().run(job);
+    return context.via().run(job);
   };
   // Work is counted on a CPU runner, which another machine may lack.
   lab::Lab here;
-  const auto count_here = [&](const lab::Job& job) { return here.run(job, {}, site.stop()); };
+  const auto count_here = [&](const lab::Job& job) { return here.run(job, {}, context.stop()); };
   Chart chart;
   for (lab::Job& job : jobs) {
     job.device = device.id;
@@ -64,18 +65,18 @@ Result<Chart> make_chart(Site& site, std::vector<lab::Job> jobs, const RooflineF
            Severity::warning,
            "its work could not be counted: " + counted.error().message()});
     }
-    site.recording().add(job, run);
+    context.recording().add(job, run);
     chart.runs.push_back(std::move(run));
   }
   const auto cached = flags.fresh ? std::nullopt : lab::cached_roofs(device, threads);
   chart.roofs = cached ? *cached : TRY(lab::measure_roofs(device, threads, run_job));
   chart.cached = cached.has_value();
-  site.recording().add(chart.roofs);
+  context.recording().add(chart.roofs);
   return chart;
 }
 
 void print_chart(const Chart& chart, const std::vector<std::string>& files, const Via& via) {
-  const lab::Roofs& roofs = chart.roofs;
+  const lab::Roofline& roofs = chart.roofs;
   fmt::print(
       "{} ({}){}{}\n", roofs.device, roofs.device_name, via.on_host(),
       chart.cached ? fmt::format(", as on {}; --fresh measures again", roofs.measured_on) : "");
@@ -122,12 +123,13 @@ void print_chart_json(const Chart& chart, const Via& via) {
   print_json(std::move(json), via.host());
 }
 
-ExitCode chart_at(Site& site, const std::vector<lab::Job>& jobs, const RooflineFlags& flags) {
-  const Result<Chart> chart = make_chart(site, jobs, flags);
-  if (site.stop().stop_requested()) return ExitCode::fault;
+ExitCode chart_at(CommandContext& context, const std::vector<lab::Job>& jobs,
+                  const RooflineFlags& flags) {
+  const Result<Chart> chart = make_chart(context, jobs, flags);
+  if (context.stop().stop_requested()) return ExitCode::fault;
   if (!chart) return report(chart.error(), flags.job.json);
-  flags.job.json ? print_chart_json(*chart, site.via())
-                 : print_chart(*chart, flags.files, site.via());
+  flags.job.json ? print_chart_json(*chart, context.via())
+                 : print_chart(*chart, flags.files, context.via());
   ExitCode code = ExitCode::done;
   for (const lab::Run& run : chart->runs) {
     print_diagnostics(run.report.diagnostics);
@@ -139,8 +141,9 @@ ExitCode chart_at(Site& site, const std::vector<lab::Job>& jobs, const RooflineF
 ExitCode perform(const RooflineFlags& flags) {
   const auto jobs = make_jobs(flags);
   if (!jobs) return report(jobs.error(), flags.job.json);
-  return Site::visit(flags.site, {.json = flags.job.json, .plan = plan_reading(*jobs)},
-                     [&](Site& site) { return chart_at(site, *jobs, flags); });
+  return CommandContext::visit(
+      flags.context, {.json = flags.job.json, .plan = plan_reading(*jobs)},
+      [&](CommandContext& context) { return chart_at(context, *jobs, flags); });
 }
 
 }  // namespace
@@ -151,7 +154,7 @@ Action declare_roofline(Flags& flags) {
   flags.flag("--fresh", chosen->fresh, "Measure the roofs again instead of using the cached ones");
   chosen->job.declare_running(flags);
   chosen->measure.declare(flags);
-  chosen->site.declare(flags);
+  chosen->context.declare(flags);
   return [chosen] { return perform(*chosen); };
 }
 

@@ -2,11 +2,11 @@
 #include <ctime>
 #include <set>
 
+#include "app/command_context.h"
 #include "app/commands/commands.h"
 #include "app/debug_flags.h"
 #include "app/job_flags.h"
 #include "app/measure_flags.h"
-#include "app/site.h"
 #include "app/terminal.h"
 #include "app/watch.h"
 #include "core/base/calendar.h"
@@ -26,7 +26,7 @@ struct RunFlags {
   std::string file;
   JobFlags job;
   MeasureFlags measure;
-  SiteFlags site;
+  ContextFlags context;
   DebugFlags debug;
   bool once = false;
   bool watch = false;
@@ -197,23 +197,23 @@ lab::Run run_showing_progress(Via& via, const lab::Job& job, const std::stop_tok
   return via.run(job, {.progress = show}, stop);
 }
 
-ExitCode run_job(Site& site, lab::Job job, const RunFlags& flags,
+ExitCode run_job(CommandContext& context, lab::Job job, const RunFlags& flags,
                  const std::stop_token& stop = {}) {
   // Hashing a large file takes as long as loading it, and one run has no use for the hashes.
-  if (site.recording().is_on() || flags.watch) job = lab::resolve(std::move(job));
+  if (context.recording().is_on() || flags.watch) job = lab::resolve(std::move(job));
   const WritePlan plan = plan_reading({&job, 1});
   // A watched experiment may have come to name the session.
-  if (site.recording().is_on() && plan.reads(flags.site.record.path)) {
+  if (context.recording().is_on() && plan.reads(flags.context.record.path)) {
     return report(
-        fail(Location{flags.site.record.path}, "--record names this file, which is now an input")
+        fail(Location{flags.context.record.path}, "--record names this file, which is now an input")
             .value(),
         flags.job.json);
   }
-  lab::Run run = run_showing_progress(site.via(), job, stop);
+  lab::Run run = run_showing_progress(context.via(), job, stop);
   if (run.status == lab::RunStatus::cancelled) return exit_code(run.status);
-  site.recording().add(job, run);
+  context.recording().add(job, run);
   save_files(run, flags, plan);
-  flags.job.json ? print_json(run, site.via().host()) : print_run(run, site.via());
+  flags.job.json ? print_json(run, context.via().host()) : print_run(run, context.via());
   print_diagnostics(run.report.diagnostics);
   return exit_code(run.status);
 }
@@ -226,7 +226,7 @@ void announce_run(const fs::path& file, const Paths& changed) {
                              : cause + " changed; running again…");
 }
 
-ExitCode watch(Site& site, const RunFlags& flags) {
+ExitCode watch(CommandContext& context, const RunFlags& flags) {
   const auto files = [&] {
     const Result<lab::Job> job = make_job(flags);
     return job ? lab::paths_of(lab::list_files(*job)) : Paths{flags.file};
@@ -234,11 +234,11 @@ ExitCode watch(Site& site, const RunFlags& flags) {
   const auto run_again = [&](const Paths& changed, const std::stop_token& outdated) {
     announce_run(flags.file, changed);
     const Result<lab::Job> job = make_job(flags);
-    job ? run_job(site, *job, flags, outdated) : report(job.error(), flags.job.json);
+    job ? run_job(context, *job, flags, outdated) : report(job.error(), flags.job.json);
     std::fflush(stdout);
     if (!outdated.stop_requested()) fmt::print(stderr, "Waiting for a change; Ctrl-C ends.\n\n");
   };
-  repeat_on_change(files, run_again, site.stop());
+  repeat_on_change(files, run_again, context.stop());
   return ExitCode::done;
 }
 
@@ -247,12 +247,12 @@ ExitCode perform(const RunFlags& flags) {
   std::error_code ignored;
   const bool may_be_mended = flags.watch && fs::exists(flags.file, ignored);
   if (!job && !may_be_mended) return report(job.error(), flags.job.json);
-  const SiteOptions options{
+  const ContextOptions options{
       .json = flags.job.json,
       .endless = flags.watch,
       .plan = job ? plan_reading({&*job, 1}) : WritePlan({fs::path(flags.file)})};
-  return Site::visit(flags.site, options, [&](Site& site) {
-    return flags.watch ? watch(site, flags) : run_job(site, *job, flags);
+  return CommandContext::visit(flags.context, options, [&](CommandContext& context) {
+    return flags.watch ? watch(context, flags) : run_job(context, *job, flags);
   });
 }
 
@@ -267,7 +267,7 @@ Action declare_run(Flags& flags) {
                "Write each buffer and result as DIR/NAME.npy");
   flags.flag("--watch", chosen->watch,
              "Run again whenever the experiment or one of its files changes");
-  chosen->site.declare(flags);
+  chosen->context.declare(flags);
   chosen->measure.declare(flags);
   flags.flag("--sanitize", chosen->sanitize, "Find bad accesses and races, on the CPU");
   flags.flag("--profile", chosen->profile,

@@ -1,8 +1,8 @@
 #include <csignal>
 #include <nlohmann/json.hpp>
 
+#include "app/command_context.h"
 #include "app/commands/commands.h"
-#include "app/site.h"
 #include "app/terminal.h"
 #include "core/base/signal_block.h"
 #include "core/record/run_json.h"
@@ -20,7 +20,7 @@ struct ServeOptions {
   std::optional<double> interval_ms;
   std::string sysroot;
   bool json = false;
-  SiteFlags site;
+  ContextFlags context;
 
   Seconds interval() const { return Seconds(interval_ms.value_or(1000) / 1e3); }
 };
@@ -77,7 +77,7 @@ void announce(const telemetry::Endpoint& endpoint, const Via& via, bool json) {
   std::fflush(stdout);
 }
 
-Status sample_until_stopped(Site& site, Board& board, const HttpServer& server,
+Status sample_until_stopped(CommandContext& context, Board& board, const HttpServer& server,
                             const ServeOptions& options) {
   bool is_first = true;
   const auto on_tick = [&](const telemetry::Tick& tick) {
@@ -88,15 +88,15 @@ Status sample_until_stopped(Site& site, Board& board, const HttpServer& server,
       std::fputs("No sensor has been found; `wattlab devices` says why.\n", stderr);
     }
     board.post(tick);
-    site.recording().add(tick);
+    context.recording().add(tick);
   };
-  const auto sampling = TRY(site.via().sample({.interval = options.interval(),
-                                               .patience = Seconds(3),
-                                               .history = nullptr,
-                                               .on_tick = on_tick},
-                                              options.sysroot));
-  if (board.await_tick(site.stop())) announce(server.endpoint(), site.via(), options.json);
-  board.await_stop(site.stop());
+  const auto sampling = TRY(context.via().sample({.interval = options.interval(),
+                                                  .timeout = Seconds(3),
+                                                  .history = nullptr,
+                                                  .on_tick = on_tick},
+                                                 options.sysroot));
+  if (board.await_tick(context.stop())) announce(server.endpoint(), context.via(), options.json);
+  board.await_stop(context.stop());
   return {};
 }
 
@@ -111,10 +111,10 @@ Result<ExitCode> serve(const ServeOptions& options) {
   Board board(options.interval());
   // First, so that a port in use does not cost an earlier recording.
   const HttpServer server = TRY(start_server(endpoint, board));
-  const SiteOptions site_options{
+  const ContextOptions site_options{
       .json = options.json, .records_readings = false, .sysroot = options.sysroot, .endless = true};
-  return Site::visit(options.site, site_options, [&](Site& site) {
-    const Status status = sample_until_stopped(site, board, server, options);
+  return CommandContext::visit(options.context, site_options, [&](CommandContext& context) {
+    const Status status = sample_until_stopped(context, board, server, options);
     return status ? ExitCode::done : report(status.error(), options.json);
   });
 }
@@ -129,7 +129,7 @@ Action declare_serve(Flags& flags) {
                to_milliseconds(telemetry::max_interval), "Time between readings (default 1000)");
   flags.option("--sysroot", "DIR", options->sysroot, "Read sys/ and proc/ under DIR");
   flags.flag("--json", options->json, "Print the address as JSON");
-  options->site.declare(flags);
+  options->context.declare(flags);
   return [options] {
     const Result<ExitCode> code = serve(*options);
     return code ? *code : report(code.error(), options->json);

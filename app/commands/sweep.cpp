@@ -1,9 +1,9 @@
 #include <nlohmann/json.hpp>
 
+#include "app/command_context.h"
 #include "app/commands/commands.h"
 #include "app/job_flags.h"
 #include "app/measure_flags.h"
-#include "app/site.h"
 #include "app/terminal.h"
 #include "core/backend/devices.h"
 #include "core/base/text.h"
@@ -18,7 +18,7 @@ struct SweepFlags {
   std::string file;
   JobFlags job;
   MeasureFlags measure;
-  SiteFlags site;
+  ContextFlags context;
   std::string state;
   bool fresh = false;
   bool once = false;
@@ -165,21 +165,21 @@ ExitCode exit_code_of(const lab::Sweep& sweep) {
   return failures < sweep.points.size() ? ExitCode::failed : exit_code(sweep.points.front().status);
 }
 
-ExitCode sweep_at(Site& site, const lab::Job& job, const SweepFlags& flags) {
-  Table table(job, site.via().on_host());
+ExitCode sweep_at(CommandContext& context, const lab::Job& job, const SweepFlags& flags) {
+  Table table(job, context.via().on_host());
   StatusLine status;
   const Instant started = Clock::now();
-  const auto sweep = site.via().sweep(
+  const auto sweep = context.via().sweep(
       job, {flags.state, flags.fresh}, [&](const lab::Sweep& so_far, std::optional<Seconds> left) {
-        if (session::is_due_for_recording(so_far)) site.recording().add(job, so_far, started);
+        if (session::is_due_for_recording(so_far)) context.recording().add(job, so_far, started);
         status.show({});
         if (!flags.job.json) table.catch_up(so_far);
         status.show(lab::describe_progress(so_far.points.size(), so_far.planned, left));
       });
   status.show({});
   if (!sweep) return report(sweep.error(), flags.job.json);
-  site.recording().add(job, *sweep, started);
-  flags.job.json ? print_json(public_json(*sweep), site.via().host()) : print_summary(*sweep);
+  context.recording().add(job, *sweep, started);
+  flags.job.json ? print_json(public_json(*sweep), context.via().host()) : print_summary(*sweep);
   print_diagnostics(sweep->warnings);
   return exit_code_of(*sweep);
 }
@@ -187,11 +187,13 @@ ExitCode sweep_at(Site& site, const lab::Job& job, const SweepFlags& flags) {
 ExitCode perform(const SweepFlags& flags) {
   const Result<lab::Job> job = make_job(flags);
   if (!job) return report(job.error(), flags.job.json);
-  SiteOptions options{.json = flags.job.json, .sweep = &*job, .plan = plan_reading({&*job, 1})};
+  ContextOptions options{.json = flags.job.json, .sweep = &*job, .plan = plan_reading({&*job, 1})};
   if (const Status free = options.plan.add(flags.state, "--state"); !free) {
     return report(free.error(), flags.job.json);
   }
-  return Site::visit(flags.site, options, [&](Site& site) { return sweep_at(site, *job, flags); });
+  return CommandContext::visit(flags.context, options, [&](CommandContext& context) {
+    return sweep_at(context, *job, flags);
+  });
 }
 
 }  // namespace
@@ -207,8 +209,8 @@ Action declare_sweep(Flags& flags) {
   flags.option("--state", "FILE", chosen->state,
                "Keep the finished points here, and resume from it");
   flags.flag("--fresh", chosen->fresh, "Start over instead of resuming");
-  chosen->site.via.declare_for_sweep(flags);
-  chosen->site.record.declare(flags);
+  chosen->context.via.declare_for_sweep(flags);
+  chosen->context.record.declare(flags);
   return [chosen] { return perform(*chosen); };
 }
 

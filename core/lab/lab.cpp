@@ -14,7 +14,7 @@ namespace {
 
 Result<std::string> choose_device(const Job& job) {
   const Language language = job.experiment.language;
-  // Reading needs no device, except that the CUDA compiler is usually where the card is.
+  // Reading needs no device, except that the CUDA compiler is usually where the GPU is.
   if (is_remote(job.device) && (!job.only_reads() || info_of(language).compiles_beside_device)) {
     return job.device;
   }

@@ -60,7 +60,7 @@ class Exchange {
         last_heard_ = Clock::now();
       }
       if (stop.stop_requested()) return fail(FailureKind::cancelled, "stopped");
-      if (elapsed_since(last_heard_) > patience()) return timed_out();
+      if (elapsed_since(last_heard_) > timeout()) return timed_out();
       constexpr int stop_check_ms = 20;
       std::array<pollfd, 2> streams{
           {{child_.output.number(), POLLIN, 0}, {child_.errors.number(), POLLIN, 0}}};
@@ -78,7 +78,7 @@ class Exchange {
  private:
   bool in_kernel() const { return stage_ == Stage::launching || stage_ == Stage::measuring; }
 
-  Seconds patience() const {
+  Seconds timeout() const {
     // A measuring runner reports between batches of launches, which it sizes to under a second.
     constexpr Seconds batch_allowance(2);
     if (!in_kernel()) return compile_timeout;

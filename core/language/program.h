@@ -12,9 +12,9 @@ namespace wattlab::lab {
 
 /// A source that its front end has read and validated. Every diagnostic that comes out of it, or
 /// out of its kernels, is placed in the user's source and not in generated code.
-class Program {
+class SourceProgram {
  public:
-  virtual ~Program() = default;
+  virtual ~SourceProgram() = default;
 
   virtual Description describe() = 0;
   /// The kernel may refer to this program and to `backend`; both outlive it.
@@ -56,7 +56,7 @@ struct ProgramInput {
   std::vector<ValueSpec> arguments;
 };
 
-using OpenedProgram = Result<std::unique_ptr<Program>>;
+using OpenedProgram = Result<std::unique_ptr<SourceProgram>>;
 
 /// `backend` is the runner's. Only MLIR needs it this early, since its parser lives there.
 OpenedProgram open_program(Language language, const ProgramInput& input, Backend& backend);

@@ -93,10 +93,10 @@ std::optional<Draw> EnergyGauge::steady_draw(EnergyMethod method) const {
 }
 
 bool EnergyGauge::counter_is_stuck() const {
-  const Seconds patience = sensor_.update_period ? 5 * *sensor_.update_period
-                                                 : 2 * sensor_.batch_period.value_or(Seconds(1.25));
+  const Seconds timeout = sensor_.update_period ? 5 * *sensor_.update_period
+                                                : 2 * sensor_.batch_period.value_or(Seconds(1.25));
   const auto readings = between(readings_, marks_.front().time, marks_.back().time);
-  return marks_.back().time - marks_.front().time > std::max(patience, least_settling) &&
+  return marks_.back().time - marks_.front().time > std::max(timeout, least_settling) &&
          std::ranges::all_of(readings, [&](const SensorReading& reading) {
            return reading.energy == readings.front().energy;
          });

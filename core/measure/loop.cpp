@@ -16,12 +16,12 @@ namespace {
 class TimeSampler {
  public:
   /// A load for a sensor warms up for longer, and its longer batches leave fewer gaps.
-  TimeSampler(const Rig& rig, Seconds budget, bool for_sensor)
-      : rig_(rig),
+  TimeSampler(const Harness& harness, Seconds budget, bool for_sensor)
+      : rig_(harness),
         budget_(budget),
         warm_up_(for_sensor ? Seconds(0.25) : budget / 5),
         batch_time_(for_sensor ? Seconds(0.01) : Seconds(0.001)),
-        start_(rig.time.now()) {}
+        start_(harness.time.now()) {}
 
   /// Gives the number of launches that it made.
   Result<int> step() {
@@ -65,7 +65,7 @@ class TimeSampler {
     batch_ = static_cast<int>(std::min(std::ceil(batch_ * growth), largest_batch));
   }
 
-  const Rig& rig_;
+  const Harness& rig_;
   const Seconds budget_;
   const Seconds warm_up_;
   const Seconds batch_time_;
@@ -76,35 +76,35 @@ class TimeSampler {
   std::vector<Seconds> samples_;
 };
 
-void rest(const Rig& rig, Seconds time) {
+void rest(const Harness& harness, Seconds time) {
   constexpr Seconds longest_silence{0.5};
   for (; time > Seconds(0); time -= longest_silence) {
-    rig.time.wait(std::min(time, longest_silence));
-    rig.heartbeat(0);
+    harness.time.wait(std::min(time, longest_silence));
+    harness.heartbeat(0);
   }
 }
 
-Result<Timing> measure_under_gauge(const Rig& rig, Seconds budget, EnergyGauge& gauge) {
-  const double share = rig.prepare ? 0.5 : 1;
-  TimeSampler sampler(rig, budget, true);
+Result<Timing> measure_under_gauge(const Harness& harness, Seconds budget, EnergyGauge& gauge) {
+  const double share = harness.prepare ? 0.5 : 1;
+  TimeSampler sampler(harness, budget, true);
   gauge.begin_load();
   do {
     gauge.count(TRY(sampler.step()));
-    rig.heartbeat(share * std::min({sampler.fraction_done(), gauge.fraction_done(), 1.0}));
+    harness.heartbeat(share * std::min({sampler.fraction_done(), gauge.fraction_done(), 1.0}));
   } while (!sampler.has_enough() || !gauge.has_seen_enough());
   return sampler.timing();
 }
 
 /// What preparing a launch costs without the launch.
-Result<std::optional<LoadReading>> measure_preparation(const Rig& rig, EnergyGauge& gauge) {
+Result<std::optional<LoadReading>> measure_preparation(const Harness& harness, EnergyGauge& gauge) {
   gauge.begin_load();
   do {
     constexpr Seconds batch_time{0.01};
-    const Instant start = rig.time.now();
+    const Instant start = harness.time.now();
     int count = 0;
-    for (; rig.time.now() - start < batch_time; ++count) TRY(rig.prepare());
+    for (; harness.time.now() - start < batch_time; ++count) TRY(harness.prepare());
     gauge.count(count);
-    rig.heartbeat(0.5 + std::min(gauge.fraction_done(), 1.0) / 2);
+    harness.heartbeat(0.5 + std::min(gauge.fraction_done(), 1.0) / 2);
   } while (!gauge.has_seen_enough());
   return gauge.load();
 }
@@ -148,32 +148,33 @@ void note_idle_gaps(const LaunchCost& cost, Measurement& measurement) {
                    100 * busy)});
 }
 
-Result<Measurement> measure_time(const Rig& rig, Seconds budget) {
+Result<Measurement> measure_time(const Harness& harness, Seconds budget) {
   // A limit may be reached and lifted again while the samples are taken.
   constexpr Seconds between_looks{0.01};
-  TimeSampler sampler(rig, budget, false);
+  TimeSampler sampler(harness, budget, false);
   unsigned reasons = 0;
-  Instant looked = rig.time.now();
+  Instant looked = harness.time.now();
   for (bool done = false; !done;) {
     TRY(sampler.step());
     done = sampler.has_enough();
-    rig.heartbeat(std::min(sampler.fraction_done(), 1.0));
-    if (rig.probe == nullptr || (!done && rig.time.now() - looked < between_looks)) continue;
-    reasons |= rig.probe->throttle().bits();
-    looked = rig.time.now();
+    harness.heartbeat(std::min(sampler.fraction_done(), 1.0));
+    if (harness.probe == nullptr || (!done && harness.time.now() - looked < between_looks))
+      continue;
+    reasons |= harness.probe->throttle().bits();
+    looked = harness.time.now();
   }
   Measurement measurement{.time = sampler.timing()};
   note(check_throttling(telemetry::Throttle(reasons)), measurement);
   return measurement;
 }
 
-Result<Measurement> measure_both(const Rig& rig, const MeasureOptions& options) {
-  EnergyGauge gauge(*rig.probe, rig.time, *options.energy_window);
-  rest(rig, gauge.rest_needed());
-  Measurement measurement{.time = TRY(measure_under_gauge(rig, options.budget, gauge))};
+Result<Measurement> measure_both(const Harness& harness, const MeasureOptions& options) {
+  EnergyGauge gauge(*harness.probe, harness.time, *options.energy_window);
+  rest(harness, gauge.rest_needed());
+  Measurement measurement{.time = TRY(measure_under_gauge(harness, options.budget, gauge))};
   note(check_throttling(gauge.throttle()), measurement);
 
-  const telemetry::DeviceInfo& device = rig.probe->info().device;
+  const telemetry::DeviceInfo& device = harness.probe->info().device;
   const std::optional<LoadReading> load = gauge.load();
   if (!load) {
     measurement.no_energy.reason =
@@ -181,8 +182,8 @@ Result<Measurement> measure_both(const Rig& rig, const MeasureOptions& options) 
     return measurement;
   }
   std::optional<LaunchCost> cost = load->cost;
-  if (rig.prepare) {
-    const std::optional<LoadReading> preparation = TRY(measure_preparation(rig, gauge));
+  if (harness.prepare) {
+    const std::optional<LoadReading> preparation = TRY(measure_preparation(harness, gauge));
     cost = preparation ? less_preparation(load->cost, preparation->cost) : std::nullopt;
   }
   if (!cost) {
@@ -228,20 +229,20 @@ void note_other_processes(telemetry::EnergyProbe& probe, Measurement& measuremen
 
 }  // namespace
 
-Result<Measurement> run_loop(const Rig& rig, const MeasureOptions& options) {
+Result<Measurement> run_loop(const Harness& harness, const MeasureOptions& options) {
   Measurement measurement;
-  if (rig.probe != nullptr && options.energy_window && rig.probe->info().is_partitioned) {
-    measurement = TRY(measure_time(rig, options.budget));
+  if (harness.probe != nullptr && options.energy_window && harness.probe->info().is_partitioned) {
+    measurement = TRY(measure_time(harness, options.budget));
     measurement.no_energy = {"this is a MIG instance, and the sensor covers the whole GPU",
                              "use a GPU that is not in MIG mode"};
-  } else if (rig.probe != nullptr && options.energy_window) {
-    measurement = TRY(measure_both(rig, options));
+  } else if (harness.probe != nullptr && options.energy_window) {
+    measurement = TRY(measure_both(harness, options));
   } else {
-    measurement = TRY(measure_time(rig, options.budget));
+    measurement = TRY(measure_time(harness, options.budget));
     measurement.no_energy.reason =
         options.energy_window ? "the device has no power sensor" : "only the time was asked for";
   }
-  if (rig.probe != nullptr) note_other_processes(*rig.probe, measurement);
+  if (harness.probe != nullptr) note_other_processes(*harness.probe, measurement);
   measurement.conditions = options.conditions;
   return measurement;
 }

@@ -16,7 +16,7 @@ namespace wattlab::lab {
 using Heartbeat = std::function<void(double fraction)>;
 
 /// All that the measuring loop needs of a kernel and its device.
-struct Rig {
+struct Harness {
   Timekeeper& time;
   /// Launches that many times and waits. Gives the total time on the device's clock.
   std::function<Result<Seconds>(int count)> launch;
@@ -28,6 +28,6 @@ struct Rig {
 };
 
 /// Warms up, then takes time and energy from one steady load.
-Result<Measurement> run_loop(const Rig& rig, const MeasureOptions& options);
+Result<Measurement> run_loop(const Harness& harness, const MeasureOptions& options);
 
 }  // namespace wattlab::lab

@@ -10,13 +10,13 @@
 namespace wattlab::lab {
 namespace {
 
-/// CUDA and NVML number cards differently; a UUID means the same to both. A MIG instance or a
+/// CUDA and NVML number GPUs differently; a UUID means the same to both. A MIG instance or a
 /// Jetson is found by its id.
 Result<std::unique_ptr<telemetry::EnergyProbe>> open_probe(const std::string& device) {
   if (const DeviceKind* kind = device_kind(device); kind != nullptr && kind->numbered) {
-    for (const ComputeDevice& card : kind->find()) {
-      if (card.id != device) continue;
-      if (auto probe = telemetry::open_energy_probe(card.uuid)) return probe;
+    for (const ComputeDevice& gpu : kind->find()) {
+      if (gpu.id != device) continue;
+      if (auto probe = telemetry::open_energy_probe(gpu.uuid)) return probe;
     }
   }
   return telemetry::open_energy_probe(device);
@@ -57,14 +57,14 @@ Result<Measurement> measure_with(Kernel& kernel, const std::function<Status()>& 
   };
   const auto probe = open_probe(backend.id());
   RealTime time;
-  const Rig rig{time, [&](int count) { return kernel.launch(count); },
-                options.conditions.prepares_each_launch() ? prepare : nullptr,
-                probe ? probe->get() : nullptr, heartbeat};
+  const Harness harness{time, [&](int count) { return kernel.launch(count); },
+                        options.conditions.prepares_each_launch() ? prepare : nullptr,
+                        probe ? probe->get() : nullptr, heartbeat};
   const bool on_cpu = is_cpu(backend.id());
   constexpr Seconds longest_wait{0.25};
   if (on_cpu) let_parent_settle(std::min(options.budget, longest_wait));
   const CpuUse before = read_cpu_use();
-  Measurement measurement = TRY(run_loop(rig, options));
+  Measurement measurement = TRY(run_loop(harness, options));
   if (!probe && options.energy_window) measurement.no_energy = explain(probe.error());
 
   const auto share = on_cpu ? share_of_others(before, read_cpu_use()) : std::nullopt;

@@ -34,7 +34,7 @@ class Checker {
   bool has_enough() const { return problems_.size() >= 2 * max_errors; }
 
   /// Whether it was an error.
-  bool add(Finding finding) {
+  bool add(Violation finding) {
     if (!finding) return false;
     const bool error = finding->severity == Severity::error;
     if (error || ++warnings_ < max_errors) problems_.push_back(std::move(*finding));
@@ -43,11 +43,11 @@ class Checker {
 
   void check_statement(const Function& function, const Statement& statement) {
     if (const auto* instruction = std::get_if<Instruction>(&statement)) {
-      const Site site{module_, function, *instruction};
-      add(check_guard(site));
-      if (add(check_mnemonic(site))) return;
-      if (instruction->opcode() == Opcode::call) add(check_call(site));
-      check_operands(site, problems_);
+      const InstructionContext context{module_, function, *instruction};
+      add(check_guard(context));
+      if (add(check_mnemonic(context))) return;
+      if (instruction->opcode() == Opcode::call) add(check_call(context));
+      check_operands(context, problems_);
     } else if (const auto* declaration = std::get_if<Declaration>(&statement)) {
       add(check_variable(*declaration->variable, &function, false));
     } else if (const auto* targets = std::get_if<Targets>(&statement)) {

@@ -89,7 +89,7 @@ struct Energy {
   int updates = 0;
   /// Such as "NVML".
   std::string sensor;
-  /// Such as "the whole card".
+  /// Such as "the whole GPU".
   std::string coverage;
 };
 

@@ -12,7 +12,7 @@ struct ExecutionEvents;
 class Debugging {
  public:
   /// `specs` are those of the request's arguments.
-  Debugging(const Job& job, Program& program, Backend& backend, const CompileRequest& request,
+  Debugging(const Job& job, SourceProgram& program, Backend& backend, const CompileRequest& request,
             std::span<const ValueSpec> specs, const ExecutionEvents& events, Run& run)
       : job_(job),
         program_(program),
@@ -36,7 +36,7 @@ class Debugging {
   Status keep(const Replay& stop);
 
   const Job& job_;
-  Program& program_;
+  SourceProgram& program_;
   Backend& backend_;
   const CompileRequest& request_;
   std::span<const ValueSpec> specs_;

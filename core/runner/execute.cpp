@@ -69,7 +69,7 @@ class Execution {
       return {};
     }
     const Instant start = Clock::now();
-    const std::unique_ptr<Program> program = TRY(open());
+    const std::unique_ptr<SourceProgram> program = TRY(open());
     Description description = program->describe();
     run_.entries = description.entries;
     run_.default_entry = description.default_entry;
@@ -118,7 +118,7 @@ class Execution {
     return open_program(experiment_.language, input, backend_);
   }
 
-  Status pack_streams(Program& program, std::span<const ValueSpec> specs) {
+  Status pack_streams(SourceProgram& program, std::span<const ValueSpec> specs) {
     for (const ValueSpec& spec : specs) {
       TRY(pack_streams(program, spec.fields));
       if (spec.content->kind != ContentKind::stream) continue;
@@ -129,7 +129,7 @@ class Execution {
     return {};
   }
 
-  Result<CompileRequest> prepare(Program& program, const Description& description) {
+  Result<CompileRequest> prepare(SourceProgram& program, const Description& description) {
     const StreamPacker pack = [&](const std::string& name) { return program.pack_stream(name); };
     Inputs inputs = TRY(make_inputs(experiment_, description, pack));
     add({warn_of_types(inputs)});
@@ -148,7 +148,7 @@ class Execution {
   }
 
   /// All that can be known to be wrong with an experiment without a launch.
-  Status check_experiment(Program& program, const Description& description) {
+  Status check_experiment(SourceProgram& program, const Description& description) {
     const CompileRequest request = TRY(prepare(program, description));
     for (const JobFile& file : job_.files) {
       if (!experiment_.reference || file.path != experiment_.reference->path ||
@@ -171,7 +171,7 @@ class Execution {
     return {};
   }
 
-  Debugging debugging(Program& program, const CompileRequest& request) {
+  Debugging debugging(SourceProgram& program, const CompileRequest& request) {
     return {job_, program, backend_, request, argument_specs_, events_, run_};
   }
 
@@ -180,7 +180,7 @@ class Execution {
            launches_a_grid(experiment_.language);
   }
 
-  Status run_kernel(Program& program, CompileRequest request, Seconds front_end_time) {
+  Status run_kernel(SourceProgram& program, CompileRequest request, Seconds front_end_time) {
     if (request.options.debug && TRY(debugging(program, request).run_to_stop())) return {};
     request.options.debug = nullptr;
     const Instant start = Clock::now();
@@ -279,7 +279,7 @@ class Execution {
     return {};
   }
 
-  Status sanitize_unasked(Program& program, const CompileRequest& request) {
+  Status sanitize_unasked(SourceProgram& program, const CompileRequest& request) {
     if (run_.sanitized != Sanitized::no || !job_.sanitize_if_small || !is_cpu(backend_.id())) {
       return {};
     }

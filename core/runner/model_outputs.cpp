@@ -49,7 +49,7 @@ bool may_have_overflowed(const Run& run, const CompileRequest& request, const Ou
          std::ranges::any_of(outputs.buffers, has_nonfinite);
 }
 
-Diagnostics find_overflow(Program& program, Backend& backend, CompileRequest request,
+Diagnostics find_overflow(SourceProgram& program, Backend& backend, CompileRequest request,
                           const ExecutionEvents& events) {
   request.options = {.threads = request.options.threads, .sanitize = true};
   events.progress({Stage::compiling});

@@ -21,7 +21,7 @@ bool is_small(const CompileRequest& request) {
 
 }  // namespace
 
-Result<SanitizerOutcome> sanitize_if_small(Program& program, Backend& backend,
+Result<SanitizerOutcome> sanitize_if_small(SourceProgram& program, Backend& backend,
                                            CompileRequest request,
                                            std::optional<double> operations) {
   if (!is_small(request) || operations.value_or(0) > most_steps)

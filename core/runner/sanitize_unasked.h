@@ -14,7 +14,7 @@ struct SanitizerOutcome {
 /// threads and steps and not time, so that a slow machine gives the same verdict as a fast one.
 /// `operations`, where they were counted, can spare the compile. Fails with what the sanitizer
 /// finds.
-Result<SanitizerOutcome> sanitize_if_small(Program& program, Backend& backend,
+Result<SanitizerOutcome> sanitize_if_small(SourceProgram& program, Backend& backend,
                                            CompileRequest request,
                                            std::optional<double> operations);
 

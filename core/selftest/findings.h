@@ -23,7 +23,7 @@ enum class Outcome {
 };
 
 /// What came of a check.
-struct Finding {
+struct CheckResult {
   Outcome outcome = Outcome::passed;
   std::string detail;
   /// By their keys in the report.
@@ -33,7 +33,7 @@ struct Finding {
 struct Check {
   Group group = Group::answers;
   std::string title;
-  Finding finding;
+  CheckResult finding;
 };
 
 struct Device {

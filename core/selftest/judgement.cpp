@@ -10,12 +10,12 @@ namespace {
 
 using lab::RunStatus;
 
-Finding unfinished() { return {Outcome::unfinished, "it was not finished"}; }
+CheckResult unfinished() { return {Outcome::unfinished, "it was not finished"}; }
 
 /// With the warnings and notes, which often hold the cause.
-Finding finding_for_failed(const lab::Run& run) {
+CheckResult finding_for_failed(const lab::Run& run) {
   if (run.status == RunStatus::cancelled) return unfinished();
-  Finding finding{Outcome::failed, lab::assess(run).complaint};
+  CheckResult finding{Outcome::failed, lab::assess(run).complaint};
   for (const Diagnostic& each : run.report.diagnostics) {
     if (finding.detail.find(each.message) == std::string::npos)
       finding.detail += '\n' + each.message;
@@ -32,7 +32,7 @@ bool needs_more_than_the_device(const lab::Experiment& experiment) {
          experiment.reference.has_value();
 }
 
-Finding judge_fault(const Case& tried, const lab::Run& run) {
+CheckResult judge_fault(const Case& tried, const lab::Run& run) {
   if (run.status == RunStatus::ok) return {Outcome::failed, "it went unnoticed"};
   const bool is_noticed = run.status == RunStatus::fault ||
                           (run.status == RunStatus::timeout && tried.expected == Expected::timeout);
@@ -47,7 +47,7 @@ const lab::Caveat* find_caveat(const lab::Run& run, lab::CaveatKind kind) {
 }
 
 /// A target that is missed on a disturbed device says nothing about Wattlab.
-Finding missed(Finding finding, const lab::Run& a, const lab::Run& b) {
+CheckResult missed(CheckResult finding, const lab::Run& a, const lab::Run& b) {
   const auto either_has = [&](lab::CaveatKind kind) {
     return find_caveat(a, kind) != nullptr || find_caveat(b, kind) != nullptr;
   };
@@ -63,16 +63,16 @@ Finding missed(Finding finding, const lab::Run& a, const lab::Run& b) {
   return finding;
 }
 
-std::optional<Finding> lack_of_energy(const lab::Run& run) {
+std::optional<CheckResult> lack_of_energy(const lab::Run& run) {
   if (lab::figures_of(run) == nullptr) return finding_for_failed(run);
   if (run.measurement->energy) return std::nullopt;
   const auto& [reason, remedy] = run.measurement->no_energy;
-  return Finding{Outcome::not_checked, remedy.empty() ? reason : reason + '\n' + remedy};
+  return CheckResult{Outcome::not_checked, remedy.empty() ? reason : reason + '\n' + remedy};
 }
 
 }  // namespace
 
-Finding judge_case(const Case& tried, const lab::Run& run) {
+CheckResult judge_case(const Case& tried, const lab::Run& run) {
   if (tried.expected == Expected::fault || tried.expected == Expected::timeout) {
     return judge_fault(tried, run);
   }
@@ -89,29 +89,30 @@ Finding judge_case(const Case& tried, const lab::Run& run) {
   if (lab::assess(run).outcome == lab::Outcome::unchecked && !has_second_opinion) {
     return {Outcome::not_checked, "it ran, but there is nothing to check its answer against"};
   }
-  Finding finding;
+  CheckResult finding;
   if (const auto version = run.fact("mil_version")) finding.figures = {{"mil_version", *version}};
   return finding;
 }
 
-Finding judge_time(const lab::Run& usual, const lab::Run& long_batch, Percent limit) {
+CheckResult judge_time(const lab::Run& usual, const lab::Run& long_batch, Percent limit) {
   for (const lab::Run* run : {&usual, &long_batch}) {
     if (lab::figures_of(*run) == nullptr) return finding_for_failed(*run);
   }
   const Seconds median = usual.measurement->time.median;
   const Seconds truth = long_batch.measurement->time.median;
   const double off = 100 * (median / truth - 1);
-  Finding finding{Outcome::passed,
-                  fmt::format("{} against {} in a batch of {}: {:+.1f}%, where {:g}% is allowed",
-                              to_string(median), to_string(truth),
-                              long_batch.measurement->time.batch, off, limit.value),
-                  {{"time_ms", to_milliseconds(median)},
-                   {"long_batch_ms", to_milliseconds(truth)},
-                   {"off_percent", off}}};
+  CheckResult finding{
+      Outcome::passed,
+      fmt::format("{} against {} in a batch of {}: {:+.1f}%, where {:g}% is allowed",
+                  to_string(median), to_string(truth), long_batch.measurement->time.batch, off,
+                  limit.value),
+      {{"time_ms", to_milliseconds(median)},
+       {"long_batch_ms", to_milliseconds(truth)},
+       {"off_percent", off}}};
   return std::abs(off) <= limit.value ? finding : missed(finding, usual, long_batch);
 }
 
-Finding judge_energy(const lab::Run& usual, const lab::Run& long_run, Percent limit) {
+CheckResult judge_energy(const lab::Run& usual, const lab::Run& long_run, Percent limit) {
   for (const lab::Run* run : {&long_run, &usual}) {
     if (const auto lack = lack_of_energy(*run)) return *lack;
   }
@@ -119,7 +120,7 @@ Finding judge_energy(const lab::Run& usual, const lab::Run& long_run, Percent li
   const lab::Energy& truth = *long_run.measurement->energy;
   const double off = 100 * (energy.per_launch / truth.per_launch - 1);
   const double stated = 100 * (energy.error / truth.per_launch);
-  Finding finding{
+  CheckResult finding{
       Outcome::passed,
       fmt::format("{} against {} over {}: {:+.1f}%, where {:g}% is allowed and {:.1f}% is stated",
                   to_string(energy.per_launch), to_string(truth.per_launch),
@@ -137,11 +138,11 @@ Finding judge_energy(const lab::Run& usual, const lab::Run& long_run, Percent li
                                                         : missed(finding, usual, long_run);
 }
 
-Finding judge_duration(const lab::Run& usual, Seconds took, Seconds limit) {
+CheckResult judge_duration(const lab::Run& usual, Seconds took, Seconds limit) {
   if (const auto lack = lack_of_energy(usual)) return *lack;
-  Finding finding{Outcome::passed,
-                  fmt::format("{}, where {} is allowed", to_string(took), to_string(limit)),
-                  {{"measuring_s", took.count()}}};
+  CheckResult finding{Outcome::passed,
+                      fmt::format("{}, where {} is allowed", to_string(took), to_string(limit)),
+                      {{"measuring_s", took.count()}}};
   if (usual.measurement->energy->method != lab::EnergyMethod::counter_edges) {
     return {Outcome::not_checked, "the target is for a sensor with an energy counter",
             finding.figures};

@@ -58,8 +58,8 @@ class Examiner {
     if (!lab::is_native(device_->id, lab::Form::mil)) return;
     check(Group::answers, "the temporary folder is left clean", stop, [&] {
       return std::ranges::includes(staged, staged_models())
-                 ? Finding()
-                 : Finding{Outcome::failed, "a staged model is still there"};
+                 ? CheckResult()
+                 : CheckResult{Outcome::failed, "a staged model is still there"};
     });
   }
 
@@ -86,12 +86,12 @@ class Examiner {
   }
 
   void check(Group group, const std::string& title, const std::stop_token& stop,
-             const std::function<Finding()>& find) {
+             const std::function<CheckResult()>& find) {
     if (!is_wanted(group)) return;
     if (options_->progress) options_->progress(device_->id, title);
     device_->checks.push_back(
         {group, title,
-         stop.stop_requested() ? Finding{Outcome::unfinished, "it was not begun"} : find()});
+         stop.stop_requested() ? CheckResult{Outcome::unfinished, "it was not begun"} : find()});
   }
 
   void check_case(lab::Lab& lab, const Case& tried, const std::stop_token& stop) {
@@ -99,7 +99,7 @@ class Examiner {
           [&] { return judge_case(tried, lab.run(tried.job, {}, stop)); });
   }
 
-  Finding check_time(lab::Lab& lab, const Load& load, const std::stop_token& stop) const {
+  CheckResult check_time(lab::Lab& lab, const Load& load, const std::stop_token& stop) const {
     lab::Job batch = load.job;
     batch.measure->long_batch = std::min(options_->long_run / 5, Seconds(2));
     const auto attempt = [&] {
@@ -107,7 +107,7 @@ class Examiner {
       return judge_time(usual, lab.run(batch, {}, stop), load.targets.time);
     };
     // One disturbance that nothing reports is no fault. A fault is there the second time too.
-    const Finding first = attempt();
+    const CheckResult first = attempt();
     return first.outcome == Outcome::passed || first.figures.empty() ? first : attempt();
   }
 

@@ -26,7 +26,7 @@ std::vector<telemetry::DeviceReport> read_sensors(Instant deadline, const std::s
   std::promise<std::vector<telemetry::DeviceReport>> reports;
   auto answer = reports.get_future();
   int ticks = 0;
-  const telemetry::Sampler sampler({.patience = driver_timeout / 2,
+  const telemetry::Sampler sampler({.timeout = driver_timeout / 2,
                                     .history = nullptr,
                                     .on_tick = [&](const telemetry::Tick& tick) {
                                       if (++ticks == ticks_needed) reports.set_value(tick.devices);
@@ -41,8 +41,8 @@ void add_sensed(Findings& found, const telemetry::DeviceReport& report) {
   });
   const std::optional<double> power = report.sample.reading[telemetry::Metric::power];
   if (device == found.devices.end()) {
-    Finding finding{Outcome::not_checked,
-                    "Wattlab cannot run kernels on it, so it has no load to measure"};
+    CheckResult finding{Outcome::not_checked,
+                        "Wattlab cannot run kernels on it, so it has no load to measure"};
     if (power) finding.figures = {{"power_w", *power}};
     device = found.devices.insert(
         device, {.id = info.id, .name = info.name, .checks = {{Group::energy, "energy", finding}}});
@@ -72,8 +72,8 @@ Findings survey(const std::stop_token& stop) {
   }
   for (const telemetry::DeviceReport& report : sensed) add_sensed(found, report);
   if (!computing) {
-    const Finding silence{stop.stop_requested() ? Outcome::unfinished : Outcome::failed,
-                          "a driver did not answer"};
+    const CheckResult silence{stop.stop_requested() ? Outcome::unfinished : Outcome::failed,
+                              "a driver did not answer"};
     found.devices.push_back(
         {.id = "drivers", .checks = {{Group::answers, "the search for devices", silence}}});
   }

@@ -172,7 +172,7 @@ void Recorder::add(StoredProgram program) {
   });
 }
 
-void Recorder::add(lab::Roofs roofs) {
+void Recorder::add(lab::Roofline roofs) {
   loop_->add([&](Pending& pending) { pending.part.roofs.push_back(std::move(roofs)); });
 }
 

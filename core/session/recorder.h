@@ -38,7 +38,7 @@ class Recorder {
   void add(StoredSweep sweep);
   void add(StoredProgram program);
   void add(StoredComparison comparison);
-  void add(lab::Roofs roofs);
+  void add(lab::Roofline roofs);
   void add(Note note);
   void rename_run(int number, std::string name);
 

@@ -91,7 +91,7 @@ struct Session {
   std::vector<StoredSweep> sweeps;
   std::vector<StoredComparison> comparisons;
   std::vector<StoredProgram> programs;
-  std::vector<lab::Roofs> roofs;
+  std::vector<lab::Roofline> roofs;
   std::vector<Note> notes;
 };
 

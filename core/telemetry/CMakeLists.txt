@@ -9,8 +9,8 @@ wattlab_library(wattlab_telemetry
     battery/battery.cpp
     cpu/cpu.cpp cpu/rapl.cpp
     intel/intel.cpp
-    nvidia/averaging.cpp nvidia/direct_cards.cpp nvidia/jetson.cpp nvidia/nvidia.cpp
-    nvidia/nvml.cpp nvidia/nvml_cards.cpp nvidia/shared_page.cpp
+    nvidia/averaging.cpp nvidia/direct_gpus.cpp nvidia/jetson.cpp nvidia/nvidia.cpp
+    nvidia/nvml.cpp nvidia/nvml_gpus.cpp nvidia/shared_page.cpp
   USES wattlab_base wattlab_abi
   PRIVATE nlohmann_json::nlohmann_json)
 

@@ -15,12 +15,12 @@ using Timestamp = std::chrono::time_point<std::chrono::system_clock, Seconds>;
 
 /// What a device's power and energy figures include.
 enum class Coverage { card, module, package, chip, block, system, rail };
-/// Such as "the whole card".
+/// Such as "the whole GPU".
 std::string_view to_string(Coverage coverage);
 
 struct DeviceInfo {
   /// "cpu", "ane" and "cuda:N" are also the names under which kernels run. Others are "nvidia:N"
-  /// for a card that CUDA does not show, "amd:N", "intel:N", "apple:0" and "battery:N".
+  /// for a GPU that CUDA does not show, "amd:N", "intel:N", "apple:0" and "battery:N".
   std::string id;
   std::string vendor;
   std::string name;

@@ -150,7 +150,7 @@ void PrometheusPage::record(const Tick& tick, Instant now) {
     const auto is_same = [&](const Device& known) { return known.info.id == report.info.id; };
     auto device = std::ranges::find_if(devices_, is_same);
     if (device == devices_.end()) device = devices_.insert(device, {report.info});
-    // Ids can pass from one card to another, whose counter has nothing to do with this one's.
+    // Ids can pass from one GPU to another, whose counter has nothing to do with this one's.
     if (device->info.key() != report.info.key()) device->energy.forget_counter();
     device->info = report.info;
     const DeviceState state = report.sample.state;

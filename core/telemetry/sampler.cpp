@@ -111,7 +111,7 @@ class Sampler::Loop {
       groups_.back().start_search(options_.machine, start);
       set_missing(family.name, Absence{"its driver has not answered yet"});
     }
-    const Instant deadline = after(start, options_.patience);
+    const Instant deadline = after(start, options_.timeout);
     for (Group& group : groups_) {
       while (group.search && Clock::now() < deadline && !is_stopping()) {
         group.search->await_answer(std::min(deadline, after(Clock::now(), Seconds(0.05))));

@@ -17,7 +17,7 @@ struct SamplerOptions {
   Machine machine;
   std::vector<Family> families = all_families();
   /// How long the first tick waits for every family to find its devices. Later ones join later.
-  Seconds patience{0.05};
+  Seconds timeout{0.05};
   /// Where ticks are recorded; null to keep none.
   std::shared_ptr<History> history = std::make_shared<History>();
   /// Called on the sampler's thread.

@@ -45,7 +45,7 @@ struct FoundDevice {
   std::unique_ptr<Sensor> slow_sensor;
   /// Is given `info`, which may have changed since this was made.
   std::function<Sensed<std::unique_ptr<EnergyProbe>>(const DeviceInfo&)> open_probe;
-  /// It stands in for a card that cannot be opened without waking it; look again later.
+  /// It stands in for a GPU that cannot be opened without waking it; look again later.
   bool provisional = false;
 };
 

@@ -44,7 +44,7 @@ void print_readings(int ticks) {
     if (--ticks == 0) done.count_down();
   };
   const telemetry::Sampler sampler(
-      {.interval = wattlab::Seconds(0.1), .patience = wattlab::Seconds(5), .on_tick = print});
+      {.interval = wattlab::Seconds(0.1), .timeout = wattlab::Seconds(5), .on_tick = print});
   done.wait();
 }
 

@@ -11,7 +11,7 @@ using namespace wattlab::testing;
 
 namespace {
 
-constexpr int patience_ms = 120'000;
+constexpr int timeout_ms = 120'000;
 constexpr const char* adds_one = "red.global.add.u32 [%y], 1;";
 
 Command words_of(const QString& line) {
@@ -203,7 +203,7 @@ class OverwriteTest : public QObject {
     QVERIFY(samples_in("s.wattlab") >= 2);
 
     Child reading = start("exec --record s.wattlab --force -- cat");
-    QTRY_VERIFY_WITH_TIMEOUT(session::load("s.wattlab").value().runs.empty(), patience_ms);
+    QTRY_VERIFY_WITH_TIMEOUT(session::load("s.wattlab").value().runs.empty(), timeout_ms);
     reading.input = {};
     QVERIFY(reading.wait().succeeded());
   }
@@ -215,7 +215,7 @@ class OverwriteTest : public QObject {
       fs::create_symlink(fs::absolute("s.wattlab"), link);
     }
     Child recording = start("exec --record s.wattlab -- cat");
-    QTRY_VERIFY_WITH_TIMEOUT(samples_in("s.wattlab") > 0, patience_ms);
+    QTRY_VERIFY_WITH_TIMEOUT(samples_in("s.wattlab") > 0, timeout_ms);
     for (const char* line :
          {"exec --force -o s.wattlab -- true", "exec -o s.wattlab-wal -- true",
           "monitor --count 1 --record s.wattlab --force", "sweep k.toml --state s.wattlab",

@@ -194,7 +194,7 @@ Status feed_logs(std::string_view input) {
   // The input's length chooses what the user is taken to have said.
   session::ImportOptions options{.utc_offset = Seconds(0)};
   if (input.size() % 8 == 0) options.columns = "timestamp,index,power.draw";
-  if (input.size() % 8 == 1) options = {.interval = Seconds(1), .cards = 2};
+  if (input.size() % 8 == 1) options = {.interval = Seconds(1), .gpus = 2};
   if (input.size() % 8 == 2) options.date_order = session::DateOrder::day_first;
   if (input.size() % 8 == 3) options.decimal_mark = session::DecimalMark::comma;
   const auto imported = session::import_log(*source, options);

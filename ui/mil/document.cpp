@@ -41,27 +41,27 @@ int colour_of(std::string_view kind) {
   return mentions(kind, moves) ? move_colour : arithmetic_colour;
 }
 
-NodeCard card_for(const mil::GraphNode& node) {
-  NodeCard card{.title = to_qt(node.operation ? node.operation->kind : node.variable->name)};
+NodeGpu gpu_for(const mil::GraphNode& node) {
+  NodeGpu gpu{.title = to_qt(node.operation ? node.operation->kind : node.variable->name)};
   if (node.operation != nullptr) {
-    card.colour = colour_of(node.operation->kind);
-    card.keywords = node.operation->kind;
+    gpu.colour = colour_of(node.operation->kind);
+    gpu.keywords = node.operation->kind;
   }
-  for (const mil::Variable& value : node.values()) card.keywords += ' ' + value.name;
+  for (const mil::Variable& value : node.values()) gpu.keywords += ' ' + value.name;
   for (const mil::FoldedConstant& constant : node.constants) {
     if (!mil::holds_weights(*constant.type)) continue;
-    card.keywords += ' ' + constant.operand->name;
-    if (card.rows.size() == most_rows) continue;
-    card.rows << to_qt(constant.input->name) + "  " + shape_text(*constant.type);
+    gpu.keywords += ' ' + constant.operand->name;
+    if (gpu.rows.size() == most_rows) continue;
+    gpu.rows << to_qt(constant.input->name) + "  " + shape_text(*constant.type);
   }
-  card.keywords = to_lower(card.keywords);
-  return card;
+  gpu.keywords = to_lower(gpu.keywords);
+  return gpu;
 }
 
-QSizeF size_of(const NodeCard& card, TextSize text) {
-  qsizetype longest = card.title.size() + (card.notes.empty() ? 0 : 3);
-  for (const QString& row : card.rows) longest = std::max(longest, row.size());
-  const double rows = static_cast<double>(card.rows.size());
+QSizeF size_of(const NodeGpu& gpu, TextSize text) {
+  qsizetype longest = gpu.title.size() + (gpu.notes.empty() ? 0 : 3);
+  for (const QString& row : gpu.rows) longest = std::max(longest, row.size());
+  const double rows = static_cast<double>(gpu.rows.size());
   return {std::clamp<qsizetype>(longest, 7, most_characters) * text.character_width + 22,
           text.header_height() + (rows > 0 ? rows * text.line_height + 6 : 0)};
 }
@@ -99,7 +99,7 @@ void add_notes(ModelDocument& document, const std::map<Position, mil::NodeId>& o
   for (const Diagnostic& found : mil::check_program(document.program, Severity::warning)) {
     const auto owner = owners.find(found.location.position);
     if (owner == owners.end()) continue;
-    document.cards[owner->second].notes.push_back({found.severity, to_qt(found.message)});
+    document.gpus[owner->second].notes.push_back({found.severity, to_qt(found.message)});
   }
   std::unordered_map<const mil::Variable*, mil::NodeId> ports;
   for (mil::NodeId id = 0; id < document.graph.nodes.size(); ++id) {
@@ -110,7 +110,7 @@ void add_notes(ModelDocument& document, const std::map<Position, mil::NodeId>& o
       mil::find_ane_issues(document.function, document.scope, document.program.version);
   std::unordered_map<const mil::AneRule*, std::size_t> counts;
   for (const mil::AneFinding& finding : findings) ++counts[finding.rule];
-  const std::size_t most_marked = std::max<std::size_t>(4, document.cards.size() / 2);
+  const std::size_t most_marked = std::max<std::size_t>(4, document.gpus.size() / 2);
   for (const mil::AneFinding& finding : findings) {
     const auto owner = finding.operation ? owners.find(finding.operation->position) : owners.end();
     if (finding.operation != nullptr && owner == owners.end()) continue;
@@ -118,16 +118,16 @@ void add_notes(ModelDocument& document, const std::map<Position, mil::NodeId>& o
     if (text.isEmpty()) text = "ANE: " + to_qt(to_string(*finding.rule));
     const mil::NodeId id = finding.operation ? owner->second : ports.at(finding.variable);
     const bool common = counts[finding.rule] > most_marked;
-    document.cards[id].notes.push_back(
+    document.gpus[id].notes.push_back(
         {common ? Severity::note : finding.rule->severity, text, common});
   }
-  for (NodeCard& card : document.cards) {
-    std::ranges::sort(card.notes, std::greater(), &NodeNote::severity);
+  for (NodeGpu& gpu : document.gpus) {
+    std::ranges::sort(gpu.notes, std::greater(), &NodeNote::severity);
   }
 }
 
-void add_cards(ModelDocument& document) {
-  for (const mil::GraphNode& node : document.graph.nodes) document.cards.push_back(card_for(node));
+void add_gpus(ModelDocument& document) {
+  for (const mil::GraphNode& node : document.graph.nodes) document.gpus.push_back(gpu_for(node));
   const auto owners = find_owners(document);
   for (const auto& [position, id] : owners) document.node_on_line.emplace(position.line, id);
   const auto fixed = mil::with_fixed_shapes(document.program, document.function, {});
@@ -137,7 +137,7 @@ void add_cards(ModelDocument& document) {
   document.total = mil::total_cost(costs);
   for (const auto& [operation, cost] : costs) {
     const auto owner = owners.find(operation->position);
-    if (owner != owners.end()) document.cards[owner->second].cost = cost;
+    if (owner != owners.end()) document.gpus[owner->second].cost = cost;
   }
   add_notes(document, owners);
 }
@@ -199,10 +199,10 @@ Result<DocumentPointer> load_document(const DocumentRequest& request, TextSize t
   auto document =
       std::make_shared<ModelDocument>(TRY(mil::read_model(filled.source())), request.entry);
   document->text_size = text_size;
-  add_cards(*document);
+  add_gpus(*document);
   std::vector<QSizeF> sizes;
-  sizes.reserve(document->cards.size());
-  for (const NodeCard& card : document->cards) sizes.push_back(size_of(card, text_size));
+  sizes.reserve(document->gpus.size());
+  for (const NodeGpu& gpu : document->gpus) sizes.push_back(size_of(gpu, text_size));
   const QSizeF tag_size(14 * text_size.character_width, text_size.line_height + 4);
   document->layout = TRY(lay_out_graph(document->graph, sizes, tag_size, stop));
   add_labels(*document);

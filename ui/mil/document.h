@@ -20,7 +20,7 @@ struct NodeNote {
 };
 
 /// What a node shows.
-struct NodeCard {
+struct NodeGpu {
   QString title;
   /// Its weights, as "name shape".
   QStringList rows;
@@ -64,7 +64,7 @@ struct ModelDocument {
   mil::Scope scope;
   mil::Graph graph;
   /// By node.
-  std::vector<NodeCard> cards;
+  std::vector<NodeGpu> gpus;
   mil::Cost total;
   /// True where the shapes are flexible, so that the costs are those of the default ones.
   bool at_default_shapes = false;

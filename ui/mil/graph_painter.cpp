@@ -39,7 +39,7 @@ class GraphPainter {
       if (detailed_ && in_view(each.box)) tag(each);
     }
     painter_.setFont(scene_.font);
-    for (mil::NodeId id = 0; id < document_.cards.size(); ++id) {
+    for (mil::NodeId id = 0; id < document_.gpus.size(); ++id) {
       if (in_view(document_.layout.boxes[id])) node(id);
     }
   }
@@ -106,12 +106,12 @@ class GraphPainter {
   }
 
   void node(mil::NodeId id) {
-    const NodeCard& card = document_.cards[id];
+    const NodeGpu& gpu = document_.gpus[id];
     const QRectF box = document_.layout.boxes[id];
     const bool is_op = document_.graph.nodes[id].kind == mil::NodeKind::operation;
-    const bool flagged = !card.notes.empty() && card.notes[0].severity != Severity::note;
-    const QColor colour = is_op ? series_colour(card.colour) : blend(base_, ink_, 0.55);
-    const QColor border = flagged ? severity_colour(card.notes[0].severity) : colour;
+    const bool flagged = !gpu.notes.empty() && gpu.notes[0].severity != Severity::note;
+    const QColor colour = is_op ? series_colour(gpu.colour) : blend(base_, ink_, 0.55);
+    const QColor border = flagged ? severity_colour(gpu.notes[0].severity) : colour;
     const double radius = is_op ? corner : box.height() / 2;
     if (scene_.selected == id) {
       halo(box, radius, blend(base_, tone(Tone::accent), 0.7));
@@ -124,21 +124,21 @@ class GraphPainter {
     painter_.setBrush(blend(base_, colour, is_op ? 0.2 : 0.06));
     painter_.drawRoundedRect(box, radius, radius);
     const QRectF header(box.topLeft(), QSizeF(box.width(), document_.text_size.header_height()));
-    const double badge_room = card.notes.empty() ? 0 : header.height() * 0.6;
-    write(header.adjusted(padding, 0, -padding - badge_room, 0), card.title, ink_,
-          card.rows.empty() ? Qt::AlignHCenter : Qt::AlignLeft);
-    if (!card.notes.empty()) badge(header, card.notes[0].severity);
-    if (!card.rows.empty()) rows(card, box.adjusted(1, header.height(), -1, -1));
+    const double badge_room = gpu.notes.empty() ? 0 : header.height() * 0.6;
+    write(header.adjusted(padding, 0, -padding - badge_room, 0), gpu.title, ink_,
+          gpu.rows.empty() ? Qt::AlignHCenter : Qt::AlignLeft);
+    if (!gpu.notes.empty()) badge(header, gpu.notes[0].severity);
+    if (!gpu.rows.empty()) rows(gpu, box.adjusted(1, header.height(), -1, -1));
   }
 
-  void rows(const NodeCard& card, const QRectF& body) {
+  void rows(const NodeGpu& gpu, const QRectF& body) {
     painter_.setPen(Qt::NoPen);
     painter_.setBrush(base_);
     painter_.drawRoundedRect(body, corner - 1, corner - 1);
     painter_.drawRect(body.adjusted(0, 0, 0, -corner));
     QRectF line(body.left() + padding - 1, body.top() + 3, body.width() - 2 * padding + 2,
                 document_.text_size.line_height);
-    for (const QString& row : card.rows) {
+    for (const QString& row : gpu.rows) {
       write(line, row, tone(Tone::muted), Qt::AlignLeft);
       line.translate(0, line.height());
     }

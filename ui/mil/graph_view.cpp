@@ -82,13 +82,13 @@ void GraphView::search() {
   const DocumentPointer& document = canvas_->document();
   matches_.clear();
   current_ = -1;
-  for (mil::NodeId id = 0; document && !wanted.empty() && id < document->cards.size(); ++id) {
-    const NodeCard& card = document->cards[id];
+  for (mil::NodeId id = 0; document && !wanted.empty() && id < document->gpus.size(); ++id) {
+    const NodeGpu& gpu = document->gpus[id];
     const bool flagged =
-        wanted == "ane" && std::ranges::any_of(card.notes, [](const NodeNote& note) {
+        wanted == "ane" && std::ranges::any_of(gpu.notes, [](const NodeNote& note) {
           return note.text.startsWith("ANE") && !note.common;
         });
-    if (flagged || card.keywords.find(wanted) != std::string::npos) matches_.push_back(id);
+    if (flagged || gpu.keywords.find(wanted) != std::string::npos) matches_.push_back(id);
   }
   canvas_->mark(matches_);
   found_->setText(wanted.empty() ? "" : QString("%1 found").arg(matches_.size()));

@@ -132,14 +132,14 @@ void MilPanel::show_loaded(Result<DocumentPointer> loaded) {
     request_->source.text = (*loaded)->program.source.text;
     if (editor()->length() == 0 && !source_modified()) editor()->set_code(request_->source.text);
   }
-  graph_->show_message((*loaded)->cards.empty() ? "This function is empty." : "");
+  graph_->show_message((*loaded)->gpus.empty() ? "This function is empty." : "");
   show_document(std::move(*loaded));
   emit graph_updated();
 }
 
 void MilPanel::show_document(DocumentPointer document) {
   std::optional<mil::NodeId> same;
-  for (mil::NodeId id = 0; document && selected_ && !same && id < document->cards.size(); ++id) {
+  for (mil::NodeId id = 0; document && selected_ && !same && id < document->gpus.size(); ++id) {
     const mil::GraphNode& before = document_->graph.nodes[*selected_];
     const mil::GraphNode& now = document->graph.nodes[id];
     if (now.kind == before.kind && now.name() == before.name()) same = id;

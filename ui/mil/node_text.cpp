@@ -91,15 +91,15 @@ QString cost_text(const mil::Cost& cost, const mil::Cost& total) {
 
 QString node_heading(const ModelDocument& document, mil::NodeId id) {
   const mil::GraphNode& node = document.graph.nodes[id];
-  const NodeCard& card = document.cards[id];
-  const QString kind = node.operation != nullptr           ? card.title
+  const NodeGpu& gpu = document.gpus[id];
+  const QString kind = node.operation != nullptr           ? gpu.title
                        : node.kind == mil::NodeKind::input ? "input"
                                                            : "output";
   QString html = "<big><b>" + escaped(kind) + "</b> &nbsp;" + escaped(to_qt(node.name())) +
                  "</big> &nbsp; <a href='line'>" +
                  coloured(QString("line %1").arg(node.position.line), tone(Tone::accent)) + "</a>";
-  if (node.operation != nullptr) html += "<br>" + muted(cost_text(card.cost, document.total));
-  for (const NodeNote& note : card.notes) {
+  if (node.operation != nullptr) html += "<br>" + muted(cost_text(gpu.cost, document.total));
+  for (const NodeNote& note : gpu.notes) {
     html += "<p style='margin:6px 0 0 0'>" +
             coloured(escaped(note.text, 1000), severity_colour(note.severity)) + "</p>";
   }

@@ -39,7 +39,7 @@ void OpModel::show_document(DocumentPointer document) {
   document_ = std::move(document);
   rows_.clear();
   largest_ = {};
-  for (mil::NodeId node = 0; document_ && node < document_->cards.size(); ++node) {
+  for (mil::NodeId node = 0; document_ && node < document_->gpus.size(); ++node) {
     if (document_->graph.nodes[node].operation == nullptr) continue;
     rows_.push_back(node);
     for (const int column : {operations, bytes, parameters}) {
@@ -66,7 +66,7 @@ QVariant OpModel::headerData(int section, Qt::Orientation orientation, int role)
 
 std::pair<double, std::string_view> OpModel::key(mil::NodeId node, int column) const {
   const mil::Operation& operation = *document_->graph.nodes[node].operation;
-  const mil::Cost& cost = document_->cards[node].cost;
+  const mil::Cost& cost = document_->gpus[node].cost;
   switch (column) {
     case line:
       return {static_cast<double>(operation.position.line), {}};
@@ -88,7 +88,7 @@ std::pair<double, std::string_view> OpModel::key(mil::NodeId node, int column) c
 
 QString OpModel::text(mil::NodeId node, int column) const {
   const mil::Operation& operation = *document_->graph.nodes[node].operation;
-  const mil::Cost& cost = document_->cards[node].cost;
+  const mil::Cost& cost = document_->gpus[node].cost;
   if (is_amount(column) && key(node, column).first == 0) return "–";
   switch (column) {
     case line:
@@ -109,7 +109,7 @@ QString OpModel::text(mil::NodeId node, int column) const {
 QVariant OpModel::data(const QModelIndex& index, int role) const {
   const mil::NodeId node = node_at(index.row());
   const int column = index.column();
-  const std::vector<NodeNote>& notes = document_->cards[node].notes;
+  const std::vector<NodeNote>& notes = document_->gpus[node].notes;
   const bool flagged = column == kind && !notes.empty();
   if (role == Qt::DisplayRole) return text(node, column);
   if (role == Qt::ToolTipRole) return plain_tooltip(flagged ? notes[0].text : text(node, column));

@@ -1,6 +1,6 @@
 wattlab_library(wattlab_ui_monitor MOC PCH qt
   SOURCES
-    axes.cpp bands.cpp chart.cpp chart_input.cpp chart_picture.cpp device_card.cpp device_grid.cpp
+    axes.cpp bands.cpp chart.cpp chart_input.cpp chart_picture.cpp device_tile.cpp device_grid.cpp
     feed.cpp figure_table.cpp legend_line.cpp marks.cpp monitor_tab.cpp phase_table.cpp readout.cpp
     timeline.cpp traces.cpp viewport.cpp
   USES wattlab_telemetry wattlab_ui_common wattlab_ui_picture

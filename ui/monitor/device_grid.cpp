@@ -3,7 +3,7 @@
 #include <QGridLayout>
 #include <algorithm>
 
-#include "ui/monitor/device_card.h"
+#include "ui/monitor/device_tile.h"
 
 namespace wattlab::ui {
 
@@ -15,20 +15,20 @@ DeviceGrid::DeviceGrid(std::shared_ptr<telemetry::History> history, QWidget* par
 
 void DeviceGrid::refresh() {
   std::vector<ShownDevice> devices = shown_devices(*history_);
-  if (cards_.size() < devices.size()) {
-    while (cards_.size() < devices.size()) {
-      auto* card = cards_.emplace_back(new DeviceCard(this));
-      connect(card, &DeviceCard::clicked, this, [this, card](Qt::KeyboardModifiers modifiers) {
-        choose(card->device().key(),
+  if (tiles_.size() < devices.size()) {
+    while (tiles_.size() < devices.size()) {
+      auto* tile = tiles_.emplace_back(new DeviceTile(this));
+      connect(tile, &DeviceTile::clicked, this, [this, tile](Qt::KeyboardModifiers modifiers) {
+        choose(tile->device().key(),
                modifiers.testAnyFlags(Qt::ControlModifier | Qt::ShiftModifier));
       });
-      card->show();
+      tile->show();
     }
     arrange();
   }
   for (std::size_t index = 0; index < devices.size(); ++index) {
-    cards_[index]->set_focused(focus_.contains(devices[index].key()));
-    cards_[index]->show_device(std::move(devices[index]), *history_);
+    tiles_[index]->set_focused(focus_.contains(devices[index].key()));
+    tiles_[index]->show_device(std::move(devices[index]), *history_);
   }
 }
 
@@ -38,7 +38,7 @@ void DeviceGrid::resizeEvent(QResizeEvent* /*event*/) {
 }
 
 void DeviceGrid::arrange() {
-  const auto count = static_cast<int>(cards_.size());
+  const auto count = static_cast<int>(tiles_.size());
   if (count == 0) return;
   const int letter = fontMetrics().averageCharWidth();
   const int most = std::max(1, width() / (34 * letter));
@@ -48,9 +48,9 @@ void DeviceGrid::arrange() {
     grid_->setColumnStretch(column, column < columns ? 1 : 0);
   }
   for (int index = 0; index < count; ++index) {
-    cards_[index]->set_wide(width() / columns >= 75 * letter);
-    grid_->removeWidget(cards_[index]);
-    grid_->addWidget(cards_[index], index / columns, index % columns);
+    tiles_[index]->set_wide(width() / columns >= 75 * letter);
+    grid_->removeWidget(tiles_[index]);
+    grid_->addWidget(tiles_[index], index / columns, index % columns);
   }
   // The sparklines are read for the width that the cards will have.
   grid_->setGeometry(rect());

@@ -10,7 +10,7 @@ class QGridLayout;
 
 namespace wattlab::ui {
 
-class DeviceCard;
+class DeviceTile;
 
 /// A card for each device, in as few rows as stay readable. Clicks choose which are charted.
 class DeviceGrid : public QWidget {
@@ -35,7 +35,7 @@ class DeviceGrid : public QWidget {
 
   std::shared_ptr<telemetry::History> history_;
   QGridLayout* grid_;
-  std::vector<DeviceCard*> cards_;
+  std::vector<DeviceTile*> tiles_;
   std::set<std::string> focus_;
 };
 

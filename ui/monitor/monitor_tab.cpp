@@ -67,7 +67,7 @@ MonitorTab::MonitorTab(const std::shared_ptr<telemetry::Sampler>& sampler, QWidg
 MonitorTab::MonitorTab(std::shared_ptr<telemetry::History> history, QWidget* parent)
     : QWidget(parent),
       history_(std::move(history)),
-      cards_(new DeviceGrid(history_)),
+      tiles_(new DeviceGrid(history_)),
       chart_(new Chart(history_,
                        {Metric::power, Metric::utilization, Metric::memory_used,
                         Metric::temperature, Metric::clock},
@@ -112,12 +112,12 @@ MonitorTab::MonitorTab(std::shared_ptr<telemetry::History> history, QWidget* par
   auto* layout = new QVBoxLayout(this);
   layout->setContentsMargins(6, 6, 6, 6);
   layout->setSpacing(6);
-  layout->addWidget(cards_);
+  layout->addWidget(tiles_);
   layout->addLayout(make_controls());
   layout->addWidget(body, 1);
 
-  connect(cards_, &DeviceGrid::focus_changed, this, [this] {
-    chart_->set_focus(cards_->focus());
+  connect(tiles_, &DeviceGrid::focus_changed, this, [this] {
+    chart_->set_focus(tiles_->focus());
     update_processes();
   });
   connect(chart_, &Chart::changed, this, [this] {
@@ -220,7 +220,7 @@ void MonitorTab::update_range() {
 }
 
 void MonitorTab::update_details() {
-  cards_->refresh();
+  tiles_->refresh();
   update_processes();
   std::vector<LegendLine::Part> faults;
   for (const telemetry::Notice& notice : history_->notices()) {
@@ -234,7 +234,7 @@ void MonitorTab::update_processes() {
   std::vector<FigureTable::Row> rows;
   for (const ShownDevice& device : shown_devices(*history_)) {
     const auto& processes = device.report.sample.processes;
-    if (!processes || !(cards_->focus().empty() || cards_->focus().contains(device.key())))
+    if (!processes || !(tiles_->focus().empty() || tiles_->focus().contains(device.key())))
       continue;
     for (const telemetry::ProcessUse& process : *processes) {
       const auto share = process.share ? std::optional(process.share->value) : std::nullopt;

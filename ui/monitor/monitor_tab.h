@@ -49,7 +49,7 @@ class MonitorTab : public QWidget {
   void update_processes();
 
   std::shared_ptr<telemetry::History> history_;
-  DeviceGrid* cards_;
+  DeviceGrid* tiles_;
   Chart* chart_;
   FigureTable* range_;
   PhaseTable* phases_;

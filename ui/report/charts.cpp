@@ -90,7 +90,7 @@ constexpr auto named_charts = std::to_array<NamedChart>({
      }},
     {"roofline",
      [](const Session& all, Number number) {
-       return chart_of(all.roofs, number, [&](const lab::Roofs& roofs) {
+       return chart_of(all.roofs, number, [&](const lab::Roofline& roofs) {
          return roofline_chart(all, roofs, picture_size);
        });
      }},
@@ -174,7 +174,7 @@ MaybeDrawing comparison_chart(const lab::KernelComparison& comparison, Cost cost
                      quantity + " over the baseline's, with its 99% interval", size);
 }
 
-std::vector<PlacedRun> runs_under(const Session& session, const lab::Roofs& roofs) {
+std::vector<PlacedRun> runs_under(const Session& session, const lab::Roofline& roofs) {
   std::vector<PlacedRun> placed;
   const auto add = [&](const lab::Run& run, const std::string& name) {
     if (run.device != roofs.device) return;
@@ -193,7 +193,7 @@ std::vector<PlacedRun> runs_under(const Session& session, const lab::Roofs& roof
   return placed;
 }
 
-MaybeDrawing roofline_chart(const Session& session, const lab::Roofs& roofs, QSize size) {
+MaybeDrawing roofline_chart(const Session& session, const lab::Roofline& roofs, QSize size) {
   if (!(roofs.bytes_per_second > 0 && roofs.operations_per_second > 0)) return std::nullopt;
   const std::vector<PlacedRun> runs = runs_under(session, roofs);
   std::vector<lab::Placement> placements;

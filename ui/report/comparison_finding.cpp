@@ -39,7 +39,7 @@ std::string energy_sentence(const lab::KernelComparison& comparison,
 
 }  // namespace
 
-Finding comparison_finding(const session::StoredComparison& stored) {
+Conclusion comparison_finding(const session::StoredComparison& stored) {
   const lab::KernelComparison& comparison = stored.comparison;
   const std::vector<std::string> names = names_of(comparison);
   const Sentences troubles = troubles_of(comparison, names);

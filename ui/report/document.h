@@ -26,7 +26,7 @@ struct Paragraph {
   bool caption = false;
 };
 
-struct Finding {
+struct Conclusion {
   /// The point, in one bold sentence.
   QString lead;
   QString detail;
@@ -58,7 +58,7 @@ struct Code {
   QStringList lines;
 };
 
-using Block = std::variant<Heading, Paragraph, Finding, Table, Charts, Code>;
+using Block = std::variant<Heading, Paragraph, Conclusion, Table, Charts, Code>;
 using Blocks = std::vector<Block>;
 
 struct Document {

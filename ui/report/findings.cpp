@@ -35,7 +35,7 @@ std::string lowest_energy_text(Rivals runs) {
                                                  : "is within the error of that");
 }
 
-Finding runs_finding(const Rivals& runs) {
+Conclusion runs_finding(const Rivals& runs) {
   const StoredRun& best = *runs.front();
   const lab::Measurement& measured = *best.run.measurement;
   const std::string device = device_label(best.run.device, best.run.device_name);
@@ -67,7 +67,7 @@ Finding runs_finding(const Rivals& runs) {
                  details);
 }
 
-void add_failures(const Session& session, std::vector<Finding>& all) {
+void add_failures(const Session& session, std::vector<Conclusion>& all) {
   Sentences details;
   std::size_t count = 0;
   for (const StoredRun& run : session.runs) {
@@ -86,7 +86,7 @@ void add_failures(const Session& session, std::vector<Finding>& all) {
                         details, Tone::bad));
 }
 
-void add_untimed(const Session& session, std::vector<Finding>& all) {
+void add_untimed(const Session& session, std::vector<Conclusion>& all) {
   Sentences details;
   std::size_t count = 0;
   for (const StoredRun& run : session.runs) {
@@ -101,7 +101,7 @@ void add_untimed(const Session& session, std::vector<Finding>& all) {
 }
 
 /// What is missing from the runs' figures, and what casts doubt on them.
-void add_doubts(const Session& session, std::vector<Finding>& all) {
+void add_doubts(const Session& session, std::vector<Conclusion>& all) {
   std::size_t measured = 0;
   std::vector<const StoredRun*> no_energy;
   std::vector<std::pair<std::string, std::string>> warned;
@@ -127,7 +127,7 @@ void add_doubts(const Session& session, std::vector<Finding>& all) {
       Tone::muted));
 }
 
-Finding program_finding(const session::StoredProgram& program) {
+Conclusion program_finding(const session::StoredProgram& program) {
   Sentences details;
   for (const auto& [device, use, no_energy] : program.usage.devices) {
     if (!use || details.size() == most_findings) continue;
@@ -149,7 +149,7 @@ Finding program_finding(const session::StoredProgram& program) {
                  details, program.exit.succeeded() ? Tone::accent : Tone::bad);
 }
 
-Finding roofs_finding(const lab::Roofs& roofs) {
+Conclusion roofs_finding(const lab::Roofline& roofs) {
   return finding(
       fmt::format("At best, {} moves {} and computes {} in {}.",
                   device_label(roofs.device, roofs.device_name),
@@ -159,7 +159,7 @@ Finding roofs_finding(const lab::Roofs& roofs) {
 }
 
 template <typename Item, typename Describe>
-void add_latest(const std::vector<Item>& items, Describe describe, std::vector<Finding>& all) {
+void add_latest(const std::vector<Item>& items, Describe describe, std::vector<Conclusion>& all) {
   for (std::size_t age = 1; age <= std::min(items.size(), most_findings); ++age)
     all.push_back(describe(items[items.size() - age]));
 }
@@ -187,8 +187,8 @@ std::vector<Rivals> rivals_of(const Session& session) {
   return groups;
 }
 
-std::vector<Finding> findings_of(const Session& session) {
-  std::vector<Finding> all;
+std::vector<Conclusion> findings_of(const Session& session) {
+  std::vector<Conclusion> all;
   add_latest(session.sweeps, sweep_finding, all);
   add_latest(session.comparisons, comparison_finding, all);
   std::vector<Rivals> groups = rivals_of(session);
@@ -200,7 +200,7 @@ std::vector<Finding> findings_of(const Session& session) {
   add_doubts(session, all);
   if (all.empty()) add_latest(session.roofs, roofs_finding, all);
   const Seconds length = span_of(session).value_or(session::TimeRange()).length();
-  if (const std::optional<Finding> power = power_finding(session, length)) all.push_back(*power);
+  if (const std::optional<Conclusion> power = power_finding(session, length)) all.push_back(*power);
   if (all.empty()) {
     all.push_back(session.devices.empty() ? finding("Nothing was measured.", {}, Tone::muted)
                                           : powerless_finding(session, length));

@@ -15,16 +15,16 @@ using Rivals = std::vector<const session::StoredRun*>;
 std::vector<Rivals> rivals_of(const session::Session& session);
 
 /// What the session shows, in sentences, the most telling first.
-std::vector<Finding> findings_of(const session::Session& session);
+std::vector<Conclusion> findings_of(const session::Session& session);
 
 // comparison_finding.cpp
 
-Finding comparison_finding(const session::StoredComparison& stored);
+Conclusion comparison_finding(const session::StoredComparison& stored);
 
 // sweep_finding.cpp
 
 /// Its details are a line each for time, energy and troubles.
-Finding sweep_finding(const session::StoredSweep& stored);
+Conclusion sweep_finding(const session::StoredSweep& stored);
 
 // reading_findings.cpp
 
@@ -36,8 +36,8 @@ std::optional<telemetry::Summary> summary_of(const session::DeviceLog& log,
 std::optional<session::TimeRange> span_of(const session::Session& session);
 
 /// Empty if no device gave power.
-std::optional<Finding> power_finding(const session::Session& session, Seconds length);
+std::optional<Conclusion> power_finding(const session::Session& session, Seconds length);
 /// For readings that give no energy.
-Finding powerless_finding(const session::Session& session, Seconds length);
+Conclusion powerless_finding(const session::Session& session, Seconds length);
 
 }  // namespace wattlab::ui::report

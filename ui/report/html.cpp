@@ -32,7 +32,7 @@ QString markup(const Paragraph& paragraph) {
   return element("p", paragraph.text, paragraph.caption ? " class=\"caption\"" : "");
 }
 
-QString markup(const Finding& finding) {
+QString markup(const Conclusion& finding) {
   return "<p class=\"finding\"" + toned(finding.tone) + '>' + element("strong", finding.lead) +
          ' ' + escape_markup(finding.detail) + "</p>";
 }

@@ -65,7 +65,7 @@ void remove_hosts_and_commands(session::Session& session) {
   for (session::StoredComparison& stored : session.comparisons) {
     for (lab::ComparedKernel& kernel : stored.comparison.kernels) hide_host(kernel.run.device);
   }
-  for (lab::Roofs& roofs : session.roofs) hide_host(roofs.device);
+  for (lab::Roofline& roofs : session.roofs) hide_host(roofs.device);
   for (session::StoredProgram& program : session.programs) {
     if (!program.command.empty()) program.command = {fs::path(program.command[0]).filename()};
   }

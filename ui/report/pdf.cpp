@@ -98,7 +98,7 @@ void add(Slices& slices, const Paragraph& paragraph) {
                             6));
 }
 
-void add(Slices& slices, const Finding& finding) {
+void add(Slices& slices, const Conclusion& finding) {
   constexpr double indent = 13;
   const Text lead(finding.lead, font_of(12, true), ink(), page_width - indent);
   const Text detail(finding.detail, font_of(12), ink(), page_width - indent);

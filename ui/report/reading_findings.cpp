@@ -27,7 +27,7 @@ std::optional<session::TimeRange> span_of(const Session& session) {
   return all ? all : session::extent(session);
 }
 
-Finding powerless_finding(const Session& session, Seconds length) {
+Conclusion powerless_finding(const Session& session, Seconds length) {
   if (std::ranges::any_of(session.devices,
                           [](auto& log) { return log.columns.contains(Metric::power); }))
     return finding("There are too few readings of power to give an energy.", {}, Tone::muted);
@@ -44,7 +44,7 @@ Finding powerless_finding(const Session& session, Seconds length) {
                  Tone::muted);
 }
 
-std::optional<Finding> power_finding(const Session& session, Seconds length) {
+std::optional<Conclusion> power_finding(const Session& session, Seconds length) {
   std::vector<std::pair<const session::DeviceLog*, telemetry::Summary>> powers;
   for (const session::DeviceLog& log : session.devices) {
     if (const auto power = summary_of(log, Metric::power)) powers.emplace_back(&log, *power);
@@ -54,12 +54,12 @@ std::optional<Finding> power_finding(const Session& session, Seconds length) {
                     [](auto& one) { return std::pair(-one.second.integral, one.first); });
   Sentences details;
   Joules total;
-  // Only cards are added up, since a battery or a package may include another device.
-  bool all_cards = true;
+  // Only GPUs are added up, since a battery or a package may include another device.
+  bool all_gpus = true;
   for (const auto& [log, power] : powers) {
     total += Joules(power.integral);
-    all_cards = all_cards && (log->info.coverage == telemetry::Coverage::card ||
-                              log->info.coverage == telemetry::Coverage::module);
+    all_gpus = all_gpus && (log->info.coverage == telemetry::Coverage::card ||
+                            log->info.coverage == telemetry::Coverage::module);
     if (powers.size() > most_findings && log != powers.front().first && log != powers.back().first)
       continue;
     details.push_back(fmt::format(
@@ -70,19 +70,19 @@ std::optional<Finding> power_finding(const Session& session, Seconds length) {
                                      : ""));
   }
   if (powers.size() > most_findings) details.emplace_back("The others lie between these two.");
-  const auto is_silent_card = [](const session::DeviceLog& log) {
+  const auto is_silent_gpu = [](const session::DeviceLog& log) {
     return log.info.vendor != lab::device_kind(lab::cpu_device)->vendor &&
            log.info.coverage == telemetry::Coverage::card && !log.columns.contains(Metric::power);
   };
-  if (const auto silent = std::ranges::count_if(session.devices, is_silent_card); silent > 0) {
+  if (const auto silent = std::ranges::count_if(session.devices, is_silent_gpu); silent > 0) {
     details.push_back(
         fmt::format("That leaves out {}{}, which gave no power.",
-                    brief(std::ranges::find_if(session.devices, is_silent_card)->info.id),
+                    brief(std::ranges::find_if(session.devices, is_silent_gpu)->info.id),
                     silent > 1 ? " and " + counted(silent - 1, "other card") : ""));
   }
   const auto& [first, most] = powers.front();
   const std::string used =
-      all_cards && powers.size() > 1
+      all_gpus && powers.size() > 1
           ? fmt::format("{} cards used {} in all", powers.size(), wattlab::to_string(total))
           : fmt::format("{} used {}", device_label(first->info.id, first->info.name),
                         wattlab::to_string(Joules(most.integral)));

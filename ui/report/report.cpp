@@ -13,7 +13,7 @@ namespace wattlab::ui::report {
 namespace {
 
 void add_findings(const session::Session& session, Blocks& blocks) {
-  for (Finding& finding : findings_of(session)) blocks.emplace_back(std::move(finding));
+  for (Conclusion& finding : findings_of(session)) blocks.emplace_back(std::move(finding));
 }
 
 struct Section {

@@ -268,7 +268,7 @@ void add_comparison(const lab::KernelComparison& comparison, Blocks& blocks) {
              blocks);
 }
 
-void add_roofline(const Session& session, const lab::Roofs& roofs, Blocks& blocks) {
+void add_roofline(const Session& session, const lab::Roofline& roofs, Blocks& blocks) {
   constexpr std::size_t most_rows = 20;
   add_charts({roofline_chart(session, roofs, full_size)}, blocks);
   add_caption(

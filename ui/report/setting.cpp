@@ -149,7 +149,7 @@ Table::Row device_row(const session::DeviceLog& log) {
   return row;
 }
 
-/// "NVML, by counter edges, covering the whole card", once each.
+/// "NVML, by counter edges, covering the whole GPU", once each.
 std::set<std::string> energy_methods(const Session& session) {
   std::set<std::string> methods;
   const auto add = [&](const lab::Run& run) {

@@ -98,14 +98,14 @@ std::string unranked_text(const lab::Sweep& sweep, const lab::Ranking& ranking) 
                      ranking.energy.order.empty() ? no_energy_text(sweep.no_energy) : "");
 }
 
-void add_line(Finding& to, Sentences sentences) {
+void add_line(Conclusion& to, Sentences sentences) {
   const QString line = finding({}, std::move(sentences)).detail;
   if (!line.isEmpty()) to.detail += '\n' + line;
 }
 
 }  // namespace
 
-Finding sweep_finding(const session::StoredSweep& stored) {
+Conclusion sweep_finding(const session::StoredSweep& stored) {
   const lab::Sweep& sweep = stored.sweep;
   const std::string subject =
       fmt::format("In the sweep of {} on {}", brief(stored.name, 60), brief(sweep.device.id));
@@ -131,10 +131,10 @@ Finding sweep_finding(const session::StoredSweep& stored) {
     const bool is_same = &energies.best() == &times.best();
     lead += " and " + (is_same ? "" : energies.best_label() + " is ") + energies.title();
   }
-  Finding found = finding(lead + '.', {fmt::format("The fastest of {} takes {} a launch.",
-                                                   counted(sweep.points.size(), "point"),
-                                                   with_error(fastest.measurement->time)),
-                                       times.lead_text()});
+  Conclusion found = finding(lead + '.', {fmt::format("The fastest of {} takes {} a launch.",
+                                                      counted(sweep.points.size(), "point"),
+                                                      with_error(fastest.measurement->time)),
+                                          times.lead_text()});
   add_line(found, energies.empty() ? Sentences{no_energy_text(sweep.no_energy)}
                                    : Sentences{lowest_energy_text(energies.best(), fastest),
                                                energies.lead_text()});

@@ -77,7 +77,7 @@ std::string no_energy_text(std::string_view reason) {
                   (reason.empty() ? "" : ": " + brief(reason, longest_reason)));
 }
 
-Finding finding(const std::string& lead, Sentences details, Tone colour) {
+Conclusion finding(const std::string& lead, Sentences details, Tone colour) {
   std::erase(details, "");
   return {to_qt(lead), to_qt(fmt::format("{}", fmt::join(details, " "))), colour};
 }

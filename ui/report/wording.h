@@ -33,6 +33,6 @@ std::string no_energy_text(std::string_view reason);
 
 using Sentences = std::vector<std::string>;
 /// Empty details are left out.
-Finding finding(const std::string& lead, Sentences details, Tone colour = Tone::accent);
+Conclusion finding(const std::string& lead, Sentences details, Tone colour = Tone::accent);
 
 }  // namespace wattlab::ui::report

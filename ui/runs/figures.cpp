@@ -187,7 +187,7 @@ Figure distribution_figure(const lab::Timing& time) {
   return figure;
 }
 
-Figure roofline_figure(const lab::Roofs& roofs, std::span<const lab::Placement> runs) {
+Figure roofline_figure(const lab::Roofline& roofs, std::span<const lab::Placement> runs) {
   Figure figure{{.title = "operations for each byte", .logarithmic = true},
                 {.unit = "FLOP/s", .logarithmic = true}};
   double left = roofs.ridge() / 100;

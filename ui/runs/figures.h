@@ -13,7 +13,7 @@ namespace wattlab::ui {
 Figure distribution_figure(const lab::Timing& time);
 
 /// The last of `runs` is drawn as the current one. A mark's id is its index.
-Figure roofline_figure(const lab::Roofs& roofs, std::span<const lab::Placement> runs);
+Figure roofline_figure(const lab::Roofline& roofs, std::span<const lab::Placement> runs);
 
 // In the figures of a sweep, an id is the index of a point.
 

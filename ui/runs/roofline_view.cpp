@@ -93,7 +93,7 @@ void RooflineView::follow_device() {
         const Result<ComputeDevice> found = lab::resolve_device(*lab, device, {});
         return found ? lab::cached_roofs(*found, 0) : std::nullopt;
       },
-      [this](std::optional<lab::Roofs> roofs) {
+      [this](std::optional<lab::Roofline> roofs) {
         if (roofs) emit panel_.workspace().roofs_known(roofs_.emplace(std::move(*roofs)));
         refresh();
       });
@@ -105,11 +105,11 @@ void RooflineView::measure_roofs() {
   problem_.clear();
   roof_work_.start(
       [device = device_,
-       lab = panel_.workspace().lab()](const std::stop_token& stop) -> Result<lab::Roofs> {
+       lab = panel_.workspace().lab()](const std::stop_token& stop) -> Result<lab::Roofline> {
         return lab::measure_roofs(TRY(lab::resolve_device(*lab, device, {})), 0,
                                   [&](const lab::Job& job) { return lab->run(job, {}, stop); });
       },
-      [this](Result<lab::Roofs> roofs) {
+      [this](Result<lab::Roofline> roofs) {
         measuring_ = false;
         if (roofs) {
           emit panel_.workspace().roofs_known(roofs_.emplace(std::move(*roofs)));

@@ -40,7 +40,7 @@ class RooflineView : public QWidget {
   ProgressLine* progress_;
 
   std::string device_;
-  std::optional<lab::Roofs> roofs_;
+  std::optional<lab::Roofline> roofs_;
   std::vector<lab::Placement> placed_;
   QStringList descriptions_;
   lab::Job job_;

@@ -37,8 +37,8 @@ QString stopwatch_text(Seconds elapsed) {
 /// All but the runs, which their tab holds, and the sampler's readings. A copy is cheap.
 struct LiveSession::Events {
   /// False if they are known already.
-  bool add(const lab::Roofs& fresh) {
-    const bool is_known = std::ranges::any_of(roofs, [&](const lab::Roofs& old) {
+  bool add(const lab::Roofline& fresh) {
+    const bool is_known = std::ranges::any_of(roofs, [&](const lab::Roofline& old) {
       return old.device == fresh.device && old.bytes_per_second == fresh.bytes_per_second;
     });
     if (!is_known) roofs.push_back(fresh);
@@ -62,7 +62,7 @@ struct LiveSession::Events {
   std::map<Instant, std::shared_ptr<const session::StoredSweep>> sweeps;
   std::map<Instant, telemetry::BandId> sweep_bands;
   std::vector<std::shared_ptr<const session::StoredComparison>> comparisons;
-  std::vector<lab::Roofs> roofs;
+  std::vector<lab::Roofline> roofs;
   std::vector<session::Note> notes;
 };
 
@@ -151,7 +151,7 @@ void LiveSession::follow(Workspace& workspace) {
             history.end_band(history.begin_band(comparison.title(), time.begin), time.end,
                              comparison.all_right());
           });
-  connect(&workspace, &Workspace::roofs_known, this, [this](const lab::Roofs& roofs) {
+  connect(&workspace, &Workspace::roofs_known, this, [this](const lab::Roofline& roofs) {
     if (events_->add(roofs) && recorder_) recorder_->add(roofs);
   });
 }

@@ -40,7 +40,8 @@ void SessionPages::show_session(const std::shared_ptr<const session::Session>& s
       connect(&sweeps, &SweepsPage::restore_requested, this, &SessionPages::restore_requested);
     }).show_session(session);
   }
-  if (!session->roofs.empty()) page<RoofsPage>(Page::roofs, "Roofline", {}).show_session(session);
+  if (!session->roofs.empty())
+    page<RooflinePage>(Page::roofs, "Roofline", {}).show_session(session);
   if (!session->comparisons.empty()) {
     page<ComparisonsPage>(Page::comparisons, "Comparisons", {}).show_session(session);
   }

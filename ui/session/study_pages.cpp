@@ -87,7 +87,7 @@ void ComparisonsPage::show_session(std::shared_ptr<const session::Session> sessi
   }
 }
 
-RoofsPage::RoofsPage()
+RooflinePage::RooflinePage()
     : chooser_(make_chooser("Device")), plot_(new Plot), caption_(new ToneLabel) {
   plot_->setAccessibleName("Roofline");
   plot_->set_explainer([this](int id) { return names_.value(id); });
@@ -96,10 +96,10 @@ RoofsPage::RoofsPage()
   column->addWidget(chooser_, 0, Qt::AlignLeft);
   column->addWidget(plot_, 1);
   column->addWidget(caption_);
-  connect(chooser_, &QComboBox::currentIndexChanged, this, &RoofsPage::show_chosen);
+  connect(chooser_, &QComboBox::currentIndexChanged, this, &RooflinePage::show_chosen);
 }
 
-void RoofsPage::show_session(std::shared_ptr<const session::Session> session) {
+void RooflinePage::show_session(std::shared_ptr<const session::Session> session) {
   session_ = std::move(session);
   for (int i = chooser_->count(); i < std::ssize(session_->roofs); ++i) {
     chooser_->addItem(to_qt(session_->roofs[i].device + ": " + session_->roofs[i].device_name));
@@ -107,9 +107,9 @@ void RoofsPage::show_session(std::shared_ptr<const session::Session> session) {
   if (std::exchange(runs_shown_, session_->runs.size()) != session_->runs.size()) show_chosen();
 }
 
-void RoofsPage::show_chosen() {
+void RooflinePage::show_chosen() {
   if (chooser_->currentIndex() >= std::ssize(session_->roofs)) return;
-  const lab::Roofs& roofs = session_->roofs[chooser_->currentIndex()];
+  const lab::Roofline& roofs = session_->roofs[chooser_->currentIndex()];
   std::vector<lab::Placement> placed;
   names_.clear();
   for (const session::StoredRun& stored : session_->runs) {

@@ -51,9 +51,9 @@ class ComparisonsPage : public QWidget {
 };
 
 /// A session's runs under the roofs of their device.
-class RoofsPage : public QWidget {
+class RooflinePage : public QWidget {
  public:
-  RoofsPage();
+  RooflinePage();
 
   /// Each session must extend the one before.
   void show_session(std::shared_ptr<const session::Session> session);

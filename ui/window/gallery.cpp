@@ -25,9 +25,9 @@ QString capitalized(const QString& sentence) {
 }
 
 /// A title, a badge for the language, and the sentence beneath.
-class Card : public QStyledItemDelegate {
+class ExampleDelegate : public QStyledItemDelegate {
  public:
-  explicit Card(QListWidget* list) : QStyledItemDelegate(list), list_(list) {}
+  explicit ExampleDelegate(QListWidget* list) : QStyledItemDelegate(list), list_(list) {}
 
   QSize sizeHint(const QStyleOptionViewItem& option, const QModelIndex& index) const override {
     const QRect room(0, 0, list_->viewport()->width() - 2 * margin, 0);
@@ -107,7 +107,7 @@ void Gallery::lay_out() {
   search_->setAccessibleName("Search the examples");
   search_->setPlaceholderText("Search, such as reduction, shared memory or MLIR");
   list_->setAccessibleName("Examples");
-  list_->setItemDelegate(new Card(list_));
+  list_->setItemDelegate(new ExampleDelegate(list_));
   list_->setResizeMode(QListView::Adjust);
   list_->setWordWrap(true);
   list_->setVerticalScrollMode(QAbstractItemView::ScrollPerPixel);

@@ -22,12 +22,12 @@ void pass_time(std::chrono::milliseconds time) {
 
 /// Lets layouts, pictures and the like arrive, within reason.
 void let_background_work_end() {
-  constexpr Seconds patience(20);
+  constexpr Seconds timeout(20);
   const Instant start = Clock::now();
   do {
     pass_time(100ms);
   } while (QThreadPool::globalInstance()->activeThreadCount() > 0 &&
-           elapsed_since(start) < patience);
+           elapsed_since(start) < timeout);
   pass_time(100ms);
 }
 

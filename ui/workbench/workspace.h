@@ -54,7 +54,7 @@ class Workspace : public QObject {
                    wattlab::Instant started);
   void comparison_ended(const std::vector<wattlab::lab::NamedJob>& jobs,
                         const wattlab::lab::KernelComparison& comparison, wattlab::Instant started);
-  void roofs_known(const wattlab::lab::Roofs& roofs);
+  void roofs_known(const wattlab::lab::Roofline& roofs);
   /// Asks the window to put an earlier job back in its panel.
   void restore_requested(const wattlab::lab::Job& job);
   /// Asks the window to bring a run's band on the timeline into view.

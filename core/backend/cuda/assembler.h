@@ -15,12 +15,12 @@ struct AssemblyRequest {
   std::optional<LaunchShape> shape;
   bool sass = false;
   Seconds limit{10};
-  /// A card's, in place of the module's target.
+  /// A GPU's, in place of the module's target.
   int architecture = 0;
 };
 
 /// Registers, spills, shared memory and occupancy as ptxas gives them for the module's target, with
-/// no card. What ptxas objects to comes as warnings. Empty where it is not installed.
+/// no GPU. What ptxas objects to comes as warnings. Empty where it is not installed.
 Report assemble(const Source& source, const ptx::Module& module, const AssemblyRequest& request);
 
 }  // namespace wattlab::cuda

@@ -27,18 +27,18 @@ std::string_view misdeed(Code code) {
 
 }  // namespace
 
-Result<std::shared_ptr<Context>> Context::create(const Driver& driver, const Card& card) {
+Result<std::shared_ptr<Context>> Context::create(const Driver& driver, const Gpu& gpu) {
   ContextHandle handle = nullptr;
-  TRY(driver.check(driver.context_retain(&handle, card.device), "use " + card.id));
-  return std::make_shared<Context>(driver, card, handle);
+  TRY(driver.check(driver.context_retain(&handle, gpu.device), "use " + gpu.id));
+  return std::make_shared<Context>(driver, gpu, handle);
 }
 
-Context::Context(Driver loaded, Card queried, ContextHandle handle)
-    : driver(std::move(loaded)), card(std::move(queried)), handle_(handle) {}
+Context::Context(Driver loaded, Gpu queried, ContextHandle handle)
+    : driver(std::move(loaded)), gpu(std::move(queried)), handle_(handle) {}
 
 Context::~Context() {
   driver.context_set(nullptr);
-  driver.context_release(card.device);
+  driver.context_release(gpu.device);
 }
 
 Status Context::enter() { return check(driver.context_set(handle_), "use the card"); }
@@ -59,7 +59,7 @@ Status Context::check(Code code, std::string_view action) {
     return fail(
         "a kernel that syncs its grid needs all blocks to run at once, and {} has no room "
         "for so many; use a smaller grid: {}",
-        card.name, reason);
+        gpu.name, reason);
   }
   if (code == Code::invalid_value || code == Code::invalid_cluster_size ||
       code == Code::out_of_memory || code == Code::out_of_resources || code == Code::not_found) {

@@ -3,7 +3,7 @@
 #include <memory>
 #include <type_traits>
 
-#include "core/backend/cuda/card.h"
+#include "core/backend/cuda/gpu.h"
 
 namespace wattlab::cuda {
 
@@ -11,11 +11,11 @@ namespace wattlab::cuda {
 template <typename Handle>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Code (*)(Handle)>;
 
-/// The primary context of a card, held for as long as this lives.
+/// The primary context of a GPU, held for as long as this lives.
 class Context {
  public:
-  static Result<std::shared_ptr<Context>> create(const Driver& driver, const Card& card);
-  Context(Driver loaded, Card queried, ContextHandle handle);
+  static Result<std::shared_ptr<Context>> create(const Driver& driver, const Gpu& gpu);
+  Context(Driver loaded, Gpu queried, ContextHandle handle);
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
   ~Context();
@@ -27,7 +27,7 @@ class Context {
   bool faulted() const { return faulted_; }
 
   const Driver driver;
-  const Card card;
+  const Gpu gpu;
 
  private:
   ContextHandle handle_;

@@ -150,7 +150,7 @@ class CudaModule final : public LoadedModule {
 
     // The driver shows no machine code, and logs no spills for what it has in its cache.
     Report assembled = assemble(
-        source_, *syntax_, {entry, shape, listings_, assembly_limit, context_->card.architecture});
+        source_, *syntax_, {entry, shape, listings_, assembly_limit, context_->gpu.architecture});
     report.listings = std::move(assembled.listings);
     for (Fact& fact : assembled.facts) {
       if (std::ranges::find(report.facts, fact.key, &Fact::key) == report.facts.end()) {
@@ -174,15 +174,15 @@ class CudaModule final : public LoadedModule {
   };
 
   Status allow_cooperation(Prepared& prepared) {
-    const Card& card = context_->card;
+    const Gpu& gpu = context_->gpu;
     const ptx::Function& entry = *syntax_->find_function(prepared.entry);
     const std::uint64_t blocks =
         ptx::as_launched(entry, prepared.shape).cluster.value_or(Dim3{}).volume();
-    if (blocks > 1 && card.architecture < 90) {
-      return fail("clusters need sm_90 or newer, but {} ({}) is sm_{}", card.id, card.name,
-                  card.architecture);
+    if (blocks > 1 && gpu.architecture < 90) {
+      return fail("clusters need sm_90 or newer, but {} ({}) is sm_{}", gpu.id, gpu.name,
+                  gpu.architecture);
     }
-    if (entry.tuning("reqnctapercluster") == nullptr && card.architecture >= 90) {
+    if (entry.tuning("reqnctapercluster") == nullptr && gpu.architecture >= 90) {
       prepared.cluster = prepared.shape.cluster;
     }
     prepared.is_cooperative = ptx::needs_cooperative_launch(*syntax_, entry);
@@ -210,7 +210,7 @@ class CudaModule final : public LoadedModule {
   }
 
   Result<Prepared> make_ready(const std::string& entry, const LaunchShape& shape) {
-    const Card& card = context_->card;
+    const Gpu& gpu = context_->gpu;
     FunctionHandle function = nullptr;
     TRY(context_->check(driver_.module_function(&function, module_.get(), entry.c_str()),
                         "find the entry " + entry));
@@ -221,19 +221,19 @@ class CudaModule final : public LoadedModule {
           "a block of {} threads is too large: with {} registers for each, {} has room for {}; use "
           "a "
           "smaller block, or bound the registers with .maxntid or .maxnreg",
-          shape.block.volume(), resources.registers, card.name, most_threads);
+          shape.block.volume(), resources.registers, gpu.name, most_threads);
     }
-    if (shape.shared_bytes > card.most_shared_bytes ||
-        resources.shared_bytes + shape.shared_bytes > card.most_shared_bytes) {
+    if (shape.shared_bytes > gpu.most_shared_bytes ||
+        resources.shared_bytes + shape.shared_bytes > gpu.most_shared_bytes) {
       return fail(
           "{} static and {} dynamic bytes of shared memory are too many; {} gives a block {}",
-          resources.shared_bytes, shape.shared_bytes, card.name, card.most_shared_bytes);
+          resources.shared_bytes, shape.shared_bytes, gpu.name, gpu.most_shared_bytes);
     }
     // Always the most that fits, so that a smaller launch leaves a larger one's graphs valid.
     if (resources.shared_bytes + shape.shared_bytes > usual_shared_bytes) {
       TRY(context_->check(
           driver_.function_set(function, FunctionAttribute::most_dynamic_shared_bytes,
-                               static_cast<int>(card.most_shared_bytes - resources.shared_bytes)),
+                               static_cast<int>(gpu.most_shared_bytes - resources.shared_bytes)),
           "reserve shared memory"));
     }
     const auto threads = static_cast<int>(shape.block.volume());
@@ -242,7 +242,7 @@ class CudaModule final : public LoadedModule {
                         "work out the occupancy"));
     const int warps = (threads + 31) / 32;
     Prepared prepared{entry, shape, function, resources,
-                      100.0 * blocks * warps * 32 / card.threads_per_multiprocessor};
+                      100.0 * blocks * warps * 32 / gpu.threads_per_multiprocessor};
     TRY(allow_cooperation(prepared));
     return prepared;
   }

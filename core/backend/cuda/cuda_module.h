@@ -7,7 +7,7 @@
 
 namespace wattlab::cuda {
 
-/// Has the driver compile the PTX for the context's card.
+/// Has the driver compile the PTX for the context's GPU.
 Result<std::unique_ptr<LoadedModule>> load_module(std::shared_ptr<Context> context,
                                                   const Source& source,
                                                   std::shared_ptr<const ptx::Module> syntax,

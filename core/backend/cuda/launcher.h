@@ -9,10 +9,10 @@
 
 namespace wattlab::cuda {
 
-/// Launches between two events, which the card's own clock times.
+/// Launches between two events, which the GPU's own clock times.
 ///
 /// The host takes some microseconds to submit a launch, so a batch of shorter kernels would time
-/// the host. Such a batch is replayed from graphs instead, whose launches the card chains by
+/// the host. Such a batch is replayed from graphs instead, whose launches the GPU chains by
 /// itself.
 class Launcher {
  public:

@@ -37,10 +37,10 @@ MapType map_type(ElementType type) {
 
 Result<TensorMapBytes> encode_tensor_map(Context& context, const TensorMap& map,
                                          const Tensor& buffer, Address address) {
-  const Card& card = context.card;
-  if (card.architecture < 90) {
-    return fail("tensor maps need sm_90 or newer, but {} ({}) is sm_{}", card.id, card.name,
-                card.architecture);
+  const Gpu& gpu = context.gpu;
+  if (gpu.architecture < 90) {
+    return fail("tensor maps need sm_90 or newer, but {} ({}) is sm_{}", gpu.id, gpu.name,
+                gpu.architecture);
   }
   if (context.driver.encode_tiled == nullptr) return fail("tensor maps need a driver for CUDA 12");
   const TiledLayout layout = TRY(tiled_layout(map, buffer));

@@ -100,7 +100,7 @@ Result<std::unique_ptr<Compiled>> compile(const ptx::Module& module, const Globa
                                           const ptx::Function& entry, const LaunchShape& shape,
                                           const CompileOptions& options) {
   auto compiled = std::make_unique<Compiled>();
-  Program& program = compiled->program;
+  CompiledEntry& program = compiled->program;
   program.entry = static_cast<int>(&entry - module.functions.data());
   program.routines.resize(module.functions.size());
   program.constants = globals.constants;

@@ -9,7 +9,7 @@ namespace wattlab::jit::simt {
 
 /// A program with the machine code that it points at.
 struct Compiled {
-  Program program;
+  CompiledEntry program;
   /// Empty unless the options ask for listings.
   std::string llvm_ir;
   std::shared_ptr<void> code;

@@ -165,7 +165,7 @@ std::vector<ptx::SymbolId> reachable_symbols(const ptx::Module& module,
 
 Status place_launch(const ptx::Module& module, const std::vector<ptx::SymbolId>& reachable,
                     std::size_t dynamic_shared, bool sanitize, Placements& placements,
-                    Program& program) {
+                    CompiledEntry& program) {
   const ptx::Function& entry = module.functions[program.entry];
   Packer parameters;
   for (const ptx::Variable* parameter : entry.parameters) {

@@ -53,6 +53,6 @@ std::vector<ptx::SymbolId> reachable_symbols(const ptx::Module& module, const pt
 /// Places the entry's parameters and its shared memory.
 Status place_launch(const ptx::Module& module, const std::vector<ptx::SymbolId>& reachable,
                     std::size_t dynamic_shared, bool sanitize, Placements& placements,
-                    Program& program);
+                    CompiledEntry& program);
 
 }  // namespace wattlab::jit::simt

@@ -27,7 +27,8 @@ LaunchShape loosened(LaunchShape shape) {
   return shape;
 }
 
-Result<std::vector<std::byte>> pack(const Program& program, const ParameterBytes& parameters) {
+Result<std::vector<std::byte>> pack(const CompiledEntry& program,
+                                    const ParameterBytes& parameters) {
   if (parameters.size() != program.parameters.size()) {
     return fail("the entry has {} parameters, and {} were given", program.parameters.size(),
                 parameters.size());

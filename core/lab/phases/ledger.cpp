@@ -6,7 +6,7 @@ namespace {
 constexpr std::size_t counter = 0;
 constexpr std::size_t power = 1;
 
-/// More than any one chip or card draws. A sensor's own peak is no bound, since it averages.
+/// More than any one chip or GPU draws. A sensor's own peak is no bound, since it averages.
 constexpr Watts highest_draw{2000};
 
 /// Closed phases are kept until every sensor has told of their time, within these limits.

@@ -12,10 +12,10 @@
 #include "core/backend/devices.h"
 #include "core/lab/lab.h"
 #include "core/lab/phases/protocol.h"
-#include "core/lab/remote/depot.h"
 #include "core/lab/remote/duplex.h"
 #include "core/lab/remote/handshake.h"
 #include "core/lab/remote/messages.h"
+#include "core/lab/remote/staging_folder.h"
 #include "core/lab/study/phase_watch.h"
 #include "core/runner/answer.h"
 #include "core/runner/wire.h"
@@ -59,13 +59,13 @@ bool has_ended(const Child& child) {
 
 class Agent {
  public:
-  Agent(Depot depot, Duplex::Streams streams, Pipe wake, Seconds patience)
-      : depot_(std::move(depot)), duplex_(std::move(streams), std::move(wake), patience) {}
+  Agent(StagingFolder staging, Duplex::Streams streams, Pipe wake, Seconds timeout)
+      : staging_(std::move(staging)), duplex_(std::move(streams), std::move(wake), timeout) {}
 
   void serve(const std::stop_token& stop) {
     duplex_.post(
         MessageKind::hello, {},
-        encode(Peer{link_identity(), host_name(), machine_id(), depot_.root(), has_jit()}));
+        encode(Peer{link_identity(), host_name(), machine_id(), staging_.root(), has_jit()}));
     duplex_.start({[this](const Message& message) { return receive(message); },
                    [this] { duplex_.post(MessageKind::alive); },
                    [this](const Failure&) { closing_.request_stop(); }});
@@ -98,19 +98,19 @@ class Agent {
     using enum MessageKind;
     switch (message.kind) {
       case file_begin:
-        depot_.begin(message.body);
+        staging_.begin(message.body);
         break;
       case file_data:
-        depot_.append(message.body);
+        staging_.append(message.body);
         break;
       case file_end:
-        depot_.end();
+        staging_.end();
         break;
       case file_remove:
-        depot_.remove(message.body);
+        staging_.remove(message.body);
         break;
       case confirm_files:
-        reply(message.id, depot_.confirm());
+        reply(message.id, staging_.confirm());
         break;
       case cancel:
         for (Errand& errand : errands_) {
@@ -171,7 +171,7 @@ class Agent {
     sampler_ = std::make_unique<telemetry::Sampler>(
         telemetry::SamplerOptions{.interval = request.interval,
                                   .machine = machine,
-                                  .patience = request.patience,
+                                  .timeout = request.timeout,
                                   .history = nullptr,
                                   .on_tick = [this](const telemetry::Tick& tick) { pass_on(tick); },
                                   .wall_clock = [this] { return telemetry::Timestamp(clock()); }});
@@ -218,7 +218,7 @@ class Agent {
   Result<std::string> measure_command(const Message& message, const std::stop_token& stop) {
     const CommandRequest request = TRY(decode_command_request(message.body));
     if (request.command.empty()) return fail("there is no command");
-    duplex_.extend_patience(patience_with_commands);
+    duplex_.extend_timeout(timeout_with_commands);
     CommandAnswer answer;
     const auto work = [&] {
       Result<Child> child = Child::spawn(request.command);
@@ -265,7 +265,7 @@ class Agent {
 
   const Instant started_ = Clock::now();
   const bool has_jit_ = has_jit();
-  Depot depot_;
+  StagingFolder staging_;
   Lab lab_;
   std::stop_source closing_;
   Duplex duplex_;
@@ -276,13 +276,13 @@ class Agent {
 
 }  // namespace
 
-Status serve_link(Seconds patience, const std::stop_token& stop) {
-  Depot depot = TRY(Depot::create());
+Status serve_link(Seconds timeout, const std::stop_token& stop) {
+  StagingFolder staging = TRY(StagingFolder::create());
   Pipe wake = TRY(Pipe::create());
   survive_broken_pipes();
   Duplex::Streams streams = take_standard_streams();
   streams.to.write_all(ready_line);
-  Agent(std::move(depot), std::move(streams), std::move(wake), patience).serve(stop);
+  Agent(std::move(staging), std::move(streams), std::move(wake), timeout).serve(stop);
   return {};
 }
 

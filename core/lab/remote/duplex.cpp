@@ -94,8 +94,8 @@ Result<std::optional<Message>> MessageReader::next() {
   }
 }
 
-Duplex::Duplex(Streams streams, Pipe wake, Seconds patience)
-    : streams_(std::move(streams)), wake_(std::move(wake)), patience_(patience) {
+Duplex::Duplex(Streams streams, Pipe wake, Seconds timeout)
+    : streams_(std::move(streams)), wake_(std::move(wake)), timeout_(timeout) {
   reader_.buffer() = std::move(streams_.start);
   for (const Descriptor* file : {&streams_.to, &wake_.reader, &wake_.writer}) never_block(*file);
 }
@@ -148,11 +148,11 @@ void Duplex::post(MessageKind kind, RequestId id, std::string_view body) {
   if (!ended_) enqueue(frame_piece(kind, id, body.substr(0, max_piece_bytes)));
 }
 
-void Duplex::extend_patience(Seconds patience) { patience_ = std::max(patience_.load(), patience); }
+void Duplex::extend_timeout(Seconds timeout) { timeout_ = std::max(timeout_.load(), timeout); }
 
 /// Only ever returns a failure, which says why the link ended.
 Status Duplex::pump(const std::stop_token& closing) {
-  const Seconds period = std::min(Seconds(1), patience_.load() / 5);
+  const Seconds period = std::min(Seconds(1), timeout_.load() / 5);
   Instant last_heard = Clock::now();
   for (Instant last_beat; !closing.stop_requested();) {
     if (elapsed_since(last_beat) >= period) {
@@ -163,9 +163,9 @@ Status Duplex::pump(const std::stop_token& closing) {
     bool heard = false;
     TRY(transfer(heard));
     if (heard) last_heard = Clock::now();
-    if (elapsed_since(last_heard) > patience_.load()) {
+    if (elapsed_since(last_heard) > timeout_.load()) {
       return fail(FailureKind::unavailable, "it was silent for {}",
-                  wattlab::to_string(patience_.load()));
+                  wattlab::to_string(timeout_.load()));
     }
   }
   return fail(FailureKind::unavailable, "it was closed");

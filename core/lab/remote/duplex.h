@@ -89,7 +89,7 @@ class Duplex {
     std::function<void(Failure)> ended;
   };
 
-  Duplex(Streams streams, Pipe wake, Seconds patience);
+  Duplex(Streams streams, Pipe wake, Seconds timeout);
   ~Duplex();
   void start(Events events);
   /// Ends the link and waits for its thread.
@@ -101,7 +101,7 @@ class Duplex {
   /// For a small message. It never waits.
   void post(MessageKind kind, RequestId id = {}, std::string_view body = {});
   /// From now on, bears at least this much silence.
-  void extend_patience(Seconds patience);
+  void extend_timeout(Seconds timeout);
 
  private:
   Status pump(const std::stop_token& closing);
@@ -113,7 +113,7 @@ class Duplex {
 
   Streams streams_;
   Pipe wake_;
-  std::atomic<Seconds> patience_;
+  std::atomic<Seconds> timeout_;
   Events events_;
   MessageReader reader_;
   std::string errors_;

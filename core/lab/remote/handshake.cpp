@@ -34,12 +34,12 @@ std::string bootstrap(const Route& route) {
   return fmt::format(
       R"sh(for p in {}; do [ -n "$p" ] && command -v "$p" >/dev/null 2>&1 || continue; )sh"
       R"sh(v=$("$p" agent --identify </dev/null 2>/dev/null); )sh"
-      R"sh([ "$v" = '{}' ] && exec "$p" agent --patience {}; )sh"
+      R"sh([ "$v" = '{}' ] && exec "$p" agent --timeout {}; )sh"
       R"sh([ -n "$v" ] || v=$("$p" --version </dev/null 2>&1 | head -n 1); )sh"
       R"sh(printf '\nWATTLAB-LINK other %s says "%s"\n' "$(command -v "$p")" "$v"; done; )sh"
       R"sh(printf '\nWATTLAB-LINK none %s\n' "$(uname -sm)"; exit 127)sh"
       "\n",
-      candidates(route), link_identity(), route.patience.count());
+      candidates(route), link_identity(), route.timeout.count());
 }
 
 /// The rest of the first whole line that begins "WATTLAB-LINK word".
@@ -126,7 +126,7 @@ class Handshake {
       transport_.input.write_all(bootstrap(route_));
     }).join();
     // Long enough to type a password.
-    const Seconds limit = 6 * route_.patience;
+    const Seconds limit = 6 * route_.timeout;
     for (const Instant start = Clock::now(); !stop.stop_requested();) {
       const bool is_open = read(50);
       if (const std::size_t at = output_.find(ready_line); at != output_.npos) {

@@ -4,7 +4,7 @@
 
 #include "core/backend/devices.h"
 #include "core/experiment/resolve.h"
-#include "core/lab/remote/shipment.h"
+#include "core/lab/remote/upload.h"
 #include "core/runner/answer.h"
 #include "core/runner/wire.h"
 
@@ -75,17 +75,17 @@ Result<std::unique_ptr<Link>> Link::open(const Route& route, const std::stop_tok
   Child transport = TRY(start_transport(route));
   std::string start = TRY(shake_hands(transport, route, stop, waiting));
   std::unique_ptr<Link> link(
-      new Link(std::move(transport), std::move(wake), std::move(start), route.patience));
+      new Link(std::move(transport), std::move(wake), std::move(start), route.timeout));
   TRY(link->await_hello(stop));
   return link;
 }
 
-Link::Link(Child transport, Pipe wake, std::string start, Seconds patience)
+Link::Link(Child transport, Pipe wake, std::string start, Seconds timeout)
     : transport_(std::move(transport)),
-      patience_(patience),
+      timeout_(timeout),
       duplex_({std::move(transport_.output), std::move(transport_.input),
                std::move(transport_.errors), std::move(start)},
-              std::move(wake), patience) {
+              std::move(wake), timeout) {
   duplex_.start({[this](Message message) { return receive(std::move(message)); },
                  [this] { beat(); },
                  [this](const Failure& why) {
@@ -108,7 +108,7 @@ Failed Link::lost(const Failure& why) const {
 
 Status Link::await_hello(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
-  changed_.wait_for(lock, stop, 2 * patience_, [this] { return !peer_.host.empty() || ending_; });
+  changed_.wait_for(lock, stop, 2 * timeout_, [this] { return !peer_.host.empty() || ending_; });
   if (stop.stop_requested()) return stopped();
   if (peer_.host.empty()) return ending_ ? Failed(*ending_) : lost(out_of_turn().value());
   if (peer_.identity == link_identity()) return {};
@@ -148,7 +148,7 @@ void Link::beat() {
   if (!watch_ || watch_->interval() == interval_) return;
   interval_ = watch_->interval();
   duplex_.post(MessageKind::sample, {},
-               encode(SampleRequest{interval_, watch_->patience, watch_->sysroot}));
+               encode(SampleRequest{interval_, watch_->timeout, watch_->sysroot}));
 }
 
 Status Link::receive_pong(std::string_view body) {
@@ -187,7 +187,7 @@ Status Link::receive_tick(std::string_view body) {
 }
 
 Status Link::sample(Watch watch, const std::stop_token& stop) {
-  const SampleRequest wanted{watch.interval(), watch.patience, watch.sysroot};
+  const SampleRequest wanted{watch.interval(), watch.timeout, watch.sysroot};
   {
     const std::scoped_lock lock(mutex_);
     interval_ = wanted.interval;
@@ -235,7 +235,7 @@ Status Link::ship(const std::string& name, JobFile file, const std::stop_token& 
   return {};
 }
 
-Status Link::ship(const Shipment& shipment, const std::stop_token& stop) {
+Status Link::ship(const Upload& upload, const std::stop_token& stop) {
   std::unique_lock lock(shipping_, std::defer_lock);
   while (!lock.try_lock_until(std::chrono::system_clock::now() + std::chrono::milliseconds(50))) {
     if (stop.stop_requested()) return stopped();
@@ -246,24 +246,24 @@ Status Link::ship(const Shipment& shipment, const std::stop_token& stop) {
     duplex_.send(MessageKind::file_remove, {}, entry.first);
     return true;
   });
-  if (shipment.files().empty()) return {};
+  if (upload.files().empty()) return {};
   Status shipped;
-  for (const auto& [name, file] : shipment.files()) {
+  for (const auto& [name, file] : upload.files()) {
     if (shipped) shipped = ship(name, file, stop);
   }
   Request request(*this);
   request.send(MessageKind::confirm_files, {});
   const Result<std::string> confirmed = request.await(stop);
   if (confirmed) return shipped;
-  for (const auto& [name, file] : shipment.files()) sent_[name] = {file.path};
+  for (const auto& [name, file] : upload.files()) sent_[name] = {file.path};
   return Failed(confirmed.error());
 }
 
 Result<Run> Link::run(const Job& job, const JobEvents& events, const std::stop_token& stop) {
   const Instant started = Clock::now();
-  const Shipment shipment(job, peer_.folder);
+  const Upload upload(job, peer_.folder);
   const auto label = [&](Run run) {
-    shipment.bring_home(run);
+    upload.bring_home(run);
     run.device = parse_device(run.device).value_or(job.device);
     run.started = started;
     run.finished = Clock::now();
@@ -283,10 +283,10 @@ Result<Run> Link::run(const Job& job, const JobEvents& events, const std::stop_t
     if (events.checked) events.checked(label(TRY(answer.read_run(message.body))));
     return {};
   };
-  Result<Run> run = ship(shipment, stop)
+  Result<Run> run = ship(upload, stop)
                         .and_then([&] {
                           Request request(*this, handle);
-                          request.send(MessageKind::job, encode(shipment.job()));
+                          request.send(MessageKind::job, encode(upload.job()));
                           return request.await(stop);
                         })
                         .and_then([&](const std::string& body) { return answer.read_run(body); });
@@ -300,7 +300,7 @@ Result<Run> Link::run(const Job& job, const JobEvents& events, const std::stop_t
 
 Result<CommandAnswer> Link::execute(const CommandRequest& command, const CommandOutput& output,
                                     const std::stop_token& stop) {
-  duplex_.extend_patience(patience_with_commands);
+  duplex_.extend_timeout(timeout_with_commands);
   Request request(*this, [&](const Message& message) -> Status {
     const bool is_errors = message.kind == MessageKind::errors;
     if (!is_errors && message.kind != MessageKind::output) return out_of_turn();
@@ -311,7 +311,7 @@ Result<CommandAnswer> Link::execute(const CommandRequest& command, const Command
   Result<std::string> body = request.await(stop);
   if (!body && stop.stop_requested()) {
     request.cancel();
-    body = request.await({}, patience_);
+    body = request.await({}, timeout_);
   }
   return decode_command_answer(TRY(std::move(body)));
 }

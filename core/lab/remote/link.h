@@ -10,7 +10,7 @@
 
 namespace wattlab::lab {
 
-class Shipment;
+class Upload;
 
 /// What to sample on another machine. The functions are called on the link's thread, and must not
 /// use the link.
@@ -18,7 +18,7 @@ struct Watch {
   /// Asked again every second.
   std::function<Seconds()> interval;
   /// As in SamplerOptions.
-  Seconds patience{0.05};
+  Seconds timeout{0.05};
   std::string sysroot;
   /// The place in the history of an instant on this machine.
   std::function<telemetry::Timestamp(Instant)> timestamp;
@@ -56,19 +56,19 @@ class Link {
 
  private:
   class Request;
-  Link(Child transport, Pipe wake, std::string start, Seconds patience);
+  Link(Child transport, Pipe wake, std::string start, Seconds timeout);
   Status await_hello(const std::stop_token& stop);
   Status receive(Message message);
   Status receive_pong(std::string_view body);
   Status receive_tick(std::string_view body);
   void beat();
   void ping();
-  Status ship(const Shipment& shipment, const std::stop_token& stop);
+  Status ship(const Upload& upload, const std::stop_token& stop);
   Status ship(const std::string& name, JobFile file, const std::stop_token& stop);
   Failed lost(const Failure& why) const;
 
   Child transport_;
-  const Seconds patience_;
+  const Seconds timeout_;
   const Instant opened_ = Clock::now();
   Peer peer_;
 

@@ -62,7 +62,7 @@ static void visit(Fields& field, Peer& v) {
 }
 
 static void visit(Fields& field, SampleRequest& v) {
-  field.all(v, Sent{"interval", v.interval}, Sent{"patience", v.patience},
+  field.all(v, Sent{"interval", v.interval}, Sent{"timeout", v.timeout},
             Sent{"sysroot", v.sysroot});
 }
 

@@ -12,7 +12,7 @@ inline constexpr std::size_t max_remote_devices = 256;
 /// Of one tick, or of one device in it.
 inline constexpr std::size_t max_remote_entries = 4096;
 /// `exec` may run for days, so its link bears this much silence.
-inline constexpr Seconds patience_with_commands{600};
+inline constexpr Seconds timeout_with_commands{600};
 
 /// What an agent says first.
 struct Peer {
@@ -28,7 +28,7 @@ struct Peer {
 
 struct SampleRequest {
   Seconds interval{};
-  Seconds patience{};
+  Seconds timeout{};
   std::string sysroot;
 };
 

@@ -11,7 +11,7 @@ namespace {
 /// In a row, by one lane, with no job finished between them.
 constexpr int max_setbacks = max_job_attempts + 2;
 
-/// A scheduler shows each step its card as cuda:0, and gives each container a host name of its own.
+/// A scheduler shows each step its GPU as cuda:0, and gives each container a host name of its own.
 std::string claim_on(const ComputeDevice& device, const Peer& peer) {
   return fmt::format("{} {}", peer.machine,
                      device_kind(device.id)->numbered ? device.uuid : device.id);
@@ -105,8 +105,8 @@ Failure Pool::keep_lane(std::optional<Seat> seat) {
     seats_[found->claim].link.reset();
     lock.unlock();
     found->link.reset();
-    // An agent that was cut off may go on using the device until its own patience ends.
-    pause(route_.patience * 1.1 - elapsed_since(lost));
+    // An agent that was cut off may go on using the device until its own timeout ends.
+    pause(route_.timeout * 1.1 - elapsed_since(lost));
     lock.lock();
     seats_.erase(found->claim);
   }
@@ -181,7 +181,7 @@ Run Pool::run(const Job& job) {
   return run;
 }
 
-/// A scheduler shows each step its card as cuda:0, so later cards of a host get the next free
+/// A scheduler shows each step its GPU as cuda:0, so later GPUs of a host get the next free
 /// number.
 std::string Pool::distinct_id(const Seat& seat) {
   std::map<std::string, std::string>& claims = claims_by_id_[seat.link->peer().host];

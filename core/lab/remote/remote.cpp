@@ -34,7 +34,7 @@ void Remote::disconnect() {
 
 Result<std::shared_ptr<Link>> Remote::link(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
-  linked_.wait_for(lock, stop, route_.patience, [this] { return link_ || is_closed_; });
+  linked_.wait_for(lock, stop, route_.timeout, [this] { return link_ || is_closed_; });
   if (stop.stop_requested()) return fail(FailureKind::cancelled, "stopped");
   if (link_) return link_;
   if (is_closed_) return fail(FailureKind::unavailable, "{} is not connected", peer_.host);

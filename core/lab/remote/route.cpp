@@ -64,7 +64,7 @@ Result<Route> make_route(std::string_view prefix, std::string program) {
     if (!(seconds >= 0.5 && seconds <= 86400)) {
       return fail("WATTLAB_LINK_TIMEOUT is '{}', and not from 0.5 to 86400 seconds", text);
     }
-    route.patience = Seconds(seconds);
+    route.timeout = Seconds(seconds);
   }
   return route;
 }

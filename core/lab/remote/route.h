@@ -16,14 +16,14 @@ struct Route {
   /// Whether the prefix may use this process's terminal to ask for a password.
   bool may_prompt = false;
   /// A link that is silent for this long has dropped.
-  Seconds patience{10};
+  Seconds timeout{10};
 
   /// Whether the prefix waits for a scheduler, which may take any time.
   bool waits_in_a_queue() const;
 };
 
 /// WATTLAB_REMOTE_PROGRAM stands in for an empty `program`, and WATTLAB_LINK_TIMEOUT gives the
-/// patience.
+/// timeout.
 Result<Route> make_route(std::string_view prefix, std::string program = {});
 
 /// Starts the local process that carries a link, such as ssh. It either shares this process's

@@ -30,7 +30,7 @@ Result<fs::path> roofs_file(const ComputeDevice& device, int threads) {
 
 /// The best rate of `work` over the variants of one built-in experiment.
 Result<double> best_rate(std::string_view name, std::string_view work, int threads,
-                         const RunJob& run_job, Roofs& roofs) {
+                         const RunJob& run_job, Roofline& roofs) {
   const std::string_view kind = device_kind(roofs.device)->name;
   Job job{.experiment = TRY(load_experiment(resource_folder() / "roofline" /
                                             fmt::format("{}_{}.toml", kind, name))),
@@ -54,7 +54,7 @@ Result<double> best_rate(std::string_view name, std::string_view work, int threa
 
 }  // namespace
 
-double Roofs::limit_at(double intensity) const {
+double Roofline::limit_at(double intensity) const {
   return std::min(operations_per_second, intensity * bytes_per_second);
 }
 
@@ -67,7 +67,7 @@ std::optional<Placement> place(const Run& run) {
   return Placement{operations / bytes, rate};
 }
 
-std::string describe_placement(const Placement& placement, const Roofs& roofs) {
+std::string describe_placement(const Placement& placement, const Roofline& roofs) {
   const double share = placement.operations_per_second / roofs.limit_at(placement.intensity);
   const bool by_memory = placement.intensity < roofs.ridge();
   std::string text =
@@ -96,13 +96,13 @@ Status count_work(const Job& job, Run& run, const RunJob& run_job) {
   return {};
 }
 
-std::optional<Roofs> cached_roofs(const ComputeDevice& device, int threads) {
+std::optional<Roofline> cached_roofs(const ComputeDevice& device, int threads) {
   constexpr std::size_t largest = 64 << 10;
   const auto text = roofs_file(device, threads).and_then([](const fs::path& path) {
     return read_file(path, largest);
   });
   try {
-    Roofs roofs;
+    Roofline roofs;
     Fields::read(parse_flat_json(text.value_or("")), roofs, Medium::file);
     return roofs;
   } catch (const std::exception&) {
@@ -110,17 +110,17 @@ std::optional<Roofs> cached_roofs(const ComputeDevice& device, int threads) {
   }
 }
 
-Result<Roofs> measure_roofs(const ComputeDevice& device, int threads, const RunJob& run_job) {
+Result<Roofline> measure_roofs(const ComputeDevice& device, int threads, const RunJob& run_job) {
   if (std::error_code ignored; !fs::exists(resource_folder() / "roofline", ignored)) {
     return fail(
         FailureKind::unavailable,
         "the roofline's kernels are not in {}. The tarball and the Debian package have them",
         resource_folder().string());
   }
-  Roofs roofs{.device = device.id,
-              .device_name = device.name,
-              .arithmetic = std::string(device_kind(device.id)->arithmetic),
-              .measured_on = calendar_text("%F", std::time(nullptr))};
+  Roofline roofs{.device = device.id,
+                 .device_name = device.name,
+                 .arithmetic = std::string(device_kind(device.id)->arithmetic),
+                 .measured_on = calendar_text("%F", std::time(nullptr))};
   roofs.bytes_per_second = TRY(best_rate("bandwidth", "bytes", threads, run_job, roofs));
   roofs.operations_per_second = TRY(best_rate("arithmetic", "operations", threads, run_job, roofs));
   // A cache that cannot be written only means measuring again next time.

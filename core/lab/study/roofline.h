@@ -8,7 +8,7 @@
 namespace wattlab::lab {
 
 /// The most that the built-in kernels got out of a device.
-struct Roofs {
+struct Roofline {
   std::string device;
   std::string device_name;
   double bytes_per_second = 0;
@@ -36,14 +36,14 @@ struct Placement {
 /// Empty unless the run has figures, and both its operations and its bytes are known.
 std::optional<Placement> place(const Run& run);
 /// "62% of the memory roof".
-std::string describe_placement(const Placement& placement, const Roofs& roofs);
+std::string describe_placement(const Placement& placement, const Roofline& roofs);
 
 /// Gives a PTX run the operations and bytes that it lacks, from a profiled launch on the CPU.
 Status count_work(const Job& job, Run& run, const RunJob& run_job);
 
 /// `threads` is as in CompileOptions.
-std::optional<Roofs> cached_roofs(const ComputeDevice& device, int threads);
+std::optional<Roofline> cached_roofs(const ComputeDevice& device, int threads);
 /// Runs the built-in kernels, and caches what they show.
-Result<Roofs> measure_roofs(const ComputeDevice& device, int threads, const RunJob& run_job);
+Result<Roofline> measure_roofs(const ComputeDevice& device, int threads, const RunJob& run_job);
 
 }  // namespace wattlab::lab

@@ -85,7 +85,7 @@ void visit(Fields& field, Exit& v) {
   field.all(v, Kept{"exit_code", v.code}, Kept{"signal", v.signal});
 }
 
-void visit(Fields& field, Roofs& v) {
+void visit(Fields& field, Roofline& v) {
   field.all(v, Kept{"device", v.device}, Kept{"device_name", v.device_name},
             Kept{"bytes_per_s", v.bytes_per_second},
             Kept{"operations_per_s", v.operations_per_second}, Kept{"arithmetic", v.arithmetic},

@@ -11,7 +11,7 @@ namespace wattlab::lab {
 
 void visit(Fields& field, ComputeDevice& device);
 void visit(Fields& field, Exit& exit);
-void visit(Fields& field, Roofs& roofs);
+void visit(Fields& field, Roofline& roofs);
 void visit(Fields& field, Usage& usage);
 void visit(Fields& field, telemetry::Absence& absence);
 void visit(Fields& field, telemetry::DeviceInfo& info);

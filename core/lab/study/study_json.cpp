@@ -199,7 +199,7 @@ Json public_json(const KernelComparison& comparison) {
   return out;
 }
 
-Json public_json(const Roofs& roofs) {
+Json public_json(const Roofline& roofs) {
   Json out;
   out["device"] = roofs.device;
   out["device_name"] = roofs.device_name;

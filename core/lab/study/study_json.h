@@ -15,7 +15,7 @@ nlohmann::ordered_json public_json(const Sweep& sweep);
 nlohmann::ordered_json public_json(const KernelComparison& comparison);
 /// `figures`, with null for each that is absent, and the reasons in `figures_absent`.
 void add_figures(const Run& run, nlohmann::ordered_json& out);
-nlohmann::ordered_json public_json(const Roofs& roofs);
+nlohmann::ordered_json public_json(const Roofline& roofs);
 nlohmann::ordered_json public_json(const Usage& usage);
 
 /// Null for text that is not JSON. What nests deeper than a run is dropped.

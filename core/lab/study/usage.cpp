@@ -39,13 +39,13 @@ class Watch {
   }
 
   bool is_worth_waiting_for(Instant since, Instant now) const {
-    constexpr Seconds least_patience{0.15};
-    constexpr Seconds most_patience{1.2};
+    constexpr Seconds least_timeout{0.15};
+    constexpr Seconds most_timeout{1.2};
     Seconds expected = sensor_.has_power ? power_lag(sensor_) / 2 : Seconds(0);
     if (sensor_.has_energy) expected = std::max(expected, sensor_.update_period.value_or(expected));
-    if (expected >= most_patience) return false;
+    if (expected >= most_timeout) return false;
     const std::scoped_lock lock(mutex_);
-    return now - since < sensor_.batch_period.value_or(expected) + least_patience &&
+    return now - since < sensor_.batch_period.value_or(expected) + least_timeout &&
            !total_.has_caught_up_with(since);
   }
 

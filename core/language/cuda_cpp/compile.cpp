@@ -187,7 +187,7 @@ Result<CompiledCudaCpp> compile_anew(const ProgramInput& input, CompilerInput wa
   }
   if (has_errors(result.diagnostics)) return failed(std::move(result.diagnostics));
   if (!result.ptx.empty()) return read_result(attempt, input, headers, detail);
-  // A card that is newer than the compiler still runs older PTX.
+  // A GPU that is newer than the compiler still runs older PTX.
   if (!is_chosen && architecture > default_architecture && mentions(result.log, "arch")) {
     wanted.options.architecture.clear();
     return compile_anew(input, std::move(wanted), headers, detail, default_architecture);

@@ -24,7 +24,7 @@ void append(Diagnostics& diagnostics, const Diagnostics& more) {
   diagnostics.insert(diagnostics.end(), more.begin(), more.end());
 }
 
-class LuaProgram final : public Program {
+class LuaProgram final : public SourceProgram {
  public:
   LuaProgram(const ProgramInput& input, const std::stop_token& stop)
       : path_(input.source.path),
@@ -127,7 +127,7 @@ class LuaProgram final : public Program {
   Result<TestOutcome> run_test(Backend& backend, const dsl::GeneratedEntry& entry) {
     const Location place = script_.location_of(entry.line);
     auto module = program_->load(backend, {});
-    // After a fault a card may refuse all work until its runner is replaced.
+    // After a fault a GPU may refuse all work until its runner is replaced.
     if (!module && backend.worn_out()) {
       return TestOutcome{
           entry.name, false, {{place, Severity::error, "not run: an earlier test faulted"}}};

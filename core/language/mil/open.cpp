@@ -42,7 +42,7 @@ class CountedKernel final : public Kernel {
   std::vector<Fact> facts_;
 };
 
-class MilProgram final : public Program {
+class MilProgram final : public SourceProgram {
  public:
   MilProgram(mil::Program program, Diagnostics warnings, const ProgramInput& input)
       : program_(std::make_shared<const mil::Program>(std::move(program))),

@@ -16,7 +16,7 @@ struct Home {
 };
 using Homes = std::map<std::string, Home, std::less<>>;
 
-class MlirProgram final : public Program {
+class MlirProgram final : public SourceProgram {
  public:
   /// Without homes, the source is one part.
   MlirProgram(const ProgramInput& input, Description description, Homes homes = {})

@@ -17,9 +17,9 @@ namespace wattlab::lab {
 using LaunchHook =
     std::function<Status(LoadedModule& module, std::string_view entry, const LaunchShape& shape)>;
 
-/// Checked PTX as a Program, whether a person or a front end wrote it. A front end that offers
-/// more derives from this, or holds one.
-class PtxProgram : public Program {
+/// Checked PTX as a SourceProgram, whether a person or a front end wrote it. A front end that
+/// offers more derives from this, or holds one.
+class PtxProgram : public SourceProgram {
  public:
   struct Parts {
     Source ptx;

@@ -59,7 +59,7 @@ class WithHiddenArguments final : public Kernel {
   std::vector<Listing> listings_;
 };
 
-class TritonProgram final : public Program {
+class TritonProgram final : public SourceProgram {
  public:
   TritonProgram(CompiledTriton compiled, std::optional<PtxProgram> ptx, std::string path)
       : compiled_(std::move(compiled)), ptx_(std::move(ptx)), path_(std::move(path)) {}

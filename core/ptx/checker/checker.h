@@ -15,7 +15,7 @@ struct Problem {
   /// An error only for what ptxas refuses too.
   Severity severity = Severity::error;
 };
-using Finding = std::optional<Problem>;
+using Violation = std::optional<Problem>;
 
 template <typename... Args>
 Problem problem(Position position, fmt::format_string<Args...> format, Args&&... args) {
@@ -23,7 +23,7 @@ Problem problem(Position position, fmt::format_string<Args...> format, Args&&...
 }
 
 /// An instruction in its surroundings.
-struct Site {
+struct InstructionContext {
   const Module& module;
   const Function& function;
   const Instruction& instruction;
@@ -32,20 +32,21 @@ struct Site {
 };
 
 /// An unknown opcode, modifiers that make no form, or a form that the target lacks.
-Finding check_mnemonic(const Site& site);
-Finding check_guard(const Site& site);
+Violation check_mnemonic(const InstructionContext& context);
+Violation check_guard(const InstructionContext& context);
 /// Adds at most one problem for each operand.
-void check_operands(const Site& site, std::vector<Problem>& problems);
-Finding check_operand(const Site& site, const Operand& operand, const OperandRule& rule);
+void check_operands(const InstructionContext& context, std::vector<Problem>& problems);
+Violation check_operand(const InstructionContext& context, const Operand& operand,
+                        const OperandRule& rule);
 /// These three need the right number of operands.
-Finding check_register_count(const Site& site);
-Finding check_barrier(const Site& site);
-Finding check_fragments(const Site& site);
+Violation check_register_count(const InstructionContext& context);
+Violation check_barrier(const InstructionContext& context);
+Violation check_fragments(const InstructionContext& context);
 /// For `wgmma.mma_async`, whose operands the table leaves open.
-Finding check_wgmma(const Site& site);
-Finding check_call(const Site& site);
-Finding check_targets(const Module& module, const Targets& list);
-Finding check_variable(const Variable& variable, const Function* owner, bool is_parameter);
+Violation check_wgmma(const InstructionContext& context);
+Violation check_call(const InstructionContext& context);
+Violation check_targets(const Module& module, const Targets& list);
+Violation check_variable(const Variable& variable, const Function* owner, bool is_parameter);
 void check_header(const Module& module, std::vector<Problem>& problems);
 void check_signature(const Module& module, const Function& function,
                      std::vector<Problem>& problems);

@@ -39,7 +39,7 @@ void check_header(const Module& module, std::vector<Problem>& problems) {
   }
 }
 
-Finding check_variable(const Variable& variable, const Function* owner, bool is_parameter) {
+Violation check_variable(const Variable& variable, const Function* owner, bool is_parameter) {
   const Position position = variable.position;
   const bool in_registers = variable.space == Space::reg;
   if (is_parameter && variable.space != Space::param && (owner->is_entry || !in_registers)) {
@@ -72,7 +72,7 @@ void check_signature(const Module& module, const Function& function,
                      std::vector<Problem>& problems) {
   for (const auto* list : {&function.results, &function.parameters}) {
     for (const Variable* parameter : *list) {
-      if (Finding found = check_variable(*parameter, &function, true)) problems.push_back(*found);
+      if (Violation found = check_variable(*parameter, &function, true)) problems.push_back(*found);
     }
   }
   const bool is_alias = &module.functions[module.symbols[function.symbol].function] != &function;

@@ -11,17 +11,18 @@ namespace wattlab::ptx {
 namespace {
 
 /// `elements` are spread over a warp.
-Finding check_fragment(const Site& site, const Operand& fragment, int elements, Type type) {
+Violation check_fragment(const InstructionContext& context, const Operand& fragment, int elements,
+                         Type type) {
   const int bits = bit_width(type);
   const std::size_t registers = elements / 32 * bits / std::max(bits, 32);
   if (fragment.kind != OperandKind::vector || fragment.elements.size() == registers) {
     return std::nullopt;
   }
-  return problem(fragment.position, "this fragment of {} has {}, not {}", site.mnemonic().text,
+  return problem(fragment.position, "this fragment of {} has {}, not {}", context.mnemonic().text,
                  counted(registers, "register"), fragment.elements.size());
 }
 
-Finding check_choice(const Operand* operand, std::string_view what, int one, int other) {
+Violation check_choice(const Operand* operand, std::string_view what, int one, int other) {
   if (operand == nullptr || (operand->kind == OperandKind::integer &&
                              (operand->value == one || operand->value == other))) {
     return std::nullopt;
@@ -30,22 +31,22 @@ Finding check_choice(const Operand* operand, std::string_view what, int one, int
   return problem(operand->position, "{} must be the constant {} or {}", what, one, other);
 }
 
-Finding check_wgmma_shape(const Site& site, const MatrixProduct& product) {
+Violation check_wgmma_shape(const InstructionContext& context, const MatrixProduct& product) {
   const auto [m, n, k] = product.shape;
   // A row of A has 32 bytes.
   const int wanted_k = 256 / bit_width(product.a) * (product.is_sparse ? 2 : 1);
   const bool by_sixteen = !is_float(product.a) && n > 24;
   if (m == 64 && k == wanted_k && n <= 256 && n % (by_sixteen ? 16 : 8) == 0) return std::nullopt;
   return problem(
-      site.instruction.position, "wgmma on .{} has the shapes m64nNk{}, where N is {}",
+      context.instruction.position, "wgmma on .{} has the shapes m64nNk{}, where N is {}",
       to_string(product.a), wanted_k,
       is_float(product.a) ? "a multiple of 8 up to 256" : "8, 24 or a multiple of 16 up to 256");
 }
 
 }  // namespace
 
-Finding check_fragments(const Site& site) {
-  const Mnemonic& mnemonic = site.mnemonic();
+Violation check_fragments(const InstructionContext& context) {
+  const Mnemonic& mnemonic = context.mnemonic();
   if (mnemonic.opcode != Opcode::mma || mnemonic.has("kind::f8f6f4")) return std::nullopt;
   const MatrixProduct product = product_of(mnemonic);
   const auto [m, n, k] = product.shape;
@@ -53,19 +54,20 @@ Finding check_fragments(const Site& site) {
   if (m == 0 || (mnemonic.has("m8n8k4") && product.a == Type::f16)) return std::nullopt;
   const std::array elements{m * n, m * product.depth(), k * n, m * n};
   for (std::size_t i = 0; i < elements.size(); ++i) {
-    const Operand& fragment = site.instruction.operands[i];
-    if (Finding found = check_fragment(site, fragment, elements[i], mnemonic.type(i))) return found;
+    const Operand& fragment = context.instruction.operands[i];
+    if (Violation found = check_fragment(context, fragment, elements[i], mnemonic.type(i)))
+      return found;
   }
   return std::nullopt;
 }
 
-Finding check_wgmma(const Site& site) {
-  const MatrixProduct product = product_of(site.mnemonic());
-  if (Finding found = check_wgmma_shape(site, product)) return found;
-  const WgmmaOperands operands = wgmma_operands(site.instruction);
-  if (operands.count != site.instruction.operands.size()) {
-    return problem(site.instruction.position, "{} takes {} operands here, not {}",
-                   site.mnemonic().text, operands.count, site.instruction.operands.size());
+Violation check_wgmma(const InstructionContext& context) {
+  const MatrixProduct product = product_of(context.mnemonic());
+  if (Violation found = check_wgmma_shape(context, product)) return found;
+  const WgmmaOperands operands = wgmma_operands(context.instruction);
+  if (operands.count != context.instruction.operands.size()) {
+    return problem(context.instruction.position, "{} takes {} operands here, not {}",
+                   context.mnemonic().text, operands.count, context.instruction.operands.size());
   }
   const OperandRule descriptor{.role = Role::source, .type = Type::b64};
   const OperandRule registers{
@@ -76,18 +78,18 @@ Finding check_wgmma(const Site& site) {
     return problem(operands.d->position, "wgmma needs its accumulators here, in braces");
   }
   const bool a_is_braced = operands.a->kind == OperandKind::vector;
-  for (const Finding& found :
-       {check_operand(site, *operands.d, accumulators),
-        check_fragment(site, *operands.d, 16 * product.shape.n, product.d),
-        check_operand(site, *operands.a, a_is_braced ? registers : descriptor),
-        check_fragment(site, *operands.a, 16 * product.depth(), product.a),
-        check_operand(site, *operands.b, descriptor),
+  for (const Violation& found :
+       {check_operand(context, *operands.d, accumulators),
+        check_fragment(context, *operands.d, 16 * product.shape.n, product.d),
+        check_operand(context, *operands.a, a_is_braced ? registers : descriptor),
+        check_fragment(context, *operands.a, 16 * product.depth(), product.a),
+        check_operand(context, *operands.b, descriptor),
         product.is_sparse
-            ? check_operand(site, *operands.metadata, {.role = Role::source, .type = Type::b32})
-            : Finding(),
+            ? check_operand(context, *operands.metadata, {.role = Role::source, .type = Type::b32})
+            : Violation(),
         check_choice(operands.selector, "the sparsity selector", 0,
                      bit_width(product.a) == 8 ? 0 : 1),
-        check_operand(site, *operands.scale_d, {.role = Role::source, .type = Type::pred}),
+        check_operand(context, *operands.scale_d, {.role = Role::source, .type = Type::pred}),
         check_choice(operands.scale_a, "the scale of A", 1, -1),
         check_choice(operands.scale_b, "the scale of B", 1, -1),
         check_choice(operands.transpose_a, "the transpose of A", 0, 1),

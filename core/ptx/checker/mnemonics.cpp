@@ -94,12 +94,12 @@ Problem unknown_form(const Instruction& instruction) {
                  mnemonic.modifiers[blamed], abridged(mnemonic.text));
 }
 
-Finding check_access(const Site& site) {
-  const Mnemonic& mnemonic = site.mnemonic();
-  const Position position = site.instruction.position;
+Violation check_access(const InstructionContext& context) {
+  const Mnemonic& mnemonic = context.mnemonic();
+  const Position position = context.instruction.position;
   if (mnemonic.has("async") || mnemonic.has("bulk")) return std::nullopt;
   const int bits = bit_width(mnemonic.type()) * mnemonic.lanes;
-  if (bits > (site.module.architecture >= 100 ? 256 : 128)) {
+  if (bits > (context.module.architecture >= 100 ? 256 : 128)) {
     return problem(position, "{} would move {} bits at once, which is too many", mnemonic.text,
                    bits);
   }
@@ -118,17 +118,17 @@ Finding check_access(const Site& site) {
 }
 
 /// Some instructions belong to one architecture, and not to those after it.
-Finding check_specific_target(const Site& site) {
-  const Mnemonic& mnemonic = site.mnemonic();
+Violation check_specific_target(const InstructionContext& context) {
+  const Mnemonic& mnemonic = context.mnemonic();
   const bool is_wgmma = mnemonic.opcode == Opcode::wgmma;
   if (!is_wgmma && mnemonic.opcode != Opcode::setmaxnreg &&
       (mnemonic.opcode != Opcode::tensormap || !mnemonic.has("replace"))) {
     return std::nullopt;
   }
-  for (const std::string_view word : site.module.target) {
+  for (const std::string_view word : context.module.target) {
     if (!word.starts_with("sm_")) continue;
     if (is_wgmma ? word == "sm_90a" : word.ends_with('a') || word.ends_with('f')) break;
-    return problem(site.instruction.position, "{} needs .target sm_90a, and this is {}",
+    return problem(context.instruction.position, "{} needs .target sm_90a, and this is {}",
                    mnemonic.text, word);
   }
   return std::nullopt;
@@ -136,26 +136,27 @@ Finding check_specific_target(const Site& site) {
 
 }  // namespace
 
-Finding check_mnemonic(const Site& site) {
-  const Mnemonic& mnemonic = site.mnemonic();
-  const int target = site.module.architecture;
-  if (mnemonic.opcode == Opcode::unknown) return unknown_opcode(site.instruction);
-  if (!mnemonic.known) return unknown_form(site.instruction);
-  if (Finding found = check_specific_target(site)) return found;
+Violation check_mnemonic(const InstructionContext& context) {
+  const Mnemonic& mnemonic = context.mnemonic();
+  const int target = context.module.architecture;
+  if (mnemonic.opcode == Opcode::unknown) return unknown_opcode(context.instruction);
+  if (!mnemonic.known) return unknown_form(context.instruction);
+  if (Violation found = check_specific_target(context)) return found;
   if (target != 0 && mnemonic.architecture > target) {
-    return problem(site.instruction.position, "{} needs .target sm_{} or newer, and this is sm_{}",
-                   mnemonic.text, mnemonic.architecture, target);
+    return problem(context.instruction.position,
+                   "{} needs .target sm_{} or newer, and this is sm_{}", mnemonic.text,
+                   mnemonic.architecture, target);
   }
   if (!mnemonic.superfluous.empty()) {
-    return Problem{site.instruction.position,
+    return Problem{context.instruction.position,
                    fmt::format(".{} has no effect in {}", mnemonic.superfluous, mnemonic.text),
                    Severity::warning};
   }
-  if (mnemonic.opcode == Opcode::ld || mnemonic.opcode == Opcode::st) return check_access(site);
+  if (mnemonic.opcode == Opcode::ld || mnemonic.opcode == Opcode::st) return check_access(context);
   if ((mnemonic.opcode == Opcode::shfl || mnemonic.opcode == Opcode::vote) && target >= 70 &&
-      site.module.version >= Version{6, 4} && !mnemonic.has("sync")) {
-    return problem(site.instruction.position, "from sm_70 on, {} needs .sync and a mask of lanes",
-                   info(mnemonic.opcode).name);
+      context.module.version >= Version{6, 4} && !mnemonic.has("sync")) {
+    return problem(context.instruction.position,
+                   "from sm_70 on, {} needs .sync and a mask of lanes", info(mnemonic.opcode).name);
   }
   return std::nullopt;
 }

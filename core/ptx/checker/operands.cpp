@@ -27,10 +27,10 @@ bool is_video(Opcode opcode) {
 /// Checks the operands of one instruction against their rules.
 class OperandChecker {
  public:
-  explicit OperandChecker(const Site& site)
-      : site_(site), module_(site.module), mnemonic_(site.mnemonic()) {}
+  explicit OperandChecker(const InstructionContext& context)
+      : context_(context), module_(context.module), mnemonic_(context.mnemonic()) {}
 
-  Finding check(const Operand& operand, const OperandRule& rule) const {
+  Violation check(const Operand& operand, const OperandRule& rule) const {
     if (is_undeclared(module_, operand)) return std::nullopt;
     switch (rule.role) {
       case Role::address:
@@ -65,7 +65,7 @@ class OperandChecker {
            opcode == Opcode::getctarank || opcode == Opcode::isspacep;
   }
 
-  Finding check_name(const Operand& operand, SymbolKind kind, std::string_view what) const {
+  Violation check_name(const Operand& operand, SymbolKind kind, std::string_view what) const {
     if (operand.kind == OperandKind::name && module_.symbols[operand.symbol].kind == kind) {
       return std::nullopt;
     }
@@ -74,12 +74,12 @@ class OperandChecker {
 
   /// The space that the instruction gives to this address: cp.async names one for each.
   Space space_for(const Operand& address) const {
-    const auto index = static_cast<std::size_t>(&address - site_.instruction.operands.data());
+    const auto index = static_cast<std::size_t>(&address - context_.instruction.operands.data());
     return mnemonic_.spaces.size() > 1 && index < mnemonic_.spaces.size() ? mnemonic_.spaces[index]
                                                                           : mnemonic_.space();
   }
 
-  Finding check_address(const Operand& address) const {
+  Violation check_address(const Operand& address) const {
     if (address.kind != OperandKind::address) return wants(address, "an address in brackets");
     const Space space = space_for(address);
     if (address.symbol == no_symbol) {
@@ -106,7 +106,7 @@ class OperandChecker {
       return problem(address.position, "{} is in .{} memory, so {} needs .{}", base.name,
                      to_string(home), info(mnemonic_.opcode).name, to_string(home));
     }
-    const auto& parameters = site_.function.parameters;
+    const auto& parameters = context_.function.parameters;
     if (mnemonic_.opcode == Opcode::st && home == Space::param &&
         base.variable->position <=
             (parameters.empty() ? Position{} : parameters.back()->position) &&
@@ -116,7 +116,7 @@ class OperandChecker {
     return std::nullopt;
   }
 
-  Finding check_coordinates(const Operand& operand) const {
+  Violation check_coordinates(const Operand& operand) const {
     const auto rank = std::ranges::find_if(mnemonic_.modifiers, [](std::string_view word) {
       return word.size() == 2 && word.ends_with('d');
     });
@@ -129,14 +129,14 @@ class OperandChecker {
         {.role = Role::source, .type = Type::s32, .lanes = count, .may_be_braced = true});
   }
 
-  Finding check_value(const Operand& operand, const OperandRule& rule) const {
+  Violation check_value(const Operand& operand, const OperandRule& rule) const {
     // ptxas does not count the parts of a .bf16x2 operand.
     if (rule.type == Type::bf16x2 && (operand.kind == OperandKind::vector || lanes_of(operand) > 1))
       return std::nullopt;
     if (operand.kind == OperandKind::pair) return check_pair(operand, rule);
     if (operand.kind == OperandKind::vector) return check_vector(operand, rule);
     if (operand.kind == OperandKind::sink) {
-      return rule.may_discard ? Finding() : wants(operand, "a register");
+      return rule.may_discard ? Violation() : wants(operand, "a register");
     }
     const int lanes = lanes_of(operand);
     const Type part = operand.kind == OperandKind::reg ? variable_of(operand).type : Type::u32;
@@ -160,14 +160,14 @@ class OperandChecker {
     return operand.kind == OperandKind::reg ? variable_of(operand).lanes : 1;
   }
 
-  Finding check_pair(const Operand& pair, const OperandRule& rule) const {
+  Violation check_pair(const Operand& pair, const OperandRule& rule) const {
     if (!rule.may_pair) return wants(pair, "a single operand");
-    if (Finding first = check_value(pair.elements[0], rule)) return first;
+    if (Violation first = check_value(pair.elements[0], rule)) return first;
     return check_value(pair.elements[1],
                        {.role = Role::destination, .type = Type::pred, .may_discard = true});
   }
 
-  Finding check_vector(const Operand& vector, const OperandRule& rule) const {
+  Violation check_vector(const Operand& vector, const OperandRule& rule) const {
     const int count = static_cast<int>(std::min<std::size_t>(vector.elements.size(), 1024));
     const bool packs = is_move() && rule.lanes == 1 && kind_of(rule.type) == TypeKind::bits;
     if (packs && count != 1 && count != 2 && count != 4) return wants(vector, "two or four parts");
@@ -206,7 +206,7 @@ class OperandChecker {
                    to_string(given), mnemonic_.text, wanted);
   }
 
-  Finding check_scalar(const Operand& operand, const OperandRule& rule) const {
+  Violation check_scalar(const Operand& operand, const OperandRule& rule) const {
     if (rule.role == Role::destination &&
         (operand.kind != OperandKind::reg || operand.has_offset)) {
       return wants(operand, "a register to write");
@@ -226,7 +226,7 @@ class OperandChecker {
     }
   }
 
-  Finding check_register(const Operand& operand, const OperandRule& rule) const {
+  Violation check_register(const Operand& operand, const OperandRule& rule) const {
     const Variable& variable = variable_of(operand);
     const bool video = is_video(mnemonic_.opcode);
     if (!video && (operand.suffix != nullptr || (operand.component >= 0 && variable.lanes == 1))) {
@@ -243,7 +243,7 @@ class OperandChecker {
     return mismatch(operand, variable.type, fmt::format(".{}", to_string(rule.type)));
   }
 
-  Finding check_constant(const Operand& operand, Type type) const {
+  Violation check_constant(const Operand& operand, Type type) const {
     if (type == Type::none) return std::nullopt;
     if (is_float(type) && type != Type::f32 && type != Type::f64 && type != Type::f32x2) {
       return problem(operand.position, "a .{} operand must be in a register", to_string(type));
@@ -259,7 +259,7 @@ class OperandChecker {
     return problem(operand.position, "{} needs an integer here, not a float", mnemonic_.text);
   }
 
-  Finding check_special(const Operand& operand, const OperandRule& rule) const {
+  Violation check_special(const Operand& operand, const OperandRule& rule) const {
     const SpecialInfo& special = info(operand.special);
     const std::string name = spelled(module_, operand);
     if (operand.suffix != nullptr || (operand.component >= 0 && !special.is_vector)) {
@@ -276,7 +276,7 @@ class OperandChecker {
     return mismatch(operand, special.type, fmt::format(".{}", to_string(rule.type)));
   }
 
-  Finding check_taken_address(const Operand& operand, const OperandRule& rule) const {
+  Violation check_taken_address(const Operand& operand, const OperandRule& rule) const {
     const Symbol& symbol = module_.symbols[operand.symbol];
     if (symbol.kind != SymbolKind::variable && symbol.kind != SymbolKind::function) {
       return problem(operand.position, "{} is a label, which has no value", symbol.name);
@@ -297,19 +297,19 @@ class OperandChecker {
     return std::nullopt;
   }
 
-  const Site& site_;
+  const InstructionContext& context_;
   const Module& module_;
   const Mnemonic& mnemonic_;
 };
 
-Problem wrong_count(const Site& site) {
+Problem wrong_count(const InstructionContext& context) {
   std::vector<std::size_t> counts;
-  for (const auto& signature : site.mnemonic().signatures) counts.push_back(signature.size());
+  for (const auto& signature : context.mnemonic().signatures) counts.push_back(signature.size());
   const std::string last = counted(counts.back(), "operand");
   counts.pop_back();
-  return problem(site.instruction.position, "{} takes {}{}{}, not {}", site.mnemonic().text,
+  return problem(context.instruction.position, "{} takes {}{}{}, not {}", context.mnemonic().text,
                  fmt::join(counts, ", "), counts.empty() ? "" : " or ", last,
-                 site.instruction.operands.size());
+                 context.instruction.operands.size());
 }
 
 }  // namespace
@@ -338,48 +338,49 @@ std::string spelled(const Module& module, const Operand& operand) {
   return abridged(print(module, operand));
 }
 
-Finding check_guard(const Site& site) {
-  const Operand* guard = site.instruction.guard;
-  if (guard == nullptr || is_undeclared(site.module, *guard)) return std::nullopt;
+Violation check_guard(const InstructionContext& context) {
+  const Operand* guard = context.instruction.guard;
+  if (guard == nullptr || is_undeclared(context.module, *guard)) return std::nullopt;
   if (guard->kind == OperandKind::special && info(guard->special).type == Type::pred) {
     return std::nullopt;
   }
   if (guard->kind == OperandKind::reg &&
-      site.module.symbols[guard->symbol].variable->type == Type::pred) {
+      context.module.symbols[guard->symbol].variable->type == Type::pred) {
     return std::nullopt;
   }
   Operand plain = *guard;
   plain.negated = false;
   return problem(guard->position, "a guard is a .pred register, and {} is not",
-                 spelled(site.module, plain));
+                 spelled(context.module, plain));
 }
 
-Finding check_operand(const Site& site, const Operand& operand, const OperandRule& rule) {
-  return OperandChecker(site).check(operand, rule);
+Violation check_operand(const InstructionContext& context, const Operand& operand,
+                        const OperandRule& rule) {
+  return OperandChecker(context).check(operand, rule);
 }
 
-void check_operands(const Site& site, std::vector<Problem>& problems) {
-  if (site.instruction.opcode() == Opcode::wgmma && site.mnemonic().has("mma_async")) {
-    if (Finding found = check_wgmma(site)) problems.push_back(std::move(*found));
+void check_operands(const InstructionContext& context, std::vector<Problem>& problems) {
+  if (context.instruction.opcode() == Opcode::wgmma && context.mnemonic().has("mma_async")) {
+    if (Violation found = check_wgmma(context)) problems.push_back(std::move(*found));
   }
-  if (site.mnemonic().signatures.empty()) return;
-  const auto operands = site.instruction.operands;
-  const auto rules = site.instruction.rules();
+  if (context.mnemonic().signatures.empty()) return;
+  const auto operands = context.instruction.operands;
+  const auto rules = context.instruction.rules();
   if (rules.empty()) {
-    if (!operands.empty() || !site.mnemonic().signatures.front().empty()) {
-      problems.push_back(wrong_count(site));
+    if (!operands.empty() || !context.mnemonic().signatures.front().empty()) {
+      problems.push_back(wrong_count(context));
     }
     return;
   }
-  const OperandChecker checker(site);
-  if (Finding found = check_fragments(site)) problems.push_back(std::move(*found));
-  if (Finding found = check_register_count(site)) problems.push_back(std::move(*found));
-  if (Finding found = check_barrier(site)) problems.push_back(std::move(*found));
+  const OperandChecker checker(context);
+  if (Violation found = check_fragments(context)) problems.push_back(std::move(*found));
+  if (Violation found = check_register_count(context)) problems.push_back(std::move(*found));
+  if (Violation found = check_barrier(context)) problems.push_back(std::move(*found));
   for (std::size_t i = 0; i < operands.size(); ++i) {
-    Finding found = checker.check(operands[i], rules[i]);
+    Violation found = checker.check(operands[i], rules[i]);
     if (!found) continue;
     const bool discards_address =
-        operands[i].kind == OperandKind::sink && site.instruction.opcode() == Opcode::red;
+        operands[i].kind == OperandKind::sink && context.instruction.opcode() == Opcode::red;
     if (rules[i].lax || discards_address) found->severity = Severity::warning;
     problems.push_back(std::move(*found));
   }

@@ -4,12 +4,12 @@
 
 namespace wattlab::ptx {
 
-Finding check_barrier(const Site& site) {
-  const Mnemonic& mnemonic = site.mnemonic();
+Violation check_barrier(const InstructionContext& context) {
+  const Mnemonic& mnemonic = context.mnemonic();
   if ((mnemonic.opcode != Opcode::bar && mnemonic.opcode != Opcode::barrier) ||
       mnemonic.has("warp") || mnemonic.has("cluster"))
     return std::nullopt;
-  auto operands = site.instruction.operands;
+  auto operands = context.instruction.operands;
   if (mnemonic.has("red")) operands = operands.subspan(1, operands.size() - 2);
   if (operands[0].kind == OperandKind::integer &&
       static_cast<std::uint32_t>(operands[0].value) > 15) {
@@ -23,9 +23,9 @@ Finding check_barrier(const Site& site) {
   return std::nullopt;
 }
 
-Finding check_register_count(const Site& site) {
-  if (site.mnemonic().opcode != Opcode::setmaxnreg) return std::nullopt;
-  const Operand& count = site.instruction.operands[0];
+Violation check_register_count(const InstructionContext& context) {
+  if (context.mnemonic().opcode != Opcode::setmaxnreg) return std::nullopt;
+  const Operand& count = context.instruction.operands[0];
   if (count.kind != OperandKind::integer ||
       (count.value >= 24 && count.value <= 256 && count.value % 8 == 0)) {
     return std::nullopt;

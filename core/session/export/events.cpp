@@ -180,7 +180,7 @@ std::vector<Json> event_records(const Session& session) {
     out["exit_code"] = exit.signal == 0 && !only_phases ? Json(exit.code) : Json();
     out["signal"] = exit.signal == 0 ? Json() : Json(exit.signal);
   }
-  for (const lab::Roofs& roofs : session.roofs) {
+  for (const lab::Roofline& roofs : session.roofs) {
     Json& out = records.emplace_back();
     out["kind"] = "roofline";
     out.update(public_json(roofs));

@@ -119,7 +119,7 @@ Result<Database> Database::open(const fs::path& path, Access access) {
   database.handle_.reset(connection);
   if (code != SQLITE_OK) return failure_of(connection);
   distrust(connection);
-  database.set_patience(Seconds(5));
+  database.set_timeout(Seconds(5));
   if (access == Access::detached) {
     sqlite3_db_config(connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
     // In this mode the log's index is kept on the heap.
@@ -148,7 +148,7 @@ Result<std::int64_t> Database::integer(const std::string& sql) const {
   return TRY(statement.step()) ? statement.integer(0) : 0;
 }
 
-void Database::set_patience(Seconds wait_for_locks) const {
+void Database::set_timeout(Seconds wait_for_locks) const {
   sqlite3_busy_timeout(handle_.get(), static_cast<int>(to_milliseconds(wait_for_locks)));
 }
 

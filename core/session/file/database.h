@@ -70,7 +70,7 @@ class Database {
   /// The first column of the first row.
   Result<std::int64_t> integer(const std::string& sql) const;
 
-  void set_patience(Seconds wait_for_locks) const;
+  void set_timeout(Seconds wait_for_locks) const;
   /// The file's first bytes, padded with zeros. Opening the file anew would drop this process's
   /// locks on it.
   std::string head(int count) const;

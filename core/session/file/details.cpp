@@ -252,7 +252,7 @@ std::string details_of(StoredComparison comparison, const StoreText& store) {
   return write(comparison, store);
 }
 std::string details_of(StoredProgram program) { return write(program); }
-std::string details_of(lab::Roofs roofs) { return write(roofs); }
+std::string details_of(lab::Roofline roofs) { return write(roofs); }
 
 Status read_details(std::string_view json, DeviceLog& log) { return read(json, log); }
 Status read_details(std::string_view json, StoredRun& run, const FindText& find) {
@@ -265,6 +265,6 @@ Status read_details(std::string_view json, StoredComparison& comparison, const F
   return read(json, comparison, find);
 }
 Status read_details(std::string_view json, StoredProgram& program) { return read(json, program); }
-Status read_details(std::string_view json, lab::Roofs& roofs) { return read(json, roofs); }
+Status read_details(std::string_view json, lab::Roofline& roofs) { return read(json, roofs); }
 
 }  // namespace wattlab::session

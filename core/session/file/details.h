@@ -18,7 +18,7 @@ std::string details_of(StoredRun run, const StoreText& store);
 std::string details_of(StoredSweep sweep, const StoreText& store);
 std::string details_of(StoredComparison comparison, const StoreText& store);
 std::string details_of(StoredProgram program);
-std::string details_of(lab::Roofs roofs);
+std::string details_of(lab::Roofline roofs);
 
 // An unknown field is ignored and a missing one keeps its default. Each fails on a field of the
 // wrong type, and on values that contradict each other.
@@ -28,6 +28,6 @@ Status read_details(std::string_view json, StoredRun& run, const FindText& find)
 Status read_details(std::string_view json, StoredSweep& sweep, const FindText& find);
 Status read_details(std::string_view json, StoredComparison& comparison, const FindText& find);
 Status read_details(std::string_view json, StoredProgram& program);
-Status read_details(std::string_view json, lab::Roofs& roofs);
+Status read_details(std::string_view json, lab::Roofline& roofs);
 
 }  // namespace wattlab::session

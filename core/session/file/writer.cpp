@@ -61,7 +61,7 @@ Status insert_origin(const Database& database, const Origin& origin) {
 /// Takes the log into the file, which needs every other connection to be gone.
 Status leave_log(const Database& database) {
   constexpr int tries = 100;
-  database.set_patience({});
+  database.set_timeout({});
   for (int attempt = 1;; ++attempt) {
     Status left = database.execute("PRAGMA journal_mode = DELETE");
     if (left || !database.was_busy() || attempt == tries) return left;
@@ -212,7 +212,7 @@ Status Writer::insert_events(const Session& part) {
   for (const StoredProgram& program : part.programs) {
     TRY(add("program", "", program.time, details_of(program)));
   }
-  for (const lab::Roofs& roofs : part.roofs) {
+  for (const lab::Roofline& roofs : part.roofs) {
     TRY(event.run("roofs", null, roofs.device, null, null, details_of(roofs)));
   }
   for (const Note& note : part.notes) TRY(add("note", note.text, {note.time, note.time}, "{}"));

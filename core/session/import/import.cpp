@@ -24,7 +24,7 @@ std::vector<Seconds> sorted_steps(std::span<const Timestamp> times) {
   return steps;
 }
 
-/// nvidia-smi prints all cards at once and then waits, so their rows come in bursts.
+/// nvidia-smi prints all GPUs at once and then waits, so their rows come in bursts.
 bool comes_in_bursts(std::span<const Timestamp> times) {
   const std::vector<Seconds> steps =
       sorted_steps(times.first(std::min<std::size_t>(times.size(), 1000)));
@@ -56,7 +56,7 @@ class Arranger {
       : log_(log), samples_(samples), remarks_(remarks) {}
 
   Status arrange(const std::vector<Timestamp>& times) {
-    if (samples_.assumes_one_card && comes_in_bursts(times)) {
+    if (samples_.assumes_one_gpu && comes_in_bursts(times)) {
       return fail(locate(log_, samples_.rows[1].cell),
                   "rows come several at a time, and no column tells cards apart; give the number "
                   "of cards with --cards N, and --interval MS if the times were cut short");
@@ -106,7 +106,7 @@ class Arranger {
                   "{} has several samples at {}, so the times seem to be cut short; give the time "
                   "between samples with --interval MS{}",
                   device.info.id, cited(cell),
-                  samples_.assumes_one_card ? ", or the number of cards with --cards N" : "");
+                  samples_.assumes_one_gpu ? ", or the number of cards with --cards N" : "");
     }
     order.resize(order.size() - repeats);
     if (!std::exchange(said_repeats_, true)) {
@@ -181,7 +181,7 @@ void remark_on_samples(const Source& log, const Samples& samples, LogFormat form
   const auto say = [&](Severity severity, const char* message) {
     remarks.push_back({{log.path}, severity, message});
   };
-  if (samples.assumes_one_card) {
+  if (samples.assumes_one_gpu) {
     say(Severity::note,
         "no column tells cards apart, so all rows are taken as one card's; --cards N shares them "
         "among several");
@@ -213,7 +213,7 @@ void close_holes(std::string& bytes) {
 }
 
 Status check(const ImportOptions& options) {
-  if (options.cards && (*options.cards < 1 || std::cmp_greater(*options.cards, max_log_devices))) {
+  if (options.gpus && (*options.gpus < 1 || std::cmp_greater(*options.gpus, max_log_devices))) {
     return fail("--cards must be from 1 to {}", max_log_devices);
   }
   if (options.interval &&

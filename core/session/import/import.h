@@ -32,8 +32,8 @@ struct ImportOptions {
   std::optional<Seconds> utc_offset;
   std::optional<DateOrder> date_order;
   std::optional<DecimalMark> decimal_mark;
-  /// How many cards take turns, where no column tells them apart.
-  std::optional<int> cards;
+  /// How many GPUs take turns, where no column tells them apart.
+  std::optional<int> gpus;
   /// Called now and then with the part that is done. False cancels.
   std::function<bool(double fraction)> progress;
 };

@@ -21,7 +21,7 @@ using telemetry::Throttle;
 
 constexpr double no_value = std::numeric_limits<double>::quiet_NaN();
 constexpr std::size_t most_cut_lines = 1000;
-constexpr std::string_view cards_advice =
+constexpr std::string_view gpus_advice =
     "no column tells the cards apart; if they take turns, give their number with --cards N";
 
 /// What the sampler's device with such an id covers.
@@ -92,7 +92,7 @@ bool is_far_over_limit(const telemetry::Reading& reading) {
 }
 
 /// A device, and what its first row said of it.
-struct Card {
+struct Gpu {
   DeviceLog log;
   std::size_t samples = 0;
   std::string_view name;
@@ -130,10 +130,10 @@ class SampleReader {
     if (first_misfit_ && misfits_ >= std::min(rows_.size(), 3 + rows_.size() / 10))
       return Failed(*first_misfit_);
     if (rows_.empty()) return fail(Location{log_.path}, "the log has no rows of readings");
-    for (const Card& card : cards_) count_unreadable(card);
+    for (const Gpu& gpu : gpus_) count_unreadable(gpu);
     losses_.report(log_, remarks_);
-    Samples samples{.rows = std::move(rows_), .assumes_one_card = assumes_one_card_};
-    for (Card& card : cards_) samples.devices.push_back(finish(card));
+    Samples samples{.rows = std::move(rows_), .assumes_one_gpu = assumes_one_gpu_};
+    for (Gpu& gpu : gpus_) samples.devices.push_back(finish(gpu));
     return samples;
   }
 
@@ -156,10 +156,10 @@ class SampleReader {
   }
 
   /// A GPU without a fan has lost nothing, and Wattlab's own CSV has empty cells by design.
-  void count_unreadable(const Card& card) {
+  void count_unreadable(const Gpu& gpu) {
     for (std::size_t metric = 0; metric < telemetry::metric_count && !is_own(); ++metric) {
-      const auto [count, first] = card.absent[metric];
-      if (!card.columns[metric].empty() || tells_of_fault(first)) {
+      const auto [count, first] = gpu.absent[metric];
+      if (!gpu.columns[metric].empty() || tells_of_fault(first)) {
         losses_.unreadable[metric].add(first, count);
       }
     }
@@ -298,8 +298,8 @@ class SampleReader {
            numbers_.read(both.substr(both.size() - first_cell_.size()), *column);
   }
 
-  /// The first cell is the start of a card's name or number, and then a known one. It would pass
-  /// for another card.
+  /// The first cell is the start of a GPU's name or number, and then a known one. It would pass
+  /// for another GPU.
   bool has_two_names() const {
     const std::string_view both = cells_[0];
     if (rows_.empty() || is_own() || both.size() <= first_cell_.size()) return false;
@@ -396,25 +396,25 @@ class SampleReader {
                     cells_[columns()[Label::time].value_or(columns()[Label::date].value_or(0))]};
     if (reads_stamps_) row.stamp = TRY(read_stamp(row.cell));
     const telemetry::Reading reading = TRY(read_reading());
-    row.device = TRY(find_card());
-    Card& card = cards_[row.device];
+    row.device = TRY(find_gpu());
+    Gpu& gpu = gpus_[row.device];
     std::bitset<telemetry::metric_count> done;
     for (const ReadingColumn& column : columns().readings) {
       const auto metric = static_cast<std::size_t>(column.metric);
       const std::string_view content = cells_[column.cell];
       if (done[metric]) continue;
       if (const std::optional<double> value = reading[column.metric]) {
-        card.columns[metric].resize(card.samples, no_value);
-        card.columns[metric].push_back(*value);
+        gpu.columns[metric].resize(gpu.samples, no_value);
+        gpu.columns[metric].push_back(*value);
       } else {
-        card.excuses[metric] = content;
-        if (is_absent(content)) card.absent[metric].add(content);
+        gpu.excuses[metric] = content;
+        if (is_absent(content)) gpu.absent[metric].add(content);
       }
       done.set(metric);
     }
-    if (reading[Metric::power]) card.averaged_lead += may_be_averaged_ ? 1 : -1;
-    if (cell(Label::after_gap) == "1" && card.samples > 0) card.log.gaps.push_back(card.samples);
-    ++card.samples;
+    if (reading[Metric::power]) gpu.averaged_lead += may_be_averaged_ ? 1 : -1;
+    if (cell(Label::after_gap) == "1" && gpu.samples > 0) gpu.log.gaps.push_back(gpu.samples);
+    ++gpu.samples;
     rows_.push_back(row);
     first_cell_ = cells_[0];
     last_cell_ = cells_[columns().count - 1];
@@ -480,40 +480,40 @@ class SampleReader {
     return reading;
   }
 
-  Result<std::size_t> find_card() {
+  Result<std::size_t> find_gpu() {
     const std::optional<Label> identity = columns().identity();
-    if (!identity && options_.cards > 1 && break_in_rows_) {
+    if (!identity && options_.gpus > 1 && break_in_rows_) {
       return fail(place(*break_in_rows_),
                   "a card's row may be missing here, and no column tells cards apart; import the "
                   "parts apart");
     }
-    const std::size_t index = identity ? TRY(find_named_card(*identity)) : find_card_by_turn();
-    const Card& card = cards_[index];
+    const std::size_t index = identity ? TRY(find_named_gpu(*identity)) : find_gpu_by_turn();
+    const Gpu& gpu = gpus_[index];
     const auto differs = [&](Label label, std::string_view first) {
       return cell(label) != first && !is_absent(cell(label)) && !is_absent(first);
     };
-    if (!identity && options_.cards != 1 && differs(Label::name, card.name)) {
-      return fail(place(cell(Label::name)), "this is another card than {}, and {}",
-                  cited(card.name), cards_advice);
+    if (!identity && options_.gpus != 1 && differs(Label::name, gpu.name)) {
+      return fail(place(cell(Label::name)), "this is another card than {}, and {}", cited(gpu.name),
+                  gpus_advice);
     }
-    if (differs(Label::uuid, card.uuid)) {
+    if (differs(Label::uuid, gpu.uuid)) {
       return fail(place(cell(Label::uuid)),
-                  "two cards are both {}; import each machine's log apart", card.log.info.id);
+                  "two cards are both {}; import each machine's log apart", gpu.log.info.id);
     }
     return index;
   }
 
-  std::size_t find_card_by_turn() {
-    assumes_one_card_ = !options_.cards;
-    const std::size_t index = turn_++ % options_.cards.value_or(1);
-    if (index == cards_.size()) add_card(fmt::format("cuda:{}", index));
+  std::size_t find_gpu_by_turn() {
+    assumes_one_gpu_ = !options_.gpus;
+    const std::size_t index = turn_++ % options_.gpus.value_or(1);
+    if (index == gpus_.size()) add_gpu(fmt::format("cuda:{}", index));
     return index;
   }
 
-  Result<std::size_t> find_named_card(Label identity) {
+  Result<std::size_t> find_named_gpu(Label identity) {
     const std::string_view key = cell(identity);
     if (const auto known = by_cell_.find(key); known != by_cell_.end()) return known->second;
-    std::string id = fmt::format("cuda:{}", cards_.size());
+    std::string id = fmt::format("cuda:{}", gpus_.size());
     if (identity == Label::index) {
       const double number = parse_plain_number(key).value_or(-1);
       const bool is_index = number >= 0 && number < 1e6 && number == std::floor(number);
@@ -524,20 +524,20 @@ class SampleReader {
       id.clear();
     }
     if (id.empty()) return fail(place(key), "{} does not say which device this is", cited(key));
-    const auto same = std::ranges::find_if(cards_, [&](auto& c) { return c.log.info.id == id; });
-    const std::size_t index = same - cards_.begin();
+    const auto same = std::ranges::find_if(gpus_, [&](auto& c) { return c.log.info.id == id; });
+    const std::size_t index = same - gpus_.begin();
     if (index == max_log_devices) {
       return fail(place(key), "there are more devices than the limit of {}", max_log_devices);
     }
-    if (index == cards_.size()) add_card(std::move(id));
+    if (index == gpus_.size()) add_gpu(std::move(id));
     return by_cell_[key] = index;
   }
 
-  void add_card(std::string id) {
-    Card& card = cards_.emplace_back();
-    card.name = cell(Label::name);
-    card.uuid = cell(Label::uuid);
-    telemetry::DeviceInfo& info = card.log.info;
+  void add_gpu(std::string id) {
+    Gpu& gpu = gpus_.emplace_back();
+    gpu.name = cell(Label::name);
+    gpu.uuid = cell(Label::uuid);
+    telemetry::DeviceInfo& info = gpu.log.info;
     info.coverage = coverage_of(id);
     if (id.find("cuda:") != std::string::npos) info.vendor = "nvidia";
     info.name = text(Label::name);
@@ -553,30 +553,30 @@ class SampleReader {
     info.id = std::move(id);
   }
 
-  DeviceLog finish(Card& card) const {
+  DeviceLog finish(Gpu& gpu) const {
     const auto column = [&](Metric metric) -> std::vector<double>& {
-      return card.columns[static_cast<std::size_t>(metric)];
+      return gpu.columns[static_cast<std::size_t>(metric)];
     };
     bool is_averaged =
-        card.averaged_lead > 0 && telemetry::nvidia::averages_power(card.log.info.name);
+        gpu.averaged_lead > 0 && telemetry::nvidia::averages_power(gpu.log.info.name);
     if (column(Metric::power).empty() && !is_own()) {
       column(Metric::power).swap(column(Metric::average_power));
       is_averaged = !column(Metric::power).empty();
     }
-    if (is_averaged) card.log.info.power_window = telemetry::nvidia::averaging_window;
+    if (is_averaged) gpu.log.info.power_window = telemetry::nvidia::averaging_window;
     for (const telemetry::MetricInfo& info : telemetry::metrics()) {
       std::vector<double>& values = column(info.metric);
-      const std::string_view excuse = card.excuses[static_cast<std::size_t>(info.metric)];
-      if (values.size() < card.samples && !excuse.empty()) {
-        card.log.absences[info.metric] = {"the log has " + cited(excuse) + " for it"};
+      const std::string_view excuse = gpu.excuses[static_cast<std::size_t>(info.metric)];
+      if (values.size() < gpu.samples && !excuse.empty()) {
+        gpu.log.absences[info.metric] = {"the log has " + cited(excuse) + " for it"};
       } else if (values.empty() && info.basic) {
-        card.log.absences[info.metric] = {"the log does not have it"};
+        gpu.log.absences[info.metric] = {"the log does not have it"};
       }
       if (values.empty()) continue;
-      values.resize(card.samples, no_value);
-      card.log.columns[info.metric] = std::move(values);
+      values.resize(gpu.samples, no_value);
+      gpu.log.columns[info.metric] = std::move(values);
     }
-    return std::move(card.log);
+    return std::move(gpu.log);
   }
 
   const Source& log_;
@@ -601,11 +601,11 @@ class SampleReader {
   /// The first line of text that follows a row.
   std::optional<std::string_view> break_in_rows_;
 
-  std::vector<Card> cards_;
+  std::vector<Gpu> gpus_;
   std::unordered_map<std::string_view, std::size_t> by_cell_;
   std::vector<RowMark> rows_;
   std::size_t turn_ = 0;
-  bool assumes_one_card_ = false;
+  bool assumes_one_gpu_ = false;
 };
 
 }  // namespace

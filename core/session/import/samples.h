@@ -12,8 +12,8 @@ struct Samples {
   /// Their columns are filled, and their times are not.
   std::vector<DeviceLog> devices;
   std::vector<RowMark> rows;
-  /// Nothing said which card a row is about.
-  bool assumes_one_card = false;
+  /// Nothing said which GPU a row is about.
+  bool assumes_one_gpu = false;
 };
 
 /// Gives at least one row. What was left out goes to `remarks`.

@@ -67,7 +67,7 @@ struct PciAddress : abi::Record<PciAddress, 12> {
   static constexpr std::tuple fields{domain, bus, slot, function};
 };
 
-struct CardEntry : abi::Record<CardEntry, 72> {
+struct GpuEntry : abi::Record<GpuEntry, 72> {
   static constexpr std::string_view name = "card";
   static constexpr Field<std::uint8_t, 0> valid{"valid"};
   static constexpr Field<PciAddress, 4> address{"address"};
@@ -75,7 +75,7 @@ struct CardEntry : abi::Record<CardEntry, 72> {
   static constexpr Field<std::uint32_t, 56> node{"minor number"};
   static constexpr std::tuple fields{valid, address, gpu_id, node};
 };
-using CardList = std::array<CardEntry, 32>;
+using GpuList = std::array<GpuEntry, 32>;
 
 struct Allocation : abi::Record<Allocation, 32> {
   static constexpr std::string_view name = "allocation";
@@ -143,7 +143,7 @@ struct Polling : abi::Record<Polling, 8> {
 };
 
 namespace requests {
-inline constexpr abi::ReadWriteRequest<'F', 200, CardList> list_cards{"list cards"};
+inline constexpr abi::ReadWriteRequest<'F', 200, GpuList> list_gpus{"list cards"};
 inline constexpr abi::ReadWriteRequest<'F', 201, std::int32_t> register_control{"register"};
 inline constexpr abi::ReadWriteRequest<'F', 210, Version> version{"version"};
 inline constexpr abi::ReadWriteRequest<'F', 0x2A, Control> control{"control"};

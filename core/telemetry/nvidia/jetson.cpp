@@ -3,7 +3,7 @@
 #include "core/base/text.h"
 #include "core/telemetry/linux/power_rails.h"
 #include "core/telemetry/linux/sysfs.h"
-#include "core/telemetry/nvidia/cards.h"
+#include "core/telemetry/nvidia/gpus.h"
 
 namespace wattlab::telemetry::nvidia {
 namespace {

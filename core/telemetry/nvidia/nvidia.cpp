@@ -7,46 +7,46 @@
 
 #include "core/telemetry/linux/drm.h"
 #include "core/telemetry/linux/sysfs.h"
-#include "core/telemetry/nvidia/cards.h"
+#include "core/telemetry/nvidia/gpus.h"
 
 namespace wattlab::telemetry {
 namespace {
 
-using nvidia::PciCards;
+using nvidia::PciGpus;
 
-class SleepingCard : public Sensor {
+class SleepingGpu : public Sensor {
  public:
   void read(Instant /*now*/, Sample& sample) override {
     sample.lack_all(DeviceState::asleep, sysfs::asleep());
   }
 };
 
-PciCards list_pci_cards(const fs::path& root) {
-  PciCards cards;
+PciGpus list_pci_gpus(const fs::path& root) {
+  PciGpus gpus;
   for (const fs::path& folder : sysfs::list(nvidia::pci_folder(root))) {
     const std::string address = folder.filename();
     if (address.find(':') == address.npos) continue;
-    (sysfs::is_asleep(folder) ? cards.asleep : cards.awake).push_back(address);
+    (sysfs::is_asleep(folder) ? gpus.asleep : gpus.awake).push_back(address);
   }
-  return cards;
+  return gpus;
 }
 
-Sensed<std::vector<FoundDevice>> open_awake(const Machine& machine, const PciCards& cards) {
-  if (cards.awake.empty() && !cards.asleep.empty()) return std::vector<FoundDevice>();
+Sensed<std::vector<FoundDevice>> open_awake(const Machine& machine, const PciGpus& gpus) {
+  if (gpus.awake.empty() && !gpus.asleep.empty()) return std::vector<FoundDevice>();
   // A Jetson's NVML, if it has one, gives no readings unless the GPU is on PCI.
-  if (auto jetson = cards.awake.empty() ? nvidia::find_jetson(machine.root) : std::nullopt) {
+  if (auto jetson = gpus.awake.empty() ? nvidia::find_jetson(machine.root) : std::nullopt) {
     std::vector<FoundDevice> devices;
     devices.push_back(std::move(*jetson));
     return devices;
   }
   if (Result<Library> library = machine.load("WATTLAB_NVML_LIBRARY", "libnvidia-ml.so.1")) {
-    return nvidia::find_with_nvml(std::move(*library), machine.root, cards);
+    return nvidia::find_with_nvml(std::move(*library), machine.root, gpus);
   }
   if (!sysfs::is_present(machine.root / "dev/nvidiactl")) {
     return absent("there is neither NVML (libnvidia-ml.so.1) nor a driver (/dev/nvidiactl)",
                   "if there is a card, install its driver; in a container, pass it in");
   }
-  return nvidia::find_directly(abi::open_driver_file, machine.root, cards);
+  return nvidia::find_directly(abi::open_driver_file, machine.root, gpus);
 }
 
 /// The UUIDs of cuda:0, cuda:1, …; nothing if there is no CUDA to ask.
@@ -56,7 +56,7 @@ std::optional<std::vector<std::string>> cuda_order(const Machine& machine) {
   int (*init)(unsigned) = nullptr;
   int (*get_count)(int*) = nullptr;
   int (*get_device)(int*, int) = nullptr;
-  // Unlike its _v2, this names the card and not the MIG instance.
+  // Unlike its _v2, this names the GPU and not the MIG instance.
   int (*get_uuid)(Uuid*, int) = nullptr;
   if (!cuda || !cuda->bind(init, "cuInit") || !cuda->bind(get_count, "cuDeviceGetCount") ||
       !cuda->bind(get_device, "cuDeviceGet") || !cuda->bind(get_uuid, "cuDeviceGetUuid")) {
@@ -78,13 +78,13 @@ std::optional<std::vector<std::string>> cuda_order(const Machine& machine) {
   return uuids;
 }
 
-/// CUDA numbers cards fastest first and obeys CUDA_VISIBLE_DEVICES; the driver does neither.
+/// CUDA numbers GPUs fastest first and obeys CUDA_VISIBLE_DEVICES; the driver does neither.
 void assign_ids(std::vector<FoundDevice>& devices, const Machine& machine, bool all_awake) {
   const bool is_masked = std::getenv("CUDA_VISIBLE_DEVICES") != nullptr;
   // A GPU without a UUID, as on a Jetson, cannot be matched with CUDA's.
   const bool is_only_choice =
       devices.size() == 1 && (!is_masked || (all_awake && devices[0].info.uuid.empty()));
-  // Starting CUDA is slow, and wakes every card.
+  // Starting CUDA is slow, and wakes every GPU.
   const auto order = all_awake && !is_only_choice ? cuda_order(machine) : std::nullopt;
   const bool keeps_numbers = is_only_choice || (!order && all_awake && !is_masked);
   for (std::size_t index = 0; index < devices.size(); ++index) {
@@ -100,22 +100,22 @@ void assign_ids(std::vector<FoundDevice>& devices, const Machine& machine, bool 
 }  // namespace
 
 Sensed<std::vector<FoundDevice>> discover_nvidia(const Machine& machine) {
-  const PciCards cards = list_pci_cards(machine.root);
-  Sensed<std::vector<FoundDevice>> devices = open_awake(machine, cards);
-  if (!devices && cards.asleep.empty()) return devices;
+  const PciGpus gpus = list_pci_gpus(machine.root);
+  Sensed<std::vector<FoundDevice>> devices = open_awake(machine, gpus);
+  if (!devices && gpus.asleep.empty()) return devices;
   if (!devices) devices = std::vector<FoundDevice>();
-  for (const std::string& address : cards.asleep) {
+  for (const std::string& address : gpus.asleep) {
     devices->push_back(
         {.info = {.vendor = "nvidia",
                   .name = pci_name(nvidia::pci_folder(machine.root, address), "NVIDIA"),
                   .source = "sysfs",
                   .pci_address = address},
-         .sensor = std::make_unique<SleepingCard>(),
+         .sensor = std::make_unique<SleepingGpu>(),
          .open_probe = [](const DeviceInfo&) { return tl::unexpected(sysfs::asleep()); },
          .provisional = true});
   }
   std::ranges::sort(*devices, {}, [](const FoundDevice& d) { return d.info.pci_address; });
-  assign_ids(*devices, machine, cards.asleep.empty());
+  assign_ids(*devices, machine, gpus.asleep.empty());
   return devices;
 }
 

@@ -98,7 +98,7 @@ struct Function {
 /// NVML, initialized for as long as this exists.
 class Api {
  public:
-  /// Unless told to attach, NVML leaves cards alone until they are asked for by address.
+  /// Unless told to attach, NVML leaves GPUs alone until they are asked for by address.
   static Sensed<std::shared_ptr<const Api>> open(Library library, bool attach_all);
   explicit Api(Library library);
   Api(const Api&) = delete;

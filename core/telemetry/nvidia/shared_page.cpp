@@ -63,7 +63,7 @@ struct Value {
   double number;
   double least;
   double most;
-  /// Older cards give no averaged power.
+  /// Older GPUs give no averaged power.
   bool may_be_absent = false;
 
   bool is_believable(std::uint64_t newest) const {

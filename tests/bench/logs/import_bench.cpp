@@ -13,18 +13,18 @@ using namespace wattlab;
 namespace {
 
 constexpr int rows = 1'000'000;
-constexpr int cards = 8;
+constexpr int gpus = 8;
 
-/// `write_row` takes the day, the time of day, the card, and two numbers that change.
+/// `write_row` takes the day, the time of day, the GPU, and two numbers that change.
 template <typename WriteRow>
 std::string make_log(std::string text, const WriteRow& write_row) {
   std::minstd_rand random(text.size());
   for (int row = 0; row < rows; ++row) {
-    const int second = row / cards;
+    const int second = row / gpus;
     const std::string clock =
         fmt::format("{:02}:{:02}:{:02}", second / 3600 % 24, second / 60 % 60, second % 60);
     const double watts = 100 + static_cast<double>(random() % 50'000) / 100;
-    text += write_row(20 + second / 86'400, clock, row % cards, watts, random() % 101);
+    text += write_row(20 + second / 86'400, clock, row % gpus, watts, random() % 101);
   }
   return text;
 }
@@ -33,21 +33,21 @@ std::string query_log() {
   return make_log(
       "timestamp, name, index, utilization.gpu [%], utilization.memory [%], memory.used [MiB], "
       "power.draw [W], temperature.gpu, clocks.current.sm [MHz], fan.speed [%]\n",
-      [](int day, const std::string& clock, int card, double watts, auto load) {
+      [](int day, const std::string& clock, int gpu, double watts, auto load) {
         return fmt::format(
             "2026/12/{} {}.277, NVIDIA H200, {}, {} %, 0 %, 2579 MiB, {:.2f} W, 41, 1980 MHz, "
             "[N/A]\n",
-            day, clock, card, load, watts);
+            day, clock, gpu, load, watts);
       });
 }
 
 std::string dmon_log() {
   return make_log(
       "#Date Time gpu pwr gtemp mtemp sm mem enc dec jpg ofa mclk pclk\n",
-      [](int day, const std::string& clock, int card, double watts, auto load) {
+      [](int day, const std::string& clock, int gpu, double watts, auto load) {
         return fmt::format(
             " 202612{} {:>11} {:7} {:6.0f} {:6} {:6} {:6} {:6} {:6} {:6} {:6} {:6} {:6} {:6} \n",
-            day, clock, card, watts, 41, 43, load, 0, 0, 0, 0, 0, 3201, 1980);
+            day, clock, gpu, watts, 41, 43, load, 0, 0, 0, 0, 0, 3201, 1980);
       });
 }
 
@@ -78,7 +78,7 @@ Status time_import(std::string_view kind, const fs::path& folder, const std::str
 
 Status run() {
   const TemporaryFolder folder = TRY(TemporaryFolder::create());
-  fmt::print("A million rows of {} cards; the median of three runs. The target is 5 s.\n", cards);
+  fmt::print("A million rows of {} cards; the median of three runs. The target is 5 s.\n", gpus);
   TRY(time_import("dmon", folder.path(), dmon_log()));
   TRY(time_import("--query-gpu", folder.path(), query_log()));
   TRY(time_import("--query-gpu in UTF-16", folder.path(), as_powershell_saves(query_log())));

@@ -179,7 +179,7 @@ bool time_graph(const fs::path& model) {
   panel.grab();
   tick();
   if (!panel.model()) return false;
-  fmt::print("graph: {} nodes drawn after {} (target 2 s)\n", panel.model()->cards.size(),
+  fmt::print("graph: {} nodes drawn after {} (target 2 s)\n", panel.model()->gpus.size(),
              to_string(elapsed_since(start)));
   QTimer::singleShot(1000, &loop, &QEventLoop::quit);
   loop.exec();

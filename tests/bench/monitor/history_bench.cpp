@@ -1,11 +1,11 @@
-// A day of eight cards at 10 Hz: what it holds, and how long the Monitor tab takes to draw it.
+// A day of eight GPUs at 10 Hz: what it holds, and how long the Monitor tab takes to draw it.
 // Run it again with QT_SCALE_FACTOR=2 for double density.
 #include <sys/resource.h>
 
 #include <QApplication>
 #include <algorithm>
 
-#include "tests/ui/monitor/made_up_cards.h"
+#include "tests/ui/monitor/made_up_gpus.h"
 #include "ui/monitor/chart.h"
 #include "ui/monitor/monitor_tab.h"
 
@@ -42,10 +42,10 @@ int main(int argc, char** argv) {
   if (qEnvironmentVariableIsEmpty("QT_QPA_PLATFORM")) qputenv("QT_QPA_PLATFORM", "offscreen");
   const QApplication application(argc, argv);
   const auto history = std::make_shared<telemetry::History>();
-  testing::MadeUpCards cards(8);
+  testing::MadeUpGpus gpus(8);
   const double empty = peak_resident_megabytes();
   for (int hours = 0; const int more : {12, 12, 6}) {
-    cards.record(*history, std::chrono::hours(more));
+    gpus.record(*history, std::chrono::hours(more));
     fmt::print("after {} h: {:.1f} h kept in {:.0f} MB; the process grew by {:.0f} MB\n",
                hours += more, history->extent()->length().count() / 3600,
                static_cast<double>(history->bytes()) / 1e6, peak_resident_megabytes() - empty);

@@ -29,14 +29,14 @@ Status measure_all(const fs::path& chosen) {
   const fs::path folder = chosen.empty() ? scratch.path() : chosen;
   TRY(measure(folder, "everything", MadeUpSession::full("transpose")));
   MadeUpSession runs;
-  runs.add_cards(1, Seconds(4010));
+  runs.add_gpus(1, Seconds(4010));
   for (int index = 0; index < 1000; ++index) runs.add_run("sgemm", 2 + std::sin(index), 1);
   TRY(measure(folder, "1000-runs", runs));
   MadeUpSession sweep;
   sweep.add_sweep("sgemm", 100, 100);
   TRY(measure(folder, "10000-points", sweep));
   MadeUpSession day;
-  day.add_cards(2, std::chrono::hours(24));
+  day.add_gpus(2, std::chrono::hours(24));
   return measure(folder, "a-day", day);
 }
 

@@ -16,21 +16,21 @@ namespace {
 
 constexpr int devices = 8;
 
-/// Eight cards at 10 Hz with the fourteen readings of a card, all noisy, and a run every 10 s.
+/// Eight GPUs at 10 Hz with the fourteen readings of a GPU, all noisy, and a run every 10 s.
 session::Session long_session(int samples_each) {
   using enum telemetry::Metric;
   std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): every run is the same.
   std::uniform_real_distribution<double> noise(0.9, 1.1);
   session::Session made;
-  for (int card = 0; card < devices; ++card) {
+  for (int gpu = 0; gpu < devices; ++gpu) {
     session::DeviceLog& log = made.devices.emplace_back();
-    log.info = {.id = fmt::format("cuda:{}", card), .name = "Made-up card"};
+    log.info = {.id = fmt::format("cuda:{}", gpu), .name = "Made-up card"};
     for (int tenth = 0; tenth < samples_each; ++tenth) {
       telemetry::Reading reading;
       for (const auto metric : {power, utilization, memory_used, memory_total, temperature,
                                 telemetry::Metric::clock, average_power, power_limit, energy,
                                 memory_clock, fan, pcie_receive, pcie_transmit, throttle}) {
-        reading.set(metric, (40 + 5 * card) * noise(random));
+        reading.set(metric, (40 + 5 * gpu) * noise(random));
       }
       session::append(log, testing::moment(tenth / 10.0), reading, false);
     }

@@ -14,13 +14,13 @@ namespace {
 
 constexpr Seconds millisecond{0.001};
 
-Measurement measured(const Rig& rig, const MeasureOptions& options = {}) {
-  return run_loop(rig, options).value();
+Measurement measured(const Harness& harness, const MeasureOptions& options = {}) {
+  return run_loop(harness, options).value();
 }
 
-Rig without_sensor(Rig rig) {
-  rig.probe = nullptr;
-  return rig;
+Harness without_sensor(Harness harness) {
+  harness.probe = nullptr;
+  return harness;
 }
 
 std::string text_of(const Measurement& measurement) {
@@ -56,7 +56,7 @@ class LoopTest : public QObject {
     QFETCH(double, noise);
     QFETCH(double, longest);
     SimulatedDevice device;
-    const Measurement result = measured(without_sensor(device.rig(Seconds(each), noise)));
+    const Measurement result = measured(without_sensor(device.harness(Seconds(each), noise)));
     QVERIFY(near(result.time.median.count(), each, noise / 2 + 0.005));
     QVERIFY(result.time.min <= result.time.median && result.time.median <= result.time.max);
     QVERIFY2(device.elapsed().count() <= longest, to_string(device.elapsed()).c_str());
@@ -66,20 +66,20 @@ class LoopTest : public QObject {
 
   void warm_up_is_not_sampled() {
     SimulatedDevice device;
-    Rig rig = without_sensor(device.rig(millisecond));
-    rig.launch = [&](int count) {
+    Harness harness = without_sensor(device.harness(millisecond));
+    harness.launch = [&](int count) {
       const Seconds time = count * millisecond * (device.elapsed() < 12 * millisecond ? 3 : 1);
       device.wait(time);
       return time;
     };
-    QCOMPARE(measured(rig).time.max.value().count(), 0.001);
+    QCOMPARE(measured(harness).time.max.value().count(), 0.001);
   }
 
   void a_later_fault_is_passed_on() {
     SimulatedDevice device;
-    Rig rig = device.rig(millisecond);
-    rig.launch = [](int) { return fail(FailureKind::fault, "a bad address"); };
-    VERIFY_FAILS(run_loop(rig, {}), "a bad address");
+    Harness harness = device.harness(millisecond);
+    harness.launch = [](int) { return fail(FailureKind::fault, "a bad address"); };
+    VERIFY_FAILS(run_loop(harness, {}), "a bad address");
   }
 
   void the_interval_holds_the_median() {
@@ -123,7 +123,7 @@ class LoopTest : public QObject {
     for (const Seconds each : {Seconds(4e-6), Seconds(0.753e-3), Seconds(0.03)}) {
       for (unsigned seed = 0; seed < 10; ++seed) {
         SimulatedDevice device(model, seed);
-        const Measurement result = measured(device.rig(each, 0.002));
+        const Measurement result = measured(device.harness(each, 0.002));
         const std::string shown = text_of(result) + to_string(device.elapsed());
         QVERIFY2(result.energy && result.energy->above_idle, shown.c_str());
         const Energy& energy = *result.energy;
@@ -147,7 +147,7 @@ class LoopTest : public QObject {
       const Seconds period = std::array{Seconds(0.001), Seconds(1), Seconds(2.2)}[seed % 3];
       SimulatedDevice device(
           {.power = false, .period = period, .batched = true, .stamped = seed % 2 == 0}, seed);
-      const Measurement result = measured(device.rig(millisecond));
+      const Measurement result = measured(device.harness(millisecond));
       QVERIFY2(result.energy, text_of(result).c_str());
       QVERIFY2(near(result.energy->per_launch.value, 0.5, 0.01), text_of(result).c_str());
       QVERIFY(device.elapsed() < Seconds(1.6) + 2 * period);
@@ -156,7 +156,7 @@ class LoopTest : public QObject {
 
   void a_mig_instance_is_not_charged_the_whole_gpu() {
     SimulatedDevice device({.partitioned = true});
-    const Measurement result = measured(device.rig(millisecond));
+    const Measurement result = measured(device.harness(millisecond));
     QVERIFY(!result.energy);
     VERIFY_CONTAINS(result.no_energy.reason, "MIG instance");
     VERIFY_CONTAINS(text_of(result), "refuses to list them");
@@ -164,7 +164,7 @@ class LoopTest : public QObject {
 
   void a_slow_kernel_is_launched_twice() {
     SimulatedDevice device;
-    const Measurement result = measured(device.rig(Seconds(15)));
+    const Measurement result = measured(device.harness(Seconds(15)));
     QCOMPARE(device.launches, 2);
     QVERIFY(near(result.energy.value().per_launch.value, 7500, 0.005));
   }
@@ -178,7 +178,7 @@ class LoopTest : public QObject {
   void a_useless_sensor_gives_time_alone() {
     QFETCH(SensorModel, model);
     SimulatedDevice device(model);
-    const Measurement result = measured(device.rig(millisecond));
+    const Measurement result = measured(device.harness(millisecond));
     QVERIFY(near(result.time.median.count(), 0.001, 0.001));
     QVERIFY(device.elapsed() < Seconds(12));
     nlohmann::ordered_json json;
@@ -189,33 +189,33 @@ class LoopTest : public QObject {
 
   void preparation_is_left_out() {
     SimulatedDevice device;
-    Rig rig = device.rig(2 * millisecond);
+    Harness harness = device.harness(2 * millisecond);
     Seconds preparation = millisecond;
-    rig.prepare = [&] {
+    harness.prepare = [&] {
       device.work(preparation, Watts(300));
       return Status();
     };
-    const Measurement result = measured(rig);
+    const Measurement result = measured(harness);
     QCOMPARE(result.time.median.count(), 0.002);
     QCOMPARE(result.time.batch, 1);
     QVERIFY(near(result.energy.value().per_launch.value, 1, 0.02));
 
     preparation = 100 * millisecond;
-    VERIFY_CONTAINS(text_of(measured(rig)), "lost in that of preparing it");
+    VERIFY_CONTAINS(text_of(measured(harness)), "lost in that of preparing it");
   }
 
   void doubts_are_flagged() {
     SimulatedDevice device({.lag = Seconds(1.1), .power_gain = 0.62});
     device.throttled.add(telemetry::Throttle::thermal);
     device.others = {{4242, "trainer"}};
-    Measurement result = measured(device.rig(millisecond));
+    Measurement result = measured(device.harness(millisecond));
     VERIFY_CONTAINS(text_of(result), "40% below the energy counter");
     VERIFY_CONTAINS(text_of(result), "throttled");
     VERIFY_CONTAINS(text_of(result), "trainer (4242)");
 
     SimulatedDevice waiting;
     waiting.overhead = 10 * millisecond;
-    VERIFY_CONTAINS(text_of(measured(waiting.rig(millisecond))), "ran for only 4");
+    VERIFY_CONTAINS(text_of(measured(waiting.harness(millisecond))), "ran for only 4");
   }
 
   void busy_neighbours_are_noticed() {
@@ -230,7 +230,7 @@ class LoopTest : public QObject {
 
   void figures_are_reported() {
     SimulatedDevice device;
-    Measurement result = measured(device.rig(millisecond));
+    Measurement result = measured(device.harness(millisecond));
     result.work = {.operations = 1e9};
     VERIFY_CONTAINS(text_of(result), "the whole card");
     VERIFY_CONTAINS(text_of(result), "GFLOP/J");

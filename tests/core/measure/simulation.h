@@ -97,7 +97,7 @@ class SimulatedDevice final : public SimulatedTime, public telemetry::EnergyProb
   }
 
   /// A kernel whose launches take `each`, give or take `noise` of it.
-  lab::Rig rig(Seconds each, double noise = 0) {
+  lab::Harness harness(Seconds each, double noise = 0) {
     const auto launch = [this, each, noise](int count) -> Result<Seconds> {
       const Seconds time =
           each * count * (1 + noise * std::uniform_real_distribution(-1.0)(random_));

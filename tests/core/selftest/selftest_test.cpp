@@ -100,7 +100,7 @@ class SelftestTest : public QObject {
     QCOMPARE(judge_duration(truth, Seconds(1.4), Seconds(1.5)).outcome, Outcome::passed);
     QCOMPARE(judge_duration(truth, Seconds(1.6), Seconds(1.5)).outcome, Outcome::failed);
 
-    const Finding busy =
+    const CheckResult busy =
         judge_time(with_caveat(measured(2, 1), lab::CaveatKind::shared_device), truth, Percent(1));
     QCOMPARE(busy.outcome, Outcome::not_checked);
     QVERIFY(busy.detail.ends_with("other processes were using the device"));

@@ -67,7 +67,7 @@ inline session::StoredRun made_up_stored_run(double milliseconds, double begin =
                              {moment(begin), moment(begin + 1.5)});
 }
 
-/// Ten seconds of a card at 100 W and then 250 W, with a gap, and of a CPU that gives no power.
+/// Ten seconds of a GPU at 100 W and then 250 W, with a gap, and of a CPU that gives no power.
 inline std::vector<session::DeviceLog> made_up_devices() {
   using telemetry::Metric;
   std::vector<session::DeviceLog> logs{

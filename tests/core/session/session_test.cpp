@@ -21,7 +21,7 @@ using telemetry::Metric;
 
 namespace {
 
-constexpr int patience_ms = 60'000;
+constexpr int timeout_ms = 60'000;
 /// A busy machine may hold up one recording, so a bound on time needs only one of these to meet it.
 constexpr int attempts = 5;
 
@@ -303,7 +303,7 @@ class SessionTest : public QObject {
     });
     for (const double time : {1, 2}) recorder.add(tick_at(time));
     VERIFY_OK(recorder.wait_until_open());
-    QTRY_COMPARE_WITH_TIMEOUT(samples_in(path()), 3U, patience_ms);
+    QTRY_COMPARE_WITH_TIMEOUT(samples_in(path()), 3U, timeout_ms);
     Bookmark bookmark;
     const Session first = load_more(path(), {}, bookmark).value();
     VERIFY_FAILS(save(path(), {}), "still being recorded");
@@ -313,7 +313,7 @@ class SessionTest : public QObject {
     recorder.add(tick_at(9, true));
     recorder.add(made_up_stored_run(1));
     recorder.rename_run(1, "best");
-    QTRY_COMPARE_WITH_TIMEOUT(samples_in(path()), 4U, patience_ms);
+    QTRY_COMPARE_WITH_TIMEOUT(samples_in(path()), 4U, timeout_ms);
     reader.reset();
     VERIFY_OK(recorder.finish());
     QCOMPARE(files_in(*scratch_), 1);
@@ -341,7 +341,7 @@ class SessionTest : public QObject {
     for (int attempt = 0; attempt < attempts && lost > Seconds(1); ++attempt) {
       init();
       Child recording = start_recording(path());
-      QTRY_VERIFY_WITH_TIMEOUT(samples_in(path()) > 100, patience_ms);
+      QTRY_VERIFY_WITH_TIMEOUT(samples_in(path()) > 100, timeout_ms);
       const std::size_t seen = samples_in(path());
       std::this_thread::sleep_for(std::chrono::milliseconds(300));
       const Timestamp killed = std::chrono::system_clock::now();
@@ -358,11 +358,11 @@ class SessionTest : public QObject {
   void what_a_crash_leaves_can_be_copied_and_read_anywhere() {
     Recorder recorder(path(), [] { return Session(); });
     recorder.add(tick_at(1));
-    QTRY_COMPARE_WITH_TIMEOUT(samples_in(path()), 1U, patience_ms);
+    QTRY_COMPARE_WITH_TIMEOUT(samples_in(path()), 1U, timeout_ms);
     // Once this is committed, the checkpoint of the commit before is over.
     Connection reader = run_sql(path(), "BEGIN; SELECT * FROM samples");
     recorder.add(tick_at(2));
-    QTRY_COMPARE_WITH_TIMEOUT(samples_in(path()), 2U, patience_ms);
+    QTRY_COMPARE_WITH_TIMEOUT(samples_in(path()), 2U, timeout_ms);
     const Scratch alone;
     const Scratch with_log;
     // By another process, since closing the file here would drop this one's locks.

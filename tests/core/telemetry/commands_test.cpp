@@ -34,11 +34,11 @@ class MonitorCommandsTest : public QObject {
     SKIP_WITHOUT_CORPUS();
     const Json trees = Json::parse(read_file(*corpus("sysfs/expected.json"), 1 << 20).value());
     QVERIFY(!trees.empty());
-    for (const auto& [tree, cards] : trees.items()) {
+    for (const auto& [tree, gpus] : trees.items()) {
       const Captured run =
           run_under(*corpus("sysfs") / tree, {"monitor", "--json", "--count", "1"});
       const Json got = last_line(run.output)["devices"][0];
-      for (const auto& [key, want] : cards[0].items()) {
+      for (const auto& [key, want] : gpus[0].items()) {
         QVERIFY2(got.at(key) == want, fmt::format("{} {}: {}", tree, key, got.dump()).c_str());
       }
     }
@@ -74,7 +74,7 @@ class MonitorCommandsTest : public QObject {
     const Sysroot root;
     root.add_amd_card(0);
     // Opening this never returns, like a file of a driver that has hung.
-    const fs::path hung = root.path(root.add_card(1, "amdgpu") / "gpu_busy_percent");
+    const fs::path hung = root.path(root.add_gpu(1, "amdgpu") / "gpu_busy_percent");
     QCOMPARE(::mkfifo(hung.c_str(), 0600), 0);
     for (const bool interrupts : {true, false}) {
       Child child = start_monitor(root).value();

@@ -5,11 +5,11 @@
 #include <cstring>
 #include <map>
 
-#include "core/telemetry/nvidia/cards.h"
+#include "core/telemetry/nvidia/gpus.h"
 
 namespace wattlab::testing {
 
-/// NVIDIA's kernel driver with one card, written from raw offsets and not from the records under
+/// NVIDIA's kernel driver with one GPU, written from raw offsets and not from the records under
 /// test. It refuses what comes out of order or under the wrong parent.
 class ReplayedDriver {
  public:

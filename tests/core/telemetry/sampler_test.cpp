@@ -164,7 +164,7 @@ class SamplerTest : public QObject {
     QVERIFY(!summary || summary->covered < Seconds(60));
   }
 
-  void a_card_that_vanishes_is_found_again() {
+  void a_gpu_that_vanishes_is_found_again() {
     const Sysroot root;
     const fs::path device = root.add_amd_card(1);
     const Sampler sampler({.interval = Seconds(0.02),

@@ -38,7 +38,7 @@ class Sysroot : public Scratch {
   }
 
   /// Gives the device's folder. It is on bus `number`.
-  fs::path add_card(int number, const std::string& driver) const {
+  fs::path add_gpu(int number, const std::string& driver) const {
     fs::path device = fmt::format("sys/class/drm/card{}/device", number);
     fill(device,
          {{"uevent", fmt::format("DRIVER={}\nPCI_SLOT_NAME=0000:{:02x}:00.0", driver, number)},
@@ -47,7 +47,7 @@ class Sysroot : public Scratch {
     return device;
   }
   fs::path add_amd_card(int number) const {
-    fs::path device = add_card(number, "amdgpu");
+    fs::path device = add_gpu(number, "amdgpu");
     fill(device, {{"gpu_busy_percent", "25"}, {"hwmon/hwmon3/power1_average", "49000000"}});
     return device;
   }

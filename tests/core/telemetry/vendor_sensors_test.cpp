@@ -55,7 +55,7 @@ class VendorSensorsTest : public QObject {
   Library nvml_;
   Library apple_;
 
-  std::vector<FoundDevice> cards(const char* kinds, const Sysroot& root) {
+  std::vector<FoundDevice> gpus(const char* kinds, const Sysroot& root) {
     nvml_.find<void(const char*)>("set_cards")(kinds);
     return discover_nvidia(root.machine()).value();
   }
@@ -81,7 +81,7 @@ class VendorSensorsTest : public QObject {
   }
 
   void nvml_gives_every_reading() {
-    const auto found = cards("steady", root_);
+    const auto found = gpus("steady", root_);
     QCOMPARE(ids_of(found), "cuda:0");
     const Sample sample = read_at(*found[0].sensor, 0);
     QCOMPARE(value(sample, Metric::power), 400);
@@ -101,8 +101,8 @@ class VendorSensorsTest : public QObject {
     QVERIFY(slow.processes == std::vector{ProcessUse({4000, "", 3ULL << 30, Percent(50)})});
   }
 
-  void a_card_that_refuses_some_readings_shows_the_rest() {
-    const auto found = cards("mig,hidden,unified,old", root_);
+  void a_gpu_that_refuses_some_readings_shows_the_rest() {
+    const auto found = gpus("mig,hidden,unified,old", root_);
     QCOMPARE(found.size(), 3);
     const Sample mig = read_at(*found[0].sensor, 0);
     VERIFY_CONTAINS(reason(mig, Metric::utilization), "MIG mode");
@@ -120,7 +120,7 @@ class VendorSensorsTest : public QObject {
   }
 
   void a_module_s_counter_is_not_the_gpu_s() {
-    const auto found = cards("gh200", root_);
+    const auto found = gpus("gh200", root_);
     const auto probe = found[0].open_probe(found[0].info).value();
     QVERIFY(!probe->info().has_energy);
     QCOMPARE(probe->power()->value, 400);
@@ -128,7 +128,7 @@ class VendorSensorsTest : public QObject {
   }
 
   void only_newer_gpus_average_their_power() {
-    const auto found = cards("a100,old,steady", root_);
+    const auto found = gpus("a100,old,steady", root_);
     QVERIFY(found[0].open_probe(found[0].info).value()->info().power_lag < Seconds(0.2));
     QCOMPARE(found[0].info.power_window.count(), 0.0);
     QCOMPARE(found[1].info.power_window.count(), 1.0);
@@ -144,9 +144,9 @@ class VendorSensorsTest : public QObject {
   void a_container_s_processes_have_the_host_s_ids() {
     const Sysroot root;
     root.fill("proc", {{"4000/comm", "bash"}, {"4001/comm", "trainer"}});
-    const auto found = cards("steady,crowded", root);
-    const auto others = [&](int card) {
-      return found[card].open_probe(found[card].info).value()->other_processes();
+    const auto found = gpus("steady,crowded", root);
+    const auto others = [&](int gpu) {
+      return found[gpu].open_probe(found[gpu].info).value()->other_processes();
     };
     QCOMPARE(others(0).at(0).name, "bash");
     for (const auto& [link, target] : {std::pair("proc/self/ns/pid", "pid:[4026532711]"),
@@ -175,7 +175,7 @@ class VendorSensorsTest : public QObject {
     root.fill("sys/class/devfreq/17000000.gpu",
               {{"cur_freq", "1300500000"}, {"device/load", "875"}});
     root.fill("sys/class/thermal/thermal_zone1", {{"type", "gpu-thermal"}, {"temp", "51500"}});
-    const auto found = cards("steady", root);
+    const auto found = gpus("steady", root);
     QCOMPARE(ids_of(found), "cuda:0");
     QCOMPARE(found[0].info.name, "NVIDIA Jetson AGX Orin");
     const Sample sample = read_at(*found[0].sensor, 0);
@@ -187,15 +187,15 @@ class VendorSensorsTest : public QObject {
   }
 
   void ids_follow_cuda_by_uuid() {
-    QCOMPARE(ids_of(cards("steady,steady,steady", root_)), "cuda:2 cuda:1 cuda:0");
+    QCOMPARE(ids_of(gpus("steady,steady,steady", root_)), "cuda:2 cuda:1 cuda:0");
     qputenv("CUDA_VISIBLE_DEVICES", "1");
-    QCOMPARE(ids_of(cards("steady,steady,steady", root_)), "nvidia:0 cuda:0 nvidia:2");
+    QCOMPARE(ids_of(gpus("steady,steady,steady", root_)), "nvidia:0 cuda:0 nvidia:2");
     qputenv("CUDA_VISIBLE_DEVICES", ",");
-    QCOMPARE(ids_of(cards("steady", root_)), "nvidia:0");
+    QCOMPARE(ids_of(gpus("steady", root_)), "nvidia:0");
   }
 
   void a_probe_is_opened_by_uuid() {
-    cards("old,steady", root_);
+    gpus("old,steady", root_);
     const auto probe = open_energy_probe("GPU-ab000000-0000-0000-0000-000000000001", root_.path());
     VERIFY_OK(probe);
     QCOMPARE((*probe)->info().device.id, "cuda:0");
@@ -210,7 +210,7 @@ class VendorSensorsTest : public QObject {
     VERIFY_FAILS(open_energy_probe("cuda:0", root_.path()), "modprobe nvidia");
   }
 
-  void a_sleeping_card_is_not_touched_until_it_wakes() {
+  void a_sleeping_gpu_is_not_touched_until_it_wakes() {
     const Sysroot root;
     const fs::path pci = "sys/bus/pci/drivers/nvidia";
     root.fill(pci, {{"0000:01:00.0/power/runtime_status", "suspended"},
@@ -233,8 +233,8 @@ class VendorSensorsTest : public QObject {
     QCOMPARE(sampler.history()->devices().size(), 2);
   }
 
-  void a_lost_card_is_gone() {
-    const auto found = cards("steady", root_);
+  void a_lost_gpu_is_gone() {
+    const auto found = gpus("steady", root_);
     nvml_.find<void(const char*)>("set_cards")("lost");
     const Sample sample = read_at(*found[0].sensor, 0);
     QCOMPARE(sample.state, DeviceState::gone);
@@ -245,19 +245,19 @@ class VendorSensorsTest : public QObject {
     ReplayedDriver driver;
     const auto found = nvidia::find_directly(driver.opener(), root_.path(), {});
     QVERIFY2(found, found ? "" : found.error().reason.c_str());
-    const FoundDevice& card = found->at(0);
-    QCOMPARE(card.info.name, "Replayed GPU");
-    QCOMPARE(card.info.uuid, "GPU-replayed");
-    QCOMPARE(card.info.pci_address, "0000:3b:00.0");
+    const FoundDevice& gpu = found->at(0);
+    QCOMPARE(gpu.info.name, "Replayed GPU");
+    QCOMPARE(gpu.info.uuid, "GPU-replayed");
+    QCOMPARE(gpu.info.pci_address, "0000:3b:00.0");
     QCOMPARE(driver.opened.at(1), "nvidia5");
-    VERIFY_CONTAINS(reason(read_at(*card.sensor, 0), Metric::power), "no known layout");
+    VERIFY_CONTAINS(reason(read_at(*gpu.sensor, 0), Metric::power), "no known layout");
     write_page(driver.page(), measured_580);
-    QCOMPARE(value(read_at(*card.sensor, 1), Metric::power), 640.5);
-    QCOMPARE(card.open_probe(card.info).value()->power()->value, 640.5);
+    QCOMPARE(value(read_at(*gpu.sensor, 1), Metric::power), 640.5);
+    QCOMPARE(gpu.open_probe(gpu.info).value()->power()->value, 640.5);
   }
 
   void a_driver_that_cannot_be_read_says_why() {
-    const auto refusal = [&](ReplayedDriver driver, const nvidia::PciCards& known = {}) {
+    const auto refusal = [&](ReplayedDriver driver, const nvidia::PciGpus& known = {}) {
       const auto found = nvidia::find_directly(driver.opener(), root_.path(), known);
       return (found ? "" : found.error().reason) +
              fmt::format(" [{} opened]", driver.opened.size());

@@ -28,7 +28,7 @@ using namespace wattlab::ui;
 
 namespace {
 
-constexpr int patience_ms = 120'000;
+constexpr int timeout_ms = 120'000;
 constexpr QSize smallest_screen(1024, 700);
 constexpr std::string_view wrong_saxpy =
     "source = '{}'\ngrid = [4]\nblock = [128]\narg = [{{name = 'n', value = 500}}, {{name = 'a', "
@@ -141,7 +141,7 @@ class Audit {
   void examine(const QString& place) {
     for (int round = 0; round < 3; ++round) {
       QApplication::processEvents();
-      QThreadPool::globalInstance()->waitForDone(patience_ms);
+      QThreadPool::globalInstance()->waitForDone(timeout_ms);
     }
     QApplication::processEvents();
     keep_picture(window_, place);
@@ -198,7 +198,7 @@ bool run_to_the_end(KernelPanel& panel, RunMode mode) {
   lab::Job job = panel.make_run(mode);
   job.device = "cpu";
   panel.start(job);
-  return QTest::qWaitFor([&] { return !panel.busy(); }, patience_ms);
+  return QTest::qWaitFor([&] { return !panel.busy(); }, timeout_ms);
 }
 
 }  // namespace
@@ -290,7 +290,7 @@ class AccessTest : public QObject {
     window.resize(smallest_screen);
     window.show();
     window.activateWindow();
-    QVERIFY(QTest::qWaitForWindowActive(&window, patience_ms));
+    QVERIFY(QTest::qWaitForWindowActive(&window, timeout_ms));
     if (!example.isEmpty()) {
       const Result<KernelPanel*> panel =
           window.open(resource_folder() / "examples" / example.toStdString());

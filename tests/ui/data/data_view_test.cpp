@@ -28,7 +28,7 @@ using enum ElementType;
 
 namespace {
 
-constexpr int patience_ms = 120'000;
+constexpr int timeout_ms = 120'000;
 constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
@@ -83,7 +83,7 @@ class DataViewTest : public QObject {
 
   ZoomCanvas& sharp(const char* name) const {
     auto& canvas = part<ZoomCanvas>(name);
-    if (!QTest::qWaitFor([&] { return canvas.is_sharp(); }, patience_ms)) qFatal("no picture came");
+    if (!QTest::qWaitFor([&] { return canvas.is_sharp(); }, timeout_ms)) qFatal("no picture came");
     return canvas;
   }
 
@@ -137,7 +137,7 @@ class DataViewTest : public QObject {
     tensor.set(2'000'000, 9.0);
     view_->show_output(output_of(tensor));
     // The summary takes its room from the table.
-    QTRY_VERIFY_WITH_TIMEOUT(view_->summary(), patience_ms);
+    QTRY_VERIFY_WITH_TIMEOUT(view_->summary(), timeout_ms);
     type_index("1234567");
     QCOMPARE(current_cell(), "7");
     QVERIFY(table().viewport()->rect().contains(table().visualRect(table().currentIndex())));
@@ -179,7 +179,7 @@ class DataViewTest : public QObject {
     table().selectAll();
     QTest::keyClick(&table(), Qt::Key_C, Qt::ControlModifier);
     QTRY_COMPARE_WITH_TIMEOUT(QApplication::clipboard()->text(), "0.123456789012\t2\nnan\t-4",
-                              patience_ms);
+                              timeout_ms);
     view_->show_output(output_of(Tensor::zeros(u8, {TensorTable::most_copied + 1}).value()));
     table().selectAll();
     QTest::keyClick(&table(), Qt::Key_C, Qt::ControlModifier);
@@ -214,7 +214,7 @@ class DataViewTest : public QObject {
     view_->show_output(output_of(tensor));
     view_->set_mode(DataMode::image);
     QTRY_VERIFY_WITH_TIMEOUT(label("summary").startsWith("⚠ 1 NaN · 1 infinite · min -1 · max 3"),
-                             patience_ms);
+                             timeout_ms);
     ZoomCanvas& image = sharp("picture");
     const QRect area = image.box_of(0).united(image.box_of(tensor.size() - 1)).toRect();
     const auto is_seen = [&](QRgb colour, std::size_t position) {
@@ -229,7 +229,7 @@ class DataViewTest : public QObject {
     QVERIFY(to_svg(drawing_of(image)).contains("<image"));
 
     QTest::mouseClick(&image, Qt::LeftButton, {}, image.box_of(spike).center().toPoint());
-    QTRY_COMPARE_WITH_TIMEOUT(image.readout(), "[700, 1234] = 3", patience_ms);
+    QTRY_COMPARE_WITH_TIMEOUT(image.readout(), "[700, 1234] = 3", timeout_ms);
     for (int press = 0; press < 8; ++press) QTest::keyClick(&image, '+');
     QVERIFY(sharp("picture").box_of(spike).width() > 20);
     QTest::keyClick(&image, Qt::Key_Down);
@@ -246,7 +246,7 @@ class DataViewTest : public QObject {
     view_->set_mode(DataMode::image);
     QCOMPARE(sharp("picture").frame().image.size(), QSize(30, 30));
     part<QSpinBox>("image_width").setValue(40);
-    QTRY_COMPARE_WITH_TIMEOUT(sharp("picture").frame().image.size(), QSize(40, 23), patience_ms);
+    QTRY_COMPARE_WITH_TIMEOUT(sharp("picture").frame().image.size(), QSize(40, 23), timeout_ms);
     QCOMPARE(qAlpha(sharp("picture").frame().image.pixel(39, 22)), 0);
   }
 
@@ -277,7 +277,7 @@ class DataViewTest : public QObject {
     tensor.set(300'000, infinity);
     view_->show_output(output_of(tensor));
     view_->set_mode(DataMode::line);
-    QTRY_VERIFY_WITH_TIMEOUT(view_->summary(), patience_ms);
+    QTRY_VERIFY_WITH_TIMEOUT(view_->summary(), timeout_ms);
     ZoomCanvas& line = sharp("line");
     const QRect spike =
         bounds_of(line, tone(Tone::accent).rgb(), {5, 5, line.width() - 10, line.height() / 3});
@@ -286,7 +286,7 @@ class DataViewTest : public QObject {
 
     view_->set_mode(DataMode::histogram);
     auto& histogram = static_cast<HistogramView&>(part<Canvas>("histogram"));
-    QTRY_VERIFY_WITH_TIMEOUT(!histogram.distribution().bins.empty(), patience_ms);
+    QTRY_VERIFY_WITH_TIMEOUT(!histogram.distribution().bins.empty(), timeout_ms);
     QTest::keyClick(&histogram, Qt::Key_End);
     QVERIFY2(histogram.readout().endsWith("to 4: 1 of 1,000,000"), qPrintable(histogram.readout()));
     QVERIFY(bounds_of(histogram, tone(Tone::accent).rgb(),
@@ -321,10 +321,10 @@ class DataViewTest : public QObject {
                                         {"previous", 3'999'999U},
                                         {"worst", 2'500'600U}}) {
       part<QToolButton>(button).click();
-      QTRY_COMPARE_WITH_TIMEOUT(view_->current().value(), index, patience_ms);
+      QTRY_COMPARE_WITH_TIMEOUT(view_->current().value(), index, timeout_ms);
     }
     QTest::mouseClick(&map, Qt::LeftButton, {}, map.box_of(17).center().toPoint() + QPoint(2, 2));
-    QTRY_COMPARE_WITH_TIMEOUT(side_by_side(), "✗ [0, 0, 17]|0.5|0|0.5", patience_ms);
+    QTRY_COMPARE_WITH_TIMEOUT(side_by_side(), "✗ [0, 0, 17]|0.5|0|0.5", timeout_ms);
 
     view_->set_mode(DataMode::table);
     QCOMPARE(current_cell(), "0.5");
@@ -367,17 +367,17 @@ class DataViewTest : public QObject {
     const Scratch scratch;
     view_->show_output(output_of(counting({2, 3})));
     view_->save(scratch.path("é y.npy"));
-    QTRY_COMPARE_WITH_TIMEOUT(label("notice"), "Saved é y.npy", patience_ms);
+    QTRY_COMPARE_WITH_TIMEOUT(label("notice"), "Saved é y.npy", timeout_ms);
     QCOMPARE(values_of(read_npy(scratch.path("é y.npy")).value()), values_of(counting({2, 3})));
     QCOMPARE(std::distance(fs::directory_iterator(scratch.path()), {}), 1);
     view_->save(scratch.path("none/y.npy"));
-    QTRY_VERIFY_WITH_TIMEOUT(label("notice").contains("none/y.npy"), patience_ms);
+    QTRY_VERIFY_WITH_TIMEOUT(label("notice").contains("none/y.npy"), timeout_ms);
 
     view_->show_output(output_of(counting({3}), made_by(i32, {3}, [](double) { return 1; })));
     view_->set_mode(DataMode::table);
     choose("shown", static_cast<int>(Shown::difference));
     view_->save(scratch.path("d.npy"));
-    QTRY_COMPARE_WITH_TIMEOUT(label("notice"), "Saved the differences in d.npy", patience_ms);
+    QTRY_COMPARE_WITH_TIMEOUT(label("notice"), "Saved the differences in d.npy", timeout_ms);
     QCOMPARE(values_of(read_npy(scratch.path("d.npy")).value()), (std::vector<double>{-1, 0, 1}));
   }
 
@@ -401,7 +401,7 @@ class DataViewTest : public QObject {
       view_->set_mode(mode);
       view_.reset();
     }
-    QTRY_COMPARE_WITH_TIMEOUT(bytes.use_count(), 1, patience_ms);
+    QTRY_COMPARE_WITH_TIMEOUT(bytes.use_count(), 1, timeout_ms);
   }
 };
 

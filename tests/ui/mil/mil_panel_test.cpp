@@ -25,7 +25,7 @@ using namespace wattlab::ui;
 
 namespace {
 
-constexpr int patience_ms = 120000;
+constexpr int timeout_ms = 120000;
 
 fs::path example(const char* name) { return resource_folder() / "examples/mil" / name; }
 
@@ -65,7 +65,7 @@ class MilPanelTest : public QObject {
   }
 
   bool graph_updates() const {
-    return QSignalSpy(panel_.get(), &MilPanel::graph_updated).wait(patience_ms);
+    return QSignalSpy(panel_.get(), &MilPanel::graph_updated).wait(timeout_ms);
   }
   bool open(const fs::path& path) const { return panel_->open(path) && graph_updates(); }
 
@@ -94,7 +94,7 @@ class MilPanelTest : public QObject {
     job.measure.reset();
     job.device = "cpu";
     panel_->start(job);
-    return QTest::qWaitFor([&] { return status.has_value(); }, patience_ms) ? status : std::nullopt;
+    return QTest::qWaitFor([&] { return status.has_value(); }, timeout_ms) ? status : std::nullopt;
   }
 
  private slots:
@@ -120,7 +120,7 @@ class MilPanelTest : public QObject {
     QCOMPARE(run(), lab::RunStatus::ok);
     click("active");
     QVERIFY(label("op_heading").contains("mul"));
-    QTRY_VERIFY_WITH_TIMEOUT(summary("Output"), patience_ms);
+    QTRY_VERIFY_WITH_TIMEOUT(summary("Output"), timeout_ms);
     QCOMPARE(summary("Output")->count, 256U);
     // The least value of gelu.
     QVERIFY(std::abs(summary("Output")->extent.low + 0.17) < 0.005);
@@ -176,7 +176,7 @@ class MilPanelTest : public QObject {
     replace("= conv(", "= conv((");
     QVERIFY(graph_updates());
     QVERIFY(label("graph_message").contains("has an error"));
-    QCOMPARE(panel_->model()->cards.size(), 3U);
+    QCOMPARE(panel_->model()->gpus.size(), 3U);
     replace("= conv((", "= conv(");
     replace("0.0,", "1.0,");
     QVERIFY(graph_updates());
@@ -209,7 +209,7 @@ class MilPanelTest : public QObject {
     QVERIFY(open(scratch.write("m.mil", text)));
     const auto& problems = child<QListWidget>("problems");
     const auto about_gelu = [&] { return problems.findItems("ANE: gelu", Qt::MatchContains); };
-    QTRY_COMPARE_WITH_TIMEOUT(about_gelu().size(), 1, patience_ms);
+    QTRY_COMPARE_WITH_TIMEOUT(about_gelu().size(), 1, timeout_ms);
     QCOMPARE(run(), lab::RunStatus::ok);
     QCOMPARE(about_gelu().size(), 1);
     QTest::mouseClick(problems.viewport(), Qt::LeftButton, {},
@@ -267,7 +267,7 @@ class MilPanelTest : public QObject {
     child<QLineEdit>("folder").setText(to_qt(scratch.path("new").string()));
     QSignalSpy written(panel_.get(), &MilPanel::template_written);
     panel_->findChild<QDialogButtonBox*>()->button(QDialogButtonBox::Ok)->click();
-    QVERIFY(written.wait(patience_ms));
+    QVERIFY(written.wait(timeout_ms));
     QVERIFY(panel_->experiment().source.ends_with("conv1x1.mil"));
     QVERIFY(open(written.front().front().toString().toStdString()));
     QVERIFY(panel_->editor()->text().contains("[1, 1, 7, 256]> y = matmul"));

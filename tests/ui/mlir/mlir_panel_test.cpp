@@ -15,7 +15,7 @@ using namespace wattlab;
 using namespace wattlab::ui;
 
 namespace {
-constexpr int patience_ms = 120000;
+constexpr int timeout_ms = 120000;
 }
 
 class MlirPanelTest : public QObject {
@@ -30,7 +30,7 @@ class MlirPanelTest : public QObject {
   bool choose(const QString& pass) const {
     auto& list = child<QTreeWidget>("passes");
     if (!QTest::qWaitFor([&] { return !list.findItems(pass, Qt::MatchExactly).empty(); },
-                         patience_ms)) {
+                         timeout_ms)) {
       return false;
     }
     list.setCurrentItem(list.findItems(pass, Qt::MatchExactly).front());
@@ -122,7 +122,7 @@ class MlirPanelTest : public QObject {
     QVERIFY(script.isVisible() && !panel_->document().modified());
     VERIFY_CONTAINS(script.code(), "@__transform_main");
     panel_->run();
-    QTRY_VERIFY_WITH_TIMEOUT(!panel_->busy(), patience_ms);
+    QTRY_VERIFY_WITH_TIMEOUT(!panel_->busy(), timeout_ms);
     VERIFY_CONTAINS(child<QLabel>("what_ran").text().toStdString(),
                     "the script plan.mlir, then the plain");
 
@@ -130,7 +130,7 @@ class MlirPanelTest : public QObject {
     QTest::keyClicks(&script, "oops");
     QVERIFY(panel_->document().modified());
     panel_->run();
-    QTRY_COMPARE_WITH_TIMEOUT(script.error_lines(), std::vector{2}, patience_ms);
+    QTRY_COMPARE_WITH_TIMEOUT(script.error_lines(), std::vector{2}, timeout_ms);
     QVERIFY(!panel_->document().modified());
     VERIFY_CONTAINS(read_source(file)->text, "oops");
   }

@@ -7,10 +7,10 @@
 #include <QTreeWidget>
 
 #include "tests/core/telemetry/sensing.h"
-#include "tests/ui/monitor/made_up_cards.h"
+#include "tests/ui/monitor/made_up_gpus.h"
 #include "ui/common/theme.h"
 #include "ui/monitor/chart.h"
-#include "ui/monitor/device_card.h"
+#include "ui/monitor/device_tile.h"
 #include "ui/monitor/legend_line.h"
 #include "ui/monitor/monitor_tab.h"
 #include "ui/monitor/timeline.h"
@@ -22,7 +22,7 @@ using namespace wattlab::ui;
 
 namespace {
 
-Timestamp moment(double second) { return MadeUpCards::time_of(second); }
+Timestamp moment(double second) { return MadeUpGpus::time_of(second); }
 
 /// Set WATTLAB_PICTURES to a folder to see what the tests saw.
 void keep_picture(QWidget& widget, const QString& name) {
@@ -104,8 +104,8 @@ class MonitorTest : public QObject {
     QTRY_VERIFY(chart.note().contains("load their driver"));
     QVERIFY(chart.plot_rect(Metric::power).isEmpty());
     QVERIFY(chart.plot_rect(Metric::memory_used).height() > 400);
-    QTRY_VERIFY(tab.findChild<DeviceCard*>() != nullptr);
-    QVERIFY(tab.findChild<DeviceCard*>()->text().startsWith("–"));
+    QTRY_VERIFY(tab.findChild<DeviceTile*>() != nullptr);
+    QVERIFY(tab.findChild<DeviceTile*>()->text().startsWith("–"));
 
     QTest::keyClick(tab.findChild<QComboBox*>("interval"), Qt::Key_Home);
     QCOMPARE(sampler->interval().count(), 0.01);
@@ -118,16 +118,16 @@ class MonitorTest : public QObject {
   void stays_readable() {
     QFETCH(int, count);
     const auto history = std::make_shared<History>();
-    MadeUpCards(count).record(*history, Seconds(90));
+    MadeUpGpus(count).record(*history, Seconds(90));
     history->end_band(history->begin_band("sgemm on cuda:0", moment(57)), moment(66), true);
     MonitorTab tab(history);
     Chart& chart = show(tab);
     QCOMPARE(tab.size(), QSize(1280, 720));
-    const auto cards = tab.findChildren<DeviceCard*>();
-    QCOMPARE(cards.size(), count);
-    for (DeviceCard* card : cards) {
-      QVERIFY(card->width() > 200 &&
-              tab.rect().contains(QRect(card->mapTo(&tab, QPoint()), card->size())));
+    const auto tiles = tab.findChildren<DeviceTile*>();
+    QCOMPARE(tiles.size(), count);
+    for (DeviceTile* tile : tiles) {
+      QVERIFY(tile->width() > 200 &&
+              tab.rect().contains(QRect(tile->mapTo(&tab, QPoint()), tile->size())));
     }
     for (const Metric metric : {Metric::power, Metric::utilization, Metric::memory_used,
                                 Metric::temperature, Metric::clock}) {
@@ -140,11 +140,11 @@ class MonitorTest : public QObject {
     QCOMPARE(processes->topLevelItemCount(), count);
     processes->header()->setSortIndicator(2, Qt::DescendingOrder);
     QCOMPARE(processes->topLevelItem(0)->text(1), QString::number(4000 + count - 1));
-    QTest::mouseClick(cards.back(), Qt::LeftButton);
+    QTest::mouseClick(tiles.back(), Qt::LeftButton);
     QCOMPARE(chart.devices().size(), 1);
     QCOMPARE(chart.devices()[0].colour, series_colour(count - 1));
     QCOMPARE(processes->topLevelItemCount(), 1);
-    QTest::mouseClick(cards.back(), Qt::LeftButton);
+    QTest::mouseClick(tiles.back(), Qt::LeftButton);
     QCOMPARE(chart.devices().size(), count);
   }
 
@@ -176,9 +176,9 @@ class MonitorTest : public QObject {
 
   void stored_readings_are_shown_whole_and_chosen_by_keyboard() {
     const auto history = std::make_shared<History>();
-    MadeUpCards cards(2);
+    MadeUpGpus tiles(2);
     for (int step = 0; step < 3000; ++step) {
-      Tick& tick = cards.next();
+      Tick& tick = tiles.next();
       tick.devices[1].info.id = "gpu-box-17/cuda:0";
       history->record(tick);
     }
@@ -197,14 +197,14 @@ class MonitorTest : public QObject {
     keep_picture(tab, "stored");
     QTest::mouseClick(tab.findChild<QPushButton*>("live"), Qt::LeftButton);
     QVERIFY(chart.viewport().span() > Seconds(299));
-    QTest::keyClick(tab.findChild<DeviceCard*>(), Qt::Key_Space);
+    QTest::keyClick(tab.findChild<DeviceTile*>(), Qt::Key_Space);
     QCOMPARE(chart.devices().size(), 1);
   }
 
   void zooms_pans_pauses_and_returns() {
     const auto history = std::make_shared<History>();
-    MadeUpCards cards(1);
-    cards.record(*history, Seconds(300));
+    MadeUpGpus tiles(1);
+    tiles.record(*history, Seconds(300));
     MonitorTab tab(history);
     Chart& chart = show(tab);
     const Viewport& view = chart.viewport();
@@ -219,7 +219,7 @@ class MonitorTest : public QObject {
 
     const TimeRange paused = view.range();
     QSignalSpy changes(&chart, &Chart::changed);
-    cards.record(*history, Seconds(5));
+    tiles.record(*history, Seconds(5));
     QVERIFY(changes.wait());
     QVERIFY(view.range() == paused);
     QTest::mouseClick(tab.findChild<QPushButton*>("live"), Qt::LeftButton);
@@ -269,9 +269,9 @@ class MonitorTest : public QObject {
   void runs_are_bands_on_both_charts() {
     const auto sampler = sampler_without_sensors();
     const Instant now = Clock::now();
-    MadeUpCards cards(2);
+    MadeUpGpus tiles(2);
     for (int step = 0; step < 600; ++step) {
-      Tick& tick = cards.next();
+      Tick& tick = tiles.next();
       for (DeviceReport& device : tick.devices)
         device.time = sampler->timestamp(after(now, Seconds(step * 0.1 - 60)));
       sampler->history()->record(tick);
@@ -311,18 +311,18 @@ class MonitorTest : public QObject {
 
   void sleep_and_faults_are_shown_in_either_theme() {
     const auto history = std::make_shared<History>();
-    MadeUpCards cards(4);
-    cards.record(*history, Seconds(40));
+    MadeUpGpus tiles(4);
+    tiles.record(*history, Seconds(40));
     MonitorTab tab(history);
     Chart& chart = show(tab);
     for (int step = 0; step < 200; ++step) {
-      Tick tick = cards.next();
+      Tick tick = tiles.next();
       tick.devices[1].sample.lack_all(DeviceState::asleep, {"it is asleep"});
       tick.devices[2].sample.lack_all(DeviceState::gone, {"it is gone"});
       if (step == 0) tick.notices.push_back({"cuda:2", {"it is gone"}, true});
       history->record(tick);
     }
-    QTRY_VERIFY(tab.findChildren<DeviceCard*>().at(1)->text().contains("Asleep"));
+    QTRY_VERIFY(tab.findChildren<DeviceTile*>().at(1)->text().contains("Asleep"));
     QCOMPARE(tab.findChild<LegendLine*>()->text(), "cuda:2: It is gone.");
 
     const QPalette light = QApplication::palette();
@@ -338,7 +338,7 @@ class MonitorTest : public QObject {
 
   void a_hidden_window_does_nothing() {
     const auto history = std::make_shared<History>();
-    MadeUpCards cards(1);
+    MadeUpGpus tiles(1);
     MonitorTab tab(history);
     Chart& chart = show(tab);
     QSignalSpy changes(&chart, &Chart::changed);
@@ -349,7 +349,7 @@ class MonitorTest : public QObject {
       QTest::qWait(50);
       changes.clear();
       counter.paints = 0;
-      cards.record(*history, Seconds(1));
+      tiles.record(*history, Seconds(1));
       QTest::qWait(250);
       QCOMPARE(changes.size() + counter.paints, 0);
       tab.showNormal();

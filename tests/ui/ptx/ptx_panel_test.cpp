@@ -15,7 +15,7 @@ using namespace wattlab::ui;
 
 namespace {
 
-constexpr int patience_ms = 120'000;
+constexpr int timeout_ms = 120'000;
 
 /// The panel on a small Lua kernel, whose line 5 is left empty for typing.
 struct Desk {
@@ -36,7 +36,7 @@ struct Desk {
     VERIFY_OK(panel.open(scratch.write(name, text)));
     if (name.extension() != ".ptx") settle();
   }
-  void settle() { QVERIFY(QSignalSpy(&panel, &PtxPanel::previewed).wait(patience_ms)); }
+  void settle() { QVERIFY(QSignalSpy(&panel, &PtxPanel::previewed).wait(timeout_ms)); }
   void type(int line, const QString& text) {
     source->go_to({line, 1000});
     QTest::keyClicks(source, text);
@@ -76,11 +76,11 @@ class PtxPanelTest : public QObject {
     VERIFY_OK(panel.open(desk.scratch.write("k.py", "import triton\n")));
     QSignalSpy checked(&panel, &KernelPanel::checked);
     QTest::keyClicks(panel.editor(), "x = 1; ");
-    QVERIFY(checked.wait(patience_ms));
+    QVERIFY(checked.wait(timeout_ms));
     QVERIFY(!fs::exists(started));
     QSignalSpy ran(&panel, &KernelPanel::ran);
     panel.run(RunMode::sanitize);
-    QVERIFY(ran.wait(patience_ms));
+    QVERIFY(ran.wait(timeout_ms));
     QVERIFY(fs::exists(started));
   }
 
@@ -99,7 +99,7 @@ class PtxPanelTest : public QObject {
   void the_checker_marks_the_lua_line() {
     Desk desk;
     desk.type(5, "op.add.u32(count, base, 1)");
-    QTRY_COMPARE_WITH_TIMEOUT(desk.source->error_lines(), std::vector{5}, patience_ms);
+    QTRY_COMPARE_WITH_TIMEOUT(desk.source->error_lines(), std::vector{5}, timeout_ms);
   }
 
   void an_endless_script_does_not_hold_up_the_next_edit() {
@@ -180,7 +180,7 @@ class PtxPanelTest : public QObject {
               "function() end}");
     desk.panel.choose_device("cpu");
     desk.panel.findChild<QAction*>("run_tests")->trigger();
-    QTRY_COMPARE_WITH_TIMEOUT(desk.tab(), "Tests", patience_ms);
+    QTRY_COMPARE_WITH_TIMEOUT(desk.tab(), "Tests", timeout_ms);
     auto* tests = desk.panel.findChild<TestList*>();
     QCOMPARE(tests->topLevelItemCount(), 3);
     QCOMPARE(tests->topLevelItem(0)->text(0), "✗ fails");
@@ -199,7 +199,7 @@ class PtxPanelTest : public QObject {
     connect(&desk.panel, &KernelPanel::ran,
             [&](const lab::Job&, const lab::Run& run) { status = run.status; });
     desk.panel.run();
-    QTRY_VERIFY_WITH_TIMEOUT(status, patience_ms);
+    QTRY_VERIFY_WITH_TIMEOUT(status, timeout_ms);
     QCOMPARE(*status, lab::RunStatus::ok);
     QCOMPARE(desk.tab(), "Output");
     desk.type(1, " ");

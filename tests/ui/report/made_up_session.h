@@ -5,14 +5,14 @@
 #include "core/measure/statistics.h"
 #include "core/session/timeline.h"
 #include "tests/support/runs.h"
-#include "tests/ui/monitor/made_up_cards.h"
+#include "tests/ui/monitor/made_up_gpus.h"
 
 namespace wattlab::testing {
 
 /// Sessions with figures chosen by the test.
 struct MadeUpSession : session::Session {
   static session::TimeRange between(double from, double to) {
-    return {MadeUpCards::time_of(from), MadeUpCards::time_of(to)};
+    return {MadeUpGpus::time_of(from), MadeUpGpus::time_of(to)};
   }
 
   static lab::Job job_of(const std::string& name) {
@@ -45,10 +45,10 @@ struct MadeUpSession : session::Session {
         .report = {.facts = {{.key = "operations", .value = 4e9}, {.key = "bytes", .value = 1e9}}}};
   }
 
-  void add_cards(int count, Seconds length) {
-    MadeUpCards cards(count);
+  void add_gpus(int count, Seconds length) {
+    MadeUpGpus gpus(count);
     for (auto left = std::llround(length.count() * 10); left >= 0; --left)
-      session::append(devices, cards.next());
+      session::append(devices, gpus.next());
   }
 
   lab::Run& add_run(const std::string& name, double milliseconds, std::optional<double> joules) {
@@ -98,7 +98,7 @@ struct MadeUpSession : session::Session {
   static MadeUpSession full(const std::string& name) {
     MadeUpSession all;
     all.origin = {"1.0", name, "Linux", name};
-    all.add_cards(2, Seconds(60));
+    all.add_gpus(2, Seconds(60));
     all.devices[1].info.id = "gpu-box/cuda:1";
     all.devices[1].info.name = name;
     all.add_run(name, 1, 0.5);
@@ -115,7 +115,7 @@ struct MadeUpSession : session::Session {
                              {{all.devices[0].info, lab::EnergyUse{Joules(3000), Joules(20),
                                                                    Watts(500), Watts(650)}}}}});
     all.roofs.push_back({"cuda:0", name, 2e12, 5e13, "f32", "2026-03-14"});
-    all.notes.push_back({MadeUpCards::time_of(57), name});
+    all.notes.push_back({MadeUpGpus::time_of(57), name});
     return all;
   }
 };

@@ -33,11 +33,11 @@ using namespace wattlab::ui;
 namespace {
 
 const std::string hostile = "<script>alert(\"%1\")</script> & \x01é";
-constexpr int patience_ms = 120'000;
+constexpr int timeout_ms = 120'000;
 
 std::string findings_text(const session::Session& session) {
   QString text;
-  for (const report::Finding& finding : report::findings_of(session))
+  for (const report::Conclusion& finding : report::findings_of(session))
     text += finding.lead + ' ' + finding.detail + '\n';
   return text.toStdString();
 }
@@ -244,7 +244,7 @@ class ReportTest : public QObject {
     session::Session session;
     QCOMPARE(sections_of(session), QStringList{"Findings"});
     session.devices.push_back({{.id = "cuda:0"},
-                               {MadeUpCards::time_of(0), MadeUpCards::time_of(10)},
+                               {MadeUpGpus::time_of(0), MadeUpGpus::time_of(10)},
                                {{telemetry::Metric::power, {100, 300}}}});
     VERIFY_CONTAINS(findings_text(session),
                     "cuda:0 used 2.00 kJ. It drew 200 W mean and 300 W peak");
@@ -372,7 +372,7 @@ class ReportTest : public QObject {
     QCOMPARE(save_through_dialog(html, scratch_.path("menu"), QMessageBox::No), 1);
     QVERIFY(html.isEnabled() && contents(output) == "mine");
     QCOMPARE(save_through_dialog(html, scratch_.path("menu"), QMessageBox::Yes), 1);
-    QTRY_COMPARE_WITH_TIMEOUT(finished.size(), 1, patience_ms);
+    QTRY_COMPARE_WITH_TIMEOUT(finished.size(), 1, timeout_ms);
     VERIFY_CONTAINS(contents(output), "<h1>live, run 2</h1>");
     action_of(menu, "Copy a screenshot")->trigger();
     QCOMPARE(QApplication::clipboard()->image().size(), window.grab().size());
@@ -382,17 +382,17 @@ class ReportTest : public QObject {
     QWidget window;
     const auto gate = std::make_shared<QSemaphore>();
     const auto read = [gate]() -> Result<session::Session> {
-      gate->tryAcquire(1, patience_ms);
+      gate->tryAcquire(1, timeout_ms);
       return MadeUpSession::full("k");
     };
     ExportMenu menu([&] { return ExportSource{"slow", read}; }, &window);
     QSignalSpy finished(&menu, &ExportMenu::finished);
     menu.export_to(scratch_.path("slow.pdf"), ExportMenu::Scope::whole);
     auto* progress = window.findChild<QProgressDialog*>();
-    QTRY_VERIFY_WITH_TIMEOUT(progress->isVisible(), patience_ms);
+    QTRY_VERIFY_WITH_TIMEOUT(progress->isVisible(), timeout_ms);
     progress->findChild<QPushButton*>()->click();
     gate->release();
-    QVERIFY(finished.wait(patience_ms));
+    QVERIFY(finished.wait(timeout_ms));
     QCOMPARE(finished[0][0].toString(), "Export cancelled");
     QVERIFY(!fs::exists(scratch_.path("slow.pdf")));
   }

@@ -32,7 +32,7 @@ using namespace wattlab::ui;
 
 namespace {
 
-constexpr int patience_ms = 120'000;
+constexpr int timeout_ms = 120'000;
 
 void click(const QWidget& parent, const char* name) {
   QTest::mouseClick(parent.findChild<QPushButton*>(name), Qt::LeftButton);
@@ -75,7 +75,7 @@ struct Desk {
   void run() {
     QSignalSpy ran(&panel, &KernelPanel::ran);
     panel.run();
-    QVERIFY(ran.wait(patience_ms));
+    QVERIFY(ran.wait(timeout_ms));
   }
 
   std::string param(const char* name) const {
@@ -151,11 +151,11 @@ class RunsTest : public QObject {
     auto* plot = view.findChild<Plot*>();
     click(view, "start");
     QTRY_VERIFY_WITH_TIMEOUT(view.findChild<QLabel*>("status")->text().contains("left"),
-                             patience_ms);
+                             timeout_ms);
     click(view, "start");
-    QTRY_COMPARE_WITH_TIMEOUT(start->text(), "Resume", patience_ms);
+    QTRY_COMPARE_WITH_TIMEOUT(start->text(), "Resume", timeout_ms);
     click(view, "start");
-    QTRY_COMPARE_WITH_TIMEOUT(start->text(), "Start sweep", patience_ms);
+    QTRY_COMPARE_WITH_TIMEOUT(start->text(), "Start sweep", timeout_ms);
     QVERIFY(
         static_cast<const SweepModel*>(view.findChild<QAbstractTableModel*>())->sweep().resumed >
         0);
@@ -181,7 +181,7 @@ class RunsTest : public QObject {
     QTest::keyClicks(values, "threads = 64, 2 * 64; n = 1000");
     QTest::keyClick(values, Qt::Key_Return);
     QTRY_VERIFY_WITH_TIMEOUT(all_labels(view).find("2 of 2 points; click") != std::string::npos,
-                             patience_ms);
+                             timeout_ms);
     VERIFY_CONTAINS(all_labels(view), "Fastest: threads=");
   }
 
@@ -193,7 +193,7 @@ class RunsTest : public QObject {
     QTest::keyClicks(values, "n = 1, 33");
     QTest::keyClick(values, Qt::Key_Return);
     QTRY_VERIFY_WITH_TIMEOUT(all_labels(view).find("2 of 2 points; click") != std::string::npos,
-                             patience_ms);
+                             timeout_ms);
     const auto* table = view.findChild<QTableView*>();
     QVERIFY(table->isVisible() && table->isColumnHidden(1));
     QCOMPARE(table->model()->index(1, table->model()->columnCount() - 1).data(),
@@ -216,11 +216,11 @@ class RunsTest : public QObject {
     click(view, "compare");
     QVERIFY(desk.panel.can_stop());
     desk.panel.stop();
-    QTRY_VERIFY_WITH_TIMEOUT(!desk.panel.can_stop(), patience_ms);
+    QTRY_VERIFY_WITH_TIMEOUT(!desk.panel.can_stop(), timeout_ms);
     QCOMPARE(recorded, 0U);
 
     click(view, "compare");
-    QTRY_COMPARE_WITH_TIMEOUT(recorded, 3U, patience_ms);
+    QTRY_COMPARE_WITH_TIMEOUT(recorded, 3U, timeout_ms);
     const auto* table = view.findChild<QTableWidget*>();
     const auto text = [&](int row, int column) { return table->item(row, column)->text(); };
     QVERIFY(text(0, 0).startsWith("✓ matches") && text(0, 1) == "✗ does not match");
@@ -284,7 +284,7 @@ class RunsTest : public QObject {
     click(view, "measure");
     click(view, "measure");
     QTRY_VERIFY_WITH_TIMEOUT(all_labels(view).find("not measured: stopped") != std::string::npos,
-                             patience_ms);
+                             timeout_ms);
 
     VERIFY_OK(lab::measure_roofs(lab::resolve_device("cpu", {}).value(), 0, quick_run));
     desk.run();
@@ -292,7 +292,7 @@ class RunsTest : public QObject {
     QTRY_VERIFY(!plot.figure().lines.empty());
     QVERIFY(plot.figure().marks.empty());
     click(view, "count");
-    QTRY_COMPARE_WITH_TIMEOUT(plot.figure().marks.size(), 1U, patience_ms);
+    QTRY_COMPARE_WITH_TIMEOUT(plot.figure().marks.size(), 1U, timeout_ms);
     VERIFY_CONTAINS(all_labels(view), "at 0.167 FLOP/B");
     VERIFY_CONTAINS(all_labels(view), "of the memory roof");
   }

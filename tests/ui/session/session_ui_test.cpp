@@ -35,7 +35,7 @@ using namespace wattlab::ui;
 
 namespace {
 
-constexpr int patience_ms = 60'000;
+constexpr int timeout_ms = 60'000;
 
 /// A window with no devices but those that a test feeds it.
 struct Desk {
@@ -119,7 +119,7 @@ class SessionUiTest : public QObject {
         true);
     program.write_all("=train.py\n+a 0 <i>epoch\n+a 0 step\n-a 0\n");
     // The open one grows, and is still one band.
-    QTRY_VERIFY_WITH_TIMEOUT(changed.size() >= 2, patience_ms);
+    QTRY_VERIFY_WITH_TIMEOUT(changed.size() >= 2, timeout_ms);
     const auto now = desk.sampler->timestamp(Clock::now());
     const auto bands = desk.sampler->history()->bands({now - Seconds(100), now});
     QCOMPARE(bands.size(), 2U);
@@ -128,10 +128,10 @@ class SessionUiTest : public QObject {
 
     QSignalSpy written(&desk.live, &LiveSession::written);
     desk.live.stop_recording();
-    QVERIFY(written.wait(patience_ms));
+    QVERIFY(written.wait(timeout_ms));
     SessionView view;
     view.open(scratch.path("s.wattlab"));
-    QVERIFY(QSignalSpy(&view, &SessionView::loaded).wait(patience_ms));
+    QVERIFY(QSignalSpy(&view, &SessionView::loaded).wait(timeout_ms));
     QCOMPARE(view.session()->programs.size(), 1U);
     VERIFY_CONTAINS(text_of(view, "Programs"), "<i>epoch");
     const auto* table = view.findChild<QTreeWidget*>("phases");
@@ -164,9 +164,9 @@ class SessionUiTest : public QObject {
     for (int i = 0; i < 2; ++i) emit desk.workspace.roofs_known(every_kind().roofs[0]);
     QSignalSpy written(&desk.live, &LiveSession::written);
     desk.live.record_action()->trigger();
-    QVERIFY(written.wait(patience_ms));
+    QVERIFY(written.wait(timeout_ms));
     desk.live.save(scratch_.path("saved.wattlab"));
-    QVERIFY(written.wait(patience_ms));
+    QVERIFY(written.wait(timeout_ms));
 
     for (const char* name : {"live.wattlab", "saved.wattlab"}) {
       const Result<session::Session> read = session::load(scratch_.path(name));
@@ -208,7 +208,7 @@ class SessionUiTest : public QObject {
     QVERIFY(closes_after(QMessageBox::Discard));
     QVERIFY(!closes_after(QMessageBox::Save) && desk.window.isVisible());
     answer(*desk.window.findChild<QFileDialog*>(), "fileNameEdit", scratch_.path("noted"));
-    QTRY_VERIFY_WITH_TIMEOUT(!desk.window.isVisible(), patience_ms);
+    QTRY_VERIFY_WITH_TIMEOUT(!desk.window.isVisible(), timeout_ms);
     QCOMPARE(session::load(scratch_.path("noted.wattlab")).value().notes.at(0).text,
              "fans at full");
     QVERIFY(desk.live.may_close());
@@ -219,7 +219,7 @@ class SessionUiTest : public QObject {
   void a_recording_that_fails_stops_and_says_why() {
     Desk desk;
     desk.live.start_recording(scratch_.path("no/such.wattlab"));
-    QTRY_VERIFY_WITH_TIMEOUT(desk.window.findChild<QMessageBox*>() != nullptr, patience_ms);
+    QTRY_VERIFY_WITH_TIMEOUT(desk.window.findChild<QMessageBox*>() != nullptr, timeout_ms);
     QVERIFY(desk.window.findChild<QMessageBox*>()->text().contains("No such file"));
     QVERIFY(!desk.live.record_action()->isChecked());
   }
@@ -229,7 +229,7 @@ class SessionUiTest : public QObject {
     view.resize(1024, 600);
     view.show();
     view.open("log.csv", [](const std::stop_token&) { return every_kind(); });
-    QVERIFY(QSignalSpy(&view, &SessionView::loaded).wait(patience_ms));
+    QVERIFY(QSignalSpy(&view, &SessionView::loaded).wait(timeout_ms));
     VERIFY_CONTAINS(text_of(view, "Notes"), "<b>fans</b>");
     QCOMPARE(view.findChild<QTableWidget*>()->item(1, 1)->text(), "1.00 ms  ×0.50");
     VERIFY_CONTAINS(text_of(view, "Programs"), "exit code 3");
@@ -259,10 +259,10 @@ class SessionUiTest : public QObject {
     SessionView view;
     view.show();
     view.open(path);
-    QVERIFY(QSignalSpy(&view, &SessionView::loaded).wait(patience_ms));
+    QVERIFY(QSignalSpy(&view, &SessionView::loaded).wait(timeout_ms));
     QVERIFY(open_tab(view, "Runs") == nullptr);
     recorder.add(made_up_stored_run(1));
-    QTRY_VERIFY_WITH_TIMEOUT(open_tab(view, "Runs") != nullptr, patience_ms);
+    QTRY_VERIFY_WITH_TIMEOUT(open_tab(view, "Runs") != nullptr, timeout_ms);
     QCOMPARE(view.session()->devices.at(0).times.size(), made_up_devices()[0].times.size());
   }
 
@@ -282,12 +282,12 @@ class SessionUiTest : public QObject {
     SessionView view;
     view.show();
     view.open(path);
-    QVERIFY(QSignalSpy(&view, &SessionView::loaded).wait(patience_ms));
+    QVERIFY(QSignalSpy(&view, &SessionView::loaded).wait(timeout_ms));
     const auto* points = open_tab(view, "Sweeps")->findChild<QTableView*>()->model();
     QCOMPARE(points->rowCount(), 1);
     recorder.add(whole);
     QVERIFY(whole.sweep.points.size() > 1);
-    QTRY_COMPARE_WITH_TIMEOUT(points->rowCount(), std::ssize(whole.sweep.points), patience_ms);
+    QTRY_COMPARE_WITH_TIMEOUT(points->rowCount(), std::ssize(whole.sweep.points), timeout_ms);
   }
 
   void every_control_of_a_view_has_a_name_and_takes_the_focus() {
@@ -295,7 +295,7 @@ class SessionUiTest : public QObject {
     view.resize(1024, 600);
     view.show();
     view.open("log.csv", [](const std::stop_token&) { return every_kind(); });
-    QVERIFY(QSignalSpy(&view, &SessionView::loaded).wait(patience_ms));
+    QVERIFY(QSignalSpy(&view, &SessionView::loaded).wait(timeout_ms));
     QVERIFY(view.minimumSizeHint().boundedTo({1024, 600}) == view.minimumSizeHint());
     int controls = 0;
     for (const QWidget* widget : view.findChildren<QWidget*>()) {
@@ -312,7 +312,7 @@ class SessionUiTest : public QObject {
   void a_view_says_why_it_cannot_open_a_file() {
     SessionView view;
     view.open(scratch_.write("text.wattlab", "hello"));
-    QVERIFY(QSignalSpy(&view, &SessionView::failed).wait(patience_ms));
+    QVERIFY(QSignalSpy(&view, &SessionView::failed).wait(timeout_ms));
     QVERIFY(view.findChild<QLabel*>("hint")->text().contains("not a Wattlab session"));
     QVERIFY(view.session() == nullptr && view.selected_runs().empty());
   }

@@ -23,7 +23,7 @@ using namespace wattlab::ui;
 
 namespace {
 
-constexpr int patience_ms = 60'000;
+constexpr int timeout_ms = 60'000;
 
 /// The parts of a window that runs pass through.
 struct Desk {
@@ -87,7 +87,7 @@ class KeepingTest : public QObject {
     Child crashing =
         Child::spawn({QCoreApplication::applicationFilePath().toStdString(), "--run", home.path()})
             .value();
-    QTRY_COMPARE_WITH_TIMEOUT(sessions_in(home.path("runs")).size(), 1U, patience_ms);
+    QTRY_COMPARE_WITH_TIMEOUT(sessions_in(home.path("runs")).size(), 1U, timeout_ms);
     crashing.stop();
 
     MainWindow window;
@@ -95,7 +95,7 @@ class KeepingTest : public QObject {
     window.show();
     QVERIFY(window.show_tab("Runs"));
     const RunsTab& runs = *window.runs_tab();
-    QTRY_COMPARE_WITH_TIMEOUT(runs.records().size(), 1U, patience_ms);
+    QTRY_COMPARE_WITH_TIMEOUT(runs.records().size(), 1U, timeout_ms);
     QVERIFY(runs.records()[0].run().measurement.has_value());
     QVERIFY(!runs.findChild<QPushButton*>("band")->isEnabled());
     fs::remove(home.path("k.ptx"));
@@ -116,7 +116,7 @@ class KeepingTest : public QObject {
     }
     Desk next(home.path());
     next.run("d");
-    QTRY_COMPARE_WITH_TIMEOUT(next.texts(), QStringList({"a", "b", "c", "d"}), patience_ms);
+    QTRY_COMPARE_WITH_TIMEOUT(next.texts(), QStringList({"a", "b", "c", "d"}), timeout_ms);
     QCOMPARE(next.runs.records()[1].name, "best");
     for (int row = 0; row < 4; ++row) QCOMPARE(next.runs.records()[row].id(), row + 1);
     QCOMPARE(next.live.snapshot()().runs.size(), 1U);
@@ -132,7 +132,7 @@ class KeepingTest : public QObject {
       desk.run(std::string(1'000'000, 'x'));
     }
     const Desk next(home.path());
-    QTRY_COMPARE_WITH_TIMEOUT(next.texts(), QStringList({"b", "c", "d"}), patience_ms);
+    QTRY_COMPARE_WITH_TIMEOUT(next.texts(), QStringList({"b", "c", "d"}), timeout_ms);
     QVERIFY(fs::exists(own));
   }
 
@@ -141,7 +141,7 @@ class KeepingTest : public QObject {
     for (const char* text : {"a", "b"}) Desk(home.path()).run(text);
     fs::resize_file(sessions_in(home.path()).at(0), 200);
     const Desk next(home.path());
-    QTRY_COMPARE_WITH_TIMEOUT(next.texts(), QStringList({"b"}), patience_ms);
+    QTRY_COMPARE_WITH_TIMEOUT(next.texts(), QStringList({"b"}), timeout_ms);
   }
 
   void a_folder_that_cannot_be_made_is_reported() {
@@ -149,7 +149,7 @@ class KeepingTest : public QObject {
     Desk desk(home.write("file", "") / "runs");
     QSignalSpy failed(&desk.kept, &KeptRuns::failed);
     desk.run("a");
-    QVERIFY(failed.wait(patience_ms));
+    QVERIFY(failed.wait(timeout_ms));
     VERIFY_CONTAINS(failed[0][0].toString().toStdString(), "cannot make the folder");
   }
 
@@ -196,7 +196,7 @@ class KeepingTest : public QObject {
         actions, action, [](const QAction* each) { return each->text().remove('&'); });
     QVERIFY(chosen != actions.end());
     (*chosen)->trigger();
-    QTRY_VERIFY_WITH_TIMEOUT(!refusal.isEmpty(), patience_ms);
+    QTRY_VERIFY_WITH_TIMEOUT(!refusal.isEmpty(), timeout_ms);
     VERIFY_CONTAINS(refusal.toStdString(), "which is an input");
     QCOMPARE(read_file(input, 100).value(), "precious");
   }

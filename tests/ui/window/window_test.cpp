@@ -26,7 +26,7 @@ using namespace wattlab::ui;
 
 namespace {
 
-constexpr int patience_ms = 120'000;
+constexpr int timeout_ms = 120'000;
 
 /// The ids of this process's children, which are the runners.
 std::vector<int> runners() {
@@ -67,10 +67,10 @@ class WindowTest : public QObject {
     QTest::mouseClick(button, Qt::LeftButton, {}, QPoint(10, 10));
   }
 
-  void wait_for_the_run() const { QTRY_VERIFY_WITH_TIMEOUT(!panel().busy(), patience_ms); }
+  void wait_for_the_run() const { QTRY_VERIFY_WITH_TIMEOUT(!panel().busy(), timeout_ms); }
 
   void wait_for_the_check() const {
-    QVERIFY(QSignalSpy(&panel(), &KernelPanel::checked).wait(patience_ms));
+    QVERIFY(QSignalSpy(&panel(), &KernelPanel::checked).wait(timeout_ms));
   }
 
   void run() const {
@@ -99,7 +99,7 @@ class WindowTest : public QObject {
   void start_an_endless_run() const {
     open_ptx(loops_forever);
     click("run");
-    QTRY_COMPARE_WITH_TIMEOUT(verdict(), "Running…", patience_ms);
+    QTRY_COMPARE_WITH_TIMEOUT(verdict(), "Running…", timeout_ms);
   }
 
  private slots:
@@ -178,7 +178,7 @@ class WindowTest : public QObject {
     open_ptx(stores_index);
     retype(".param .u64 y", ".param .f32 gain, .param .u64 y");
     const QAbstractItemModel& arguments = *part<QTableView>("arguments").model();
-    QTRY_COMPARE_WITH_TIMEOUT(arguments.rowCount(), 2, patience_ms);
+    QTRY_COMPARE_WITH_TIMEOUT(arguments.rowCount(), 2, timeout_ms);
     QCOMPARE(arguments.index(0, 0).data().toString(), "gain");
     QVERIFY(panel().experiment_modified());
     run();
@@ -226,7 +226,7 @@ class WindowTest : public QObject {
     table.setCurrentIndex(table.model()->index(0, 0));
     const Answers answers{scratch_.path("a.npy")};
     table.actions().front()->trigger();
-    QTRY_VERIFY_WITH_TIMEOUT(answers.all_given(), patience_ms);
+    QTRY_VERIFY_WITH_TIMEOUT(answers.all_given(), timeout_ms);
     run();
     QCOMPARE(shown_value(2), "3");
   }
@@ -272,10 +272,10 @@ class WindowTest : public QObject {
     open_ptx(stores_index);
     retype("st.global", "sd.global");
     QTRY_COMPARE_WITH_TIMEOUT(panel().editor()->error_lines(), std::vector{ptx_body_line},
-                              patience_ms);
+                              timeout_ms);
     QVERIFY(part<QListWidget>("problems").item(0)->text().startsWith("k.ptx:11:1: error"));
     retype("sd.global", "st.global");
-    QTRY_VERIFY_WITH_TIMEOUT(panel().editor()->error_lines().empty(), patience_ms);
+    QTRY_VERIFY_WITH_TIMEOUT(panel().editor()->error_lines().empty(), timeout_ms);
   }
 
   void a_fault_keeps_the_text_and_the_next_run_works() {

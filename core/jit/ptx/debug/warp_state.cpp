@@ -157,7 +157,7 @@ std::vector<WarpRegister> read_registers(const ptx::Module& module, int function
   return registers;
 }
 
-std::vector<SharedVariable> read_shared(const ptx::Module& module, const Program& program,
+std::vector<SharedVariable> read_shared(const ptx::Module& module, const CompiledEntry& program,
                                         const Warp& warp) {
   const ElementType usual = usual_shared_type(module, module.functions[program.entry]);
   std::vector<SharedVariable> variables;

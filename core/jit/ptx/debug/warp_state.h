@@ -10,7 +10,7 @@ std::vector<WarpRegister> read_registers(const ptx::Module& module, int function
                                          const Trace& trace, int line);
 
 /// The shared memory of the warp's block.
-std::vector<SharedVariable> read_shared(const ptx::Module& module, const Program& program,
+std::vector<SharedVariable> read_shared(const ptx::Module& module, const CompiledEntry& program,
                                         const Warp& warp);
 
 }  // namespace wattlab::jit::simt

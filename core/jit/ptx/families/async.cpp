@@ -19,7 +19,7 @@ using ptx::Space;
 using ptx::Type;
 
 void use_mbarrier(Translator& t, Phased operation, std::size_t address, const Lanes& operand) {
-  Program& program = t.unit().program;
+  CompiledEntry& program = t.unit().program;
   program.uses_mbarriers = program.is_async = true;
   Transfer transfer(t, t.address(t.operand(address), t.mnemonic().space()), 8);
   transfer.site().ordered = operation != Phased::init;

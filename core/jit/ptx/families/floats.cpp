@@ -126,7 +126,7 @@ Lanes fused(Translator& t, Reals x) {
 Lanes divide(Translator& t, Reals x) {
   if (is_directed(t)) return in_mode(t, Arithmetic::divide, {x[0], x[1]});
   if (!t.has("approx") || t.mnemonic().opcode != Opcode::div) return x[0] / x[1];
-  // The card multiplies by a reciprocal, which is zero from here on.
+  // The GPU multiplies by a reciprocal, which is zero from here on.
   const Lanes huge = less(x[1].like_real(0x1p126), magnitude(x[1]));
   return select(huge, x[0] * intrinsic(llvm::Intrinsic::copysign, {x[1].like(0), x[1]}),
                 x[0] / x[1]);

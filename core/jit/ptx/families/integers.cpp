@@ -29,7 +29,7 @@ void accumulate(Translator& t, const Lanes& a, const Lanes& b, bool subtracts = 
   const Opcode opcode = t.mnemonic().opcode;
   const bool carries_in =
       opcode == Opcode::addc || opcode == Opcode::subc || opcode == Opcode::madc;
-  // After a subtraction the card's flag is set where there was no borrow. The manual does not say
+  // After a subtraction the GPU's flag is set where there was no borrow. The manual does not say
   // so, but nvcc's 128-bit division reads it with addc.
   const auto as_flag = [subtracts](const Lanes& flag) { return subtracts ? ~flag : flag; };
   const Lanes partial = step(a, b);

@@ -140,7 +140,7 @@ Transfer::Direct Transfer::find_run(llvm::Value* first) {
   Lanes offset = (builder_.uniform(first) + address_.offset).resized(64);
   Lanes reach;
   llvm::Value* memory = nullptr;
-  const Program& program = t_.unit().program;
+  const CompiledEntry& program = t_.unit().program;
   const auto fixed = [&](std::size_t pointer, std::uint64_t size) {
     memory = t_.warp_pointer(pointer);
     reach = offset.like(static_cast<std::int64_t>(size));

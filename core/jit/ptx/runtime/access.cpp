@@ -139,7 +139,7 @@ Place nearest_of(const std::vector<Extent>& extents, std::int64_t offset, std::s
   return best;
 }
 
-std::string advice_on_size(const Program& program, const Place& place) {
+std::string advice_on_size(const CompiledEntry& program, const Place& place) {
   const Extent& dynamic = program.shared.back();
   if (!program.declares_dynamic_shared || place.kind != "shared " || place.offset < 0 ||
       place.extent->offset + place.offset < dynamic.offset) {

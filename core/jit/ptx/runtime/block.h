@@ -23,7 +23,7 @@ struct SanitizerState;
 
 /// What all blocks of a launch share.
 struct Launch {
-  const Program& program;
+  const CompiledEntry& program;
   const DeviceMemory& memory;
   const std::string& path;
   LaunchShape shape;

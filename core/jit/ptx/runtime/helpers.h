@@ -104,8 +104,8 @@ Helper spread_matrices;
 /// The reverse, for stmatrix.
 Helper gather_matrices;
 Helper transpose_matrix;
-// For a product the variant is its index in Program::products. The fragments of A, B and C follow
-// each other in the rows, and D goes to the accumulator rows.
+// For a product the variant is its index in CompiledEntry::products. The fragments of A, B and C
+// follow each other in the rows, and D goes to the accumulator rows.
 inline constexpr int metadata_row = address_row - 1;
 Helper multiply_matrices;
 /// mma.m8n8k4 on f16, where each eight lanes make a product of their own.

@@ -53,7 +53,7 @@ std::uint64_t bank_conflicts_of(const Access& access) {
 
 /// The lines whose accesses to shared memory ptxas may merge: those that have a neighbour of their
 /// kind, at a constant distance from the same base. It knows how that memory is aligned.
-std::set<int> mergeable_lines(const Program& program) {
+std::set<int> mergeable_lines(const CompiledEntry& program) {
   constexpr std::uint32_t widest_vector = 16;
   using Key = std::tuple<ptx::Opcode, ptx::SymbolId, std::int64_t>;
   std::multimap<Key, const Site*> accesses;
@@ -79,7 +79,8 @@ std::set<int> mergeable_lines(const Program& program) {
 
 }  // namespace
 
-Profiler::Profiler(const Program& program) : program_(&program), tallies_(program.tallies.size()) {}
+Profiler::Profiler(const CompiledEntry& program)
+    : program_(&program), tallies_(program.tallies.size()) {}
 
 void Profiler::record(const Warp& warp, const Access& access) {
   if ((access.global | access.shared) == 0) return;

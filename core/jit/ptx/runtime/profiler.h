@@ -12,7 +12,7 @@ namespace wattlab::jit::simt {
 /// Counts what the blocks of one host thread do.
 class Profiler {
  public:
-  explicit Profiler(const Program& program);
+  explicit Profiler(const CompiledEntry& program);
 
   void count(int tally, Mask lanes) {
     ++tallies_[tally].executions;
@@ -51,7 +51,7 @@ class Profiler {
     void add(const Traffic& other);
   };
 
-  const Program* program_;
+  const CompiledEntry* program_;
   std::uint64_t steps_ = 0;
   std::vector<Count> tallies_;
   std::map<int, std::uint64_t> divergences_;

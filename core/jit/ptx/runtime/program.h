@@ -51,7 +51,7 @@ enum class Addressing : std::uint8_t {
 /// An instruction, as a helper needs to know it.
 struct Site {
   const ptx::Instruction* instruction = nullptr;
-  /// In Program::sites.
+  /// In CompiledEntry::sites.
   std::uint32_t index = 0;
   /// A value of the enumeration that the helper names.
   int variant = 0;
@@ -156,7 +156,7 @@ struct Tally {
 };
 
 /// An entry and all that it can call, compiled for one shape of block.
-struct Program {
+struct CompiledEntry {
   /// By index in the module; empty for a function that the entry cannot reach.
   std::vector<Routine> routines;
   int entry = 0;

@@ -25,10 +25,10 @@ struct Held {
   Lanes value;
   /// It depends only on the thread's place in the grid and on the kernel's parameters.
   bool invariant = false;
-  /// The result of f32 arithmetic, whose NaN is still the host's and not the card's.
+  /// The result of f32 arithmetic, whose NaN is still the host's and not the GPU's.
   bool host_nan = false;
 
-  /// With the card's NaN.
+  /// With the GPU's NaN.
   Lanes exact() const;
 };
 

@@ -20,7 +20,7 @@ struct Unit {
   LaunchShape shape;
   bool sanitize = false;
   bool profile = false;
-  Program& program;
+  CompiledEntry& program;
   bool debug = false;
 
   bool observed() const { return sanitize || profile; }

@@ -17,7 +17,7 @@ namespace {
 const std::string header = ".version 7.0\n.target sm_75\n.address_size 64\n";
 const std::string counting = header + ".global .u32 counter = 5;\n.entry count() { ret; }\n";
 
-/// A module on a stand-in card.
+/// A module on a stand-in GPU.
 struct Loaded {
   std::unique_ptr<Backend> backend;
   std::unique_ptr<LoadedModule> module;
@@ -72,7 +72,7 @@ class CudaTest : public QObject {
 
   void cleanup() { QCOMPARE(count_in_stand_in("stand_in_leaks"), 0); }
 
-  void lists_each_card() {
+  void lists_each_gpu() {
     const auto devices = cuda::find_devices();
     QCOMPARE(devices.size(), 2U);
     QCOMPARE(devices[1].id, "cuda:1");
@@ -82,7 +82,7 @@ class CudaTest : public QObject {
     VERIFY_FAILS(cuda::open_backend("cuda:2"), "the driver sees 2 cards");
   }
 
-  void says_why_there_is_no_card() {
+  void says_why_there_is_no_gpu() {
     qputenv("STAND_IN_CUDA_HIDDEN", "1");
     VERIFY_CONTAINS(cuda::find_devices().at(0).unavailable_reason, "sees no card");
     qputenv("WATTLAB_CUDA_LIBRARY", "/no/such/libcuda.so");

@@ -34,14 +34,14 @@ namespace {
 
 using enum Code;
 
-struct CardModel {
+struct GpuModel {
   const char* name;
   int major;
   int minor;
   int threads_per_multiprocessor;
   int most_shared_bytes;
 };
-constexpr auto cards = std::to_array<CardModel>(
+constexpr auto gpus = std::to_array<GpuModel>(
     {{"Stand-in Hopper", 9, 0, 2048, 232448}, {"Stand-in Turing", 7, 5, 1024, 65536}});
 constexpr std::size_t memory_bytes = std::size_t{1} << 30;
 /// What a launch that is not in a graph adds.
@@ -49,7 +49,7 @@ constexpr double submission_milliseconds = 0.004;
 
 struct World {
   bool initialized = false;
-  std::array<ContextState, cards.size()> contexts;
+  std::array<ContextState, gpus.size()> contexts;
   std::map<const void*, std::shared_ptr<void>> handles;
   std::map<Address, std::vector<std::byte>> memory;
   Address next_address = 0x7F0000000000;
@@ -69,10 +69,10 @@ int setting(const char* variable, int otherwise) {
   return text == nullptr ? otherwise : parse_integer<int>(text).value_or(otherwise);
 }
 
-bool is_card(Device device) {
-  return world.initialized && device >= 0 && device < static_cast<int>(cards.size());
+bool is_gpu(Device device) {
+  return world.initialized && device >= 0 && device < static_cast<int>(gpus.size());
 }
-const CardModel& card() { return cards[current - world.contexts.data()]; }
+const GpuModel& gpu() { return gpus[current - world.contexts.data()]; }
 
 /// Runs `work` if there is a healthy context and the handles are alive.
 template <typename Work>
@@ -209,7 +209,7 @@ Code take_attributes(const LaunchConfig& config, Call& call) {
       continue;
     }
     const std::array given{value[0], value[1], value[2]};
-    if (card().major < 9 || (declared != nullptr && given != cluster)) return invalid_value;
+    if (gpu().major < 9 || (declared != nullptr && given != cluster)) return invalid_value;
     cluster = given;
   }
   for (std::size_t axis = 0; axis < cluster.size(); ++axis) {
@@ -219,7 +219,7 @@ Code take_attributes(const LaunchConfig& config, Call& call) {
   if (call.cluster_blocks > (call.function->allows_large_clusters ? 16 : 8))
     return invalid_cluster_size;
   constexpr std::size_t multiprocessors = 132;
-  return call.is_cooperative && call.threads > multiprocessors * card().threads_per_multiprocessor
+  return call.is_cooperative && call.threads > multiprocessors * gpu().threads_per_multiprocessor
              ? cooperative_launch_too_large
              : success;
 }
@@ -265,16 +265,16 @@ Code cuGetErrorString(Code code, const char** words) {
 }
 
 Code cuDeviceGetCount(int* count) {
-  *count = cards.size();
+  *count = gpus.size();
   return world.initialized ? success : not_initialized;
 }
 Code cuDeviceGet(Device* device, int ordinal) {
   *device = ordinal;
-  return is_card(ordinal) ? success : invalid_device;
+  return is_gpu(ordinal) ? success : invalid_device;
 }
 Code cuDeviceGetName(char* name, int size, Device device) {
-  if (!is_card(device)) return invalid_device;
-  std::snprintf(name, size, "%s", cards[device].name);
+  if (!is_gpu(device)) return invalid_device;
+  std::snprintf(name, size, "%s", gpus[device].name);
   return success;
 }
 Code cuDeviceGetUuid(Uuid* uuid, Device device) {
@@ -283,17 +283,17 @@ Code cuDeviceGetUuid(Uuid* uuid, Device device) {
     *uuid = {0xAB};
     uuid->back() = device;
   }
-  return is_card(device) ? success : invalid_device;
+  return is_gpu(device) ? success : invalid_device;
 }
-/// The second card is a MIG instance.
+/// The second GPU is a MIG instance.
 Code cuDeviceGetUuid_v2(Uuid* uuid, Device device) {
   const Code code = cuDeviceGetUuid(uuid, device);
   if (device == 1) uuid->back() = 0x11;
   return code;
 }
 Code cuDeviceGetAttribute(int* value, DeviceAttribute attribute, Device device) {
-  if (!is_card(device)) return invalid_device;
-  const CardModel& model = cards[device];
+  if (!is_gpu(device)) return invalid_device;
+  const GpuModel& model = gpus[device];
   if (attribute == DeviceAttribute::capability_major) *value = model.major;
   if (attribute == DeviceAttribute::capability_minor) *value = model.minor;
   if (attribute == DeviceAttribute::most_shared_bytes) *value = model.most_shared_bytes;
@@ -303,13 +303,13 @@ Code cuDeviceGetAttribute(int* value, DeviceAttribute attribute, Device device) 
 }
 
 Code cuDevicePrimaryCtxRetain(ContextHandle* context, Device device) {
-  if (!is_card(device)) return invalid_device;
+  if (!is_gpu(device)) return invalid_device;
   *context = &world.contexts[device];
   ++(*context)->holders;
   return success;
 }
 Code cuDevicePrimaryCtxRelease_v2(Device device) {
-  if (!is_card(device) || world.contexts[device].holders == 0) return invalid_context;
+  if (!is_gpu(device) || world.contexts[device].holders == 0) return invalid_context;
   ContextState& context = world.contexts[device];
   if (--context.holders > 0) return success;
   if (context.fault == success)
@@ -333,7 +333,7 @@ Code cuModuleLoadDataEx(ModuleHandle* module, const void* image, unsigned count,
     const std::string errors = refusal(text);
     write_log({options, count}, values, JitOption::error_log, JitOption::error_log_size, errors);
     if (!checked || !errors.empty() ||
-        checked->module->architecture > (card().major * 10) + card().minor) {
+        checked->module->architecture > (gpu().major * 10) + gpu().minor) {
       return invalid_ptx;
     }
     create(module, {checked->module});
@@ -380,7 +380,7 @@ Code cuFuncSetAttribute(FunctionHandle function, FunctionAttribute attribute, in
       return success;
     }
     if (attribute != FunctionAttribute::most_dynamic_shared_bytes || value < 0 ||
-        value + function->shared_bytes > card().most_shared_bytes) {
+        value + function->shared_bytes > gpu().most_shared_bytes) {
       return invalid_value;
     }
     function->most_dynamic_shared_bytes = value;
@@ -391,8 +391,8 @@ Code cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, FunctionHandle fun
                                                  std::size_t dynamic) {
   return with({function->module}, [&] {
     if (threads < 1) return invalid_value;
-    *blocks = std::min({32, card().threads_per_multiprocessor / threads,
-                        card().most_shared_bytes /
+    *blocks = std::min({32, gpu().threads_per_multiprocessor / threads,
+                        gpu().most_shared_bytes /
                             std::max(1, function->shared_bytes + static_cast<int>(dynamic))});
     return success;
   });

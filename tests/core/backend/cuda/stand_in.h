@@ -10,7 +10,7 @@
 #include "core/backend/cuda/driver.h"
 #include "core/ptx/syntax.h"
 
-// A CUDA driver with two cards that refuses what the real one is documented to refuse. It runs no
+// A CUDA driver with two GPUs that refuses what the real one is documented to refuse. It runs no
 // PTX: stand_in_kernels.cpp acts out a few kernels by their names.
 
 namespace wattlab::cuda {

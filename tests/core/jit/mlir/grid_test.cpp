@@ -82,7 +82,7 @@ class GridTest : public QObject {
   Q_OBJECT
 
   std::unique_ptr<Backend> cpu_ = cpu::open_backend();
-  /// Takes the path that a card takes, with the CPU's translation of PTX as the card.
+  /// Takes the path that a GPU takes, with the CPU's translation of PTX as the GPU.
   std::unique_ptr<Backend> gpu_ = cpu::with_mlir_compiler(cpu::open_backend(), 80);
 
  private slots:

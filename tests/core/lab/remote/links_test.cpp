@@ -68,7 +68,7 @@ class Ticks {
  public:
   Watch watch() {
     return {.interval = [] { return Seconds(0.02); },
-            .patience = Seconds(60),
+            .timeout = Seconds(60),
             .timestamp = [](Instant now) { return telemetry::Timestamp(now.time_since_epoch()); },
             .on_survey =
                 [this](Survey survey) {
@@ -262,7 +262,7 @@ class LinksTest : public QObject {
     QFETCH(QString, reason);
     const Bench bench;
     Route route = make_route(bench.via()).value();
-    if (signal == SIGSTOP) route.patience = Seconds(2);
+    if (signal == SIGSTOP) route.timeout = Seconds(2);
     Ticks ticks;
     const auto remote = Remote::connect(route, {}).value();
     VERIFY_OK(remote->sample(ticks.watch(), {}));
@@ -359,12 +359,12 @@ class LinksTest : public QObject {
     QCOMPARE(Json::parse(swept.output)["host"], "a, c");
   }
 
-  void a_sweep_spreads_over_the_cards_of_one_machine() {
+  void a_sweep_spreads_over_the_gpus_of_one_machine() {
     QCOMPARE(seconds_of_points(Bench().sweep("a H100 1 twin", "3")),
              (std::vector<double>{1, 2, 3, 4, 5, 6}));
   }
 
-  void cards_that_a_scheduler_shows_as_the_first_get_distinct_ids() {
+  void gpus_that_a_scheduler_shows_as_the_first_get_distinct_ids() {
     const Bench bench;
     const Route route = make_route(bench.cluster("a H100 1 patient\na H100 2 patient")).value();
     Job job{.device = "cuda"};
@@ -373,7 +373,7 @@ class LinksTest : public QObject {
     Ticks ticks;
     const auto pool = Pool::open(route, 2, job, {}, {}).value();
     VERIFY_OK(pool->sample(ticks.watch()));
-    // Neither job ends before both cards have one.
+    // Neither job ends before both GPUs have one.
     auto other = std::async(std::launch::async, [&] { return pool->run(job).status; });
     QCOMPARE(pool->run(job).status, RunStatus::ok);
     QCOMPARE(other.get(), RunStatus::ok);

@@ -5,7 +5,7 @@
 #include "core/lab/remote/duplex.h"
 #include "core/lab/remote/messages.h"
 #include "core/lab/remote/route.h"
-#include "core/lab/remote/shipment.h"
+#include "core/lab/remote/upload.h"
 #include "core/runner/answer.h"
 #include "core/runner/wire.h"
 #include "tests/support/support.h"
@@ -35,9 +35,9 @@ std::string altered(const std::string& payload, const QString& where, const QStr
 }
 
 std::vector<std::string> shipped_names(const Job& job, const Scratch& scratch) {
-  const Shipment shipment(job, "/there");
+  const Upload upload(job, "/there");
   std::vector<std::string> names;
-  for (const auto& [name, file] : shipment.files()) {
+  for (const auto& [name, file] : upload.files()) {
     names.push_back(fs::path(name).lexically_relative(scratch.path()));
   }
   return names;

@@ -20,7 +20,7 @@ class Node {
  public:
   explicit Node(fs::path folder) : folder_(std::move(folder)) {
     std::ifstream nodes(folder_ / "nodes");
-    for (int n = 0; nodes >> host_ >> card_ >> uuid_ >> manner_; ++n) {
+    for (int n = 0; nodes >> host_ >> gpu_ >> uuid_ >> manner_; ++n) {
       if (fs::create_directory(folder_ / fmt::format("link{}", n))) break;
     }
   }
@@ -50,9 +50,9 @@ class Node {
     if (message.kind == ping) send(pong, {}, encode(clock()));
     if (message.kind == confirm_files) send(done, message.id);
     if (message.kind == list_devices) {
-      std::vector<ComputeDevice> cards{{"cuda:0", card_, uuid_}, {"cuda:1", card_, uuid_ + "b"}};
-      cards.resize(manner_ == "twin" ? 2 : 1);
-      send(done, message.id, encode(cards));
+      std::vector<ComputeDevice> gpus{{"cuda:0", gpu_, uuid_}, {"cuda:1", gpu_, uuid_ + "b"}};
+      gpus.resize(manner_ == "twin" ? 2 : 1);
+      send(done, message.id, encode(gpus));
     }
     if (message.kind == sample) {
       std::this_thread::sleep_for(Seconds(0.1));
@@ -81,17 +81,17 @@ class Node {
   Run run(const Job& job) const {
     const auto n = std::get<std::int64_t>(job.experiment.params.at("n"));
     if (manner_ == "fragile" && n == 2) ::_exit(1);
-    const Descriptor card(
+    const Descriptor gpu(
         ::open((folder_ / ("card" + uuid_ + job.device)).c_str(), O_CREAT | O_RDWR, 0600));
-    if (::flock(card.number(), LOCK_EX | LOCK_NB) != 0) return {.status = RunStatus::error};
-    const auto is_card = [](const auto& entry) {
+    if (::flock(gpu.number(), LOCK_EX | LOCK_NB) != 0) return {.status = RunStatus::error};
+    const auto is_gpu = [](const auto& entry) {
       return entry.path().filename().string().starts_with("card");
     };
     do {
       std::this_thread::sleep_for(Seconds(0.05));
       send(MessageKind::alive, {});
     } while ((manner_ == "patient" || manner_ == "twin") &&
-             std::ranges::count_if(fs::directory_iterator(folder_), is_card) < 2);
+             std::ranges::count_if(fs::directory_iterator(folder_), is_gpu) < 2);
     const Seconds time(n);
     return {.device = job.device, .measurement = Measurement{{time, time, 1}}};
   }
@@ -100,7 +100,7 @@ class Node {
   const Descriptor in_{STDIN_FILENO};
   const Descriptor out_{STDOUT_FILENO};
   std::string host_;
-  std::string card_;
+  std::string gpu_;
   std::string uuid_;
   std::string manner_;
 };

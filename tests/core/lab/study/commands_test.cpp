@@ -150,7 +150,7 @@ class CommandsTest : public QObject {
     QVERIFY(json["energy_mj"].is_null() && json["energy_absent"]["reason"].is_string());
   }
 
-  void a_card_s_energy_comes_through() {
+  void a_gpu_s_energy_comes_through() {
     qputenv("WATTLAB_CUDA_LIBRARY", stand_in("cuda").c_str());
     qputenv("WATTLAB_NVML_LIBRARY", stand_in("nvml").c_str());
     qputenv("STAND_IN_NVML", "steady");
@@ -162,11 +162,10 @@ class CommandsTest : public QObject {
     QVERIFY2(std::abs(energy["mean_power_w"].get<double>() - 400) < 60, ran.output.c_str());
 
     const Json usage = Json::parse(run({"exec", "--json", "--", "sleep", "0.8"}).errors);
-    const auto card =
+    const auto gpu =
         std::ranges::find_if(usage["devices"], [](const Json& d) { return d["id"] == "cuda:0"; });
-    QVERIFY2(card != usage["devices"].end() && (*card)["energy_j"].is_number(),
-             usage.dump().c_str());
-    QVERIFY(std::abs((*card)["energy_j"].get<double>() / usage["wall_s"].get<double>() - 400) < 60);
+    QVERIFY2(gpu != usage["devices"].end() && (*gpu)["energy_j"].is_number(), usage.dump().c_str());
+    QVERIFY(std::abs((*gpu)["energy_j"].get<double>() / usage["wall_s"].get<double>() - 400) < 60);
 
     qputenv("STAND_IN_NVML", "miscounting,capped,mig");
     const std::string summary = run({"exec", "--", "sleep", "1"}).errors;

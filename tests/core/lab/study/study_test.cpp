@@ -302,7 +302,7 @@ class StudyTest : public QObject {
       QCOMPARE(cached_roofs(device, 0).value().ridge(), 4.0);
       QVERIFY(!cached_roofs({id, "Another"}, 0));
     }
-    const Roofs roofs = cached_roofs({"cpu", "Simulation"}, 0).value();
+    const Roofline roofs = cached_roofs({"cpu", "Simulation"}, 0).value();
     QCOMPARE(describe_placement({1, 5e9}, roofs), "50% of the memory roof");
     QCOMPARE(describe_placement({100, 1e10}, roofs), "25% of the arithmetic roof");
     QCOMPARE(place(run_job({})).value().intensity, 4.0);

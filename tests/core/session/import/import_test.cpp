@@ -124,7 +124,7 @@ std::vector<Case> reading_cases() {
       {"by turns",
        "power.draw\n1\n2\n3\n",
        "cuda:0 @0 1 power_w=1 3 cuda:1",
-       {.interval = Seconds(1), .cards = 2}},
+       {.interval = Seconds(1), .gpus = 2}},
       {"one card assumed", "power.draw\n1\n2\n", "1 2 | log: note: no column tells", timed},
       {"dcgmi",
        "#Entity   POWER  TMPTR  TOTEC\nID  W  C  mJ\nGPU 0   200.5   60  1\nGPU-I 3  1  1  1\nGPU "
@@ -226,7 +226,7 @@ std::vector<Case> damage_cases() {
       {"turns start anew",
        "power.draw\n1\n2\n1\n2power.draw\n1\n2\n",
        "power_w=1 1 1 cuda:1 @0 1 power_w=2 2 |",
-       {.interval = Seconds(1), .start = timed.start, .cards = 2}},
+       {.interval = Seconds(1), .start = timed.start, .gpus = 2}},
       {"wild power", "index,power.draw\n0,1\n0,4294967.30 W\n0,-1\n",
        "1 nan nan | log:3:3: warning: '4294967.30 W' is an impossible reading of power; left out 2",
        timed},
@@ -279,7 +279,7 @@ std::vector<Case> time_cases() {
        "timestamp;power.draw\n12/25/2026 9:01;4\n12/25/2026 9:01;3\n12/25/2026 9:00;2\n12/25/2026 "
        "9:00;1\n",
        "@0 30 60 90 power_w=1 2 3 4",
-       {.interval = Seconds(30), .cards = 1}},
+       {.interval = Seconds(30), .gpus = 1}},
       {"a wrong interval",
        with_times({"12/25/2026 9:00", "12/25/2026 9:01", "12/25/2026 9:02"}),
        "but the log's times give",
@@ -291,7 +291,7 @@ std::vector<Case> time_cases() {
       {"a lost turn",
        "power.draw,fan.speed\n100,1\n500,1\nUnable to determine the device handle\n500,1\n",
        "log:4:1: error: a card's row may be missing",
-       {.interval = Seconds(1), .cards = 2}},
+       {.interval = Seconds(1), .gpus = 2}},
       {"cut times, with an interval",
        with_times({"2026/12/25 09:00", "2026/12/25 09:00"}),
        "@0 0.2 ",
@@ -374,18 +374,18 @@ class ImportTest : public QObject {
     VERIFY_CONTAINS(digest(read(row.log, row.options)), row.expected);
   }
 
-  void keeps_what_the_log_says_of_a_card() {
+  void keeps_what_the_log_says_of_a_gpu() {
     const auto imported = read(
         "name, uuid, pci.bus_id, driver_version, power.draw, fan.speed\n"
         "NVIDIA H200, GPU-1, 00000000:1B:00.0, 580.1, 1, [N/A]\n",
         {.interval = Seconds(1)});
     VERIFY_OK(imported);
-    const DeviceLog& card = imported->session.devices.at(0);
-    QCOMPARE(card.info.name, "NVIDIA H200");
-    QCOMPARE(card.info.pci_address, "0000:1b:00.0");
-    QCOMPARE(card.info.driver_version, "580.1");
-    VERIFY_CONTAINS(card.absences.at(Metric::fan).reason, "[N/A]");
-    QVERIFY(!card.columns.contains(Metric::fan));
+    const DeviceLog& gpu = imported->session.devices.at(0);
+    QCOMPARE(gpu.info.name, "NVIDIA H200");
+    QCOMPARE(gpu.info.pci_address, "0000:1b:00.0");
+    QCOMPARE(gpu.info.driver_version, "580.1");
+    VERIFY_CONTAINS(gpu.absences.at(Metric::fan).reason, "[N/A]");
+    QVERIFY(!gpu.columns.contains(Metric::fan));
   }
 
   void a_range_s_joules_are_corrected_for_lag() {
@@ -477,10 +477,10 @@ class ImportTest : public QObject {
                                               {"dmon.txt", 9, 628}}) {
       const auto imported = import_file(*corpus("nvidia") / name);
       VERIFY_OK(imported);
-      const DeviceLog& card = imported->session.devices.at(0);
-      QCOMPARE(card.times.size(), samples);
-      QCOMPARE(std::ranges::max(card.columns.at(Metric::power)), peak);
-      QVERIFY(!card.columns.contains(Metric::fan));
+      const DeviceLog& gpu = imported->session.devices.at(0);
+      QCOMPARE(gpu.times.size(), samples);
+      QCOMPARE(std::ranges::max(gpu.columns.at(Metric::power)), peak);
+      QVERIFY(!gpu.columns.contains(Metric::fan));
     }
   }
 

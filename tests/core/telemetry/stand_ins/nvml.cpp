@@ -1,6 +1,6 @@
-// Plays NVML, and as much of CUDA as numbers the cards. STAND_IN_NVML, or set_cards(), lists one
-// word for each card: steady, busy, capped, crowded, mig, unified, gh200, a100, old, hidden, lost
-// or hung. A miscounting card's counter is at odds with its power.
+// Plays NVML, and as much of CUDA as numbers the GPUs. STAND_IN_NVML, or set_cards(), lists one
+// word for each GPU: steady, busy, capped, crowded, mig, unified, gh200, a100, old, hidden, lost
+// or hung. A miscounting GPU's counter is at odds with its power.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -71,7 +71,7 @@ constexpr int memory_clock = 2;
 constexpr int received_bytes = 1;
 constexpr int unsigned_int_value = 1;
 
-struct Card {
+struct Gpu {
   std::string kind;
   int calls = 0;
 };
@@ -82,15 +82,15 @@ struct Driver {
   void set(std::string_view list) {
     const std::scoped_lock lock(mutex);
     count = 0;
-    while (!list.empty() && count < cards.size()) {
+    while (!list.empty() && count < gpus.size()) {
       const std::size_t comma = std::min(list.find(','), list.size());
-      cards[count++] = {std::string(list.substr(0, comma))};
+      gpus[count++] = {std::string(list.substr(0, comma))};
       list.remove_prefix(std::min(comma + 1, list.size()));
     }
   }
 
   std::mutex mutex;
-  std::array<Card, 32> cards;
+  std::array<Gpu, 32> gpus;
   unsigned count = 0;
   std::atomic<int> sessions = 0;
   Clock::time_point start = Clock::now();
@@ -103,17 +103,17 @@ Driver& driver() {
 }
 
 unsigned index_of(Device device) {
-  return static_cast<unsigned>(reinterpret_cast<Card*>(device) - driver().cards.data());
+  return static_cast<unsigned>(reinterpret_cast<Gpu*>(device) - driver().gpus.data());
 }
 
 std::string kind_of(Device device) {
   const std::scoped_lock lock(driver().mutex);
-  Card& card = driver().cards[index_of(device)];
-  ++card.calls;
-  return card.kind;
+  Gpu& gpu = driver().gpus[index_of(device)];
+  ++gpu.calls;
+  return gpu.kind;
 }
 
-/// Stores `value` unless the card is of a kind that refuses.
+/// Stores `value` unless the GPU is of a kind that refuses.
 template <typename T>
 Return give(Device device, T* into, T value,
             std::initializer_list<std::string_view> refusing = {}) {
@@ -127,7 +127,7 @@ Return give(Device device, T* into, T value,
 
 double seconds() { return Seconds(Clock::now() - driver().start).count(); }
 
-/// From 0 to 1: bursts with some noise on a busy card, and constant on any other.
+/// From 0 to 1: bursts with some noise on a busy GPU, and constant on any other.
 double load(Device device) {
   if (kind_of(device) != "busy") return 0.5;
   const double phase = seconds() * (1.1 + 0.07 * index_of(device)) + 1.7 * index_of(device);
@@ -146,7 +146,7 @@ Return copy_text(char* into, unsigned size, const std::string& text) {
 }
 
 /// CUDA's order: the reverse of NVML's, unless CUDA_VISIBLE_DEVICES lists NVML's digits.
-std::vector<unsigned> visible_cards() {
+std::vector<unsigned> visible_gpus() {
   std::vector<unsigned> order;
   if (const char* mask = std::getenv("CUDA_VISIBLE_DEVICES")) {
     for (const char digit : std::string_view(mask)) {
@@ -164,15 +164,15 @@ extern "C" {
 
 void set_cards(const char* list) { driver().set(list); }
 int open_sessions() { return driver().sessions; }
-int calls_to(int card) {
+int calls_to(int gpu) {
   const std::scoped_lock lock(driver().mutex);
-  return driver().cards[card].calls;
+  return driver().gpus[gpu].calls;
 }
 
 Return nvmlInitWithFlags(unsigned flags) {
   const std::scoped_lock lock(driver().mutex);
   if (driver().count == 0) return Return::driver_not_loaded;
-  for (Card& card : driver().cards) card.calls += (flags & 2) == 0 ? 1 : 0;
+  for (Gpu& gpu : driver().gpus) gpu.calls += (flags & 2) == 0 ? 1 : 0;
   ++driver().sessions;
   return Return::success;
 }
@@ -191,7 +191,7 @@ Return nvmlDeviceGetCount_v2(unsigned* count) {
   return Return::success;
 }
 Return nvmlDeviceGetHandleByIndex_v2(unsigned index, Device* device) {
-  *device = reinterpret_cast<Device>(&driver().cards[index]);
+  *device = reinterpret_cast<Device>(&driver().gpus[index]);
   if (kind_of(*device) == "hidden") return Return::no_permission;
   return kind_of(*device) == "lost" ? Return::gpu_is_lost : Return::success;
 }
@@ -295,9 +295,9 @@ Return nvmlDeviceGetProcessUtilization(Device device, ProcessUtilization* into, 
   return give(device, into, {4000, after + 1, between(device, 0, 100)}, {"mig"});
 }
 
-int cuInit(unsigned) { return visible_cards().empty() ? 100 : 0; }
+int cuInit(unsigned) { return visible_gpus().empty() ? 100 : 0; }
 int cuDeviceGetCount(int* count) {
-  *count = static_cast<int>(visible_cards().size());
+  *count = static_cast<int>(visible_gpus().size());
   return 0;
 }
 int cuDeviceGet(int* device, int ordinal) {
@@ -306,7 +306,7 @@ int cuDeviceGet(int* device, int ordinal) {
 }
 int cuDeviceGetUuid(std::array<std::uint8_t, 16>* uuid, int device) {
   *uuid = {0xAB};
-  uuid->back() = static_cast<std::uint8_t>(visible_cards()[device]);
+  uuid->back() = static_cast<std::uint8_t>(visible_gpus()[device]);
   return 0;
 }
 }

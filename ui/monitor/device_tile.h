@@ -8,11 +8,11 @@
 namespace wattlab::ui {
 
 /// A device's name, its current values and a sparkline of the last minute. It says more when wide.
-class DeviceCard : public QWidget {
+class DeviceTile : public QWidget {
   Q_OBJECT
 
  public:
-  explicit DeviceCard(QWidget* parent = nullptr);
+  explicit DeviceTile(QWidget* parent = nullptr);
 
   void show_device(ShownDevice device, const telemetry::History& history);
   void set_wide(bool wide);

@@ -2,8 +2,8 @@
 #include <thread>
 
 #include "core/telemetry/linux/sysfs.h"
-#include "core/telemetry/nvidia/cards.h"
 #include "core/telemetry/nvidia/driver_records.h"
+#include "core/telemetry/nvidia/gpus.h"
 #include "core/telemetry/nvidia/shared_page.h"
 
 namespace wattlab::telemetry::nvidia {
@@ -50,8 +50,8 @@ class Client {
   Handle handle_{};
 };
 
-/// A card's page, and all that has to stay open for it.
-struct OpenCard {
+/// A GPU's page, and all that has to stay open for it.
+struct OpenGpu {
   std::shared_ptr<Client> client;
   std::unique_ptr<abi::DriverFile> node;
   std::unique_ptr<abi::DriverFile> mapped_file;
@@ -62,29 +62,29 @@ struct OpenCard {
 
 class DirectSensor : public Sensor {
  public:
-  explicit DirectSensor(std::shared_ptr<const OpenCard> card)
-      : card_(std::move(card)),
-        page_(card_->page.bytes, card_->info.driver_version),
-        was_listed_(sysfs::is_present(card_->pci)) {}
+  explicit DirectSensor(std::shared_ptr<const OpenGpu> gpu)
+      : gpu_(std::move(gpu)),
+        page_(gpu_->page.bytes, gpu_->info.driver_version),
+        was_listed_(sysfs::is_present(gpu_->pci)) {}
 
   void read(Instant now, Sample& sample) override {
-    if (was_listed_ && !sysfs::is_present(card_->pci)) {
+    if (was_listed_ && !sysfs::is_present(gpu_->pci)) {
       return sample.lack_all(DeviceState::gone, sysfs::gone());
     }
-    if (sysfs::is_asleep(card_->pci)) return sample.lack_all(DeviceState::asleep, sysfs::asleep());
+    if (sysfs::is_asleep(gpu_->pci)) return sample.lack_all(DeviceState::asleep, sysfs::asleep());
     page_.read(now, sample);
   }
 
  private:
-  std::shared_ptr<const OpenCard> card_;
+  std::shared_ptr<const OpenGpu> gpu_;
   SharedPage page_;
   bool was_listed_;
 };
 
 class DirectProbe : public EnergyProbe {
  public:
-  DirectProbe(const std::shared_ptr<const OpenCard>& card, const DeviceInfo& device)
-      : info_{.device = device, .has_power = true}, sensor_(card) {}
+  DirectProbe(const std::shared_ptr<const OpenGpu>& gpu, const DeviceInfo& device)
+      : info_{.device = device, .has_power = true}, sensor_(gpu) {}
 
   const ProbeInfo& info() const override { return info_; }
   std::optional<Watts> power() override {
@@ -103,9 +103,9 @@ class DirectProbe : public EnergyProbe {
   DirectSensor sensor_;
 };
 
-Sensed<std::unique_ptr<EnergyProbe>> open_probe(const std::shared_ptr<const OpenCard>& card,
+Sensed<std::unique_ptr<EnergyProbe>> open_probe(const std::shared_ptr<const OpenGpu>& gpu,
                                                 const DeviceInfo& device) {
-  auto probe = std::make_unique<DirectProbe>(card, device);
+  auto probe = std::make_unique<DirectProbe>(gpu, device);
   // The page is empty until the driver's first round of polling.
   for (const Instant start = Clock::now();; std::this_thread::sleep_for(Seconds(0.02))) {
     Sample sample = probe->sample();
@@ -114,8 +114,8 @@ Sensed<std::unique_ptr<EnergyProbe>> open_probe(const std::shared_ptr<const Open
   }
 }
 
-std::string address_of(const CardEntry& entry) {
-  const PciAddress address = entry[CardEntry::address];
+std::string address_of(const GpuEntry& entry) {
+  const PciAddress address = entry[GpuEntry::address];
   return fmt::format("{:04x}:{:02x}:{:02x}.{:x}", address[PciAddress::domain],
                      address[PciAddress::bus], address[PciAddress::slot],
                      address[PciAddress::function]);
@@ -137,46 +137,46 @@ struct Driver {
     return client->allocate(device, ObjectClass::subdevice, &first_subdevice);
   }
 
-  Status map_page(Handle subdevice, OpenCard& card) const {
+  Status map_page(Handle subdevice, OpenGpu& gpu) const {
     auto polling = Polling::with(Polling::clocks = true, Polling::performance = true,
                                  Polling::power = true, Polling::thermal = true);
     const Handle data = TRY(client->allocate(subdevice, ObjectClass::shared_data, &polling));
-    card.mapped_file = TRY(open(root / "dev/nvidiactl"));
+    gpu.mapped_file = TRY(open(root / "dev/nvidiactl"));
     TRY(accepted(requests::map(client->file(), Mapping::client = client->handle(),
                                Mapping::device = subdevice, Mapping::memory = data,
                                Mapping::length = *page_size(version),
                                Mapping::access = Mapping::read_only,
-                               Mapping::descriptor = card.mapped_file->descriptor())));
-    card.page = TRY(card.mapped_file->map(*page_size(version)));
+                               Mapping::descriptor = gpu.mapped_file->descriptor())));
+    gpu.page = TRY(gpu.mapped_file->map(*page_size(version)));
     return {};
   }
 
-  Result<FoundDevice> open_card(const CardEntry& entry) const {
-    const auto card = std::make_shared<OpenCard>();
-    card->client = client;
-    card->node = TRY(open(root / fmt::format("dev/nvidia{}", entry[CardEntry::node])));
-    TRY(requests::register_control(*card->node, client->file().descriptor()));
-    const std::uint32_t gpu_id = entry[CardEntry::gpu_id];
+  Result<FoundDevice> open_gpu(const GpuEntry& entry) const {
+    const auto gpu = std::make_shared<OpenGpu>();
+    gpu->client = client;
+    gpu->node = TRY(open(root / fmt::format("dev/nvidia{}", entry[GpuEntry::node])));
+    TRY(requests::register_control(*gpu->node, client->file().descriptor()));
+    const std::uint32_t gpu_id = entry[GpuEntry::gpu_id];
     const Handle subdevice = TRY(open_subdevice(gpu_id));
     const NameInfo name = TRY(client->control(subdevice, NameInfo()));
     const UuidInfo uuid =
         client->control(client->handle(), UuidInfo::with(UuidInfo::gpu_id = gpu_id))
             .value_or(UuidInfo());
-    TRY(map_page(subdevice, *card));
-    card->info = {.vendor = "nvidia",
-                  .name = sysfs::printable(name[NameInfo::model].view()),
-                  .source = "the driver's shared page",
-                  .uuid = sysfs::printable(uuid[UuidInfo::uuid].view()),
-                  .pci_address = address_of(entry),
-                  .driver_version = version};
-    card->pci = pci_folder(root, card->info.pci_address);
-    return FoundDevice{card->info, std::make_unique<DirectSensor>(card), nullptr,
-                       [card](const DeviceInfo& device) { return open_probe(card, device); }};
+    TRY(map_page(subdevice, *gpu));
+    gpu->info = {.vendor = "nvidia",
+                 .name = sysfs::printable(name[NameInfo::model].view()),
+                 .source = "the driver's shared page",
+                 .uuid = sysfs::printable(uuid[UuidInfo::uuid].view()),
+                 .pci_address = address_of(entry),
+                 .driver_version = version};
+    gpu->pci = pci_folder(root, gpu->info.pci_address);
+    return FoundDevice{gpu->info, std::make_unique<DirectSensor>(gpu), nullptr,
+                       [gpu](const DeviceInfo& device) { return open_probe(gpu, device); }};
   }
 };
 
-Result<std::vector<FoundDevice>> open_cards(const OpenDriverFile& open, const fs::path& root,
-                                            const PciCards& cards) {
+Result<std::vector<FoundDevice>> open_gpus(const OpenDriverFile& open, const fs::path& root,
+                                           const PciGpus& gpus) {
   std::unique_ptr<abi::DriverFile> file = TRY(open(root / "dev/nvidiactl"));
   const Version version = TRY(requests::version(*file, Version::command = Version::query));
   Driver driver{open, root, nullptr, sysfs::printable(version[Version::number].view())};
@@ -187,12 +187,12 @@ Result<std::vector<FoundDevice>> open_cards(const OpenDriverFile& open, const fs
 
   std::vector<FoundDevice> devices;
   Failed refusal = fail(FailureKind::unavailable, "the driver lists no card");
-  const CardList entries = TRY(requests::list_cards(driver.client->file()));
-  for (const CardEntry& entry : entries) {
-    if (entry[CardEntry::valid] == 0 || std::ranges::count(cards.asleep, address_of(entry)) > 0) {
+  const GpuList entries = TRY(requests::list_gpus(driver.client->file()));
+  for (const GpuEntry& entry : entries) {
+    if (entry[GpuEntry::valid] == 0 || std::ranges::count(gpus.asleep, address_of(entry)) > 0) {
       continue;
     }
-    if (Result<FoundDevice> device = driver.open_card(entry)) {
+    if (Result<FoundDevice> device = driver.open_gpu(entry)) {
       devices.push_back(std::move(*device));
     } else {
       refusal = Failed(device.error());
@@ -205,8 +205,8 @@ Result<std::vector<FoundDevice>> open_cards(const OpenDriverFile& open, const fs
 }  // namespace
 
 Sensed<std::vector<FoundDevice>> find_directly(const OpenDriverFile& open, const fs::path& root,
-                                               const PciCards& cards) {
-  Result<std::vector<FoundDevice>> devices = open_cards(open, root, cards);
+                                               const PciGpus& gpus) {
+  Result<std::vector<FoundDevice>> devices = open_gpus(open, root, gpus);
   if (devices) return std::move(*devices);
   return absent("NVML is missing, and " + devices.error().message(),
                 "install NVML (libnvidia-ml.so.1), which comes with the driver");

@@ -1,4 +1,4 @@
-#include "core/lab/remote/depot.h"
+#include "core/lab/remote/staging_folder.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -14,35 +14,35 @@ std::string host_name() {
   return whole.empty() ? "remote" : std::string(whole.substr(0, whole.find('.', 1)));
 }
 
-Result<Depot> Depot::create() {
+Result<StagingFolder> StagingFolder::create() {
   Result<TemporaryFolder> folder = TemporaryFolder::create();
   if (!folder) return fail(FailureKind::unavailable, "{}", folder.error().message());
-  return Depot(std::move(*folder));
+  return StagingFolder(std::move(*folder));
 }
 
-fs::path Depot::place_of(const std::string& name) const {
+fs::path StagingFolder::place_of(const std::string& name) const {
   return root() / (fs::path("/") / name).lexically_normal().relative_path();
 }
 
-void Depot::note_failure(const std::string& why) {
+void StagingFolder::note_failure(const std::string& why) {
   incoming_ = Descriptor();
   if (!status_) return;
   status_ = fail(FailureKind::unavailable, "cannot store {} under {} on {}: {}", name_,
                  folder_.path().parent_path().string(), host_name(), why);
 }
 
-void Depot::begin(const std::string& name) {
+void StagingFolder::begin(const std::string& name) {
   name_ = name;
   incoming_ = Descriptor(::open((folder_.path() / "incoming").c_str(),
                                 O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
   if (!incoming_) note_failure(last_system_error());
 }
 
-void Depot::append(std::string_view bytes) {
+void StagingFolder::append(std::string_view bytes) {
   if (incoming_ && !incoming_.write_all(bytes)) note_failure(last_system_error());
 }
 
-void Depot::end() {
+void StagingFolder::end() {
   if (!std::exchange(incoming_, Descriptor())) return;
   const fs::path place = place_of(name_);
   std::error_code error;
@@ -51,8 +51,8 @@ void Depot::end() {
   if (error) note_failure(error.message());
 }
 
-void Depot::remove(const std::string& name) const { ::unlink(place_of(name).c_str()); }
+void StagingFolder::remove(const std::string& name) const { ::unlink(place_of(name).c_str()); }
 
-Status Depot::confirm() { return std::exchange(status_, Status()); }
+Status StagingFolder::confirm() { return std::exchange(status_, Status()); }
 
 }  // namespace wattlab::lab

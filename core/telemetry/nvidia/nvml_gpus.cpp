@@ -7,7 +7,7 @@
 #include "core/telemetry/energy_meter.h"
 #include "core/telemetry/linux/sysfs.h"
 #include "core/telemetry/nvidia/averaging.h"
-#include "core/telemetry/nvidia/cards.h"
+#include "core/telemetry/nvidia/gpus.h"
 #include "core/telemetry/nvidia/nvml.h"
 #include "core/telemetry/nvidia/throttle.h"
 
@@ -39,8 +39,8 @@ std::string name_of_process(const fs::path& root, int pid) {
   return is_it ? sysfs::process_name(root, pid) : "";
 }
 
-/// One card's calls, in the units of the table of metrics.
-struct Card {
+/// One GPU's calls, in the units of the table of metrics.
+struct Gpu {
   std::shared_ptr<const nvml::Api> api;
   nvml::Device device = nullptr;
   fs::path root;
@@ -162,69 +162,69 @@ struct Card {
 /// The calls that take microseconds.
 class NvmlSensor : public Sensor {
  public:
-  explicit NvmlSensor(Card card) : card_(std::move(card)) {}
+  explicit NvmlSensor(Gpu gpu) : gpu_(std::move(gpu)) {}
 
   void read(Instant /*now*/, Sample& sample) override {
-    if (!card_.may_read(sample)) return;
-    const nvml::Api& api = *card_.api;
-    const Answer average = card_.average_power();
-    const Answer instant = card_.instant_power();
-    card_.put(sample, Metric::power, instant ? instant : average);
-    if (instant && card_.averages) card_.put(sample, Metric::average_power, average);
-    card_.put(sample, Metric::power_limit, card_.number(api.power_limit, 1e3));
+    if (!gpu_.may_read(sample)) return;
+    const nvml::Api& api = *gpu_.api;
+    const Answer average = gpu_.average_power();
+    const Answer instant = gpu_.instant_power();
+    gpu_.put(sample, Metric::power, instant ? instant : average);
+    if (instant && gpu_.averages) gpu_.put(sample, Metric::average_power, average);
+    gpu_.put(sample, Metric::power_limit, gpu_.number(api.power_limit, 1e3));
     nvml::Utilization use{};
-    const Return status = api.utilization(card_.device, &use);
-    card_.put(sample, Metric::utilization, answer(status, use.gpu));
+    const Return status = api.utilization(gpu_.device, &use);
+    gpu_.put(sample, Metric::utilization, answer(status, use.gpu));
     read_memory(sample);
-    card_.put(sample, Metric::temperature, card_.number(api.temperature, 1, 0));
-    card_.put(sample, Metric::clock, card_.number(api.clock, 1, nvml::ClockType::sm));
-    card_.put(sample, Metric::memory_clock, card_.number(api.clock, 1, nvml::ClockType::memory));
-    card_.put(sample, Metric::throttle, card_.throttle());
+    gpu_.put(sample, Metric::temperature, gpu_.number(api.temperature, 1, 0));
+    gpu_.put(sample, Metric::clock, gpu_.number(api.clock, 1, nvml::ClockType::sm));
+    gpu_.put(sample, Metric::memory_clock, gpu_.number(api.clock, 1, nvml::ClockType::memory));
+    gpu_.put(sample, Metric::throttle, gpu_.throttle());
   }
 
  private:
   void read_memory(Sample& sample) const {
     nvml::MemoryV2 memory;
-    Return status = card_.api->memory_v2(card_.device, &memory);
+    Return status = gpu_.api->memory_v2(gpu_.device, &memory);
     if (status == Return::function_not_found) {
       nvml::Memory old{};
-      status = card_.api->memory(card_.device, &old);
+      status = gpu_.api->memory(gpu_.device, &old);
       memory = {.total = old.total, .used = old.used};
     }
-    card_.put(sample, Metric::memory_used, answer(status, static_cast<double>(memory.used)));
-    card_.put(sample, Metric::memory_total, answer(status, static_cast<double>(memory.total)));
+    gpu_.put(sample, Metric::memory_used, answer(status, static_cast<double>(memory.used)));
+    gpu_.put(sample, Metric::memory_total, answer(status, static_cast<double>(memory.total)));
   }
 
-  Card card_;
+  Gpu gpu_;
 };
 
 /// PCIe throughput blocks for 20 ms a call, and the energy counter takes 2.5 ms.
 class SlowNvmlSensor : public Sensor {
  public:
-  explicit SlowNvmlSensor(Card card) : card_(std::move(card)) {}
+  explicit SlowNvmlSensor(Gpu gpu) : gpu_(std::move(gpu)) {}
 
   void read(Instant now, Sample& sample) override {
-    if (!card_.may_read(sample)) return;
-    const nvml::Api& api = *card_.api;
-    if (auto processes = card_.processes()) sample.processes = std::move(*processes);
+    if (!gpu_.may_read(sample)) return;
+    const nvml::Api& api = *gpu_.api;
+    if (auto processes = gpu_.processes()) sample.processes = std::move(*processes);
     if (sample.processes && !sample.processes->empty()) add_shares(*sample.processes);
-    card_.put(sample, Metric::fan, card_.number(api.fan, 1));
+    gpu_.put(sample, Metric::fan, gpu_.number(api.fan, 1));
     if (!energy_read_ || now - *energy_read_ > Seconds(9.5)) {
       energy_read_ = now;
-      energy_ = card_.energy();
+      energy_ = gpu_.energy();
     }
-    card_.put(sample, Metric::energy, energy_);
+    gpu_.put(sample, Metric::energy, energy_);
     for (const auto& [metric, counter] :
          {std::pair(Metric::pcie_receive, nvml::PcieCounter::receive),
           {Metric::pcie_transmit, nvml::PcieCounter::transmit}}) {
-      card_.put(sample, metric, card_.number(api.pcie_throughput, 1.0 / 1024, counter));
+      gpu_.put(sample, metric, gpu_.number(api.pcie_throughput, 1.0 / 1024, counter));
     }
   }
 
  private:
   void add_shares(std::vector<ProcessUse>& processes) {
-    const auto samples = Card::fetch<nvml::ProcessUtilization>([&](unsigned* count, auto* into) {
-      return card_.api->process_utilization(card_.device, into, count, last_stamp_);
+    const auto samples = Gpu::fetch<nvml::ProcessUtilization>([&](unsigned* count, auto* into) {
+      return gpu_.api->process_utilization(gpu_.device, into, count, last_stamp_);
     });
     // The driver keeps samples only of processes that ran, and says "not found" if none did.
     if (!samples && samples.error() != Return::not_found) return;
@@ -238,7 +238,7 @@ class SlowNvmlSensor : public Sensor {
     }
   }
 
-  Card card_;
+  Gpu gpu_;
   std::uint64_t last_stamp_ = 0;
   std::optional<Instant> energy_read_;
   Answer energy_;
@@ -246,34 +246,34 @@ class SlowNvmlSensor : public Sensor {
 
 class NvmlProbe : public EnergyProbe {
  public:
-  NvmlProbe(Card card, const DeviceInfo& device)
-      : card_(std::move(card)), has_instant_(card_.instant_power().has_value()) {
-    const auto processes = card_.processes();
+  NvmlProbe(Gpu gpu, const DeviceInfo& device)
+      : gpu_(std::move(gpu)), has_instant_(gpu_.instant_power().has_value()) {
+    const auto processes = gpu_.processes();
     // As measured on an H200, where the other reading of power is a mean over one second.
     info_ = {.device = device,
-             .has_energy = card_.energy().has_value(),
-             .has_power = has_instant_ || card_.average_power().has_value(),
+             .has_energy = gpu_.energy().has_value(),
+             .has_power = has_instant_ || gpu_.average_power().has_value(),
              .update_period = Seconds(0.1),
-             .power_lag = Seconds(has_instant_ || !card_.averages ? 0.13 : 1.1),
-             .is_partitioned = card_.is_in_mig_mode(),
+             .power_lag = Seconds(has_instant_ || !gpu_.averages ? 0.13 : 1.1),
+             .is_partitioned = gpu_.is_in_mig_mode(),
              .hides_processes = !processes && processes.error() == Return::no_permission};
   }
 
   const ProbeInfo& info() const override { return info_; }
 
   std::optional<Joules> energy() override {
-    const Answer joules = card_.energy();
+    const Answer joules = gpu_.energy();
     return joules ? counter_.update(Joules(*joules), Clock::now()) : std::nullopt;
   }
   std::optional<Watts> power() override {
-    const Answer watts = has_instant_ ? card_.instant_power() : card_.average_power();
+    const Answer watts = has_instant_ ? gpu_.instant_power() : gpu_.average_power();
     return watts ? std::optional(Watts(*watts)) : std::nullopt;
   }
   Throttle throttle() override {
-    return Throttle(static_cast<unsigned>(card_.throttle().value_or(0)));
+    return Throttle(static_cast<unsigned>(gpu_.throttle().value_or(0)));
   }
   std::vector<ProcessUse> other_processes() override {
-    std::vector<ProcessUse> others = card_.processes().value_or(std::vector<ProcessUse>());
+    std::vector<ProcessUse> others = gpu_.processes().value_or(std::vector<ProcessUse>());
     if (std::erase_if(others, [](const ProcessUse& one) { return one.pid == ::getpid(); }) > 0) {
       return others;
     }
@@ -287,7 +287,7 @@ class NvmlProbe : public EnergyProbe {
   }
 
  private:
-  Card card_;
+  Gpu gpu_;
   bool has_instant_;
   ProbeInfo info_;
   EnergyCounter counter_;
@@ -307,52 +307,52 @@ bool is_beside_grace(std::string_view name) {
   return name.starts_with("GH") || name.starts_with("GB");
 }
 
-FoundDevice describe_card(Card card) {
-  const nvml::Api& api = *card.api;
+FoundDevice describe_gpu(Gpu gpu) {
+  const nvml::Api& api = *gpu.api;
   DeviceInfo info{.vendor = "nvidia",
-                  .name = text_from(api.name, card.device),
+                  .name = text_from(api.name, gpu.device),
                   .source = "NVML",
-                  .uuid = text_from(api.uuid, card.device),
+                  .uuid = text_from(api.uuid, gpu.device),
                   .driver_version = text_from(api.driver_version)};
-  if (nvml::PciInfo pci{}; api.pci_info(card.device, &pci) == Return::success) {
+  if (nvml::PciInfo pci{}; api.pci_info(gpu.device, &pci) == Return::success) {
     info.pci_address = fmt::format("{:04x}:{:02x}:{:02x}.0", pci.domain, pci.bus, pci.device);
   }
   // The figure leaves out the module's processor.
   if (is_beside_grace(info.name)) {
     info.coverage = Coverage::module;
-    card.shares_module = true;
+    gpu.shares_module = true;
   }
-  card.averages = averages_power(info.name);
-  if (card.averages && !card.instant_power()) info.power_window = averaging_window;
-  card.pci = pci_folder(card.root, info.pci_address);
-  const auto open_probe = [card](const DeviceInfo& device) -> Sensed<std::unique_ptr<EnergyProbe>> {
-    auto probe = std::make_unique<NvmlProbe>(card, device);
+  gpu.averages = averages_power(info.name);
+  if (gpu.averages && !gpu.instant_power()) info.power_window = averaging_window;
+  gpu.pci = pci_folder(gpu.root, info.pci_address);
+  const auto open_probe = [gpu](const DeviceInfo& device) -> Sensed<std::unique_ptr<EnergyProbe>> {
+    auto probe = std::make_unique<NvmlProbe>(gpu, device);
     if (probe->info().has_energy || probe->info().has_power) return probe;
-    const Answer power = card.average_power();
-    return tl::unexpected(card.explain(Metric::power, power ? Return::no_data : power.error()));
+    const Answer power = gpu.average_power();
+    return tl::unexpected(gpu.explain(Metric::power, power ? Return::no_data : power.error()));
   };
-  return {info, std::make_unique<NvmlSensor>(card), std::make_unique<SlowNvmlSensor>(card),
+  return {info, std::make_unique<NvmlSensor>(gpu), std::make_unique<SlowNvmlSensor>(gpu),
           open_probe};
 }
 
 }  // namespace
 
 Sensed<std::vector<FoundDevice>> find_with_nvml(Library library, const fs::path& root,
-                                                const PciCards& cards) {
-  const bool all_awake = cards.asleep.empty();
+                                                const PciGpus& gpus) {
+  const bool all_awake = gpus.asleep.empty();
   const auto api = nvml::Api::open(std::move(library), all_awake);
   if (!api) return tl::unexpected(api.error());
-  auto count = static_cast<unsigned>(cards.awake.size());
+  auto count = static_cast<unsigned>(gpus.awake.size());
   Return status = all_awake ? (*api)->count(&count) : Return::success;
   if (status != Return::success) count = 0;
 
   std::vector<FoundDevice> devices;
   for (unsigned index = 0; index < count; ++index) {
-    Card card{.api = *api, .root = root};
-    // A scheduler hides other jobs' cards by refusing their handles.
-    status = all_awake ? (*api)->by_index(index, &card.device)
-                       : (*api)->by_address(cards.awake[index].c_str(), &card.device);
-    if (status == Return::success) devices.push_back(describe_card(std::move(card)));
+    Gpu gpu{.api = *api, .root = root};
+    // A scheduler hides other jobs' GPUs by refusing their handles.
+    status = all_awake ? (*api)->by_index(index, &gpu.device)
+                       : (*api)->by_address(gpus.awake[index].c_str(), &gpu.device);
+    if (status == Return::success) devices.push_back(describe_gpu(std::move(gpu)));
   }
   if (!devices.empty()) return devices;
   if (status == Return::success) return absent("NVML lists no card");

@@ -1,4 +1,4 @@
-#include "ui/monitor/device_card.h"
+#include "ui/monitor/device_tile.h"
 
 #include <QAccessible>
 #include <QKeyEvent>
@@ -21,7 +21,7 @@ constexpr int padding = 4;
 
 }  // namespace
 
-DeviceCard::DeviceCard(QWidget* parent) : QWidget(parent) {
+DeviceTile::DeviceTile(QWidget* parent) : QWidget(parent) {
   setAttribute(Qt::WA_OpaquePaintEvent);
   setFocusPolicy(Qt::TabFocus);
   setCursor(Qt::PointingHandCursor);
@@ -29,7 +29,7 @@ DeviceCard::DeviceCard(QWidget* parent) : QWidget(parent) {
   set_wide(false);
 }
 
-void DeviceCard::show_device(ShownDevice device, const telemetry::History& history) {
+void DeviceTile::show_device(ShownDevice device, const telemetry::History& history) {
   device_ = std::move(device);
   const Metric metric =
       history.has(device_.key(), Metric::power) ? Metric::power : Metric::utilization;
@@ -47,24 +47,24 @@ void DeviceCard::show_device(ShownDevice device, const telemetry::History& histo
   update();
 }
 
-void DeviceCard::set_wide(bool wide) {
+void DeviceTile::set_wide(bool wide) {
   wide_ = wide;
   setFixedHeight(fontMetrics().height() * (wide ? 3 : 2) + 2 * padding + (wide ? 4 : 1));
 }
 
-void DeviceCard::set_focused(bool focused) {
+void DeviceTile::set_focused(bool focused) {
   focused_ = focused;
   update();
 }
 
-QString DeviceCard::text() const {
+QString DeviceTile::text() const {
   if (device_.report.sample.state != DeviceState::active) return state_text();
   QStringList values;
   for (const Slot& slot : value_slots()) values << slot.value;
   return values.join("  ");
 }
 
-QString DeviceCard::state_text() const {
+QString DeviceTile::state_text() const {
   switch (device_.report.sample.state) {
     case DeviceState::asleep:
       return tr("Asleep; reading would wake it");
@@ -75,7 +75,7 @@ QString DeviceCard::state_text() const {
   }
 }
 
-std::vector<DeviceCard::Slot> DeviceCard::value_slots() const {
+std::vector<DeviceTile::Slot> DeviceTile::value_slots() const {
   const telemetry::Sample& sample = device_.report.sample;
   std::vector<Slot> all;
   // Each value has a place of a fixed width, so that digits do not move their neighbours.
@@ -104,7 +104,7 @@ std::vector<DeviceCard::Slot> DeviceCard::value_slots() const {
   return all;
 }
 
-QRect DeviceCard::sparkline_rect() const {
+QRect DeviceTile::sparkline_rect() const {
   const int line = fontMetrics().height();
   if (!wide_) {
     const int short_length = std::clamp(width() - 220, 48, 160);
@@ -114,12 +114,12 @@ QRect DeviceCard::sparkline_rect() const {
   return {width() - length - 8, padding + 2, length, height() - 2 * padding - 4};
 }
 
-bool DeviceCard::event(QEvent* event) {
+bool DeviceTile::event(QEvent* event) {
   if (event->type() == QEvent::ToolTip) setToolTip(device_tooltip(device_));
   return QWidget::event(event);
 }
 
-void DeviceCard::paintEvent(QPaintEvent* /*event*/) {
+void DeviceTile::paintEvent(QPaintEvent* /*event*/) {
   QPainter painter(this);
   const QColor base = palette().color(QPalette::Base);
   const QColor ink = palette().color(QPalette::Text);
@@ -173,9 +173,9 @@ void DeviceCard::paintEvent(QPaintEvent* /*event*/) {
   }
 }
 
-void DeviceCard::mousePressEvent(QMouseEvent* event) { emit clicked(event->modifiers()); }
+void DeviceTile::mousePressEvent(QMouseEvent* event) { emit clicked(event->modifiers()); }
 
-void DeviceCard::keyPressEvent(QKeyEvent* event) {
+void DeviceTile::keyPressEvent(QKeyEvent* event) {
   if (event->key() != Qt::Key_Space) return QWidget::keyPressEvent(event);
   emit clicked(event->modifiers());
 }

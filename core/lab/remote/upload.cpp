@@ -1,4 +1,4 @@
-#include "core/lab/remote/shipment.h"
+#include "core/lab/remote/upload.h"
 
 #include <algorithm>
 
@@ -62,7 +62,7 @@ bool is_object_name(const std::string& name) {
 
 }  // namespace
 
-Shipment::Shipment(const Job& job, std::string folder)
+Upload::Upload(const Job& job, std::string folder)
     : job_(resolve(job)), folder_(std::move(folder)), source_(job.experiment.source) {
   Experiment& experiment = job_.experiment;
   add_source();
@@ -80,14 +80,14 @@ Shipment::Shipment(const Job& job, std::string folder)
   });
 }
 
-void Shipment::add_file(const std::string& path) {
+void Upload::add_file(const std::string& path) {
   local_names_[folder_ + full_name(path)] = path;
   const auto file = std::ranges::lower_bound(job_.files, path, {}, &JobFile::path);
   if (file != job_.files.end() && file->path == path && is_file(path))
     files_[full_name(path)] = *file;
 }
 
-void Shipment::add_source() {
+void Upload::add_source() {
   std::vector<fs::path> files;
   for (const JobFile& file : job_.files) {
     const bool is_code = file.role == FileRole::source || file.role == FileRole::part;
@@ -97,7 +97,7 @@ void Shipment::add_source() {
   for (const fs::path& file : files) add_file(file);
 }
 
-void Shipment::redirect(std::string& path) {
+void Upload::redirect(std::string& path) {
   // A name that cannot be worked out fails there in the same way, before any file is opened.
   const Result<std::string> name = substitute(path, {}, job_.experiment.params);
   if (!name) return;
@@ -105,13 +105,13 @@ void Shipment::redirect(std::string& path) {
   path = folder_ + full_name(*name);
 }
 
-void Shipment::bring_home(std::string& text) const {
+void Upload::bring_home(std::string& text) const {
   if (fs::path(source_).is_relative()) replace_all(text, folder_ + full_name(".") + '/', "");
   replace_all(text, folder_, "");
 }
 
 /// A place is shown with its line of source, so it may only name a file of the job.
-void Shipment::bring_home(Location& location, std::string* message) const {
+void Upload::bring_home(Location& location, std::string* message) const {
   auto known = local_names_.find(location.file);
   if (known == local_names_.end()) {
     known = local_names_.find(fs::path(location.file).lexically_normal());
@@ -124,7 +124,7 @@ void Shipment::bring_home(Location& location, std::string* message) const {
   location = {};
 }
 
-void Shipment::bring_home(Run& run) const {
+void Upload::bring_home(Run& run) const {
   const auto settle = [&](Diagnostics& diagnostics) {
     for (Diagnostic& diagnostic : diagnostics) {
       if (!diagnostic.location.file.empty()) bring_home(diagnostic.location, &diagnostic.message);

@@ -9,10 +9,10 @@ namespace wattlab::lab {
 
 /// A job as another machine needs it, and the way back for its run. The files there are laid out as
 /// they are here, under one folder, so that those which name each other still can.
-class Shipment {
+class Upload {
  public:
   /// `folder` is the agent's.
-  Shipment(const Job& job, std::string folder);
+  Upload(const Job& job, std::string folder);
 
   const Job& job() const { return job_; }
   /// The files that exist here, by their names under the folder.

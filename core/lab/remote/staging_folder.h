@@ -8,9 +8,9 @@ namespace wattlab::lab {
 std::string host_name();
 
 /// An agent's private folder of the files that it is sent. It is removed with all it holds.
-class Depot {
+class StagingFolder {
  public:
-  static Result<Depot> create();
+  static Result<StagingFolder> create();
 
   /// A file's name follows this, and begins with a slash.
   std::string root() const { return folder_.path() / "files"; }
@@ -24,7 +24,7 @@ class Depot {
   Status confirm();
 
  private:
-  explicit Depot(TemporaryFolder folder) : folder_(std::move(folder)) {}
+  explicit StagingFolder(TemporaryFolder folder) : folder_(std::move(folder)) {}
   fs::path place_of(const std::string& name) const;
   void note_failure(const std::string& why);
 

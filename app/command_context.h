@@ -10,7 +10,7 @@
 
 namespace wattlab::app {
 
-struct SiteFlags {
+struct ContextFlags {
   ViaFlags via;
   RecordFlags record;
 
@@ -20,7 +20,7 @@ struct SiteFlags {
   }
 };
 
-struct SiteOptions {
+struct ContextOptions {
   /// Whether a failure to begin is printed as JSON too.
   bool json = false;
   /// The job of a sweep, which may use several machines.
@@ -35,15 +35,15 @@ struct SiteOptions {
 };
 
 /// The machine that a command works on, and the session that it records.
-class Site {
+class CommandContext {
  public:
-  using Work = std::function<ExitCode(Site&)>;
+  using Work = std::function<ExitCode(CommandContext&)>;
 
   /// Connects and starts recording, does the work, and closes both, after Ctrl-C too. Call it
   /// before any thread is made.
-  static ExitCode visit(const SiteFlags& flags, const SiteOptions& options, const Work& work);
+  static ExitCode visit(const ContextFlags& flags, const ContextOptions& options, const Work& work);
   /// The same, for a command that handles signals itself and has settled its `flags`.
-  static ExitCode visit(const SiteFlags& flags, const SiteOptions& options,
+  static ExitCode visit(const ContextFlags& flags, const ContextOptions& options,
                         const std::stop_token& stop, const Work& work);
 
   Via& via() { return *via_; }
@@ -51,7 +51,7 @@ class Site {
   const std::stop_token& stop() const { return stop_; }
 
  private:
-  Site(std::unique_ptr<Via> via, Recording recording, std::stop_token stop)
+  CommandContext(std::unique_ptr<Via> via, Recording recording, std::stop_token stop)
       : via_(std::move(via)), recording_(std::move(recording)), stop_(std::move(stop)) {}
 
   Status record_readings(const std::string& sysroot);
@@ -68,6 +68,6 @@ class Site {
 };
 
 /// Asks now, while Ctrl-C still ends the program, whether the session may replace a file.
-Result<SiteFlags> with_overwrite_settled(SiteFlags flags, WritePlan plan);
+Result<ContextFlags> with_overwrite_settled(ContextFlags flags, WritePlan plan);
 
 }  // namespace wattlab::app

@@ -8,9 +8,9 @@
 
 namespace wattlab::cuda {
 
-/// What the driver says of one card, which takes no context.
-struct Card {
-  static Result<Card> query(const Driver& driver, int ordinal);
+/// What the driver says of one GPU, which takes no context.
+struct Gpu {
+  static Result<Gpu> query(const Driver& driver, int ordinal);
 
   Device device = 0;
   std::string id;
@@ -27,7 +27,7 @@ struct Card {
 
 /// The newest PTX that a driver reads; nothing for a driver newer than those known here.
 std::optional<ptx::Version> newest_ptx(int driver_version);
-/// Explains a `.version` that is too new for the driver, or a `.target` that the card is not.
-Status check_compatible(const Card& card, const ptx::Module& module);
+/// Explains a `.version` that is too new for the driver, or a `.target` that the GPU is not.
+Status check_compatible(const Gpu& gpu, const ptx::Module& module);
 
 }  // namespace wattlab::cuda

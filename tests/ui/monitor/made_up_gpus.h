@@ -10,14 +10,14 @@ namespace wattlab::testing {
 
 /// Ticks of busy cards with every reading that NVML gives, ten to a second. Each reading is noisy
 /// on every sample, which costs a history and a chart more than real cards do.
-class MadeUpCards {
+class MadeUpGpus {
  public:
-  explicit MadeUpCards(int count) {
-    for (int card = 0; card < count; ++card) {
+  explicit MadeUpGpus(int count) {
+    for (int tile = 0; tile < count; ++tile) {
       tick_.devices.push_back(
-          {{.id = fmt::format("cuda:{}", card), .name = "Made-up GPU", .source = "a test"}});
+          {{.id = fmt::format("cuda:{}", tile), .name = "Made-up GPU", .source = "a test"}});
       tick_.devices.back().sample.processes = {
-          {4000 + card, "train", (10ULL + card) << 30, Percent(90 - card)}};
+          {4000 + tile, "train", (10ULL + tile) << 30, Percent(90 - tile)}};
     }
   }
 
@@ -30,10 +30,10 @@ class MadeUpCards {
     using telemetry::Metric;
     const double second = 0.1 * static_cast<double>(steps_++);
     tick_.time = time_of(second + 0.001 * noise());
-    for (int card = 0; telemetry::DeviceReport& device : tick_.devices) {
-      const bool is_busy = std::fmod(second + 2.3 * card, 17 + card) > 6;
-      const double load = (is_busy ? 0.93 - 0.02 * card : 0.03) + 0.05 * noise();
-      ++card;
+    for (int tile = 0; telemetry::DeviceReport& device : tick_.devices) {
+      const bool is_busy = std::fmod(second + 2.3 * tile, 17 + tile) > 6;
+      const double load = (is_busy ? 0.93 - 0.02 * tile : 0.03) + 0.05 * noise();
+      ++tile;
       device.time = tick_.time;
       telemetry::Reading& reading = device.sample.reading;
       reading.set(Metric::power, 100 + 600 * load);
@@ -49,7 +49,7 @@ class MadeUpCards {
       reading.set(Metric::fan, std::round(30 + 50 * load));
       reading.set(Metric::pcie_receive, 2e10 * noise());
       reading.set(Metric::pcie_transmit, 2e10 * noise());
-      reading.set(Metric::throttle, card == 1 && std::fmod(second, 17) > 14 ? 1 : 0);
+      reading.set(Metric::throttle, tile == 1 && std::fmod(second, 17) > 14 ? 1 : 0);
     }
     return tick_;
   }
