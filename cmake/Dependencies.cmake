@@ -29,6 +29,8 @@ else()
   target_include_directories(wattlab_httplib SYSTEM INTERFACE ${HTTPLIB_INCLUDE_DIR})
 endif()
 
+find_path(UTF8CPP_INCLUDE_DIR utf8/checked.h PATH_SUFFIXES utf8cpp REQUIRED)
+
 add_library(wattlab_llvm INTERFACE)
 target_include_directories(wattlab_llvm SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS})
 target_link_libraries(wattlab_llvm INTERFACE LLVM)

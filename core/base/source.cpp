@@ -1,37 +1,35 @@
 #include "core/base/source.h"
 
+#include <utf8.h>
+
 #include <algorithm>
 #include <cctype>
+#include <ranges>
+
+#include "core/base/encoding.h"
 
 namespace wattlab {
 namespace {
 
-void append_utf8(std::string& out, char32_t code) {
-  if (code < 0x80) {
-    out += static_cast<char>(code);
-    return;
-  }
-  const int trailing = code < 0x800 ? 1 : (code < 0x10000 ? 2 : 3);
-  out += static_cast<char>((0xFF80 >> trailing) | (code >> (6 * trailing)));
-  for (int i = trailing - 1; i >= 0; --i) out += static_cast<char>(0x80 | ((code >> 6 * i) & 0x3F));
+Location end_of(const std::string& path, std::string_view text) {
+  return {path, {1 + static_cast<int>(std::ranges::count(text, '\n'))}};
 }
 
-std::string from_utf16(std::string_view bytes, bool big_endian) {
+Result<std::string> from_utf16(const std::string& path, std::string_view bytes, Encoding encoding) {
+  const std::size_t high = encoding == Encoding::utf16_big_endian ? 0 : 1;
   const auto unit = [&](std::size_t i) {
-    const auto first = static_cast<unsigned char>(bytes[i]);
-    const auto second = static_cast<unsigned char>(bytes[i + 1]);
-    return static_cast<char32_t>(big_endian ? first << 8 | second : second << 8 | first);
+    return static_cast<char16_t>(std::uint8_t(bytes[2 * i + high]) << 8 |
+                                 std::uint8_t(bytes[2 * i + 1 - high]));
   };
-  std::string out;
-  for (std::size_t i = 0; i + 1 < bytes.size(); i += 2) {
-    char32_t code = unit(i);
-    if ((code & 0xFC00) == 0xD800 && i + 3 < bytes.size()) {
-      i += 2;
-      code = 0x10000 + ((code & 0x3FF) << 10) + (unit(i) & 0x3FF);
-    }
-    append_utf8(out, code);
+  const auto units =
+      std::views::iota(std::size_t{0}, bytes.size() / 2) | std::views::transform(unit);
+  std::string text;
+  try {
+    utf8::utf16to8(units.begin(), units.end(), std::back_inserter(text));
+  } catch (const utf8::exception&) {
+    return fail(end_of(path, text), "this is not text: it has half of a UTF-16 character");
   }
-  return out;
+  return text;
 }
 
 void normalize_line_ends(std::string& text) {
@@ -53,12 +51,8 @@ bool is_word(char c) {
 }  // namespace
 
 Result<Source> decode_source(std::string path, std::string bytes) {
-  const bool wide = bytes.size() >= 4;
-  if (bytes.starts_with("\xFF\xFE") || (wide && bytes[0] && !bytes[1] && bytes[2] && !bytes[3])) {
-    bytes = from_utf16(bytes, false);
-  } else if (bytes.starts_with("\xFE\xFF") ||
-             (wide && !bytes[0] && bytes[1] && !bytes[2] && bytes[3])) {
-    bytes = from_utf16(bytes, true);
+  if (const Encoding encoding = encoding_of(bytes); encoding != Encoding::utf8) {
+    bytes = TRY(from_utf16(path, bytes, encoding));
   }
   std::size_t marks = 0;
   while (std::string_view(bytes).substr(marks).starts_with("\xEF\xBB\xBF")) marks += 3;
@@ -66,8 +60,7 @@ Result<Source> decode_source(std::string path, std::string bytes) {
   // Compilers end their output with a NUL, and DOS editors with Ctrl-Z.
   while (bytes.ends_with('\0') || bytes.ends_with('\x1A')) bytes.pop_back();
   if (const std::size_t nul = bytes.find('\0'); nul != std::string::npos) {
-    const auto line = 1 + std::ranges::count(std::string_view(bytes).substr(0, nul), '\n');
-    return fail(Location{path, {static_cast<int>(line)}}, "this is not text: it has a NUL byte");
+    return fail(end_of(path, {bytes.data(), nul}), "this is not text: it has a NUL byte");
   }
   const bool crlf = bytes.find("\r\n") != std::string::npos;
   if (bytes.find('\r') != std::string::npos) normalize_line_ends(bytes);

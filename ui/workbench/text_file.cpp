@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <map>
 
+#include "core/base/encoding.h"
 #include "core/base/text.h"
 
 namespace wattlab::ui {
@@ -21,13 +22,10 @@ QByteArray fingerprint_of(std::string_view bytes) {
 
 std::size_t hash_of(std::string_view line) { return std::hash<std::string_view>()(line); }
 
-QStringConverter::Encoding encoding_of(std::string_view bytes) {
-  if (bytes.starts_with("\xFF\xFE")) return QStringConverter::Utf16LE;
-  if (bytes.starts_with("\xFE\xFF")) return QStringConverter::Utf16BE;
-  // Text that opens with ASCII shows its width even without a mark.
-  if (bytes.size() < 4 || (bytes[0] == 0) == (bytes[1] == 0)) return QStringConverter::Utf8;
-  if (bytes[0] == 0) return bytes[2] == 0 ? QStringConverter::Utf16BE : QStringConverter::Utf8;
-  return bytes[3] == 0 ? QStringConverter::Utf16LE : QStringConverter::Utf8;
+QStringConverter::Encoding to_qt(Encoding encoding) {
+  if (encoding == Encoding::utf8) return QStringConverter::Utf8;
+  return encoding == Encoding::utf16_big_endian ? QStringConverter::Utf16BE
+                                                : QStringConverter::Utf16LE;
 }
 
 void find_line_ends(std::string_view text, TextFormat& format) {
@@ -46,7 +44,7 @@ void find_line_ends(std::string_view text, TextFormat& format) {
 }
 
 TextFormat format_of(std::string_view bytes) {
-  TextFormat format{.encoding = encoding_of(bytes)};
+  TextFormat format{.encoding = to_qt(encoding_of(bytes))};
   std::string narrow;
   if (format.encoding != QStringConverter::Utf8) {
     QStringDecoder decoder(format.encoding, QStringConverter::Flag::ConvertInitialBom);

@@ -37,6 +37,11 @@ class BaseTest : public QObject {
 
   void binary_is_refused() { VERIFY_FAILS(decode_source("f", "one\ntw\0o"s), "f:2: error"); }
 
+  void utf16_beyond_the_basic_plane_is_read_whole_or_refused() {
+    QCOMPARE(decode_source("f", "\xFF\xFE\x3D\xD8\x00\xDE"s).value().text, "\U0001F600"s);
+    VERIFY_FAILS(decode_source("f", "\xFF\xFE\n\0\x3D\xD8"s), "f:2: error");
+  }
+
   void saving_keeps_line_endings_and_links() {
     const Scratch scratch;
     const fs::path file = scratch.write("real.txt", "a\r\n");
