@@ -6,6 +6,8 @@ data_folder=${XDG_DATA_HOME:-$HOME/.local/share}/wattlab
 conda_environment=${WATTLAB_CONDA:-$data_folder/conda}
 # The few tools that Debian lacks, on one whose packages do.
 conda_tools=$data_folder/tools
+# Triton is apart from both, and not on the PATH: it needs an older Python than they may have.
+conda_triton=$data_folder/triton
 
 uses_conda() { [ -n "${WATTLAB_CONDA:-}" ] || [ -x "$conda_environment/bin/clang++" ]; }
 
