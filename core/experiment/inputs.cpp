@@ -228,7 +228,13 @@ class Maker {
                   .element_strides = TRY(evaluate_shape(spec.element_strides, params)),
                   .swizzle = static_cast<int>(std::clamp<std::int64_t>(swizzle, -1, INT32_MAX)),
                   .fills_with_nan = spec.fills_with_nan};
-    TRY(tiled_layout(map, made_.request.arguments[map.argument].data));
+    for (const Expression& offset : spec.lower_corner) {
+      map.lower_corner.push_back(TRY(evaluate_integer(offset, params)));
+    }
+    for (const Expression& offset : spec.upper_corner) {
+      map.upper_corner.push_back(TRY(evaluate_integer(offset, params)));
+    }
+    TRY(map_layout(map, made_.request.arguments[map.argument].data));
     return map;
   }
 

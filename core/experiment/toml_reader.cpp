@@ -418,11 +418,13 @@ class Reader {
   }
 
   TensorMapSpec tensor_map(const toml::table& map) {
-    allow(map, {"of", "box", "swizzle", "element_strides", "fill"});
+    allow(map, {"of", "box", "swizzle", "element_strides", "fill", "lower_corner", "upper_corner"});
     TensorMapSpec spec{.of = text(map.get("of")),
                        .box = expressions(map.get("box")),
                        .element_strides = expressions(map.get("element_strides")),
-                       .swizzle = optional_expression(map.get("swizzle"))};
+                       .swizzle = optional_expression(map.get("swizzle")),
+                       .lower_corner = expressions(map.get("lower_corner")),
+                       .upper_corner = expressions(map.get("upper_corner"))};
     if (spec.of.empty() || spec.box.empty()) {
       error(map.source(), "a tensor map is written as { of = \"BUFFER\", box = [ROWS, COLUMNS] }");
     }

@@ -181,6 +181,8 @@ class Writer {
     std::string keys = fmt::format("of = {}, box = {}", quote(map.of), literal(map.box));
     if (map.swizzle) keys += ", swizzle = " + literal(*map.swizzle);
     if (!map.element_strides.empty()) keys += ", element_strides = " + literal(map.element_strides);
+    if (!map.lower_corner.empty()) keys += ", lower_corner = " + literal(map.lower_corner);
+    if (!map.upper_corner.empty()) keys += ", upper_corner = " + literal(map.upper_corner);
     if (map.fills_with_nan) keys += ", fill = \"nan\"";
     field("tensor_map", "{ " + keys + " }");
   }

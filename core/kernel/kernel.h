@@ -90,7 +90,7 @@ struct EmbeddedPointer {
   std::size_t argument = 0;
 };
 
-/// A `CUtensorMap` of a buffer, for tiled copies. Sizes are in the order of the buffer's shape.
+/// A `CUtensorMap` of a buffer. Sizes are in the order of the buffer's shape.
 struct TensorMap {
   /// The buffer's index among the arguments.
   std::size_t argument = 0;
@@ -100,6 +100,10 @@ struct TensorMap {
   int swizzle = 0;
   /// What a copy reads outside the buffer: NaN, or else 0.
   bool fills_with_nan = false;
+  /// Only an im2col map has these, for the dimensions between the first and the last. Its box is
+  /// the pixels and the channels of one copy.
+  Shape lower_corner;
+  Shape upper_corner;
 };
 
 struct Argument {

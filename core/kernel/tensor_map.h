@@ -2,13 +2,21 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 
 #include "core/kernel/kernel.h"
 
 namespace wattlab {
 
-/// A tensor map in the terms of cuTensorMapEncodeTiled, where the innermost dimension comes first.
-struct TiledLayout {
+/// The pixels that an im2col copy visits. The corners are offsets from those of the image, along W,
+/// H and D.
+struct PixelBox {
+  std::array<std::int16_t, 3> lower{};
+  std::array<std::int16_t, 3> upper{};
+};
+
+/// A tensor map in the driver's terms, where the innermost dimension comes first.
+struct MapLayout {
   static constexpr int max_rank = 5;
   template <typename T>
   using PerDimension = std::array<T, max_rank>;
@@ -18,15 +26,17 @@ struct TiledLayout {
   PerDimension<std::uint64_t> sizes{};
   /// In bytes, from the second dimension on.
   PerDimension<std::uint64_t> strides{};
+  /// For im2col, the channels and then the pixels.
   PerDimension<std::uint32_t> box{};
   PerDimension<std::uint32_t> element_strides{};
   /// In bytes: 0, 32, 64 or 128.
   int swizzle = 0;
+  std::optional<PixelBox> im2col;
 };
 
 /// Explains the first of the hardware's rules that it breaks. The failure has no place.
-Status check_tiled_layout(const TiledLayout& layout);
+Status check_map_layout(const MapLayout& layout);
 /// The checked layout of a map of `buffer`.
-Result<TiledLayout> tiled_layout(const TensorMap& map, const Tensor& buffer);
+Result<MapLayout> map_layout(const TensorMap& map, const Tensor& buffer);
 
 }  // namespace wattlab

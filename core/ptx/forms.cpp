@@ -129,6 +129,11 @@ std::span<const Form> forms_of(Opcode opcode) {
   return by_opcode[static_cast<std::size_t>(opcode)];
 }
 
+bool needs_specific_target(const Mnemonic& mnemonic) {
+  return mnemonic.opcode == Opcode::wgmma || mnemonic.opcode == Opcode::setmaxnreg ||
+         (mnemonic.opcode == Opcode::tensormap && mnemonic.has("replace"));
+}
+
 Fit fit(const Form& form, std::span<const std::string_view> modifiers) {
   const std::size_t count = form.groups.size();
   Fit result{.filled = std::vector<bool>(count)};

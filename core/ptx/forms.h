@@ -47,6 +47,9 @@ struct Form {
 
 std::span<const Form> forms_of(Opcode opcode);
 
+/// Whether it needs a target such as sm_90a, whose features later GPUs need not have.
+bool needs_specific_target(const Mnemonic& mnemonic);
+
 /// How far some modifiers go toward a form.
 struct Fit {
   /// Those that have no place in it, as indices.

@@ -58,6 +58,8 @@ struct TensorMapSpec {
   Expressions element_strides;
   std::optional<Expression> swizzle;
   bool fills_with_nan = false;
+  Expressions lower_corner;
+  Expressions upper_corner;
 };
 
 /// An `[[arg]]`, a `[[global]]`, a `[[result]]` or a field of a struct.

@@ -86,7 +86,8 @@ static void visit(Fields& field, Tolerance& v) {
 
 static void visit(Fields& field, TensorMapSpec& v) {
   field.all(v, Sent{"of", v.of}, Sent{"box", v.box}, Sent{"element_strides", v.element_strides},
-            Sent{"swizzle", v.swizzle}, Sent{"nan", v.fills_with_nan});
+            Sent{"swizzle", v.swizzle}, Sent{"nan", v.fills_with_nan},
+            Sent{"lower_corner", v.lower_corner}, Sent{"upper_corner", v.upper_corner});
 }
 
 static void visit(Fields& field, ValueSpec& v) {

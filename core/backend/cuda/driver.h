@@ -153,7 +153,10 @@ struct LaunchConfig {
   X(launch_with, cuLaunchKernelEx, const LaunchConfig*, FunctionHandle, void**, void**)     \
   X(encode_tiled, cuTensorMapEncodeTiled, EncodedMap*, MapType, std::uint32_t, void*,       \
     const std::uint64_t*, const std::uint64_t*, const std::uint32_t*, const std::uint32_t*, \
-    MapInterleave, MapSwizzle, MapPromotion, MapFill)
+    MapInterleave, MapSwizzle, MapPromotion, MapFill)                                       \
+  X(encode_im2col, cuTensorMapEncodeIm2col, EncodedMap*, MapType, std::uint32_t, void*,     \
+    const std::uint64_t*, const std::uint64_t*, const int*, const int*, std::uint32_t,      \
+    std::uint32_t, const std::uint32_t*, MapInterleave, MapSwizzle, MapPromotion, MapFill)
 
 struct Driver {
   /// Loads libcuda, or the file that WATTLAB_CUDA_LIBRARY names, and initializes it.

@@ -40,6 +40,7 @@ Violation check_operand(const InstructionContext& context, const Operand& operan
                         const OperandRule& rule);
 /// These three need the right number of operands.
 Violation check_register_count(const InstructionContext& context);
+Violation check_pixel_offsets(const InstructionContext& context);
 Violation check_barrier(const InstructionContext& context);
 Violation check_fragments(const InstructionContext& context);
 /// For `wgmma.mma_async`, whose operands the table leaves open.

@@ -117,14 +117,10 @@ Violation check_access(const InstructionContext& context) {
   return std::nullopt;
 }
 
-/// Some instructions belong to one architecture, and not to those after it.
 Violation check_specific_target(const InstructionContext& context) {
   const Mnemonic& mnemonic = context.mnemonic();
   const bool is_wgmma = mnemonic.opcode == Opcode::wgmma;
-  if (!is_wgmma && mnemonic.opcode != Opcode::setmaxnreg &&
-      (mnemonic.opcode != Opcode::tensormap || !mnemonic.has("replace"))) {
-    return std::nullopt;
-  }
+  if (!needs_specific_target(mnemonic)) return std::nullopt;
   for (const std::string_view word : context.module.target) {
     if (!word.starts_with("sm_")) continue;
     if (is_wgmma ? word == "sm_90a" : word.ends_with('a') || word.ends_with('f')) break;

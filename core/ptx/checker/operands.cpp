@@ -375,6 +375,7 @@ void check_operands(const InstructionContext& context, std::vector<Problem>& pro
   const OperandChecker checker(context);
   if (Violation found = check_fragments(context)) problems.push_back(std::move(*found));
   if (Violation found = check_register_count(context)) problems.push_back(std::move(*found));
+  if (Violation found = check_pixel_offsets(context)) problems.push_back(std::move(*found));
   if (Violation found = check_barrier(context)) problems.push_back(std::move(*found));
   for (std::size_t i = 0; i < operands.size(); ++i) {
     Violation found = checker.check(operands[i], rules[i]);

@@ -1,5 +1,6 @@
 // Rules that single instructions have beyond their row in the table.
 
+#include "core/base/text.h"
 #include "core/ptx/checker/checker.h"
 
 namespace wattlab::ptx {
@@ -31,6 +32,17 @@ Violation check_register_count(const InstructionContext& context) {
     return std::nullopt;
   }
   return problem(count.position, "the number of registers is a multiple of 8 from 24 to 256");
+}
+
+Violation check_pixel_offsets(const InstructionContext& context) {
+  if (!context.mnemonic().has("im2col")) return std::nullopt;
+  const std::size_t wanted = context.mnemonic().has("3d")   ? 1
+                             : context.mnemonic().has("4d") ? 2
+                                                            : 3;
+  const Operand& offsets = context.instruction.operands[context.mnemonic().has("prefetch") ? 1 : 3];
+  if (offsets.kind == OperandKind::vector && offsets.elements.size() == wanted) return std::nullopt;
+  return problem(offsets.position, "this im2col copy needs {} here, in braces",
+                 counted(wanted, "offset"));
 }
 
 }  // namespace wattlab::ptx

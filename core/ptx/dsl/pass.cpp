@@ -1,5 +1,7 @@
 #include "core/ptx/dsl/pass.h"
 
+#include "core/ptx/forms.h"
+
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -209,7 +211,9 @@ Generated Builder::finish() {
     print(rows, generated);
   };
 
-  const Target target = pass.target.value_or(target_for(pass.architecture));
+  const bool is_specific = std::ranges::any_of(
+      pass.mnemonics, [](const auto& known) { return needs_specific_target(known.second); });
+  const Target target = pass.target.value_or(target_for(pass.architecture, is_specific));
   std::array<Row, 3> header{Row{.head = ".version " + target.version},
                             Row{.head = ".target " + target.architecture},
                             Row{.head = ".address_size 64"}};

@@ -40,15 +40,16 @@ int oldest_for_half_precision(const Mnemonic& mnemonic) {
 
 int oldest_architecture(const Mnemonic& mnemonic) {
   const std::string_view opcode = mnemonic.text.substr(0, mnemonic.text.find('.'));
-  int oldest = oldest_for_half_precision(mnemonic);
+  int oldest = std::max(oldest_for_half_precision(mnemonic), std::min(mnemonic.architecture, 90));
   for (const auto& [word, architecture] : additions) {
     if (opcode == word || mnemonic.has(word)) oldest = std::max(oldest, architecture);
   }
   return oldest;
 }
 
-Target target_for(int architecture) {
-  return {"sm_" + std::to_string(architecture), architecture >= 89 ? "8.4" : "7.8"};
+Target target_for(int architecture, bool is_specific) {
+  return {"sm_" + std::to_string(architecture) + (is_specific ? "a" : ""),
+          architecture >= 89 ? "8.4" : "7.8"};
 }
 
 }  // namespace wattlab::ptx::dsl

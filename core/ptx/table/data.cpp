@@ -110,8 +110,15 @@ constexpr auto rows = std::to_array<InstructionInfo>({
       async bulk prefetch tensor $rank L2 global tile? L2::cache_hint? -> m{} h @90
       reduce async bulk tensor $rank global $own $reduction tile? bulk_group L2::cache_hint?
         -> m{} m h @90
-      async bulk reduce|prefetch? tensor $rank L2? global $shared? im2col|im2col_no_offs
-        $reduction? $complete|bulk_group? multicast::cluster? L2::cache_hint? -> ... @90
+      async bulk tensor 3d|4d|5d $shared global im2col $complete L2::cache_hint?
+        -> m m{} m a:b16{} h @90
+      async bulk tensor 3d|4d|5d $shared global im2col $complete multicast::cluster L2::cache_hint?
+        -> m m{} m a:b16{} a:b16 h @90
+      async bulk tensor 3d|4d|5d global $own im2col_no_offs bulk_group L2::cache_hint?
+        -> m{} m h @90
+      async bulk prefetch tensor 3d|4d|5d L2 global im2col L2::cache_hint? -> m{} a:b16{} h @90
+      reduce async bulk tensor 3d|4d|5d global $own $reduction im2col_no_offs bulk_group
+        L2::cache_hint? -> m{} m h @90
       async bulk prefetch? tensor $rank L2? global $shared? $newer_mode $complete|bulk_group?
         multicast::cluster? cta_group::#? L2::cache_hint? -> ... @100
       async bulk tensor $rank global $shared tile|im2col? $complete multicast::cluster?
@@ -130,8 +137,14 @@ constexpr auto rows = std::to_array<InstructionInfo>({
    "range|fractional|cvt? global? L2? $evict2* b64 -> ... @80"},
   {Opcode::multimem, "multimem", memory,
    "Reads, writes or reduces the copies of a value on several GPUs at once.",
-   R"(ld_reduce|st|red weak|$semantics? $scope? global? $reduction? acc::f32|acc::f16? $vector?
-        b32|b64|$long|$half|$brain|f32|f64|e4m3|e5m2|e4m3x2|e5m2x2|e4m3x4|e5m2x4 -> ... @90)"},
+   R"(ld_reduce weak|relaxed|acquire? $scope? global? $logic|add|min|max acc::f32? $vector?
+        b32|b64|$long|$half|$brain|f32|f64 -> d*+ m @90
+      st weak|relaxed|release? $scope? global? $vector? b32|b64|$long|$half|$brain|f32|f64
+        -> m a*+ @90
+      red relaxed|release? $scope? global? $logic|add|min|max $vector?
+        b32|b64|$long|$half|$brain|f32|f64 -> m a*+ @90
+      ld_reduce|st weak|$semantics? $scope? global? add|min|max? acc::f16? $vector?
+        e4m3|e5m2|e4m3x2|e5m2x2|e4m3x4|e5m2x4 -> ... @100)"},
   {Opcode::tensormap, "tensormap", memory,
    "Changes a field of a tensor map, or publishes a copy of one.",
    R"(replace tile? global_address global|$own? b1024 b64 -> m a @90

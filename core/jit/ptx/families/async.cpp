@@ -97,7 +97,6 @@ void put_barrier(Translator& t, std::size_t index) {
 
 void copy_bulk(Translator& t) {
   if (t.has("prefetch")) return;
-  if (t.which({"im2col", "im2col_no_offs"}) < 2) return t.refuse("it has only tiled tensor maps");
   const bool to_global = t.has("bulk_group");
   if (t.mnemonic().space() != (to_global ? Space::global : Space::shared)) {
     return t.refuse("a copy to global memory ends with .bulk_group, and others with an mbarrier");
@@ -108,8 +107,15 @@ void copy_bulk(Translator& t) {
   const bool is_tile = t.has("tensor");
   const std::size_t barrier = is_tile ? 2 : 3;
   if (!to_global) put_barrier(t, barrier);
+  std::size_t next = barrier + 1;
+  if (t.has("im2col")) {
+    int row = static_cast<int>(BulkRow::offsets);
+    for (const ptx::Operand& offset : t.elements(t.operand(next++))) {
+      t.put(row++, t.read(offset, Type::u16).resized(32));
+    }
+  }
   if (t.has("multicast::cluster")) {
-    t.put(static_cast<int>(BulkRow::blocks), t.read(barrier + 1).resized(64));
+    t.put(static_cast<int>(BulkRow::blocks), t.read(next).resized(64));
   }
   if (!is_tile) {
     t.put(static_cast<int>(BulkRow::size), t.read(2).resized(64));
@@ -148,7 +154,7 @@ void change_map(Translator& t) {
   if (t.has("cp_fenceproxy")) return publish(t);
   const bool has_axis = t.operand_count() == 3;
   const std::int64_t axis = has_axis ? t.operand(1).value : 0;
-  if (axis < 0 || axis >= TiledLayout::max_rank) return t.refuse("the dimensions are 0 to 4");
+  if (axis < 0 || axis >= MapLayout::max_rank) return t.refuse("the dimensions are 0 to 4");
   Transfer map(t, t.address(t.operand(0), t.mnemonic().space()), 4, 4);
   map.site().variant = t.which({"global_address", "rank", "box_dim", "global_dim", "global_stride",
                                 "element_stride", "elemtype", "interleave_layout", "swizzle_mode"});
@@ -158,7 +164,7 @@ void change_map(Translator& t) {
 }
 
 constexpr auto definitions = std::to_array<Definition>({
-    {Opcode::cp, copy, "not `.im2col`"},
+    {Opcode::cp, copy},
     {Opcode::mbarrier, mbarrier},
     {Opcode::tensormap, change_map},
 });

@@ -70,6 +70,13 @@ void update(Translator& t) {
   }
 }
 
+/// A multimem address stands for a copy on each GPU of a team, and here the team has one.
+void access_copies(Translator& t) {
+  if (t.bits() * t.mnemonic().lanes > 128) return t.refuse("it moves at most 128 bits");
+  if (t.has("ld_reduce")) return load(t);
+  t.has("st") ? store(t) : update(t);
+}
+
 void allocate(Translator& t) {
   const std::int64_t alignment = t.operand_count() == 3 ? t.operand(2).value : 8;
   if (alignment > 1 << 23 || !llvm::isPowerOf2_64(alignment)) {
@@ -86,6 +93,7 @@ constexpr auto definitions = std::to_array<Definition>({
     {Opcode::st, store},
     {Opcode::atom, update},
     {Opcode::red, update},
+    {Opcode::multimem, access_copies, "as on a team of one GPU"},
     {Opcode::membar, order},
     {Opcode::fence, order},
     {Opcode::alloca_, allocate},

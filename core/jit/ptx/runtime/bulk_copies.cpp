@@ -108,6 +108,10 @@ class Copy {
     if (!read_map(map_site)) return false;
     for (int axis = 0; axis < layout_.rank; ++axis) {
       corner_[axis] = row(BulkRow::coordinates, axis).get<std::int32_t>(lane_);
+      if (is_spatial(axis)) {
+        if (!starts_among_pixels(axis)) return false;
+        if (!to_global_) offsets_[axis] = row(BulkRow::offsets, axis - 1).get<std::uint32_t>(lane_);
+      }
       if (to_global_ && corner_[axis] < 0) {
         return refuse("stores a box at the coordinate {}; only a load may start before its tensor",
                       corner_[axis]);
@@ -122,19 +126,22 @@ class Copy {
       return refuse("has its tile at the shared address {:#x}, which must be a multiple of {}",
                     tile & (remote_window - 1), tile_alignment);
     }
-    std::uint64_t rows = 1;
-    for (int axis = 1; axis < layout_.rank; ++axis) rows *= steps_along(axis);
+    const std::uint64_t rows = count_rows();
     // A box that is too large meets the end of shared memory long before its count matters.
     return to_each_target(static_cast<std::uint32_t>(rows * row_bytes()),
                           [&](std::uint32_t target) {
+                            Coordinates next = corner_;
                             for (std::uint64_t index = 0; index < rows; ++index) {
-                              if (!move_row(to_global_ ? tile : target, index)) return false;
+                              if (!move_row(to_global_ ? tile : target, index, next)) return false;
+                              advance(next);
                             }
                             return true;
                           });
   }
 
  private:
+  using Coordinates = MapLayout::PerDimension<std::int64_t>;
+
   const Row& row(BulkRow first, int more = 0) const {
     return warp_.rows[static_cast<int>(first) + more];
   }
@@ -142,8 +149,41 @@ class Copy {
   std::uint32_t word(BulkRow which) const { return static_cast<std::uint32_t>(address(which)); }
   Intent intent() const { return reduction_ ? Intent::update : Intent::write; }
   std::uint32_t row_bytes() const { return layout_.box[0] * layout_.element_bytes; }
-  std::uint32_t steps_along(int axis) const {
-    return (layout_.box[axis] - 1) / layout_.element_strides[axis] + 1;
+
+  /// Whether an im2col copy moves along that axis within an image.
+  bool is_spatial(int axis) const { return layout_.im2col && axis > 0 && axis < layout_.rank - 1; }
+  /// The coordinates that the rows of the copy go through along an axis.
+  std::pair<std::int64_t, std::int64_t> range_along(int axis) const {
+    if (!layout_.im2col) return {corner_[axis], corner_[axis] + layout_.box[axis]};
+    if (!is_spatial(axis)) return {corner_[axis], INT64_MAX};
+    return {layout_.im2col->lower[axis - 1],
+            static_cast<std::int64_t>(layout_.sizes[axis]) + layout_.im2col->upper[axis - 1]};
+  }
+
+  bool starts_among_pixels(int axis) const {
+    const auto [first, end] = range_along(axis);
+    return (corner_[axis] >= first && corner_[axis] < end) ||
+           refuse(
+               "starts an im2col copy at the coordinate {}, but the map's corners allow {} to {}",
+               corner_[axis], first, end - 1);
+  }
+
+  std::uint64_t count_rows() const {
+    if (layout_.im2col) return layout_.box[1];
+    std::uint64_t rows = 1;
+    for (int axis = 1; axis < layout_.rank; ++axis) {
+      rows *= (layout_.box[axis] - 1) / layout_.element_strides[axis] + 1;
+    }
+    return rows;
+  }
+
+  void advance(Coordinates& place) const {
+    for (int axis = 1; axis < layout_.rank; ++axis) {
+      const auto [first, end] = range_along(axis);
+      place[axis] += layout_.element_strides[axis];
+      if (place[axis] < end) return;
+      place[axis] = first;
+    }
   }
 
   template <typename... Args>
@@ -197,11 +237,16 @@ class Copy {
     Sanitizer* sanitizer = warp_.block->sanitizer();
     if (sanitizer != nullptr && !sanitizer->check_map_fence(warp_, access)) return false;
     map_ = load_map(*chunks);
-    Result<TiledLayout> layout = map_.layout();
+    Result<MapLayout> layout = map_.layout();
     if (!layout) return refuse("cannot use this tensor map: {}", layout.error().message());
     if (std::cmp_not_equal(layout->rank, site_.count)) {
       return refuse("gives {} for a tensor map of {}", counted(site_.count, "coordinate"),
                     counted(layout->rank, "dimension"));
+    }
+    const bool wants_im2col = site_.mnemonic().has(to_global_ ? "im2col_no_offs" : "im2col");
+    if (wants_im2col != layout->im2col.has_value()) {
+      return refuse("makes {} copy with {} tensor map", wants_im2col ? "an im2col" : "a tiled",
+                    wants_im2col ? "a tiled" : "an im2col");
     }
     layout_ = *layout;
     type_ = map_.type();
@@ -216,14 +261,12 @@ class Copy {
     std::uint32_t bytes = 0;
   };
 
-  Overlap overlap_of(std::uint64_t index) const {
+  Overlap overlap_of(const Coordinates& place) const {
     std::uint64_t start = map_.global_address;
     for (int axis = 1; axis < layout_.rank; ++axis) {
-      const std::uint64_t at =
-          corner_[axis] + index % steps_along(axis) * layout_.element_strides[axis];
+      const std::uint64_t at = place[axis] + offsets_[axis];
       if (at >= layout_.sizes[axis]) return {};
       start += at * layout_.strides[axis - 1];
-      index /= steps_along(axis);
     }
     const std::int64_t first = std::max<std::int64_t>(corner_[0], 0);
     const std::int64_t end = std::min<std::int64_t>(corner_[0] + layout_.box[0], layout_.sizes[0]);
@@ -233,8 +276,8 @@ class Copy {
             static_cast<std::uint32_t>(end - first) * size};
   }
 
-  bool move_row(std::uint32_t tile, std::uint64_t index) {
-    const Overlap overlap = overlap_of(index);
+  bool move_row(std::uint32_t tile, std::uint64_t index, const Coordinates& place) {
+    const Overlap overlap = overlap_of(place);
     std::byte* tensor = nullptr;
     if (overlap.bytes != 0) {
       tensor = access_.global(to_global_ ? intent() : Intent::read, overlap.address, overlap.bytes);
@@ -273,8 +316,10 @@ class Copy {
   ptx::Type type_;
   std::optional<Atomic> reduction_;
   EncodedMap map_;
-  TiledLayout layout_;
-  TiledLayout::PerDimension<std::int64_t> corner_{};
+  MapLayout layout_;
+  Coordinates corner_{};
+  /// What an im2col load adds to the coordinates of each pixel.
+  Coordinates offsets_{};
 };
 
 const Site& site_at(const Warp& warp, std::uint64_t index) {

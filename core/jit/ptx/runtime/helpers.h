@@ -40,8 +40,16 @@ Helper phased_barrier;
 
 // bulk_copies.cpp: the variant of a copy is the Atomic of its reduction, or -1.
 
-/// The operands of a copy. All but the coordinates have 64 bits.
-enum class BulkRow { target, source, size, barrier, blocks, coordinates };
+/// The operands of a copy. The coordinates, and the offsets of im2col, have 32 bits, the rest 64.
+enum class BulkRow {
+  target,
+  source,
+  size,
+  barrier,
+  blocks,
+  coordinates,
+  offsets = coordinates + 5
+};
 Helper copy_bytes;
 /// For st.async and red.async, whose values take the place of the coordinates.
 Helper copy_registers;

@@ -30,12 +30,13 @@ Type type_for(ElementType type) {
 
 void EncodedMap::replace(MapField field, std::size_t axis, std::uint64_t value) {
   const auto word = static_cast<std::uint32_t>(value);
+  const auto choice = static_cast<std::uint8_t>(std::min(word, 255U));
   switch (field) {
     case MapField::global_address:
       global_address = value;
       break;
     case MapField::rank:
-      rank = word;
+      rank = choice;
       break;
     case MapField::box_dim:
       box_dim[axis] = word;
@@ -50,51 +51,54 @@ void EncodedMap::replace(MapField field, std::size_t axis, std::uint64_t value) 
       element_stride[axis] = word;
       break;
     case MapField::elemtype:
-      elemtype = word;
+      elemtype = choice;
       break;
     case MapField::interleave_layout:
-      interleave_layout = word;
+      interleave_layout = choice;
       break;
     case MapField::swizzle_mode:
-      swizzle_mode = word;
+      swizzle_mode = choice;
       break;
     case MapField::fill_mode:
-      fill_mode = word;
+      fill_mode = choice;
   }
 }
 
 Type EncodedMap::type() const { return element_types[elemtype]; }
 
-Result<TiledLayout> EncodedMap::layout() const {
-  if (global_address == 0 || rank >= TiledLayout::max_rank || elemtype >= element_types.size() ||
+Result<MapLayout> EncodedMap::layout() const {
+  if (global_address == 0 || rank >= MapLayout::max_rank || elemtype >= element_types.size() ||
       swizzle_mode > 3 || fill_mode > 1) {
     return fail("it holds no map; an experiment makes one with tensor_map = {{ … }}");
   }
   if (interleave_layout != 0) return fail("cpu has no interleaved layouts");
   if (global_address % 16 != 0) return fail("the tensor's address must be a multiple of 16");
-  TiledLayout layout{.rank = static_cast<int>(rank) + 1,
-                     .element_bytes = static_cast<std::uint32_t>(ptx::size_of(type())),
-                     .strides = global_stride,
-                     .box = box_dim,
-                     .element_strides = element_stride,
-                     .swizzle = swizzle_mode == 0 ? 0 : 16 << swizzle_mode};
+  MapLayout layout{.rank = static_cast<int>(rank) + 1,
+                   .element_bytes = static_cast<std::uint32_t>(ptx::size_of(type())),
+                   .strides = global_stride,
+                   .box = box_dim,
+                   .element_strides = element_stride,
+                   .swizzle = swizzle_mode == 0 ? 0 : 16 << swizzle_mode};
   std::ranges::copy(global_dim, layout.sizes.begin());
-  TRY(check_tiled_layout(layout));
+  if (is_im2col != 0) layout.im2col = pixels;
+  TRY(check_map_layout(layout));
   return layout;
 }
 
 Result<TensorMapBytes> encode_tensor_map(const TensorMap& map, const Tensor& buffer,
                                          std::uint64_t address) {
-  const TiledLayout layout = TRY(tiled_layout(map, buffer));
-  const auto* type = std::ranges::find(element_types, type_for(buffer.type()));
+  const MapLayout layout = TRY(map_layout(map, buffer));
+  const auto type = std::ranges::find(element_types, type_for(buffer.type()));
   EncodedMap encoded{.global_address = address,
                      .global_stride = layout.strides,
                      .box_dim = layout.box,
                      .element_stride = layout.element_strides,
-                     .rank = static_cast<std::uint32_t>(layout.rank - 1),
-                     .elemtype = static_cast<std::uint32_t>(type - element_types.data()),
-                     .swizzle_mode = static_cast<std::uint32_t>(std::bit_width(map.swizzle / 32U)),
-                     .fill_mode = map.fills_with_nan ? 1U : 0U};
+                     .rank = static_cast<std::uint8_t>(layout.rank - 1),
+                     .elemtype = static_cast<std::uint8_t>(type - element_types.begin()),
+                     .swizzle_mode = static_cast<std::uint8_t>(std::bit_width(map.swizzle / 32U)),
+                     .fill_mode = map.fills_with_nan,
+                     .is_im2col = layout.im2col.has_value(),
+                     .pixels = layout.im2col.value_or(PixelBox{})};
   std::ranges::copy(layout.sizes, encoded.global_dim.begin());
   return std::bit_cast<TensorMapBytes>(encoded);
 }

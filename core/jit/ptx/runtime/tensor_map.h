@@ -27,21 +27,23 @@ enum class MapField {
 /// `tensormap.replace` is given, so a map may be built from zeros.
 struct EncodedMap {
   std::uint64_t global_address = 0;
-  TiledLayout::PerDimension<std::uint64_t> global_stride{};
-  TiledLayout::PerDimension<std::uint32_t> global_dim{};
-  TiledLayout::PerDimension<std::uint32_t> box_dim{};
-  TiledLayout::PerDimension<std::uint32_t> element_stride{};
+  MapLayout::PerDimension<std::uint64_t> global_stride{};
+  MapLayout::PerDimension<std::uint32_t> global_dim{};
+  MapLayout::PerDimension<std::uint32_t> box_dim{};
+  MapLayout::PerDimension<std::uint32_t> element_stride{};
   /// One less than the number of dimensions.
-  std::uint32_t rank = 0;
-  std::uint32_t elemtype = 0;
-  std::uint32_t interleave_layout = 0;
-  std::uint32_t swizzle_mode = 0;
-  std::uint32_t fill_mode = 0;
+  std::uint8_t rank = 0;
+  std::uint8_t elemtype = 0;
+  std::uint8_t interleave_layout = 0;
+  std::uint8_t swizzle_mode = 0;
+  std::uint16_t fill_mode = 0;
+  std::uint16_t is_im2col = 0;
+  PixelBox pixels;
 
-  /// `axis` is less than TiledLayout::max_rank.
+  /// `axis` is less than MapLayout::max_rank.
   void replace(MapField field, std::size_t axis, std::uint64_t value);
   /// Fails if the hardware would not take it.
-  Result<TiledLayout> layout() const;
+  Result<MapLayout> layout() const;
   /// Only of a map that has a layout.
   ptx::Type type() const;
 };

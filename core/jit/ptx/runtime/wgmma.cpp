@@ -52,8 +52,8 @@ class SharedFactor {
   bool read_along(AsyncAccess& access, std::uint32_t index, Strip& strip) const {
     constexpr int count = chunk_bytes / sizeof(T);
     for (int across = 0; across < steps_ / count; ++across) {
-      const std::uint32_t core =
-          index * stride_ + across * (is_swizzled() ? chunk_bytes : leading_);
+      const std::uint32_t along = across * chunk_bytes;
+      const std::uint32_t core = index * stride_ + along % span_ + along / span_ * leading_;
       std::array<std::array<T, count>, line_size> chunks;
       for (int i = 0; i < line_size; ++i) {
         if (!read_chunk(access, core + i * span_, chunks[i])) return false;

@@ -232,7 +232,12 @@ class Tracer {
         return write(operands[0], old);
       }
       case Opcode::cp:
-        return mnemonic.has("bulk") ? add_opaque(instruction) : add_copy(instruction);
+        return add_copy(instruction);
+      case Opcode::tensormap:
+        if (!mnemonic.has("replace")) return add_copy(instruction);
+        return store(operands[0], mnemonic.space(), value_of(operands.subspan(1)));
+      case Opcode::multimem:
+        return add_opaque(instruction);
       case Opcode::shfl:
       case Opcode::vote:
       case Opcode::match:
@@ -297,8 +302,27 @@ class Tracer {
 
   void add_copy(const Instruction& instruction) {
     const Operands operands = instruction.operands;
+    const Mnemonic& mnemonic = *instruction.mnemonic;
     decide(operands);
-    if (operands.size() > 1) store(operands[0], Space::shared, load(operands[1], Space::global));
+    if (operands.size() < 2 || mnemonic.spaces.size() < 2) return;
+    const Space to = mnemonic.spaces[0];
+    const Node target = reached_by(operands[0]);
+    const Node value = loads_.emplace_back(graph_.add_node());
+    graph_.load(reached_by(operands[1]), mnemonic.spaces[1], value);
+    if (mnemonic.has("reduce")) graph_.load(target, to, value);
+    graph_.connect(stored_, value);
+    graph_.store(target, to, value);
+  }
+
+  /// The address that one side of a copy uses, which may be that in a tensor map.
+  Node reached_by(const Operand& side) {
+    if (side.kind != OperandKind::coordinates) return decide({&side, 1});
+    const Node map = decide(side.elements.first(1));
+    const Node tensor = decisions_.emplace_back(graph_.add_node());
+    graph_.load(map, Space::generic, tensor);
+    // A pointer to a map that the host made is bound to the map's tensor too.
+    graph_.connect(map, tensor);
+    return tensor;
   }
 
   /// Threads on different paths exchange values too, if their instructions are spelled alike.

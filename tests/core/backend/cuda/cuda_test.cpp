@@ -149,6 +149,20 @@ class CudaTest : public QObject {
     QCOMPARE(map.swizzle, cuda::MapSwizzle::in_64_bytes);
   }
 
+  void the_driver_encodes_an_im2col_map_with_its_width_first() {
+    const Loaded loaded = load(counting).value();
+    const Tensor buffer = Tensor::zeros(ElementType::f16, {2, 5, 7, 16}).value();
+    const std::uint64_t address = loaded.module->allocate(buffer.bytes().size(), "a")->address;
+    const auto bytes = loaded.module->encode(
+        {.box = {300, 8}, .lower_corner = {-1, -2}, .upper_corner = {0, -3}}, buffer, address);
+    cuda::StandInMap map;
+    std::memcpy(static_cast<void*>(&map), bytes.value().data(), sizeof map);
+    QCOMPARE(map.box[0], 8U);
+    QCOMPARE(map.box[1], 300U);
+    QCOMPARE(map.lower_corner, (std::array{-2, -1, 0}));
+    QCOMPARE(map.upper_corner, (std::array{-3, 0, 0}));
+  }
+
   void several_launches_are_timed_as_one_batch() {
     const Loaded loaded = load(counting + ".entry other() { ret; }\n").value();
     const std::vector<EntryCall> calls{{"count"}, {"other"}, {"count"}};

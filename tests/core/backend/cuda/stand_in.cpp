@@ -512,6 +512,33 @@ Code cuTensorMapEncodeTiled(EncodedMap* map, MapType type, std::uint32_t rank, v
   });
 }
 
+Code cuTensorMapEncodeIm2col(EncodedMap* map, MapType type, std::uint32_t rank, void* address,
+                             const std::uint64_t* sizes, const std::uint64_t* strides,
+                             const int* lower, const int* upper, std::uint32_t channels,
+                             std::uint32_t pixels, const std::uint32_t* element_strides,
+                             MapInterleave interleave, MapSwizzle swizzle, MapPromotion promotion,
+                             MapFill fill) {
+  if (rank < 3 || pixels > 1024) return invalid_value;
+  // cuda.h gives the other rules in the words of the tiled map's.
+  const std::array<std::uint32_t, 5> box{channels, 1, 1, 1, 1};
+  const Code code = cuTensorMapEncodeTiled(map, type, rank, address, sizes, strides, box.data(),
+                                           element_strides, interleave, swizzle, promotion, fill);
+  if (code != success) return code;
+  StandInMap kept;
+  std::memcpy(static_cast<void*>(&kept), map->bytes.data(), sizeof kept);
+  kept.box[1] = pixels;
+  const int limit = rank == 3 ? 32768 : rank == 4 ? 128 : 16;
+  for (std::uint32_t i = 0; i < rank - 2; ++i) {
+    if (std::min(lower[i], upper[i]) < -limit || std::max(lower[i], upper[i]) >= limit) {
+      return invalid_value;
+    }
+    kept.lower_corner[i] = lower[i];
+    kept.upper_corner[i] = upper[i];
+  }
+  std::memcpy(map->bytes.data(), &kept, sizeof kept);
+  return success;
+}
+
 Code cuStreamBeginCapture_v2(StreamHandle stream, CaptureMode) {
   return with({stream}, [&] {
     if (stream->captured || setting("STAND_IN_CUDA_GRAPHS", 1) == 0) return capture_unsupported;

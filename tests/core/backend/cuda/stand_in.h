@@ -41,6 +41,8 @@ struct StandInMap {
   std::array<std::uint32_t, 5> box{};
   MapType type{};
   MapSwizzle swizzle{};
+  std::array<int, 3> lower_corner{};
+  std::array<int, 3> upper_corner{};
 };
 
 struct ModuleState {
