@@ -59,7 +59,8 @@ ExitCode perform(const PtxFlags& flags) {
 
 Action declare_ptx(Flags& flags) {
   auto chosen = std::make_shared<PtxFlags>();
-  flags.required("FILE", chosen->file, "A .lua, .cu or .mlir source, or an experiment with one");
+  flags.required("FILE", chosen->file,
+                 "A .lua, .cu or .mlir source, a model, or an experiment with one");
   flags.flag("--test", chosen->test, "Run the tests of a Lua program's fragments instead");
   chosen->job.declare_running(flags);
   chosen->context.declare(flags);

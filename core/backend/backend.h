@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -42,6 +43,9 @@ class Backend {
   virtual Result<std::unique_ptr<Kernel>> compile_mlir(const Source& source,
                                                        const CompileRequest& request);
   virtual Result<std::string> mlir_to_ptx(const Source& source, const MlirOptions& options);
+
+  /// If set, it is told when a launch pauses to compile, and when the launch goes on.
+  std::function<void(bool is_compiling)> on_late_compile;
 };
 
 /// A device that a backend found, or why it found none.

@@ -29,6 +29,7 @@ std::vector<PlanRow> rows_of(const PlannedKernel& kernel) {
   std::vector<PlanRow> rows{
       {"Method", kernel.method},
       {"Runs", kernel.is_conditional ? "only if the host chooses it" : ""},
+      {"Runs", kernel.launches > 1 ? counted(kernel.launches, "time") : ""},
       {"Grid", count_of(kernel.grid, "block")},
       {"Block", count_of(kernel.block, "thread")},
       {"Shared", kernel.shared_bytes > 0 ? format_bytes(kernel.shared_bytes) : ""},

@@ -30,6 +30,8 @@ struct PlannedKernel {
   std::vector<int> lines;
   /// The host decides whether it runs, as when sizes choose among versions of a kernel.
   bool is_conditional = false;
+  /// In one call, as of a kernel in a loop. 0 where only a run tells.
+  std::size_t launches = 0;
 };
 
 /// The GPU kernels that a function was lowered to, in the order in which they run.

@@ -24,6 +24,16 @@ void merge(std::vector<LineProfile>& profile, const LineProfile& more) {
   if (known == profile.end() || place(*known) != place(more)) {
     profile.insert(known, more);
   } else {
+    // The picture of a line's addresses should show its worst access.
+    const auto waste = [](const LineProfile& line) {
+      return line.sectors_touched - line.sectors_needed + line.bank_conflicts;
+    };
+    const bool is_worse = known->lane_addresses.empty() || waste(more) > waste(*known);
+    if (is_worse && !more.lane_addresses.empty()) {
+      known->lane_addresses = more.lane_addresses;
+      known->lane_bytes = more.lane_bytes;
+      known->in_shared_memory = more.in_shared_memory;
+    }
     known->add_counts(more);
   }
 }

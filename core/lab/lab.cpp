@@ -18,6 +18,7 @@ Result<std::string> choose_device(const Job& job) {
   if (is_remote(job.device) && (!job.only_reads() || info_of(language).compiles_beside_device)) {
     return job.device;
   }
+  if (job.task == Task::generate_ptx && language == Language::mil) return cpu_device;
   if (job.only_reads()) return needs_jit(language) ? cpu_device : std::string(no_device);
   if (job.options.profile && !runs_as_ptx(job.experiment) && language != Language::mil) {
     return fail(job.experiment.location(), "{} can be profiled only with --target gpu",

@@ -17,7 +17,7 @@ static void visit(Fields& field, PlannedKernel& v) {
   field.all(v, Sent{"entry", v.entry}, Sent{"method", v.method}, Sent{"grid", v.grid},
             Sent{"block", v.block}, Sent{"shared_bytes", v.shared_bytes},
             Sent{"buffers", v.buffers}, Sent{"lines", v.lines},
-            Sent{"is_conditional", v.is_conditional});
+            Sent{"is_conditional", v.is_conditional}, Sent{"launches", v.launches});
 }
 // NOLINTEND(misc-use-anonymous-namespace)
 

@@ -5,6 +5,6 @@ wattlab_library(wattlab_wire PCH json
 
 wattlab_library(wattlab_runner
   SOURCES advice.cpp compiler_pages.cpp debugging.cpp execute.cpp launches.cpp model_outputs.cpp outputs.cpp
-          sanitize_unasked.cpp serve.cpp unwritten.cpp
+          model_ptx.cpp sanitize_unasked.cpp serve.cpp unwritten.cpp
   USES wattlab_devices
   PRIVATE wattlab_experiment wattlab_front_ends wattlab_measure wattlab_wire)

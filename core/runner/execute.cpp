@@ -18,6 +18,7 @@
 #include "core/runner/debugging.h"
 #include "core/runner/launches.h"
 #include "core/runner/model_outputs.h"
+#include "core/runner/model_ptx.h"
 #include "core/runner/outputs.h"
 #include "core/runner/sanitize_unasked.h"
 #include "core/runner/unwritten.h"
@@ -88,7 +89,7 @@ class Execution {
         events_.checked(run_);
         return {};
       case Task::generate_ptx:
-        run_.ptx = TRY(program->generate_ptx(backend_, TRY(compile_options(job_))));
+        run_.ptx = TRY(generate_ptx(*program, description));
         return {};
       case Task::test:
         events_.progress({Stage::launching});
@@ -107,6 +108,7 @@ class Execution {
                                 : (job_.task == Task::check ? Purpose::check : Purpose::run);
     ProgramInput input{TRY(load_source(job_)), experiment_.params,   purpose, {}, experiment_.cuda,
                        experiment_.triton,     experiment_.arguments};
+    input.only_describes = job_.task == Task::describe;
     for (const LaunchSpec& launch : TRY(launches_of(experiment_))) {
       if (!launch.entry.empty()) input.entries.push_back(launch.entry);
     }
@@ -145,6 +147,16 @@ class Execution {
     }
     expect_params_ = params_with_sums(experiment_, request.arguments);
     return request;
+  }
+
+  Result<std::string> generate_ptx(SourceProgram& program, const Description& description) {
+    if (experiment_.language != Language::mil) {
+      return program.generate_ptx(backend_, TRY(compile_options(job_)));
+    }
+    const StreamPacker pack = [&](const std::string& name) { return program.pack_stream(name); };
+    CompileRequest request = TRY(make_inputs(experiment_, description, pack)).request;
+    request.options = TRY(compile_options(job_));
+    return model_to_ptx(program, backend_, std::move(request));
   }
 
   /// All that can be known to be wrong with an experiment without a launch.
@@ -194,7 +206,11 @@ class Execution {
     if (has_sanitizer(experiment_)) {
       run_.sanitized = request.options.sanitize ? Sanitized::yes : Sanitized::no;
     }
+    backend_.on_late_compile = [this](bool is_compiling) {
+      events_.progress({is_compiling ? Stage::compiling : Stage::launching});
+    };
     auto [launched, report, launches] = launch_once(*kernel, request);
+    backend_.on_late_compile = nullptr;
     events_.launched();
     events_.progress({Stage::checking});
     add(std::move(report));

@@ -2,7 +2,6 @@
 
 #include <QCheckBox>
 #include <QHeaderView>
-#include <QTabWidget>
 #include <QTreeWidget>
 #include <QVBoxLayout>
 
@@ -55,7 +54,7 @@ class LaunchView : public QWidget {
  private:
   void show_target() {
     for_gpu_->setChecked(panel_.experiment().mlir.for_gpu);
-    offer_tab(*panel_.result_tabs(), profile_, for_gpu_->isChecked());
+    panel_.panes().offer(profile_, for_gpu_->isChecked());
   }
 
   void show_plan(const LaunchPlan* plan) {
@@ -68,6 +67,7 @@ class LaunchView : public QWidget {
       item->setToolTip(1, plain_tooltip(item->text(1)));
       if (!kernel.lines.empty()) item->setData(0, Qt::UserRole, kernel.lines.front());
       for (const PlanRow& row : rows_of(kernel)) {
+        if (row.text == kernel.method) continue;
         auto* detail = new QTreeWidgetItem(item, {to_qt(row.label), to_qt(row.text)});
         detail->setToolTip(1, plain_tooltip(detail->text(1)));
       }
@@ -87,10 +87,9 @@ class LaunchView : public QWidget {
 }  // namespace
 
 void add_launch_view(KernelPanel& panel) {
-  QTabWidget& tabs = *panel.result_tabs();
   add_profile_view(panel);
-  QWidget* profile = tabs.widget(tabs.count() - 1);
-  tabs.insertTab(tabs.count() - 1, new LaunchView(panel, profile), "Launches");
+  Panes& panes = panel.panes();
+  panes.add_before("Profile", new LaunchView(panel, panes.page("Profile")), "Launches");
 }
 
 }  // namespace wattlab::ui

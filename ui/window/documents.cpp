@@ -6,6 +6,7 @@
 #include "ui/common/theme.h"
 #include "ui/debug/debug_view.h"
 #include "ui/mil/mil_panel.h"
+#include "ui/mlir/launch_view.h"
 #include "ui/mlir/mlir_panel.h"
 #include "ui/profile/profile_view.h"
 #include "ui/ptx/ptx_panel.h"
@@ -17,21 +18,19 @@ namespace wattlab::ui {
 
 Documents::Documents(Workspace& workspace)
     : workspace_(workspace),
-      tabs_{new DocumentTabs("PTX"), new DocumentTabs("MIL"), new DocumentTabs("MLIR")},
+      tabs_{new DocumentsTab("PTX", "PTX, CUDA C++, Triton or Lua"), new DocumentsTab("MIL", "MIL"),
+            new DocumentsTab("MLIR", "MLIR")},
       progress_(new ProgressLine([this] { drop_request(); })) {
   connect(&feeding_, &QTimer::timeout, this, &Documents::feed_editor);
-  for (DocumentTabs* tabs : tabs_) {
-    connect(tabs, &DocumentTabs::close_requested, this, [this](auto* panel) { close(*panel); });
-  }
 }
 
-DocumentTabs& Documents::tabs_for(lab::Language language) const {
+DocumentsTab& Documents::tabs_for(lab::Language language) const {
   return *tabs_.at(static_cast<std::size_t>(form_of(language)));
 }
 
 std::vector<KernelPanel*> Documents::all() const {
   std::vector<KernelPanel*> panels;
-  for (const DocumentTabs* tabs : tabs_) std::ranges::copy(tabs->panels(), back_inserter(panels));
+  for (const DocumentsTab* tabs : tabs_) std::ranges::copy(tabs->panels(), back_inserter(panels));
   return panels;
 }
 
@@ -54,6 +53,7 @@ std::unique_ptr<KernelPanel> Documents::make_panel(lab::Language language) const
   } else {
     panel = std::make_unique<MlirPanel>(workspace_);
   }
+  if (!lab::launches_a_grid(language)) add_launch_view(*panel);
   add_measuring_views(*panel);
   if (lab::launches_a_grid(language)) add_profile_view(*panel);
   if (lab::launches_a_grid(language)) add_debug_view(*panel);
@@ -66,7 +66,7 @@ KernelPanel& Documents::add(DocumentContents contents) {
 }
 
 KernelPanel& Documents::add(std::unique_ptr<KernelPanel> made, DocumentContents contents) {
-  DocumentTabs& tabs = tabs_for(contents.experiment.language);
+  DocumentsTab& tabs = tabs_for(contents.experiment.language);
   const std::vector<KernelPanel*> others = tabs.panels();
   KernelPanel* panel = made.release();
   panel->open(std::move(contents));
@@ -88,7 +88,7 @@ KernelPanel& Documents::add(std::unique_ptr<KernelPanel> made, DocumentContents 
   return *panel;
 }
 
-void Documents::fill(DocumentTabs& tabs) {
+void Documents::fill(DocumentsTab& tabs) {
   if (tabs.used()) return;
   const auto examples = list_examples(tabs.objectName().toLower().toStdString());
   if (examples.empty()) return;

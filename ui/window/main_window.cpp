@@ -13,6 +13,8 @@
 #include <QTabWidget>
 
 #include "core/experiment/suggestions.h"
+#include "core/record/run_text.h"
+#include "core/record/target.h"
 #include "ui/common/progress_line.h"
 #include "ui/common/widgets.h"
 #include "ui/mil/mil_panel.h"
@@ -23,23 +25,33 @@
 #include "ui/window/examples.h"
 #include "ui/window/file_dialogs.h"
 #include "ui/window/focus.h"
+#include "ui/window/icons.h"
+#include "ui/window/session_tabs.h"
 #include "ui/window/sharing.h"
+#include "ui/window/start_tab.h"
+#include "ui/window/tour.h"
 #include "ui/workbench/notice_bar.h"
 
 namespace wattlab::ui {
 namespace {
 
-/// Monitor, PTX, MIL, MLIR and Runs.
-constexpr int fixed_tabs = 5;
+/// Start, Monitor, PTX, MIL, MLIR and Runs.
+constexpr int fixed_tabs = 6;
 
 QString absolute_name(const fs::path& path) {
   std::error_code ignored;
   return to_qt(fs::absolute(path, ignored).string());
 }
 
+/// The PTX tab lists the other languages that it holds after its name.
+QString name_of_tab(const QTabWidget& tabs, int index) {
+  return tabs.tabText(index).section(" · ", 0, 0);
+}
+
 bool select_tab(QTabWidget& tabs, const QString& title) {
   for (int i = 0; i < tabs.count(); ++i) {
-    if (!tabs.isTabVisible(i) || tabs.tabText(i).compare(title, Qt::CaseInsensitive) != 0) continue;
+    if (!tabs.isTabVisible(i) || name_of_tab(tabs, i).compare(title, Qt::CaseInsensitive) != 0)
+      continue;
     tabs.setCurrentIndex(i);
     return true;
   }
@@ -54,6 +66,8 @@ MainWindow::MainWindow(telemetry::SamplerOptions sampling)
       notice_(new NoticeBar("window_notice")),
       split_(new QSplitter(Qt::Vertical)),
       tabs_(new QTabWidget),
+      choosers_(new QStackedWidget),
+      start_tab_(new StartTab(sampler_->history())),
       timeline_(new Timeline(sampler_)),
       monitor_tab_(new MonitorTab(sampler_)),
       runs_tab_(new RunsTab(workspace_)) {
@@ -69,9 +83,13 @@ MainWindow::MainWindow(telemetry::SamplerOptions sampling)
   add_help_menu();
   add_tool_bar();
   connect_timeline();
+  connect_start_tab();
 
-  for (DocumentTabs* tabs : documents_->tabs()) {
-    connect(tabs, &DocumentTabs::current_changed, this, &MainWindow::refresh_controls);
+  for (DocumentsTab* tabs : documents_->tabs()) {
+    connect(tabs, &DocumentsTab::current_changed, this, [this, tabs] {
+      arrange_panes(*tabs);
+      refresh_controls();
+    });
   }
   connect(documents_.get(), &Documents::added, this, &MainWindow::adopt);
   connect(documents_.get(), &Documents::attention_needed, this,
@@ -82,14 +100,16 @@ MainWindow::MainWindow(telemetry::SamplerOptions sampling)
   connect(&workspace_, &Workspace::devices_changed, this, &MainWindow::refresh_devices);
   connect(&workspace_, &Workspace::restore_requested, this, &MainWindow::restore);
   refresh_controls();
+  session_tabs_ = new SessionTabs(*this);
   sharing_ = new Sharing(*this);
 }
 
 // The panels refer to the workspace, which goes before QWidget deletes its children.
 MainWindow::~MainWindow() {
   tabs_->disconnect(this);
-  for (DocumentTabs* tabs : documents_->tabs()) tabs->disconnect(this);
+  for (DocumentsTab* tabs : documents_->tabs()) tabs->disconnect(this);
   for (KernelPanel* panel : documents_->all()) panel->disconnect(this);
+  delete session_tabs_;
   delete sharing_;
   documents_.reset();
   delete takeCentralWidget();
@@ -99,8 +119,13 @@ void MainWindow::lay_out() {
   tabs_->setObjectName("tabs");
   tabs_->tabBar()->setAccessibleName("Main tabs");
   tabs_->setDocumentMode(true);
+  tabs_->addTab(start_tab_, "Start");
   tabs_->addTab(monitor_tab_, "Monitor");
-  for (DocumentTabs* tabs : documents_->tabs()) tabs_->addTab(tabs, tabs->objectName());
+  for (DocumentsTab* tab : documents_->tabs()) {
+    const bool has_kernels = tab == &documents_->tabs_for(lab::Language::ptx);
+    tabs_->addTab(tab, tab->objectName() + (has_kernels ? " · CUDA C++ · Triton · Lua" : ""));
+    choosers_->addWidget(tab->chooser());
+  }
   tabs_->addTab(runs_tab_, "Runs");
   tabs_->setTabsClosable(true);
   for (int i = 0; i < fixed_tabs; ++i) {
@@ -117,53 +142,69 @@ void MainWindow::lay_out() {
   connect(split_, &QSplitter::splitterMoved, this,
           [this] { settings_.timeline_height = split_->sizes().back(); });
 
-  auto* centre = new QWidget;
-  auto* column = new QVBoxLayout(centre);
+  auto* contents = new QWidget;
+  auto* column = new QVBoxLayout(contents);
   column->setContentsMargins(0, 0, 0, 0);
   column->setSpacing(0);
-  column->addWidget(notice_);
   column->addWidget(split_, 1);
   column->addWidget(documents_->progress());
+  auto* centre = new QWidget;
+  float_notices(*centre, contents, {notice_}, Qt::AlignRight);
   setCentralWidget(centre);
+}
+
+void MainWindow::connect_start_tab() {
+  for (QAction* action : new_menu_->actions()) start_tab_->offer(action);
+  connect(start_tab_, &StartTab::tour_wanted, this, [this] { start_tour(*this); });
+  connect(start_tab_, &StartTab::monitor_wanted, this,
+          [this] { tabs_->setCurrentWidget(monitor_tab_); });
+  connect(start_tab_, &StartTab::file_chosen, this,
+          [this](const QString& path) { open_or_explain(path.toStdString()); });
+  connect(start_tab_, &StartTab::example_chosen, this,
+          [this](const QString& path) { run_example(path.toStdString()); });
+}
+
+void MainWindow::run_example(const fs::path& path) {
+  open_or_explain(path, [](KernelPanel& panel) { panel.run(); });
 }
 
 void MainWindow::adopt(KernelPanel* panel) {
   panel->choose_device(chosen_device_);
-  share_width(*panel);
   connect(panel, &KernelPanel::busy_changed, this, &MainWindow::refresh_controls);
   connect(panel, &KernelPanel::opened, this, &MainWindow::refresh_controls);
+  connect(panel, &KernelPanel::changed, this, &MainWindow::refresh_controls);
   connect(panel, &KernelPanel::source_switched, this, &MainWindow::refresh_controls);
   if (const auto* model = qobject_cast<MilPanel*>(panel)) {
-    connect(model, &MilPanel::template_written, this,
+    connect(model, &MilPanel::model_written, this,
             [this](const QString& file) { open_or_explain(file.toStdString()); });
   }
   connect(&panel->document(), &KernelDocument::state_changed, this, &MainWindow::refresh_title);
   connect(&panel->document(), &KernelDocument::reloaded, panel, [this, panel] {
     if (run_on_save_->isChecked()) panel->run_again();
   });
-  connect(panel->halves(), &QSplitter::splitterMoved, this, [this, panel] {
-    const QList<int> widths = panel->halves()->sizes();
-    settings_.source_share = widths[0] / std::max(1.0, 1.0 * widths[0] + widths[1]);
-    for (KernelPanel* other : documents_->all()) {
-      if (other != panel) share_width(*other);
-    }
-  });
+  const QString tab = documents_->tabs_for(panel->experiment().language).objectName();
+  connect(&panel->panes(), &Panes::rearranged, this,
+          [this, panel, tab] { settings_.panes[tab] = panel->panes().arrangement(); });
 }
 
-void MainWindow::share_width(KernelPanel& panel) const {
-  constexpr int whole = 100'000;
-  const int source = qRound(settings_.source_share * whole);
-  panel.halves()->setSizes({source, whole - source});
+void MainWindow::arrange_panes(const DocumentsTab& tab) const {
+  if (tab.current() == nullptr) return;
+  const auto chosen = settings_.panes.find(tab.objectName());
+  tab.current()->panes().arrange(
+      chosen != settings_.panes.end() ? chosen->second : usual_layout(settings_.source_share));
 }
 
 void MainWindow::connect_timeline() {
+  connect(monitor_tab_, &MonitorTab::alert_raised, this,
+          [this](const QString& text) { notice_->tell(text, Tone::bad); });
   connect(&workspace_, &Workspace::run_started, this, [this](int id, const QString& label) {
     bands_[id] = timeline_->begin_band(label, Clock::now());
   });
   connect(&workspace_, &Workspace::run_finished, this,
           [this](int id, const lab::Job&, const lab::Run& run) {
             if (const auto band = bands_.find(id); band != bands_.end()) {
-              timeline_->end_band(band->second, run.finished, run.status == lab::RunStatus::ok);
+              timeline_->end_band(band->second, run.finished, run.status == lab::RunStatus::ok,
+                                  run.entry.empty() ? QString() : to_qt(lab::run_title(run)));
             }
           });
   connect(&workspace_, &Workspace::band_requested, this, [this](int id) {
@@ -173,24 +214,24 @@ void MainWindow::connect_timeline() {
 
 QWidget* MainWindow::current_tab() const { return tabs_->currentWidget(); }
 
-DocumentTabs* MainWindow::current_documents() const {
-  return qobject_cast<DocumentTabs*>(current_tab());
+DocumentsTab* MainWindow::current_documents() const {
+  return qobject_cast<DocumentsTab*>(current_tab());
 }
 
 KernelPanel* MainWindow::current_panel() const {
-  const DocumentTabs* tabs = current_documents();
+  const DocumentsTab* tabs = current_documents();
   return tabs != nullptr ? tabs->current() : nullptr;
 }
 
 void MainWindow::enter_tab() {
   // Only now, so that panels that are never shown cost the start nothing.
-  if (DocumentTabs* tabs = current_documents()) documents_->fill(*tabs);
+  if (DocumentsTab* tabs = current_documents()) documents_->fill(*tabs);
   refresh_controls();
   emit current_tab_changed();
 }
 
 void MainWindow::show_panel(KernelPanel& panel) {
-  DocumentTabs& tabs = documents_->tabs_for(panel.experiment().language);
+  DocumentsTab& tabs = documents_->tabs_for(panel.experiment().language);
   tabs.select(panel);
   tabs_->setCurrentWidget(&tabs);
   focus_source(panel);
@@ -212,8 +253,8 @@ void MainWindow::close_tab(QWidget* page) {
 
 Result<KernelPanel*> MainWindow::open(const fs::path& path) {
   KernelPanel* panel = nullptr;
-  if (Sharing::opens(path)) {
-    TRY(sharing_->open(path));
+  if (SessionTabs::opens(path)) {
+    TRY(session_tabs_->open(path));
   } else {
     panel = documents_->find(path);
     if (panel == nullptr) panel = &documents_->add(TRY(read_document(path)));
@@ -223,22 +264,24 @@ Result<KernelPanel*> MainWindow::open(const fs::path& path) {
   return panel;
 }
 
-void MainWindow::open_or_explain(const std::optional<fs::path>& path) {
+void MainWindow::open_or_explain(const std::optional<fs::path>& path,
+                                 std::function<void(KernelPanel&)> then) {
   if (!path) return;
   const auto explain = [this](const Result<KernelPanel*>& opened) {
     return opened || succeeded(Failed(opened.error()), this, "It cannot be opened.");
   };
-  if (Sharing::opens(*path)) {
+  if (SessionTabs::opens(*path)) {
     explain(open(*path));
     return;
   }
   documents_->load(
       *path, [file = *path] { return read_document(file); },
-      [this, explain, file = *path](const Result<KernelPanel*>& opened) {
+      [this, explain, file = *path, then = std::move(then)](const Result<KernelPanel*>& opened) {
         if (!explain(opened)) return;
         show_panel(**opened);
         note_recent(file);
         offer_experiment(**opened);
+        if (then) then(**opened);
       });
 }
 
@@ -277,18 +320,21 @@ void MainWindow::note_recent(const fs::path& path) {
   QStringList& recent = settings_.recent_files;
   recent.removeAll(absolute_name(path));
   recent = QStringList{absolute_name(path)} + recent.mid(0, most - 1);
+  start_tab_->show_recent(recent);
 }
 
 Settings MainWindow::settings() const {
   Settings now = settings_;
   now.geometry = saveGeometry();
   now.timeline_shown = show_timeline_->isChecked();
+  now.timeline_folded = timeline_->is_folded();
+  now.monitor = monitor_tab_->choices();
   now.theme = current_theme();
   now.zoom = CodeEditor::zoom();
   now.run_on_save = run_on_save_->isChecked();
-  now.tab = tabs_->currentIndex() < fixed_tabs ? tabs_->tabText(tabs_->currentIndex()) : "";
+  now.tab = tabs_->currentIndex() < fixed_tabs ? name_of_tab(*tabs_, tabs_->currentIndex()) : "";
   now.documents = now.front_documents = {};
-  for (const DocumentTabs* tabs : documents_->tabs()) {
+  for (const DocumentsTab* tabs : documents_->tabs()) {
     for (KernelPanel* panel : tabs->panels()) {
       const fs::path path = panel->document().path();
       if (documents_->gives_way(*panel) || is_starter(path)) continue;
@@ -302,6 +348,8 @@ Settings MainWindow::settings() const {
 void MainWindow::apply(const Settings& settings) {
   settings_ = settings;
   restoreGeometry(settings.geometry);
+  monitor_tab_->restore(settings.monitor);
+  timeline_->set_folded(settings.timeline_folded);
   if (const auto tall = settings.timeline_height) {
     const int allowed = std::min(*tall, height() * 2 / 3);
     split_->setSizes({height() - allowed, allowed});
@@ -310,7 +358,8 @@ void MainWindow::apply(const Settings& settings) {
   if (settings.theme != current_theme()) apply_theme(settings.theme);
   CodeEditor::set_zoom(settings.zoom);
   run_on_save_->setChecked(settings.run_on_save);
-  for (KernelPanel* panel : documents_->all()) share_width(*panel);
+  for (const DocumentsTab* tab : documents_->tabs()) arrange_panes(*tab);
+  start_tab_->show_recent(settings.recent_files);
   select_tab(*tabs_, settings.tab);
   if (KernelPanel* panel = current_panel()) focus_source(*panel);
 }
@@ -319,9 +368,9 @@ bool MainWindow::show_tab(const QString& title) {
   auto* pages = current_tab()->findChild<QTabWidget*>(QString(), Qt::FindDirectChildrenOnly);
   if (pages != nullptr && select_tab(*pages, title)) return true;
   const KernelPanel* panel = current_panel();
-  return (panel != nullptr &&
-          (select_tab(*panel->result_tabs(), title) || select_tab(*panel->source_tabs(), title))) ||
-         select_tab(*tabs_, title);
+  if (panel == nullptr || !panel->panes().offers(title)) return select_tab(*tabs_, title);
+  panel->panes().bring_forward(panel->panes().page(title));
+  return true;
 }
 
 Status MainWindow::save_screenshot(const fs::path& path) {
@@ -334,15 +383,23 @@ void MainWindow::refresh_controls() {
   const KernelPanel* panel = current_panel();
   for (QAction* action : panel_actions_) action->setEnabled(panel != nullptr);
   const bool ready = panel != nullptr && !panel->busy();
-  run_->setEnabled(ready);
-  sanitize_->setEnabled(ready && has_sanitizer(panel->chosen().language));
-  profile_->setEnabled(ready && lab::launches_a_grid(panel->chosen().language));
-  for (QAction* action : debug_actions_) action->setEnabled(profile_->isEnabled());
+  run_->setEnabled(ready || current_tab() == start_tab_);
+  run_->setToolTip(current_tab() == start_tab_ ? "Run the first example (F5)"
+                                               : "Compile, check and measure (F5)");
+  for (const auto& [action, page] : {std::pair(sweep_, "Sweep"), {compare_, "Compare"}})
+    action->setEnabled(ready && !panel->can_stop() && panel->panes().offers(page));
+  sanitize_->setEnabled(ready && has_sanitizer(panel->chosen()));
+  profile_->setEnabled(ready && runs_as_ptx(panel->chosen()));
+  const bool can_debug = ready && lab::launches_a_grid(panel->chosen().language);
+  for (QAction* action : debug_actions_) action->setEnabled(can_debug);
   stop_->setEnabled(std::ranges::any_of(documents_->all(), &KernelPanel::can_stop));
   const int tab = tabs_->currentIndex();
   close_->setEnabled(panel != nullptr || tab >= fixed_tabs);
-  // The Monitor and a stored session have charts of their own.
-  timeline_->setVisible(show_timeline_->isChecked() && tab != 0 && tab < fixed_tabs);
+  const DocumentsTab* documents = current_documents();
+  if (documents != nullptr) choosers_->setCurrentWidget(documents->chooser());
+  tabs_->cornerWidget()->setVisible(panel != nullptr);
+  // Start, the Monitor and a stored session have charts of their own.
+  timeline_->setVisible(show_timeline_->isChecked() && tab > 1 && tab < fixed_tabs);
 
   lab::Language usual = panel != nullptr ? panel->chosen().language : lab::Language::ptx;
   for (const lab::Language language : {lab::Language::mil, lab::Language::mlir}) {

@@ -1,13 +1,13 @@
 #include "ui/window/screenshot.h"
 
 #include <QEventLoop>
-#include <QPushButton>
 #include <QThreadPool>
 
 #include "core/base/text.h"
+#include "core/record/target.h"
 #include "ui/common/theme.h"
 #include "ui/window/main_window.h"
-#include "ui/window/sharing.h"
+#include "ui/window/session_tabs.h"
 
 namespace wattlab::ui {
 namespace {
@@ -65,7 +65,7 @@ Result<std::optional<lab::Run>> take_screenshot(const ScreenshotRequest& request
   if (to_lower(request.output.extension().string()) != ".png") {
     return fail(Location{request.output}, "a screenshot's name must end in .png");
   }
-  MainWindow window;
+  MainWindow window({.machine = request.machine});
   window.setFixedSize(request.size);
   window.show();
   QStringList titles = request.tabs.split(',', Qt::SkipEmptyParts);
@@ -74,20 +74,20 @@ Result<std::optional<lab::Run>> take_screenshot(const ScreenshotRequest& request
   if (request.file.empty()) {
     pass_time(2s);  // The charts need readings to show.
   } else if (KernelPanel* panel = TRY(window.open(request.file))) {
-    const bool profiled = titles.contains("Profile", Qt::CaseInsensitive) &&
-                          lab::launches_a_grid(panel->chosen().language);
+    const bool profiled =
+        titles.contains("Layers", Qt::CaseInsensitive) ||
+        (titles.contains("Profile", Qt::CaseInsensitive) && runs_as_ptx(panel->chosen()));
     run = run_and_wait(*panel, profiled ? RunMode::profile : RunMode::measure);
   } else {
-    TRY(window.sharing().wait_until_loaded());
+    TRY(window.session_tabs().wait_until_loaded());
   }
   for (const QString& title : std::as_const(titles)) {
     if (!window.show_tab(title)) return fail("there is no tab named '{}'", title.toStdString());
     pass_time(400ms);
-    for (auto* compare : window.findChildren<QPushButton*>("compare")) {
-      if (!compare->isVisible()) continue;
-      compare->click();
-      while (compare->text() == "Stop") pass_time(100ms);
-    }
+    KernelPanel* panel = window.current_panel();
+    if (panel == nullptr || title.compare("Compare", Qt::CaseInsensitive) != 0) continue;
+    panel->start_page(title);
+    while (panel->can_stop()) pass_time(100ms);
   }
   let_background_work_end();
   pass_time(500ms);

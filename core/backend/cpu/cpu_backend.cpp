@@ -51,8 +51,12 @@ class MlirBackend : public Backend {
     const auto load = [this, options](const Source& text) -> Result<std::unique_ptr<LoadedModule>> {
       return load_ptx(text, TRY(ptx::parse_and_check(text)).module, options);
     };
-    jit::GridDevice device{
-        .load = load, .is_gpu = architecture().has_value(), .assemble = assemble};
+    jit::GridDevice device{.load = load,
+                           .is_gpu = architecture().has_value(),
+                           .assemble = assemble,
+                           .on_late_compile = [this](bool is_compiling) {
+                             if (on_late_compile) on_late_compile(is_compiling);
+                           }};
     device.architecture = architecture().value_or(device.architecture);
     return device;
   }

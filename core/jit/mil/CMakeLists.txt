@@ -1,5 +1,5 @@
 wattlab_library(wattlab_jit_mil
-  SOURCES compile.cpp dependence.cpp fuse.cpp pool.cpp print_formula.cpp print_generic.cpp
+  SOURCES compile.cpp dependence.cpp fuse.cpp model_places.cpp pool.cpp print_formula.cpp print_generic.cpp
           print_module.cpp print_statement.cpp probe.cpp profile.cpp stage.cpp stopwatch.cpp
           value_log.cpp
   USES wattlab_kernel

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/jit/mil/dependence.h"
+#include "core/jit/mil/model_places.h"
 #include "core/jit/mil/profile.h"
 #include "core/jit/mil/stage.h"
 #include "core/mil/ops/lowering.h"
@@ -96,10 +97,18 @@ class Specialization {
     return outputs;
   }
 
-  Report report() const {
+  Report report(const mil::Program& program, std::span<const Argument> inputs) const {
     Report report = kernel().report();
-    // They point into text that the user did not write.
-    report.diagnostics.clear();
+    if (report.launch_plan) {
+      auto names = stage_.names_of(inputs);
+      for (const Output& result : results_) {
+        if (result.number) names[fmt::format("result{}", *result.number)] = result.name;
+      }
+      place_in_model(report, stage_.mlir(), program, names);
+    } else {
+      // They point into text that the user did not write.
+      report.diagnostics.clear();
+    }
     if (lists_mlir_) {
       std::erase_if(report.listings, [](const Listing& other) { return other.title == "MLIR"; });
       report.listings.insert(report.listings.begin(), {"MLIR", stage_.mlir()});
@@ -199,7 +208,7 @@ class ModelKernel : public Kernel {
 
   Result<Seconds> launch(int count) override { return compiled_->kernel().launch(count); }
   Result<Outputs> read() override { return compiled_->read(); }
-  Report report() override { return compiled_->report(); }
+  Report report() override { return compiled_->report(*program_, request_.arguments); }
 
  private:
   Status check_alike(std::span<const Argument> arguments) const {

@@ -38,6 +38,15 @@ Status Stage::restore(std::span<const Argument> inputs, std::span<const std::str
   return kernel_->restore(arguments_, own_names);
 }
 
+std::map<std::string, std::string> Stage::names_of(std::span<const Argument> inputs) const {
+  std::map<std::string, std::string> names;
+  for (const auto& [input, argument] : argument_of_input_) {
+    const char* kind = arguments_[argument].passing == Passing::buffer ? "state" : "input";
+    names[fmt::format("{}{}", kind, argument)] = inputs[input].name;
+  }
+  return names;
+}
+
 Stage StageCompiler::compile(const GraphSlice& slice, Known& known,
                              const CompileOptions& options) const {
   const std::vector<const Node*> given = slice.needs();

@@ -16,6 +16,8 @@ class Stage {
   Status bind(std::span<const Argument> inputs);
   /// Restores those of the model's states that are named.
   Status restore(std::span<const Argument> inputs, std::span<const std::string> names);
+  /// For each parameter of the MLIR that takes one of the model's arguments, that one's name.
+  std::map<std::string, std::string> names_of(std::span<const Argument> inputs) const;
 
  private:
   friend class StageCompiler;

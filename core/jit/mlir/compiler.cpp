@@ -22,7 +22,8 @@ constexpr std::size_t context_budget = std::size_t{16} << 20;
 constexpr std::size_t cost_of_a_use = std::size_t{64} << 10;
 
 constexpr std::string_view no_grid_work =
-    "there is nothing here for a GPU, which runs gpu.func, gpu.launch and linalg operations";
+    "there is nothing here for a GPU, which runs gpu.func, gpu.launch, linalg operations and "
+    "parallel loops";
 
 /// Large enough to start the threads.
 constexpr std::string_view warm_up_text = R"(
@@ -57,6 +58,7 @@ int thread_count(const CompileOptions& options) {
 Status schedule(Passes& passes, Plan& plan, const MlirOptions& options) {
   plan.schedule = apply_schedule(passes, options);
   if (plan.schedule || passes.has("gpu.")) plan.tuned = false;
+  if (plan.tuned && plan.gpu) find_parallel_loops(passes);
   return passes.status();
 }
 
@@ -71,6 +73,7 @@ void lower_linalg(Passes& passes, const Plan& plan) {
   if (plan.gpu) {
     if (plan.tuned) tune_grids(passes, *plan.gpu);
     linalg_to_grids(passes);
+    if (plan.tuned) loops_to_grids(passes);
   } else if (plan.tuned) {
     tune_loops(passes, host_machine(plan.threads));
   }
@@ -223,8 +226,10 @@ class Compilation {
     const Location& first = grids.sites.front().location;
     if (!device_.load) return fail(first, "there is no device here for grid kernels");
     TRY(check_for_grids(options.mlir, first));
-    if (options.listings || options.mlir.trace_passes)
-      report_.listings.push_back({"PTX", grids.ptx.text});
+    if (options.listings || options.mlir.trace_passes) {
+      report_.listings.push_back(
+          {.title = "PTX", .text = grids.ptx.text, .source_lines = grids.source_lines});
+    }
     auto module = device_.load(grids.ptx);
     if (!module) module.error().diagnostics = placed_in_source(module.error().diagnostics, first);
     return module;

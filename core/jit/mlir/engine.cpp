@@ -344,14 +344,15 @@ Machine host_machine(int threads) {
   return {16, triple.isAArch64() ? 32 : 16, threads};
 }
 
-Result<std::string> emit_ptx(mlir::Operation* kernels, int architecture, Messages& messages) {
+Result<Listing> emit_ptx(mlir::Operation* kernels, int architecture, Messages& messages) {
+  carry_lines_to_llvm(kernels->getParentOfType<mlir::ModuleOp>(), messages);
   llvm::LLVMContext context;
   const auto translated = mlir::translateModuleToLLVMIR(kernels, context, "kernels");
   if (!translated) return messages.failure("the grid kernels do not translate to LLVM IR");
   const auto machine = ptx_machine(architecture);
   mlir::ExecutionEngine::setupTargetTripleAndDataLayout(translated.get(), machine.get());
   TRY(optimize(*translated, *machine, "default<O3>"));
-  return emit(*translated, *machine, llvm::CodeGenFileType::AssemblyFile);
+  return list_ptx(emit(*translated, *machine, llvm::CodeGenFileType::AssemblyFile));
 }
 
 Result<MachineCode> load(mlir::ModuleOp module, Messages& messages, EngineRequest request) {

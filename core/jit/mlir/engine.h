@@ -23,7 +23,7 @@ struct EngineRequest {
 /// Compiles a module in the LLVM dialect and loads it.
 Result<MachineCode> load(mlir::ModuleOp module, Messages& messages, EngineRequest request);
 
-/// Compiles a `gpu.module` in the LLVM and NVVM dialects.
-Result<std::string> emit_ptx(mlir::Operation* kernels, int architecture, Messages& messages);
+/// Compiles a `gpu.module` in the LLVM and NVVM dialects, and tells where each line came from.
+Result<Listing> emit_ptx(mlir::Operation* kernels, int architecture, Messages& messages);
 
 }  // namespace wattlab::jit

@@ -139,7 +139,7 @@ void refuse_unlowered(mlir::ModuleOp device) {
   });
 }
 
-Result<std::string> lower_to_ptx(mlir::ModuleOp device, bool bare_pointers, const Passes& host) {
+Result<Listing> lower_to_ptx(mlir::ModuleOp device, bool bare_pointers, const Passes& host) {
   Passes passes = host.on(device);
   const bool needs_ampere =
       std::ranges::any_of(std::array{"nvgpu.", "nvvm.cp.async", "nvvm.mma", "nvvm.redux"},
@@ -375,7 +375,9 @@ Result<GridProgram> split_off_grids(Passes& passes, std::span<const Signature> e
   });
   passes.run_for("linalg.", "convert-linalg-to-loops");
   TRY(passes.status());
-  program.ptx.text = TRY(lower_to_ptx(*device, program.bare_pointers, passes));
+  Listing ptx = TRY(lower_to_ptx(*device, program.bare_pointers, passes));
+  program.ptx.text = std::move(ptx.text);
+  program.source_lines = std::move(ptx.source_lines);
   return program;
 }
 

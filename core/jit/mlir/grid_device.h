@@ -18,6 +18,8 @@ struct GridDevice {
   /// What ptxas says of a kernel, for a device that cannot tell its registers itself.
   std::function<Report(const Source& ptx, const std::string& entry, const LaunchShape& shape)>
       assemble;
+  /// Is told when a launch pauses to compile a kernel whose shape only the run could tell.
+  std::function<void(bool is_compiling)> on_late_compile;
 };
 
 }  // namespace wattlab::jit

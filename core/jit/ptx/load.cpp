@@ -109,10 +109,17 @@ class CpuModule final : public LoadedModule {
     const LaunchShape loose = loosened(shape_);
     CompileOptions options = options_;
     if (!debugger_.traces()) options.debug = nullptr;
-    current_ = TRY(
-        cached({std::string(name), loose.grid, loose.block, loose.shared_bytes, options_.sanitize,
-                options_.profile, options_.listings, debugger_.traces(), source_.text},
-               module_, [&] { return compile(*module_, globals_, *entry, loose, options); }));
+    CodeKey key{std::string(name), loose.grid,       loose.block,       loose.shared_bytes,
+                options_.sanitize, options_.profile, options_.listings, debugger_.traces()};
+    auto known = std::ranges::find(prepared_, key, &Prepared::key);
+    if (known == prepared_.end()) {
+      CodeKey shared = key;
+      shared.text = source_.text;
+      auto code = TRY(cached(std::move(shared), module_,
+                             [&] { return compile(*module_, globals_, *entry, loose, options); }));
+      known = prepared_.insert(known, {std::move(key), std::move(code)});
+    }
+    current_ = known->code;
     if (current_->program.uses_heap && !heap_) {
       const DeviceRange range = TRY(allocate(Heap::size, "the heap"));
       heap_.emplace(range, TRY(memory_.bytes(range.address, range.size)).data());
@@ -195,6 +202,12 @@ class CpuModule final : public LoadedModule {
   Globals globals_;
   std::map<std::string_view, DeviceRange> variables_;
   std::optional<Heap> heap_;
+  /// The process's cache is too small for all the kernels of a model.
+  struct Prepared {
+    CodeKey key;
+    std::shared_ptr<const Compiled> code;
+  };
+  std::vector<Prepared> prepared_;
   std::shared_ptr<const Compiled> current_;
   /// What the entry was last prepared for.
   LaunchShape shape_;

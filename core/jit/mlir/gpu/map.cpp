@@ -43,7 +43,7 @@ class Map {
     const Index count = turns_of(code_, loops_);
     constexpr std::int64_t span = usual_block * scalars_at_once;
     launch(code_, fusion_, "elementwise", count.ceil_div(span), usual_block, [&](Thread& thread) {
-      llvm::SmallVector<Elements, 0> places;
+      std::vector<Elements> places;
       for (std::int64_t first = 0; first < std::min(span, count.known().value_or(span));
            first += usual_block) {
         const Index turn = thread.block * span + thread.number + first;
@@ -82,7 +82,7 @@ class Map {
         for (const auto [loop, turn] : llvm::zip(groups, turns)) {
           point = point.advanced(loop, &loop == &down ? turn * height : turn);
         }
-        llvm::SmallVector<Elements, 0> places;
+        std::vector<Elements> places;
         for (std::int64_t row = 0; row < height; ++row) {
           places.emplace_back(thread, fusion_,
                               Elements::Place{point.advanced(down, code_.index(row)), nullptr,
@@ -163,7 +163,7 @@ class Map {
         for (const auto& [value, at] : loaded) code_.store(value, copies.back(), at);
       }
       thread.barrier();
-      llvm::SmallVector<Elements, 0> places;
+      std::vector<Elements> places;
       for (std::int64_t first = 0; first < height * width; first += usual_block) {
         const Index y = thread.number / width + first / width;
         const Index x = thread.number % width + first % width;

@@ -3,10 +3,12 @@
 
 #include <mlir/IR/Matchers.h>
 
+#include <cmath>
 #include <numbers>
 
 #include "core/jit/mlir/gpu/gpu.h"
 #include "core/jit/mlir/tune/code.h"
+#include "core/jit/mlir/tune/exponential.h"
 #include "core/jit/mlir/tune/tune.h"
 
 namespace wattlab::jit {
@@ -17,9 +19,9 @@ namespace math = mlir::math;
 using mlir::Value;
 using Comparison = arith::CmpFPredicate;
 
-constexpr std::array<llvm::StringRef, 15> approximated{"acos", "asin",  "atan", "atan2", "cbrt",
-                                                       "cos",  "erf",   "erfc", "exp",   "expm1",
-                                                       "log",  "log1p", "log2", "sin",   "tanh"};
+constexpr std::array<llvm::StringRef, 13> approximated{"acos",  "asin", "atan", "atan2", "cbrt",
+                                                       "erf",   "erfc", "exp",  "expm1", "log",
+                                                       "log1p", "log2", "tanh"};
 constexpr std::array<llvm::StringRef, 18> native{
     "absf",     "absi",  "ceil",  "copysign", "ctlz",      "ctpop", "cttz", "floor", "fma",
     "isfinite", "isinf", "isnan", "round",    "roundeven", "rsqrt", "sqrt", "trunc", "clampf"};
@@ -161,6 +163,46 @@ constexpr double large = 1e4;
 
 Real log_of_twice(const Real& x) { return x.apply<math::LogOp>() + std::numbers::ln2; }
 
+/// The sine of `x` plus so many quarter turns. The whole turns are taken off in `f64`, since
+/// upstream does that in `f32` and loses a digit with each digit of `x`.
+Real sine(const Real& x, int quarters) {
+  constexpr double quarter_turn = std::numbers::pi / 2;
+  constexpr double its_rounding = 6.123233995736766e-17;
+  const Real wide = x.as(x.code->getF64Type());
+  const Real whole = (wide * (1 / quarter_turn)).apply<math::RoundEvenOp>();
+  const Real near = whole.apply<math::FmaOp>(-quarter_turn, wide);
+  const Real rest = whole.apply<math::FmaOp>(-its_rounding, near).as(x.code->getF32Type());
+  // Only past 1e15, where the quarter turns are no longer counted exactly.
+  const Real r = rest.unless(rest.abs().is(Comparison::OGT, 1), 0.5);
+  const Real turns = (whole + quarters) * 0.25;
+  const Real part = (turns - turns.apply<math::FloorOp>()).as(x.code->getF32Type());
+
+  const Real square = r * r;
+  const auto series = [&](int last) {
+    Real sum = r.of(1);
+    for (int n = last; n > 1; n -= 2) {
+      sum = (square * (-1.0 / (n * (n - 1)))).apply<math::FmaOp>(sum, 1);
+    }
+    return sum;
+  };
+  const Real size =
+      (r * series(9)).unless((part - 0.5).abs().is(Comparison::OEQ, 0.25), series(10));
+  return size.unless(part.is(Comparison::OGE, 0.5), size * -1);
+}
+
+/// C's `fmod`, exactly: each step takes off a quotient of 28 bits, which `f64` has room for.
+Real remainder_of(const Real& x, const Real& y) {
+  const Real divisor = y.abs().as(x.code->getF64Type());
+  Real rest = x.abs().as(x.code->getF64Type());
+  for (int shift = 9 * 28; shift >= 0; shift -= 28) {
+    const Real scaled = divisor * std::ldexp(1.0, shift);
+    rest = rest - (rest / scaled).apply<math::FloorOp>() * scaled;
+  }
+  return rest.as(x.code->getF32Type())
+      .apply<math::CopySignOp>(x)
+      .unless(x.abs().is(Comparison::OLT, y.abs()), x);
+}
+
 struct Formula {
   llvm::StringRef name;
   Real (*write)(const Real& x, const Real& y);
@@ -175,8 +217,10 @@ constexpr auto formulas = std::to_array<Formula>({
      }},
     {"log10",
      [](const Real& x, const Real&) { return x.apply<math::LogOp>() * std::numbers::log10e; }},
-    {"tan",
-     [](const Real& x, const Real&) { return x.apply<math::SinOp>() / x.apply<math::CosOp>(); }},
+    {"sin", [](const Real& x, const Real&) { return sine(x, 0); }},
+    {"cos", [](const Real& x, const Real&) { return sine(x, 1); }},
+    {"tan", [](const Real& x, const Real&) { return sine(x, 0) / sine(x, 1); }},
+    {"remf", remainder_of},
     {"sinh",
      [](const Real& x, const Real&) {
        const Real less_one = x.abs().apply<math::ExpM1Op>();
@@ -211,11 +255,16 @@ constexpr auto formulas = std::to_array<Formula>({
      }},
 });
 
+bool is_math(mlir::Operation* operation) {
+  return operation->getName().getDialectNamespace() == "math" ||
+         mlir::isa<arith::RemFOp>(operation);
+}
+
 const Formula* formula_for(mlir::Operation* operation) {
   const mlir::OperationName name = operation->getName();
   const auto* found = std::ranges::find(formulas, name.stripDialect(), &Formula::name);
   const bool applies =
-      name.getDialectNamespace() == "math" && found != formulas.end() &&
+      is_math(operation) && found != formulas.end() &&
       mlir::getElementTypeOrSelf(operation->getResult(0)).getIntOrFloatBitWidth() <= 32;
   return applies ? found : nullptr;
 }
@@ -238,7 +287,7 @@ void write_formulas(mlir::ModuleOp module) {
 void refuse_library_math(mlir::ModuleOp device) {
   device.walk([](mlir::Operation* operation) {
     const mlir::OperationName name = operation->getName();
-    if (name.getDialectNamespace() == "math" && !llvm::is_contained(native, name.stripDialect())) {
+    if (is_math(operation) && !llvm::is_contained(native, name.stripDialect())) {
       operation->emitError() << "a grid kernel cannot compute " << name.getStringRef() << " of "
                              << operation->getOperand(0).getType();
     }
@@ -248,8 +297,9 @@ void refuse_library_math(mlir::ModuleOp device) {
 }  // namespace
 
 void expand_math(Passes& passes) {
-  if (!passes.has("math.")) return;
+  if (!passes.has("math.") && !passes.has("arith.remf")) return;
   passes.apply("wattlab-expand-math", write_formulas);
+  if (passes.has("math.exp")) passes.apply("wattlab-expand-exp", expand_exponentials);
   approximate_math(passes, approximated);
   passes.apply("wattlab-check-math", refuse_library_math);
 }

@@ -86,7 +86,8 @@ std::string Planner::name_of(Value buffer) {
   }
   const auto result = place_among_results(buffer);
   if (result && entry != entries_.end() && *result < entry->results.size()) {
-    return entry->results[*result].name;
+    const std::string& name = entry->results[*result].name;
+    return name.empty() ? fmt::format("result{}", *result) : name;
   }
   return fmt::format("temporary {}",
                      temporaries_.try_emplace(buffer, temporaries_.size() + 1).first->second);

@@ -81,8 +81,9 @@ struct Widths {
       Loops loops = product.batch;
       loops.append(factor.along_depth ? factor.across : factor.depth);
       loops.append(factor.along_depth ? factor.depth : factor.across);
-      factors[i] = product.space.vector_width(factor.stream, loops,
-                                              product.uses_tensor_cores ? 8 : 4, assumed);
+      const bool repeats = loops.back().strides[factor.stream].is(0);
+      const int most = product.uses_tensor_cores ? 8 : 4;
+      factors[i] = product.space.vector_width(factor.stream, loops, repeats ? 1 : most, assumed);
     }
     Loops loops = product.batch;
     for (const Loops& outer : product.outer) loops.append(outer);

@@ -55,7 +55,7 @@ class Reduction {
     Elements values;
     Index begin;
     Index length;
-    llvm::SmallVector<Elements, 0> held;
+    std::vector<Elements> held;
   };
 
   Index teams_in_block() const { return code_.index(teams_.block) / teams_.size; }
@@ -89,9 +89,9 @@ class Reduction {
     return row;
   }
 
-  llvm::SmallVector<Elements, 0> elements_from(Row& row, Index first) {
+  std::vector<Elements> elements_from(Row& row, Index first) {
     const auto at_once = teams_.elements_at_once().known();
-    llvm::SmallVector<Elements, 0> places;
+    std::vector<Elements> places;
     for (std::int64_t i = 0; i < teams_.vectors; ++i) {
       const Index along = first + (teams_.size * i + row.member) * teams_.width;
       const Index column = row.begin + along;

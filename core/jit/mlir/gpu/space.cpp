@@ -73,10 +73,10 @@ Space::Space(Code& code, const Fusion& fusion) : fusion_(fusion) {
 }
 
 void Space::sort_by(Loops& loops, llvm::ArrayRef<mlir::AffineExpr> indices) const {
-  std::ranges::stable_sort(loops, {}, [&](const Loop& loop) {
+  std::ranges::sort(loops, {}, [&](const Loop& loop) {
     auto axis = std::ssize(indices) - 1;
     while (axis >= 0 && !indices[axis].isFunctionOfDim(loop.dimension)) --axis;
-    return axis;
+    return std::pair(axis, loop.dimension);
   });
 }
 

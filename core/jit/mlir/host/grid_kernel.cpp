@@ -1,7 +1,9 @@
 #include "core/jit/mlir/host/grid_kernel.h"
 
 #include <algorithm>
+#include <bit>
 #include <map>
+#include <set>
 
 #include "core/jit/mlir/host/grid_launch.h"
 #include "core/kernel/merge.h"
@@ -88,14 +90,16 @@ class GridKernel final : public Kernel {
  public:
   GridKernel(std::shared_ptr<CompiledEntry> entry, GridProgram program,
              std::unique_ptr<LoadedModule> module, std::vector<DeviceVariable> variables,
-             const CompileRequest& request, const GridDevice& device)
+             const CompileRequest& request, GridDevice device)
       : program_(std::move(program)),
         module_(std::move(module)),
         variables_(std::move(variables)),
         mirrors_(*module_),
         runtime_(*entry->code.runtime),
-        is_instrumented_(request.options.sanitize || request.options.profile) {
-    prepare(expected_launches(entry, program_, request.arguments), request.options, device);
+        device_(std::move(device)),
+        is_instrumented_(request.options.sanitize || request.options.profile),
+        wants_resources_(request.options.profile || request.options.resources) {
+    prepare(expected_launches(entry, program_, request.arguments));
     host_ = std::make_unique<HostKernel>(std::move(entry));
     runtime_.on_launch = [this](std::size_t site, const std::int64_t* words) {
       return placed(program_.sites[site], launch_from_host({program_.sites[site], words}));
@@ -184,29 +188,64 @@ class GridKernel final : public Kernel {
   }
 
  private:
-  template <typename T>
-  static Result<T> placed(const LaunchSite& site, Result<T> result) {
-    if (result) return result;
-    Failure& failure = result.error();
-    return Failed(
-        Failure{failure.kind, placed_in_source(std::move(failure.diagnostics), site.location)});
+  /// The source's line for one of the PTX, or else that of the launch.
+  Location place_of(const LaunchSite& site, int ptx_line) const {
+    const std::vector<int>& lines = program_.source_lines;
+    const int line = ptx_line > 0 && ptx_line <= std::ssize(lines) ? lines[ptx_line - 1] : 0;
+    if (line == 0 || line == site.location.position.line) return site.location;
+    return {site.location.file, {line}};
   }
 
-  void prepare(std::vector<ExpectedLaunch> launches, const CompileOptions& options,
-               const GridDevice& device) {
+  Diagnostics placed(const LaunchSite& site, Diagnostics diagnostics) const {
+    for (Diagnostic& said : diagnostics) {
+      said = placed_in_source({said}, place_of(site, said.location.position.line)).front();
+    }
+    return diagnostics;
+  }
+
+  template <typename T>
+  Result<T> placed(const LaunchSite& site, Result<T> result) const {
+    if (result) return result;
+    Failure& failure = result.error();
+    return Failed(Failure{failure.kind, placed(site, std::move(failure.diagnostics))});
+  }
+
+  Report placed(const LaunchSite& site, Report report) const {
+    report.diagnostics = placed(site, std::move(report.diagnostics));
+    report.emulated = false;
+    report.listings.clear();
+    for (LineProfile& line : report.profile) line.line = place_of(site, line.line).position.line;
+    return report;
+  }
+
+  void prepare(std::vector<ExpectedLaunch> launches) {
     auto plan = std::make_shared<LaunchPlan>();
-    const bool is_small = launches.size() <= max_assembled_kernels;
     for (auto& [site, shape, planned] : launches) {
       plan->kernels.push_back(std::move(planned));
-      // The launch says why a kernel cannot run, if it comes to that.
-      if (!shape || !module_->prepare(site->plan.entry, *shape) || !is_small) continue;
-      if (device.is_gpu) {
-        merge(compiled_, placed(*site, module_->report()));
-      } else if (device.assemble && (options.profile || options.resources)) {
-        merge(compiled_, placed(*site, device.assemble(program_.ptx, site->plan.entry, *shape)));
-      }
+      if (shape && is_new(*site, *shape)) compile(*site, *shape);
     }
     compiled_.launch_plan = std::move(plan);
+  }
+
+  /// True the first time. A device may compile for each block, and for each size class of grid.
+  bool is_new(const LaunchSite& site, const LaunchShape& shape) {
+    const auto& [grid, block] = std::tie(shape.grid, shape.block);
+    return known_shapes_
+        .insert({&site,
+                 {std::bit_ceil(grid.x), std::bit_ceil(grid.y), std::bit_ceil(grid.z), block.x,
+                  block.y, block.z, std::bit_ceil(shape.shared_bytes)}})
+        .second;
+  }
+
+  void compile(const LaunchSite& site, const LaunchShape& shape) {
+    // The launch says why a kernel cannot run, if it comes to that.
+    if (!module_->prepare(site.plan.entry, shape)) return;
+    if (device_.is_gpu) {
+      merge(compiled_, placed(site, module_->report()));
+    } else if (device_.assemble && wants_resources_ &&
+               program_.sites.size() <= max_assembled_kernels) {
+      merge(compiled_, placed(site, device_.assemble(program_.ptx, site.plan.entry, shape)));
+    }
   }
 
   /// The recorded launches name the host's buffers by their addresses.
@@ -221,15 +260,6 @@ class GridKernel final : public Kernel {
     return std::exchange(host_is_stale_, false) ? mirrors_.download_all() : Status();
   }
 
-  /// In the place of the kernel's source.
-  static Report placed(const LaunchSite& site, Report report) {
-    report.diagnostics = placed_in_source(std::move(report.diagnostics), site.location);
-    report.emulated = false;
-    report.listings.clear();
-    for (LineProfile& line : report.profile) line.line = site.location.position.line;
-    return report;
-  }
-
   Status launch_from_host(const SiteLaunch& launch) {
     for (const SiteLaunch::Value& value : launch.values()) {
       if (value.parameter.rank) TRY(mirrors_.upload(value.reach(), value.parameter.name));
@@ -237,6 +267,11 @@ class GridKernel final : public Kernel {
     // The device limits the steps of each launch, and this the launches of a loop.
     if (std::exchange(has_launched_, true)) TRY(runtime_.take_steps(launch.steps()));
     const auto [entry, shape, parameters] = TRY(call_for(launch));
+    if (is_new(*launch.site, shape)) {
+      if (device_.on_late_compile) device_.on_late_compile(true);
+      compile(*launch.site, shape);
+      if (device_.on_late_compile) device_.on_late_compile(false);
+    }
     device_time_ += TRY(module_->launch(entry, shape, parameters, 1));
     if (is_instrumented_) merge(counted_, placed(*launch.site, module_->report()));
     if (recorded_.size() == max_recorded_launches) program_.only_launches = false;
@@ -272,7 +307,10 @@ class GridKernel final : public Kernel {
   std::vector<DeviceVariable> variables_;
   Mirrors mirrors_;
   Runtime& runtime_;
+  GridDevice device_;
   bool is_instrumented_;
+  bool wants_resources_;
+  std::set<std::pair<const LaunchSite*, std::array<std::size_t, 7>>> known_shapes_;
   std::unique_ptr<HostKernel> host_;
   /// What the device said of the kernels, and of their first launches.
   Report compiled_;

@@ -32,6 +32,8 @@ struct LaunchSite {
 
 struct GridProgram {
   Source ptx;
+  /// For each line of the PTX, the line of the source that it came from, or 0.
+  std::vector<int> source_lines;
   std::vector<LaunchSite> sites;
   /// Whether the kernels take a memref as one pointer, and not as its whole descriptor.
   bool bare_pointers = false;

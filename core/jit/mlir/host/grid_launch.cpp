@@ -20,14 +20,17 @@ std::vector<ExpectedLaunch> rehearse(const std::shared_ptr<CompiledEntry>& entry
   entry->code.runtime->on_launch = [&](std::size_t number, const std::int64_t* words) -> Status {
     const LaunchSite& site = program.sites[number];
     const LaunchShape shape = TRY(SiteLaunch(site, words).shape());
-    if (std::ranges::none_of(launches, [&](const ExpectedLaunch& known) {
-          return known.site == &site && known.shape->block == shape.block;
-        })) {
-      PlannedKernel& plan = launches.emplace_back(ExpectedLaunch{&site, shape, site.plan}).plan;
-      plan.grid = shape.grid;
-      plan.block = shape.block;
-      plan.is_conditional = false;
+    auto known = std::ranges::find_if(launches, [&](const ExpectedLaunch& other) {
+      return other.site == &site && other.shape->block == shape.block;
+    });
+    if (known == launches.end()) {
+      known = launches.insert(known, {&site, shape, site.plan});
+      known->plan.grid = shape.grid;
+      known->plan.block = shape.block;
+      known->plan.is_conditional = false;
     }
+    if (known->plan.grid != shape.grid) known->plan.grid.reset();
+    ++known->plan.launches;
     if (++count == max_recorded_launches) return fail("that is enough");
     return {};
   };
@@ -35,6 +38,9 @@ std::vector<ExpectedLaunch> rehearse(const std::shared_ptr<CompiledEntry>& entry
   // The first real launch reports what fails here.
   if (host.bind(arguments)) (void)host.launch(1);
   entry->code.runtime->on_launch = nullptr;
+  if (count == max_recorded_launches) {
+    for (ExpectedLaunch& launch : launches) launch.plan.launches = 0;
+  }
   return launches;
 }
 
@@ -98,8 +104,8 @@ std::vector<ExpectedLaunch> expected_launches(const std::shared_ptr<CompiledEntr
   if (!launches.empty()) return launches;
   for (const LaunchSite& site : program.sites) {
     ExpectedLaunch& launch = launches.emplace_back(ExpectedLaunch{&site, {}, site.plan});
-    if (!site.plan.block) continue;
-    launch.shape = {site.plan.grid.value_or(Dim3()), *site.plan.block, site.dynamic_shared_bytes};
+    if (!site.plan.block || !site.plan.grid || site.plan.is_conditional) continue;
+    launch.shape = {*site.plan.grid, *site.plan.block, site.dynamic_shared_bytes};
   }
   return launches;
 }
