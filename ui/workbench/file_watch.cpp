@@ -1,7 +1,5 @@
 #include "ui/workbench/file_watch.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 
 namespace wattlab::ui {
@@ -26,14 +24,6 @@ void FileWatch::set_paused(bool paused) {
   look();
 }
 
-FileWatch::Stamp FileWatch::stamp_of(const fs::path& file) {
-  struct stat status{};
-  if (::stat(file.c_str(), &status) != 0) return {};
-  std::error_code ignored;
-  return {static_cast<std::int64_t>(fs::last_write_time(file, ignored).time_since_epoch().count()),
-          status.st_size, static_cast<std::int64_t>(status.st_ino)};
-}
-
 void FileWatch::look() {
   if (!list_ || std::exchange(looking_, true)) return;
   background_.start(
@@ -46,8 +36,7 @@ void FileWatch::look() {
         const Instant start = Clock::now();
         if (start < last.next_listing && std::ranges::all_of(last.stamps, is_unchanged))
           return last;
-        Look now;
-        for (const fs::path& file : list()) now.stamps[file] = stamp_of(file);
+        Look now{stamps_of(list()), {}};
         now.next_listing = start + rest_for_each_listing * (Clock::now() - start);
         return now;
       },
@@ -57,10 +46,10 @@ void FileWatch::look() {
       });
 }
 
-void FileWatch::compare(Stamps now) {
+void FileWatch::compare(FileStamps now) {
   looking_ = false;
   Paths differing;
-  const auto note_differences = [&](const Stamps& these, const Stamps& those) {
+  const auto note_differences = [&](const FileStamps& these, const FileStamps& those) {
     for (const auto& [file, stamp] : these) {
       const auto other = those.find(file);
       if (other == those.end() ? !list_is_new_ : other->second != stamp) differing.insert(file);

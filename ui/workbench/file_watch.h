@@ -1,17 +1,15 @@
 #pragma once
 
 #include <QTimer>
-#include <map>
 #include <set>
 
-#include "core/base/files.h"
+#include "core/base/file_stamps.h"
 #include "core/base/units.h"
 #include "ui/common/background.h"
 
 namespace wattlab::ui {
 
-/// Tells when files have changed and come to rest. It looks at them by name a few times a second,
-/// which also works for editors that save by renaming, through links and on network drives.
+/// Tells when files have changed and come to rest. It looks at them a few times a second.
 class FileWatch {
  public:
   using Paths = std::set<fs::path>;
@@ -27,22 +25,17 @@ class FileWatch {
   void set_paused(bool paused);
 
  private:
-  /// Time of change, size and inode.
-  using Stamp = std::array<std::int64_t, 3>;
-  using Stamps = std::map<fs::path, Stamp>;
-
   struct Look {
-    Stamps stamps;
+    FileStamps stamps;
     Instant next_listing;
   };
 
-  static Stamp stamp_of(const fs::path& file);
   void look();
-  void compare(Stamps now);
+  void compare(FileStamps now);
 
   std::function<void(const Paths&)> settled_;
   std::function<std::vector<fs::path>()> list_;
-  Stamps seen_;
+  FileStamps seen_;
   Instant next_listing_;
   std::optional<Paths> changed_;
   bool looking_ = false;

@@ -4,12 +4,9 @@
 #include <string_view>
 #include <vector>
 
+#include "core/base/diff.h"
+
 namespace wattlab::lab {
-
-enum class Change { same, removed, added };
-
-/// A space, `-` or `+`.
-constexpr char mark_of(Change change) { return " -+"[static_cast<int>(change)]; }
 
 struct DiffLine {
   Change change = Change::same;
