@@ -13,6 +13,7 @@
 #include "ui/window/memory.h"
 #include "ui/window/screenshot.h"
 #include "ui/window/sharing.h"
+#include "ui/window/style.h"
 
 using namespace wattlab;
 
@@ -27,11 +28,12 @@ Status choose_theme(const QString& name) {
   return {};
 }
 
-Result<app::ExitCode> save_screenshot(const QCommandLineParser& flags) {
+Result<app::ExitCode> save_screenshot(const QCommandLineParser& flags,
+                                      const telemetry::Machine& machine) {
   TRY(choose_theme(flags.value("theme")));
   const std::optional<lab::Run> run = TRY(ui::take_screenshot(
       {flags.positionalArguments().value(0).toStdString(), flags.value("screenshot").toStdString(),
-       TRY(ui::parse_window_size(flags.value("size"))), flags.value("show")}));
+       TRY(ui::parse_window_size(flags.value("size"))), flags.value("show"), machine}));
   if (flags.isSet("json")) {
     app::print_json(run.value_or(lab::Run{}));
   } else {
@@ -42,8 +44,8 @@ Result<app::ExitCode> save_screenshot(const QCommandLineParser& flags) {
   return app::exit_code(run->status);
 }
 
-int show_window(const QStringList& files, const QString& via) {
-  ui::MainWindow window;
+int show_window(const QStringList& files, const QString& via, const telemetry::Machine& machine) {
+  ui::MainWindow window({.machine = machine});
   window.resize(window.size().boundedTo(window.screen()->availableSize()));
   const ui::Memory memory(window, ui::user_folders());
   ui::exit_on_termination();
@@ -107,6 +109,7 @@ int main(int argc, char** argv) {
   if (task == "--export" && argc == 7) return static_cast<int>(draw_export(argv));
   const QApplication application(argc, argv);
   set_up_application();
+  ui::install_style();
 
   QCommandLineParser flags;
   flags.addHelpOption();
@@ -115,10 +118,14 @@ int main(int argc, char** argv) {
                     {"theme", "light or dark.", "NAME"},
                     {"show", "The tab to show in the picture.", "TAB"},
                     {"via", "The command that reaches another machine.", "PREFIX"},
+                    {"sysroot", "Read the sensors under this folder.", "DIR"},
                     {"json", "Print the run as JSON."}});
   flags.process(application);
+  auto machine = telemetry::Machine::under(flags.value("sysroot").toStdString());
+  if (!machine)
+    return static_cast<int>(app::report(std::move(machine.error()), flags.isSet("json")));
   if (!flags.isSet("screenshot"))
-    return show_window(flags.positionalArguments(), flags.value("via"));
-  Result<app::ExitCode> code = save_screenshot(flags);
+    return show_window(flags.positionalArguments(), flags.value("via"), *machine);
+  Result<app::ExitCode> code = save_screenshot(flags, *machine);
   return static_cast<int>(code ? *code : app::report(std::move(code.error()), flags.isSet("json")));
 }

@@ -61,6 +61,13 @@ QColor blend(const QColor& under, const QColor& over, double opacity) {
           mix(under.blue(), over.blue())};
 }
 
+QFont scaled_font(double scale, QFont::Weight weight) {
+  QFont font = QApplication::font();
+  font.setPointSizeF(font.pointSizeF() * scale);
+  font.setWeight(weight);
+  return font;
+}
+
 QFont code_font() {
   QFont font = QFontDatabase::systemFont(QFontDatabase::FixedFont);
   font.setStyleHint(QFont::Monospace);

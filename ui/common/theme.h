@@ -19,6 +19,8 @@ QColor series_colour(int index);
 QColor blend(const QColor& under, const QColor& over, double opacity);
 
 QFont code_font();
+/// The application's font at another size.
+QFont scaled_font(double scale, QFont::Weight weight = QFont::Normal);
 
 inline QString to_qt(std::string_view text) {
   return QString::fromUtf8(text.data(), static_cast<qsizetype>(text.size()));

@@ -5,6 +5,7 @@
 
 #include "ui/common/theme.h"
 
+class QAbstractButton;
 class QTabWidget;
 
 namespace wattlab::ui {
@@ -14,16 +15,23 @@ class ToneLabel : public QLabel {
  public:
   explicit ToneLabel(const QString& text = {}, std::optional<Tone> colour = {});
   void set_tone(std::optional<Tone> colour);
+  /// Makes it one line that takes whatever width there is. Text that is cut short is its tooltip.
+  void elide();
 
  protected:
+  bool event(QEvent* event) override;
   void paintEvent(QPaintEvent* event) override;
 
  private:
   std::optional<Tone> tone_;
+  bool elides_ = false;
 };
 
 /// What an empty pane shows: centred, muted advice on what to do next.
 ToneLabel* make_hint(const QString& text);
+
+/// A button that looks like a link.
+QAbstractButton* make_link(const QString& text);
 
 /// Shows or hides a page's tab. The arrow keys would stop at one that is only hidden.
 void offer_tab(QTabWidget& tabs, QWidget* page, bool offered);

@@ -3,14 +3,13 @@
 #include <QBoxLayout>
 #include <QLineEdit>
 #include <QMenu>
-#include <QPainter>
 #include <QPointer>
 #include <QStackedWidget>
-#include <QTabBar>
 #include <QToolButton>
 
 #include "core/base/draft.h"
 #include "core/tensor/npy.h"
+#include "ui/common/mode_switch.h"
 #include "ui/common/widgets.h"
 #include "ui/data/histogram_view.h"
 #include "ui/data/image_view.h"
@@ -27,17 +26,6 @@ constexpr std::array charts{DataMode::line, DataMode::histogram, DataMode::image
 /// After the modes' own pages.
 constexpr int empty_page = 5;
 constexpr int waiting_page = 6;
-
-/// Underlines the current tab, which has no page frame to join and hardly shows in a dark theme.
-class ModeTabs : public QTabBar {
- protected:
-  void paintEvent(QPaintEvent* event) override {
-    QTabBar::paintEvent(event);
-    const QRect tab = tabRect(currentIndex());
-    QPainter(this).fillRect(tab.left() + 1, tab.bottom() - 1, tab.width() - 2, 2,
-                            tone(Tone::accent));
-  }
-};
 
 QString summary_text(const Summary& summary, const Values& values) {
   QStringList parts;
@@ -89,7 +77,7 @@ Status save_unless_stopped(const fs::path& path, const Tensor& tensor,
 
 DataView::DataView(const QString& table_name, DataMode usual_mode)
     : usual_mode_(usual_mode),
-      modes_(new ModeTabs),
+      modes_(new ModeSwitch("Shown as", {"Table", "Line", "Histogram", "Image", "✗ Mismatches"})),
       index_(new QLineEdit),
       to_store_(new QToolButton),
       options_(new OptionBar),
@@ -107,7 +95,7 @@ DataView::DataView(const QString& table_name, DataMode usual_mode)
       })),
       saving_(new SlowWork([this] { tell("Not saved.", false); })) {
   lay_out();
-  connect(modes_, &QTabBar::currentChanged, this, [this] {
+  modes_->on_change(this, [this](int) {
     if (mode() != DataMode::mismatches) usual_mode_ = mode();
     refresh_page();
   });
@@ -142,13 +130,7 @@ DataView::DataView(const QString& table_name, DataMode usual_mode)
 
 void DataView::lay_out() {
   modes_->setObjectName("modes");
-  modes_->setAccessibleName("Shown as");
-  modes_->setDocumentMode(true);
-  modes_->setDrawBase(false);
-  modes_->setExpanding(false);
-  modes_->setUsesScrollButtons(false);
-  modes_->setElideMode(Qt::ElideRight);
-  for (const char* title : {"Table", "Line", "Histogram", "Image"}) modes_->addTab(title);
+  modes_->offer(static_cast<int>(DataMode::mismatches), false);
   index_->setObjectName("go_to");
   index_->setAccessibleName("Go to an index");
   index_->setPlaceholderText("Go to");
@@ -278,17 +260,14 @@ void DataView::show_output(lab::Output output) {
   {
     const QSignalBlocker quiet(modes_);
     const int tab = static_cast<int>(DataMode::mismatches);
-    if (!has_mismatches()) modes_->removeTab(tab);
-    if (has_mismatches() && modes_->count() == tab) modes_->addTab("✗ Mismatches");
-    modes_->setCurrentIndex(static_cast<int>(next));
-    // A tab bar that is hidden does not tell its layout that it has grown.
-    modes_->updateGeometry();
+    modes_->offer(tab, has_mismatches());
+    modes_->choose(static_cast<int>(next));
   }
   refresh();
 }
 
-DataMode DataView::mode() const { return static_cast<DataMode>(modes_->currentIndex()); }
-void DataView::set_mode(DataMode mode) { modes_->setCurrentIndex(static_cast<int>(mode)); }
+DataMode DataView::mode() const { return static_cast<DataMode>(modes_->current()); }
+void DataView::set_mode(DataMode mode) { modes_->choose(static_cast<int>(mode)); }
 
 Slice DataView::slice_for(DataMode mode, const Slicing& slicing) const {
   const Slice slice(values(), slicing);

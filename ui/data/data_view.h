@@ -9,11 +9,11 @@
 class QLineEdit;
 class QMenu;
 class QStackedWidget;
-class QTabBar;
 class QToolButton;
 
 namespace wattlab::ui {
 
+class ModeSwitch;
 class HistogramView;
 class ImageView;
 class LineView;
@@ -85,7 +85,7 @@ class DataView : public QWidget {
   /// The pages that show the present data and options.
   std::vector<DataMode> fresh_;
 
-  QTabBar* modes_;
+  ModeSwitch* modes_;
   QLineEdit* index_;
   QToolButton* to_store_;
   OptionBar* options_;

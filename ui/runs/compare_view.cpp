@@ -34,6 +34,9 @@ CompareView::CompareView(KernelPanel& panel)
           [this] { running_ ? work_.request_stop() : start(); });
   connect(&panel, &KernelPanel::opened, this, &CompareView::forget);
   connect(&panel, &KernelPanel::stop_requested, this, [this] { work_.request_stop(); });
+  connect(&panel, &KernelPanel::start_requested, this, [this](const QWidget* page) {
+    if (page == this) start();
+  });
   // Other work would disturb the timing.
   connect(&panel, &KernelPanel::busy_changed, this,
           [this] { start_->setEnabled(running_ || !panel_.can_stop()); });

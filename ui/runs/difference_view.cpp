@@ -3,14 +3,14 @@
 #include <QBoxLayout>
 #include <QEvent>
 #include <QPlainTextEdit>
+#include <QStackedWidget>
 #include <QSyntaxHighlighter>
-#include <QTabBar>
-#include <QTabWidget>
 #include <QTreeWidget>
 
 #include "core/experiment/experiment.h"
 #include "core/record/describe.h"
 #include "core/record/run_text.h"
+#include "ui/common/mode_switch.h"
 #include "ui/common/theme.h"
 #include "ui/common/widgets.h"
 #include "ui/editor/code_editor.h"
@@ -20,6 +20,9 @@
 
 namespace wattlab::ui {
 namespace {
+
+constexpr int changes_page = 0;
+constexpr int source_page = 1;
 
 class DiffHighlighter final : public QSyntaxHighlighter {
  public:
@@ -77,7 +80,7 @@ QString title_of(const RunRecord& record) { return QString("#%1 ").arg(record.id
 
 DifferenceView::DifferenceView()
     : figures_(new QTreeWidget),
-      texts_(new QTabWidget),
+      texts_(new ModeSwitch("Texts of the run", {"Changes", "Source", "Experiment"})),
       source_(new CodeEditor),
       experiment_(new CodeEditor),
       text_(new QPlainTextEdit),
@@ -96,16 +99,16 @@ DifferenceView::DifferenceView()
   source_->setReadOnly(true);
   experiment_->setAccessibleName("The run's experiment");
   experiment_->setReadOnly(true);
-  texts_->setAccessibleName("Texts of the run");
-  texts_->tabBar()->setAccessibleName("Texts of the run");
-  texts_->setDocumentMode(true);
-  texts_->addTab(text_, "Changes");
-  texts_->addTab(source_, "Source");
-  texts_->addTab(experiment_, "Experiment");
+  auto* pages = new QStackedWidget;
+  for (QWidget* page : std::array<QWidget*, 3>{text_, source_, experiment_}) pages->addWidget(page);
+  texts_->on_change(pages, [pages](int index) { pages->setCurrentIndex(index); });
+  auto* column = new QVBoxLayout;
+  column->addWidget(texts_);
+  column->addWidget(pages, 1);
   auto* row = new QHBoxLayout(this);
   row->setContentsMargins({});
   row->addWidget(figures_, 1);
-  row->addWidget(texts_, 1);
+  row->addLayout(column, 1);
 }
 
 void DifferenceView::show_runs(const RunRecord* reference, const RunRecord& record) {
@@ -113,8 +116,8 @@ void DifferenceView::show_runs(const RunRecord* reference, const RunRecord& reco
   const std::pair ids(reference != nullptr ? reference->id() : 0, record.id());
   const std::pair before = std::exchange(shown_, ids);
   if (ids == before) return;
-  if (ids.first == 0 && texts_->currentWidget() == text_) texts_->setCurrentWidget(source_);
-  if (ids.first != 0 && before.first == 0) texts_->setCurrentWidget(text_);
+  if (ids.first == 0 && texts_->current() == changes_page) texts_->choose(source_page);
+  if (ids.first != 0 && before.first == 0) texts_->choose(changes_page);
   show_texts(reference, record);
 }
 

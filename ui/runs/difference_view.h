@@ -7,12 +7,12 @@
 
 class QPlainTextEdit;
 class QSyntaxHighlighter;
-class QTabWidget;
 class QTreeWidget;
 
 namespace wattlab::ui {
 
 class CodeEditor;
+class ModeSwitch;
 
 /// One run beside another: their figures on the left, and on the right its source, its experiment
 /// and how they differ.
@@ -31,7 +31,7 @@ class DifferenceView : public QWidget {
   void show_texts(const RunRecord* reference, const RunRecord& record);
 
   QTreeWidget* figures_;
-  QTabWidget* texts_;
+  ModeSwitch* texts_;
   CodeEditor* source_;
   CodeEditor* experiment_;
   QPlainTextEdit* text_;

@@ -4,12 +4,14 @@
 #include <QPushButton>
 
 #include "core/lab/lab.h"
+#include "core/record/verdict.h"
 #include "ui/common/progress_line.h"
 #include "ui/common/widgets.h"
 #include "ui/runs/figures.h"
 #include "ui/runs/plot.h"
 #include "ui/runs/run_record.h"
 #include "ui/workbench/kernel_panel.h"
+#include "ui/workbench/run_summary.h"
 
 namespace wattlab::ui {
 
@@ -114,7 +116,7 @@ void RooflineView::measure_roofs() {
         if (roofs) {
           emit panel_.workspace().roofs_known(roofs_.emplace(std::move(*roofs)));
         } else {
-          problem_ = to_qt("The roofs were not measured: " + roofs.error().message());
+          problem_ = to_qt("The roofline was not measured: " + roofs.error().message());
         }
         refresh();
       });
@@ -155,9 +157,10 @@ QString RooflineView::caption() const {
         placement->intensity, roofs_ ? ": " + describe_placement(*placement, *roofs_) : ""));
   }
   if (roofs_) {
-    lines << to_qt(fmt::format("The slope is {}; both roofs were measured on {}.",
+    lines << to_qt(fmt::format("The bandwidth is {}. The roofline was measured on {}.",
                                format_si(roofs_->bytes_per_second, "B/s"), roofs_->measured_on));
-    if (!roofs_->warning.empty()) lines << to_qt("The roofs may be low: " + roofs_->warning + '.');
+    if (!roofs_->warning.empty())
+      lines << to_qt("The roofline may be low: " + roofs_->warning + '.');
   }
   return lines.join('\n');
 }
@@ -170,11 +173,15 @@ void RooflineView::refresh() {
   } else {
     plot_->show_hint(
         "A roofline shows whether memory or arithmetic holds a kernel back.\n"
-        "Measuring this device's roofs takes a few seconds, once.");
+        "Measuring this device's roofline takes a few seconds, once.");
+  }
+  if (run_ && figures_of(*run_) != nullptr && !panel_.busy()) {
+    const auto placement = lab::place(*run_);
+    panel_.summary().show_roofline(placement ? &*placement : nullptr, roofs_ ? &*roofs_ : nullptr);
   }
   caption_->setText(problem_.isEmpty() ? caption() : problem_);
   caption_->set_tone(problem_.isEmpty() ? std::nullopt : std::optional(Tone::bad));
-  measure_->setText(measuring_ ? "Stop" : (roofs_ ? "Measure again" : "Measure the roofs"));
+  measure_->setText(measuring_ ? "Stop" : (roofs_ ? "Measure again" : "Measure the roofline"));
   count_->setVisible(run_ && launches_a_grid(job_.experiment.language) &&
                      !(run_->fact("operations") && run_->fact("bytes")));
   count_->setEnabled(!counting_);

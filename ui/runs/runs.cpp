@@ -1,8 +1,5 @@
 #include "ui/runs/runs.h"
 
-#include <QTabWidget>
-
-#include "ui/common/widgets.h"
 #include "ui/runs/compare_view.h"
 #include "ui/runs/roofline_view.h"
 #include "ui/runs/sweep_view.h"
@@ -12,19 +9,19 @@
 namespace wattlab::ui {
 
 void add_measuring_views(KernelPanel& panel) {
-  QTabWidget* tabs = panel.result_tabs();
+  Panes& panes = panel.panes();
   auto* timing = new TimingView;
   auto* sweep = new SweepView(panel);
-  tabs->addTab(timing, "Timing");
-  tabs->addTab(new RooflineView(panel), "Roofline");
-  tabs->addTab(sweep, "Sweep");
+  panes.add(timing, "Timing");
+  panes.add(new RooflineView(panel), "Roofline");
+  panes.add(sweep, "Sweep");
   auto* compare = new CompareView(panel);
-  tabs->addTab(compare, "Compare");
+  panes.add(compare, "Compare");
 
-  const auto offer_studies = [&panel, tabs, sweep, compare] {
+  const auto offer_studies = [&panel, &panes, sweep, compare] {
     const lab::Experiment& experiment = panel.chosen();
-    offer_tab(*tabs, sweep, !experiment.params.empty() || !experiment.sweep.empty());
-    offer_tab(*tabs, compare, panel.experiment().variants.size() > 1);
+    panes.offer(sweep, !experiment.params.empty() || !experiment.sweep.empty());
+    panes.offer(compare, panel.experiment().variants.size() > 1);
   };
   offer_studies();
   QObject::connect(&panel, &KernelPanel::opened, timing, [timing] { timing->clear(); });

@@ -38,6 +38,7 @@ std::string tip_for(const lab::Run& run, int column) {
 /// They solve the same problem in the same conditions, so a change in time is the code's.
 bool is_like(const lab::Run& earlier, const lab::Run& run) {
   if (earlier.device != run.device || earlier.variant != run.variant) return false;
+  if (earlier.entry != run.entry && !earlier.entry.empty() && !run.entry.empty()) return false;
   if (figures_of(run) == nullptr) return true;
   const auto same_size = [](const lab::Output& a, const lab::Output& b) {
     return a.type == b.type && a.shape == b.shape;
@@ -75,15 +76,21 @@ void RunsModel::pin(std::optional<int> row) {
 
 std::optional<int> RunsModel::reference_for(int row) const {
   if (baseline_) return baseline_ == row ? std::nullopt : baseline_;
+  return last_like(records_[row].run(), row);
+}
+
+std::optional<int> RunsModel::last_like(const lab::Run& run, int rows) const {
   // A kept run has its source's whole path.
-  const auto source_at = [this](int index) {
+  const auto source_of = [](const lab::Run& each) {
     std::error_code ignored;
-    return fs::absolute(records_[index].run().source, ignored).lexically_normal();
+    return fs::absolute(each.source, ignored).lexically_normal();
   };
-  const fs::path wanted = source_at(row);
-  for (int earlier = row - 1; earlier >= 0; --earlier) {
-    if (!is_like(records_[earlier].run(), records_[row].run())) continue;
-    if (source_at(earlier) == wanted) return earlier;
+  const fs::path wanted = source_of(run);
+  const fs::path ending = wanted.filename();
+  for (int row = rows - 1; row >= 0; --row) {
+    const lab::Run& earlier = records_[row].run();
+    if (!earlier.source.ends_with(ending.native())) continue;
+    if (is_like(earlier, run) && source_of(earlier) == wanted) return row;
   }
   return std::nullopt;
 }

@@ -33,7 +33,9 @@ class RunsModel : public QAbstractTableModel {
   const std::vector<RunRecord>& records() const { return records_; }
   std::optional<int> baseline() const { return baseline_; }
   void pin(std::optional<int> row);
-  /// The row to compare a run with: the baseline, or else the run of the same file before it.
+  /// The last of the first `rows` that ran the same file and problem in the same conditions.
+  std::optional<int> last_like(const lab::Run& run, int rows) const;
+  /// The row to compare a run with: the baseline, or else the last like run before it.
   std::optional<int> reference_for(int row) const;
 
   int rowCount(const QModelIndex& parent = {}) const override;

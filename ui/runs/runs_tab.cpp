@@ -29,6 +29,11 @@ RunsTab::RunsTab(Workspace& workspace) : RunsTab() {
                 "Press Run in the PTX, MIL or MLIR panel."));
   connect(this, &RunsTab::restore_requested, &workspace, &Workspace::restore_requested);
   connect(this, &RunsTab::band_requested, &workspace, &Workspace::band_requested);
+  connect(&workspace, &Workspace::like_run_wanted, this,
+          [this](const lab::Run& run, std::optional<lab::Run>& found) {
+            if (const auto row = model_->last_like(run, model_->rowCount()))
+              found = model_->record(*row).run();
+          });
   connect(model_, &RunsModel::dataChanged, &workspace,
           [this, &workspace](const QModelIndex& changed) {
             if (changed.column() != RunsModel::name) return;
@@ -137,9 +142,10 @@ void RunsTab::showEvent(QShowEvent* /*event*/) { refresh(); }
 
 void RunsTab::refresh() {
   if (table_ == nullptr || !isVisible()) return;
-  for (const int column : {RunsModel::time_change, RunsModel::energy_change}) {
-    table_->setColumnHidden(column, !model_->baseline());
-  }
+  const bool has_energy = std::ranges::any_of(records(), [](const RunRecord& record) {
+    return record.run().measurement && record.run().measurement->energy;
+  });
+  table_->setColumnHidden(RunsModel::energy_change, !has_energy);
   fit_columns(*table_);
   const std::optional<int> row = chosen_row();
   if (!row) return;

@@ -79,6 +79,9 @@ SweepView::SweepView(KernelPanel& panel)
   connect(&panel, &KernelPanel::opened, this, &SweepView::forget);
   connect(&panel, &KernelPanel::stop_requested, this, [this] { work_.request_stop(); });
   connect(&panel, &KernelPanel::opened, this, &SweepView::show_values);
+  connect(&panel, &KernelPanel::start_requested, this, [this](const QWidget* page) {
+    if (page == this) start(false);
+  });
   connect(values_, &QLineEdit::editingFinished, this, &SweepView::take_values);
   connect(values_, &QLineEdit::returnPressed, start_, &QPushButton::click);
   // The points so far would belong to another sweep.

@@ -1,13 +1,11 @@
 #include "ui/window/appearance.h"
 
 #include <QApplication>
-#include <QPainter>
 #include <QPalette>
 #include <QToolTip>
 #include <algorithm>
 #include <array>
 
-#include "core/base/files.h"
 #include "ui/common/theme.h"
 
 namespace wattlab::ui {
@@ -15,18 +13,6 @@ namespace {
 
 constexpr std::array<std::string_view, 3> theme_names{"light", "dark", "system"};
 constexpr const char* theme_property = "theme";
-
-QIcon shape_icon(const QPolygonF& outline, const QColor& colour) {
-  QPixmap picture(64, 64);
-  picture.fill(Qt::transparent);
-  QPainter painter(&picture);
-  painter.setRenderHint(QPainter::Antialiasing);
-  painter.setPen(QPen(colour, 6, Qt::SolidLine, Qt::RoundCap, Qt::RoundJoin));
-  painter.setBrush(colour);
-  painter.drawPolygon(outline);
-  painter.end();
-  return picture;
-}
 
 QPalette palette_of(Theme theme) {
   // With no colour set, Qt falls back on the desktop's, and follows it.
@@ -71,9 +57,5 @@ std::optional<Theme> parse_theme(std::string_view name) {
   if (found == theme_names.end()) return std::nullopt;
   return static_cast<Theme>(found - theme_names.begin());
 }
-
-QIcon run_icon() { return shape_icon({{{16, 10}, {54, 32}, {16, 54}}}, QColor(0x1F9D6B)); }
-QIcon stop_icon() { return shape_icon(QRectF(14, 14, 36, 36), QColor(0xD9482B)); }
-QIcon application_icon() { return QIcon(to_qt((resource_folder() / "wattlab.svg").string())); }
 
 }  // namespace wattlab::ui

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <QIcon>
 #include <optional>
 #include <string_view>
 
@@ -14,9 +13,5 @@ Theme current_theme();
 /// "light", "dark" or "system".
 std::string_view theme_name(Theme theme);
 std::optional<Theme> parse_theme(std::string_view name);
-
-QIcon run_icon();
-QIcon stop_icon();
-QIcon application_icon();
 
 }  // namespace wattlab::ui

@@ -5,7 +5,7 @@
 #include <deque>
 #include <set>
 
-#include "ui/window/document_tabs.h"
+#include "ui/window/documents_tab.h"
 #include "ui/workbench/kernel_document.h"
 #include "ui/workbench/kernel_panel.h"
 
@@ -24,8 +24,8 @@ class Documents : public QObject {
   /// The caller gives the three tabs and the progress line a parent.
   explicit Documents(Workspace& workspace);
 
-  const std::array<DocumentTabs*, 3>& tabs() const { return tabs_; }
-  DocumentTabs& tabs_for(lab::Language language) const;
+  const std::array<DocumentsTab*, 3>& tabs() const { return tabs_; }
+  DocumentsTab& tabs_for(lab::Language language) const;
   ProgressLine* progress() const { return progress_; }
   std::vector<KernelPanel*> all() const;
   /// The document of that experiment, or else one with that source.
@@ -38,7 +38,7 @@ class Documents : public QObject {
   void load(const fs::path& file, Read read, Done done);
   bool loading() const { return !requests_.empty(); }
   /// Gives a tab that has never held a document its first example.
-  void fill(DocumentTabs& tabs);
+  void fill(DocumentsTab& tabs);
   /// Offers to save unsaved work first. False if the user backs out.
   bool close(KernelPanel& panel);
 
@@ -68,7 +68,7 @@ class Documents : public QObject {
   void drop_request();
 
   Workspace& workspace_;
-  std::array<DocumentTabs*, 3> tabs_;
+  std::array<DocumentsTab*, 3> tabs_;
   ProgressLine* progress_;
   std::set<KernelPanel*> untouched_;
 

@@ -21,6 +21,11 @@ bool is_inside(const fs::path& file, const fs::path& folder) {
   return !file.empty() && !inside.empty() && *inside.begin() != "..";
 }
 
+/// A sentence that opens with a formula keeps its small letter.
+QString capitalized(const QString& sentence) {
+  return sentence.mid(1, 2) == " =" ? sentence : sentence.left(1).toUpper() + sentence.mid(1);
+}
+
 }  // namespace
 
 std::vector<Example> list_examples(std::string_view folder) {
@@ -32,7 +37,11 @@ std::vector<Example> list_examples(std::string_view folder) {
     const auto experiment = lab::load_experiment(file.path());
     if (!experiment) continue;
     const QString description = to_qt(experiment->description);
-    examples.push_back({file.path(), description.section(": ", 0, 0), description.section(": ", 1),
+    // A description with no title of its own is a sentence about the file.
+    const bool has_title = description.contains(": ");
+    examples.push_back({file.path(),
+                        has_title ? description.section(": ", 0, 0) : file_name(file.path()),
+                        capitalized(has_title ? description.section(": ", 1) : description),
                         experiment->source, experiment->language});
   }
   const std::string order = read_source(root / "order.txt").value_or(Source{}).text;
@@ -42,6 +51,13 @@ std::vector<Example> list_examples(std::string_view folder) {
     return std::pair(std::ranges::find(names, name) - names.begin(), name);
   });
   return examples;
+}
+
+std::vector<Example> all_examples() {
+  std::vector<Example> all;
+  for (const char* folder : {"ptx", "mil", "mlir"})
+    std::ranges::move(list_examples(folder), std::back_inserter(all));
+  return all;
 }
 
 bool is_shipped(const fs::path& file) { return is_inside(file, resource_folder()); }

@@ -18,6 +18,7 @@ struct Example {
 /// The experiments in a folder of `resources/examples`, in the order of its `order.txt` and then by
 /// name. Each opens with the comment "Title: sentence".
 std::vector<Example> list_examples(std::string_view folder);
+std::vector<Example> all_examples();
 
 /// Whether the file is one that ships with the program, and so should not be saved over.
 bool is_shipped(const fs::path& file);

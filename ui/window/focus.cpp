@@ -2,7 +2,6 @@
 
 #include <QApplication>
 #include <QKeyEvent>
-#include <QTabWidget>
 
 #include "ui/workbench/kernel_panel.h"
 
@@ -21,7 +20,8 @@ QWidget* first_stop(QWidget& pane) {
 }  // namespace
 
 void focus_source(KernelPanel& panel) {
-  if (QWidget* stop = first_stop(*panel.source_tabs()->currentWidget())) stop->setFocus();
+  const Panes& panes = panel.panes();
+  if (QWidget* stop = first_stop(*panes.front_beside(panes.page("Text")))) stop->setFocus();
 }
 
 void step_focus(std::vector<QWidget*> panes, int places) {

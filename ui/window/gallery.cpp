@@ -19,11 +19,6 @@ namespace {
 constexpr int sentence_role = Qt::AccessibleDescriptionRole;
 constexpr int language_role = Qt::UserRole;
 
-/// A sentence that opens with a formula keeps its small letter.
-QString capitalized(const QString& sentence) {
-  return sentence.mid(1, 2) == " =" ? sentence : sentence.left(1).toUpper() + sentence.mid(1);
-}
-
 /// A title, a badge for the language, and the sentence beneath.
 class ExampleDelegate : public QStyledItemDelegate {
  public:
@@ -82,17 +77,15 @@ class ExampleDelegate : public QStyledItemDelegate {
 
 Gallery::Gallery(QWidget* parent)
     : QDialog(parent),
+      examples_(all_examples()),
       search_(new QLineEdit),
       list_(new QListWidget),
       no_match_(make_hint("No example has all of those words.")),
       preview_(new CodeEditor) {
   setWindowTitle("Examples");
-  for (const char* folder : {"ptx", "mil", "mlir"}) {
-    std::ranges::move(list_examples(folder), std::back_inserter(examples_));
-  }
   for (const Example& example : examples_) {
     auto* item = new QListWidgetItem(example.title, list_);
-    item->setData(sentence_role, capitalized(example.sentence));
+    item->setData(sentence_role, example.sentence);
     item->setData(language_role, to_qt(to_string(example.language)));
   }
   lay_out();

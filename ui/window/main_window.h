@@ -9,16 +9,19 @@
 
 class QComboBox;
 class QMenu;
+class QStackedWidget;
 class QTabWidget;
 class QToolBar;
 
 namespace wattlab::ui {
 
 class Documents;
-class DocumentTabs;
+class DocumentsTab;
 class MonitorTab;
 class RunsTab;
+class SessionTabs;
 class Sharing;
+class StartTab;
 class Timeline;
 
 class MainWindow : public QMainWindow {
@@ -30,8 +33,10 @@ class MainWindow : public QMainWindow {
 
   /// Shows a file, opening it unless it is open. Null for a session or a log.
   Result<KernelPanel*> open(const fs::path& path);
-  /// The same in the background, with a failure shown to the user.
-  void open_or_explain(const std::optional<fs::path>& path);
+  /// The same in the background, with a failure shown to the user. `then` gets the document's
+  /// panel.
+  void open_or_explain(const std::optional<fs::path>& path,
+                       std::function<void(KernelPanel&)> then = {});
   /// Null unless a document is shown.
   KernelPanel* current_panel() const;
   void show_panel(KernelPanel& panel);
@@ -46,6 +51,7 @@ class MainWindow : public QMainWindow {
   Workspace& workspace() { return workspace_; }
   Documents& documents() const { return *documents_; }
   Sharing& sharing() const { return *sharing_; }
+  SessionTabs& session_tabs() const { return *session_tabs_; }
   /// For news that is about no one document.
   NoticeBar* notice() const { return notice_; }
   const std::shared_ptr<telemetry::Sampler>& sampler() const { return sampler_; }
@@ -75,8 +81,11 @@ class MainWindow : public QMainWindow {
   void lay_out();
   void connect_timeline();
   void adopt(KernelPanel* panel);
-  void share_width(KernelPanel& panel) const;
-  DocumentTabs* current_documents() const;
+  void connect_start_tab();
+  /// Gives the panel in front of a tab the panes that the user last chose there.
+  void arrange_panes(const DocumentsTab& tab) const;
+  void run_example(const fs::path& path);
+  DocumentsTab* current_documents() const;
   void enter_tab();
   void close_tab(QWidget* page);
   void restore(const lab::Job& job);
@@ -93,6 +102,7 @@ class MainWindow : public QMainWindow {
   void add_edit_menu();
   void add_run_menu();
   void add_view_menu();
+  void add_panes_menu(QMenu* view);
   void add_help_menu();
   void add_tool_bar();
   /// An action that is enabled only while a document is shown.
@@ -107,9 +117,12 @@ class MainWindow : public QMainWindow {
   NoticeBar* notice_;
   QSplitter* split_;
   QTabWidget* tabs_;
+  QStackedWidget* choosers_;
+  StartTab* start_tab_;
   Timeline* timeline_;
   MonitorTab* monitor_tab_;
   RunsTab* runs_tab_;
+  SessionTabs* session_tabs_ = nullptr;
   Sharing* sharing_ = nullptr;
   std::map<Workspace::RunId, telemetry::BandId> bands_;
   /// Holds what no widget or action does.
@@ -122,6 +135,8 @@ class MainWindow : public QMainWindow {
   QAction* run_ = nullptr;
   QAction* sanitize_ = nullptr;
   QAction* profile_ = nullptr;
+  QAction* sweep_ = nullptr;
+  QAction* compare_ = nullptr;
   /// The first starts the debugger.
   std::vector<QAction*> debug_actions_;
   QAction* stop_ = nullptr;

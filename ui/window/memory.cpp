@@ -98,7 +98,7 @@ void Memory::reopen(const QString& path) {
       [&documents, front](const Result<KernelPanel*>& loaded) {
         if (!loaded) return;
         documents.keep(**loaded);
-        DocumentTabs& tabs = documents.tabs_for((*loaded)->experiment().language);
+        DocumentsTab& tabs = documents.tabs_for((*loaded)->experiment().language);
         if (front && !tabs.current()->document().modified()) tabs.select(**loaded);
       });
 }

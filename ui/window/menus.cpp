@@ -2,10 +2,12 @@
 
 #include <QActionGroup>
 #include <QApplication>
+#include <QBoxLayout>
 #include <QClipboard>
 #include <QComboBox>
 #include <QInputDialog>
 #include <QMenuBar>
+#include <QStackedWidget>
 #include <QTabBar>
 #include <QTabWidget>
 #include <QToolBar>
@@ -22,7 +24,10 @@
 #include "ui/window/focus.h"
 #include "ui/window/gallery.h"
 #include "ui/window/help.h"
+#include "ui/window/icons.h"
 #include "ui/window/main_window.h"
+#include "ui/window/start_tab.h"
+#include "ui/window/tour.h"
 #include "ui/workbench/notice_bar.h"
 #include "ui/workbench/run_command.h"
 
@@ -116,11 +121,10 @@ void MainWindow::add_file_menu() {
             [this](const QString& path) { open_or_explain(path.toStdString()); });
     gallery->open();
   });
-  named("examples", examples_)->setIconText("Examples");
+  named("examples", examples_);
   open_ = menu->addAction("&Open…", QKeySequence::Open, this, [this] {
     for (const fs::path& file : ask_for_files(this, folder_to_browse())) open_or_explain(file);
   });
-  open_->setIconText("Open");
   menu->addAction("Open &model folder…", this,
                   [this] { open_or_explain(ask_for_model_folder(this, folder_to_browse())); });
   QMenu* recent = menu->addMenu("Open &recent");
@@ -142,12 +146,11 @@ void MainWindow::add_file_menu() {
   }));
   menu->addAction("&Quit", QKeySequence("Ctrl+Q"), this, &QWidget::close);
 
-  using enum lab::Language;
-  for (const lab::Language language : {ptx, mil, mlir}) {
-    DocumentTabs& tabs = documents_->tabs_for(language);
-    tabs.offer("New", new_.at(language));
-    tabs.offer("Examples…", examples_);
-    tabs.offer("Open…", open_);
+  for (const auto& [language, action] : new_)
+    documents_->tabs_for(language).offer("New " + to_qt(to_string(language)), action);
+  for (DocumentsTab* tab : documents_->tabs()) {
+    tab->offer("Examples…", examples_);
+    tab->offer("Open…", open_);
   }
 }
 
@@ -174,8 +177,11 @@ void MainWindow::fill_recent_menu(QMenu* menu) {
                     [this, file] { open_or_explain(file.toStdString()); });
   }
   menu->addSeparator();
-  menu->addAction("&Clear the list", this, [this] { settings_.recent_files.clear(); })
-      ->setEnabled(number > 0);
+  const auto clear = [this] {
+    settings_.recent_files.clear();
+    start_tab_->show_recent({});
+  };
+  menu->addAction("&Clear the list", this, clear)->setEnabled(number > 0);
 }
 
 void MainWindow::add_edit_menu() {
@@ -203,18 +209,24 @@ void MainWindow::add_edit_menu() {
 
 void MainWindow::add_run_menu() {
   QMenu* menu = menuBar()->addMenu("&Run");
-  run_ = named("run", add_panel_action(menu, "&Run", {}, [](KernelPanel& p) { p.run(); }));
+  run_ = named("run", menu->addAction("&Run", this, [this] {
+    if (KernelPanel* panel = current_panel()) return panel->run();
+    if (const auto examples = list_examples("ptx"); !examples.empty())
+      run_example(examples.front().path);
+  }));
   run_->setShortcuts({QKeySequence("F5"), QKeySequence("Ctrl+R")});
-  run_->setIcon(run_icon());
-  run_->setToolTip("Compile, check and measure (F5)");
   sanitize_ = add_panel_action(menu, "Run with the s&anitizer", QKeySequence("F6"),
                                [](KernelPanel& p) { p.run(RunMode::sanitize); });
   profile_ = add_panel_action(menu, "Run with the &profiler", QKeySequence("F7"),
                               [](KernelPanel& p) { p.run(RunMode::profile); });
-  stop_ =
-      named("stop", menu->addAction(stop_icon(), "&Stop", QKeySequence("Shift+F5"), this, [this] {
-        for (KernelPanel* panel : documents_->all()) panel->stop();
-      }));
+  sweep_ = named("sweep", add_panel_action(menu, "S&weep the parameters", {},
+                                           [](KernelPanel& p) { p.start_page("Sweep"); }));
+  compare_ =
+      named("compare_variants", add_panel_action(menu, "Co&mpare the variants", {},
+                                                 [](KernelPanel& p) { p.start_page("Compare"); }));
+  stop_ = named("stop", menu->addAction("&Stop", QKeySequence("Shift+F5"), this, [this] {
+    for (KernelPanel* panel : documents_->all()) panel->stop();
+  }));
   menu->addSeparator();
   for (const auto& [text, keys, command] :
        {std::tuple("Debu&g, or continue", "F4", DebugCommand::go),
@@ -240,15 +252,15 @@ void MainWindow::add_run_menu() {
 void MainWindow::add_view_menu() {
   QMenu* menu = menuBar()->addMenu("&View");
   for (int i = 0; i < tabs_->count(); ++i) {
-    menu->addAction(tabs_->tabText(i), QKeySequence(QString("Ctrl+%1").arg(i + 1)), this,
-                    [this, i] {
-                      tabs_->setCurrentIndex(i);
-                      if (KernelPanel* panel = current_panel()) focus_source(*panel);
-                    });
+    const QKeySequence keys(i == 0 ? "Alt+Home" : QString("Ctrl+%1").arg(i));
+    menu->addAction(tabs_->tabText(i), keys, this, [this, i] {
+      tabs_->setCurrentIndex(i);
+      if (KernelPanel* panel = current_panel()) focus_source(*panel);
+    });
   }
   menu->addSeparator();
   const auto step_document = [this](int places) {
-    DocumentTabs* tabs = current_documents();
+    DocumentsTab* tabs = current_documents();
     if (tabs == nullptr || tabs->current() == nullptr) {
       return tabs_->setCurrentIndex((tabs_->currentIndex() + places + tabs_->count()) %
                                     tabs_->count());
@@ -264,13 +276,14 @@ void MainWindow::add_view_menu() {
   const auto step_pane = [this](int places) {
     const KernelPanel* panel = current_panel();
     if (panel == nullptr) return step_focus({tabs_->tabBar(), current_tab(), timeline_}, places);
-    step_focus({tabs_->tabBar(), panel->source_tabs()->tabBar(),
-                panel->source_tabs()->currentWidget(), panel->findChild<QWidget*>("problems"),
-                panel->result_tabs()->tabBar(), panel->result_tabs()->currentWidget(), timeline_},
-               places);
+    std::vector<QWidget*> parts = panel->panes().parts();
+    parts.insert(parts.begin(), tabs_->tabBar());
+    parts.push_back(timeline_);
+    step_focus(std::move(parts), places);
   };
   menu->addAction("Next p&ane", QKeySequence("F8"), this, [=] { step_pane(1); });
   menu->addAction("Pre&vious pane", QKeySequence("Shift+F8"), this, [=] { step_pane(-1); });
+  add_panes_menu(menu);
 
   menu->addSeparator();
   menu->addAction("&Larger text", this, [] { CodeEditor::set_zoom(CodeEditor::zoom() + 1); })
@@ -287,8 +300,24 @@ void MainWindow::add_view_menu() {
   add_theme_menu(menu);
 }
 
+void MainWindow::add_panes_menu(QMenu* view) {
+  QMenu* menu = view->addMenu("A&rrange the panes");
+  const auto add_layout = [&](const QString& text, const PaneLayout& layout) {
+    return add_panel_action(menu, text, {}, [this, layout](KernelPanel& /*panel*/) {
+      settings_.panes[current_documents()->objectName()] = layout;
+      arrange_panes(*current_documents());
+    });
+  };
+  named("usual_layout", add_layout("As &usual", usual_layout()));
+  named("profiling_layout", add_layout("&Source, output and profile", profiling_layout()));
+  connect(menu->actions().back(), &QAction::triggered, this, [this] {
+    for (const char* title : {"Output", "Profile"}) show_tab(title);
+  });
+}
+
 void MainWindow::add_help_menu() {
   QMenu* menu = menuBar()->addMenu("&Help");
+  menu->addAction("Take the &tour", this, [this] { start_tour(*this); });
   named("manual",
         menu->addAction("&Manual", QKeySequence("F1"), this, [this] { show_manual(this); }));
   named("shortcuts", menu->addAction("&Shortcuts", QKeySequence("Ctrl+F1"), this,
@@ -302,14 +331,23 @@ void MainWindow::add_tool_bar() {
   tool_bar_->setMovable(false);
   tool_bar_->toggleViewAction()->setVisible(false);
   tool_bar_->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
-  tool_bar_->setIconSize({16, 16});
+  tool_bar_->setIconSize({18, 18});
 
-  for (QAction* action : {run_, stop_}) add_tool(action);
-  auto* modes = new QMenu(this);
-  modes->addActions({sanitize_, profile_, debug_actions_.front()});
-  auto* run_button = qobject_cast<QToolButton*>(tool_bar_->widgetForAction(run_));
-  run_button->setMenu(modes);
-  run_button->setPopupMode(QToolButton::MenuButtonPopup);
+  const auto add = [this](QAction* action, const char* icon, const char* word, const char* help) {
+    action->setIcon(icon_named(icon));
+    action->setIconText(word);
+    action->setToolTip(help);
+    add_tool(action);
+  };
+  add(run_, "run", "Run", "");
+  add(stop_, "stop", "Stop", "Stop a run, a sweep or a comparison (Shift+F5)");
+  tool_bar_->addSeparator();
+  add(sanitize_, "sanitize", "Sanitize", "Find races and bad accesses, on the CPU (F6)");
+  add(profile_, "profile", "Profile", "See what each line or layer costs (F7)");
+  add(debug_actions_.front(), "debug", "Debug", "Step through a kernel on the CPU (F4)");
+  add(sweep_, "sweep", "Sweep", "Try many values of the experiment's parameters, if it has any");
+  add(compare_, "compare", "Compare", "Measure the experiment's variants in turns, if it has any");
+  tool_bar_->addSeparator();
   devices_ = new QComboBox;
   devices_->setObjectName("device");
   devices_->setAccessibleName("Device");
@@ -321,11 +359,29 @@ void MainWindow::add_tool_bar() {
   });
   tool_bar_->addWidget(devices_);
   tool_bar_->addSeparator();
-  for (QAction* action : {new_menu_->menuAction(), examples_, open_, save_}) add_tool(action);
+  add(new_menu_->menuAction(), "new", "New", "Start a kernel or a model");
+  add(open_, "open", "Open", "Open a source, an experiment, a model or a session (Ctrl+O)");
+  add(save_, "save", "Save", "Save the source and its experiment (Ctrl+S)");
+  // This leaves only their icons.
+  for (QAction* action : {new_menu_->menuAction(), open_, save_})
+    action->setPriority(QAction::LowPriority);
 
   auto* gap = new QWidget;
   gap->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
   tool_bar_->addWidget(gap);
+
+  close_->setIcon(icon_named("close"));
+  close_->setToolTip("Close this document (Ctrl+W)");
+  auto* close = new QToolButton;
+  close->setDefaultAction(close_);
+  close->setAutoRaise(true);
+  auto* corner = new QWidget;
+  auto* row = new QHBoxLayout(corner);
+  row->setContentsMargins(0, 0, 4, 3);
+  row->setSpacing(2);
+  row->addWidget(choosers_);
+  row->addWidget(close);
+  tabs_->setCornerWidget(corner);
 }
 
 void MainWindow::add_tool(QAction* action) {

@@ -6,6 +6,7 @@
 
 #include "core/base/files.h"
 #include "core/record/run.h"
+#include "core/telemetry/sensor.h"
 
 namespace wattlab::ui {
 
@@ -16,6 +17,7 @@ struct ScreenshotRequest {
   QSize size;
   /// Titles of tabs to show, in turn, with commas between.
   QString tabs;
+  telemetry::Machine machine;
 };
 
 /// "1280x800"

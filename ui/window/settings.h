@@ -1,11 +1,14 @@
 #pragma once
 
 #include <QByteArray>
+#include <QJsonObject>
 #include <QStringList>
+#include <map>
 #include <optional>
 
 #include "core/base/files.h"
 #include "ui/window/appearance.h"
+#include "ui/workbench/pane_layout.h"
 
 namespace wattlab::ui {
 
@@ -15,8 +18,13 @@ struct Settings {
   QByteArray geometry;
   std::optional<int> timeline_height;
   bool timeline_shown = true;
-  /// How much of a panel's width the source has.
-  double source_share = 0.54;
+  bool timeline_folded = true;
+  /// From MonitorTab::choices.
+  QJsonObject monitor;
+  /// How much of a panel's width the source has in the usual layout.
+  double source_share = 0.5;
+  /// By the name of the tab, where the user has changed them.
+  std::map<QString, PaneLayout> panes;
   Theme theme = Theme::system;
   int zoom = 0;
   bool run_on_save = false;

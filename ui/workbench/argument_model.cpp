@@ -1,5 +1,7 @@
 #include "ui/workbench/argument_model.h"
 
+#include "core/experiment/content.h"
+
 #include <QDir>
 #include <QRegularExpression>
 #include <array>
@@ -55,7 +57,7 @@ QString content_text(const std::optional<Content>& content, const fs::path& fold
 }
 
 Content parse_expectation(const QString& text, const fs::path& folder) {
-  if (text.endsWith(".npy", Qt::CaseInsensitive)) {
+  if (text.endsWith(".npy", Qt::CaseInsensitive) || lab::is_picture(text.toStdString())) {
     const QString path = text.startsWith("~/") ? QDir::homePath() + text.mid(1) : text;
     return {ContentKind::file, {}, folder / path.toStdString()};
   }

@@ -36,7 +36,7 @@ ArgumentsView::ArgumentsView(lab::Experiment& experiment, const lab::Experiment&
   table_->setObjectName("arguments");
   table_->setAccessibleName("Arguments");
   table_->setModel(&model_);
-  QAction* take = table_->addAction("Take the &contents from a .npy file…", this,
+  QAction* take = table_->addAction("Take the &contents from a file…", this,
                                     [this] { choose_file(ArgumentModel::contents); });
   table_->addAction("&Expect a .npy file…", this, [this] { choose_file(ArgumentModel::expect); });
   QAction* remove = table_->addAction("&Remove the row", this, &ArgumentsView::remove_row);
@@ -105,7 +105,10 @@ void ArgumentsView::choose_file(ArgumentModel::Column column) {
   const QPersistentModelIndex cell = table_->currentIndex().siblingAtColumn(column);
   if (!cell.isValid()) return advise("Choose a row first.", Tone::bad);
   const fs::path folder = fs::path(experiment_.location().file).parent_path();
-  auto* dialog = new QFileDialog(this, "Choose an array", to_qt(folder.string()), "*.npy");
+  const bool takes_pictures =
+      experiment_.language == lab::Language::mil && column != ArgumentModel::expect;
+  auto* dialog = new QFileDialog(this, "Choose an array", to_qt(folder.string()),
+                                 takes_pictures ? "*.npy *.png *.jpg *.jpeg" : "*.npy");
   dialog->setAttribute(Qt::WA_DeleteOnClose);
   dialog->setFileMode(QFileDialog::ExistingFile);
   connect(dialog, &QFileDialog::fileSelected, this, [this, cell](const QString& file) {

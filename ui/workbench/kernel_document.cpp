@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/base/text.h"
-#include "core/experiment/experiment.h"
+#include "core/experiment/content.h"
 #include "core/experiment/resolve.h"
 #include "ui/common/theme.h"
 #include "ui/editor/code_editor.h"
@@ -251,7 +251,7 @@ void KernelDocument::read_changes(const FileWatch::Paths& changed) {
     if (file == chosen_.source && !lab::is_packaged_model(file)) continue;
     const std::string ending = to_lower(file.extension().string());
     const bool model = info_of(chosen_.language).parts == lab::Parts::weights && ending != ".npy" &&
-                       ending != ".py" && !lab::is_experiment_file(file);
+                       ending != ".py" && !lab::is_picture(file) && !lab::is_experiment_file(file);
     besides = std::max(besides, model ? Besides::model : Besides::inputs);
   }
   reading_.start([source = chosen_.source, toml = chosen_.path,

@@ -7,11 +7,11 @@
 #include "ui/common/jobs.h"
 #include "ui/editor/code_editor.h"
 #include "ui/workbench/entry_follower.h"
+#include "ui/workbench/panes.h"
 #include "ui/workbench/workspace.h"
 
 class QHBoxLayout;
 class QSplitter;
-class QTabWidget;
 
 namespace wattlab::ui {
 
@@ -21,16 +21,16 @@ class KernelDocument;
 class ListingView;
 class NoticeBar;
 class OutputView;
-class ProblemList;
+class RunSummary;
 class ToneLabel;
 class VariantChooser;
-class VerdictBar;
 struct DocumentContents;
+struct SummaryLine;
 
 enum class RunMode { measure, sanitize, profile };
 
-/// The frame that the PTX, MIL and MLIR panels share: a source and its experiment on the left, and
-/// what came of running them on the right.
+/// The frame that the PTX, MIL and MLIR panels share: a source and its experiment, and what came of
+/// running them.
 class KernelPanel : public QWidget {
   Q_OBJECT
 
@@ -82,6 +82,8 @@ class KernelPanel : public QWidget {
   bool has_run() const { return run_id_ != 0; }
   /// Performs a run or a test, and shows it.
   void start(lab::Job job);
+  /// Shows the page with that title and has it start its work, as Sweep and Compare do.
+  void start_page(const QString& title);
   void stop();
   bool busy() const { return runs_.busy(); }
   /// A sweep or a comparison is not a run of the panel's own, but Stop ends it too.
@@ -89,14 +91,11 @@ class KernelPanel : public QWidget {
   void set_comparing(bool comparing);
   bool can_stop() const { return busy() || sweeping_ || comparing_; }
 
-  /// The tabs on the right. Arguments, Output and Code are there from the start.
-  QTabWidget* result_tabs() const { return result_tabs_; }
-  /// The tabs on the left. The bar shows once there is more than the Text tab.
-  QTabWidget* source_tabs() const { return source_tabs_; }
+  /// Text, Summary, Arguments, Output and Code are there from the start.
+  Panes& panes() const { return *panes_; }
+  RunSummary& summary() const { return *summary_; }
   /// The editor is this splitter's first widget.
   QSplitter* editor_splitter() const { return editor_splitter_; }
-  /// Between the source and the results.
-  QSplitter* halves() const { return halves_; }
   /// Adds a button above the editor.
   void add_tool(QAction* action);
 
@@ -113,6 +112,7 @@ class KernelPanel : public QWidget {
   void busy_changed(bool busy);
   /// The user pressed Stop.
   void stop_requested();
+  void start_requested(const QWidget* page);
   void ran(const wattlab::lab::Job& job, const wattlab::lab::Run& run);
 
  protected:
@@ -134,20 +134,26 @@ class KernelPanel : public QWidget {
   void start_over();
   void show_variant(bool has_another_source);
   void note_arguments_edit();
-  void abandon_run();
   void note_change();
   void refresh_title();
+  void follow_finding(const SummaryLine& finding);
+
+  // In panel_checks.cpp.
   void check();
   void show_check(const lab::Run& check);
   /// In place of a check, for a source that is never checked unasked.
   void learn_from(const lab::Run& run);
   void follow_signature(const lab::Run& check);
+  void show_diagnostics();
+  bool is_in_editor(const Location& location) const;
+
+  // In panel_runs.cpp and panel_offers.cpp.
+  void follow_runs();
+  void abandon_run();
   void show_answer(const lab::Run& run);
   void finish_run(const lab::Run& run);
   void offer_more_time(const lab::Run& run);
   void offer_tolerances(const lab::Run& run);
-  void show_diagnostics();
-  bool is_in_editor(const Location& location) const;
 
   Workspace& workspace_;
   bool sweeping_ = false;
@@ -164,12 +170,9 @@ class KernelPanel : public QWidget {
   ToneLabel* title_;
   VariantChooser* variants_;
   QHBoxLayout* tools_ = nullptr;
-  QSplitter* halves_;
+  Panes* panes_;
   QSplitter* editor_splitter_;
-  QTabWidget* source_tabs_;
-  ProblemList* problems_;
-  VerdictBar* verdict_;
-  QTabWidget* result_tabs_;
+  RunSummary* summary_;
   ArgumentsView* arguments_;
   OutputView* output_;
   ListingView* listings_;

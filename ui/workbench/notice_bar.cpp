@@ -1,6 +1,7 @@
 #include "ui/workbench/notice_bar.h"
 
 #include <QBoxLayout>
+#include <QGridLayout>
 #include <QPainter>
 #include <QPushButton>
 
@@ -13,7 +14,7 @@ NoticeBar::NoticeBar(const QString& name) : text_(new ToneLabel), row_(new QHBox
   text_->setWordWrap(true);
   // A long path has no place to wrap, and must not widen the window.
   text_->setMinimumWidth(120);
-  row_->setContentsMargins(12, 4, 6, 4);
+  row_->setContentsMargins(14, 8, 8, 8);
   row_->addWidget(text_, 1);
   fading_.setSingleShot(true);
   connect(&fading_, &QTimer::timeout, this, [this] { underMouse() ? fading_.start() : hide(); });
@@ -46,13 +47,31 @@ void NoticeBar::tell(const QString& text, Tone colour, std::vector<Choice> choic
   setAccessibleName(text_->text());
   tone_ = colour;
   show();
+  raise();
   update();
 }
 
 void NoticeBar::paintEvent(QPaintEvent* /*event*/) {
   QPainter painter(this);
-  painter.fillRect(rect(), blend(palette().color(QPalette::Base), tone(tone_), 0.14));
-  painter.fillRect(0, 0, 3, height(), tone(tone_));
+  painter.setRenderHint(QPainter::Antialiasing);
+  painter.setPen(tone(tone_));
+  painter.setBrush(blend(palette().color(QPalette::Base), tone(tone_), 0.12));
+  painter.drawRoundedRect(QRectF(rect()).adjusted(0.5, 0.5, -0.5, -0.5), 6, 6);
+}
+
+void float_notices(QWidget& host, QWidget* contents, std::initializer_list<NoticeBar*> bars,
+                   Qt::AlignmentFlag half) {
+  auto* column = new QVBoxLayout;
+  column->setContentsMargins(16, 16, 16, 16);
+  column->setSpacing(6);
+  column->addStretch();
+  for (NoticeBar* bar : bars) column->addWidget(bar);
+  auto* grid = new QGridLayout(&host);
+  grid->setContentsMargins({});
+  grid->setSpacing(0);
+  grid->addWidget(contents, 0, 0, 1, 2);
+  grid->addLayout(column, 0, half == Qt::AlignLeft ? 0 : 1);
+  for (const int index : {0, 1}) grid->setColumnStretch(index, 1);
 }
 
 }  // namespace wattlab::ui

@@ -13,7 +13,7 @@ namespace wattlab::ui {
 
 class ToneLabel;
 
-/// A tinted strip with news that does not interrupt typing. Hidden until it has some.
+/// A tinted box with news that does not interrupt typing. Hidden until it has some.
 class NoticeBar : public QWidget {
  public:
   struct Choice {
@@ -37,5 +37,10 @@ class NoticeBar : public QWidget {
   Tone tone_ = Tone::accent;
   QTimer fading_;
 };
+
+/// Lays the bars over the foot of `contents`, on one half of it, so that nothing moves when one
+/// appears. This is all of `host`'s layout.
+void float_notices(QWidget& host, QWidget* contents, std::initializer_list<NoticeBar*> bars,
+                   Qt::AlignmentFlag half);
 
 }  // namespace wattlab::ui

@@ -49,6 +49,8 @@ class Workspace : public QObject {
   void run_started(int id, const QString& label);
   /// `job.text` holds the source as it was run, unless that was a packaged model left unedited.
   void run_finished(int id, const wattlab::lab::Job& job, const wattlab::lab::Run& run);
+  /// A direct connection fills in the last run that is like `run`, if it knows of one.
+  void like_run_wanted(const wattlab::lab::Run& run, std::optional<wattlab::lab::Run>& found);
   void run_renamed(int id, const QString& name);
   void sweep_ended(const wattlab::lab::Job& job, const wattlab::lab::Sweep& sweep,
                    wattlab::Instant started);

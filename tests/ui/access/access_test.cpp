@@ -21,6 +21,7 @@
 #include "ui/common/theme.h"
 #include "ui/window/appearance.h"
 #include "ui/window/main_window.h"
+#include "ui/window/style.h"
 
 using namespace wattlab;
 using namespace wattlab::testing;
@@ -135,6 +136,13 @@ class Audit {
       }
       if (bar) bar->setCurrentIndex(before);
     }
+    const QList<QToolButton*> all = window_.findChildren<QToolButton*>();
+    for (const auto& mode : std::vector<QPointer<QToolButton>>(all.begin(), all.end())) {
+      if (!mode || !mode->autoExclusive() || !mode->isVisible()) continue;
+      if (!visited_.insert(mode).second || mode->isChecked()) continue;
+      mode->click();
+      examine(place + '_' + mode->text());
+    }
   }
 
  private:
@@ -229,6 +237,7 @@ class AccessTest : public QObject {
 
  private slots:
   void initTestCase() {
+    install_style();
     for (const char* folder :
          {"XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME"}) {
       qputenv(folder, home_.path().c_str());

@@ -63,13 +63,10 @@ struct Desk {
 
   /// Null if the tab is hidden.
   QWidget* open_tab(const QString& title) const {
-    QTabWidget* tabs = panel.result_tabs();
-    for (int i = 0; i < tabs->count(); ++i) {
-      if (tabs->tabText(i) != title || !tabs->isTabVisible(i)) continue;
-      tabs->setCurrentIndex(i);
-      return tabs->widget(i);
-    }
-    return nullptr;
+    if (!panel.panes().offers(title)) return nullptr;
+    QWidget* page = panel.panes().page(title);
+    panel.panes().bring_forward(page);
+    return page;
   }
 
   void run() {
@@ -280,7 +277,7 @@ class RunsTest : public QObject {
     };
     Desk desk("saxpy.toml");
     const QWidget& view = *desk.open_tab("Roofline");
-    QCOMPARE(view.findChild<QPushButton*>("measure")->text(), "Measure the roofs");
+    QCOMPARE(view.findChild<QPushButton*>("measure")->text(), "Measure the roofline");
     click(view, "measure");
     click(view, "measure");
     QTRY_VERIFY_WITH_TIMEOUT(all_labels(view).find("not measured: stopped") != std::string::npos,

@@ -376,7 +376,7 @@ class DocumentsTest : public QObject {
     open(scratch_->write(
         "k.toml", "grid = ['n']\n" + std::string(ptx_experiment) + "[sweep]\nn = [1, 2, 3]"));
     QVERIFY(window_->show_tab("Sweep"));
-    QPushButton* start = panel().result_tabs()->currentWidget()->findChild<QPushButton*>("start");
+    QPushButton* start = panel().panes().page("Sweep")->findChild<QPushButton*>("start");
     start->click();
     const QAction* stop = window_->findChild<QAction*>("stop");
     QVERIFY(stop->isEnabled());

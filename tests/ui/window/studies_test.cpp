@@ -6,7 +6,6 @@
 #include <QListWidget>
 #include <QMenu>
 #include <QSignalSpy>
-#include <QTabWidget>
 #include <QTableView>
 #include <QToolButton>
 
@@ -188,7 +187,7 @@ class StudiesTest : public QObject {
     type_over("Block", "2 * 2");
     type_over("Grid", "2");
     run("✓ matches");
-    QVERIFY(part<QLabel>("detail").text().startsWith("own on cpu"));
+    QVERIFY(part<QLabel>("where").text().startsWith("own on cpu"));
     trigger("save");
     QCOMPARE(text_of(file("k.toml")), replaced(study, "block = 4, params = { K = 2 }",
                                                "block = [\"2 * 2\"], params = { K = 7 }") +
@@ -311,7 +310,7 @@ class StudiesTest : public QObject {
     run("✓ matches");
     QVERIFY(!part<QTableView>("launches").isColumnHidden(LaunchTable::time));
     QVERIFY(cell("launches", 1, LaunchTable::time).endsWith('s'));
-    VERIFY_CONTAINS(part<QLabel>("detail").text().toStdString(), "add:");
+    QCOMPARE(part<QListWidget>("findings").findItems("add:", Qt::MatchStartsWith).size(), 1);
 
     panel().editor()->edit_to(replaced(kernels, ".u64 y)", ".u64 y, .param .u32 more)"));
     await_check();
@@ -367,7 +366,7 @@ class StudiesTest : public QObject {
 
     type_over("reference", "ref.py:broken");
     run("✗");
-    QVERIFY(part<QListWidget>("problems").item(0)->text().startsWith("ref.py:5"));
+    QVERIFY(part<QListWidget>("findings").item(0)->text().startsWith("ref.py:5"));
     QVERIFY(panel().editor()->error_lines().empty());
     type_over("reference", "ref.txt");
     QTest::keyClick(&part<QLineEdit>("reference"), Qt::Key_Return);

@@ -123,7 +123,7 @@ class WindowTest : public QObject {
       QCOMPARE(window_->findChild<QComboBox*>("device")->currentData().toString(), "cpu");
       run();
       QVERIFY(verdict().startsWith("✓ matches"));
-      QVERIFY(part<QLabel>("figures").text().contains('s'));
+      QVERIFY(part<QLabel>("time").text().contains('s'));
       QVERIFY(!shown_value(0).isEmpty());
     }
     QCOMPARE(bands.size(), 3);
@@ -208,7 +208,9 @@ class WindowTest : public QObject {
     QVERIFY(arguments.setData(arguments.index(1, 3), "each"));
     QVERIFY(arguments.setData(arguments.index(0, 4), "1024"));
     run();
-    QVERIFY2(detail().startsWith("out: it is 2048, expected 1024"), qPrintable(detail()));
+    QCOMPARE(detail(), "out is wrong");
+    QVERIFY(
+        part<QListWidget>("findings").item(0)->text().startsWith("out: it is 2048, expected 1024"));
     QVERIFY(arguments.setData(arguments.index(0, 4), "1024 * each"));
     run();
     QCOMPARE(verdict(), "✓ matches, sanitized");
@@ -273,7 +275,7 @@ class WindowTest : public QObject {
     retype("st.global", "sd.global");
     QTRY_COMPARE_WITH_TIMEOUT(panel().editor()->error_lines(), std::vector{ptx_body_line},
                               timeout_ms);
-    QVERIFY(part<QListWidget>("problems").item(0)->text().startsWith("k.ptx:11:1: error"));
+    QVERIFY(part<QListWidget>("findings").item(0)->text().startsWith("k.ptx:11:1  "));
     retype("sd.global", "st.global");
     QTRY_VERIFY_WITH_TIMEOUT(panel().editor()->error_lines().empty(), timeout_ms);
   }

@@ -3,24 +3,27 @@
 #include <QStackedWidget>
 #include <vector>
 
-class QTabWidget;
+class QComboBox;
 
 namespace wattlab::ui {
 
 class KernelPanel;
 
-/// The documents of one of the PTX, MIL and MLIR tabs, each in a panel of its own.
-class DocumentTabs : public QStackedWidget {
+/// One of the PTX, MIL and MLIR tabs, which shows one of its documents at a time.
+class DocumentsTab : public QStackedWidget {
   Q_OBJECT
 
  public:
-  explicit DocumentTabs(const QString& title);
+  /// `languages` names what it holds, for when it is empty.
+  DocumentsTab(const QString& title, const QString& languages);
 
   /// Adds a button to what is shown while there is no document.
   void offer(const QString& label, QAction* action);
+  /// The list of its documents. The caller gives it a parent.
+  QComboBox* chooser() const { return chooser_; }
 
   KernelPanel* current() const;
-  std::vector<KernelPanel*> panels() const;
+  std::vector<KernelPanel*> panels() const { return panels_; }
   /// Whether it has ever held a document.
   bool used() const { return used_; }
   void add(KernelPanel* panel);
@@ -32,12 +35,12 @@ class DocumentTabs : public QStackedWidget {
 
  signals:
   void current_changed();
-  void close_requested(wattlab::ui::KernelPanel* panel);
 
  private:
   void refresh();
 
-  QTabWidget* tabs_;
+  std::vector<KernelPanel*> panels_;
+  QComboBox* chooser_;
   QWidget* buttons_;
   bool used_ = false;
 };
