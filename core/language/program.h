@@ -54,6 +54,8 @@ struct ProgramInput {
   TritonSpec triton;
   /// The experiment's, for a compiler that specializes on their types.
   std::vector<ValueSpec> arguments;
+  /// Only `describe` and `configurations` will be asked, so a front end may skip its compile.
+  bool only_describes = false;
 };
 
 using OpenedProgram = Result<std::unique_ptr<SourceProgram>>;

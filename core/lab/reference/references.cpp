@@ -76,9 +76,12 @@ Result<Inputs> inputs_of(const Job& job, const std::stop_token& stop, const Perf
     if (found == streams.end() || !found->data) return fail("there is no stream named {}", name);
     return *found->data;
   };
-  return at(
-      job.experiment.location(),
-      make_inputs(job.experiment, {told.entries, told.default_entry, {}, told.variables}, unpack));
+  // The grid may name a constant of an autotune list.
+  Params& params = question.experiment.params;
+  for (const Params& one : told.configurations) params.insert(one.begin(), one.end());
+  return at(job.experiment.location(),
+            make_inputs(question.experiment, {told.entries, told.default_entry, {}, told.variables},
+                        unpack));
 }
 
 /// Whether a parameter shapes the launch and no argument, as the size of a tile does. The other

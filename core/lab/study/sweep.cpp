@@ -29,15 +29,13 @@ Status add_configurations(Job& job, const RunJob& run_job) {
   Job question = job;
   question.task = Task::describe;
   question.options = {};
+  // The arguments' sizes may name a parameter that only the sweep sets.
+  for (const SweepAxis& axis : job.experiment.sweep)
+    question.experiment.params.emplace(axis.param, axis.values.front());
   Run answer = run_job(question);
-  // One point may not compile, and yet the others do.
-  if (answer.status != RunStatus::ok &&
-      (job.experiment.sweep.empty() || answer.status != RunStatus::error)) {
-    return Failed(failure_of(answer));
-  }
+  if (answer.status != RunStatus::ok) return Failed(failure_of(answer));
   std::vector<Params>& all = job.experiment.configurations;
-  if (answer.status != RunStatus::ok || answer.configurations.empty())
-    answer.configurations = {Params()};
+  if (answer.configurations.empty()) answer.configurations = {Params()};
   for (Params& one : answer.configurations) {
     for (const SweepAxis& axis : job.experiment.sweep) one.erase(axis.param);
     if (std::ranges::count(all, one) == 0) all.push_back(std::move(one));

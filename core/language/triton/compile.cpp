@@ -11,6 +11,7 @@
 #include "core/base/temporary.h"
 #include "core/base/text.h"
 #include "core/experiment/content.h"
+#include "core/kernel/tensor_map.h"
 #include "core/language/triton/compile_py.h"
 
 namespace wattlab::lab {
@@ -78,8 +79,9 @@ Result<Json> describe_argument(const ValueSpec& spec, const Params& params) {
   } else if (content.kind == ContentKind::bytes || content.kind == ContentKind::stream ||
              content.kind == ContentKind::fields || content.kind == ContentKind::tensor_map) {
     return fail(
-        "a Triton kernel takes buffers and numbers; it can make a tensor descriptor itself, "
-        "with tl.make_tensor_descriptor");
+        "a Triton kernel takes buffers and numbers; for a TensorDescriptor, give the buffer here "
+        "and {} = \"descriptor(ROWS, COLUMNS)\" under [params]",
+        spec.name);
   } else if (!type || !spec.shape) {
     return fail("a buffer needs a type and a shape, which Triton compiles the kernel for");
   } else {
@@ -95,6 +97,7 @@ Result<Json> make_request(const ProgramInput& input, int architecture) {
                {"text", input.source.text},
                {"entry", input.entries.empty() ? "" : input.entries.front()},
                {"architecture", architecture},
+               {"only_describes", input.only_describes},
                {"parent", ::getpid()},
                {"params", Json::object()},
                {"options", Json::object()},
@@ -128,7 +131,7 @@ Params params_in(const Json& object) {
   return params;
 }
 
-/// `types` is null for an entry that was not compiled. A buffer may be of any type.
+/// `types` is null for an entry that has no arguments to tell them. A buffer may be of any type.
 Signature signature_of(const Json& entry, const Json& types, const Source& source) {
   Signature signature{.name = entry.at("name"),
                       .location = source.at({entry.at("line").get<int>()}),
@@ -151,7 +154,23 @@ Signature signature_of(const Json& entry, const Json& types, const Source& sourc
   return signature;
 }
 
-TritonKernel kernel_in(const Json& compiled, const Signature& entry) {
+Result<Argument> added_argument(const Json& parameter) {
+  Argument added{.name = "Triton's own argument", .passing = Passing::bytes};
+  std::vector<std::uint8_t> bytes(sizeof(TensorMapBytes));
+  if (parameter.contains("map_of")) {
+    added.tensor_map = TensorMap{.argument = parameter["map_of"],
+                                 .box = parameter.at("box").get<Shape>(),
+                                 .swizzle = parameter.at("swizzle"),
+                                 .fills_with_nan = parameter.at("nan")};
+  } else {
+    parameter.at("bytes").get_to(bytes);
+  }
+  added.data =
+      TRY(Tensor::copy_of(ElementType::u8, {std::ssize(bytes)}, std::as_bytes(std::span(bytes))));
+  return added;
+}
+
+Result<TritonKernel> kernel_in(const Json& compiled, const Signature& entry) {
   TritonKernel kernel{.name = entry.name,
                       .symbol = compiled.at("symbol"),
                       .ptx = compiled.at("ptx"),
@@ -164,8 +183,12 @@ TritonKernel kernel_in(const Json& compiled, const Signature& entry) {
                                .text = listing.at("text"),
                                .source_lines = listing.at("lines")});
   }
-  for (const Parameter& parameter : entry.parameters) {
-    kernel.is_passed.push_back(compiled.at("types").at(parameter.name) != "constexpr");
+  for (const Json& parameter : compiled.at("parameters")) {
+    if (parameter.contains("argument")) {
+      kernel.parameters.emplace_back(parameter["argument"].get<std::size_t>());
+    } else {
+      kernel.parameters.emplace_back(TRY(added_argument(parameter)));
+    }
   }
   return kernel;
 }
@@ -207,18 +230,19 @@ Result<CompiledTriton> read_reply(const Json& reply, const std::string& file,
     read.configurations.push_back(params_in(one));
   }
   for (const Json& entry : reply.at("entries")) {
-    const bool is_compiled = reply.contains("compiled") && reply.at("entry") == entry.at("name");
+    const bool is_chosen = reply.value("entry", "") == entry.at("name").get<std::string>();
     const Signature& signature = read.description.entries.emplace_back(
-        signature_of(entry, is_compiled ? reply["compiled"].at("types") : Json(), source));
-    if (reply.value("entry", "") == signature.name) read.location = signature.location;
-    if (is_compiled) read.kernel = kernel_in(reply["compiled"], signature);
+        signature_of(entry, is_chosen ? reply.value("types", Json()) : Json(), source));
+    if (!is_chosen) continue;
+    read.location = signature.location;
+    if (reply.contains("compiled")) read.kernel = TRY(kernel_in(reply["compiled"], signature));
   }
   return read;
 }
 
 Result<CompiledTriton> ask_python(const std::string& request, const std::string& file,
                                   const Source& source) {
-  // The runner is given less.
+  // The runner's own limit on a compile comes first.
   constexpr Seconds limit{3600};
   const TemporaryFolder folder = TRY(TemporaryFolder::create());
   TRY(write_file(folder.path() / "compile.py", compile_py));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <map>
+#include <variant>
 
 #include "core/language/program.h"
 
@@ -12,8 +12,9 @@ struct TritonKernel {
   std::string symbol;
   std::string ptx;
   std::vector<Listing> listings;
-  /// For each parameter of its signature, whether the PTX has it too. Triton folds a 1 away.
-  std::vector<bool> is_passed;
+  /// What the PTX takes, before its scratch memory: an index into the signature's parameters, or a
+  /// value that Triton's launcher would add. A tensor map's `argument` is such an index too.
+  std::vector<std::variant<std::size_t, Argument>> parameters;
   int warps = 0;
   /// Blocks to each program.
   int ctas = 1;
@@ -24,7 +25,7 @@ struct TritonKernel {
 
 struct CompiledTriton {
   Description description;
-  /// Empty where no entry is chosen, or the arguments do not fit it.
+  /// Empty where no entry is chosen, the arguments do not fit it, or a description is enough.
   std::optional<TritonKernel> kernel;
   /// Those of its `autotune`.
   std::vector<Params> configurations;

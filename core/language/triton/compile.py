@@ -11,34 +11,62 @@ import linecache
 import math
 import os
 import re
+import struct
 import sys
 import threading
 import time
 import traceback
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
-from typing import Any
+from typing import Any, NoReturn
 
 Json = dict[str, Any]
 
 OPTIONS = ("num_warps", "num_stages", "num_ctas", "maxnreg")
+# The codes of the module `struct`, by the types in a kernel's signature.
+PACKING = {"i1": "?", "u1": "?", "fp16": "e", "fp32": "f", "fp64": "d"}
+PACKING |= dict(zip(("i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64"), "bBhHiIqQ"))
 
 triton: Any = None
 
 
-class Launched(BaseException):
-    """The file has got as far as launching a kernel itself."""
+class NeedsGpu(BaseException):
+    """The file launches a kernel itself, or asks something of a GPU where there is none."""
+
+
+def need_gpu(*_: object, **__: object) -> NoReturn:
+    raise NeedsGpu
 
 
 class Driver:
-    """Stands in for the GPU, which Triton asks only for its architecture until a launch."""
+    """Names the architecture, which is all that Triton asks of a GPU until a launch."""
 
     def __init__(self, architecture: int) -> None:
         target = importlib.import_module("triton.backends.compiler").GPUTarget
         self.get_current_target = lambda: target("cuda", architecture, 32)
         self.get_current_device = lambda: 0
         self.get_current_stream = lambda device=None: 0
-        self.get_active_torch_device = lambda: importlib.import_module("torch").device("cpu")
+
+    def get_active_torch_device(self) -> Any:
+        torch = importlib.import_module("torch")
+        return torch.device("cuda:0" if torch.cuda.is_available() else "cpu")
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            real = triton.runtime.driver.default
+        except RuntimeError:
+            need_gpu()
+        return getattr(real, name)
+
+
+def answer_for_pytorch(architecture: int) -> None:
+    """Files choose their autotune lists by the architecture that PyTorch reports."""
+    cuda = getattr(sys.modules.get("torch"), "cuda", None)
+    if cuda is None or cuda._lazy_init is need_gpu:
+        return
+    cuda.get_device_capability = lambda device=None: divmod(architecture, 10)
+    if not cuda.is_available():
+        cuda._lazy_init = need_gpu
 
 
 class Buffer:
@@ -125,23 +153,71 @@ class Kernel:
         return found | {name for name in self.jit.arg_names if "ptr" in name.lower()}
 
 
-def run_file(file: str, text: str) -> Json:
-    """As a module, and only until it launches a kernel or exits."""
+def names_in(statement: ast.AST) -> tuple[set[str], set[str]]:
+    """The file's names that a statement at its top level sets, and those that it reads."""
+    bound: set[str] = set()
+    read: set[str] = set()
+    for node in ast.walk(statement):
+        if isinstance(node, ast.Name):
+            (read if isinstance(node.ctx, ast.Load) else bound).add(node.id)
+        elif isinstance(node, ast.alias):
+            bound.add((node.asname or node.name).partition(".")[0])
+        elif isinstance(node, (ast.FunctionDef, ast.ClassDef)):
+            bound.add(node.name)
+        elif isinstance(node, ast.arg):
+            bound.add(node.arg)
+    if isinstance(statement, (ast.FunctionDef, ast.ClassDef)):
+        return {statement.name}, read - bound
+    return bound, read
 
-    def launch(*_: object, **__: object) -> None:
-        raise Launched
 
-    triton.runtime.KernelInterface.__getitem__ = lambda self, grid: launch
+def has_kernel(statement: ast.stmt) -> bool:
+    marks = (mark for node in ast.walk(statement) for mark in getattr(node, "decorator_list", []))
+    return any("jit" in ast.unparse(mark) for mark in marks)
+
+
+def needed_for_kernels(statements: list[ast.stmt]) -> set[ast.stmt]:
+    """The definitions of kernels, and whatever sets a name that those come to read."""
+    names = {one: names_in(one) for one in statements}
+    needed = {one for one in statements if has_kernel(one) or "*" in names[one][0]}
+    while True:
+        read = {name for one in needed for name in names[one][1]}
+        more = {one for one in statements if names[one][0] & read} - needed
+        if not more:
+            return needed
+        needed |= more
+
+
+def run_file(file: str, text: str, architecture: int) -> Json:
+    """As a module. Once it exits or lacks a GPU or PyTorch, only what kernels depend on is run."""
+    triton.runtime.driver.set_active(Driver(architecture))
+    triton.runtime.KernelInterface.__getitem__ = lambda self, grid: need_gpu
     # Triton reads a function's source from here, and an editor's may not have been saved.
     linecache.cache[file] = (len(text), None, [line + "\n" for line in text.split("\n")], file)
     module = sys.modules["wattlab_kernel"] = ModuleType("wattlab_kernel")
     module.__file__ = file
     sys.argv, sys.path[0] = [file], os.path.dirname(file)
-    try:
-        exec(compile(text, file, "exec", dont_inherit=True), vars(module))
-    except (Launched, SystemExit) as end:
-        if getattr(end, "code", None):
-            raise
+    flags = compile(text, file, "exec", dont_inherit=True).co_flags
+    flags &= annotations.compiler_flag
+    statements = ast.parse(text, file).body
+    needed, has_ended = needed_for_kernels(statements), False
+    for statement in statements:
+        if has_ended and statement not in needed:
+            continue
+        try:
+            exec(compile(ast.Module([statement], []), file, "exec", flags, True), vars(module))
+        except ModuleNotFoundError as missing:
+            if missing.name != "torch" or statement in needed:
+                raise
+            has_ended = True
+        except (NeedsGpu, SystemExit) as end:
+            if getattr(end, "code", None):
+                raise
+            if statement in needed and isinstance(end, NeedsGpu):
+                error = RuntimeError("a kernel depends on this line, which needs a GPU")
+                raise error.with_traceback(end.__traceback__) from None
+            has_ended = True
+        answer_for_pytorch(architecture)
     return vars(module)
 
 
@@ -184,12 +260,23 @@ def bind(kernel: Kernel, request: Json) -> Json | None:
         values[parameter.name] = as_constant(argument["value"], {})
         if argument.get("type") == "int1":
             values[parameter.name] = bool(argument["value"])
-        elif "type" in argument and not parameter.annotation:
+        elif argument.get("type", "int32") != "int32" and not parameter.annotation:
             parameter.annotation = argument["type"].replace("uint", "u").replace("int", "i")
     return values
 
 
-def configurations(kernel: Kernel, values: Json | None, constants: Json) -> list[Json]:
+def type_of(parameter: Any, value: object) -> str:
+    """As Triton passes it, unless it folds the value into the code."""
+    if isinstance(value, Buffer):
+        return "*"
+    if parameter.annotation_type and not parameter.annotation_type.startswith("*"):
+        return str(parameter.annotation_type)
+    is_folded = value == 1 and type(value) is int
+    return "i32" if is_folded else str(triton.runtime.jit.mangle_type(value))
+
+
+def configurations(kernel: Kernel, values: Json | None, constants: Json) -> list[tuple[Json, Any]]:
+    """Those of the autotune list as parameters, each with its pre_hook."""
     if kernel.tuner is None:
         return []
     configs = kernel.tuner.configs
@@ -201,31 +288,10 @@ def configurations(kernel: Kernel, values: Json | None, constants: Json) -> list
     if all(one.get("num_ctas", 1) == 1 for one in every):
         names.pop("num_ctas", None)
     defaults = {one.name: one.default for one in kernel.jit.params if one.has_default}
-    return [{name: as_param({**defaults, **one}.get(name)) for name in names} for one in every]
-
-
-def placed_in_source(ptx: str, file: str) -> str:
-    """Gives each `.loc` its innermost place in the kernel's own file.
-
-    Triton says only in a comment where inlined code was called from. Its cache may also hold the
-    same kernel from a file that was elsewhere.
-    """
-    own = re.search(r"\.entry\b.*?\.loc\s+(\d+)\s[^\n]*?(?:// ([^\n]*?):\d+:\d+|\n)", ptx, re.S)
-    if own is None:
-        return ptx
-    number, name = own.groups("")
-    call = re.compile(rf"@\[ {re.escape(name)}:(\d+):(\d+)")
-
-    def place(mark: re.Match[str]) -> str:
-        caller = call.search(mark[4])
-        if mark[1] != number and caller is None:
-            return mark[0]
-        line, column = mark.group(2, 3) if mark[1] == number or not caller else caller.groups()
-        # Triton counts columns from 0.
-        return f".loc\t{number} {line} {int(column) + 1}{mark[4]}"
-
-    ptx = re.sub(r"\.loc\s+(\d+) (\d+) (\d+)(.*)", place, ptx)
-    return re.sub(rf'(\.file\s+{number}\s+)".*"', lambda line: f'{line[1]}"{file}"', ptx)
+    return [
+        ({name: as_param({**defaults, **one}.get(name)) for name in names}, config.pre_hook)
+        for one, config in zip(every, configs)
+    ]
 
 
 def listing(title: str, text: str) -> Json:
@@ -248,16 +314,70 @@ def listing(title: str, text: str) -> Json:
     }
 
 
-def build(kernel: Kernel, values: Json, settings: Json) -> Json:
-    values = {
-        **{name: settings[name] for name in kernel.jit.arg_names if name in settings},
-        **values,
-    }
+def as_descriptor(buffer: Buffer, spelled: str, constants: Json) -> Any:
+    """From a parameter such as "descriptor(BLOCK_M, 64)"."""
+    kind = importlib.import_module("triton.tools.tensor_descriptor").TensorDescriptor
+
+    def descriptor(*block: int, padding: str = "zero") -> Any:
+        return kind(buffer, list(buffer.shape), list(buffer.stride()), list(block), padding)
+
+    return eval(spelled, {**constants, "descriptor": descriptor})
+
+
+def by_value(type_name: str, value: float) -> Json:
+    if type_name not in PACKING:
+        raise TypeError(f"{value!r} cannot be passed to a kernel; give a buffer or a number")
+    return {"bytes": list(struct.pack("<" + PACKING[type_name], value))}
+
+
+def ptx_parameters(compiled: Any, values: Json, passed: list[str]) -> list[Json]:
+    """What Triton's launcher makes of the arguments. An index is one into `passed`."""
+    maps = list(getattr(compiled.metadata, "tensordesc_meta", None) or [])
+    parameters: list[Json] = []
+    for name, type_name in compiled.src.signature.items():
+        if type_name == "constexpr":
+            continue
+        value = values[name]
+        if name not in passed:
+            parameters.append(by_value(str(type_name), value))
+            continue
+        index = passed.index(name)
+        if not type_name.startswith("tensordesc"):
+            parameters.append({"argument": index})
+            continue
+        strides = [by_value("i64", size) for size in value.strides]
+        is_nan = value.padding == "nan"
+        if maps:
+            box, mode = (maps[0][key] for key in ("block_size", "swizzle"))
+            swizzle = (0, 32, 64, 128)[mode]
+            parameters.append({"map_of": index, "box": box, "swizzle": swizzle, "nan": is_nan})
+            del maps[0]
+        else:
+            parameters += [{"argument": index}, *(by_value("i64", size) for size in value.shape)]
+            parameters += [*strides, by_value("u1", is_nan)]
+        parameters += [*(by_value("i32", size) for size in value.shape), *strides]
+    return parameters
+
+
+def build(kernel: Kernel, arguments: Json, settings: Json, pre_hook: Any) -> Json:
+    values = {name: settings[name] for name in kernel.jit.arg_names if name in settings}
+    values.update(arguments)
     values.update({name: settings[name] for name in OPTIONS if settings.get(name) is not None})
     defaults = {one.name: one.default for one in kernel.jit.params if one.has_default}
+    descriptors = {
+        name: as_descriptor(value, settings[name], {**defaults, **settings})
+        for name, value in arguments.items()
+        if isinstance(value, Buffer) and str(settings.get(name)).startswith("descriptor(")
+    }
+    values.update(descriptors)
+    # Such a hook sets the descriptors' blocks. Any other would work on the tensors' contents.
+    if descriptors and pre_hook:
+        pre_hook({**defaults, **values})
     for layer in kernel.heuristics:
         for name, rule in layer.values.items():
             values[name] = rule({**defaults, **values})
+    # Triton's cache may have this function from a file of another name, which `.loc` would give.
+    kernel.jit.hash = kernel.jit.cache_key + Path(kernel.function.__code__.co_filename).name
     compiled = kernel.jit.run(grid=(1,), warmup=True, **values)
     metadata = compiled.metadata
     stages = {"ttir": "Triton IR", "ttgir": "TritonGPU IR"}
@@ -269,7 +389,7 @@ def build(kernel: Kernel, values: Json, settings: Json) -> Json:
             for key, title in stages.items()
             if key in compiled.asm
         ],
-        "types": compiled.src.signature,
+        "parameters": ptx_parameters(compiled, {**defaults, **values}, list(arguments)),
         "warps": metadata.num_warps,
         "ctas": metadata.num_ctas,
         "shared_bytes": metadata.shared,
@@ -279,8 +399,7 @@ def build(kernel: Kernel, values: Json, settings: Json) -> Json:
 
 def answer(request: Json) -> Json:
     file = request["file"]
-    triton.runtime.driver.set_active(Driver(request["architecture"]))
-    names = run_file(file, request["text"])
+    names = run_file(file, request["text"], request["architecture"])
     modules = [
         vars(one).get("__file__") for one in list(sys.modules.values()) if inspect.ismodule(one)
     ]
@@ -309,20 +428,21 @@ def answer(request: Json) -> Json:
     constants = {name: as_constant(value, names) for name, value in params.items()}
     every = configurations(kernel, values, constants)
     agreeing = (
-        one for one in every if all(params.get(key, item) == item for key, item in one.items())
+        one for one in every if all(params.get(key, item) == item for key, item in one[0].items())
     )
-    first = next(agreeing, every[0] if every else {})
+    first, pre_hook = next(agreeing, every[0] if every else ({}, None))
     known = {*first, *params, *(name for one in kernel.heuristics for name in one.values)}
     needed = (one.name for one in kernel.jit.params if one.is_constexpr and not one.has_default)
     unknown = [name for name in needed if name not in known]
-    reply.update(entry=chosen, configurations=every, configuration=first, unknown=unknown)
-    if values is not None and not unknown:
-        constants = {
-            **{name: as_constant(value, names) for name, value in first.items()},
-            **constants,
-        }
-        built = reply["compiled"] = build(kernel, values, constants)
-        built["ptx"] = placed_in_source(built["ptx"], kernel.function.__code__.co_filename)
+    points = [point for point, _ in every]
+    reply.update(entry=chosen, configurations=points, configuration=first, unknown=unknown)
+    if values is None:
+        return reply
+    given = (one for one in kernel.jit.params if one.name in values)
+    reply["types"] = {one.name: type_of(one, values[one.name]) for one in given}
+    if not unknown and not request["only_describes"]:
+        tuned = {name: as_constant(value, names) for name, value in first.items()}
+        reply["compiled"] = build(kernel, values, {**tuned, **constants}, pre_hook)
     return reply
 
 

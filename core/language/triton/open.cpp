@@ -7,9 +7,10 @@
 #include "core/backend/devices.h"
 #include "core/base/text.h"
 #include "core/experiment/expression.h"
+#include "core/experiment/sources_beside.h"
 #include "core/experiment/substitution.h"
 #include "core/language/cuda_cpp/compile.h"
-#include "core/language/cuda_cpp/origins.h"
+#include "core/language/ptx/origins.h"
 #include "core/language/triton/compile.h"
 #include "core/ptx/check.h"
 
@@ -126,25 +127,16 @@ class TritonProgram final : public SourceProgram {
     if (!ptx_) return not_compiled();
     const TritonKernel& kernel = *compiled_.kernel;
     CompileRequest whole = request;
-    std::uint64_t blocks = 0;
     for (GridLaunch& launch : whole.launches) {
       launch.entry = kernel.symbol;
-      std::vector<std::size_t> passed;
-      for (std::size_t i = 0; i < launch.arguments.size(); ++i) {
-        if (kernel.is_passed.at(i)) passed.push_back(launch.arguments[i]);
-      }
-      launch.arguments = std::move(passed);
       if (kernel.ctas > 1) {
         launch.shape.grid.x *= kernel.ctas;
         launch.shape.cluster = Dim3{static_cast<std::uint32_t>(kernel.ctas)};
       }
-      blocks = std::max(blocks, launch.shape.grid.volume());
+      TRY(add_hidden_arguments(launch, whole.arguments));
     }
-    const std::vector<Argument> hidden = TRY(hidden_arguments(blocks));
-    for (const Argument& argument : hidden) {
-      for (GridLaunch& launch : whole.launches) launch.arguments.push_back(whole.arguments.size());
-      whole.arguments.push_back(argument);
-    }
+    const std::vector<Argument> hidden(whole.arguments.begin() + std::ssize(request.arguments),
+                                       whole.arguments.end());
     return std::make_unique<WithHiddenArguments>(
         TRY(ptx_->compile(backend, whole)), hidden,
         request.options.listings ? kernel.listings : std::vector<Listing>());
@@ -173,21 +165,33 @@ class TritonProgram final : public SourceProgram {
     return {};
   }
 
-  /// After the user's come the address of scratch memory, and in later releases that of a
-  /// profiler's.
-  Result<std::vector<Argument>> hidden_arguments(std::uint64_t blocks) const {
+  /// Turns a launch by the kernel's signature into one by the parameters of its PTX.
+  Status add_hidden_arguments(GridLaunch& launch, std::vector<Argument>& all) const {
     const TritonKernel& kernel = *compiled_.kernel;
-    const std::size_t all = ptx_->module().find_function(kernel.symbol)->parameters.size();
-    const auto passed = static_cast<std::size_t>(std::ranges::count(kernel.is_passed, true));
-    std::vector<Argument> hidden(
-        all - std::min(passed, all),
-        {"Triton's null pointer", Passing::scalar, TRY(Tensor::zeros(ElementType::u64, {}))});
-    if (kernel.scratch_bytes > 0 && !hidden.empty()) {
-      const Shape shape{static_cast<std::int64_t>(blocks), kernel.scratch_bytes};
-      hidden.front() = {"Triton's scratch memory", Passing::buffer,
-                        TRY(Tensor::zeros(ElementType::u8, shape))};
+    const std::vector<std::size_t> given = std::exchange(launch.arguments, {});
+    const auto add = [&](Argument argument) {
+      launch.arguments.push_back(all.size());
+      all.push_back(std::move(argument));
+    };
+    for (const auto& parameter : kernel.parameters) {
+      if (const std::size_t* index = std::get_if<std::size_t>(&parameter)) {
+        launch.arguments.push_back(given.at(*index));
+        continue;
+      }
+      add(std::get<Argument>(parameter));
+      if (std::optional<TensorMap>& map = all.back().tensor_map)
+        map->argument = given.at(map->argument);
     }
-    return hidden;
+    if (kernel.scratch_bytes > 0) {
+      const Shape shape{static_cast<std::int64_t>(launch.shape.grid.volume()),
+                        kernel.scratch_bytes};
+      add({"Triton's scratch memory", Passing::buffer, TRY(Tensor::zeros(ElementType::u8, shape))});
+    }
+    // How many pointers to scratch memory there are depends on Triton's release.
+    const std::size_t count = ptx_->module().find_function(kernel.symbol)->parameters.size();
+    while (launch.arguments.size() < count)
+      add({"Triton's null pointer", Passing::scalar, TRY(Tensor::zeros(ElementType::u64, {}))});
+    return {};
   }
 
   CompiledTriton compiled_;
@@ -206,6 +210,9 @@ Result<int> architecture_for(const ProgramInput& input, const std::string& devic
                 named);
   }
   if (is_native(device, Form::ptx)) return cuda::architecture_of(device);
+  if (device == no_device) {
+    if (const Result<int> present = cuda::architecture_of("cuda:0")) return present;
+  }
   constexpr int hopper = 90;
   const bool needs_hopper =
       std::ranges::count(input.arguments, std::optional(ElementType::e4m3), &ValueSpec::type) > 0;
@@ -214,10 +221,16 @@ Result<int> architecture_for(const ProgramInput& input, const std::string& devic
 
 Result<PtxProgram> load_ptx(const CompiledTriton& compiled, const ProgramInput& input) {
   Source ptx{input.source.path + ".ptx", compiled.kernel->ptx};
-  std::vector<Source> files{{input.source.path}};
-  for (const std::string& file : std::span(compiled.files).subspan(1)) files.push_back({file});
+  // Triton's cache may have the kernel from a file of this name in another folder.
+  const auto find = [&](const std::string& named) -> std::optional<std::string> {
+    const auto found = std::ranges::find(compiled.files, base_name(named), base_name);
+    if (found == compiled.files.end()) return std::nullopt;
+    return found == compiled.files.begin() ? input.source.path : *found;
+  };
   const ptx::Checked checked = TRY(ptx::parse_and_check(ptx));
-  LineMap lines = Origins(*checked.module, files).map(std::ranges::count(ptx.text, '\n') + 1);
+  LineMap lines = Origins(*checked.module, input.source.path, find).map(ptx.text);
+  // Triton counts columns from 0.
+  for (Position& place : lines.origins) place.column += place.line != 0 ? 1 : 0;
   return PtxProgram::create({.ptx = std::move(ptx), .lines = std::move(lines)}, input.purpose);
 }
 

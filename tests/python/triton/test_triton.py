@@ -52,13 +52,18 @@ def test_a_function_runs_with_its_helpers_and_constants():
 def test_a_fault_and_an_error_are_on_this_files_lines():
     run = run_scale(step=2)
     assert run.status == "fault"
-    assert (run.diagnostics[0]["file"], run.diagnostics[0]["line"]) == (__file__, line_with("the load"))
+    assert (run.diagnostics[0]["file"], run.diagnostics[0]["line"]) == (
+        __file__,
+        line_with("the load"),
+    )
 
     @triton.jit
     def odd(x):
         tl.store(x + tl.arange(0, 3), 1)  # the range
 
-    with pytest.raises(wattlab.Error, match=f"test_triton.py:{line_with('the range')}:.*power of 2"):
+    with pytest.raises(
+        wattlab.Error, match=f"test_triton.py:{line_with('the range')}:.*power of 2"
+    ):
         wattlab.run(odd, args={"x": X}, device="cpu")
     with pytest.raises(wattlab.Error, match="no value to BLOCK"):
         run_scale({})
@@ -108,7 +113,9 @@ def product(a, b, c, N: tl.constexpr, K: tl.constexpr):
 def test_shared_and_scratch_memory_are_supplied(arch, instruction, tmp_path, command):
     a, b = RANDOM.integers(-4, 4, (2, 128, 64)).astype(np.float16)
     args = {"a": a, "b": b, "c": np.zeros((128, 128), np.float32), "N": 128, "K": 64}
-    run = wattlab.run(product, grid=(2, 2), args=args, expect={"c": a @ b.T}, arch=arch, device="cpu")
+    run = wattlab.run(
+        product, grid=(2, 2), args=args, expect={"c": a @ b.T}, arch=arch, device="cpu"
+    )
     assert run.ok
     assert instruction in command("ptx", run.save(tmp_path)).stdout
 
@@ -141,8 +148,14 @@ EXPERIMENT = """\
 def folder(tmp_path):
     folder = tmp_path / "it's ünusual"
     folder.mkdir()
-    helpers = "import triton, triton.language as tl\n@triton.jit\ndef total(x):\n    return tl.sum(x)\n"
-    for name, text in {"kernel.py": KERNEL, "kernel.toml": EXPERIMENT, "helpers.py": helpers}.items():
+    helpers = (
+        "import triton, triton.language as tl\n@triton.jit\ndef total(x):\n    return tl.sum(x)\n"
+    )
+    for name, text in {
+        "kernel.py": KERNEL,
+        "kernel.toml": EXPERIMENT,
+        "helpers.py": helpers,
+    }.items():
         (folder / name).write_text(textwrap.dedent(text))
     return folder
 
@@ -159,10 +172,14 @@ def test_a_file_is_profiled_by_its_lines_and_shows_its_ir(folder, command):
 
 
 def test_num_warps_is_swept_and_recorded(folder, command):
-    done = command("sweep", "kernel.toml", "--once", "--device=cpu", "--record=s.wattlab", cwd=folder)
+    done = command(
+        "sweep", "kernel.toml", "--once", "--device=cpu", "--record=s.wattlab", cwd=folder
+    )
     assert done.returncode == 0, done.stdout + done.stderr
     assert [row["param_warps"] for row in wattlab.open(folder / "s.wattlab").runs] == [1, 2]
-    assert re.search(r"reqntid 64\b", command("ptx", folder / "kernel.toml", "--set=warps=2").stdout)
+    assert re.search(
+        r"reqntid 64\b", command("ptx", folder / "kernel.toml", "--set=warps=2").stdout
+    )
 
 
 def test_a_changed_module_is_compiled_again(folder):
@@ -188,3 +205,57 @@ def test_without_triton_the_message_says_how_to_install_it(folder, command):
     done = command("run", folder / "kernel.toml", env={**os.environ, "WATTLAB_PYTHON": str(python)})
     assert done.returncode == 4
     assert "pip install triton" in done.stderr
+
+
+def test_a_breakpoint_is_on_a_line_of_the_file(folder, command):
+    done = command("run", "kernel.toml", "--break=8", "--block=2,0,0", "--json", cwd=folder)
+    stopped = json.loads(done.stdout)["stopped"]
+    assert (stopped["line"], stopped["block"]) == (8, [2, 0, 0])
+    assert any(2 in lanes for lanes in stopped["registers"].values())
+
+
+def test_a_renamed_file_keeps_its_lines(folder):
+    params = {"COLUMNS": 64}
+    keys = {"grid": 3, "args": {"x": np.ones(100, "f4"), "out": X}, "params": params}
+    for name in ("kernel.py", "other.py"):
+        file = next(folder.glob("[ko]*.py")).rename(folder / name)
+        found = wattlab.run(file, device="cpu", **keys).diagnostics[0]
+        assert (found["file"], found["line"]) == (str(file), 7)
+
+
+SCRIPT = """\
+    import triton
+    import triton.language as tl
+
+    {}
+    print(a_result_from_the_gpu)
+    STEP = tl.constexpr(3)
+
+    @triton.autotune([triton.Config(dict(BLOCK=32)), triton.Config(dict(BLOCK=64))], [])
+    @triton.jit
+    def steps(x, BLOCK: tl.constexpr):
+        i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+        tl.store(x + i, i * STEP)
+"""
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "triton.runtime.driver.active.utils.get_device_properties(0)",
+        "raise ModuleNotFoundError(name='torch')",
+        "import wattlab; wattlab.run(__file__)",
+    ],
+)
+def test_a_script_is_run_only_for_its_kernels_once_it_cannot_go_on(line, tmp_path):
+    (tmp_path / "script.py").write_text(textwrap.dedent(SCRIPT).format(line))
+    (tmp_path / "ref.py").write_text("def reference(x):\n    return {'x': range(0, 384, 3)}\n")
+    args = {"x": {"type": "i32", "shape": [128]}}
+    keys = {"grid": "128 / BLOCK", "args": args, "reference": str(tmp_path / "ref.py")}
+    assert wattlab.run(tmp_path / "script.py", device="cpu", **keys).verdict.startswith("matches")
+
+
+def test_an_error_in_a_script_is_on_its_line(tmp_path):
+    (tmp_path / "script.py").write_text(textwrap.dedent(SCRIPT).format("import nowhere"))
+    with pytest.raises(wattlab.Error, match=r"script.py:4:.*No module named 'nowhere'"):
+        wattlab.run(tmp_path / "script.py", device="cpu")
