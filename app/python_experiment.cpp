@@ -100,7 +100,7 @@ Status save_experiment(lab::Job job, const fs::path& scratch, const fs::path& fi
   std::error_code error;
   fs::create_directories(file.parent_path(), error);
   for (std::string* name : names) {
-    if (!fs::equivalent(fs::path(*name).parent_path(), scratch, error)) continue;
+    if (!fs::equivalent(fs::path(*name).parent_path().parent_path(), scratch, error)) continue;
     const fs::path copy = folder / fs::path(*name).filename();
     TRY(plan.add(copy, "save"));
     fs::create_directories(folder, error);

@@ -10,8 +10,8 @@ namespace wattlab::app {
 /// reference, since NumPy has worked it out.
 Status fit_to_entry(lab::Experiment& experiment, const lab::Run& described);
 
-/// Writes the job's experiment as `file`. Its files that lie in `scratch` are copied to a folder
-/// beside that.
+/// Writes the job's experiment as `file`. Its files that lie in the folders of `scratch` are
+/// copied to a folder beside it.
 Status save_experiment(lab::Job job, const fs::path& scratch, const fs::path& file);
 
 }  // namespace wattlab::app

@@ -117,8 +117,8 @@ class Calls {
     const Seconds time = elapsed_since(start);
     if (described.status != lab::RunStatus::ok) return answer_with(described, request);
     TRY(fit_to_entry(job.experiment, described));
-    const fs::path file = job.experiment.path;
-    TRY(write_file(file, lab::format_experiment(job.experiment, file.parent_path())));
+    // The paths stay absolute, as messages should give them.
+    TRY(write_file(job.experiment.path, lab::format_experiment(job.experiment, "/")));
     return Json{{"compile_ms", to_milliseconds(time)}};
   }
 

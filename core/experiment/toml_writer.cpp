@@ -100,6 +100,7 @@ class Writer {
   }
 
   std::string relative(const fs::path& path) const {
+    if (folder_ == "/" && path.is_absolute()) return path;
     std::error_code error;
     const fs::path near = fs::proximate(path, folder_, error);
     return error ? path : near;

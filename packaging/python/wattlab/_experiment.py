@@ -6,7 +6,6 @@ import json
 import os
 import re
 import sys
-import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,9 @@ from typing import Any
 import numpy as np
 
 from . import _grid, _toml, _triton
+from ._arrays import Layout, as_array, layouts_told_to_kernel
 from ._command import Error, Json, command, raise_if_refused
+from ._scratch import scratch
 
 # For each language: its suffix, and what only its sources have. Lua has nothing of the kind.
 LANGUAGES = {
@@ -26,13 +27,7 @@ LANGUAGES = {
     "lua": (".lua", r"\bentry\b"),
 }
 
-# The types that NumPy lacks, by their names in PyTorch and ml_dtypes. Files hold their bits.
-BITS = {
-    "bfloat16": ("bf16", "int16"),
-    "float8_e4m3fn": ("e4m3", "int8"),
-    "float8_e5m2": ("e5m2", "int8"),
-}
-
+TABLE_OF_KEY = {"arch": "cuda", "num_warps": "triton", "num_stages": "triton", "num_ctas": "triton"}
 PATH_KEYS = {"reference", "include", "transform", "libraries", "file"}
 
 
@@ -50,36 +45,12 @@ def is_number(value: object) -> bool:
     return isinstance(value, (int, float, np.integer, np.floating, np.bool_))
 
 
-def as_array(name: str, value: Any, as_bits: bool) -> tuple[Any, str | None]:
-    """The elements, and their type where NumPy lacks it. It then has their bits, or float32."""
-    torch = sys.modules.get("torch")
-    is_tensor = torch is not None and isinstance(value, torch.Tensor)
-    kind, bits = BITS.get(str(getattr(value, "dtype", "")).removeprefix("torch."), (None, ""))
-    try:
-        if is_tensor:
-            value = value.detach().cpu().resolve_neg()
-            if kind:
-                value = value.view(getattr(torch, bits)) if as_bits else value.float()
-            value = value.numpy()
-        elif kind and not as_bits:
-            value = value.astype(np.float32)
-        array = np.asarray(value)
-    except (TypeError, ValueError, RuntimeError) as error:
-        raise Error(f"{name} cannot be made an array: {error}") from error
-    if kind and as_bits:
-        return array.view(f"u{bits}"), kind
-    if array.dtype.kind not in "biuf" or array.dtype.itemsize > 8:
-        found = type(value).__name__ if array.dtype.kind == "O" else array.dtype
-        raise Error(f"{name} must be a real number or an array of them, and not {found}")
-    return array, None
-
-
 class Experiment:
     """Its files last as long as this object."""
 
     def __init__(self, source: object, device: str | None = None, **given: Any) -> None:
-        self._scratch = tempfile.TemporaryDirectory(prefix="pywattlab-")
-        self.folder = Path(self._scratch.name)
+        self.folder = scratch.folder_for(self)
+        self.layouts: dict[str, Layout] = {}
         self.source = ""
         self.compile_ms = 0.0
         self.python = sys.executable if _triton.is_kernel(source) else None
@@ -124,18 +95,20 @@ class Experiment:
             dict(given.pop(key, {})) for key in ("args", "expect", "params", "globals", "sweep")
         )
         known, unknown = {**args, **params}, list(sweep)
+        self.layouts = layouts_told_to_kernel(known)
         if _triton.is_kernel(source):
-            copy = _triton.Copy(source)
+            copy = _triton.Copy(source, args)
             copy.move_constants(args, params, sweep)
             unknown += [name for name in copy.tuned if name not in params]
-            self.source = self._save_text(copy.file_name, copy.text())
+            self.source = str(scratch.source(copy.file_name, copy.text()))
             self._original = copy.original
             given.setdefault("entry", copy.name)
         else:
             self.source = self._find(source, given.pop("language", None))
+        self.layouts.update(_triton.unpack_descriptors(args, params))
         if callable(given.get("grid")):
             given["grid"] = _grid.expressions(given["grid"], known, unknown)
-        for table, key in (("cuda", "arch"), ("triton", "num_warps"), ("triton", "num_stages")):
+        for key, table in TABLE_OF_KEY.items():
             if key in given:
                 given[table] = {**given.get(table, {}), key: given.pop(key)}
 
@@ -148,9 +121,10 @@ class Experiment:
         for spec in (spec for specs in lists.values() for spec in specs):
             if (name := spec["name"]) in expect:
                 spec.update(tolerance, expect=self._expectation(name, expect[name]))
-        table = {**with_absolute_paths(given), "source": self.source, "params": params, **lists}
-        file = self._save_text("experiment.toml", _toml.document({**table, "sweep": sweep}))
-        self.options.update(file=file, generated=True)
+        keys = {**with_absolute_paths(given), "source": self.source, "params": params, **lists}
+        file = self.folder / "experiment.toml"
+        file.write_text(_toml.document({**keys, "sweep": sweep}), "utf-8", "replace")
+        self.options.update(file=str(file), generated=True)
         self.compile_ms = self.call("fit").get("compile_ms") or 0.0
 
     def _find(self, source: object, language: str | None) -> str:
@@ -163,11 +137,7 @@ class Experiment:
         language = language or next(likely, None)
         if language not in LANGUAGES:
             raise Error(f"this is no file; for text, give language= one of {', '.join(LANGUAGES)}")
-        return self._save_text("kernel" + LANGUAGES[language][0], text)
-
-    def _save_text(self, name: str, text: str) -> str:
-        (self.folder / name).write_text(text, encoding="utf-8", errors="replace")
-        return str(self.folder / name)
+        return str(scratch.source("kernel" + LANGUAGES[language][0], text))
 
     def _save_array(self, name: str, array: Any) -> str:
         stem = re.sub(r"[^\w.]", "_", name)[:100]
@@ -190,10 +160,14 @@ class Experiment:
             kind = {np.float16: "f16", np.float32: "f32"}.get(type(value))
             return {"name": name, "type": kind, "value": value}
         array, kind = as_array(name, value, as_bits=True)
+        if name in self.layouts:
+            array = self.layouts[name].place(name, array)
         return {"name": name, "type": kind, "file": self._save_array(name, array)}
 
     def _expectation(self, name: str, value: object) -> object:
         array, _ = as_array(f"what is expected of {name}", value, as_bits=False)
+        if name in self.layouts:
+            array = self.layouts[name].place(f"what is expected of {name}", array)
         if array.ndim == 0:
             return int(array) if array.dtype.kind == "b" else array.item()
         return self._save_array(f"{name}.expect", array)

@@ -81,7 +81,7 @@ def wait_for_the_gpu() -> None:
     cuda = getattr(torch, "cuda", None)
     if cuda is not None and cuda.is_initialized():
         # Waiting would spoil the graph that is being captured.
-        if not cuda.is_current_stream_capturing():
+        if not getattr(cuda, "is_current_stream_capturing", bool)():
             cuda.synchronize()
     elif torch is not None and sys.platform == "darwin" and torch.backends.mps.is_available():
         torch.mps.synchronize()

@@ -41,7 +41,8 @@ class Run:
         self.outputs: dict[str, NDArray[Any]] = {}
         for output in answer["outputs"]:
             if file := output.pop("file", None):
-                self.outputs[output["name"]] = np.load(file)
+                buffer, layout = np.load(file), experiment.layouts.get(output["name"])
+                self.outputs[output["name"]] = layout.view(buffer) if layout else buffer
                 os.remove(file)
 
     @property
@@ -79,7 +80,7 @@ class Run:
         file = Path(path).absolute()
         if file.suffix.lower() != ".toml":
             file /= "experiment.toml"
-        self._experiment.call("save", scratch=str(self._experiment.folder), to=str(file))
+        self._experiment.call("save", scratch=str(self._experiment.folder.parent), to=str(file))
         if self._experiment.python:
             # The lines between the functions were only there to keep their numbers.
             copy = file.with_name(f"{file.stem}_files") / Path(self._experiment.source).name

@@ -8,12 +8,14 @@ from __future__ import annotations
 
 import ast
 import inspect
+import math
 import sys
 import textwrap
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from ._arrays import Layout, row_major_strides
 from ._command import Error, Json
 
 
@@ -26,12 +28,26 @@ def layers_of(value: Any) -> list[Any]:
     return [value, *layers_of(value.fn)] if is_kernel(value) else [value]
 
 
-def is_dtype(value: object) -> bool:
-    return type(value).__module__.startswith("triton.") and type(value).__name__ == "dtype"
+def is_tritons(value: object, kind: str) -> bool:
+    return type(value).__module__.startswith("triton.") and type(value).__name__ == kind
 
 
-def is_constexpr(value: object) -> bool:
-    return type(value).__module__.startswith("triton.") and type(value).__name__ == "constexpr"
+def unpack_descriptors(args: Json, params: Json) -> dict[str, Layout]:
+    """An experiment has a TensorDescriptor as a buffer of its shape, and a parameter."""
+    layouts = {}
+    for name, value in list(args.items()):
+        if not is_tritons(value, "TensorDescriptor"):
+            continue
+        args[name], base = value.base, Layout.of(value.base)
+        block = ", ".join(map(str, value.block_shape))
+        params[name] = f"descriptor({block}, padding={getattr(value, 'padding', 'zero')!r})"
+        shape, strides = tuple(value.shape), tuple(value.strides)
+        if (shape, strides) == (base.shape, base.strides):
+            continue
+        if strides != row_major_strides(shape) or math.prod(shape) != math.prod(base.buffer_shape):
+            raise Error(f"the descriptor {name} must cover all of its tensor, row by row")
+        layouts[name] = Layout(base.shape, base.strides, shape)
+    return layouts
 
 
 def free_names(*trees: ast.AST) -> list[str]:
@@ -43,7 +59,8 @@ def free_names(*trees: ast.AST) -> list[str]:
 
 
 class Copy:
-    def __init__(self, kernel: object) -> None:
+    def __init__(self, kernel: object, args: Json) -> None:
+        self._has_descriptors = any(is_tritons(one, "TensorDescriptor") for one in args.values())
         self._layers = layers_of(kernel)
         function = self._layers[-1]
         self._file: str = function.__code__.co_filename
@@ -78,17 +95,18 @@ class Copy:
         return "\n".join(lines + self._aliases) + "\n"
 
     def _as_param(self, value: Any) -> object:
-        if is_constexpr(value):
+        if is_tritons(value, "constexpr"):
             return self._as_param(value.value)
         if is_kernel(value):
             return "@" + self._spell(value)
-        return self._spell(value) if value is None or is_dtype(value) else value
+        needs_text = value is None or isinstance(value, tuple) or is_tritons(value, "dtype")
+        return self._spell(value) if needs_text else value
 
     def _spell(self, value: Any) -> str:
         """An expression that gives the value in the copy."""
-        if is_constexpr(value):
+        if is_tritons(value, "constexpr"):
             return f"tl.constexpr({self._spell(value.value)})"
-        if is_dtype(value):
+        if is_tritons(value, "dtype"):
             return repr(value).replace("triton.language.", "tl.")
         if isinstance(value, (tuple, list)):
             return "(" + "".join(f"{self._spell(item)}, " for item in value) + ")"
@@ -184,5 +202,7 @@ class Copy:
         options = {
             key: item for key, item in config.all_kwargs().items() if key not in config.kwargs
         }
-        settings = "".join(f", {key}={item!r}" for key, item in options.items())
+        if config.pre_hook and self._has_descriptors:
+            options["pre_hook"] = config.pre_hook
+        settings = "".join(f", {key}={self._spell(item)}" for key, item in options.items())
         return f"triton.Config({{{constants}}}{settings})"

@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import sys
+from importlib.metadata import distributions
 
 import numpy as np
 import pytest
@@ -15,10 +16,11 @@ def call(*words, **options):
 
 @pytest.mark.parametrize("way", ["folder", "wheel", "git"])
 def test_it_installs_and_runs_its_example(way, project, tmp_path):
-    pytest.importorskip("pip", reason="this Python has no pip")
-    setuptools = pytest.importorskip("setuptools", reason="this Python has no setuptools")
-    if int(setuptools.__version__.split(".")[0]) < 71:
-        pytest.importorskip("wheel", reason="this Python has no wheel")
+    # Importing pip would keep setuptools from being imported.
+    have = {one.metadata["Name"]: one.version for one in distributions()}
+    needs_wheel = int(have.get("setuptools", "0").split(".")[0]) < 71
+    if missing := {"pip", "setuptools", "wheel" if needs_wheel else "pip"} - have.keys():
+        pytest.skip(f"this Python has no {', '.join(missing)}")
     if way == "git" and not shutil.which("git"):
         pytest.skip("Git is not installed")
     clone = tmp_path / "clone"

@@ -82,6 +82,32 @@ def test_strides_and_byte_order_do_not_matter(arrange):
     assert run.outputs["y"].shape == (20, 50)
 
 
+def test_an_array_keeps_its_layout_if_its_strides_are_passed():
+    # The kernel takes `n` for a count, and works through the memory as it lies.
+    x, y = (one.reshape(20, 50).T for one in (X, Y))
+    args = {"n": 500, "a": 2.0, "x": x, "y": y}
+    want = np.where(np.arange(20) < 10, 2 * x + y, y)
+    keys = options(args=args, expect={"y": want})
+    assert not wattlab.run(SAXPY, **keys).ok
+    run = wattlab.run(SAXPY, params={"stride_row": 1, "stride_column": 50}, **keys)
+    assert run.ok
+    np.testing.assert_allclose(run.outputs["y"], want, atol=1e-6)
+
+
+def test_a_forked_child_leaves_the_parent_its_files(tmp_path):
+    script = f"""
+        import numpy as np, os, sys, wattlab
+        args = dict(n=1, a=1.0, x=np.ones(1, "f4"), y=np.ones(1, "f4"))
+        run = wattlab.run({SAXPY!r}, args=args, device="cpu")
+        if os.fork() == 0:
+            sys.exit(not wattlab.run({SAXPY!r}, args=args, device="cpu"))
+        assert os.wait()[1] == 0 and run.time_ms > 0
+    """
+    environment = {**os.environ, "TMPDIR": str(tmp_path)}
+    subprocess.run([sys.executable, "-c", textwrap.dedent(script)], env=environment, check=True)
+    assert not list(tmp_path.glob("pywattlab-*"))
+
+
 def test_tensors_of_pytorch():
     torch = pytest.importorskip("torch", reason="PyTorch is not installed")
     x = torch.randn(50, 20, requires_grad=True).T
@@ -170,7 +196,9 @@ def test_pytest_shows_why_a_check_failed(tmp_path):
 
 def test_a_saved_run_fails_in_the_same_way(tmp_path, command):
     y = Y.copy()
-    run = wattlab.run(SAXPY, **options(y=y, expect={"y": np.where(np.arange(1000) == 5, 9, 0.3 * X + Y)}))
+    run = wattlab.run(
+        SAXPY, **options(y=y, expect={"y": np.where(np.arange(1000) == 5, 9, 0.3 * X + Y)})
+    )
     y[:] = 0
     file = run.save(tmp_path / "deep/wrong.toml")
     del run
