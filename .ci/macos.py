@@ -22,7 +22,7 @@ OUTPUT = BUILD / "macos"
 
 # What the link may leave open: Homebrew's libraries, of which only the headers are here.
 HOMEBREW_SYMBOL = re.compile(
-    r"(?!.*wattlab::).*\b(fmt|toml|google::protobuf)::|_?(luaL?_|luaopen_|sqlite3_)"
+    r"(?!.*wattlab::).*\b(fmt|toml|google::protobuf)::|_?(luaL?_|luaopen_|sqlite3_|inflate|crc32_z)"
 )
 # Objects that are built along with `wattlab` on Linux, but are no part of it on macOS.
 NOT_LINKED = re.compile(r"/(pch_\w+|wattlab_standalone|wattlab_module_\w+)\.dir/")

@@ -15,12 +15,12 @@ wattlab_library(wattlab_commands PCH json
           debug_flags.cpp job_flags.cpp manual.cpp overwrite.cpp recording.cpp command_context.cpp via.cpp watch.cpp
           commands/agent.cpp commands/check.cpp commands/commands.cpp commands/compare.cpp
           commands/devices.cpp commands/exec.cpp commands/export.cpp commands/import.cpp
-          commands/monitor.cpp commands/ptx.cpp commands/roofline.cpp commands/run.cpp
+          commands/monitor.cpp commands/ptx.cpp commands/rewrite.cpp commands/roofline.cpp commands/run.cpp
           commands/selftest.cpp commands/serve.cpp commands/sweep.cpp commands/window.cpp
           commands/python.cpp python_experiment.cpp
   USES CLI11::CLI11 wattlab_front_end_mlir wattlab_prometheus wattlab_remote wattlab_runner
        wattlab_session wattlab_session_export wattlab_session_import wattlab_study wattlab_telemetry
-       wattlab_dashboard wattlab_selftest wattlab_terminal)
+       wattlab_dashboard wattlab_mil_analysis wattlab_selftest wattlab_terminal)
 
 wattlab_program(wattlab
   SOURCES wattlab_main.cpp

@@ -26,6 +26,8 @@ constexpr auto all_subcommands = std::to_array<Subcommand>({
      "wattlab check model.mlpackage", declare_check},
     {"ptx", "Print the PTX for a Lua, CUDA C++, Triton or MLIR source",
      "wattlab ptx flame.lua --test", declare_ptx},
+    {"rewrite", "Rewrite a Core ML model for the Neural Engine, and save it",
+     "wattlab rewrite model.mlpackage -o fixed.mlpackage", declare_rewrite},
     {"sweep", "Run an experiment over its [sweep] values", "wattlab sweep block_sweep.toml",
      declare_sweep},
     {"compare", "Compare variants, experiments or two sessions",

@@ -15,6 +15,7 @@ Action declare_import(Flags& flags);
 Action declare_monitor(Flags& flags);
 Action declare_ptx(Flags& flags);
 Action declare_python(Flags& flags);
+Action declare_rewrite(Flags& flags);
 Action declare_roofline(Flags& flags);
 Action declare_run(Flags& flags);
 Action declare_screenshot(Flags& flags);

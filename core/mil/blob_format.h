@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 
+#include "core/base/files.h"
 #include "core/mil/type.h"
 
 namespace wattlab::mil {
@@ -19,7 +20,9 @@ struct BlobRecord {
   std::uint64_t size = 0;
   /// From the start of the file.
   std::uint64_t data_offset = 0;
-  std::array<std::uint64_t, 5> reserved{};
+  /// Those that are left over in the last byte, where elements are smaller than a byte.
+  std::uint64_t unused_bits = 0;
+  std::array<std::uint64_t, 4> reserved{};
 };
 static_assert(sizeof(BlobRecord) == 64);
 
@@ -39,6 +42,17 @@ class BlobWriter {
  private:
   std::string bytes_;
   std::uint32_t count_ = 0;
+};
+
+/// The same for weights that lie in other files, and are too many to copy into memory.
+class BlobFile {
+ public:
+  std::uint64_t add(const Type& type, MappedFile data);
+  Status write(const fs::path& path) const;
+
+ private:
+  std::vector<std::pair<BlobRecord, MappedFile>> blobs_;
+  std::uint64_t size_ = 0;
 };
 
 }  // namespace wattlab::mil

@@ -44,9 +44,9 @@ std::string_view Operation::name() const {
 
 std::string Operation::label() const { return fmt::format("{} '{}'", kind, name()); }
 
-int Function::ios_version() const {
+int ios_version_of(std::string_view opset) {
   if (!opset.starts_with("ios")) return newest_ios_version;
-  return parse_integer<int>(std::string_view(opset).substr(3)).value_or(newest_ios_version);
+  return parse_integer<int>(opset.substr(3)).value_or(newest_ios_version);
 }
 
 std::optional<Shape> Function::default_shape(std::string_view parameter) const {

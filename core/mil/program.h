@@ -86,6 +86,9 @@ struct Operation {
   std::string opset;
   /// Of `kind`.
   Position position;
+  /// Where its statement starts and ends in the program's text, in bytes.
+  std::size_t text_begin = 0;
+  std::size_t text_end = 0;
 
   const Input* input(std::string_view name) const;
   const Value* attribute(std::string_view name) const { return find_attribute(attributes, name); }
@@ -94,6 +97,9 @@ struct Operation {
   /// "conv 'y'", for messages.
   std::string label() const;
 };
+
+/// 17 for "ios17". An opset of another family counts as the newest.
+int ios_version_of(std::string_view opset);
 
 struct Function {
   std::string name;
@@ -105,8 +111,7 @@ struct Function {
   Block body;
   Position position;
 
-  /// 17 for "ios17". An opset of another family counts as the newest.
-  int ios_version() const;
+  int ios_version() const { return ios_version_of(opset); }
   /// The shape that the model offers for a parameter with open dimensions.
   std::optional<Shape> default_shape(std::string_view parameter) const;
 };
@@ -129,6 +134,8 @@ struct Program {
   /// The function to run when none is named; empty if the model does not say.
   std::string default_function;
   InputDescriptions input_descriptions;
+  /// The functions that are the stages of a pipeline, in order; see pipeline.h.
+  std::vector<std::string> stages;
 
   /// What every position refers to. For a protobuf model, the program as printed.
   Source source;

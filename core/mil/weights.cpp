@@ -8,6 +8,7 @@
 #include <limits>
 
 #include "core/mil/blob_format.h"
+#include "core/mil/package/zip.h"
 #include "core/mil/scope.h"
 
 namespace wattlab::mil {
@@ -33,16 +34,16 @@ bool links_outside(const Program& program, const fs::path& file) {
   return true;
 }
 
-Result<MappedFile> open_weight_file(const Program& program, std::string_view name) {
+Result<MappedFile> open_weight_file(const Program& program, const Zip* zip, std::string_view name) {
   const fs::path file = (program.folder / TRY(relative_weights_path(name))).lexically_normal();
   std::error_code error;
-  if (!fs::exists(file, error)) {
+  if (zip != nullptr ? !zip->files().contains(file) : !fs::exists(file, error)) {
     return fail(FailureKind::unavailable, "the weights file {} is missing", file.string());
   }
-  if (links_outside(program, file)) {
+  if (zip == nullptr && links_outside(program, file)) {
     return fail("{} is a link that leaves the model's folder", file.string());
   }
-  auto mapped = map_file(file);
+  auto mapped = zip != nullptr ? zip->read(file, max_tensor_bytes) : map_file(file);
   if (!mapped) return fail("{}: {}", file.string(), mapped.error().message());
   if (as_chars(mapped->bytes).starts_with("version https://git-lfs")) {
     return fail("{} is a Git LFS pointer, not the weights; fetch them with `git lfs pull`",
@@ -59,12 +60,13 @@ void prefetch_record(const Result<MappedFile>& file, std::uint64_t offset) {
   ::posix_madvise(reinterpret_cast<void*>(address - address % page), 1, POSIX_MADV_WILLNEED);
 }
 
-void open_files_of(Program& program, const Value& value) {
+void open_files_of(Program& program, const Zip* zip, const Value& value) {
   if (value.blob && !program.weight_files.contains(value.blob->path)) {
-    program.weight_files.emplace(value.blob->path, open_weight_file(program, value.blob->path));
+    program.weight_files.emplace(value.blob->path,
+                                 open_weight_file(program, zip, value.blob->path));
   }
   if (value.blob) prefetch_record(program.weight_files.at(value.blob->path), value.blob->offset);
-  for (const Value& item : value.items) open_files_of(program, item);
+  for (const Value& item : value.items) open_files_of(program, zip, item);
 }
 
 Result<BlobRecord> read_record(std::span<const std::byte> file, std::uint64_t offset,
@@ -139,10 +141,10 @@ Result<fs::path> relative_weights_path(std::string_view path) {
   return relative;
 }
 
-void open_weight_files(Program& program) {
+void open_weight_files(Program& program, const Zip* zip) {
   for (const Function& function : program.functions) {
     for_each_operation(function.body, [&](const Operation& operation) {
-      for_each_literal(operation, [&](const Value& value) { open_files_of(program, value); });
+      for_each_literal(operation, [&](const Value& value) { open_files_of(program, zip, value); });
     });
   }
 }

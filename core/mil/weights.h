@@ -4,6 +4,8 @@
 
 namespace wattlab::mil {
 
+class Zip;
+
 /// The numbers of a tensor literal, as element_type() of its elements. Data in a weights file is a
 /// view of the mapping, aligned only as the file has it; types below a byte and 8-bit floats are
 /// unpacked into a copy. A failure names the weights file, and the caller adds the op.
@@ -21,6 +23,6 @@ Result<fs::path> relative_weights_path(std::string_view path);
 
 /// Maps each file that the program names and Program::weight_files lacks. A file that does not
 /// exist is recorded as unavailable, and any other trouble as bad input.
-void open_weight_files(Program& program);
+void open_weight_files(Program& program, const Zip* zip = nullptr);
 
 }  // namespace wattlab::mil

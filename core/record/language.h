@@ -21,7 +21,7 @@ struct LanguageInfo {
   Form form = Form::ptx;
   std::array<std::string_view, 2> extensions;
   /// Of folders and binary files, which the front end opens itself.
-  std::array<std::string_view, 3> package_extensions;
+  std::array<std::string_view, 4> package_extensions;
   /// The folder of its untitled document, under `resources/examples/new`.
   std::string_view starter;
   Parts parts = Parts::none;
@@ -59,7 +59,7 @@ inline constexpr auto languages = std::to_array<LanguageInfo>({
      .name = "MIL",
      .form = Form::mil,
      .extensions = {".mil"},
-     .package_extensions = {".mlmodelc", ".mlpackage", ".mlmodel"},
+     .package_extensions = {".mlmodelc", ".mlpackage", ".mlmodel", ".zip"},
      .starter = "mil",
      .parts = Parts::weights},
     {.key = "mlir",

@@ -60,6 +60,7 @@ class MilProgram final : public SourceProgram {
       description.entries.push_back(mil::signature_of(*program_, function));
       // A run hears of these from the `ane` backend alone.
       if (purpose_ != Purpose::check) continue;
+      if (!program_->stages.empty() && &function != &usual) continue;
       description.report.append({.diagnostics = mil::ane_diagnostics(*program_, function)});
     }
     if (purpose_ == Purpose::check) {

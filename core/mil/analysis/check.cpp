@@ -119,14 +119,17 @@ void describe_class(const Operation& classify, const Variable& output, const Sco
 Diagnostics check_program(const Program& program, Severity missing_weights) {
   Diagnostics diagnostics;
   WeightChecker weights(program, missing_weights, diagnostics);
-  for (const Function& function : program.functions) {
+  // The first function of a pipeline has the ops of all the others.
+  const auto functions =
+      std::span(program.functions).first(program.stages.empty() ? program.functions.size() : 1);
+  for (const Function& function : functions) {
     for_each_operation(function.body, [&](const Operation& operation) {
       for_each_literal(operation, [&](const Value& value) { weights.check(operation, value); });
     });
   }
   std::set<Position> reported;
   for (const Diagnostic& diagnostic : diagnostics) reported.insert(diagnostic.location.position);
-  for (const Function& function : program.functions) {
+  for (const Function& function : functions) {
     for (Diagnostic& diagnostic : check_any_shape(program, function)) {
       if (!reported.contains(diagnostic.location.position)) {
         diagnostics.push_back(std::move(diagnostic));

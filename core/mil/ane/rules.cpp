@@ -51,14 +51,22 @@ struct OperationRule {
 
 constexpr auto operation_rules = std::to_array<OperationRule>({
     {{Severity::warning, "the Neural Engine is reported to ignore the mask, giving wrong results",
-      "Write the attention as matmul, add the mask, softmax, matmul", both},
+      "Write the attention as matmul, add the mask, softmax, matmul, as `wattlab rewrite` does",
+      both},
      [](const Operation& operation, const Context&) {
        return operation.kind == "scaled_dot_product_attention" &&
               operation.input("attn_mask") != nullptr;
      }},
     {{Severity::warning, "gelu is reported not to compile for the Neural Engine",
-      "Write its tanh approximation with mul, add and tanh", orion},
+      "Write its tanh approximation with mul, add and tanh, as `wattlab rewrite` does", orion},
      [](const Operation& operation, const Context&) { return operation.kind == "gelu"; }},
+    {{Severity::warning, "silu is reported not to compile for the Neural Engine",
+      "Write it with sigmoid and mul, as `wattlab rewrite` does", orion},
+     [](const Operation& operation, const Context&) { return operation.kind == "silu"; }},
+    {{Severity::note,
+      "the Neural Engine is reported to work best with convolutions on the layout [1, C, 1, S]",
+      "Write the linear layer as a 1x1 convolution, as `wattlab rewrite` does", maderix},
+     [](const Operation& operation, const Context&) { return operation.kind == "linear"; }},
     {{Severity::warning,
       "concat is reported not to compile for the Neural Engine, though maderix/ANE uses it",
       "If the compile fails, return the parts as separate outputs", orion},
@@ -94,8 +102,7 @@ constexpr auto port_rules = std::to_array<PortRule>({
       "Declare it as fp16 and drop the cast", maderix},
      [](const Ports& all, std::size_t index) { return is_wide_float(all[index]->type); }},
     {{Severity::note, "the Neural Engine is reported to work best on the layout [1, C, 1, S]",
-      "Put channels second and the sequence last, and write linear layers as 1x1 convolutions",
-      maderix},
+      "Put channels second and the sequence last in the model that you convert", maderix},
      [](const Ports& all, std::size_t index) {
        const Type& type = all[index]->type;
        return type.kind == TypeKind::tensor && !type.shape.empty() && type.shape.size() != 4;

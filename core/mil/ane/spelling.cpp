@@ -50,7 +50,7 @@ Attributes defaults_of(const Operation& operation) {
 
 class Speller {
  public:
-  explicit Speller(const Function& function) {
+  Speller(const Function& function, bool moves_literals) : moves_literals_(moves_literals) {
     const auto take = [this](const std::vector<Variable>& variables) {
       for (const Variable& variable : variables) taken_.insert(variable.name);
     };
@@ -74,7 +74,7 @@ class Speller {
       }
       add_defaults(operation);
       // Apple's compiler, too, writes compressed weights inside the op that expands them.
-      if (!is_constant(operation)) move_literals_out(operation, name, spelled);
+      if (moves_literals_ && !is_constant(operation)) move_literals_out(operation, name, spelled);
       spelled.push_back(std::move(operation));
     }
     block.operations = std::move(spelled);
@@ -110,11 +110,14 @@ class Speller {
     }
   }
 
+  bool moves_literals_;
   std::unordered_set<std::string> taken_;
 };
 
 }  // namespace
 
-void spell_for_engine(Function& function) { Speller(function).spell(function.body); }
+void spell_for_engine(Function& function) { Speller(function, true).spell(function.body); }
+
+void state_names_and_defaults(Function& function) { Speller(function, false).spell(function.body); }
 
 }  // namespace wattlab::mil

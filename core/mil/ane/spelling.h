@@ -8,5 +8,7 @@ namespace wattlab::mil {
 /// to compile for the Neural Engine: every op has a name, every constant is an op, and the common
 /// ops state the parameters that have defaults.
 void spell_for_engine(Function& function);
+/// The same, but leaves literals where they are, as a protobuf may.
+void state_names_and_defaults(Function& function);
 
 }  // namespace wattlab::mil

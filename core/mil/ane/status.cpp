@@ -64,6 +64,12 @@ bool has_computed_bounds(const Operation& operation, const Scope& scope) {
 /// The two projects use only 1×1 kernels.
 AneVerdict convolution_verdict(const Operation& operation, const Scope& scope,
                                AneVerdict reported) {
+  const Input* given = operation.input("weight");
+  const Definition* source =
+      given != nullptr && !given->operands.empty() ? scope.find(given->operands[0].name) : nullptr;
+  if (source != nullptr && (source->operation == nullptr || !is_constant(*source->operation))) {
+    return {AneStatus::unknown, "the reports cover it only with constant weights", both};
+  }
   const Type* weight = scope.type_of(operation, "weight");
   const Value* dilations = scope.literal_of(operation, "dilations");
   bool is_usual = weight != nullptr && weight->shape.size() == 4;

@@ -1,37 +1,17 @@
 #include "core/mil/package/decode.h"
 
 #include <algorithm>
-#include <climits>
 
 #include "core/base/text.h"
 #include "core/mil/blob_format.h"
-#include "core/mil/text/tokens.h"
+#include "core/mil/package/description.h"
+#include "core/mil/pipeline.h"
 #include "core/mil/weights.h"
-#include "model.pb.h"
 
 namespace wattlab::mil {
 namespace {
 
-template <typename Message>
-using Repeated = google::protobuf::RepeatedPtrField<Message>;
-
 constexpr std::size_t most_printed_elements = 1024;
-
-constexpr auto wire_types = std::to_array<std::pair<int, DataType>>({
-    {1, DataType::boolean},  {2, DataType::string},  {10, DataType::fp16},
-    {11, DataType::fp32},    {12, DataType::fp64},   {13, DataType::bf16},
-    {21, DataType::int8},    {22, DataType::int16},  {23, DataType::int32},
-    {24, DataType::int64},   {25, DataType::int4},   {31, DataType::uint8},
-    {32, DataType::uint16},  {33, DataType::uint32}, {34, DataType::uint64},
-    {35, DataType::uint4},   {36, DataType::uint2},  {37, DataType::uint1},
-    {38, DataType::uint6},   {39, DataType::uint3},  {40, DataType::fp8e4m3fn},
-    {41, DataType::fp8e5m2},
-});
-
-Result<std::string> identifier(const std::string& name) {
-  if (!is_identifier(name)) return fail("{:?} is not a valid MIL name", name.substr(0, 80));
-  return name;
-}
 
 /// CoreML5 came with iOS 15, and the two have kept in step.
 std::string opset_name(std::string_view opset) {
@@ -179,25 +159,12 @@ void add_flexible_shapes(Function& function, const Repeated<wire::Feature>& feat
   function.attributes.push_back({std::string(attribute), std::move(information)});
 }
 
-const Repeated<wire::Feature>& inputs_of(const wire::Interface& interface, std::string_view name) {
-  for (const wire::FunctionInterface& function : interface.functions()) {
-    if (function.name() == name) return function.inputs();
-  }
-  return interface.inputs();
-}
-
 class Decoder {
  public:
-  Result<Program> decode(const wire::Model& model) && {
-    Program program{.version = "1.3", .default_function = model.interface().default_function()};
-    program.attributes = TRY(attributes(model.program().attributes()));
-    for (const auto& entry : model.program().functions()) {
-      Function& added = program.functions.emplace_back(TRY(function(entry)));
-      add_flexible_shapes(added, inputs_of(model.interface(), added.name));
-    }
-    if (program.functions.empty()) return fail("the model's program has no function");
-    // A map is written in any order.
-    std::ranges::sort(program.functions, {}, &Function::name);
+  Result<Program> decode(wire::Model& model) && {
+    Program program{.version = "1.3"};
+    const std::vector<WireStage> stages = stages_of(model);
+    TRY(stages.empty() ? add_program(model, program) : add_pipeline(model, stages, program));
     if (!embedded_.bytes().empty()) {
       const auto file = std::make_shared<const std::string>(std::move(embedded_).bytes());
       program.weight_files.emplace(embedded_weights_path,
@@ -207,6 +174,52 @@ class Decoder {
   }
 
  private:
+  Status add_program(const wire::Model& model, Program& program) {
+    if (model.has_pipeline()) return fail("the pipeline has no stages");
+    if (!model.has_program()) return not_a_program("this model");
+    program.default_function = model.interface().default_function();
+    program.attributes = TRY(attributes(model.program().attributes()));
+    for (const auto& entry : model.program().functions()) {
+      Function& added = program.functions.emplace_back(TRY(function(entry)));
+      const Repeated<wire::Feature>& inputs = inputs_of(model.interface(), added.name);
+      add_flexible_shapes(added, inputs);
+      note_inputs(inputs, added.name, program.input_descriptions);
+    }
+    if (program.functions.empty()) return fail("the model's program has no function");
+    // A map is written in any order.
+    std::ranges::sort(program.functions, {}, &Function::name);
+    return {};
+  }
+
+  Result<Function> stage_function(const WireStage& stage, InputDescriptions& described) {
+    const wire::Model& model = *stage.model;
+    if (model.has_suppression()) return suppression_function(stage, described);
+    if (!model.has_program()) {
+      return not_a_program(fmt::format("the pipeline's stage '{}'", stage.name));
+    }
+    Program own;
+    TRY(add_program(model, own));
+    if (own.functions.size() > 1) return fail("the stage '{}' has several functions", stage.name);
+    Function& only = own.functions.front();
+    note_inputs(inputs_of(model.interface(), only.name), stage.name, described);
+    only.name = stage.name;
+    return std::move(only);
+  }
+
+  Status add_pipeline(const wire::Model& model, const std::vector<WireStage>& stages,
+                      Program& program) {
+    for (const WireStage& stage : stages) {
+      program.functions.push_back(TRY(stage_function(stage, program.input_descriptions)));
+    }
+    note_inputs(model.interface().inputs(), std::string(whole_pipeline),
+                program.input_descriptions);
+    std::vector<std::string> outputs;
+    for (const wire::Feature& output : model.interface().outputs())
+      outputs.push_back(output.name());
+    program.attributes = pipeline_attributes(program.functions, std::move(outputs));
+    return {};
+  }
+
   Result<Function> function(const wire::Program::NamedFunction& entry) {
     const wire::Function& from = entry.function();
     Function function{.name = TRY(identifier(entry.name()))};
@@ -318,25 +331,18 @@ class Decoder {
 }  // namespace
 
 Result<Program> decode_model(std::span<const std::byte> bytes) {
-  if (as_chars(bytes).starts_with("version https://git-lfs")) {
-    return fail("this is a Git LFS pointer, not the model; fetch it with `git lfs pull`");
-  }
-  if (bytes.size() > INT_MAX) return fail("a Core ML protobuf cannot be larger than 2 GiB");
   google::protobuf::Arena arena;
   auto& model = *wire::Model::default_instance().New(&arena);
-  if (!model.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) ||
-      !(model.has_specification_version() || model.has_program())) {
-    return fail("this is not a Core ML model, or it is cut off or nested absurdly deep");
-  }
-  if (model.has_pipeline() || model.has_pipeline_classifier() || model.has_pipeline_regressor()) {
-    return fail("this model is a pipeline, not one ML program; open its stages one at a time");
-  }
-  if (!model.has_program()) {
-    return fail(
-        "this model is of an older type, such as a neural network, and holds no MIL "
-        "program; convert it again with coremltools and convert_to=\"mlprogram\"");
-  }
+  TRY(parse_specification(bytes, model));
   return Decoder().decode(model);
+}
+
+Failed not_a_program(std::string_view subject) {
+  return fail(
+      "{} is of an older type, such as a neural network, and holds no MIL program; convert the "
+      "PyTorch or TensorFlow model again with "
+      "coremltools.convert(model, convert_to=\"mlprogram\").save(\"model.mlpackage\")",
+      subject);
 }
 
 }  // namespace wattlab::mil

@@ -11,7 +11,7 @@ inline constexpr std::string_view embedded_weights_path = "@model_path/weights/e
 /// The program in a Core ML protobuf, with no source or positions yet.
 Result<Program> decode_model(std::span<const std::byte> bytes);
 
-/// The protobuf that an `.mlpackage`'s manifest names.
-Result<fs::path> find_root_model(const fs::path& package);
+/// The refusal of a model, or of a pipeline's stage, that is no ML program.
+Failed not_a_program(std::string_view subject);
 
 }  // namespace wattlab::mil

@@ -1,6 +1,7 @@
+#include "core/mil/package/manifest.h"
+
 #include <nlohmann/json.hpp>
 
-#include "core/mil/package/decode.h"
 #include "core/mil/weights.h"
 
 namespace wattlab::mil {
@@ -18,18 +19,32 @@ std::string string_of(const nlohmann::json* value) {
 
 }  // namespace
 
-Result<fs::path> find_root_model(const fs::path& package) {
-  constexpr std::size_t max_manifest_bytes = 1 << 20;
-  const fs::path file = package / "Manifest.json";
-  const Location location{file.string(), {}};
-  const Source source = TRY(decode_source(file.string(), TRY(read_file(file, max_manifest_bytes))));
+Result<fs::path> root_model_in(const Source& source) {
+  const Location location{source.path, {}};
   const auto manifest = nlohmann::json::parse(source.text, nullptr, false);
   if (manifest.is_discarded()) return fail(location, "the manifest is not valid JSON");
   const std::string root = string_of(member(&manifest, "rootModelIdentifier"));
   const std::string path =
       string_of(member(member(member(&manifest, "itemInfoEntries"), root), "path"));
   if (path.empty()) return fail(location, "the manifest does not name a root model");
-  return package / "Data" / TRY(at(location, relative_weights_path(path)));
+  return "Data" / TRY(at(location, relative_weights_path(path)));
+}
+
+std::string make_manifest(bool has_weights) {
+  // They need only differ within a package.
+  constexpr const char* model_id = "5C1F6B0E-3D52-4A87-9B14-7E2A60C4D001";
+  constexpr const char* weights_id = "5C1F6B0E-3D52-4A87-9B14-7E2A60C4D002";
+  const auto item = [](const std::string& name, const char* description) {
+    return nlohmann::json{{"author", "com.apple.CoreML"},
+                          {"description", description},
+                          {"name", name},
+                          {"path", "com.apple.CoreML/" + name}};
+  };
+  nlohmann::json manifest{{"fileFormatVersion", "1.0.0"}, {"rootModelIdentifier", model_id}};
+  nlohmann::json& items = manifest["itemInfoEntries"];
+  items[model_id] = item("model.mlmodel", "CoreML Model Specification");
+  if (has_weights) items[weights_id] = item("weights", "CoreML Model Weights");
+  return manifest.dump(4) + '\n';
 }
 
 }  // namespace wattlab::mil

@@ -11,7 +11,7 @@ namespace {
 
 class Parser {
  public:
-  explicit Parser(const Source& source) : tokens_(source) {}
+  explicit Parser(const Source& source) : tokens_(source), text_(source.text) {}
 
   Status parse(Program& program) {
     if (!tokens_.accept("program")) return tokens_.unexpected("'program(1.3)'");
@@ -104,7 +104,7 @@ class Parser {
   Result<Operation> operation(int depth) {
     TRY(tokens_.admit(depth));
     if (tokens_.peek().kind != TokenKind::word) return tokens_.unexpected("an op or '}'");
-    Operation operation;
+    Operation operation{.text_begin = next_offset()};
     if (!at_call()) TRY(tokens_.until("=", [&] { return add_variable(operation.outputs, depth); }));
     const Token kind = TRY(tokens_.expect(TokenKind::word, "the name of an op"));
     operation.kind = kind.text;
@@ -113,10 +113,13 @@ class Parser {
     TRY(inputs(operation, depth));
     operation.attributes = TRY(attributes(depth));
     while (at_block()) operation.blocks.push_back(TRY(nested_block(depth + 1)));
+    if (tokens_.at(";")) operation.text_end = next_offset() + 1;
     TRY(tokens_.expect(";"));
     TRY(define(operation.outputs));
     return operation;
   }
+
+  std::size_t next_offset() const { return tokens_.peek().text.data() - text_.data(); }
 
   bool at_block() const {
     return tokens_.at("(") ||
@@ -195,6 +198,7 @@ class Parser {
   }
 
   Tokens tokens_;
+  std::string_view text_;
   std::unordered_map<std::string, Position> visible_;
   /// The keys of `visible_`, oldest first.
   std::vector<std::string_view> defined_;

@@ -40,8 +40,15 @@ std::string element_text(const Value& value, std::size_t index, Floats floats) {
 
 class Printer {
  public:
+  explicit Printer(std::string_view version) : scalars_as_tensors_(version == "1.0") {}
+
+  std::string print(const Operation& statement) && {
+    operation(statement, 0);
+    text_.pop_back();
+    return std::move(text_);
+  }
+
   std::string print(const Program& program) && {
-    scalars_as_tensors_ = program.version == "1.0";
     text_ = fmt::format("program({})\n", program.version);
     attributes(program.attributes);
     text_ += program.attributes.empty() ? "{\n" : "\n{\n";
@@ -184,12 +191,18 @@ class Printer {
   }
 
   std::string text_;
-  bool scalars_as_tensors_ = false;
+  bool scalars_as_tensors_;
 };
 
 }  // namespace
 
-std::string print_program(const Program& program) { return Printer().print(program); }
+std::string print_program(const Program& program) {
+  return Printer(program.version).print(program);
+}
+
+std::string print_operation(const Operation& operation, std::string_view version) {
+  return Printer(version).print(operation);
+}
 
 std::string summarize(const Value& value) {
   constexpr std::size_t most = 8;

@@ -5,6 +5,7 @@
 #include "core/mil/print.h"
 #include "core/mil/read.h"
 #include "core/mil/weights.h"
+#include "tests/core/mil/wire.h"
 #include "tests/support/support.h"
 
 using namespace wattlab;
@@ -13,18 +14,6 @@ using namespace wattlab::testing;
 
 namespace {
 
-// Protobuf is written by hand here, so that the schema's field numbers are checked too.
-std::string varint(std::uint64_t value) {
-  std::string bytes;
-  for (; value >= 0x80; value >>= 7U) bytes += static_cast<char>(value | 0x80U);
-  return bytes + static_cast<char>(value);
-}
-std::string number(unsigned field, std::uint64_t value) {
-  return varint(field << 3U) + varint(value);
-}
-std::string part(unsigned field, const std::string& bytes) {
-  return varint(field << 3U | 2U) + varint(bytes.size()) + bytes;
-}
 std::string named(const std::string& name, const std::string& body) {
   return part(1, name) + part(2, body);
 }
@@ -118,7 +107,7 @@ class ModelTest : public QObject {
     };
     VERIFY_FAILS(model(number(1, 4) + part(500, "")),
                  "m.mlmodel: error: this model is of an older");
-    VERIFY_FAILS(model(number(1, 4) + part(202, "")), "is a pipeline");
+    VERIFY_FAILS(model(number(1, 4) + part(202, "")), "has no stages");
     VERIFY_FAILS(model(""), "not a Core ML model");
     VERIFY_FAILS(model(adding_model(2).substr(0, 100)), "cut off");
     VERIFY_FAILS(model("version https://git-lfs.github.com/spec/v1"), "Git LFS pointer");
@@ -231,7 +220,7 @@ class ModelTest : public QObject {
     QCOMPARE(about(attention + ")"), "");
     VERIFY_CONTAINS(about(attention + ", attn_mask = x)"), "ignore the mask");
     VERIFY_CONTAINS(about("gelu(x = x)"), "m.mil:2:35: warning: ANE: gelu 'y': ");
-    VERIFY_CONTAINS(about("gelu(x = x)"), "tanh. (Source: mechramc/Orion");
+    VERIFY_CONTAINS(about("gelu(x = x)"), "does. (Source: mechramc/Orion");
     VERIFY_CONTAINS(about("concat(values = (x, x)); " + t + " z = concat(values = (x, x))"),
                     "concat 'y' and 1 more");
     QCOMPARE(about("matmul(x = x, y = x)"), "");
