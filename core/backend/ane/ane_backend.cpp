@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "core/backend/ane/ane_kernel.h"
+#include "core/backend/ane/narrowing.h"
 #include "core/base/text.h"
 #include "core/mil/ane/rules.h"
 #include "core/mil/print.h"
@@ -13,6 +14,8 @@ namespace {
 /// Apple's compiler leaks, and a process is reported to break down at about 119 compiles.
 constexpr int compiles_before_replacement = 80;
 constexpr int most_compiles = 110;
+/// No further compile is begun after this, so that the search ends before the job is timed out.
+constexpr Seconds longest_search{40};
 
 class AneBackend final : public Backend {
  public:
@@ -36,7 +39,8 @@ class AneBackend final : public Backend {
     Report report{.diagnostics = mil::ane_diagnostics(*program, *function)};
     std::erase_if(report.diagnostics,
                   [](const Diagnostic& each) { return each.severity == Severity::note; });
-    auto kernel = at(location, compile(std::move(plan), report, request.options.listings));
+    auto kernel =
+        at(location, compile(*program, std::move(plan), report, request.options.listings));
     // The engine's errors say little, so the known causes go with them.
     if (!kernel) {
       Diagnostics& all = kernel.error().diagnostics;
@@ -46,7 +50,9 @@ class AneBackend final : public Backend {
   }
 
  private:
-  Result<std::unique_ptr<Kernel>> compile(Plan plan, Report report, bool with_listing) {
+  Result<std::unique_ptr<Kernel>> compile(const mil::Program& program, Plan plan, Report report,
+                                          bool with_listing) {
+    const Instant start = Clock::now();
     std::optional<Failure> refusal;
     for (const std::string& version : plan.versions) {
       plan.program.version = version;
@@ -68,7 +74,30 @@ class AneBackend final : public Backend {
         {{},
          Severity::note,
          fmt::format("it was tried as MIL {}", fmt::join(plan.versions, " and "))});
+    const Diagnostics found =
+        narrow_down(program, plan.program.functions.front(), [&](mil::Function part) {
+          return elapsed_since(start) < longest_search ? compiles(plan, std::move(part))
+                                                       : std::nullopt;
+        });
+    refusal->diagnostics.insert(refusal->diagnostics.end(), found.begin(), found.end());
     return Failed(std::move(*refusal));
+  }
+
+  /// Once a version of MIL has compiled, the plan has only that one.
+  std::optional<bool> compiles(Plan& plan, mil::Function function) {
+    mil::Program part{.attributes = plan.program.attributes};
+    part.functions.push_back(std::move(function));
+    for (const std::string& version : plan.versions) {
+      if (compiles_ >= most_compiles) return std::nullopt;
+      ++compiles_;
+      part.version = version;
+      const auto model = Model::compile(*engine_, mil::print_program(part), plan.weights);
+      if (!model && model.error().kind != FailureKind::bad_input) return std::nullopt;
+      if (!model) continue;
+      plan.versions = {part.version};
+      return true;
+    }
+    return false;
   }
 
   std::shared_ptr<const Engine> engine_;

@@ -274,6 +274,24 @@ class AneTest : public QObject {
                  "model.mil:2:29: warning: ANE: gelu 'y'");
   }
 
+  void narrows_a_failed_compile_down_to_its_first_op_data() {
+    QTest::addColumn<int>("culprit");
+    for (const int culprit : {0, 1, 137, 199}) QTest::addRow("op %d", culprit) << culprit;
+  }
+
+  void narrows_a_failed_compile_down_to_its_first_op() {
+    QFETCH(int, culprit);
+    std::string model = "program(1.3) { func main<ios18>(tensor<fp16, [1]> v0) {\n";
+    for (int i = 0; i < 200; ++i) {
+      model += fmt::format("tensor<fp16, [1]> v{} = {}(x = v{});\n", i + 1,
+                           i == culprit || i == 199 ? "gelu" : "relu", i);
+    }
+    VERIFY_FAILS(
+        run_once(text(model + "} -> (v200); }"), {}),
+        fmt::format("error: gelu 'v{}' is the first op that does not compile", culprit + 1));
+    QVERIFY(count("stand_in_compiles") <= 9);
+  }
+
   void asks_for_a_new_process_before_the_compile_limit() {
     const auto backend = ane::open_backend("ane").value();
     while (!backend->worn_out()) VERIFY_OK(compile(*backend, text(unordered)));
