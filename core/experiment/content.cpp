@@ -237,6 +237,11 @@ Result<Tensor> generate(const Content& content, ElementType type, const Shape& s
   return TRY(generate_lazily(content, type, shape, params, default_seed)).collect();
 }
 
+bool is_picture(const fs::path& file) {
+  const std::string extension = to_lower(file.extension().string());
+  return extension == ".png" || extension == ".jpg" || extension == ".jpeg";
+}
+
 Result<Tensor> load_content_file(const Content& content, const Params& params) {
   return at(content.location, TRY(open_content_file(content, params)).collect());
 }
@@ -248,6 +253,12 @@ Result<LazyTensor> open_content_file(const Content& content, const Params& param
     return fail(content.location,
                 "{}: cannot read the file: there is none. If it is meant as an expression, put it "
                 "in brackets, as in expect = [\"n / 2\"]",
+                path);
+  }
+  if (is_picture(path)) {
+    return fail(content.location,
+                "{}: only the window reads a picture, for a model's image input; here, give its "
+                "pixels as an .npy file",
                 path);
   }
   auto tensor = open_npy(path);

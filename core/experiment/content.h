@@ -21,6 +21,9 @@ Result<LazyTensor> generate_lazily(const Content& content, ElementType type, con
 /// may ask for.
 Params params_with_sums(const Experiment& experiment, std::span<const Argument> arguments);
 
+/// A PNG or a JPEG, by its name. Only the window reads those, for a model.
+bool is_picture(const fs::path& file);
+
 /// Reads the .npy file that `content` names.
 Result<Tensor> load_content_file(const Content& content, const Params& params);
 Result<LazyTensor> open_content_file(const Content& content, const Params& params);

@@ -41,27 +41,29 @@ int colour_of(std::string_view kind) {
   return mentions(kind, moves) ? move_colour : arithmetic_colour;
 }
 
-NodeGpu gpu_for(const mil::GraphNode& node) {
-  NodeGpu gpu{.title = to_qt(node.operation ? node.operation->kind : node.variable->name)};
+NodeFace face_of(const mil::GraphNode& node, const mil::Scope& scope) {
+  NodeFace face{.title = to_qt(node.operation ? node.operation->kind : node.variable->name)};
   if (node.operation != nullptr) {
-    gpu.colour = colour_of(node.operation->kind);
-    gpu.keywords = node.operation->kind;
+    face.colour = colour_of(node.operation->kind);
+    face.keywords = node.operation->kind;
+    face.ane = mil::ane_verdict(*node.operation, scope);
+    face.cure = mil::cure_for(*node.operation, scope);
   }
-  for (const mil::Variable& value : node.values()) gpu.keywords += ' ' + value.name;
+  for (const mil::Variable& value : node.values()) face.keywords += ' ' + value.name;
   for (const mil::FoldedConstant& constant : node.constants) {
     if (!mil::holds_weights(*constant.type)) continue;
-    gpu.keywords += ' ' + constant.operand->name;
-    if (gpu.rows.size() == most_rows) continue;
-    gpu.rows << to_qt(constant.input->name) + "  " + shape_text(*constant.type);
+    face.keywords += ' ' + constant.operand->name;
+    if (face.rows.size() == most_rows) continue;
+    face.rows << to_qt(constant.input->name) + "  " + shape_text(*constant.type);
   }
-  gpu.keywords = to_lower(gpu.keywords);
-  return gpu;
+  face.keywords = to_lower(face.keywords);
+  return face;
 }
 
-QSizeF size_of(const NodeGpu& gpu, TextSize text) {
-  qsizetype longest = gpu.title.size() + (gpu.notes.empty() ? 0 : 3);
-  for (const QString& row : gpu.rows) longest = std::max(longest, row.size());
-  const double rows = static_cast<double>(gpu.rows.size());
+QSizeF size_of(const NodeFace& face, TextSize text) {
+  qsizetype longest = face.title.size() + (face.notes.empty() ? 0 : 3);
+  for (const QString& row : face.rows) longest = std::max(longest, row.size());
+  const double rows = static_cast<double>(face.rows.size());
   return {std::clamp<qsizetype>(longest, 7, most_characters) * text.character_width + 22,
           text.header_height() + (rows > 0 ? rows * text.line_height + 6 : 0)};
 }
@@ -99,7 +101,7 @@ void add_notes(ModelDocument& document, const std::map<Position, mil::NodeId>& o
   for (const Diagnostic& found : mil::check_program(document.program, Severity::warning)) {
     const auto owner = owners.find(found.location.position);
     if (owner == owners.end()) continue;
-    document.gpus[owner->second].notes.push_back({found.severity, to_qt(found.message)});
+    document.faces[owner->second].notes.push_back({found.severity, to_qt(found.message)});
   }
   std::unordered_map<const mil::Variable*, mil::NodeId> ports;
   for (mil::NodeId id = 0; id < document.graph.nodes.size(); ++id) {
@@ -110,7 +112,7 @@ void add_notes(ModelDocument& document, const std::map<Position, mil::NodeId>& o
       mil::find_ane_issues(document.function, document.scope, document.program.version);
   std::unordered_map<const mil::AneRule*, std::size_t> counts;
   for (const mil::AneFinding& finding : findings) ++counts[finding.rule];
-  const std::size_t most_marked = std::max<std::size_t>(4, document.gpus.size() / 2);
+  const std::size_t most_marked = std::max<std::size_t>(4, document.faces.size() / 2);
   for (const mil::AneFinding& finding : findings) {
     const auto owner = finding.operation ? owners.find(finding.operation->position) : owners.end();
     if (finding.operation != nullptr && owner == owners.end()) continue;
@@ -118,16 +120,17 @@ void add_notes(ModelDocument& document, const std::map<Position, mil::NodeId>& o
     if (text.isEmpty()) text = "ANE: " + to_qt(to_string(*finding.rule));
     const mil::NodeId id = finding.operation ? owner->second : ports.at(finding.variable);
     const bool common = counts[finding.rule] > most_marked;
-    document.gpus[id].notes.push_back(
+    document.faces[id].notes.push_back(
         {common ? Severity::note : finding.rule->severity, text, common});
   }
-  for (NodeGpu& gpu : document.gpus) {
-    std::ranges::sort(gpu.notes, std::greater(), &NodeNote::severity);
+  for (NodeFace& face : document.faces) {
+    std::ranges::sort(face.notes, std::greater(), &NodeNote::severity);
   }
 }
 
-void add_gpus(ModelDocument& document) {
-  for (const mil::GraphNode& node : document.graph.nodes) document.gpus.push_back(gpu_for(node));
+void add_faces(ModelDocument& document) {
+  for (const mil::GraphNode& node : document.graph.nodes)
+    document.faces.push_back(face_of(node, document.scope));
   const auto owners = find_owners(document);
   for (const auto& [position, id] : owners) document.node_on_line.emplace(position.line, id);
   const auto fixed = mil::with_fixed_shapes(document.program, document.function, {});
@@ -137,7 +140,7 @@ void add_gpus(ModelDocument& document) {
   document.total = mil::total_cost(costs);
   for (const auto& [operation, cost] : costs) {
     const auto owner = owners.find(operation->position);
-    if (owner != owners.end()) document.gpus[owner->second].cost = cost;
+    if (owner != owners.end()) document.faces[owner->second].cost = cost;
   }
   add_notes(document, owners);
 }
@@ -199,10 +202,10 @@ Result<DocumentPointer> load_document(const DocumentRequest& request, TextSize t
   auto document =
       std::make_shared<ModelDocument>(TRY(mil::read_model(filled.source())), request.entry);
   document->text_size = text_size;
-  add_gpus(*document);
+  add_faces(*document);
   std::vector<QSizeF> sizes;
-  sizes.reserve(document->gpus.size());
-  for (const NodeGpu& gpu : document->gpus) sizes.push_back(size_of(gpu, text_size));
+  sizes.reserve(document->faces.size());
+  for (const NodeFace& face : document->faces) sizes.push_back(size_of(face, text_size));
   const QSizeF tag_size(14 * text_size.character_width, text_size.line_height + 4);
   document->layout = TRY(lay_out_graph(document->graph, sizes, tag_size, stop));
   add_labels(*document);

@@ -6,6 +6,8 @@
 #include <memory>
 
 #include "core/mil/analysis/cost.h"
+#include "core/mil/ane/rewrite.h"
+#include "core/mil/ane/status.h"
 #include "core/record/params.h"
 #include "ui/mil/layout.h"
 
@@ -20,7 +22,7 @@ struct NodeNote {
 };
 
 /// What a node shows.
-struct NodeGpu {
+struct NodeFace {
   QString title;
   /// Its weights, as "name shape".
   QStringList rows;
@@ -29,6 +31,9 @@ struct NodeGpu {
   /// The gravest first.
   std::vector<NodeNote> notes;
   mil::Cost cost;
+  /// Empty for an input or an output.
+  std::optional<mil::AneVerdict> ane;
+  const mil::Cure* cure = nullptr;
   /// All that a search may match, in lower case.
   std::string keywords;
 };
@@ -64,7 +69,7 @@ struct ModelDocument {
   mil::Scope scope;
   mil::Graph graph;
   /// By node.
-  std::vector<NodeGpu> gpus;
+  std::vector<NodeFace> faces;
   mil::Cost total;
   /// True where the shapes are flexible, so that the costs are those of the default ones.
   bool at_default_shapes = false;

@@ -83,7 +83,7 @@ void GraphCanvas::show_start() {
   zoom_ = std::max(fitting_zoom(), readable_zoom);
   set_ranges();
   verticalScrollBar()->setValue(0);
-  if (!document_ || document_->gpus.empty()) return;
+  if (!document_ || document_->faces.empty()) return;
   const auto& boxes = document_->layout.boxes;
   const QRectF first = *std::ranges::min_element(boxes, {}, &QRectF::top);
   scroll_by({to_pixels().map(first.center()).x() - viewport()->width() / 2.0, 0});
@@ -107,13 +107,18 @@ void GraphCanvas::fit() { zoom_by(fitting_zoom() / zoom_); }
 
 void GraphCanvas::select(std::optional<mil::NodeId> node) {
   selected_ = node;
-  setAccessibleDescription(node ? document_->gpus[*node].title + " " +
+  setAccessibleDescription(node ? document_->faces[*node].title + " " +
                                       to_qt(document_->graph.nodes[*node].name())
                                 : QString());
   viewport()->update();
   if (!node || viewport()->rect().contains(rect_of(*node))) return;
   untouched_ = false;
   scroll_by(rect_of(*node).center() - viewport()->rect().center());
+}
+
+void GraphCanvas::tint(std::vector<Tint> tints) {
+  tints_ = std::move(tints);
+  viewport()->update();
 }
 
 void GraphCanvas::mark(std::vector<mil::NodeId> matches) {
@@ -128,7 +133,8 @@ void GraphCanvas::paintEvent(QPaintEvent* event) {
   painter.setTransform(to_pixels());
   const QRectF visible =
       to_pixels().inverted().mapRect(QRectF(event->rect()).adjusted(-16, -16, 16, 16));
-  paint_graph(painter, {*document_, visible, zoom_, selected_, matches_, palette(), font()});
+  paint_graph(painter,
+              {*document_, visible, zoom_, selected_, matches_, palette(), font(), tints_});
   if (!hasFocus()) return;
   painter.resetTransform();
   painter.setPen(tone(Tone::accent));
@@ -139,11 +145,11 @@ void GraphCanvas::paintEvent(QPaintEvent* event) {
 Drawing GraphCanvas::drawing() const {
   if (!document_) return {};
   return {accessibleName(), content().size().toSize(),
-          [document = document_, all = content(), colours = palette(),
-           letters = font()](QPainter& painter) {
+          [document = document_, all = content(), colours = palette(), letters = font(),
+           tints = tints_](QPainter& painter) {
             painter.translate(-all.topLeft());
             painter.fillRect(all, colours.base());
-            paint_graph(painter, {*document, all, 1, {}, {}, colours, letters});
+            paint_graph(painter, {*document, all, 1, {}, {}, colours, letters, tints});
           }};
 }
 
@@ -173,7 +179,7 @@ QString GraphCanvas::tip_at(QPointF pixel) const {
   for (const mil::Variable& value : values.first(std::min<std::size_t>(values.size(), 8))) {
     lines << to_qt(value.name) + ": " + type_text(value.type);
   }
-  for (const NodeNote& note : document_->gpus[*node].notes) lines << note.text;
+  for (const NodeNote& note : document_->faces[*node].notes) lines << note.text;
   return plain_tooltip(lines.join('\n'));
 }
 
@@ -210,8 +216,8 @@ void GraphCanvas::wheelEvent(QWheelEvent* event) {
 }
 
 void GraphCanvas::step(bool down) {
-  if (!document_ || document_->gpus.empty()) return;
-  const mil::NodeId last = document_->gpus.size() - 1;
+  if (!document_ || document_->faces.empty()) return;
+  const mil::NodeId last = document_->faces.size() - 1;
   const mil::NodeId now = selected_.value_or(0);
   emit chosen(!selected_ ? 0 : down ? std::min(now + 1, last) : now - (now > 0 ? 1 : 0));
 }
@@ -232,8 +238,8 @@ void GraphCanvas::keyPressEvent(QKeyEvent* event) {
       return step(event->key() == Qt::Key_Down);
     case Qt::Key_Home:
     case Qt::Key_End:
-      if (!document_ || document_->gpus.empty()) return;
-      return emit chosen(event->key() == Qt::Key_Home ? 0 : document_->gpus.size() - 1);
+      if (!document_ || document_->faces.empty()) return;
+      return emit chosen(event->key() == Qt::Key_Home ? 0 : document_->faces.size() - 1);
     case Qt::Key_Return:
     case Qt::Key_Enter:
       return emit activated();

@@ -2,7 +2,7 @@
 
 #include <QAbstractScrollArea>
 
-#include "ui/mil/document.h"
+#include "ui/mil/tints.h"
 
 namespace wattlab::ui {
 
@@ -24,6 +24,8 @@ class GraphCanvas : public QAbstractScrollArea {
   /// Scrolls to the node unless it is in view.
   void select(std::optional<mil::NodeId> node);
   void mark(std::vector<mil::NodeId> matches);
+  void tint(std::vector<Tint> tints);
+  const std::vector<Tint>& tints() const { return tints_; }
 
   double zoom() const { return zoom_; }
   void zoom_by(double factor) { zoom_about(zoom_ * factor, viewport()->rect().center()); }
@@ -67,6 +69,7 @@ class GraphCanvas : public QAbstractScrollArea {
   DocumentPointer document_;
   std::optional<mil::NodeId> selected_;
   std::vector<mil::NodeId> matches_;
+  std::vector<Tint> tints_;
   double zoom_ = 1;
   /// Until the user moves the view, it follows the widget's size.
   bool untouched_ = true;

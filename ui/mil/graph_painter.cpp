@@ -39,7 +39,7 @@ class GraphPainter {
       if (detailed_ && in_view(each.box)) tag(each);
     }
     painter_.setFont(scene_.font);
-    for (mil::NodeId id = 0; id < document_.gpus.size(); ++id) {
+    for (mil::NodeId id = 0; id < document_.faces.size(); ++id) {
       if (in_view(document_.layout.boxes[id])) node(id);
     }
   }
@@ -106,12 +106,16 @@ class GraphPainter {
   }
 
   void node(mil::NodeId id) {
-    const NodeGpu& gpu = document_.gpus[id];
+    const NodeFace& face = document_.faces[id];
     const QRectF box = document_.layout.boxes[id];
     const bool is_op = document_.graph.nodes[id].kind == mil::NodeKind::operation;
-    const bool flagged = !gpu.notes.empty() && gpu.notes[0].severity != Severity::note;
-    const QColor colour = is_op ? series_colour(gpu.colour) : blend(base_, ink_, 0.55);
-    const QColor border = flagged ? severity_colour(gpu.notes[0].severity) : colour;
+    const bool flagged = !face.notes.empty() && face.notes[0].severity != Severity::note;
+    const Tint* tint = is_op && id < scene_.tints.size() ? &scene_.tints[id] : nullptr;
+    const QColor grey = blend(base_, ink_, 0.55);
+    const QColor colour = tint    ? blend(blend(base_, ink_, 0.3), tone(tint->tone), tint->strength)
+                          : is_op ? series_colour(face.colour)
+                                  : grey;
+    const QColor border = flagged && !tint ? severity_colour(face.notes[0].severity) : colour;
     const double radius = is_op ? corner : box.height() / 2;
     if (scene_.selected == id) {
       halo(box, radius, blend(base_, tone(Tone::accent), 0.7));
@@ -120,25 +124,38 @@ class GraphPainter {
     }
     if (!detailed_) return painter_.fillRect(box, border);
 
-    painter_.setPen(QPen(border, flagged ? 1.8 : 1.1));
-    painter_.setBrush(blend(base_, colour, is_op ? 0.2 : 0.06));
+    painter_.setPen(QPen(border, flagged && !tint ? 1.8 : 1.1));
+    painter_.setBrush(tint ? blend(base_, tone(tint->tone), 0.6 * tint->strength)
+                           : blend(base_, colour, is_op ? 0.2 : 0.06));
     painter_.drawRoundedRect(box, radius, radius);
     const QRectF header(box.topLeft(), QSizeF(box.width(), document_.text_size.header_height()));
-    const double badge_room = gpu.notes.empty() ? 0 : header.height() * 0.6;
-    write(header.adjusted(padding, 0, -padding - badge_room, 0), gpu.title, ink_,
-          gpu.rows.empty() ? Qt::AlignHCenter : Qt::AlignLeft);
-    if (!gpu.notes.empty()) badge(header, gpu.notes[0].severity);
-    if (!gpu.rows.empty()) rows(gpu, box.adjusted(1, header.height(), -1, -1));
+    const double badge_room = face.notes.empty() ? 0 : header.height() * 0.6;
+    write(header.adjusted(padding, 0, -padding - badge_room, 0), face.title, ink_,
+          face.rows.empty() ? Qt::AlignHCenter : Qt::AlignLeft);
+    if (!face.notes.empty()) badge(header, face.notes[0].severity);
+    if (!face.rows.empty()) rows(face, box.adjusted(1, header.height(), -1, -1));
+    if (tint != nullptr && !tint->label.isEmpty()) figure(box, tint->label);
   }
 
-  void rows(const NodeGpu& gpu, const QRectF& body) {
+  /// Over the node's top right corner.
+  void figure(const QRectF& node, const QString& text) {
+    painter_.setFont(small_);
+    QRectF box({}, QFontMetricsF(small_).size(0, text) + QSizeF(6, 0));
+    box.moveBottomRight(node.topRight() + QPointF(8, -1));
+    painter_.fillRect(box, base_);
+    painter_.setPen(ink_);
+    painter_.drawText(box, Qt::AlignCenter | Qt::TextDontClip, text);
+    painter_.setFont(scene_.font);
+  }
+
+  void rows(const NodeFace& face, const QRectF& body) {
     painter_.setPen(Qt::NoPen);
     painter_.setBrush(base_);
     painter_.drawRoundedRect(body, corner - 1, corner - 1);
     painter_.drawRect(body.adjusted(0, 0, 0, -corner));
     QRectF line(body.left() + padding - 1, body.top() + 3, body.width() - 2 * padding + 2,
                 document_.text_size.line_height);
-    for (const QString& row : gpu.rows) {
+    for (const QString& row : face.rows) {
       write(line, row, tone(Tone::muted), Qt::AlignLeft);
       line.translate(0, line.height());
     }

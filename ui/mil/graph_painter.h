@@ -3,7 +3,7 @@
 #include <QFont>
 #include <QPalette>
 
-#include "ui/mil/document.h"
+#include "ui/mil/tints.h"
 
 class QPainter;
 
@@ -20,6 +20,8 @@ struct GraphScene {
   std::span<const mil::NodeId> matches;
   QPalette palette;
   QFont font;
+  /// By node. With none, ops have the colours of their families.
+  std::span<const Tint> tints;
 };
 
 /// The painter is already transformed to the layout's units.

@@ -66,7 +66,9 @@ Inspector::Inspector()
   setWidgetResizable(true);
   setFrameShape(QFrame::NoFrame);
 
-  connect(heading_, &QLabel::linkActivated, this, &Inspector::text_requested);
+  connect(heading_, &QLabel::linkActivated, this, [this](const QString& link) {
+    emit link == "rewrite" ? rewrite_requested() : text_requested();
+  });
   connect(chooser_, &QComboBox::activated, this, [this](int index) {
     wanted_ = index < output_entries() ? Kind::output : Kind::weights;
     show_chosen();
@@ -83,13 +85,18 @@ void Inspector::show_node(DocumentPointer document, std::optional<mil::NodeId> n
   show_no_output({});
 }
 
+void Inspector::show_layers(const NodeLayers& layers) {
+  layers_ = layers;
+  write_texts();
+}
+
 void Inspector::changeEvent(QEvent* event) {
   if (event->type() == QEvent::PaletteChange) write_texts();
   QScrollArea::changeEvent(event);
 }
 
 void Inspector::write_texts() {
-  heading_->setText(node_ ? node_heading(*document_, *node_)
+  heading_->setText(node_ ? node_heading(*document_, *node_, layers_.at(*node_))
                           : "Select an op in the graph or the table to see its attributes, its "
                             "weights and, after a run, its output.");
   details_->setText(node_ ? node_details(*document_, *node_) : QString());

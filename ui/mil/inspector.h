@@ -3,7 +3,7 @@
 #include <QScrollArea>
 
 #include "core/record/run.h"
-#include "ui/mil/document.h"
+#include "ui/mil/node_layers.h"
 
 class QComboBox;
 class QLabel;
@@ -23,6 +23,7 @@ class Inspector : public QScrollArea {
   Inspector();
 
   void show_node(DocumentPointer document, std::optional<mil::NodeId> node);
+  void show_layers(const NodeLayers& layers);
   /// What the node gave in a run; several for an op with several outputs.
   void show_outputs(std::vector<lab::Output> outputs);
   /// Says why there is no output to show.
@@ -33,6 +34,7 @@ class Inspector : public QScrollArea {
  signals:
   /// The user wants to see the node in the text.
   void text_requested();
+  void rewrite_requested();
   void outputs_cancelled();
 
  protected:
@@ -53,6 +55,7 @@ class Inspector : public QScrollArea {
 
   DocumentPointer document_;
   std::optional<mil::NodeId> node_;
+  NodeLayers layers_;
   std::vector<mil::FoldedConstant> weights_;
   std::vector<lab::Output> outputs_;
   QString why_no_output_;

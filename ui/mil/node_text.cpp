@@ -1,6 +1,7 @@
 #include "ui/mil/node_text.h"
 
 #include "core/mil/print.h"
+#include "core/record/layer_text.h"
 #include "ui/common/theme.h"
 #include "ui/mil/graph_painter.h"
 
@@ -87,21 +88,41 @@ QString cost_text(const mil::Cost& cost, const mil::Cost& total) {
   return cost.parameters > 0 ? text + " · " + count_text(cost.parameters) + " parameters" : text;
 }
 
+QString layer_figures(const Layer& layer) {
+  QString html = escaped(to_qt(lab::time_text(layer)) + " · values " + range_text(layer) +
+                         " · drift " + to_qt(format_drift(layer.drift)));
+  if (layer.nonfinite == 0) return html;
+  return html + " · " +
+         coloured(QString("%1 infinite or NaN").arg(layer.nonfinite), tone(Tone::bad));
+}
+
+QString paragraph(const QString& html) { return "<p style='margin:6px 0 0 0'>" + html + "</p>"; }
+
 }  // namespace
 
-QString node_heading(const ModelDocument& document, mil::NodeId id) {
+QString node_heading(const ModelDocument& document, mil::NodeId id, const Layer* layer) {
   const mil::GraphNode& node = document.graph.nodes[id];
-  const NodeGpu& gpu = document.gpus[id];
-  const QString kind = node.operation != nullptr           ? gpu.title
+  const NodeFace& face = document.faces[id];
+  const QString kind = node.operation != nullptr           ? face.title
                        : node.kind == mil::NodeKind::input ? "input"
                                                            : "output";
   QString html = "<big><b>" + escaped(kind) + "</b> &nbsp;" + escaped(to_qt(node.name())) +
                  "</big> &nbsp; <a href='line'>" +
                  coloured(QString("line %1").arg(node.position.line), tone(Tone::accent)) + "</a>";
-  if (node.operation != nullptr) html += "<br>" + muted(cost_text(gpu.cost, document.total));
-  for (const NodeNote& note : gpu.notes) {
-    html += "<p style='margin:6px 0 0 0'>" +
-            coloured(escaped(note.text, 1000), severity_colour(note.severity)) + "</p>";
+  if (node.operation != nullptr) html += "<br>" + muted(cost_text(face.cost, document.total));
+  if (layer != nullptr) html += "<br>" + layer_figures(*layer);
+  if (face.ane) {
+    html += paragraph(coloured("Neural Engine: <b>" + to_qt(to_string(face.ane->status)) + "</b>",
+                               tone(tone_of(face.ane->status))) +
+                      muted(" · " + to_qt(to_string(*face.ane))));
+  }
+  for (const NodeNote& note : face.notes) {
+    html += paragraph(coloured(escaped(note.text, 1000), severity_colour(note.severity)));
+  }
+  if (face.cure != nullptr) {
+    html += paragraph(
+        "<a href='rewrite'>" +
+        coloured(escaped("Rewrite this " + to_qt(face.cure->offer)), tone(Tone::accent)) + "</a>");
   }
   return html;
 }

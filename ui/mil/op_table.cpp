@@ -7,14 +7,58 @@
 #include <QTableView>
 
 #include "core/base/text.h"
+#include "core/record/layer_text.h"
 #include "ui/common/widgets.h"
 #include "ui/mil/graph_painter.h"
 
 namespace wattlab::ui {
 namespace {
 
-constexpr std::array<const char*, OpModel::column_count> titles{
-    "Line", "Name", "Op", "Output", "Operations", "Bytes", "Parameters"};
+struct Heading {
+  const char* title;
+  /// In characters.
+  int width;
+  const char* tip = "";
+};
+
+constexpr std::array<Heading, OpModel::column_count> headings{{
+    {"Line", 5},
+    {"Name", 16},
+    {"Op", 11},
+    {"ANE", 9, "What the Neural Engine's users report of the op"},
+    {"Output", 13},
+    {"Operations", 11},
+    {"Bytes", 9},
+    {"Parameters", 11},
+    {"Time", 10, "On the CPU. ~ marks a share of a loop that several ops are fused into."},
+    {"Min", 8, "The least finite value"},
+    {"Max", 8, "The greatest finite value"},
+    {"Inf, NaN", 8, "How many of its values are infinite or NaN"},
+    {"Drift", 8, "‖got − f32‖ ÷ ‖f32‖, against the same model in f32"},
+}};
+
+double figure_of(const Layer& layer, int column) {
+  switch (column) {
+    case OpModel::time:
+      return layer.time.count();
+    case OpModel::min:
+      return layer.range ? layer.range->min : -HUGE_VAL;
+    case OpModel::max:
+      return layer.range ? layer.range->max : HUGE_VAL;
+    case OpModel::nonfinite:
+      return static_cast<double>(layer.nonfinite);
+    default:
+      return layer.drift;
+  }
+}
+
+QString text_of(const Layer& layer, int column) {
+  if (column == OpModel::time) return to_qt(lab::time_text(layer));
+  if (column == OpModel::drift) return to_qt(format_drift(layer.drift));
+  if (column == OpModel::nonfinite)
+    return layer.nonfinite > 0 ? QString::number(layer.nonfinite) : "–";
+  return layer.range ? QString::number(figure_of(layer, column), 'g', 4) : "–";
+}
 
 bool is_amount(int column) { return column >= OpModel::operations; }
 
@@ -34,15 +78,17 @@ class ShareDelegate : public QStyledItemDelegate {
 
 }  // namespace
 
-void OpModel::show_document(DocumentPointer document) {
+void OpModel::show_document(DocumentPointer document, NodeLayers layers) {
   beginResetModel();
   document_ = std::move(document);
+  layers_ = std::move(layers);
   rows_.clear();
   largest_ = {};
-  for (mil::NodeId node = 0; document_ && node < document_->gpus.size(); ++node) {
+  for (mil::NodeId node = 0; document_ && node < document_->faces.size(); ++node) {
     if (document_->graph.nodes[node].operation == nullptr) continue;
+    if (layers_.profile() != nullptr && layers_.at(node) == nullptr) continue;
     rows_.push_back(node);
-    for (const int column : {operations, bytes, parameters}) {
+    for (const int column : {operations, bytes, parameters, time}) {
       largest_[column] = std::max(largest_[column], key(node, column).first);
     }
   }
@@ -60,13 +106,14 @@ int OpModel::rowCount(const QModelIndex& parent) const {
 }
 
 QVariant OpModel::headerData(int section, Qt::Orientation orientation, int role) const {
-  if (orientation != Qt::Horizontal || role != Qt::DisplayRole) return {};
-  return titles.at(section);
+  if (orientation != Qt::Horizontal) return {};
+  if (role == Qt::ToolTipRole) return headings.at(section).tip;
+  return role == Qt::DisplayRole ? headings.at(section).title : QVariant();
 }
 
 std::pair<double, std::string_view> OpModel::key(mil::NodeId node, int column) const {
   const mil::Operation& operation = *document_->graph.nodes[node].operation;
-  const mil::Cost& cost = document_->gpus[node].cost;
+  const mil::Cost& cost = document_->faces[node].cost;
   switch (column) {
     case line:
       return {static_cast<double>(operation.position.line), {}};
@@ -81,14 +128,19 @@ std::pair<double, std::string_view> OpModel::key(mil::NodeId node, int column) c
       return {cost.operations.value_or(-1), {}};
     case bytes:
       return {cost.bytes.value_or(-1), {}};
-    default:
+    case parameters:
       return {cost.parameters, {}};
+    case ane:
+      return {0, to_string(document_->faces[node].ane->status)};
+    default:
+      return {layers_.at(node) != nullptr ? figure_of(*layers_.at(node), column) : 0, {}};
   }
 }
 
 QString OpModel::text(mil::NodeId node, int column) const {
   const mil::Operation& operation = *document_->graph.nodes[node].operation;
-  const mil::Cost& cost = document_->gpus[node].cost;
+  const mil::Cost& cost = document_->faces[node].cost;
+  if (column >= time) return layers_.at(node) != nullptr ? text_of(*layers_.at(node), column) : "";
   if (is_amount(column) && key(node, column).first == 0) return "–";
   switch (column) {
     case line:
@@ -106,15 +158,30 @@ QString OpModel::text(mil::NodeId node, int column) const {
   }
 }
 
+std::optional<Tone> OpModel::tone_of_cell(mil::NodeId node, int column) const {
+  const Layer* layer = layers_.at(node);
+  if (column == line) return Tone::muted;
+  if (column == ane) return tone_of(document_->faces[node].ane->status);
+  if (layer == nullptr) return std::nullopt;
+  if (layer->overflows() && (column == name || column >= nonfinite)) return Tone::bad;
+  if (column == drift && layer->drift >= notable_drift) return Tone::warning;
+  return std::nullopt;
+}
+
 QVariant OpModel::data(const QModelIndex& index, int role) const {
   const mil::NodeId node = node_at(index.row());
   const int column = index.column();
-  const std::vector<NodeNote>& notes = document_->gpus[node].notes;
+  const std::vector<NodeNote>& notes = document_->faces[node].notes;
   const bool flagged = column == kind && !notes.empty();
   if (role == Qt::DisplayRole) return text(node, column);
+  if (role == Qt::ToolTipRole && column == ane) {
+    return plain_tooltip(to_qt(to_string(*document_->faces[node].ane)));
+  }
   if (role == Qt::ToolTipRole) return plain_tooltip(flagged ? notes[0].text : text(node, column));
   if (role == Qt::ForegroundRole && flagged) return severity_colour(notes[0].severity);
-  if (role == Qt::ForegroundRole && column == line) return tone(Tone::muted);
+  if (role == Qt::ForegroundRole) {
+    if (const auto colour = tone_of_cell(node, column)) return tone(*colour);
+  }
   if (role == Qt::TextAlignmentRole && (is_amount(column) || column == line)) {
     return static_cast<int>(Qt::AlignRight | Qt::AlignVCenter);
   }
@@ -140,10 +207,12 @@ void OpModel::sort_rows() {
   });
 }
 
-OpTable::OpTable() : model_(new OpModel), table_(new QTableView), totals_(new ToneLabel) {
+OpTable::OpTable(Subject subject)
+    : model_(new OpModel), table_(new QTableView), totals_(new ToneLabel) {
   model_->setParent(this);
-  table_->setObjectName("ops");
-  table_->setAccessibleName("Ops");
+  const bool has_layers = subject == Subject::layers;
+  table_->setObjectName(has_layers ? "layers" : "ops");
+  table_->setAccessibleName(has_layers ? "Layers" : "Ops");
   table_->setModel(model_);
   table_->setItemDelegate(new ShareDelegate(this));
   table_->setFrameShape(QFrame::NoFrame);
@@ -160,12 +229,14 @@ OpTable::OpTable() : model_(new OpModel), table_(new QTableView), totals_(new To
   header->setHighlightSections(false);
   header->setSortIndicator(OpModel::line, Qt::AscendingOrder);
   table_->setSortingEnabled(true);
-  constexpr std::array<int, OpModel::column_count> characters{6, 17, 11, 13, 11, 9, 11};
   for (int column = 0; column < OpModel::column_count; ++column) {
-    header->resizeSection(column, characters.at(column) * fontMetrics().horizontalAdvance('0'));
+    header->resizeSection(column, headings.at(column).width * fontMetrics().horizontalAdvance('0'));
+    const bool is_shared = column > OpModel::line && column <= OpModel::ane;
+    header->setSectionHidden(column, !is_shared && (column >= OpModel::time) != has_layers);
   }
   header->setStretchLastSection(true);
-  totals_->setObjectName("totals");
+  totals_->setObjectName(has_layers ? "layers_method" : "totals");
+  if (has_layers) totals_->set_tone(Tone::muted);
   totals_->setMargin(6);
   totals_->setWordWrap(true);
 
@@ -187,10 +258,11 @@ OpTable::OpTable() : model_(new OpModel), table_(new QTableView), totals_(new To
           });
 }
 
-void OpTable::show_document(const DocumentPointer& document) {
+void OpTable::show_document(const DocumentPointer& document, const NodeLayers& layers) {
   selected_.reset();
-  model_->show_document(document);
+  model_->show_document(document, layers);
   if (!document) return totals_->clear();
+  if (layers.profile() != nullptr) return totals_->setText(to_qt(lab::explain(*layers.profile())));
   const mil::Cost& total = document->total;
   totals_->setText(QString("Total of %1%5:   %2 operations   ·   %3 moved   ·   %4 parameters")
                        .arg(to_qt(counted(model_->rowCount(), "op")), count_text(total.operations),

@@ -28,7 +28,7 @@ void OutputProbe::remember(const lab::Job& job, const lab::Run& run) {
   job_ = job;
   job_->measure.reset();
   job_->experiment.reference.reset();
-  job_->options.listings = false;
+  job_->options.listings = job_->options.profile = false;
   results_ = run.outputs;
 }
 

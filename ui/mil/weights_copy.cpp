@@ -2,7 +2,7 @@
 
 #include "core/mil/read.h"
 #include "core/mil/weights.h"
-#include "ui/common/background.h"
+#include "ui/mil/errand.h"
 #include "ui/workbench/notice_bar.h"
 
 namespace wattlab::ui {
@@ -21,20 +21,13 @@ Status write_weights(const fs::path& model, const fs::path& folder) {
   return {};
 }
 
-struct Errand : QObject {
-  using QObject::QObject;
-  Background background;
-};
-
 }  // namespace
 
 void copy_weights(const fs::path& model, const fs::path& folder, NoticeBar& notice) {
   notice.tell("The text is saved. Copying the weights…", Tone::accent);
-  auto* errand = new Errand(&notice);
-  errand->background.start(
-      [model, folder](const std::stop_token&) { return write_weights(model, folder); },
-      [errand, &notice, folder](const Status& copied) {
-        errand->deleteLater();
+  start_errand(
+      notice, [model, folder] { return write_weights(model, folder); },
+      [&notice, folder](const Status& copied) {
         if (copied) return notice.mention("Saved with the weights in " + to_qt(folder.string()));
         notice.tell("The text is saved, but not its weights: " + to_qt(copied.error().message()),
                     Tone::bad);

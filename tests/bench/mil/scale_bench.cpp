@@ -179,7 +179,7 @@ bool time_graph(const fs::path& model) {
   panel.grab();
   tick();
   if (!panel.model()) return false;
-  fmt::print("graph: {} nodes drawn after {} (target 2 s)\n", panel.model()->gpus.size(),
+  fmt::print("graph: {} nodes drawn after {} (target 2 s)\n", panel.model()->faces.size(),
              to_string(elapsed_since(start)));
   QTimer::singleShot(1000, &loop, &QEventLoop::quit);
   loop.exec();

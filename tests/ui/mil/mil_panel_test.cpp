@@ -6,6 +6,7 @@
 #include <QLabel>
 #include <QLineEdit>
 #include <QListWidget>
+#include <QMenu>
 #include <QPushButton>
 #include <QSignalSpy>
 #include <QSpinBox>
@@ -17,7 +18,9 @@
 #include "ui/mil/graph_canvas.h"
 #include "ui/mil/inspector.h"
 #include "ui/mil/op_table.h"
+#include "ui/mil/picture_inputs.h"
 #include "ui/report/picture/drawing.h"
+#include "ui/workbench/notice_bar.h"
 
 using namespace wattlab;
 using namespace wattlab::testing;
@@ -63,6 +66,8 @@ class MilPanelTest : public QObject {
         data.isVisible() && child<QComboBox>("op_tensors").currentText().startsWith(kind);
     return shown ? data.summary() : std::nullopt;
   }
+
+  QString notice() const { return panel_->notice()->findChild<QLabel*>()->text(); }
 
   bool graph_updates() const {
     return QSignalSpy(panel_.get(), &MilPanel::graph_updated).wait(timeout_ms);
@@ -176,7 +181,7 @@ class MilPanelTest : public QObject {
     replace("= conv(", "= conv((");
     QVERIFY(graph_updates());
     QVERIFY(label("graph_message").contains("has an error"));
-    QCOMPARE(panel_->model()->gpus.size(), 3U);
+    QCOMPARE(panel_->model()->faces.size(), 3U);
     replace("= conv((", "= conv(");
     replace("0.0,", "1.0,");
     QVERIFY(graph_updates());
@@ -207,7 +212,7 @@ class MilPanelTest : public QObject {
     }
     text += "tensor<fp32, [2]> y = gelu(x = h8);\n} -> (y); }";
     QVERIFY(open(scratch.write("m.mil", text)));
-    const auto& problems = child<QListWidget>("problems");
+    const auto& problems = child<QListWidget>("findings");
     const auto about_gelu = [&] { return problems.findItems("ANE: gelu", Qt::MatchContains); };
     QTRY_COMPARE_WITH_TIMEOUT(about_gelu().size(), 1, timeout_ms);
     QCOMPARE(run(), lab::RunStatus::ok);
@@ -258,6 +263,78 @@ class MilPanelTest : public QObject {
     QVERIFY(label("op_heading").contains("output"));
   }
 
+  void a_profile_colours_the_graph_and_points_at_the_overflow() {
+    const Scratch scratch;
+    QVERIFY(open(scratch.write("m.mil", R"(program(1.3) { func main<ios18>(tensor<fp16, [64]> x) {
+      tensor<fp16, [64]> big = add(x = x, y = fp16(300));
+      tensor<fp16, [64]> square = mul(x = big, y = big);
+      tensor<fp16, [64]> y = erf(x = square); } -> (y); })")));
+    auto& colour_by = child<QComboBox>("colour_by");
+    colour_by.setCurrentText("Neural Engine");
+    QCOMPARE(canvas().tints().at(node("y")).label, "unknown");
+    panel_->choose_device("cpu");
+    child<QPushButton>("profile_layers").click();
+    QTRY_VERIFY_WITH_TIMEOUT(
+        label("layers_summary").contains("mul 'square' is the first op to overflow"), timeout_ms);
+    QCOMPARE(colour_by.currentText(), "Drift from f32");
+    QCOMPARE(canvas().tints().at(node("square")).tone, Tone::bad);
+    QVERIFY(label("op_heading").contains("64 infinite or NaN"));
+    colour_by.setCurrentText("Infinities and NaNs");
+    QCOMPARE(canvas().tints().at(node("square")).label, "64");
+    QCOMPARE(canvas().tints().at(node("y")).strength, 0);
+    auto& table = child<QTableView>("layers");
+    QVERIFY(table.isVisible());
+    table.sortByColumn(OpModel::max, Qt::AscendingOrder);
+    QCOMPARE(table.model()->index(0, OpModel::name).data(), "y");
+    replace("300", "3");
+    QVERIFY(!table.isVisible() && canvas().tints().empty());
+  }
+
+  void rewrites_an_op_and_saves_the_package() {
+    const Scratch scratch;
+    QVERIFY(open(scratch.write("m.mil", R"(program(1.3) { func main<ios18>(tensor<fp16, [64]> x) {
+      tensor<fp16, [64]> a = gelu(x = x);
+      tensor<fp16, [64]> y = gelu(x = a); } -> (y); })")));
+    const auto gelus = [&] { return panel_->editor()->text().count("gelu("); };
+    click("y");
+    QVERIFY(label("op_heading").contains("Rewrite this gelu"));
+    emit child<QLabel>("op_heading").linkActivated("rewrite");
+    QVERIFY(graph_updates());
+    QVERIFY(notice().contains("Rewrote 1 op. The outputs agree"));
+    QVERIFY(gelus() == 1 && panel_->editor()->text().contains("a = gelu("));
+    child<QMenu>("rewrite").actions().at(0)->trigger();
+    QVERIFY(graph_updates());
+    QVERIFY(gelus() == 0 && !child<QMenu>("rewrite").menuAction()->isVisible());
+
+    panel_->save_package(scratch.path("new.mlpackage"));
+    QTRY_VERIFY(notice().startsWith("Saved"));
+    panel_->editor()->undo();
+    QCOMPARE(gelus(), 1);
+    QVERIFY(open(scratch.path("new.mlpackage")));
+    QCOMPARE(panel_->editor()->text().count("= tanh("), 2);
+  }
+
+  void an_image_input_takes_a_picture() {
+    const Scratch scratch;
+    QImage picture(8, 4, QImage::Format_RGB32);
+    picture.fill(QColor(10, 20, 200));
+    QVERIFY(picture.save(scratch.path("p.png").c_str()) &&
+            picture.save(scratch.path("p.jpg").c_str()));
+    const auto grey = read_picture(scratch.path("p.jpg"), {1, 1, 2, 3}, ImageLayout::grayscale);
+    VERIFY_OK(grey);
+    QCOMPARE(grey->size(), 6U);
+    VERIFY_FAILS(read_picture(scratch.path("p.png"), {3, 2, 2}, ImageLayout::rgb), "not [3, 2, 2]");
+    scratch.write("m.mlmodelc/model.mil", R"(program(1.3) {
+      func main<ios18>(tensor<fp32, [1, 3, 1, 2]> x) {
+        tensor<fp32, [1, 3, 1, 2]> y = relu(x = x); } -> (y); })");
+    scratch.write("m.mlmodelc/metadata.json",
+                  R"([{"inputSchema": [{"name": "x", "type": "Image", "colorspace": "BGR"}]}])");
+    QVERIFY(open(scratch.write("m.toml", R"(source = "m.mlmodelc"
+      arg = [{ name = "x", file = "p.png" }]
+      result = [{ name = "y", expect = [200, 200, 20, 20, 10, 10] }])")));
+    QCOMPARE(run(), lab::RunStatus::ok);
+  }
+
   void makes_and_runs_a_template() {
     const Scratch scratch;
     QVERIFY(open(example("conv1x1.toml")));
@@ -265,7 +342,7 @@ class MilPanelTest : public QObject {
     child<QComboBox>("kind").setCurrentIndex(1);
     child<QSpinBox>("positions").setValue(7);
     child<QLineEdit>("folder").setText(to_qt(scratch.path("new").string()));
-    QSignalSpy written(panel_.get(), &MilPanel::template_written);
+    QSignalSpy written(panel_.get(), &MilPanel::model_written);
     panel_->findChild<QDialogButtonBox*>()->button(QDialogButtonBox::Ok)->click();
     QVERIFY(written.wait(timeout_ms));
     QVERIFY(panel_->experiment().source.ends_with("conv1x1.mil"));
