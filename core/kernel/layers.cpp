@@ -72,11 +72,14 @@ std::string describe_overflow(const Layer& layer) {
 
 std::string summarize(const LayerProfile& profile) {
   const Layer* costliest = profile.costliest();
-  const std::string cost =
-      costliest == nullptr
-          ? "No op takes time"
-          : fmt::format("The costliest op is {}, with {:.0f}% of the time", costliest->label(),
-                        100 * (costliest->time / profile.total_time()));
+  const double percent = costliest == nullptr ? 0 : 100 * (costliest->time / profile.total_time());
+  const std::string cost = costliest == nullptr
+                               ? "No op takes time"
+                               : fmt::format("The costliest op is {}, with {:.{}f}% of the time",
+                                             costliest->label(), percent,
+                                             percent < 1    ? 2
+                                             : percent < 10 ? 1
+                                                            : 0);
   return fmt::format("{}; {}.", cost, describe_precision(profile));
 }
 

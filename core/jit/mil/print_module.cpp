@@ -28,6 +28,10 @@ const Node* first_version(const Node* node) {
 
 std::string memref_type(const Node& node) { return mlir_type(node.stored, node.shape, "memref"); }
 
+std::string element_of(const Node& node) {
+  return std::string(to_string(mlir_element(node.stored)));
+}
+
 bool holds(const Nodes& nodes, const Node* node) {
   return std::ranges::find(nodes, node) != nodes.end();
 }
@@ -56,7 +60,7 @@ class ModulePrinter {
   PrintedModule print() && {
     Nodes parameters = print_header();
     const Nodes statements = fusion_.statements(roots_, 0);
-    print_tick({});
+    print_tick(out_, {});
     if (statements.size() > most_inline_statements || probe_ != nullptr) {
       print_as_calls(statements);
     } else {
@@ -138,20 +142,20 @@ class ModulePrinter {
     announce(node);
     main_.print(node);
     print_observation(out_, main_, node);
-    print_tick({&node});
+    print_tick(out_, {&node});
   }
 
   void print_observation(MlirText& out, StatementPrinter& printer, const Node& node) const {
     if (probe_ != nullptr) probe_->print_observation(out, node, printer.name_of(&node));
   }
 
-  void print_tick(const Nodes& statements) {
+  void print_tick(MlirText& out, const Nodes& statements) {
     if (probe_ == nullptr) return;
     Nodes group;
     for (const Node* statement : statements) {
       std::ranges::copy(fusion_.members(statement), std::back_inserter(group));
     }
-    if (probe_->times(group)) probe_->print_tick(out_);
+    if (probe_->times(group)) probe_->print_tick(out);
   }
 
   void print_as_calls(const Nodes& statements) {
@@ -168,6 +172,23 @@ class ModulePrinter {
     print_call(std::move(part));
   }
 
+  bool is_observed() const { return probe_ != nullptr && !probe_->observed().empty(); }
+
+  /// Every op of an observed model reads the flag that turns rounding on, and bufferization takes
+  /// time in the square of a tensor's uses.
+  bool is_passed_as_number(const Node& node) const {
+    return is_observed() && std::holds_alternative<Input>(node.form) && node.shape.empty() &&
+           node.type == ElementType::boolean;
+  }
+
+  std::string number_in(const Node& node) {
+    std::string& name = numbers_[&node];
+    if (name.empty()) {
+      name = out_.value("tensor.extract {}[] : {}", main_.name_of(&node), mlir_type(node));
+    }
+    return name;
+  }
+
   void print_call(Part part) {
     if (part.statements.empty()) return;
     std::unordered_set<const Node*> seen = part.members;
@@ -182,8 +203,9 @@ class ModulePrinter {
     std::vector<std::string> names;
     std::vector<std::string> types;
     for (const Node* input : part.inputs) {
-      names.push_back(main_.name_of(input));
-      types.push_back(mlir_type(*input));
+      const bool is_number = is_passed_as_number(*input);
+      names.push_back(is_number ? number_in(*input) : main_.name_of(input));
+      types.push_back(is_number ? element_of(*input) : mlir_type(*input));
     }
     for (const Node* output : part.outputs) {
       // Memory that comes from a tensor is freed after its last use; a memref.alloc would not be.
@@ -199,7 +221,6 @@ class ModulePrinter {
     }
     out_.line("func.call @op{}({}) : ({}) -> ()", function, fmt::join(names, ", "),
               fmt::join(types, ", "));
-    print_tick(part.statements);
     std::size_t next = part.inputs.size();
     for (const Node* output : part.outputs) {
       main_.define(output, as_tensor(out_, names[next++], *output));
@@ -210,11 +231,16 @@ class ModulePrinter {
   std::pair<std::size_t, std::vector<std::string>> function_for(const Part& part) {
     MlirText text(1);
     // With nothing fused, each constant would cost a function of its own.
-    if (probe_ != nullptr && !probe_->observed().empty()) text.numbers.emplace();
+    if (is_observed()) text.numbers.emplace();
     StatementPrinter printer(text, fusion_);
     std::vector<std::string> declared;
     for (const Node* input : part.inputs) {
       const std::string name = text.fresh_name();
+      if (is_passed_as_number(*input)) {
+        printer.define(input, text.value("tensor.from_elements {} : {}", name, mlir_type(*input)));
+        declared.push_back(fmt::format("{}: {}", name, element_of(*input)));
+        continue;
+      }
       printer.define(input, name);
       declared.push_back(
           fmt::format("{}: {} {{bufferization.writable = false}}", name, mlir_type(*input)));
@@ -235,6 +261,7 @@ class ModulePrinter {
     for (std::size_t i = 0; i < memrefs.size(); ++i) {
       store(text, printer.name_of(part.outputs[i]), memrefs[i], *part.outputs[i]);
     }
+    print_tick(text, part.statements);
     text.line("return");
     text.line("}}");
     std::vector<std::string> numbers = text.numbers.value_or(std::vector<std::string>());
@@ -282,6 +309,7 @@ class ModulePrinter {
   std::string_view origin_;
   std::map<std::string, std::size_t> functions_;
   std::string functions_text_;
+  std::map<const Node*, std::string> numbers_;
 };
 
 }  // namespace

@@ -8,7 +8,7 @@ namespace wattlab::jit {
 namespace {
 
 /// Each group's time is the least of these. The first is cold.
-constexpr int timed_launches = 4;
+constexpr int timed_launches = 3;
 /// One launch this long is steady enough, and more could reach the timeout.
 constexpr Seconds long_launch{0.5};
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/jit/mil/probe.h"
+#include "core/jit/mil/value_stats.h"
 #include "core/kernel/kernel.h"
 #include "core/kernel/layers.h"
 #include "core/mil/program.h"
@@ -26,14 +27,6 @@ class ValueLog final : public Probe {
               const StageCompiler& compiler) override;
   void observe(const std::byte* elements) override;
 
-  struct Spread {
-    double min = mil::ir::infinity;
-    double max = -mil::ir::infinity;
-    std::uint64_t nonfinite = 0;
-
-    void add(const Spread& more);
-  };
-
  private:
   /// A tensor that is the output of an op, and of the reshapes that follow it.
   struct Slot {
@@ -46,13 +39,12 @@ class ValueLog final : public Probe {
     Spread rounded;
     Spread f32;
     /// Every `stride`th element in f32, from one launch until the next.
-    std::vector<float> reference;
+    std::span<float> reference;
     std::size_t stride = 1;
-    double squared_error = 0;
-    double squared_reference = 0;
+    Distance distance;
   };
 
-  void choose_strides();
+  void share_out_references();
   void record(Slot& slot, const Tensor& values) const;
 
   std::size_t flag_;
@@ -61,6 +53,8 @@ class ValueLog final : public Probe {
   std::vector<std::pair<const mil::Operation*, std::vector<const Slot*>>> ops_;
   /// In the order in which a launch computes them.
   std::vector<Slot*> computed_;
+  /// Holds the slots' references.
+  Tensor references_;
   std::size_t next_ = 0;
   Pass pass_ = Pass::f32;
 };

@@ -1,5 +1,5 @@
-// Times the check, the compile and a launch of MIL models on the CPU: those named on the command
-// line, or else generated ones of growing size.
+// Times the check, the compile, a launch and a profile of MIL models on the CPU: those named on the
+// command line, or else generated ones of growing size.
 
 #include <fmt/ranges.h>
 
@@ -151,8 +151,18 @@ Status measure(jit::MlirCompiler& compiler, std::string_view title, const Result
   for (start = Clock::now(); elapsed_since(start) < Seconds(0.3);) {
     launch = std::min(launch, TRY(kernel->launch(1)));
   }
-  fmt::print("| {} | {} | {} | {} | {} |\n", title, function.body.operations.size(),
-             to_string(check), to_string(compile), to_string(launch));
+
+  request.options.profile = true;
+  start = Clock::now();
+  const auto profiled = TRY(jit::compile_mil(compiler, program, request));
+  TRY(profiled->bind(request.arguments));
+  const Seconds profile_compile = elapsed_since(start);
+  start = Clock::now();
+  TRY(profiled->launch(1));
+  const Seconds profile = elapsed_since(start);
+  fmt::print("| {} | {} | {} | {} | {} | {:.1f} | {:.1f} |\n", title,
+             function.body.operations.size(), to_string(check), to_string(compile),
+             to_string(launch), profile_compile / compile, profile / launch);
   return {};
 }
 
@@ -171,7 +181,9 @@ Status measure_generated(jit::MlirCompiler& compiler) {
 int main(int argc, char** argv) {
   jit::MlirCompiler compiler;
   compiler.warm_up();
-  fmt::print("| Model | Ops | Check | Compile | Launch |\n| --- | --- | --- | --- | --- |\n");
+  fmt::print(
+      "| Model | Ops | Check | Compile | Launch | Profile, in compiles | and in launches |\n"
+      "| --- | --- | --- | --- | --- | --- | --- |\n");
   Status status = argc == 1 ? measure_generated(compiler) : Status();
   for (int i = 1; i < argc && status; ++i) status = measure(compiler, argv[i], fs::path(argv[i]));
   if (!status) fmt::print(stderr, "{}\n", status.error().text());

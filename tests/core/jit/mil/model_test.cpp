@@ -391,6 +391,25 @@ class MilModelTest : public QObject {
                     "first op to overflow fp16: it reaches 4.1943e+06");
   }
 
+  void a_profile_counts_every_element_of_a_large_output() {
+    Values x(2000, 2048);
+    x[700] = -3;
+    x[1300] = 65504;
+    const auto found = profile(model("tensor<fp16, [2000]> x", R"(
+      tensor<fp16, [2000]> more = add(x = x, y = fp16(1));
+      tensor<fp16, [2000]> twice = add(x = more, y = more);)",
+                                     "twice"),
+                               {input("x", f16, {2000}, x)});
+    VERIFY_OK(found);
+    const Layer& more = found->layers[0];
+    const double drift = std::sqrt(1999 / (1998 * 2049.0 * 2049 + 4 + 65505.0 * 65505));
+    QVERIFY(std::abs(more.drift / drift - 1) < 1e-5);
+    QCOMPARE((Values{more.range->min, more.range->max}), (Values{-2, 65504}));
+    const Layer& twice = found->layers[1];
+    QCOMPARE(twice.nonfinite, 1U);
+    QCOMPARE((Values{twice.range->min, twice.range->max}), (Values{-4, 4096}));
+  }
+
   void a_profile_shares_out_a_fused_loop_by_its_arithmetic() {
     const auto found = profile(model("tensor<fp32, [64]> x", R"(
       tensor<fp32, [64]> a = add(x = x, y = x);
