@@ -108,6 +108,7 @@ ExampleGrid::ExampleGrid() {
   setVerticalScrollMode(ScrollPerPixel);
   setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOn);
   setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+  viewport()->setAutoFillBackground(false);
   viewport()->setAttribute(Qt::WA_Hover);
   viewport()->setCursor(Qt::PointingHandCursor);
   connect(this, &QListWidget::itemClicked, this,
@@ -120,7 +121,7 @@ void ExampleGrid::showEvent(QShowEvent* event) {
   for (const Example& example : all_examples()) {
     auto* item = new QListWidgetItem(picture_of(example.path), example.title, this);
     item->setData(sentence_role, example.sentence);
-    item->setData(language_role, to_qt(to_string(example.language)));
+    item->setData(language_role, to_qt(to_string(example.language)).section(' ', 0, 0));
     item->setData(path_role, to_qt(example.path.string()));
     item->setToolTip(plain_tooltip(example.title + '\n' + example.sentence));
   }

@@ -204,7 +204,9 @@ void MainWindow::connect_timeline() {
           [this](int id, const lab::Job&, const lab::Run& run) {
             if (const auto band = bands_.find(id); band != bands_.end()) {
               timeline_->end_band(band->second, run.finished, run.status == lab::RunStatus::ok,
-                                  run.entry.empty() ? QString() : to_qt(lab::run_title(run)));
+                                  run.entry.empty() || run.entry == "main"
+                                      ? QString()
+                                      : to_qt(lab::run_title(run)));
             }
           });
   connect(&workspace_, &Workspace::band_requested, this, [this](int id) {

@@ -157,7 +157,7 @@ void StartTab::show_recent(const QStringList& files) {
 
 void StartTab::paintEvent(QPaintEvent* /*event*/) {
   QPainter painter(this);
-  painter.fillRect(rect().adjusted(side_->width(), 0, 0, 0), palette().base());
+  painter.fillRect(side_->geometry(), palette().base());
   painter.fillRect(side_->width(), 0, 1, height(), tone(Tone::grid));
 }
 

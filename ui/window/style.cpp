@@ -50,6 +50,21 @@ void draw_button(const QStyleOption& option, QPainter& painter) {
   draw_box(painter, option.rect, fill, edge);
 }
 
+void draw_check_box(const QStyleOption& option, QPainter& painter) {
+  const QColor paper = option.palette.color(QPalette::Base);
+  if (!has(option, QStyle::State_On))
+    return draw_box(painter, option.rect, paper, shade(option, 0.45), 3);
+  const QColor fill = has(option, QStyle::State_Enabled) ? tone(Tone::accent) : shade(option, 0.3);
+  draw_box(painter, option.rect, fill, fill, 3);
+  painter.save();
+  painter.setRenderHint(QPainter::Antialiasing);
+  painter.translate(option.rect.topLeft());
+  painter.scale(option.rect.width(), option.rect.height());
+  painter.setPen(QPen(paper, 0.13, Qt::SolidLine, Qt::RoundCap, Qt::RoundJoin));
+  painter.drawPolyline(QPolygonF({{0.26, 0.52}, {0.43, 0.69}, {0.74, 0.32}}));
+  painter.restore();
+}
+
 class FlatStyle : public QProxyStyle {
  public:
   FlatStyle() : QProxyStyle("Fusion") {}
@@ -77,6 +92,13 @@ class FlatStyle : public QProxyStyle {
     }
   }
 
+  QSize sizeFromContents(ContentsType type, const QStyleOption* option, const QSize& contents,
+                         const QWidget* widget) const override {
+    // Fusion's would cut off the last letter.
+    const QSize more(type == CT_ComboBox ? 4 : 0, 0);
+    return QProxyStyle::sizeFromContents(type, option, contents, widget) + more;
+  }
+
   int styleHint(StyleHint hint, const QStyleOption* option, const QWidget* widget,
                 QStyleHintReturn* more) const override {
     if (hint == SH_EtchDisabledText || hint == SH_DialogButtonBox_ButtonsHaveIcons) return 0;
@@ -90,6 +112,8 @@ class FlatStyle : public QProxyStyle {
     switch (element) {
       case PE_PanelButtonCommand:
         return draw_button(*option, *painter);
+      case PE_IndicatorCheckBox:
+        return draw_check_box(*option, *painter);
       case PE_FrameTabBarBase:
         return underline(*painter, area, hairline(*option));
       case PE_Frame:
@@ -148,7 +172,6 @@ class FlatStyle : public QProxyStyle {
                           QPainter* painter, const QWidget* widget) const override {
     if (control != CC_ScrollBar)
       return QProxyStyle::drawComplexControl(control, option, painter, widget);
-    painter->fillRect(option->rect, option->palette.base());
     const QRect slider = subControlRect(control, option, SC_ScrollBarSlider, widget);
     if (slider == option->rect) return;
     draw_box(*painter, slider.adjusted(2, 2, -2, -2),

@@ -21,12 +21,12 @@ int halve(int& size) {
 
 PaneLayout usual_layout(double source_share) {
   const int source = qRound(1000 * source_share);
-  return {{{{{{"Text"}}}, source}, {{{{"Summary"}, 400}, {{"Arguments"}, 600}}, 1000 - source}}};
+  return {{{{{{"Text"}}}, source}, {{{{"Summary"}, 370}, {{"Arguments"}, 630}}, 1000 - source}}};
 }
 
 PaneLayout profiling_layout() {
   return {{{{{{"Text"}, 520}, {{"Arguments", "Output"}, 480}}},
-           {{{{"Summary"}, 400}, {{"Profile", "Layers"}, 600}}}}};
+           {{{{"Summary"}, 370}, {{"Profile", "Layers"}, 630}}}}};
 }
 
 PaneLayout::Pane* find_pane(PaneLayout& layout, const QString& page) {

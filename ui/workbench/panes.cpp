@@ -49,6 +49,14 @@ void read_shares(const QSplitter& splitter, std::vector<Part>& parts, int Part::
   }
 }
 
+/// Keeps no room for its scroll buttons while all of its tabs take less.
+class Tabs : public QTabBar {
+ public:
+  QSize minimumSizeHint() const override {
+    return QTabBar::minimumSizeHint().boundedTo(sizeHint());
+  }
+};
+
 }  // namespace
 
 class Panes::Pane : public QWidget {
@@ -72,7 +80,7 @@ class Panes::Pane : public QWidget {
   QSize minimumSizeHint() const override { return {200, 110}; }
 
   QHBoxLayout* head = new QHBoxLayout;
-  QTabBar* tabs = new QTabBar;
+  QTabBar* tabs = new Tabs;
   QStackedWidget* stack = new QStackedWidget;
   /// The page of each tab.
   std::vector<QWidget*> offered;

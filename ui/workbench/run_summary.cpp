@@ -21,7 +21,8 @@ QString what_was_checked(const lab::Run& run) {
   QStringList parts;
   for (const lab::Output& output : run.outputs) {
     if (!output.comparison && !output.error_against_cpu) continue;
-    parts << to_qt(output.name + " " + (output.is_wrong() ? "is wrong" : describe_check(output)));
+    const std::string outcome = output.is_wrong() ? "is wrong" : describe_check(output);
+    parts << to_qt(fmt::format("“{}” {}", output.name, outcome));
   }
   if (run.sanitized == lab::Sanitized::yes && run.status == lab::RunStatus::ok)
     parts << "no race or bad access";
@@ -264,6 +265,7 @@ void RunSummary::show_figures(const lab::Run& run) {
   if (!run.measurement) {
     if (run.first_launch_time)
       time_->show_value(to_qt(to_string(*run.first_launch_time)), "of the first launch", emulated);
+    if (run.status == lab::RunStatus::ok) energy_->clear("not measured");
     return;
   }
   const lab::Measurement& measured = *run.measurement;
@@ -330,15 +332,27 @@ void RunSummary::mark_outdated() {
 void RunSummary::refresh_findings() {
   std::vector<SummaryLine> all;
   all.reserve(diagnostics_.size() + from_run_.size());
-  for (const Diagnostic& diagnostic : diagnostics_) all.push_back({diagnostic, {}});
+  // A profiled run tells its worst finding as a note too, in the same words or more.
+  const auto is_repeated = [this](const Diagnostic& note) {
+    return std::ranges::any_of(from_run_, [&](const SummaryLine& line) {
+      return note.location.position.line > 0 &&
+             note.location.position.line == line.diagnostic.location.position.line &&
+             note.message.starts_with(line.diagnostic.message);
+    });
+  };
+  for (const Diagnostic& diagnostic : diagnostics_) {
+    if (!is_repeated(diagnostic)) all.push_back({diagnostic, {}});
+  }
   std::ranges::copy(from_run_, std::back_inserter(all));
   findings_->show_findings(std::move(all));
 }
 
 void RunSummary::refresh_facts() {
   std::vector<Fact> all = run_facts_;
-  std::ranges::copy_if(checked_facts_, std::back_inserter(all), [this](const Fact& fact) {
-    return std::ranges::count(run_facts_, fact.key, &Fact::key) == 0;
+  // A check reports the resources of every entry, and a run those of the one that matters.
+  const bool has_resources = std::ranges::count(run_facts_, "registers", &Fact::key) > 0;
+  std::ranges::copy_if(checked_facts_, std::back_inserter(all), [&](const Fact& fact) {
+    return !has_resources && std::ranges::count(run_facts_, fact.key, &Fact::key) == 0;
   });
   std::multimap<int, Fact> ranked;
   for (const Fact& fact : all) ranked.emplace(rank_of(fact), fact);

@@ -16,6 +16,7 @@
 #include "tests/ui/random_use/monkey.h"
 #include "ui/window/documents.h"
 #include "ui/window/memory.h"
+#include "ui/window/style.h"
 
 using namespace wattlab;
 using namespace wattlab::testing;
@@ -82,6 +83,7 @@ class RandomUseTest : public QObject {
 
  private slots:
   void initTestCase() {
+    ui::install_style();
     qInstallMessageHandler(drop_offscreen_warnings);
     std::setvbuf(stdout, nullptr, _IOLBF, 0);
     for (const char* name : {"HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"}) {

@@ -156,7 +156,7 @@ class KeepingTest : public QObject {
   void no_dialog_saves_over_an_input_data() {
     QTest::addColumn<QString>("action");
     QTest::addColumn<QString>("name");
-    QTest::newRow("record") << "Record ●" << "in.wattlab";
+    QTest::newRow("record") << "Record" << "in.wattlab";
     QTest::newRow("session") << "Save session as…" << "in.wattlab";
     QTest::newRow("export") << "Readings as CSV…" << "in.csv";
     QTest::newRow("screenshot") << "Save a screenshot…" << "in.png";

@@ -208,7 +208,7 @@ class WindowTest : public QObject {
     QVERIFY(arguments.setData(arguments.index(1, 3), "each"));
     QVERIFY(arguments.setData(arguments.index(0, 4), "1024"));
     run();
-    QCOMPARE(detail(), "out is wrong");
+    QCOMPARE(detail(), "“out” is wrong");
     QVERIFY(
         part<QListWidget>("findings").item(0)->text().startsWith("out: it is 2048, expected 1024"));
     QVERIFY(arguments.setData(arguments.index(0, 4), "1024 * each"));

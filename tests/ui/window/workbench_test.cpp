@@ -115,7 +115,7 @@ class WorkbenchTest : public QObject {
     click_row(grid, 2);
     wait_for("reduce.ptx");
     QCOMPARE(label("verdict"), "✓ matches, sanitized");
-    QVERIFY2(label("detail").startsWith("total matches exactly"), qPrintable(label("detail")));
+    QVERIFY2(label("detail").startsWith("“total” matches exactly"), qPrintable(label("detail")));
     QVERIFY(!page("Output")->isVisible());
   }
 
@@ -180,6 +180,7 @@ class WorkbenchTest : public QObject {
     VERIFY_OK(window_->open(example("ptx/transpose.toml")));
     run(RunMode::profile);
     VERIFY_CONTAINS(findings().item(0)->text().toStdString(), "bank");
+    QCOMPARE(findings().findItems("bank", Qt::MatchContains).size(), 1);
     panel().editor()->go_to({1});
     click_row(findings(), 0);
     VERIFY_CONTAINS(panel().editor()->text(panel().editor()->cursor_line() - 1).toStdString(),
