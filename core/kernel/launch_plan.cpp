@@ -23,6 +23,20 @@ std::string buffers_that(const PlannedKernel& kernel, bool PlannedBuffer::* hold
   return fmt::format("{}", fmt::join(names, ", "));
 }
 
+/// Such as "4, 5, 8-12".
+std::string as_ranges(const std::vector<int>& lines) {
+  std::vector<std::string> parts;
+  for (std::size_t first = 0; first < lines.size();) {
+    std::size_t last = first;
+    while (last + 1 < lines.size() && lines[last + 1] == lines[last] + 1) ++last;
+    if (last == first + 1) last = first;
+    parts.push_back(last == first ? std::to_string(lines[first])
+                                  : fmt::format("{}-{}", lines[first], lines[last]));
+    first = last + 1;
+  }
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
 }  // namespace
 
 std::vector<PlanRow> rows_of(const PlannedKernel& kernel) {
@@ -35,8 +49,7 @@ std::vector<PlanRow> rows_of(const PlannedKernel& kernel) {
       {"Shared", kernel.shared_bytes > 0 ? format_bytes(kernel.shared_bytes) : ""},
       {"Reads", buffers_that(kernel, &PlannedBuffer::is_read)},
       {"Writes", buffers_that(kernel, &PlannedBuffer::is_written)},
-      {kernel.lines.size() == 1 ? "Line" : "Lines",
-       fmt::format("{}", fmt::join(kernel.lines, ", "))}};
+      {kernel.lines.size() == 1 ? "Line" : "Lines", as_ranges(kernel.lines)}};
   std::erase_if(rows, [](const PlanRow& row) { return row.text.empty(); });
   return rows;
 }

@@ -58,7 +58,6 @@ int thread_count(const CompileOptions& options) {
 Status schedule(Passes& passes, Plan& plan, const MlirOptions& options) {
   plan.schedule = apply_schedule(passes, options);
   if (plan.schedule || passes.has("gpu.")) plan.tuned = false;
-  if (plan.tuned && plan.gpu) find_parallel_loops(passes);
   return passes.status();
 }
 

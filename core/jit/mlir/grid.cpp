@@ -10,6 +10,7 @@
 #include "core/jit/mlir/gpu/gpu.h"
 #include "core/jit/mlir/gpu/plan.h"
 #include "core/jit/mlir/gpu/space.h"
+#include "core/jit/mlir/gpu/thread.h"
 #include "core/jit/mlir/memory/accesses.h"
 #include "core/jit/mlir/memory/poison.h"
 #include "core/jit/mlir/odd_widths.h"
@@ -283,7 +284,10 @@ std::vector<Location> find_host_work(mlir::ModuleOp module, const Messages& mess
 
 bool allocates_once(mlir::ModuleOp module) {
   const auto is_outside_loops = [](mlir::Operation* operation) {
-    return mlir::isa<FuncOp>(operation->getParentOp());
+    do {
+      operation = operation->getParentOp();
+    } while (mlir::isa<mlir::scf::IfOp>(operation));
+    return mlir::isa<FuncOp>(operation);
   };
   return llvm::all_of(collect<memref::AllocOp>(module), is_outside_loops) &&
          llvm::all_of(collect<mlir::func::CallOp>(module), is_outside_loops);
@@ -366,6 +370,9 @@ Result<GridProgram> split_off_grids(Passes& passes, std::span<const Signature> e
     for (std::size_t i = 0; i < launches.size(); ++i) {
       program.sites.push_back({planner.describe(launches[i], kernels[i]),
                                passes.messages().place(launches[i]->getLoc())});
+      if (const auto blocks = grids::blocks_asked_for(launches[i]->getLoc())) {
+        kernels[i]->setAttr("nvvm.minctasm", blocks);
+      }
       write_launch(launches[i], runtime, i, program.sites.back(), planner);
     }
     lower_host_operations(module);

@@ -224,7 +224,10 @@ def write_experiment(case: Case, folder: Path) -> list[np.ndarray]:
 def run(wattlab: str, folder: Path, *flags: str) -> Any:
     command = [wattlab, "run", str(folder / "k.toml"), "--json", "--target", "gpu"]
     command += ["--timeout", "600", *flags]
-    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+    done = subprocess.run(command, check=False, capture_output=True, text=True)
+    if done.returncode != 0 or "untuned" in done.stderr:
+        sys.exit(done.stderr or done.stdout)
+    return json.loads(done.stdout)
 
 
 def count(wattlab: str, case: Case, folder: Path) -> str:

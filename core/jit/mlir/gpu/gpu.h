@@ -14,11 +14,8 @@ void prepare_for_grids(Passes& passes);
 /// leaves those that it cannot tune. Adds a note for each sum that it reorders.
 void tune_grids(Passes& passes, int architecture);
 
-/// Marks the `affine.for` loops whose turns are independent, before anything lowers them.
-void find_parallel_loops(Passes& passes);
-
-/// Makes grid kernels of parallel loops. If the module then has none, a function that only loops
-/// over its arguments becomes a kernel of one thread, with a warning.
+/// Makes grid kernels of loops with independent turns. If the module then has none, a function that
+/// only loops over its arguments becomes a kernel of one thread, with a warning.
 void loops_to_grids(Passes& passes);
 
 /// True if something other than a linalg operation takes an index into memory.

@@ -1,39 +1,27 @@
 // Loops that are written by hand have no structure to tile. Each turn of a parallel one becomes a
 // thread.
 
-#include <mlir/Dialect/Affine/Analysis/AffineAnalysis.h>
-#include <mlir/Dialect/Affine/IR/AffineOps.h>
-#include <mlir/Dialect/Affine/Utils.h>
 #include <mlir/IR/Matchers.h>
 #include <mlir/Transforms/RegionUtils.h>
 
 #include "core/jit/mlir/gpu/gpu.h"
+#include "core/jit/mlir/gpu/independence.h"
 #include "core/jit/mlir/gpu/space.h"
 #include "core/jit/mlir/gpu/thread.h"
 #include "core/jit/mlir/memory/accesses.h"
+#include "core/jit/mlir/memory/poison.h"
 
 namespace wattlab::jit {
 namespace {
 
-namespace affine = mlir::affine;
 namespace gpu = mlir::gpu;
 namespace memref = mlir::memref;
 namespace scf = mlir::scf;
 using grids::usual_block;
 using mlir::Value;
 
-/// Upstream's analysis takes any two memrefs to be apart, even views of one buffer.
-bool writes_through_an_alias(affine::AffineForOp loop) {
-  const auto reads = collect<affine::AffineReadOpInterface>(loop);
-  const auto writes = collect<affine::AffineWriteOpInterface>(loop);
-  return llvm::any_of(writes, [&](affine::AffineWriteOpInterface write) {
-    const auto is_alias = [&](auto other) {
-      return other.getMemRef() != write.getMemRef() &&
-             may_overlap(other.getMemRef(), write.getMemRef());
-    };
-    return llvm::any_of(reads, is_alias) || llvm::any_of(writes, is_alias);
-  });
-}
+/// Of one kernel, from the host's loops around it. The first call copies its data each time.
+constexpr double most_launches = 1024;
 
 bool is_number(mlir::Type type) {
   return type.isSignlessIntOrIndexOrFloat() && grids::bytes_of(type) <= 8;
@@ -46,8 +34,8 @@ bool can_be_passed(Value value) {
 }
 
 bool can_run_on_gpu(mlir::Region& region) {
-  constexpr std::array<llvm::StringRef, 8> dialects{"affine", "arith", "index", "math",
-                                                    "memref", "scf",   "ub",    "vector"};
+  constexpr std::array<llvm::StringRef, 7> dialects{"arith", "index", "math",  "memref",
+                                                    "scf",   "ub",    "vector"};
   constexpr std::array<llvm::StringRef, 8> of_the_host{
       "memref.alloc",      "memref.alloca",  "memref.copy",    "memref.dealloc",
       "memref.get_global", "memref.realloc", "memref.reshape", "vector.print"};
@@ -78,6 +66,37 @@ void move_all_but_terminator(mlir::Block& block, Code& code) {
                                           block.begin(), block.getTerminator()->getIterator());
 }
 
+void find_parallel_loops(mlir::ModuleOp module) {
+  const auto independent = llvm::filter_to_vector(collect<scf::ForOp>(module), [](scf::ForOp loop) {
+    return !is_on_device(loop) && !is_poisoning(loop) && grids::has_independent_turns(loop);
+  });
+  for (scf::ForOp loop : independent) {
+    Code code(loop);
+    auto parallel =
+        scf::ParallelOp::create(code, loop.getLowerBound(), loop.getUpperBound(), loop.getStep());
+    loop.getInductionVar().replaceAllUsesWith(parallel.getInductionVars().front());
+    code.setInsertionPointToStart(parallel.getBody());
+    move_all_but_terminator(*loop.getBody(), code);
+    loop.erase();
+  }
+}
+
+/// False where launches would cost far more than their work.
+bool is_worth_launching(scf::ParallelOp parallel, Index threads) {
+  double launches = 1;
+  for (auto loop = parallel->getParentOfType<scf::ForOp>(); loop;
+       loop = loop->getParentOfType<scf::ForOp>()) {
+    const auto number = [](Value bound, std::int64_t unknown) {
+      return static_cast<double>(mlir::getConstantIntValue(bound).value_or(unknown));
+    };
+    launches *= std::max((number(loop.getUpperBound(), 0) - number(loop.getLowerBound(), 0)) /
+                             number(loop.getStep(), INT64_MAX),
+                         2.0);
+  }
+  const auto count = static_cast<double>(threads.known().value_or(usual_block));
+  return launches == 1 || (count >= grids::warp_size && launches <= std::max(most_launches, count));
+}
+
 void write_threads(scf::ParallelOp parallel) {
   Code code(parallel);
   Loops loops;
@@ -87,11 +106,7 @@ void write_threads(scf::ParallelOp parallel) {
     loops.push_back({.extent = length.ceil_div(Index(code, step))});
   }
   const Index count = turns_of(code, loops);
-  // A launch for a few threads, again and again, would cost far more than the work.
-  if (parallel->getParentOfType<mlir::LoopLikeOpInterface>() &&
-      count.known().value_or(usual_block) < grids::warp_size) {
-    return;
-  }
+  if (!is_worth_launching(parallel, count)) return;
   auto launch = start_launch(code, "loop, a thread for each turn",
                              count.ceil_div(usual_block).at_least(1), usual_block);
   const Index number =
@@ -142,20 +157,13 @@ bool is_serial_work(mlir::func::FuncOp function) {
 
 }  // namespace
 
-void find_parallel_loops(Passes& passes) {
-  if (!passes.has("affine.for")) return;
-  passes.apply("wattlab-find-parallel-loops", [](mlir::ModuleOp module) {
-    const auto independent =
-        llvm::filter_to_vector(collect<affine::AffineForOp>(module), [](affine::AffineForOp loop) {
-          return affine::isLoopParallel(loop) && !writes_through_an_alias(loop);
-        });
-    for (const affine::AffineForOp loop : independent) (void)affine::affineParallelize(loop);
-  });
-}
-
 void loops_to_grids(Passes& passes) {
   passes.module().getContext()->getOrLoadDialect<gpu::GPUDialect>();
-  passes.run_for("affine.parallel", "lower-affine");
+  passes.run_for("affine.", "lower-affine");
+  if (passes.has("scf.for")) {
+    passes.run("cse");
+    passes.apply("wattlab-find-parallel-loops", find_parallel_loops);
+  }
   passes.run_for("scf.forall", "scf-forall-to-parallel");
   if (passes.has("scf.parallel")) {
     // This joins nested loops.

@@ -7,7 +7,7 @@
 #include <numbers>
 
 #include "core/jit/mlir/gpu/gpu.h"
-#include "core/jit/mlir/tune/code.h"
+#include "core/jit/mlir/gpu/thread.h"
 #include "core/jit/mlir/tune/exponential.h"
 #include "core/jit/mlir/tune/tune.h"
 
@@ -19,9 +19,8 @@ namespace math = mlir::math;
 using mlir::Value;
 using Comparison = arith::CmpFPredicate;
 
-constexpr std::array<llvm::StringRef, 13> approximated{"acos",  "asin", "atan", "atan2", "cbrt",
-                                                       "erf",   "erfc", "exp",  "expm1", "log",
-                                                       "log1p", "log2", "tanh"};
+constexpr std::array<llvm::StringRef, 11> approximated{
+    "acos", "asin", "atan", "erf", "erfc", "exp", "expm1", "log", "log1p", "log2", "tanh"};
 constexpr std::array<llvm::StringRef, 18> native{
     "absf",     "absi",  "ceil",  "copysign", "ctlz",      "ctpop", "cttz", "floor", "fma",
     "isfinite", "isinf", "isnan", "round",    "roundeven", "rsqrt", "sqrt", "trunc", "clampf"};
@@ -163,17 +162,34 @@ constexpr double large = 1e4;
 
 Real log_of_twice(const Real& x) { return x.apply<math::LogOp>() + std::numbers::ln2; }
 
+constexpr double quarter_turn = std::numbers::pi / 2;
+
+/// Takes whole turns off an `f64` that was an `f32`, whose product with 28 bits of 2/π is exact.
+Real within_a_few_turns(const Real& x) {
+  constexpr std::array digits{0xA2F9836, 0xE4E4415, 0x29FC275, 0x7D1F534,
+                              0xDDC0DB6, 0x295993C, 0x439041F};
+  const auto reduce = [&] {
+    Real turns = x.of(0);
+    for (const auto [place, digit] : llvm::enumerate(digits)) {
+      const Real more = x * std::ldexp(digit, -28 * static_cast<int>(place + 1) - 2);
+      turns = turns + (more - more.apply<math::RoundEvenOp>());
+    }
+    return turns * (4 * quarter_turn);
+  };
+  const Value is_huge = x.abs().is(Comparison::OGT, 1e9);
+  if (!is_huge.getType().isInteger()) return x.unless(is_huge, reduce());
+  return {x.code,
+          grids::value_if(*x.code, is_huge, {x.value}, [&] { return Values{reduce().value}; })[0]};
+}
+
 /// The sine of `x` plus so many quarter turns. The whole turns are taken off in `f64`, since
 /// upstream does that in `f32` and loses a digit with each digit of `x`.
 Real sine(const Real& x, int quarters) {
-  constexpr double quarter_turn = std::numbers::pi / 2;
   constexpr double its_rounding = 6.123233995736766e-17;
-  const Real wide = x.as(x.code->getF64Type());
+  const Real wide = within_a_few_turns(x.as(x.code->getF64Type()));
   const Real whole = (wide * (1 / quarter_turn)).apply<math::RoundEvenOp>();
   const Real near = whole.apply<math::FmaOp>(-quarter_turn, wide);
-  const Real rest = whole.apply<math::FmaOp>(-its_rounding, near).as(x.code->getF32Type());
-  // Only past 1e15, where the quarter turns are no longer counted exactly.
-  const Real r = rest.unless(rest.abs().is(Comparison::OGT, 1), 0.5);
+  const Real r = whole.apply<math::FmaOp>(-its_rounding, near).as(x.code->getF32Type());
   const Real turns = (whole + quarters) * 0.25;
   const Real part = (turns - turns.apply<math::FloorOp>()).as(x.code->getF32Type());
 
@@ -203,6 +219,24 @@ Real remainder_of(const Real& x, const Real& y) {
       .unless(x.abs().is(Comparison::OLT, y.abs()), x);
 }
 
+/// Upstream takes a subnormal number for the least normal one. `of_two` is the logarithm of 2.
+template <typename Log>
+Real logarithm(const Real& x, double of_two) {
+  const Value is_tiny = x.is(Comparison::OLT, std::numeric_limits<float>::min());
+  const Real scaled = x.unless(is_tiny, x * 0x1p24);
+  return scaled.apply<Log>() - x.of(0).unless(is_tiny, 24 * of_two);
+}
+
+/// Upstream's has no answer for two zeros or two infinities, and can lose the sign near π.
+Real angle(const Real& y, const Real& x) {
+  const Real if_equal = x.of(1).unless(x.is(Comparison::OEQ, 0), 0);
+  const Real acute = (y.abs() / x.abs())
+                         .unless(y.abs().is(Comparison::OEQ, x.abs()), if_equal)
+                         .apply<math::AtanOp>();
+  const Value is_left = x.of(1).apply<math::CopySignOp>(x).is(Comparison::OLT, 0);
+  return acute.unless(is_left, x.of(std::numbers::pi) - acute).apply<math::CopySignOp>(y);
+}
+
 struct Formula {
   llvm::StringRef name;
   Real (*write)(const Real& x, const Real& y);
@@ -215,8 +249,20 @@ constexpr auto formulas = std::to_array<Formula>({
      [](const Real& x, const Real&) {
        return two_to(x.as(x.code->getF64Type())).as(x.code->getF32Type());
      }},
+    {"log",
+     [](const Real& x, const Real&) { return logarithm<math::LogOp>(x, std::numbers::ln2); }},
+    {"log2", [](const Real& x, const Real&) { return logarithm<math::Log2Op>(x, 1); }},
     {"log10",
-     [](const Real& x, const Real&) { return x.apply<math::LogOp>() * std::numbers::log10e; }},
+     [](const Real& x, const Real&) {
+       return logarithm<math::LogOp>(x, std::numbers::ln2) * std::numbers::log10e;
+     }},
+    {"cbrt",
+     [](const Real& x, const Real&) {
+       return two_to(binary_log(x.abs().as(x.code->getF64Type())) * (1.0 / 3))
+           .as(x.code->getF32Type())
+           .apply<math::CopySignOp>(x);
+     }},
+    {"atan2", angle},
     {"sin", [](const Real& x, const Real&) { return sine(x, 0); }},
     {"cos", [](const Real& x, const Real&) { return sine(x, 1); }},
     {"tan", [](const Real& x, const Real&) { return sine(x, 0) / sine(x, 1); }},

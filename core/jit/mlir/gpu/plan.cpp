@@ -99,7 +99,7 @@ PlannedKernel Planner::describe(gpu::LaunchFuncOp launch, gpu::GPUFuncOp kernel)
                         .block = known(launch.getBlockSizeOperandValues()),
                         .lines = lines_of(launch.getLoc()),
                         .is_conditional = mlir::isa<mlir::scf::IfOp>(launch->getParentOp())};
-  const auto made = mlir::dyn_cast<mlir::FusedLocWith<mlir::StringAttr>>(launch.getLoc());
+  const auto made = launch.getLoc()->findInstanceOf<mlir::FusedLocWith<mlir::StringAttr>>();
   planned.method = made ? made.getMetadata().str() : "as written";
   for (const Value shared : kernel.getWorkgroupAttributions()) {
     const auto type = mlir::cast<mlir::MemRefType>(shared.getType());

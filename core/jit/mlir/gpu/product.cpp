@@ -21,6 +21,10 @@ constexpr std::int64_t large_side = 128;
 /// With fewer large tiles than this, multiprocessors would stand idle.
 constexpr std::int64_t enough_tiles = 96;
 constexpr std::int64_t smallest_async_copy = 4;
+/// 16 bytes of 16-bit floats.
+constexpr int widest_vector = 8;
+/// A factor that meets this many rows or columns of the other repays the time to copy it.
+constexpr std::int64_t worth_a_copy = 256;
 
 struct Factor {
   unsigned stream = 0;
@@ -29,6 +33,19 @@ struct Factor {
   Loops across;
   Loops depth;
   bool along_depth = false;
+  /// If set, it takes the place of the stream. Its lines are padded with zeros to whole vectors.
+  Value copy;
+  /// Of the copy.
+  Index matrix_size;
+
+  Index offset_of(Code& code, const Loops& loops, Index turn) const {
+    Index offset = code.index(0);
+    const auto turns = unravel(code, loops, turn);
+    for (const auto [loop, each] : llvm::zip(loops, turns)) {
+      offset = offset + each * loop.strides[stream];
+    }
+    return offset;
+  }
 };
 
 /// What all versions of the kernel share.
@@ -82,8 +99,10 @@ struct Widths {
       loops.append(factor.along_depth ? factor.across : factor.depth);
       loops.append(factor.along_depth ? factor.depth : factor.across);
       const bool repeats = loops.back().strides[factor.stream].is(0);
-      const int most = product.uses_tensor_cores ? 8 : 4;
-      factors[i] = product.space.vector_width(factor.stream, loops, repeats ? 1 : most, assumed);
+      const int most = product.uses_tensor_cores ? widest_vector : 4;
+      factors[i] = factor.copy ? most
+                               : product.space.vector_width(factor.stream, loops,
+                                                            repeats ? 1 : most, assumed);
     }
     Loops loops = product.batch;
     for (const Loops& outer : product.outer) loops.append(outer);
@@ -95,6 +114,64 @@ struct Widths {
   PerFactor<int> factors{};
   int results = 1;
 };
+
+/// Launches a kernel that copies a factor into lines that start at multiples of 16 bytes.
+void align_factor(Code& code, Product& product, int i) {
+  constexpr std::int64_t at_once = 8;
+  Factor& factor = product.factors[i];
+  const Index length = factor.along_depth ? product.depth : product.size[i];
+  const Index pitch = length.ceil_div(widest_vector) * widest_vector;
+  const Index lines = factor.along_depth ? product.size[i] : product.depth;
+  const Loops shape{
+      {.extent = turns_of(code, product.batch)}, {.extent = lines}, {.extent = pitch}};
+  const Index count = turns_of(code, shape);
+  const auto type = mlir::MemRefType::get({count.known().value_or(mlir::ShapedType::kDynamic)},
+                                          product.stored_type(i));
+  factor.copy = mlir::memref::AllocOp::create(code, type, count.known() ? Values() : Values{count});
+
+  const auto copy = [&](Thread& thread) {
+    llvm::SmallVector<std::pair<Value, Index>> loaded;
+    for (std::int64_t part = 0; part < at_once; ++part) {
+      const Index at = (thread.block * at_once + part) * usual_block + thread.number;
+      const auto turns = unravel(code, shape, at);
+      const Index from =
+          advance(code, product.space.origin, product.batch, turns[0]).offsets[factor.stream] +
+          factor.offset_of(code, factor.across, turns[factor.along_depth ? 1 : 2]) +
+          factor.offset_of(code, factor.depth, turns[factor.along_depth ? 2 : 1]);
+      const Value exists = both(code, at + 1 <= count, turns[2] + 1 <= length);
+      loaded.emplace_back(load_aligned(code, thread.memory[factor.stream], from, 1, exists), at);
+    }
+    for (const auto& [value, at] : loaded) {
+      when(code, at + 1 <= count, [&] { code.store(value, factor.copy, at); });
+    }
+  };
+  launch(code, product.fusion, "copy of a factor, to align its rows",
+         count.ceil_div(at_once * usual_block), usual_block, copy);
+
+  const auto one_loop = [&](Index extent, Index stride) {
+    Loop loop{.extent = extent};
+    loop.strides.assign(factor.stream + 1, stride);
+    return Loops{loop};
+  };
+  factor.across = one_loop(product.size[i], factor.along_depth ? pitch : code.index(1));
+  factor.depth = one_loop(product.depth, factor.along_depth ? code.index(1) : pitch);
+  factor.matrix_size = lines * pitch;
+}
+
+/// `cp.async` cannot move a row of 16-bit floats that starts at an odd element. The windows of a
+/// convolution overlap, and stay where they are.
+Product with_aligned_factors(Code& code, Product product) {
+  const Widths widths(product, nullptr);
+  for (const int i : {0, 1}) {
+    const Stream& stream = product.fusion.streams[product.factors[i].stream];
+    if (product.uses_tensor_cores && widths.factors[i] == 1 &&
+        llvm::all_of(stream.indices, llvm::IsaPred<mlir::AffineDimExpr>) &&
+        product.size[1 - i].known().value_or(worth_a_copy) >= worth_a_copy) {
+      align_factor(code, product, i);
+    }
+  }
+  return product;
+}
 
 class Version {
  public:
@@ -127,7 +204,9 @@ class Version {
       launch(code_, product_.fusion, method, blocks, multiplier_->threads, [&](Thread& thread) {
         const Index rest = thread.block / tiles[1];
         first_ = {rest % tiles[0] * tile_.size[0], thread.block % tiles[1] * tile_.size[1]};
-        base_ = advance(code_, product_.space.origin, product_.batch, rest / tiles[0]);
+        matrix_ = rest / tiles[0];
+        base_ = advance(code_, product_.space.origin, product_.batch, matrix_);
+        if (fits_twice()) ask_for_blocks(thread.launch, 2);
         allocate(thread);
         store_results(thread, sum_slabs(thread));
       });
@@ -149,6 +228,16 @@ class Version {
   bool is_async(int factor) const {
     return product_.uses_tensor_cores &&
            widths_.factors[factor] * bytes_of(tile_.element) >= smallest_async_copy;
+  }
+  /// Left alone, ptxas gives a large `f32` tile a few registers too many for two blocks to share
+  /// a multiprocessor. With addresses as simple as these it does without them, and spills none.
+  bool fits_twice() const {
+    const auto is_simple = [&](int i) {
+      const Factor& factor = product_.factors[i];
+      return tile_.size[i] == large_side && widths_.factors[i] > 1 && factor.cast == nullptr &&
+             factor.depth.size() == 1 && product_.size[i].known();
+    };
+    return !product_.uses_tensor_cores && product_.depth.known() && is_simple(0) && is_simple(1);
   }
   std::int64_t slab_elements(int factor) const { return tile_.size[factor] * multiplier_->depth; }
   std::int64_t stage_size() const { return multiplier_->slab_size(0) + multiplier_->slab_size(1); }
@@ -173,15 +262,6 @@ class Version {
     slice_ = view(product_.sum, slice);
   }
 
-  Index offset_of(const Factor& factor, const Loops& loops, Index turn) {
-    Index offset = code_.index(0);
-    const auto turns = unravel(code_, loops, turn);
-    for (const auto [loop, each] : llvm::zip(loops, turns)) {
-      offset = offset + each * loop.strides[factor.stream];
-    }
-    return offset;
-  }
-
   void plan_pieces(Thread& thread, int i) {
     const Factor& factor = product_.factors[i];
     const int width = widths_.factors[i];
@@ -191,12 +271,12 @@ class Version {
     const auto along = [&](Index element) { return element % run + element / (run * lines) * run; };
     const auto line = [&](Index element) { return element / run % lines; };
     const Index own = thread.number * width;
+    const Index start = factor.copy ? matrix_ * factor.matrix_size : base_.offsets[factor.stream];
     for (std::int64_t first = 0; first < slab_elements(i); first += multiplier_->threads * width) {
       Index x = line(own) + line(code_.index(first));
       Index k = along(own) + along(code_.index(first));
       if (!factor.along_depth) std::swap(x, k);
-      Piece piece{i, k,
-                  base_.offsets[factor.stream] + offset_of(factor, factor.across, first_[i] + x),
+      Piece piece{i, k, start + factor.offset_of(code_, factor.across, first_[i] + x),
                   inside(first_[i] + x, product_.size[i], tile_.size[i])};
       for (int lane = 0; lane < (multiplier_->keeps_vectors(i) ? 1 : width); ++lane) {
         piece.places.push_back(multiplier_->place(code_, i, x, k + lane));
@@ -214,8 +294,8 @@ class Version {
       const int width = widths_.factors[piece.factor];
       const Index k = turn * multiplier_->depth + piece.k;
       const Value active = both(code_, piece.is_inside, k + 1 <= product_.depth);
-      const Value memory = thread.memory[factor.stream];
-      const Index from = piece.offset + offset_of(factor, factor.depth, k);
+      const Value memory = factor.copy ? factor.copy : thread.memory[factor.stream];
+      const Index from = piece.offset + factor.offset_of(code_, factor.depth, k);
       if (!is_async(piece.factor)) {
         waiting.push_back(load_aligned(code_, memory, from, width, active));
         continue;
@@ -329,6 +409,8 @@ class Version {
 
   // Of the kernel that is being written.
   PerFactor<Index> first_;
+  /// In the batch.
+  Index matrix_;
   Point base_;
   Value slabs_;
   Value slice_;
@@ -336,19 +418,10 @@ class Version {
   llvm::SmallVector<Piece, 0> pieces_;
 };
 
-}  // namespace
-
-void write_product(Code& code, const Fusion& fusion, const Space& space, bool has_tensor_cores) {
-  const Product product(code, fusion, space, has_tensor_cores);
-  // Only tensor cores are fast enough to be held up by narrow loads.
-  Assumptions assumed;
-  const Widths hoped(product, product.uses_tensor_cores ? &assumed : nullptr);
+void write_tiles(Code& code, const Product& product, const Widths& widths) {
   const auto write = [&](PerFactor<std::int64_t> size) {
-    either(
-        code, assumed.condition(code), [&] { Version(code, product, size, hoped).write(); },
-        [&] { Version(code, product, size, Widths(product, nullptr)).write(); });
+    Version(code, product, size, widths).write();
   };
-
   const PerFactor<std::int64_t> small{small_side, small_side};
   PerFactor<std::int64_t> large = small;
   Index tiles = turns_of(code, product.batch);
@@ -361,6 +434,22 @@ void write_product(Code& code, const Fusion& fusion, const Space& space, bool ha
   }
   if (large == small || bytes_of(product.sum) > 4) return write(small);
   either(code, tiles <= enough_tiles - 1, [&] { write(small); }, [&] { write(large); });
+}
+
+}  // namespace
+
+void write_product(Code& code, const Fusion& fusion, const Space& space, bool has_tensor_cores) {
+  const Product product(code, fusion, space, has_tensor_cores);
+  const auto write_for_any_size = [&] {
+    const Product aligned = with_aligned_factors(code, product);
+    write_tiles(code, aligned, Widths(aligned, nullptr));
+  };
+  // Only tensor cores are fast enough to be held up by narrow loads.
+  Assumptions assumed;
+  const Widths hoped(product, product.uses_tensor_cores ? &assumed : nullptr);
+  const Value holds = assumed.condition(code);
+  if (!holds) return write_for_any_size();
+  either(code, holds, [&] { write_tiles(code, product, hoped); }, write_for_any_size);
 }
 
 }  // namespace wattlab::jit::grids

@@ -123,7 +123,10 @@ class Reduction {
       auto places = elements_from(row, number * at_once);
       return pass(places, std::move(totals));
     };
-    return code_.fold(row.length.ceil_div(at_once), start, turn, LoopHint::leave);
+    const Index turns = row.length.ceil_div(at_once);
+    if (!start.empty()) return code_.fold(turns, start, turn, LoopHint::leave);
+    code_.loop(turns, [&](Index number) { turn(number, {}); });
+    return {};
   }
 
   Values identities(const Step& step) {

@@ -44,7 +44,13 @@ Value Thread::shared(mlir::Type element, std::int64_t count) {
 void launch(Code& code, const Fusion& fusion, const std::string& method, Index blocks,
             std::int64_t threads, llvm::function_ref<void(Thread&)> body) {
   llvm::SmallVector<mlir::Location> places{code.getLoc()};
-  for (const Step& step : fusion.steps) places.push_back(step.operation.getLoc());
+  for (const Step& step : fusion.steps) {
+    // Operations that were fused on tensors are known only by what they left in the body.
+    for (mlir::Operation& inner : step.operation.getBlock()->without_terminator()) {
+      places.push_back(inner.getLoc());
+    }
+    places.push_back(step.operation.getLoc());
+  }
   const Index one = code.index(1);
   auto grid =
       gpu::LaunchOp::create(code, blocks.at_least(1), one, one, code.index(threads), one, one);
@@ -57,6 +63,17 @@ void launch(Code& code, const Fusion& fusion, const std::string& method, Index b
     thread.memory.push_back(flat_view(code, stream.buffer));
   body(thread);
   gpu::TerminatorOp::create(code);
+}
+
+// Outlining keeps the location of a launch, and drops its attributes.
+void ask_for_blocks(gpu::LaunchOp launch, int blocks) {
+  mlir::Builder builder(launch);
+  launch->setLoc(builder.getFusedLoc({launch.getLoc()}, builder.getI32IntegerAttr(blocks)));
+}
+
+mlir::IntegerAttr blocks_asked_for(mlir::Location location) {
+  const auto asked = mlir::dyn_cast<mlir::FusedLocWith<mlir::IntegerAttr>>(location);
+  return asked ? asked.getMetadata() : nullptr;
 }
 
 Value inside(Index number, Index end, std::int64_t piece) {

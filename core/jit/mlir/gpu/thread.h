@@ -30,6 +30,11 @@ struct Thread {
 void launch(Code& code, const Fusion& fusion, const std::string& method, Index blocks,
             std::int64_t threads, llvm::function_ref<void(Thread&)> body);
 
+/// Has ptxas keep to so few registers that this many blocks fit on a multiprocessor.
+void ask_for_blocks(mlir::gpu::LaunchOp launch, int blocks);
+/// What was asked for at the launch with this location, or null.
+mlir::IntegerAttr blocks_asked_for(mlir::Location location);
+
 mlir::MemRefType shared_type(mlir::Type element, std::int64_t count);
 
 // A null condition is one that always holds.

@@ -1,5 +1,8 @@
 #include "core/jit/ptx/families/formats.h"
 
+#include <llvm/TargetParser/Host.h>
+#include <llvm/TargetParser/Triple.h>
+
 #include <cmath>
 #include <limits>
 
@@ -57,8 +60,17 @@ Nearest nearest_sum(const Lanes& a, const Lanes& b) {
   return {sum.as_integer(), less(outward, zero), less(zero, outward)};
 }
 
-/// In integers, since not every processor converts halves.
+/// Elsewhere the conversions are done in integers, which takes many times as long to compile.
+bool processor_converts_halves() {
+  static const bool converts = llvm::Triple(llvm::sys::getProcessTriple()).isAArch64() ||
+                               llvm::sys::getHostCPUFeatures().lookup("f16c");
+  return converts;
+}
+
 Lanes nearest_f16(const Lanes& real) {
+  if (processor_converts_halves()) {
+    return real.cast(Op::FPTrunc, real.builder().getHalfTy()).as_integer().resized(32);
+  }
   const Lanes size = magnitude(real);
   const Lanes bits = size.as_integer();
   const Lanes normal = (bits - ((127 - 15) << 23) + 0xfff + (bits >> 13 & 1)) >> 13;
@@ -105,6 +117,10 @@ Lanes clamp_to_unit(const Lanes& real) {
 Lanes widen_half(const Lanes& bits, Type type) {
   const Lanes word = bits.resized(32);
   if (element_of(type) == Type::bf16) return (word << 16).as_float();
+  if (processor_converts_halves()) {
+    const Lanes half = bits.resized(16).cast(Op::BitCast, bits.builder().getHalfTy());
+    return half.cast(Op::FPExt, bits.builder().getFloatTy());
+  }
   const Lanes size = word & 0x7fff;
   const Lanes whole = size.cast(Op::SIToFP, bits.builder().getFloatTy());
   const Lanes subnormal = (whole * whole.like_real(0x1p-24)).as_integer();

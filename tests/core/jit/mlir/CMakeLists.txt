@@ -13,6 +13,10 @@ wattlab_test(mlir_ordinary
   USES wattlab_mlir_harness
   NEEDS wattlab wattlab-jit)
 wattlab_test(mlir_tune SOURCES tune_test.cpp USES wattlab_mlir_harness rapidcheck)
+wattlab_test(mlir_gpu
+  SOURCES gpu_test.cpp
+  USES wattlab_mlir_harness wattlab_backend_cpu
+  NEEDS wattlab wattlab-jit)
 wattlab_test(mlir_grid
   SOURCES grid_test.cpp
   USES wattlab_mlir_harness wattlab_backend_cpu

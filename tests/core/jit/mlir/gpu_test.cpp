@@ -219,10 +219,11 @@ class GpuTest : public QObject {
 
   void maps_agree() {
     check_random(6, [this] {
-      const Shape shape = random_shape();
+      Shape shape = random_shape();
+      if (shape.size() == 1) shape.push_back(size_up_to(40));
       Shape order(shape.size());
       std::iota(order.begin(), order.end(), 0);
-      std::ranges::rotate(order, order.begin() + between(0, std::ssize(order) - 1));
+      std::ranges::rotate(order, order.begin() + between(1, std::ssize(order) - 1));
       return one_of({chain_kernel(shape, one_of({f32, f16, i8, f64}), coin()),
                      in_type(transpose_kernel(shape, order, coin()), one_of({f32, f16}))});
     });
@@ -241,6 +242,12 @@ class GpuTest : public QObject {
         "product on tensor cores, in tiles of 64 × 64 × 32");
     row("large bf16 tiles", matmul_kernel({.m = 72, .n = 72, .k = 8, .batch = 96, .input = bf16}),
         "product on tensor cores, in tiles of 128 × 128 × 32");
+    row("odd f16 rows", matmul_kernel({.m = 257, .n = 9, .k = 35, .batch = 2, .input = f16}),
+        "copy of a factor, to align its rows; product on tensor cores, in tiles of 64 × 64 × 32");
+    row("odd dynamic f16 rows",
+        matmul_kernel({.m = 7, .n = 9, .k = 35, .dynamic = true, .input = f16}),
+        "copy of a factor, to align its rows; copy of a factor, to align its rows; "
+        "product on tensor cores, in tiles of 64 × 64 × 32");
     row("no depth", matmul_kernel({.m = 5, .n = 6, .k = 0, .dynamic = true}),
         "product, in tiles of 64 × 64 × 16");
     row("matrix and vector", matmul_kernel({50, 1, 300}), "reduction, 32 threads for each result");
@@ -279,6 +286,110 @@ class GpuTest : public QObject {
       })",
                             {{40, 40}, {40, 40}, {40, 40}}};
     QCOMPARE(difference(kernel), "");
+  }
+
+  void loops_agree_data() {
+    QTest::addColumn<QString>("body");
+    QTest::addColumn<bool>("is_parallel");
+    const auto row = [](const char* name, const char* from, const char* to, bool is_parallel) {
+      QTest::newRow(name) << QString(R"(%v = memref.load %1 : !m
+          %w = arith.addf %v, %v : f32
+          memref.store %w, %2 : !m)")
+                                 .arg(from, to)
+                          << is_parallel;
+    };
+    row("in place", "%x[%flat]", "%x[%flat]", true);
+    row("shifted into another buffer", "%x[%flat]", "%y[%next]", true);
+    row("needs the turn before", "%x[%flat]", "%x[%next]", false);
+    row("all turns write one element", "%x[%flat]", "%y[%c0]", false);
+    row("through a view", "%x[%flat]", "%view[%next]", false);
+  }
+
+  void loops_agree() {
+    QFETCH(QString, body);
+    QFETCH(bool, is_parallel);
+    const KernelText kernel{fmt::format(R"(!m = memref<100xf32>
+      func.func @f(%x: !m, %y: !m) {{
+        %c0 = arith.constant 0 : index
+        %c1 = arith.constant 1 : index
+        %c9 = arith.constant 9 : index
+        %view = memref.assume_alignment %x, 4 : !m
+        affine.for %i = 2 to 11 step 3 {{
+          scf.for %j = %c0 to %c9 step %c1 {{
+            %row = arith.muli %i, %c9 : index
+            %flat = arith.addi %row, %j : index
+            %next = arith.addi %flat, %c1 : index
+            {}
+          }}
+        }}
+        return
+      }})",
+                                        body.toStdString()),
+                            {{100}, {100}}};
+    const auto plain = run(*cpu_, kernel.text, kernel.arguments(1), {.mlir = {.opt_level = 1}});
+    const auto tuned = run(*cpu_, kernel.text, kernel.arguments(1), sanitized);
+    VERIFY_OK(tuned);
+    for (const int i : {0, 1}) QCOMPARE(values_of(tuned->outputs[i]), values_of(plain->outputs[i]));
+    VERIFY_CONTAINS(tuned->report.launch_plan->kernels.at(0).method,
+                    is_parallel ? "a thread for each turn" : "on one thread");
+  }
+
+  void a_launch_pauses_its_clock_to_compile() {
+    std::vector<bool> told;
+    const auto backend = cpu::open_backend();
+    backend->on_late_compile = [&](bool is_compiling) { told.push_back(is_compiling); };
+    const std::string known = each_thread(4, "%r = arith.addf %v, %w : f32");
+    const std::string from_data = replaced(known, "%n = arith.constant 4 : index", R"(
+        %first = memref.load %x[%c1] : memref<4xf32>
+        %whole = arith.fptosi %first : f32 to i32
+        %n = arith.index_cast %whole : i32 to index)");
+    const Tensor threes = tensor_of(f32, {4}, {3, 3, 3, 3});
+    VERIFY_OK(run(*backend, known, {threes, threes}, {}));
+    QVERIFY(told.empty());
+    QCOMPARE(values_of(run(*backend, from_data, {threes, threes}, {}).value().outputs[0]),
+             (Values{6, 6, 6, 3}));
+    QCOMPARE(told, (std::vector{true, false}));
+  }
+
+  void a_model_stays_on_the_gpu() {
+    const Scratch scratch;
+    const fs::path model = scratch.write("m.mil", R"(program(1.3) {
+      func main<ios18>(tensor<fp16, [1, 8, 6, 6]> x, tensor<fp16, [8, 8, 3, 3]> w) {
+        tensor<fp16, [1, 8, 6, 6]> c = conv(x = x, weight = w, pad_type = string("same"));
+        tensor<fp16, [1, 16, 6, 6]> both = concat(values = (c, x), axis = int32(1));
+        tensor<fp16, [1, 16, 6, 6]> y = softmax(x = both, axis = int32(1));
+      } -> (y);
+    })");
+    const std::string ptx = testing::wattlab({"ptx", model}).output;
+    for (const char* part : {"on tensor cores", "w: f16[8, 8, 3, 3]", "Writes  y: f16[16, 6, 6]",
+                             "Line    3\n", "Line    5\n", ".entry"}) {
+      VERIFY_CONTAINS(ptx, part);
+    }
+    scratch.write("cpu.toml", "source = 'm.mil'\narg = [{name = 'x'}, {name = 'w'}]");
+    const Captured ran = testing::wattlab({"run", "--once", scratch.write("gpu.toml", R"(
+      source = "m.mil"
+      reference = "cpu.toml"
+      arg = [{name = "x", fill = "random"}, {name = "w", fill = "random"}]
+      result = [{name = "y", atol = 2e-3}]
+      mlir = {target = "gpu"})")});
+    VERIFY_CONTAINS(ran.output, "matches, sanitized");
+    QCOMPARE(ran.errors, "");
+  }
+
+  void the_corpus_agrees_data() {
+    QTest::addColumn<QString>("folder");
+    for (const char* folder : {"mlir/jacobi_affine", "mlir/normalize_parallel", "mlir/mlp_tosa",
+                               "mlir/saxpy_dot_vector", "mil/embed_multi_io", "mil/resnet_block"}) {
+      QTest::newRow(folder) << folder;
+    }
+  }
+
+  void the_corpus_agrees() {
+    SKIP_WITHOUT_CORPUS();
+    QFETCH(QString, folder);
+    const Captured ran = testing::wattlab(
+        {"run", *corpus(folder.toStdString()) / "case.toml", "--target", "gpu", "--sanitize"});
+    QVERIFY2(ran.exit.succeeded(), (ran.output + ran.errors).c_str());
   }
 
   void traffic_is_low_data() {
@@ -343,7 +454,7 @@ class GpuTest : public QObject {
     const auto ptx = cpu_->mlir_to_ptx({"k.mlir", dense_layer.text}, {});
     VERIFY_OK(ptx);
     for (const char* part : {"// Launch plan: 1 kernel\n", "Grid    4 blocks\n", "bias: f32[96]",
-                             "Writes  result", "Lines   4, 5, "}) {
+                             "Writes  result", "4, 5, 7, 8\n"}) {
       VERIFY_CONTAINS(ptx->substr(0, ptx->find(".version")), part);
     }
   }
@@ -397,8 +508,9 @@ class GpuTest : public QObject {
   }
 
   void math_agrees_with_the_c_library() {
-    const Values some{0,  -0.0, 1,  -1,   0.5,   -0.75,    2,         3,           -3,
-                      10, -2.5, 88, 1e-3, 1e-40, infinity, -infinity, not_a_number};
+    const Values some{0,    -0.0,  1,        -1,        0.5,         -0.75,     2,
+                      3,    -3,    10,       -2.5,      88,          -123456.7, 3e38,
+                      1e-3, 1e-40, infinity, -infinity, not_a_number};
     Values x;
     Values y;
     for (const double first : some) {
@@ -408,23 +520,29 @@ class GpuTest : public QObject {
     const auto check = [&](const std::string& operation, double relative, auto function) {
       Values expected;
       std::ranges::transform(x, y, std::back_inserter(expected), function);
-      const Values got = on_each_thread("%r = math." + operation + " : f32", x, y);
+      const Values got = on_each_thread("%r = " + operation + " : f32", x, y);
       QCOMPARE(got.size(), x.size());
       const Shape shape{std::ssize(x)};
       const auto found =
           compare(tensor_of(f32, shape, got), tensor_of(f32, shape, expected), {relative, 1e-37});
-      QVERIFY2(found->matches(),
-               fmt::format("{} of {} and {} is {}", operation, x[found->worst->index],
-                           y[found->worst->index], got[found->worst->index])
-                   .c_str());
+      if (found->matches()) return;
+      const std::size_t at = found->worst->index;
+      QFAIL(fmt::format("{} of {} and {} is {}", operation, x[at], y[at], got[at]).c_str());
     };
-    check("powf %v, %w", 2e-7, [](double v, double w) { return std::pow(v, w); });
-    check("exp2 %v", 2e-7, [](double v, double) { return std::exp2(v); });
-    check("sinh %v", 2e-6, [](double v, double) { return std::sinh(v); });
-    check("cosh %v", 2e-6, [](double v, double) { return std::cosh(v); });
-    check("asinh %v", 2e-6, [](double v, double) { return std::asinh(v); });
-    check("acosh %v", 2e-6, [](double v, double) { return std::acosh(v); });
-    check("atanh %v", 2e-6, [](double v, double) { return std::atanh(v); });
+    check("math.powf %v, %w", 2e-7, [](double v, double w) { return std::pow(v, w); });
+    check("math.exp2 %v", 2e-7, [](double v, double) { return std::exp2(v); });
+    check("arith.remf %v, %w", 0, [](double v, double w) { return std::fmod(v, w); });
+    check("math.sin %v", 3e-7, [](double v, double) { return std::sin(v); });
+    check("math.cos %v", 3e-7, [](double v, double) { return std::cos(v); });
+    check("math.tan %v", 5e-7, [](double v, double) { return std::tan(v); });
+    check("math.atan2 %v, %w", 5e-6, [](double v, double w) { return std::atan2(v, w); });
+    check("math.log %v", 1e-6, [](double v, double) { return std::log(v); });
+    check("math.cbrt %v", 2e-7, [](double v, double) { return std::cbrt(v); });
+    check("math.sinh %v", 2e-6, [](double v, double) { return std::sinh(v); });
+    check("math.cosh %v", 2e-6, [](double v, double) { return std::cosh(v); });
+    check("math.asinh %v", 2e-6, [](double v, double) { return std::asinh(v); });
+    check("math.acosh %v", 2e-6, [](double v, double) { return std::acosh(v); });
+    check("math.atanh %v", 2e-6, [](double v, double) { return std::atanh(v); });
   }
 
   void the_command_line_takes_the_target() {
