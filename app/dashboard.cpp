@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <ranges>
 
 namespace wattlab::app {
 namespace {
@@ -26,9 +27,13 @@ constexpr std::array<Gauge, 3> gauges{{{Metric::power, "power", Metric::power_li
                                        {Metric::utilization, "util", std::nullopt},
                                        {Metric::memory_used, "memory", Metric::memory_total}}};
 
+const char* bar_of(double share) {
+  constexpr std::array bars{"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+  return bars.at(std::lround(std::clamp(share, 0.0, 1.0) * (bars.size() - 1)));
+}
+
 /// The latest is at the right, and a missing reading is a blank.
 std::string sparkline(const std::deque<Reading>& readings, const Gauge& gauge, int width) {
-  constexpr std::array bars{"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
   const auto shown = std::clamp<std::ptrdiff_t>(width, 0, std::ssize(readings));
   const std::ranges::subrange recent(readings.end() - shown, readings.end());
   double top = gauge.metric == Metric::utilization ? 100 : 0;
@@ -38,7 +43,7 @@ std::string sparkline(const std::deque<Reading>& readings, const Gauge& gauge, i
   for (const Reading& reading : recent) {
     const std::optional<double> value = reading[gauge.metric];
     const double share = value && *value > 0 ? *value / top : 0;
-    line += value ? bars.at(std::lround(share * (bars.size() - 1))) : " ";
+    line += value ? bar_of(share) : " ";
   }
   return line;
 }
@@ -54,12 +59,44 @@ std::string state_text(const telemetry::Sample& sample) {
   return "throttled: " + value_text(sample.reading, Metric::throttle);
 }
 
+/// The cores, the temperatures and the busiest processes, a line each.
+std::vector<std::string> details(const telemetry::Sample& sample, int columns) {
+  constexpr std::size_t most_processes = 3;
+  std::vector<std::string> lines;
+  const auto in_a_line = static_cast<std::size_t>(std::max(columns - 10, 1));
+  for (std::size_t core = 0; core < sample.core_loads.size(); ++core) {
+    if (core % in_a_line == 0) lines.emplace_back(core == 0 ? "  cores  " : "         ");
+    const std::optional<Percent>& load = sample.core_loads[core];
+    lines.back() += load ? bar_of(load->value / 100) : " ";
+  }
+  if (sample.temperatures.size() > 1) {
+    lines.emplace_back("  temp ");
+    for (const auto& [name, celsius] : sample.temperatures)
+      lines.back() += fmt::format("  {} {}", name, format_value(Metric::temperature, celsius));
+  }
+  if (!sample.processes) return lines;
+  std::vector<telemetry::ProcessUse> busiest = *sample.processes;
+  std::ranges::sort(busiest, std::greater(), [](const telemetry::ProcessUse& process) {
+    return std::tuple(process.share, process.memory_bytes, -process.pid);
+  });
+  lines.emplace_back(busiest.empty() ? "  top    -" : "  top  ");
+  for (const auto& [pid, name, bytes, share] : busiest | std::views::take(most_processes)) {
+    lines.back() += fmt::format("  {}[{}]", name, pid);
+    if (share) lines.back() += fmt::format(" {:.{}f}%", share->value, share->value < 9.95 ? 1 : 0);
+    if (bytes) lines.back() += ' ' + format_bytes(*bytes);
+  }
+  return lines;
+}
+
 }  // namespace
 
 void Dashboard::add(const telemetry::Tick& tick) {
   devices_ = tick.devices;
   for (const DeviceReport& device : devices_) {
     Past& past = pasts_[device.info.key()];
+    // As in a history, a late answer is no gap.
+    const bool is_late = device.sample.state == telemetry::DeviceState::late;
+    if (is_late && !tick.follows_gap && !past.readings.empty()) continue;
     const std::optional<double> power = device.sample.reading[Metric::power];
     const std::optional<double> before =
         past.readings.empty() ? std::nullopt : past.readings.back()[Metric::power];
@@ -81,7 +118,7 @@ std::vector<std::string> Dashboard::tile(const DeviceReport& device, int columns
   for (const Metric metric : {Metric::temperature, Metric::clock}) {
     if (reading[metric]) heading.push_back(value_text(reading, metric));
   }
-  if (past.energy) heading.push_back(format_si(past.energy->value / 3600, "Wh") + " so far");
+  if (past.energy) heading.push_back(telemetry::format_watt_hours(*past.energy) + " so far");
   heading.push_back(state_text(device.sample));
   std::erase(heading, "");
   std::vector<std::string> lines{fmt::to_string(fmt::join(heading, "  "))};
@@ -112,8 +149,16 @@ std::string Dashboard::row(const DeviceReport& device, int columns) const {
 std::vector<std::string> Dashboard::lines(TerminalSize size) const {
   const auto most = static_cast<std::size_t>(std::max(size.rows - 1, 1));
   std::vector<std::string> all;
-  for (const DeviceReport& device : devices_)
-    std::ranges::move(tile(device, size.columns), std::back_inserter(all));
+  for (const bool in_detail : {true, false}) {
+    all.clear();
+    for (const DeviceReport& device : devices_) {
+      std::ranges::move(tile(device, size.columns), std::back_inserter(all));
+      if (!in_detail) continue;
+      std::ranges::move(details(device.sample, size.columns), std::back_inserter(all));
+      all.emplace_back();
+    }
+    if (all.size() <= most) break;
+  }
   if (all.size() > most) {
     all.clear();
     for (const DeviceReport& device : devices_) all.push_back(row(device, size.columns));

@@ -168,6 +168,7 @@ void print_device(const Device& device) {
   for (const telemetry::MetricInfo& metric : telemetry::metrics()) {
     if (sample.reading[metric.metric]) sensed.push_back(name_of(metric.metric));
   }
+  if (!sample.core_loads.empty()) sensed.emplace_back("each core's load");
   if (sample.processes) sensed.emplace_back("processes");
   if (!sensed.empty())
     print_field("senses", fmt::format("{} (from {})", fmt::join(sensed, ", "), info.source));

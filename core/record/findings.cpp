@@ -85,6 +85,23 @@ std::optional<ProfileFinding> worst_finding(std::span<const LineProfile> profile
   return finding;
 }
 
+std::vector<ProfileFinding> worst_lines(std::vector<LineProfile> profile) {
+  constexpr std::size_t most = 5;
+  const auto waste_of = [](const LineProfile& line) {
+    return cost_of(line) - static_cast<double>(line.executions);
+  };
+  const double cost =
+      std::transform_reduce(profile.begin(), profile.end(), 0.0, std::plus(), cost_of);
+  std::ranges::sort(profile, {},
+                    [&](const LineProfile& line) { return std::pair(-waste_of(line), line.line); });
+  std::vector<ProfileFinding> findings;
+  for (const LineProfile& line : std::span(profile).first(std::min(most, profile.size()))) {
+    const std::optional<ProfileFinding> found = finding_of(line);
+    if (found && waste_of(line) >= cost / 100) findings.push_back(*found);
+  }
+  return findings;
+}
+
 ProfileLevels::ProfileLevels(std::span<const LineProfile> profile, std::string_view run_file) {
   for (const LineProfile& line : profile)
     (!line.file.empty() && line.file == run_file ? ptx : source).push_back(line);

@@ -27,6 +27,10 @@ std::optional<ProfileFinding> finding_of(const LineProfile& line);
 /// that is less than a hundredth of the kernel's cost.
 std::optional<ProfileFinding> worst_finding(std::span<const LineProfile> profile);
 
+/// Of the five lines that waste most, the worst first. Each wastes a hundredth of the whole or
+/// more.
+std::vector<ProfileFinding> worst_lines(std::vector<LineProfile> profile);
+
 /// The profile of PTX whose source lies beside it counts everything twice: by the source's lines,
 /// and by its own, which then name the PTX as their file. This takes the two apart.
 struct ProfileLevels {

@@ -1,5 +1,6 @@
 #include "core/session/recorder.h"
 
+#include <algorithm>
 #include <condition_variable>
 #include <mutex>
 #include <thread>
@@ -7,6 +8,7 @@
 #include "core/base/signal_block.h"
 #include "core/session/file/writer.h"
 #include "core/session/timeline.h"
+#include "core/telemetry/history/processes.h"
 
 namespace wattlab::session {
 namespace {
@@ -39,6 +41,19 @@ class Recorder::Loop {
     const std::scoped_lock lock(mutex_);
     if (stopping_) return;
     change(pending_ ? *pending_ : pending_.emplace());
+  }
+
+  void add_tick(const telemetry::Tick& tick) {
+    add([&](Pending& pending) {
+      std::vector<DeviceLog>& logs = pending.part.devices;
+      append(logs, tick);
+      for (const telemetry::DeviceReport& report : tick.devices) {
+        const std::string& key = report.info.key();
+        const auto log = std::ranges::find(logs, key, [](auto& one) { return one.info.key(); });
+        std::ranges::move(process_samplers_[key].take(report, tick.follows_gap),
+                          std::back_inserter(log->processes));
+      }
+    });
   }
 
   Status wait_until_open() {
@@ -123,6 +138,7 @@ class Recorder::Loop {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::optional<Pending> pending_;
+  std::map<std::string, telemetry::ProcessSampler> process_samplers_;
   bool opened_ = false;
   bool begun_ = false;
   bool stopping_ = false;
@@ -143,9 +159,7 @@ Status Recorder::wait_until_open() { return loop_->wait_until_open(); }
 
 void Recorder::begin() { loop_->begin(); }
 
-void Recorder::add(const telemetry::Tick& tick) {
-  loop_->add([&](Pending& pending) { append(pending.part.devices, tick); });
-}
+void Recorder::add(const telemetry::Tick& tick) { loop_->add_tick(tick); }
 
 void Recorder::add(StoredRun run) {
   loop_->add([&](Pending& pending) { pending.part.runs.push_back(std::move(run)); });

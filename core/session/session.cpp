@@ -30,6 +30,12 @@ void crop(DeviceLog& log, TimeRange range, std::ptrdiff_t margin) {
     return std::cmp_less_equal(row, first) || std::cmp_greater_equal(row, last);
   });
   for (std::size_t& row : log.gaps) row -= static_cast<std::size_t>(first);
+  std::erase_if(log.processes, [&](const telemetry::ProcessSpan& span) {
+    return span.time.end < range.begin || span.time.begin > range.end;
+  });
+  for (telemetry::ProcessSpan& span : log.processes) {
+    span.time = {std::max(span.time.begin, range.begin), std::min(span.time.end, range.end)};
+  }
 }
 
 Status keep_runs(Session& session, const std::vector<int>& numbers) {
@@ -60,6 +66,7 @@ Origin local_origin(std::string description) {
 
 StoredRun stored_run(lab::Job job, const lab::Run& run, TimeRange time) {
   StoredRun stored{.time = time, .job = std::move(job), .run = without_bulk(run)};
+  stored.findings = worst_lines(ProfileLevels(run.report.profile, run.source).source);
   stored.run.source = stored.job.experiment.source;
   stored.run.params = stored.job.experiment.params;
   stored.name = lab::run_title(stored.run);

@@ -10,6 +10,7 @@
 #include "core/lab/study/roofline.h"
 #include "core/lab/study/sweep.h"
 #include "core/lab/study/usage.h"
+#include "core/record/findings.h"
 #include "core/telemetry/history/series.h"
 
 namespace wattlab::session {
@@ -37,6 +38,8 @@ struct DeviceLog {
   std::vector<std::size_t> gaps;
   /// Why readings are missing, as last reported.
   std::map<telemetry::Metric, telemetry::Absence> absences;
+  /// In order of their ends.
+  std::vector<telemetry::ProcessSpan> processes;
 };
 
 struct StoredRun {
@@ -48,6 +51,8 @@ struct StoredRun {
   lab::Job job;
   /// Without tensors and listings. Its instants mean nothing.
   lab::Run run;
+  /// What its profile showed, the worst first.
+  std::vector<ProfileFinding> findings;
 };
 
 struct StoredSweep {

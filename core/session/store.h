@@ -28,6 +28,7 @@ struct Bookmark {
   /// Tells the file from one that has replaced it.
   std::string identity;
   std::int64_t last_sample = 0;
+  std::int64_t last_process = 0;
 };
 
 /// For following a recording: `earlier` with what the file has gained since `bookmark`, which is

@@ -66,6 +66,7 @@ DeviceLog log_of(const telemetry::History& history, const telemetry::DeviceRepor
     }
   });
   round_to_resolution(log);
+  log.processes = history.process_spans(device.info.key());
   return log;
 }
 
@@ -107,6 +108,9 @@ void Timeline::extend(const Session& session) {
     const auto [shown, is_new] = samples_shown_.try_emplace(log.info.key());
     if (is_new || shown->second < log.times.size()) show_samples(log, shown->second, *history_);
     shown->second = log.times.size();
+    const std::size_t first = std::exchange(processes_shown_[log.info.key()], log.processes.size());
+    if (first < log.processes.size())
+      history_->record(log.info.key(), std::span(log.processes).subspan(first));
   }
   add_bands(session);
 }

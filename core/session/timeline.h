@@ -39,6 +39,7 @@ class Timeline {
 
   std::shared_ptr<telemetry::History> history_;
   std::map<std::string, std::size_t> samples_shown_;
+  std::map<std::string, std::size_t> processes_shown_;
   std::set<int> runs_shown_;
   /// By start and label, since a sweep's band grows with it.
   std::map<std::pair<Timestamp, std::string>, std::optional<telemetry::BandId>> sweep_bands_;

@@ -62,6 +62,13 @@ struct ProcessUse {
   bool operator==(const ProcessUse&) const = default;
 };
 
+/// One of a device's thermometers.
+struct Temperature {
+  /// As the driver labels it, such as "junction" or "Core 3".
+  std::string name;
+  double celsius = 0;
+};
+
 enum class DeviceState {
   active,
   asleep,
@@ -79,6 +86,9 @@ struct Sample {
   std::map<Metric, Absence> absences;
   /// Empty where the device cannot list them.
   std::optional<std::vector<ProcessUse>> processes;
+  std::vector<Temperature> temperatures;
+  /// Of each logical CPU, by its number. One that is offline has none.
+  std::vector<std::optional<Percent>> core_loads;
 
   void set(Metric metric, std::optional<double> value);
   void lack(Metric metric, const Absence& absence);

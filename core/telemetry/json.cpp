@@ -36,6 +36,12 @@ Json to_json(const DeviceReport& report) {
     }
   }
   device["state"] = to_string(sample.state);
+  for (const auto& [name, celsius] : sample.temperatures) {
+    device["temperatures"].push_back({{"name", name}, {"temp_c", rounded(celsius)}});
+  }
+  for (const std::optional<Percent>& load : sample.core_loads) {
+    device["core_util_pct"].push_back(load ? rounded(load->value) : Json());
+  }
   if (!sample.processes) return device;
   Json& processes = device["processes"] = Json::array();
   for (const ProcessUse& process : *sample.processes) {

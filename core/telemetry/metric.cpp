@@ -100,6 +100,11 @@ std::string format_value(Metric metric, double value) {
   return reasons.any() ? fmt::format("{}", fmt::join(reasons.names(), ", ")) : "none";
 }
 
+std::string format_watt_hours(Joules energy) {
+  const double watt_hours = energy.value / 3600;
+  return watt_hours < 1 ? fmt::format("{:.3f} Wh", watt_hours) : format_si(watt_hours, "Wh");
+}
+
 std::vector<std::string_view> Throttle::names() const {
   std::vector<std::string_view> names;
   if (reasons_ & Throttle::power) names.emplace_back("power limit");

@@ -60,6 +60,8 @@ std::optional<Metric> find_metric(std::string_view key);
 bool is_possible(Metric metric, double value);
 /// With its unit: "121.7 W", "2.52 GiB".
 std::string format_value(Metric metric, double value);
+/// "0.125 Wh", "1.25 kWh".
+std::string format_watt_hours(Joules energy);
 
 /// Why a device runs below the clock that it would choose.
 class Throttle {

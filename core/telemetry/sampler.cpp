@@ -215,6 +215,8 @@ Sampler::~Sampler() = default;
 
 const std::shared_ptr<History>& Sampler::history() const { return loop_->options_.history; }
 
+const Machine& Sampler::machine() const { return loop_->options_.machine; }
+
 Seconds Sampler::interval() const {
   const std::scoped_lock lock(loop_->mutex_);
   return loop_->interval_;

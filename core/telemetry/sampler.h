@@ -39,6 +39,7 @@ class Sampler {
   ~Sampler();
 
   const std::shared_ptr<History>& history() const;
+  const Machine& machine() const;
   Seconds interval() const;
   void set_interval(Seconds interval);
   /// The place of `instant` in the history.

@@ -87,7 +87,9 @@ void WatchedDevice::add_slow_readings(Instant now, Sample& sample) {
   for (const auto& [metric, absence] : slow_sample_.absences) {
     if (!sample.reading[metric]) sample.absences.try_emplace(metric, absence);
   }
-  if (!hung && !sample.processes) sample.processes = slow_sample_.processes;
+  if (hung) return;
+  if (!sample.processes) sample.processes = slow_sample_.processes;
+  if (sample.temperatures.empty()) sample.temperatures = slow_sample_.temperatures;
 }
 
 void WatchedDevice::add_notices(const Sample& sample, std::vector<Notice>& notices) {

@@ -34,9 +34,22 @@ static void visit(Fields& field, telemetry::ProcessUse& v) {
             Sent{"share", v.share});
 }
 
+static void visit(Fields& field, telemetry::Temperature& v) {
+  field.all(v, Sent{"name", v.name}, Sent{"celsius", v.celsius});
+}
+
 static void visit(Fields& field, telemetry::Sample& v) {
+  // A list cannot hold an absent value, so a CPU that is offline travels as -1.
+  std::vector<double> loads;
+  loads.reserve(v.core_loads.size());
+  for (const std::optional<Percent>& load : v.core_loads) loads.push_back(load ? load->value : -1);
   field.all(v, Sent{"state", v.state}, Sent{"reading", v.reading}, Sent{"absences", v.absences},
-            Sent{"processes", v.processes});
+            Sent{"processes", v.processes}, Sent{"temperatures", v.temperatures},
+            Sent{"core_loads", loads});
+  if (!field.is_reading()) return;
+  for (const double load : loads) {
+    v.core_loads.push_back(load >= 0 && load <= 100 ? std::optional(Percent(load)) : std::nullopt);
+  }
 }
 
 static void visit(Fields& field, telemetry::DeviceReport& v) {
@@ -176,6 +189,9 @@ Result<Survey> decode_survey(std::string_view body) {
   }
   for (auto& [info, time, sample] : tick.devices) {
     TRY(tidy(info));
+    sample.core_loads.resize(std::min(sample.core_loads.size(), max_remote_entries));
+    sample.temperatures.resize(std::min(sample.temperatures.size(), max_remote_entries));
+    for (telemetry::Temperature& temperature : sample.temperatures) make_line(temperature.name);
     if (!sample.processes) continue;
     sample.processes->resize(std::min(sample.processes->size(), max_remote_entries));
     for (telemetry::ProcessUse& process : *sample.processes) make_line(process.name);

@@ -15,6 +15,7 @@ constexpr auto formats = std::to_array<ExportFormat>({
     {".svg", chart, Renderer::picture, "Timeline as S&VG"},
     {".csv", data, exporting::samples_csv, "Readings as &CSV"},
     {".runs.csv", data, exporting::runs_csv, "R&esults as CSV"},
+    {".processes.csv", data, exporting::processes_csv, "Pr&ocesses as CSV"},
     {".json", data, exporting::records_json, "Everything as &JSON"},
     {".trace.json", data, exporting::trace_json, "&Trace for Perfetto"},
 });

@@ -172,6 +172,18 @@ std::string records_json(const Session& session) {
     if (has_gaps) out += table.follows_gap(row) ? R"(,"after_gap":1)" : R"(,"after_gap":0)";
     out += '}';
   });
+  for (const DeviceLog& device : session.devices) {
+    for (const auto& [time, use] : device.processes) {
+      start_record();
+      out += fmt::format(
+          R"({{"kind":"process","time":{:.6f},"end":{:.6f},"device":{},"pid":{},"name":{},)"
+          R"("util_pct":{},"mem_bytes":{}}})",
+          rounded_seconds(time.begin), rounded_seconds(time.end), lab::dump_json(device.info.id),
+          use.pid, lab::dump_json(use.name),
+          use.share ? fmt::format("{:.3f}", use.share->value) : "null",
+          use.memory_bytes ? std::to_string(*use.memory_bytes) : "null");
+    }
+  }
   for (const nlohmann::ordered_json& record : event_records(session)) {
     start_record();
     out += lab::dump_json(record);

@@ -43,10 +43,10 @@ class Trace {
   }
 
   /// A counter keeps its value until the next, so only changes and the last sample are written.
-  void add_counter(int group, const telemetry::MetricInfo& info,
-                   const std::vector<Timestamp>& times, const std::vector<double>& values) {
-    const std::string head =
-        fmt::format(R"({{"ph":"C","pid":{0},"tid":{0},"name":"{1}","ts":)", group, info.key);
+  void add_counter(int group, const std::string& name, const std::vector<Timestamp>& times,
+                   const std::vector<double>& values) {
+    const std::string head = fmt::format(R"({{"ph":"C","pid":{0},"tid":{0},"name":{1},"ts":)",
+                                         group, lab::dump_json(name));
     for (std::size_t i = 0; i < values.size(); ++i) {
       const bool repeats = i > 0 && i + 1 < values.size() && values[i] == values[i - 1];
       if (!std::isfinite(values[i]) || repeats) continue;
@@ -105,11 +105,31 @@ std::vector<TimeRange> unknown_stretches(const DeviceLog& device) {
   return stretches;
 }
 
+/// A counter for each, which is 0 while the process is not listed.
+void add_processes(Trace& trace, int group, const DeviceLog& device) {
+  std::map<std::pair<std::string, int>, std::pair<std::vector<Timestamp>, std::vector<double>>> all;
+  for (const auto& [time, use] : device.processes) {
+    if (!use.share) continue;
+    auto& [times, shares] = all[{use.name, use.pid}];
+    if (!times.empty() && time.begin - times.back() < Seconds(1e-3)) {
+      times.pop_back();
+      shares.pop_back();
+    }
+    times.insert(times.end(), {time.begin, time.end});
+    shares.insert(shares.end(), {use.share->value, 0});
+  }
+  for (const auto& [process, line] : all) {
+    trace.add_counter(group, fmt::format("util_pct of {} ({})", process.first, process.second),
+                      line.first, line.second);
+  }
+}
+
 void add_device(Trace& trace, const DeviceLog& device) {
   const int group = trace.add_group(fmt::format("{} {}", device.info.id, device.info.name));
   for (const auto& [metric, values] : device.columns) {
-    trace.add_counter(group, describe(metric), device.times, values);
+    trace.add_counter(group, std::string(describe(metric).key), device.times, values);
   }
+  add_processes(trace, group, device);
   const std::vector<TimeRange> stretches = unknown_stretches(device);
   if (stretches.empty()) return;
   const int track = trace.add_track(group, "Gaps");

@@ -8,6 +8,8 @@ namespace wattlab::session::exporting {
 
 /// A row for each sample of each device.
 std::string samples_csv(const Session& session);
+/// A row for each process of each device, about every second.
+std::string processes_csv(const Session& session);
 /// Lists of cells: the headings, then one for each run, sweep point, side of a comparison, program
 /// and phase.
 using ResultTable = std::vector<nlohmann::ordered_json>;

@@ -61,7 +61,7 @@ void complete(Run& run, const Job& job) {
 
 static void visit(Fields& field, session::DeviceLog& log) {
   field.all(log, Merged{log.info}, Local{log.times}, Local{log.columns}, Local{log.gaps},
-            Kept{"absent", log.absences});
+            Kept{"absent", log.absences}, Local{log.processes});
 }
 
 /// As the text of a .toml file, which is a public format already.
@@ -104,10 +104,17 @@ static void visit(Fields& field, WithTexts<Job>& stored) {
   visit(field, job);
 }
 
+static void visit(Fields& field, ProfileFinding& v) {
+  field("file", v.file);
+  field("line", v.line);
+  field("text", v.sentence);
+}
+
 static void visit(Fields& field, WithTexts<session::StoredRun>& stored) {
   session::StoredRun& v = stored.value;
   WithTexts<Job> job{v.job, stored.texts};
-  field.all(v, Local{v.number}, Local{v.name}, Local{v.time}, Kept{"job", job}, Merged{v.run});
+  field.all(v, Local{v.number}, Local{v.name}, Local{v.time}, Kept{"job", job}, Merged{v.run},
+            Kept{"findings", v.findings});
   if (field.is_reading()) complete(v.run, v.job);
 }
 

@@ -85,7 +85,7 @@ Result<Database> open_session(const fs::path& path) {
 /// A generated column would be computed as it is read.
 Status check_tables(const Database& database) {
   constexpr int hidden = 6;
-  for (const char* table : {"info", "devices", "samples", "sources", "events"}) {
+  for (const char* table : {"info", "devices", "samples", "processes", "sources", "events"}) {
     Statement column = TRY(database.prepare(fmt::format("PRAGMA table_xinfo({})", table)));
     while (TRY(column.step())) {
       if (column.integer(hidden) != 0) return damaged("its table {} has a computed column", table);
@@ -108,12 +108,13 @@ class Reader {
     TRY(check_tables(database_));
     Bookmark reached{TRY(read_origin())};
     if (reached.identity == bookmark.identity) {
-      reached.last_sample = bookmark.last_sample;
+      reached = bookmark;
     } else {
       earlier = {};
     }
     TRY(read_devices(earlier.devices));
     TRY(read_samples(reached.last_sample));
+    TRY(read_processes(reached.last_process));
     TRY(read_sources());
     TRY(read_events());
     for (auto& [id, log] : devices_) session_.devices.push_back(std::move(log));
@@ -203,6 +204,32 @@ class Reader {
     }
     for (auto& [id, log] : devices_) {
       for (auto& [metric, values] : log.columns) values.resize(log.times.size(), no_value);
+    }
+    return {};
+  }
+
+  /// Wattlab 0.1 wrote no such table.
+  Status read_processes(std::int64_t& last_id) {
+    if (!TRY(TRY(database_.prepare("PRAGMA table_xinfo(processes)")).step())) return {};
+    Statement row = TRY(database_.prepare(
+        fmt::format("SELECT id, device, begin_time, end_time, pid, name, util_pct, mem_bytes "
+                    "FROM processes WHERE id > {} ORDER BY id",
+                    last_id)));
+    while (TRY(row.step())) {
+      last_id = row.integer(0);
+      const auto device = devices_.find(row.integer(1));
+      if (device == devices_.end()) return damaged("process row {} has no device", last_id);
+      std::vector<telemetry::ProcessSpan>& spans = device->second.processes;
+      const TimeRange time{TRY(time_in(row, 2)), TRY(time_in(row, 3))};
+      if (time.end < time.begin || (!spans.empty() && time.end < spans.back().time.end)) {
+        return damaged("process row {} goes back in time", last_id);
+      }
+      telemetry::ProcessUse use{static_cast<int>(row.integer(4)), std::string(row.text(5))};
+      if (const double share = row.real(6); is_possible(telemetry::Metric::utilization, share))
+        use.share = Percent(share);
+      if (const double bytes = row.real(7); is_possible(telemetry::Metric::memory_used, bytes))
+        use.memory_bytes = std::llround(bytes);
+      spans.push_back({time, std::move(use)});
     }
     return {};
   }

@@ -14,15 +14,17 @@ constexpr double null = std::numeric_limits<double>::quiet_NaN();
 
 std::string schema() {
   return fmt::format(
-      "PRAGMA application_id = {}; PRAGMA user_version = 1;"
+      "PRAGMA application_id = {}; PRAGMA user_version = {};"
       "CREATE TABLE info (key TEXT, value TEXT);"
       "CREATE TABLE devices (id INTEGER PRIMARY KEY, name TEXT, details TEXT);"
       "CREATE TABLE samples (id INTEGER PRIMARY KEY, device INTEGER, time REAL,"
       " follows_gap INTEGER);"
+      "CREATE TABLE processes (id INTEGER PRIMARY KEY, device INTEGER, begin_time REAL,"
+      " end_time REAL, pid INTEGER, name TEXT, util_pct REAL, mem_bytes INTEGER);"
       "CREATE TABLE sources (id INTEGER PRIMARY KEY, text TEXT);"
       "CREATE TABLE events (id INTEGER PRIMARY KEY, kind TEXT, number INTEGER, name TEXT,"
       " begin_time REAL, end_time REAL, details TEXT);",
-      application_id);
+      application_id, format_version);
 }
 
 std::string insertion_of(const DeviceLog& log, std::int64_t device, std::size_t rows) {
@@ -36,14 +38,6 @@ std::string insertion_of(const DeviceLog& log, std::int64_t device, std::size_t 
     sql += fmt::format("{} ({}, ?, ?{})", row == 0 ? ") VALUES" : ",", device, marks);
   }
   return sql;
-}
-
-/// A file says the lowest version that has all its words, so that older releases open what they
-/// can.
-bool needs_version_2(std::string_view details) {
-  constexpr std::array words{R"("language":"triton")", R"("type":"e4m3")", R"("type":"e5m2")"};
-  return std::ranges::any_of(words,
-                             [&](const char* word) { return details.find(word) != details.npos; });
 }
 
 double seconds_of(Timestamp time) { return time.time_since_epoch().count(); }
@@ -145,7 +139,24 @@ Status Writer::insert_device(const DeviceLog& log) {
     TRY(TRY(database_->prepare("REPLACE INTO devices VALUES (?, ?, ?)"))
             .run(device.id, log.info.id, device.details));
   }
-  return insert_samples(log, device);
+  TRY(insert_samples(log, device));
+  return insert_processes(log, device);
+}
+
+Status Writer::insert_processes(const DeviceLog& log, Device& device) {
+  if (log.processes.empty()) return {};
+  Statement row =
+      TRY(database_->prepare("INSERT INTO processes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)"));
+  const Timestamp written = device.last_listing.value_or(Timestamp::min());
+  for (const auto& [time, use] : log.processes) {
+    if (stop_.stop_requested()) return fail(FailureKind::cancelled, "it was cancelled");
+    if (time.end <= written) continue;
+    TRY(row.run(device.id, seconds_of(std::max(time.begin, written)), seconds_of(time.end),
+                std::int64_t{use.pid}, use.name, use.share ? use.share->value : null,
+                use.memory_bytes ? static_cast<double>(*use.memory_bytes) : null));
+    device.last_listing = time.end;
+  }
+  return {};
 }
 
 Status Writer::insert_samples(const DeviceLog& log, Device& device) {
@@ -195,7 +206,6 @@ Status Writer::insert_events(const Session& part) {
   const auto add = [&](std::string_view kind, std::string_view name, TimeRange time,
                        const std::string& details, double number = null) -> Status {
     TRY(sources_written);
-    if (needs_version_2(details)) TRY(database_->execute("PRAGMA user_version = 2"));
     return event.run(kind, number, name, seconds_of(time.begin), seconds_of(time.end), details);
   };
   for (const StoredRun& run : part.runs) {

@@ -31,6 +31,7 @@ class Writer {
     std::int64_t id = 0;
     std::string details;
     std::optional<Timestamp> last_time;
+    std::optional<Timestamp> last_listing;
   };
 
   Status fill(const fs::path& draft, const Session& session);
@@ -39,6 +40,7 @@ class Writer {
   Status insert_samples(const DeviceLog& log, Device& device);
   Status insert_rows(const DeviceLog& log, std::int64_t device, std::size_t first, std::size_t end,
                      std::size_t at_once);
+  Status insert_processes(const DeviceLog& log, Device& device);
   Status insert_events(const Session& part);
 
   Claim claim_;

@@ -22,7 +22,7 @@ Sensed<double> read_power(const DrmCard& card, const fs::path& file) {
   Sensed<double> watts = sysfs::read_number(file, 1e6);
   // The second die gives 0 or an error, by the version of the driver.
   if (has_two_dies(card) && watts.value_or(0) == 0) {
-    return absent("this die reports no power; the first die of its card reports that of both");
+    return absent("this die reports no power; the first die of its module reports that of both");
   }
   if (watts && (*watts == 0 || !is_possible(Metric::power, *watts))) {
     return absent(fmt::format("{} holds no usable value", file.filename().string()));
@@ -94,10 +94,10 @@ Sensed<std::vector<FoundDevice>> discover_amd(const Machine& machine) {
     card.info.coverage = coverage_of(card);
     devices.push_back(
         {card.info, std::make_unique<AmdSensor>(card),
-         std::make_unique<DrmClients>(card, descriptors),
+         std::make_unique<SlowDrmSensor>(card, descriptors),
          [card, root = machine.root](const DeviceInfo&) { return open_probe(card, root); }});
   }
-  if (devices.empty()) return absent("no card uses the amdgpu driver");
+  if (devices.empty()) return absent("no GPU uses the amdgpu driver");
   return devices;
 }
 

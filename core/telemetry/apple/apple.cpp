@@ -8,6 +8,7 @@
 #include "core/telemetry/apple/energy_model.h"
 #include "core/telemetry/cpu/load.h"
 #include "core/telemetry/energy_meter.h"
+#include "core/telemetry/linux/sysfs.h"
 
 namespace wattlab::telemetry {
 namespace {
@@ -191,11 +192,6 @@ class AneSensor : public Sensor {
   RailMeter power_;
 };
 
-struct CpuTicks {
-  double busy = 0;
-  double idle = 0;
-};
-
 struct PageCounts : abi::Record<PageCounts, 152> {
   static constexpr int flavor = 4;
   static constexpr Field<std::uint32_t, 12> wired{"wired"};
@@ -215,10 +211,15 @@ class CpuSensor : public Sensor {
   void read(Instant now, Sample& sample) override {
     power_.read(now, sample);
     dram_power_.read(now, sample);
-    if (const auto ticks = read_ticks()) {
-      sample.set(Metric::utilization, load_.update(ticks->busy, ticks->idle, now));
+    if (const auto cores = read_ticks()) {
+      CpuTicks all;
+      for (const CpuTicks& core : *cores) all = {all.busy + core.busy, all.idle + core.idle};
+      sample.set(Metric::utilization, load_.update(all, now));
+      if (cores_.is_due(now))
+        cores_.update(std::vector<std::optional<CpuTicks>>(cores->begin(), cores->end()), now);
+      sample.core_loads = cores_.loads();
     } else {
-      sample.lack(Metric::utilization, ticks.error());
+      sample.lack(Metric::utilization, cores.error());
     }
     put(sample, Metric::memory_used, used_memory());
     put(sample, Metric::memory_total, installed_memory(*frameworks_));
@@ -228,11 +229,12 @@ class CpuSensor : public Sensor {
     power_.restart();
     dram_power_.restart();
     load_ = {};
+    cores_ = {};
   }
 
  private:
   /// Core by core, since all programs together get only 2 to 10 fresh totals a second.
-  Sensed<CpuTicks> read_ticks() const {
+  Sensed<std::vector<CpuTicks>> read_ticks() const {
     constexpr int load_flavor = 2;
     // For each core: user, system, idle and nice.
     constexpr std::uint32_t states = 4;
@@ -243,9 +245,10 @@ class CpuSensor : public Sensor {
     if (frameworks_->host_processor_info(host_, load_flavor, &cores, &counts, &words) != 0) {
       return absent("the kernel refused its statistics");
     }
-    CpuTicks ticks;
-    for (std::uint32_t i = 0; i < words; ++i) {
-      (i % states == idle_state ? ticks.idle : ticks.busy) += counts[i];
+    std::vector<CpuTicks> ticks(words / states);
+    for (std::uint32_t i = 0; i < ticks.size() * states; ++i) {
+      CpuTicks& core = ticks[i / states];
+      (i % states == idle_state ? core.idle : core.busy) += counts[i];
     }
     frameworks_->vm_deallocate(frameworks_->mach_task_self(), counts, words * sizeof *counts);
     return ticks;
@@ -270,6 +273,63 @@ class CpuSensor : public Sensor {
   RailMeter power_;
   RailMeter dram_power_;
   CpuLoad load_;
+  CoreLoads cores_;
+};
+
+struct TaskInfo : abi::Record<TaskInfo, 96> {
+  static constexpr int flavor = 4;
+  static constexpr Field<std::uint64_t, 8> resident_bytes{"pti_resident_size"};
+  // In the units of mach_absolute_time.
+  static constexpr Field<std::uint64_t, 16> user_time{"pti_total_user"};
+  static constexpr Field<std::uint64_t, 24> system_time{"pti_total_system"};
+};
+
+/// Only root is told of other users' processes.
+class CpuClients : public Sensor {
+ public:
+  explicit CpuClients(SharedFrameworks frameworks) : frameworks_(std::move(frameworks)) {}
+
+  void read(Instant now, Sample& sample) override {
+    if (processes_.is_due(now)) {
+      processes_.update(list(), frameworks_->system_number("hw.logicalcpu").value_or(1), now,
+                        [this](ProcessUse& process) { describe_process(process); });
+    }
+    sample.processes = processes_.busiest();
+  }
+  void restart() override { processes_ = {}; }
+
+ private:
+  std::vector<ProcessTime> list() const {
+    constexpr int most = 1 << 15;
+    std::vector<int> pids(most);
+    pids.resize(
+        std::clamp(frameworks_->proc_listallpids(pids.data(), most * sizeof(int)), 0, most));
+    std::vector<ProcessTime> all;
+    for (const int pid : pids) {
+      const std::optional<TaskInfo> task = task_of(pid);
+      if (!task) continue;
+      const std::uint64_t ticks = (*task)[TaskInfo::user_time] + (*task)[TaskInfo::system_time];
+      all.push_back({pid, frameworks_->tick * static_cast<double>(ticks)});
+    }
+    return all;
+  }
+
+  std::optional<TaskInfo> task_of(int pid) const {
+    alignas(8) TaskInfo task;
+    const int bytes = frameworks_->proc_pidinfo(pid, TaskInfo::flavor, 0, &task, sizeof task);
+    return bytes > 0 ? std::optional(task) : std::nullopt;
+  }
+
+  void describe_process(ProcessUse& process) const {
+    std::array<char, 64> name{};
+    frameworks_->proc_name(process.pid, name.data(), name.size() - 1);
+    process.name = sysfs::printable(name.data());
+    if (const auto task = task_of(process.pid))
+      process.memory_bytes = (*task)[TaskInfo::resident_bytes];
+  }
+
+  SharedFrameworks frameworks_;
+  ProcessLoads processes_;
 };
 
 }  // namespace
@@ -305,6 +365,8 @@ Sensed<std::vector<FoundDevice>> discover_apple(const Machine& machine) {
     add("ane", " Neural Engine", Rail::ane, std::make_unique<AneSensor>(model));
   }
   add("cpu", "", Rail::cpu, std::make_unique<CpuSensor>(frameworks, model));
+  if (frameworks->tick > Seconds(0))
+    devices.back().slow_sensor = std::make_unique<CpuClients>(frameworks);
   return devices;
 }
 

@@ -45,6 +45,9 @@ Result<std::shared_ptr<const Frameworks>> Frameworks::load(const Machine& machin
   BIND(system, vm_deallocate);
   BIND(system, host_statistics64);
   BIND(system, sysctlbyname);
+  BIND(system, proc_listallpids);
+  BIND(system, proc_pidinfo);
+  BIND(system, proc_name);
   const auto bind_stamps = [&]() -> Status {
     BIND(core, CFDataGetTypeID);
     BIND(core, CFDataGetLength);

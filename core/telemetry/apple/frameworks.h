@@ -64,6 +64,10 @@ struct Frameworks {
   int (*vm_deallocate)(Port task, std::uint32_t* address, std::size_t bytes);
   int (*host_statistics64)(Port, int flavor, void* info, std::uint32_t* words);
   int (*sysctlbyname)(const char*, void* old, std::size_t* size, void* next, std::size_t next_size);
+  /// Gives how many it has listed.
+  int (*proc_listallpids)(void* into, int bytes);
+  int (*proc_pidinfo)(int pid, int flavor, std::uint64_t argument, void* into, int bytes);
+  int (*proc_name)(int pid, void* into, std::uint32_t bytes);
 
   // Only for the drivers' stamps, which power can do without. All are set, or `tick` is 0.
   unsigned long (*CFDataGetTypeID)();

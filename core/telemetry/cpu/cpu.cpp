@@ -4,7 +4,7 @@
 
 #include "core/base/host.h"
 #include "core/base/text.h"
-#include "core/telemetry/cpu/load.h"
+#include "core/telemetry/cpu/procfs.h"
 #include "core/telemetry/cpu/rapl.h"
 #include "core/telemetry/linux/power_rails.h"
 #include "core/telemetry/linux/sysfs.h"
@@ -31,12 +31,20 @@ constexpr auto processor_rails = std::to_array<RailName>({
 });
 
 /// One for each package.
-std::vector<fs::path> find_thermometers(const fs::path& root) {
+std::vector<fs::path> find_thermal_hwmons(const fs::path& root) {
   constexpr auto drivers = std::to_array<std::string_view>(
       {"coretemp", "k10temp", "zenpower", "cpu_thermal", "apm_xgene"});
+  std::vector<fs::path> hwmons = sysfs::list(root / "sys/class/hwmon", "hwmon");
+  std::erase_if(hwmons, [&](const fs::path& hwmon) {
+    return std::ranges::count(drivers, sysfs::read_word(hwmon / "name")) == 0;
+  });
+  return hwmons;
+}
+
+/// The main one of each package.
+std::vector<fs::path> find_thermometers(const fs::path& root) {
   std::vector<fs::path> files;
-  for (const fs::path& hwmon : sysfs::list(root / "sys/class/hwmon", "hwmon")) {
-    if (std::ranges::count(drivers, sysfs::read_word(hwmon / "name")) == 0) continue;
+  for (const fs::path& hwmon : find_thermal_hwmons(root)) {
     // On some Ryzens the first channel, Tctl, is offset for the fan's sake.
     files.push_back(sysfs::labelled_input(hwmon, "temp", "Tdie").value_or(hwmon / "temp1_input"));
   }
@@ -46,6 +54,20 @@ std::vector<fs::path> find_thermometers(const fs::path& root) {
     if (type == "x86_pkg_temp" || type.starts_with("cpu")) files.push_back(zone / "temp");
   }
   return files;
+}
+
+sysfs::Thermometers find_all_thermometers(const fs::path& root) {
+  sysfs::Thermometers all;
+  const std::vector<fs::path> hwmons = find_thermal_hwmons(root);
+  for (std::size_t index = 0; index < hwmons.size(); ++index) {
+    all.add_hwmon(hwmons[index], hwmons.size() > 1 ? fmt::format("Chip {}: ", index) : "");
+  }
+  if (!hwmons.empty()) return all;
+  for (const fs::path& zone : sysfs::list(root / "sys/class/thermal", "thermal_zone")) {
+    const std::string type = sysfs::read_word(zone / "type");
+    if (!to_lower(type).starts_with("gpu")) all.add(type, zone / "temp");
+  }
+  return all;
 }
 
 std::vector<fs::path> find_clocks(const fs::path& root) {
@@ -65,7 +87,8 @@ std::vector<fs::path> find_clocks(const fs::path& root) {
 class CpuSensor : public Sensor {
  public:
   CpuSensor(const fs::path& root, Rapl rapl, std::optional<PowerRails> rails)
-      : stat_(root / "proc/stat"),
+      : root_(root),
+        stat_(root / "proc/stat"),
         meminfo_(root / "proc/meminfo"),
         cpuinfo_(root / "proc/cpuinfo"),
         thermometers_(find_thermometers(root)),
@@ -91,11 +114,14 @@ class CpuSensor : public Sensor {
     }
     if (input_) put(sample, Metric::platform_power, input_->read_watts());
     read_utilization(now, sample);
+    if (cores_.is_due(now)) cores_.update(procfs::read_cores(root_), now);
+    sample.core_loads = cores_.loads();
   }
 
   void restart() override {
     rapl_.restart();
     load_ = {};
+    cores_ = {};
     slow_read_.reset();
   }
 
@@ -103,17 +129,11 @@ class CpuSensor : public Sensor {
   void read_utilization(Instant now, Sample& sample) {
     const Sensed<std::string> text = sysfs::read_text(stat_, 256);
     if (!text) return sample.lack(Metric::utilization, text.error());
-    // user, nice, system, idle, iowait, irq, softirq, steal; guests are within user and nice.
-    std::vector<double> ticks;
-    for (const std::string_view word : split(split(*text, '\n').front(), ' ')) {
-      if (const auto count = sysfs::leading_number(word)) ticks.push_back(*count);
-    }
-    if (!text->starts_with("cpu ") || ticks.size() < 4) {
+    const std::optional<CpuTicks> ticks = procfs::ticks_in(split(*text, '\n').front());
+    if (!text->starts_with("cpu ") || !ticks) {
       return sample.lack(Metric::utilization, {"proc/stat does not begin with the line \"cpu\""});
     }
-    ticks.resize(8);
-    const double busy = ticks[0] + ticks[1] + ticks[2] + ticks[5] + ticks[6] + ticks[7];
-    sample.set(Metric::utilization, load_.update(busy, ticks[3] + ticks[4], now));
+    sample.set(Metric::utilization, load_.update(*ticks, now));
   }
 
   void read_memory(Sample& sample) const {
@@ -160,6 +180,7 @@ class CpuSensor : public Sensor {
     return absent("the kernel shows no clock for this processor");
   }
 
+  fs::path root_;
   fs::path stat_;
   fs::path meminfo_;
   fs::path cpuinfo_;
@@ -169,8 +190,33 @@ class CpuSensor : public Sensor {
   std::optional<PowerRails> rails_;
   std::optional<PowerRails> input_;
   CpuLoad load_;
+  CoreLoads cores_;
   Sample slow_;
   std::optional<Instant> slow_read_;
+};
+
+/// What takes a file for each process or each core.
+class SlowCpuSensor : public Sensor {
+ public:
+  explicit SlowCpuSensor(const fs::path& root)
+      : root_(root), thermometers_(find_all_thermometers(root)) {}
+
+  void read(Instant now, Sample& sample) override {
+    sample.temperatures = thermometers_.read();
+    if (processes_.is_due(now)) {
+      const auto online = std::ranges::count_if(procfs::read_cores(root_),
+                                                [](auto ticks) { return ticks.has_value(); });
+      processes_.update(procfs::read_processes(root_), online, now,
+                        [&](ProcessUse& process) { procfs::describe_process(root_, process); });
+    }
+    sample.processes = processes_.busiest();
+  }
+  void restart() override { processes_ = {}; }
+
+ private:
+  fs::path root_;
+  sysfs::Thermometers thermometers_;
+  ProcessLoads processes_;
 };
 
 }  // namespace
@@ -193,8 +239,8 @@ Sensed<std::vector<FoundDevice>> discover_cpu(const Machine& machine) {
     return rails ? rails->open_probe(device) : Rapl(root).open_probe(device);
   };
   std::vector<FoundDevice> devices;
-  devices.push_back(
-      {info, std::make_unique<CpuSensor>(root, std::move(rapl), rails), nullptr, open_probe});
+  devices.push_back({info, std::make_unique<CpuSensor>(root, std::move(rapl), rails),
+                     std::make_unique<SlowCpuSensor>(root), open_probe});
   return devices;
 }
 

@@ -1,39 +1,67 @@
 #pragma once
 
-#include <algorithm>
+#include <functional>
 #include <optional>
+#include <span>
+#include <unordered_map>
+#include <vector>
 
-#include "core/base/units.h"
+#include "core/telemetry/device.h"
 
+/// The arithmetic of a CPU's load, apart from where each system keeps its counts.
 namespace wattlab::telemetry {
+
+struct CpuTicks {
+  double busy = 0;
+  double idle = 0;
+};
 
 /// Utilization from the system's counts of busy and idle ticks.
 class CpuLoad {
  public:
   /// Empty until the counts have moved, and when they fall.
-  std::optional<double> update(double busy, double idle, Instant now) {
-    // Ticks come every 10 ms, so a shorter window would show nothing but 0 and 100.
-    constexpr Seconds shortest_window(0.045);
-    if (read_ && now - *read_ < shortest_window) return percent_;
-    const double worked = busy - busy_;
-    const double passed = worked + idle - idle_;
-    // macOS repeats its last answer for up to a second once programs have asked a few times.
-    constexpr Seconds longest_repeat(1.5);
-    if (read_ && worked == 0 && passed == 0 && now - *read_ < longest_repeat) return percent_;
-    percent_.reset();
-    // Linux lets the count of I/O wait, which is part of `idle`, fall a little.
-    if (read_ && worked >= 0 && passed > 0) percent_ = std::min(100 * worked / passed, 100.0);
-    busy_ = busy;
-    idle_ = idle;
-    read_ = now;
-    return percent_;
-  }
+  std::optional<double> update(CpuTicks ticks, Instant now);
 
  private:
-  double busy_ = 0;
-  double idle_ = 0;
+  CpuTicks ticks_;
   std::optional<Instant> read_;
   std::optional<double> percent_;
+};
+
+/// The utilization of each logical CPU, over about a second.
+class CoreLoads {
+ public:
+  bool is_due(Instant now) const;
+  /// One that is offline has no ticks.
+  void update(std::span<const std::optional<CpuTicks>> cores, Instant now);
+  const std::vector<std::optional<Percent>>& loads() const { return loads_; }
+
+ private:
+  std::vector<CpuLoad> meters_;
+  std::vector<std::optional<Percent>> loads_;
+  Instant read_;
+};
+
+struct ProcessTime {
+  int pid = 0;
+  /// On any core, since the process started.
+  Seconds time{};
+};
+
+/// The processes that keep the CPU busiest. A share of 100% is all of its cores.
+class ProcessLoads {
+ public:
+  bool is_due(Instant now) const;
+  /// `describe` adds the name and the memory, and is called only for the busiest.
+  void update(std::span<const ProcessTime> all, std::size_t cores, Instant now,
+              const std::function<void(ProcessUse&)>& describe);
+  /// Empty until the second update.
+  const std::optional<std::vector<ProcessUse>>& busiest() const { return busiest_; }
+
+ private:
+  std::unordered_map<int, Seconds> times_;
+  std::optional<Instant> read_;
+  std::optional<std::vector<ProcessUse>> busiest_;
 };
 
 }  // namespace wattlab::telemetry

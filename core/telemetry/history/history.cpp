@@ -6,6 +6,7 @@
 #include <map>
 #include <mutex>
 
+#include "core/telemetry/history/processes.h"
 #include "core/telemetry/history/track.h"
 
 namespace wattlab::telemetry {
@@ -21,6 +22,24 @@ struct History::State {
   struct Device {
     DeviceReport latest;
     Track track;
+    ProcessSampler process_sampler;
+    ProcessTrack processes;
+    /// Of the samples that have been dropped.
+    Joules earlier_energy;
+
+    std::optional<Joules> held_energy() const {
+      const std::optional<TimeRange> all = track.extent();
+      std::optional<Summary> sum = all ? track.summarize(Metric::power, *all) : std::nullopt;
+      if (!sum) return std::nullopt;
+      sum->undo_averaging(latest.info.power_window);
+      return Joules(sum->integral);
+    }
+
+    void drop_oldest() {
+      const Joules before = held_energy().value_or(Joules());
+      track.drop_oldest();
+      earlier_energy += before - held_energy().value_or(Joules());
+    }
   };
 
   const Track* track(const std::string& key) const {
@@ -47,22 +66,36 @@ struct History::State {
     if ((!is_late && device.track.append(report.time, report.sample.reading)) || is_new) {
       device.latest = report;
     }
+    for (const ProcessSpan& span : device.process_sampler.take(report, follows_gap)) {
+      device.processes.append(span);
+    }
+  }
+
+  void forget_surplus_processes() {
+    const auto count_of = [](const auto& entry) { return entry.second.processes.size(); };
+    std::size_t count = 0;
+    for (const auto& entry : devices) count += count_of(entry);
+    for (; count > limits.process_spans; --count) {
+      std::ranges::max_element(devices, {}, count_of)->second.processes.drop_oldest();
+    }
   }
 
   /// Each device ages by its own clock, so that one source with a wrong clock erases no other.
   void forget_old() {
     for (auto& [key, device] : devices) {
-      Track& track = device.track;
+      const Track& track = device.track;
       while (track.oldest_block_end() &&
              device.latest.time - *track.oldest_block_end() > limits.age) {
-        track.drop_oldest();
+        device.drop_oldest();
       }
+      device.processes.drop_before(device.latest.time - limits.age);
     }
+    forget_surplus_processes();
     while (bytes() > limits.bytes) {
-      Track* oldest = nullptr;
+      Device* oldest = nullptr;
       for (auto& [key, device] : devices) {
         const std::optional<Timestamp> end = device.track.oldest_block_end();
-        if (end && (oldest == nullptr || end < oldest->oldest_block_end())) oldest = &device.track;
+        if (end && (oldest == nullptr || end < oldest->track.oldest_block_end())) oldest = &device;
       }
       if (oldest == nullptr) return;
       oldest->drop_oldest();
@@ -125,6 +158,17 @@ void History::record(const DeviceReport& latest, std::span<const Row> rows) {
   state_->announce();
 }
 
+void History::record(const std::string& device, std::span<const ProcessSpan> processes) {
+  {
+    const std::scoped_lock lock(state_->mutex);
+    const auto found = state_->devices.find(device);
+    if (found == state_->devices.end()) return;
+    for (const ProcessSpan& span : processes) found->second.processes.append(span);
+    state_->forget_old();
+  }
+  state_->announce();
+}
+
 BandId History::begin_band(std::string label, Timestamp time) {
   BandId id{};
   {
@@ -144,6 +188,14 @@ void History::end_band(BandId id, Timestamp time, bool succeeded) {
     if (band == nullptr) return;
     band->end = std::max(time, band->begin);
     band->succeeded = succeeded;
+  }
+  state_->announce();
+}
+
+void History::rename_band(BandId id, std::string label) {
+  {
+    const std::scoped_lock lock(state_->mutex);
+    if (Band* band = state_->band(id)) band->label = std::move(label);
   }
   state_->announce();
 }
@@ -224,6 +276,31 @@ std::optional<Summary> History::summarize(const std::string& device, Metric metr
     sum->undo_averaging(state_->devices.at(device).latest.info.power_window);
   }
   return sum;
+}
+
+std::optional<Joules> History::energy(const std::string& device) const {
+  const std::scoped_lock lock(state_->mutex);
+  const auto found = state_->devices.find(device);
+  if (found == state_->devices.end()) return std::nullopt;
+  const Joules earlier = found->second.earlier_energy;
+  const std::optional<Joules> held = found->second.held_energy();
+  if (!held && earlier == Joules()) return std::nullopt;
+  return earlier + held.value_or(Joules());
+}
+
+std::vector<ProcessSummary> History::processes(const std::string& device, TimeRange range,
+                                               int columns, std::size_t most) const {
+  const std::scoped_lock lock(state_->mutex);
+  const auto found = state_->devices.find(device);
+  if (found == state_->devices.end()) return {};
+  return found->second.processes.summarize(range, columns, most);
+}
+
+std::vector<ProcessSpan> History::process_spans(const std::string& device) const {
+  const std::scoped_lock lock(state_->mutex);
+  const auto found = state_->devices.find(device);
+  if (found == state_->devices.end()) return {};
+  return found->second.processes.spans();
 }
 
 Reading History::reading_at(const std::string& device, Timestamp time) const {

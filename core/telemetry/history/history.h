@@ -34,6 +34,8 @@ struct Row {
 struct HistoryLimits {
   Seconds age = std::chrono::hours(24);
   std::size_t bytes = 180'000'000;
+  /// Of all devices together, beside `bytes`. Each takes 32 bytes.
+  std::size_t process_spans = 1'000'000;
 };
 
 /// What charts draw: the readings of any number of devices over time, from any number of sources.
@@ -48,9 +50,12 @@ class History {
   void record(const Tick& tick);
   /// Many samples of one device at once. `latest` becomes its report.
   void record(const DeviceReport& latest, std::span<const Row> rows);
+  /// Of a device that has been recorded, in order of time.
+  void record(const std::string& device, std::span<const ProcessSpan> processes);
 
   BandId begin_band(std::string label, Timestamp time);
   void end_band(BandId id, Timestamp time, bool succeeded);
+  void rename_band(BandId id, std::string label);
   std::optional<Band> band(BandId id) const;
   /// Those that touch `range`, in the order in which they were begun.
   std::vector<Band> bands(TimeRange range) const;
@@ -71,6 +76,12 @@ class History {
                                 int columns) const;
   /// Takes the metric as straight between samples, and leaves out gaps.
   std::optional<Summary> summarize(const std::string& device, Metric metric, TimeRange range) const;
+  /// Since the first sample, even if that has been dropped. Empty without two readings of power.
+  std::optional<Joules> energy(const std::string& device) const;
+  /// The `most` busiest in `range`, in that order, with their shares over `columns`.
+  std::vector<ProcessSummary> processes(const std::string& device, TimeRange range, int columns,
+                                        std::size_t most) const;
+  std::vector<ProcessSpan> process_spans(const std::string& device) const;
   /// The nearest sample; nothing in a gap.
   Reading reading_at(const std::string& device, Timestamp time) const;
   /// Gives every sample in order, some at a time, and holds up nobody while `take` runs.

@@ -24,6 +24,25 @@ struct TracePoint {
   bool joined;
 };
 
+/// What a process used of a device from one listing to the next.
+struct ProcessSpan {
+  TimeRange time;
+  ProcessUse use;
+};
+
+/// What a process used of a device within a range.
+struct ProcessSummary {
+  int pid = 0;
+  std::string name;
+  /// From when it was first listed to when it was last.
+  TimeRange time;
+  /// The time that the whole device would have needed for its work.
+  std::optional<Seconds> busy;
+  std::optional<std::uint64_t> peak_memory_bytes;
+  /// In percent.
+  std::vector<TracePoint> shares;
+};
+
 /// A metric over the part of a range in which it was measured.
 struct Summary {
   Seconds covered{};

@@ -189,10 +189,10 @@ Sensed<std::vector<FoundDevice>> discover_intel(const Machine& machine) {
     card.info.coverage = Coverage::chip;
     devices.push_back(
         {card.info, std::make_unique<IntelSensor>(card),
-         std::make_unique<DrmClients>(card, descriptors),
+         std::make_unique<SlowDrmSensor>(card, descriptors),
          [card, root = machine.root](const DeviceInfo&) { return open_probe(card, root); }});
   }
-  if (devices.empty()) return absent("no card uses the i915 or xe driver");
+  if (devices.empty()) return absent("no GPU uses the i915 or xe driver");
   return devices;
 }
 

@@ -157,6 +157,16 @@ void DrmClients::read(Instant now, Sample& sample) {
   if (busy && card_.driver != "amdgpu") sample.set(Metric::utilization, busy->value);
 }
 
+SlowDrmSensor::SlowDrmSensor(const DrmCard& card, std::shared_ptr<DrmDescriptors> descriptors)
+    : DrmClients(card, std::move(descriptors)), device_(card.device) {
+  thermometers_.add_hwmon(card.hwmon);
+}
+
+void SlowDrmSensor::read(Instant now, Sample& sample) {
+  DrmClients::read(now, sample);
+  if (!sysfs::is_asleep(device_)) sample.temperatures = thermometers_.read();
+}
+
 std::vector<ProcessUse> DrmProbe::other_processes() {
   Sample sample;
   clients_.read(Clock::now(), sample);

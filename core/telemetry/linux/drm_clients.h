@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/telemetry/linux/drm.h"
+#include "core/telemetry/linux/sysfs.h"
 
 namespace wattlab::telemetry {
 
@@ -53,6 +54,18 @@ class DrmClients : public Sensor {
   DrmCard card_;
   std::shared_ptr<DrmDescriptors> descriptors_;
   std::map<std::string, Engines> clients_;
+};
+
+/// What is read of such a GPU once a second: its processes, and every temperature.
+class SlowDrmSensor : public DrmClients {
+ public:
+  SlowDrmSensor(const DrmCard& card, std::shared_ptr<DrmDescriptors> descriptors);
+
+  void read(Instant now, Sample& sample) override;
+
+ private:
+  fs::path device_;
+  sysfs::Thermometers thermometers_;
 };
 
 /// What the probes of all such cards have in common.

@@ -156,6 +156,30 @@ Absence asleep() { return {"it is asleep, and reading it would wake it"}; }
 
 Absence gone() { return {"the device is gone", "it is shown again if it comes back"}; }
 
+void Thermometers::add(std::string name, fs::path file) {
+  files_.emplace_back(std::move(name), std::move(file));
+}
+
+void Thermometers::add_hwmon(const fs::path& hwmon, std::string_view prefix) {
+  constexpr std::string_view suffix = "_input";
+  for (const fs::path& file : list(hwmon, "temp")) {
+    const std::string name = file.filename().string();
+    if (!name.ends_with(suffix)) continue;
+    const std::string channel = name.substr(0, name.size() - suffix.size());
+    const std::string label = read_word(hwmon / (channel + "_label"));
+    add(fmt::format("{}{}", prefix, label.empty() ? printable(channel) : label), file);
+  }
+}
+
+std::vector<Temperature> Thermometers::read() const {
+  std::vector<Temperature> all;
+  for (const auto& [name, file] : files_) {
+    const Sensed<double> celsius = read_number(file, 1e3);
+    if (celsius && is_possible(Metric::temperature, *celsius)) all.push_back({name, *celsius});
+  }
+  return all;
+}
+
 void Gauges::add(Metric metric, fs::path file, double divisor) {
   if (describe(metric).basic || is_present(file)) {
     gauges_.push_back({metric, std::move(file), divisor});

@@ -45,6 +45,19 @@ bool is_asleep(const fs::path& device);
 Absence asleep();
 Absence gone();
 
+/// Temperatures that are each one file, in thousandths of a degree.
+class Thermometers {
+ public:
+  void add(std::string name, fs::path file);
+  /// Each channel, named by `prefix` and its label.
+  void add_hwmon(const fs::path& hwmon, std::string_view prefix = {});
+  /// Those that give a possible value.
+  std::vector<Temperature> read() const;
+
+ private:
+  std::vector<std::pair<std::string, fs::path>> files_;
+};
+
 /// Metrics that are each one file.
 class Gauges {
  public:

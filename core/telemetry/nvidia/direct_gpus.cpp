@@ -186,7 +186,7 @@ Result<std::vector<FoundDevice>> open_gpus(const OpenDriverFile& open, const fs:
   driver.client = TRY(Client::open(std::move(file)));
 
   std::vector<FoundDevice> devices;
-  Failed refusal = fail(FailureKind::unavailable, "the driver lists no card");
+  Failed refusal = fail(FailureKind::unavailable, "the driver lists no GPU");
   const GpuList entries = TRY(requests::list_gpus(driver.client->file()));
   for (const GpuEntry& entry : entries) {
     if (entry[GpuEntry::valid] == 0 || std::ranges::count(gpus.asleep, address_of(entry)) > 0) {

@@ -44,7 +44,7 @@ Sensed<std::vector<FoundDevice>> open_awake(const Machine& machine, const PciGpu
   }
   if (!sysfs::is_present(machine.root / "dev/nvidiactl")) {
     return absent("there is neither NVML (libnvidia-ml.so.1) nor a driver (/dev/nvidiactl)",
-                  "if there is a card, install its driver; in a container, pass it in");
+                  "if there is a GPU, install its driver; in a container, pass it in");
   }
   return nvidia::find_directly(abi::open_driver_file, machine.root, gpus);
 }

@@ -36,6 +36,7 @@ enum class PcieCounter : int { transmit = 0, receive = 1 };
 enum class ValueType : int { real = 0, unsigned_int = 1 };
 
 inline constexpr unsigned init_without_attaching = 2;
+inline constexpr unsigned memory_temperature_field = 82;
 inline constexpr unsigned instant_power_field = 186;
 inline constexpr std::uint64_t value_not_available = ~std::uint64_t{0};
 

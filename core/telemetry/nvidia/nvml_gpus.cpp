@@ -57,14 +57,28 @@ struct Gpu {
 
   Answer average_power() const { return number(api->average_power, 1e3); }
 
-  Answer instant_power() const {
-    nvml::FieldValue field{.field = nvml::instant_power_field};
+  Answer instant_power() const { return field_value(nvml::instant_power_field, 1e3); }
+
+  std::vector<Temperature> temperatures() const {
+    std::vector<Temperature> all;
+    for (const auto& [name, celsius] :
+         {std::pair("GPU", number(api->temperature, 1, 0)),
+          {"Memory", field_value(nvml::memory_temperature_field, 1)}}) {
+      // A GPU with no thermometer in its memory may answer 0.
+      if (celsius && *celsius > 0 && is_possible(Metric::temperature, *celsius))
+        all.push_back({name, *celsius});
+    }
+    return all;
+  }
+
+  Answer field_value(unsigned id, double divisor) const {
+    nvml::FieldValue field{.field = id};
     Return status = api->fields(device, 1, &field);
     if (status == Return::success) status = field.status;
-    const double milliwatts = field.type == nvml::ValueType::real
-                                  ? std::bit_cast<double>(field.value)
-                                  : static_cast<std::uint32_t>(field.value);
-    return answer(status, milliwatts / 1e3);
+    const double value = field.type == nvml::ValueType::real
+                             ? std::bit_cast<double>(field.value)
+                             : static_cast<std::uint32_t>(field.value);
+    return answer(status, value / divisor);
   }
 
   Answer energy() const {
@@ -88,7 +102,9 @@ struct Gpu {
     return api->mig_mode(device, &current, &pending) == Return::success && current != 0;
   }
 
-  tl::expected<std::vector<ProcessUse>, Return> processes() const {
+  /// Those in `known` keep their names, which are slow to find.
+  tl::expected<std::vector<ProcessUse>, Return> processes(
+      std::span<const ProcessUse> known = {}) const {
     std::map<unsigned, std::optional<std::uint64_t>> memory_by_pid;
     bool listed = false;
     for (const auto& list : {api->compute_processes, api->graphics_processes}) {
@@ -107,7 +123,9 @@ struct Gpu {
     std::vector<ProcessUse> all;
     for (const auto& [number, memory] : memory_by_pid) {
       const auto pid = static_cast<int>(number);
-      all.push_back({pid, name_of_process(root, pid), memory});
+      const auto before = std::ranges::find(known, pid, &ProcessUse::pid);
+      all.push_back(
+          {pid, before == known.end() ? name_of_process(root, pid) : before->name, memory});
     }
     return all;
   }
@@ -139,13 +157,13 @@ struct Gpu {
     const std::string what =
         metric == Metric::memory_total ? "memory" : to_lower(describe(metric).label);
     if ((is_unsupported(status) || status == Return::no_permission) && is_in_mig_mode()) {
-      return {fmt::format("a card in MIG mode does not report its {}", what)};
+      return {fmt::format("a GPU in MIG mode does not report its {}", what)};
     }
     if (!is_unsupported(status)) {
       return {fmt::format("NVML did not give the {}: {}", what, abi::name_of(status))};
     }
-    if (what == "memory") return {"the card reports no memory of its own; it may share the host's"};
-    return {fmt::format("the card does not report its {}", what)};
+    if (what == "memory") return {"the GPU reports no memory of its own; it may share the host's"};
+    return {fmt::format("the GPU does not report its {}", what)};
   }
 
   void put(Sample& sample, Metric metric, const Answer& value) const {
@@ -206,12 +224,15 @@ class SlowNvmlSensor : public Sensor {
   void read(Instant now, Sample& sample) override {
     if (!gpu_.may_read(sample)) return;
     const nvml::Api& api = *gpu_.api;
-    if (auto processes = gpu_.processes()) sample.processes = std::move(*processes);
+    if (auto processes = gpu_.processes(listed_))
+      sample.processes = listed_ = std::move(*processes);
     if (sample.processes && !sample.processes->empty()) add_shares(*sample.processes);
+    sample.temperatures = gpu_.temperatures();
     gpu_.put(sample, Metric::fan, gpu_.number(api.fan, 1));
     if (!energy_read_ || now - *energy_read_ > Seconds(9.5)) {
       energy_read_ = now;
       energy_ = gpu_.energy();
+      listed_.clear();
     }
     gpu_.put(sample, Metric::energy, energy_);
     for (const auto& [metric, counter] :
@@ -239,6 +260,8 @@ class SlowNvmlSensor : public Sensor {
   }
 
   Gpu gpu_;
+  /// Cleared now and then, since a process can change its name.
+  std::vector<ProcessUse> listed_;
   std::uint64_t last_stamp_ = 0;
   std::optional<Instant> energy_read_;
   Answer energy_;
@@ -355,8 +378,8 @@ Sensed<std::vector<FoundDevice>> find_with_nvml(Library library, const fs::path&
     if (status == Return::success) devices.push_back(describe_gpu(std::move(gpu)));
   }
   if (!devices.empty()) return devices;
-  if (status == Return::success) return absent("NVML lists no card");
-  return absent("NVML opens no card: " + abi::name_of(status));
+  if (status == Return::success) return absent("NVML lists no GPU");
+  return absent("NVML opens no GPU: " + abi::name_of(status));
 }
 
 }  // namespace wattlab::telemetry::nvidia

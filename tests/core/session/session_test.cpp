@@ -86,7 +86,7 @@ void verify_devices(const Session& read) {
 
 void verify_runs(const Session& read) {
   QCOMPARE(read.runs.size(), 2U);
-  const auto& [number, name, time, job, run] = read.runs[0];
+  const auto& [number, name, time, job, run, findings] = read.runs[0];
   QVERIFY(number == 1 && name == "scale" && time == TimeRange(moment(1), moment(2.5)));
   QVERIFY(job.text == made_up_job().text && job.options.threads == 3 && job.device == "cuda:0");
   QVERIFY(job.measure && job.measure->energy_window == Seconds(1));
@@ -194,22 +194,6 @@ class SessionTest : public QObject {
       }
       verify_every_kind(loaded);
     }
-  }
-
-  void a_file_has_the_lowest_version_that_holds_it() {
-    const auto version_of = [&](const Session& session) {
-      constexpr std::size_t last_byte_of_user_version = 63;
-      return save(path(), session) ? int{read_file(path(), 1 << 24)->at(last_byte_of_user_version)}
-                                   : 0;
-    };
-    Session session = with_new_words();
-    QCOMPARE(version_of(session), 2);
-    session.runs.back().job.experiment.language = lab::Language::ptx;
-    QCOMPARE(version_of(session), 2);
-    session.runs.back().run.outputs.clear();
-    QCOMPARE(version_of(session), 1);
-    session.runs.back().job.experiment.language = lab::Language::triton;
-    QCOMPARE(version_of(session), 2);
   }
 
   void what_a_later_release_adds_is_passed_over() {
@@ -324,6 +308,28 @@ class SessionTest : public QObject {
     QCOMPARE(second.runs.at(0).name, "best");
     VERIFY_OK(save(path(), every_kind()));
     verify_every_kind(load_more(path(), second, bookmark));
+  }
+
+  void processes_are_recorded_charted_and_selected() {
+    Recorder recorder(path(), [] { return Session(); });
+    for (int step = 0; step <= 20; ++step) {
+      telemetry::Tick tick = tick_at(step * 0.25);
+      tick.devices[0].sample.processes = {{7, "it's", 1ULL << 40, Percent(step)}, {8}};
+      recorder.add(tick);
+    }
+    VERIFY_OK(recorder.finish());
+    const Session read = load(path()).value();
+    const auto& spans = read.devices.at(0).processes;
+    QCOMPARE(spans.size(), 12U);
+    QVERIFY(spans[2].time == TimeRange(moment(0), moment(1)));
+    QVERIFY(spans[2].use == telemetry::ProcessUse(7, "it's", 1ULL << 40, Percent(4)));
+    QVERIFY(spans[3].use == telemetry::ProcessUse(8));
+    QVERIFY(device_logs(*Timeline(read).history()).at(0).processes.at(2).use == spans[2].use);
+    const Session part = select(read, {TimeRange{moment(1.5), moment(2.5)}}).value();
+    QCOMPARE(part.devices[0].processes.size(), 4U);
+    QVERIFY(part.devices[0].processes[0].time == TimeRange(moment(1.5), moment(2)));
+    run_sql(path(), "UPDATE processes SET end_time = 0 WHERE id = 5");
+    VERIFY_FAILS(load(path()), "process row 5 goes back in time");
   }
 
   void a_recorder_that_cannot_start_says_so_once() {

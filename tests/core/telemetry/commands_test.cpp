@@ -46,7 +46,7 @@ class MonitorCommandsTest : public QObject {
 
   void json_has_nulls_and_reasons_come_once() {
     const Sysroot root;
-    root.add_amd_card(0);
+    root.add_amd_gpu(0);
     const Captured run =
         run_under(root.path(), {"monitor", "--json", "--count", "3", "--interval", "200"});
     QVERIFY(run.exit.succeeded());
@@ -60,9 +60,9 @@ class MonitorCommandsTest : public QObject {
 
   void the_table_is_aligned() {
     const Sysroot root;
-    root.fill(root.add_amd_card(0),
+    root.fill(root.add_amd_gpu(0),
               {{"hwmon/hwmon3/temp1_input", "48000"}, {"mem_info_vram_used", "4096"}});
-    root.add_amd_card(1);
+    root.add_amd_gpu(1);
     const Captured run = run_under(root.path(), {"monitor", "--count", "1"});
     const QStringList lines = QString::fromStdString(run.output).split('\n', Qt::SkipEmptyParts);
     QCOMPARE(lines.size(), 3);
@@ -72,7 +72,7 @@ class MonitorCommandsTest : public QObject {
 
   void ends_cleanly_on_ctrl_c_and_on_a_closed_pipe() {
     const Sysroot root;
-    root.add_amd_card(0);
+    root.add_amd_gpu(0);
     // Opening this never returns, like a file of a driver that has hung.
     const fs::path hung = root.path(root.add_gpu(1, "amdgpu") / "gpu_busy_percent");
     QCOMPARE(::mkfifo(hung.c_str(), 0600), 0);
@@ -95,7 +95,7 @@ class MonitorCommandsTest : public QObject {
   void devices_joins_what_runs_with_what_senses() {
     const Sysroot root;
     root.write("proc/stat", "cpu 1 2 3 4\n");
-    root.write(root.add_amd_card(0) / "power/runtime_status", "suspended\n");
+    root.write(root.add_amd_gpu(0) / "power/runtime_status", "suspended\n");
     const Json devices = last_line(run_under(root.path(), {"devices", "--json"}).output)["devices"];
     QVERIFY(devices[0]["state"] == "asleep" && devices[0]["runs"].empty());
     QVERIFY(devices[1]["id"] == "cpu");
@@ -103,7 +103,7 @@ class MonitorCommandsTest : public QObject {
     VERIFY_CONTAINS(devices[1]["missing"]["power_w"]["remedy"].get<std::string>(), "modprobe");
     const Captured text = run_under(root.path(), {"devices"});
     VERIFY_CONTAINS(text.output, "sudo modprobe intel_rapl_msr");
-    VERIFY_CONTAINS(text.output, "no card uses the i915 or xe driver");
+    VERIFY_CONTAINS(text.output, "no GPU uses the i915 or xe driver");
   }
 
   void bad_usage_exits_2() {

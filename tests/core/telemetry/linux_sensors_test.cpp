@@ -279,7 +279,7 @@ class LinuxSensorsTest : public QObject {
     const Sysroot root;
     for (int number = 0; const auto& [id, microwatts] :
                          {std::pair("740C", "410000000"), {"740C", "0"}, {"74A0", "300000000"}}) {
-      root.fill(root.add_card(number++, "amdgpu"),
+      root.fill(root.add_gpu(number++, "amdgpu"),
                 {{"uevent", fmt::format("DRIVER=amdgpu\nPCI_ID=1002:{}", id)},
                  {"hwmon/hwmon3/power1_average", microwatts},
                  {"hwmon/hwmon3/freq2_input", "1600000000"}});
@@ -294,7 +294,7 @@ class LinuxSensorsTest : public QObject {
 
   void intel_s_limit_is_the_first_that_is_on() {
     const Sysroot root;
-    const fs::path hwmon = root.add_card(0, "xe") / "hwmon/hwmon3";
+    const fs::path hwmon = root.add_gpu(0, "xe") / "hwmon/hwmon3";
     const auto limit = [&](const char* file, const char* microwatts) {
       root.write(hwmon / file, microwatts);
       return value(read_at(*first(discover_intel(root.machine())).sensor, 0), Metric::power_limit);
@@ -347,6 +347,70 @@ class LinuxSensorsTest : public QObject {
     VERIFY_FAILS(open_energy_probe("ane", root.path()), "not a Mac");
   }
 
+  void each_core_and_the_busiest_processes_are_read() {
+    const Sysroot root;
+    const auto set_process = [&](int pid, const char* name, int ticks) {
+      root.write(fmt::format("proc/{}/stat", pid),
+                 fmt::format("{} ({}) R 1 1 1 0 -1 0 9 9 9 9 {} {} 500 500 20 0 1 0 7 4096 10 0\n",
+                             pid, name, ticks, ticks));
+    };
+    root.write("proc/stat", "cpu  0 0 0 0\ncpu0 0 0 0 0\ncpu2 0 0 0 0\nintr 5\n");
+    root.write("proc/4/stat", "4 (cut) R 1");
+    set_process(1, "idle", 900);
+    set_process(2, "a) R (b", 100);
+    const FoundDevice cpu = first(discover_cpu(root.machine()));
+    read_at(*cpu.sensor, 0);
+    QVERIFY(!read_at(*cpu.slow_sensor, 0).processes);
+    root.write("proc/stat", "cpu  250 0 0 150\ncpu0 50 0 0 150\ncpu2 200 0 0 0\n");
+    set_process(2, "a) R (b", 125);
+    set_process(3, "new", 100);
+    QVERIFY(read_at(*cpu.sensor, 2).core_loads ==
+            (std::vector<std::optional<Percent>>{Percent(25), std::nullopt, Percent(100)}));
+    const std::uint64_t bytes = 10 * ::sysconf(_SC_PAGESIZE);
+    QVERIFY(read_at(*cpu.slow_sensor, 2).processes ==
+            (std::vector<ProcessUse>{{3, "new", bytes, Percent(50)},
+                                     {2, "a) R (b", bytes, Percent(12.5)}}));
+  }
+
+  void this_process_is_listed_while_it_works() {
+    if (!fs::exists("/proc/self/stat")) QSKIP("there is no procfs");
+    const FoundDevice cpu = first(discover_cpu({}));
+    read_at(*cpu.slow_sensor, 0);
+    // In this made-up second, every other process works for as short a time.
+    for (const std::clock_t start = std::clock(); std::clock() - start < CLOCKS_PER_SEC / 20;) {
+    }
+    const std::vector<ProcessUse> busiest = read_at(*cpu.slow_sensor, 1).processes.value();
+    const auto own = std::ranges::find(busiest, ::getpid(), &ProcessUse::pid);
+    // On a crowded machine, ten others may be busier.
+    QVERIFY(own == busiest.end() ? busiest.size() == 10 : own->name == "test_linux_sens");
+  }
+
+  void every_temperature_has_its_name() {
+    const Sysroot root;
+    const auto text_of = [](const FoundDevice& device) {
+      std::string text;
+      for (const auto& [name, celsius] : read_at(*device.slow_sensor, 0).temperatures)
+        text += fmt::format("{} {};", name, celsius);
+      return text;
+    };
+    root.write("proc/stat", "cpu  0 0 0 0\n");
+    root.fill("sys/class/hwmon/hwmon0", {{"name", "nvme"}, {"temp1_input", "30000"}});
+    root.fill("sys/class/hwmon/hwmon1", {{"name", "k10temp"},
+                                         {"temp1_label", "Tctl"},
+                                         {"temp1_input", "61500"},
+                                         {"temp10_input", "40000"},
+                                         {"temp3_label", "Tccd1"},
+                                         {"temp3_input", "55000"},
+                                         {"temp4_input", "4294967295"}});
+    QCOMPARE(text_of(first(discover_cpu(root.machine()))), "Tctl 61.5;Tccd1 55;temp10 40;");
+    const fs::path gpu = root.add_amd_gpu(0);
+    root.fill(gpu / "hwmon/hwmon3", {{"temp2_label", "junction"}, {"temp2_input", "71000"}});
+    const FoundDevice amd = first(discover_amd(root.machine()));
+    QCOMPARE(text_of(amd), "junction 71;");
+    root.fill(gpu, {{"power/runtime_status", "suspended"}});
+    QCOMPARE(text_of(amd), "");
+  }
+
   void bad_files_are_reasons_data() {
     QTest::addColumn<QByteArray>("text");
     QTest::addColumn<QString>("expected");
@@ -361,7 +425,7 @@ class LinuxSensorsTest : public QObject {
     QFETCH(QByteArray, text);
     QFETCH(QString, expected);
     const Sysroot root;
-    root.write(root.add_amd_card(0) / "gpu_busy_percent", text.toStdString());
+    root.write(root.add_amd_gpu(0) / "gpu_busy_percent", text.toStdString());
     const Sample sample = read_at(*first(discover_amd(root.machine())).sensor, 0);
     QCOMPARE(value(sample, Metric::utilization), expected.isEmpty() ? 25 : -1);
     VERIFY_CONTAINS(reason(sample, Metric::utilization), expected.toStdString());
@@ -370,7 +434,7 @@ class LinuxSensorsTest : public QObject {
 
   void more_memory_than_there_is_is_no_reading() {
     const Sysroot root;
-    const fs::path card = root.add_amd_card(0);
+    const fs::path card = root.add_amd_gpu(0);
     root.write(card / "mem_info_vram_total", "1000");
     root.write(card / "mem_info_vram_used", "99999999999999");
     const Sample sample = read_at(*first(discover_amd(root.machine())).sensor, 0);
@@ -380,7 +444,7 @@ class LinuxSensorsTest : public QObject {
 
   void a_sleeping_card_is_left_alone_and_a_missing_one_is_gone() {
     const Sysroot root;
-    const fs::path device = root.add_amd_card(1);
+    const fs::path device = root.add_amd_gpu(1);
     root.write("sys/class/drm/card1-DP-1/device/uevent", "DRIVER=amdgpu\n");
     root.write(device / "power/runtime_status", "suspended\n");
     QCOMPARE(discover_amd(root.machine())->size(), 1);
@@ -400,7 +464,7 @@ class LinuxSensorsTest : public QObject {
 
   void intel_goes_by_labels_and_idle_time() {
     const Sysroot root;
-    const fs::path device = root.add_card(0, "xe");
+    const fs::path device = root.add_gpu(0, "xe");
     root.fill(device / "hwmon/hwmon3", {{"energy1_label", "card"},
                                         {"energy1_input", "0"},
                                         {"energy2_label", "pkg"},
@@ -423,7 +487,7 @@ class LinuxSensorsTest : public QObject {
 
   void each_client_counts_once() {
     const Sysroot root;
-    root.add_amd_card(3);
+    root.add_amd_gpu(3);
     const auto use = [&](std::int64_t nanoseconds) {
       const auto client = [&](int id, int bus) {
         return fmt::format(
@@ -450,7 +514,7 @@ class LinuxSensorsTest : public QObject {
 
   void xe_counts_cycles() {
     const Sysroot root;
-    root.add_card(0, "xe");
+    root.add_gpu(0, "xe");
     const auto use = [&](int cycles, int total) {
       set_descriptor(root, 10, 5,
                      fmt::format("drm-pdev: 0000:00:00.0\ndrm-client-id: 1\ndrm-cycles-ccs: {}\n"

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <thread>
 
+#include "core/telemetry/alerts.h"
 #include "core/telemetry/amd/amd.h"
 #include "tests/core/telemetry/sensing.h"
 
@@ -166,7 +167,7 @@ class SamplerTest : public QObject {
 
   void a_gpu_that_vanishes_is_found_again() {
     const Sysroot root;
-    const fs::path device = root.add_amd_card(1);
+    const fs::path device = root.add_amd_gpu(1);
     const Sampler sampler({.interval = Seconds(0.02),
                            .machine = root.machine(),
                            .families = {{"AMD", discover_amd}}});
@@ -243,6 +244,52 @@ class SamplerTest : public QObject {
             by_age.extent()->length() < Seconds(1300));
     QVERIFY(by_size.bytes() <= 20'000 && by_size.bytes() > 18'000);
     QCOMPARE(by_size.extent()->end, moment(29'999));
+  }
+
+  void energy_since_the_start_outlasts_the_samples() {
+    History history({.age = Seconds(600)});
+    for (int second = 0; second <= 7200; ++second) record(history, second, 500);
+    QVERIFY(history.extent()->length() < Seconds(1200));
+    QCOMPARE(format_watt_hours(history.energy(history.devices()[0].info.key()).value()),
+             "1.00 kWh");
+  }
+
+  void processes_are_kept_once_a_second_and_summed_over_a_range() {
+    History history({.process_spans = 40});
+    for (int step = 0; step <= 300; ++step) {
+      Tick tick{.devices = {{{.id = "gpu"}, moment(step * 0.1)}}};
+      tick.devices[0].sample.processes = {{1, "steady", step, Percent(10)},
+                                          {step <= 200 ? 2 : 3, "job", {}, Percent(80)}};
+      history.record(tick);
+    }
+    QCOMPARE(history.process_spans("gpu").size(), 40U);
+    const auto top = history.processes("gpu", {moment(18.5), moment(23.5)}, 100, 2);
+    QCOMPARE(top.size(), 2U);
+    QCOMPARE(top[0].pid, 3);
+    COMPARE_NEAR(top[0].busy.value().count(), 0.8 * 3.5);
+    QCOMPARE(qRound(top[0].shares.front().x), 30);
+    COMPARE_NEAR(top[1].busy.value().count(), 0.8 * 1.5);
+  }
+
+  void an_alert_needs_two_bad_seconds_and_is_not_repeated() {
+    AlertWatch watch;
+    watch.set_rules({.power = Watts(300)});
+    int second = 0;
+    const auto feed = [&](Metric metric, std::initializer_list<double> values) {
+      std::string said;
+      for (const double amount : values) {
+        DeviceReport report{{.id = "gpu"}, moment(++second)};
+        report.sample.set(metric, amount);
+        for (const Alert& alert : watch.update({&report, 1})) said += alert.text() + ';';
+      }
+      return said;
+    };
+    QCOMPARE(feed(Metric::temperature, {95, 95, 80, 95, 80}), "");
+    QCOMPARE(feed(Metric::temperature, {90, 91, 92, 89, 93, 93, 93}), "gpu reached 92 °C;");
+    QCOMPARE(feed(Metric::throttle, {1, 1, 1, 1, 1}), "");
+    QVERIFY(watch.active().empty());
+    QCOMPARE(feed(Metric::throttle, {3, 3, 3}), "gpu was throttled: temperature;");
+    QCOMPARE(feed(Metric::power, {310, 310, 310}), "gpu reached 310.0 W;");
   }
 
   void bands_and_watchers() {

@@ -46,7 +46,7 @@ class Sysroot : public Scratch {
           {"power/runtime_status", "active"}});
     return device;
   }
-  fs::path add_amd_card(int number) const {
+  fs::path add_amd_gpu(int number) const {
     fs::path device = add_gpu(number, "amdgpu");
     fill(device, {{"gpu_busy_percent", "25"}, {"hwmon/hwmon3/power1_average", "49000000"}});
     return device;

@@ -130,7 +130,7 @@ class ServeTest : public QObject {
 
   void the_command_serves_records_and_ends_on_ctrl_c() {
     const Sysroot root;
-    root.add_amd_card(0);
+    root.add_amd_gpu(0);
     Child child = Child::spawn({program_folder() / "wattlab", "serve", "--listen", ":0", "--json",
                                 "--sysroot", root.path(), "--interval", "60000", "--record",
                                 root.path("a.wattlab")})

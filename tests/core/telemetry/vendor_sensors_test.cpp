@@ -56,7 +56,7 @@ class VendorSensorsTest : public QObject {
   Library apple_;
 
   std::vector<FoundDevice> gpus(const char* kinds, const Sysroot& root) {
-    nvml_.find<void(const char*)>("set_cards")(kinds);
+    nvml_.find<void(const char*)>("set_gpus")(kinds);
     return discover_nvidia(root.machine()).value();
   }
   void set_quirk(const char* quirk) { apple_.find<void(const char*)>("set_quirk")(quirk); }
@@ -97,6 +97,8 @@ class VendorSensorsTest : public QObject {
     const Sample slow = read_at(*found[0].slow_sensor, 0);
     QCOMPARE(value(slow, Metric::pcie_receive), 2000 * 1024);
     QCOMPARE(value(slow, Metric::fan), 30);
+    QCOMPARE(slow.temperatures.at(1).name, "Memory");
+    QCOMPARE(slow.temperatures.at(1).celsius, 66);
     QVERIFY(slow.reading[Metric::energy]);
     QVERIFY(slow.processes == std::vector{ProcessUse({4000, "", 3ULL << 30, Percent(50)})});
   }
@@ -206,7 +208,7 @@ class VendorSensorsTest : public QObject {
     QVERIFY(!(*old)->info().has_energy && (*old)->info().power_lag > Seconds(1));
     QVERIFY((*old)->throttle().any());
     VERIFY_FAILS(open_energy_probe("GPU-other", root_.path()), "no sensor belongs to GPU-other");
-    nvml_.find<void(const char*)>("set_cards")("");
+    nvml_.find<void(const char*)>("set_gpus")("");
     VERIFY_FAILS(open_energy_probe("cuda:0", root_.path()), "modprobe nvidia");
   }
 
@@ -215,7 +217,7 @@ class VendorSensorsTest : public QObject {
     const fs::path pci = "sys/bus/pci/drivers/nvidia";
     root.fill(pci, {{"0000:01:00.0/power/runtime_status", "suspended"},
                     {"0000:02:00.0/power/runtime_status", "active"}});
-    nvml_.find<void(const char*)>("set_cards")("steady,steady");
+    nvml_.find<void(const char*)>("set_gpus")("steady,steady");
     const Sampler sampler({.interval = Seconds(0.05),
                            .machine = root.machine(),
                            .families = {{"NVIDIA", discover_nvidia}}});
@@ -235,7 +237,7 @@ class VendorSensorsTest : public QObject {
 
   void a_lost_gpu_is_gone() {
     const auto found = gpus("steady", root_);
-    nvml_.find<void(const char*)>("set_cards")("lost");
+    nvml_.find<void(const char*)>("set_gpus")("lost");
     const Sample sample = read_at(*found[0].sensor, 0);
     QCOMPARE(sample.state, DeviceState::gone);
     QCOMPARE(value(sample, Metric::power), -1);
@@ -395,6 +397,19 @@ class VendorSensorsTest : public QObject {
     QCOMPARE(value(samples[0], Metric::renderer_utilization), 41);
     QCOMPARE(value(samples[0], Metric::memory_used), 3 * 0x1p30);
     QCOMPARE(value(samples[2], Metric::memory_used), 1060 * 16384);
+  }
+
+  void a_mac_s_cores_and_processes_are_read() {
+    const auto found = discover_apple(root_.machine()).value();
+    set_time(0);
+    for (Sensor* sensor : {found[2].sensor.get(), found[2].slow_sensor.get()}) read_at(*sensor, 0);
+    set_time(1);
+    QVERIFY(read_at(*found[2].sensor, 1).core_loads ==
+            (std::vector<std::optional<Percent>>{Percent(50), Percent(0)}));
+    const std::vector<ProcessUse> processes = read_at(*found[2].slow_sensor, 1).processes.value();
+    QCOMPARE(processes.size(), 1U);
+    QCOMPARE(processes[0].name, "python3");
+    COMPARE_NEAR(processes[0].share.value().value, 25);
   }
 
   void apple_keys_processes_and_probes() {

@@ -83,6 +83,21 @@ class ExportTest : public QObject {
              "1798189209,cuda:0,600,,3000000000,,,,,1,H200\n");
   }
 
+  void processes_are_in_each_format() {
+    Session session = readings();
+    session.devices[0].processes = {
+        {{at_second(0), at_second(1)}, {7, "=a\"", 4096, Percent(12.5)}},
+        {{at_second(1), at_second(2)}, {8, "b"}}};
+    QCOMPARE(exporting::processes_csv(session),
+             "time,end,device,pid,util_pct,mem_bytes,name\n"
+             "1798189200.000000,1798189201.000000,cuda:0,7,12.5,4096,\"'=a\"\"\"\n"
+             "1798189201.000000,1798189202.000000,cuda:0,8,,,b\n");
+    const auto records = where(Json::parse(exporting::records_json(session)), "kind", "process");
+    QVERIFY(records.at(0)["util_pct"] == 12.5 && records.at(1)["mem_bytes"].is_null());
+    const Json trace = Json::parse(exporting::trace_json(session));
+    QCOMPARE(where(trace["traceEvents"], "name", "util_pct of =a\" (7)").size(), 2U);
+  }
+
   void names_stay_text_and_come_back() {
     for (const std::string name : {"=1+1", "+x", "-1", "@x", "<script>", "'=1", "'", " =1",
                                    "a\"\"b;\"c\"", "#x", "[N/A]", "µ 日本"}) {

@@ -282,9 +282,26 @@ int host_statistics64(std::uint32_t, int flavor, std::uint32_t* counts, std::uin
   counts[35] = 1000;
   return flavor == 4 && *words == 38 ? 0 : 1;
 }
+int proc_listallpids(int* into, int) {
+  into[0] = 1;
+  into[1] = 700;
+  return 2;
+}
+/// proc_taskinfo of xnu's proc_info.h. It has half a core, and process 1 is root's.
+int proc_pidinfo(int pid, int flavor, std::uint64_t, std::uint64_t* into, int bytes) {
+  if (pid == 1 || flavor != 4 || bytes < 96) return 0;
+  into[1] = 64 << 20;
+  into[2] = into[3] = mach_absolute_time() / 4;
+  return 96;
+}
+int proc_name(int, char* into, std::uint32_t) {
+  std::memcpy(into, "python3", sizeof "python3");
+  return 7;
+}
 int sysctlbyname(const char* name, void* into, std::size_t*, void*, std::size_t) {
   const std::string_view key = name;
-  const std::uint64_t value = key == "hw.memsize" ? 16ULL << 30 : 16384;
+  const std::uint64_t other = key == "hw.logicalcpu" ? 2 : 16384;
+  const std::uint64_t value = key == "hw.memsize" ? 16ULL << 30 : other;
   if (key == "machdep.cpu.brand_string") {
     std::memcpy(into, "Apple M0", sizeof "Apple M0");
   } else {

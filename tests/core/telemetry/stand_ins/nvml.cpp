@@ -1,4 +1,4 @@
-// Plays NVML, and as much of CUDA as numbers the GPUs. STAND_IN_NVML, or set_cards(), lists one
+// Plays NVML, and as much of CUDA as numbers the GPUs. STAND_IN_NVML, or set_gpus(), lists one
 // word for each GPU: steady, busy, capped, crowded, mig, unified, gh200, a100, old, hidden, lost
 // or hung. A miscounting GPU's counter is at odds with its power.
 #include <fmt/format.h>
@@ -162,7 +162,7 @@ std::vector<unsigned> visible_gpus() {
 
 extern "C" {
 
-void set_cards(const char* list) { driver().set(list); }
+void set_gpus(const char* list) { driver().set(list); }
 int open_sessions() { return driver().sessions; }
 int calls_to(int gpu) {
   const std::scoped_lock lock(driver().mutex);
@@ -227,6 +227,10 @@ Return nvmlDeviceGetFieldValues(Device device, int count, FieldValue* fields) {
     field.type = unsigned_int_value;
     // The upper half of the union is whatever it was.
     const std::uint64_t value = 0xDEAD'0000'0000 | between(device, 100'000, 700'000);
+    if (field.field == 82) {  // NVML_FI_DEV_MEMORY_TEMP
+      field.status = give<std::uint64_t>(device, &field.value, between(device, 44, 88), {"old"});
+      continue;
+    }
     field.status = field.field == 186 ? give(device, &field.value, value, {"old", "a100"})
                                       : Return::not_supported;
   }
