@@ -19,7 +19,7 @@ constexpr std::int64_t max_pattern_span = 1 << 30;
 /// In a larger kernel, code that tests for runs would take longer to compile than it saves.
 constexpr std::uint32_t max_tested_sites = 128;
 constexpr std::int64_t cache_line_bytes = 64;
-const std::int64_t prefetch_bytes = getenv("PF") ? atoi(getenv("PF")) : 2048;
+constexpr std::int64_t prefetch_bytes = 2048;
 
 llvm::MDNode* likely(Builder& builder) {
   return llvm::MDBuilder(builder.getContext()).createLikelyBranchWeights();
@@ -198,9 +198,9 @@ llvm::Value* Transfer::place(const Direct& direct, int lane, std::int64_t offset
 /// itself, with the scheduler's code in between.
 void Transfer::prefetch(const Direct& direct) {
   if (address_.space != Space::global && address_.space != Space::generic) return;
-  if (pattern_.back() != (warp_size - 1) * site_.size || prefetch_bytes == 0) return;
+  if (pattern_.back() != (warp_size - 1) * site_.size) return;
   // A read of data, into every level of the cache.
-  const std::int32_t locality = getenv("PL") ? atoi(getenv("PL")) : 3;
+  constexpr std::int32_t locality = 3;
   for (std::int64_t at = 0; at < warp_size * site_.size; at += cache_line_bytes) {
     builder_.CreateIntrinsic(llvm::Intrinsic::prefetch, {builder_.getPtrTy()},
                              {place(direct, 0, prefetch_bytes + at), builder_.getInt32(0),

@@ -25,6 +25,19 @@ std::array<std::uint32_t, 3> block_coordinates(Dim3 grid, std::uint64_t index) {
   return {static_cast<std::uint32_t>(index % grid.x), plane % grid.y, plane / grid.y};
 }
 
+/// An exit, or a barrier of the whole block that takes no vote.
+bool is_plain_meeting(const Stop& stop) {
+  return stop.kind == StopKind::exit ||
+         (stop.is_common && stop.aligned_barrier->operands.size() == 1);
+}
+
+void enter_frame(Warp& warp, Frame& frame) {
+  warp.frame = &frame;
+  warp.local_base = frame.local_base;
+  warp.frame_local =
+      reinterpret_cast<std::byte*>(warp.local.data()) + std::size_t{frame.local_base} * warp_size;
+}
+
 }  // namespace
 
 Block::Block(const Launch& launch, Cluster& cluster, std::uint32_t rank, Rows& rows,
@@ -72,16 +85,26 @@ Block::Block(const Launch& launch, Cluster& cluster, std::uint32_t rank, Rows& r
 Block::~Block() = default;
 
 void Block::start(std::uint64_t index) {
-  const auto ctaid = block_coordinates(launch_.shape.grid, index);
+  const auto [x, y, z] = block_coordinates(launch_.shape.grid, index);
+  const Routine& entry = *warps_.front().root->routine;
+  const std::uint32_t local_bytes = entry.local_bytes;
+  const bool declares_local = entry.declares_local;
   std::fill_n(shared_.data(), launch_.program.shared_bytes(), launch_.shared_fill);
   for (Warp& warp : warps_) {
-    warp.ctaid = ctaid;
+    warp.ctaid = {x, y, z};
     warp.alive = warp.launched;
+    warp.limit = std::numeric_limits<BlockId>::max();
     warp.fuel = turns_before_yield;
     warp.cluster_arrivals = warp.cluster_waits = warp.stall.lanes = 0;
-    warp.root->lanes = warp.launched;
-    warp.root->local_top = warp.root->routine->local_bytes;
-    if (warp.root->routine->declares_local) warp.poison_local(all_lanes, 0, warp.root->local_top);
+    // A block that ran in step has left the frame as it was. Stores through the pointer would hold
+    // up the loads for the next warp, which shows in a kernel as short as saxpy.
+    Frame& root = *warp.root;
+    if (warp.frame != &root || root.lanes != warp.launched || root.local_top != local_bytes) {
+      root.lanes = warp.launched;
+      root.local_top = local_bytes;
+      enter_frame(warp, root);
+    }
+    if (declares_local) warp.poison_local(all_lanes, 0, local_bytes);
   }
   if (open_barriers_ != 0) barriers_ = {};
   open_barriers_ = 0;
@@ -92,12 +115,8 @@ void Block::start(std::uint64_t index) {
 }
 
 Progress Block::run() {
-  if (std::exchange(fresh_, false)) {
-    for (Warp& warp : warps_) {
-      run_warp(warp, {.frame = warp.root, .lanes = warp.launched});
-      if (!faults_.empty()) return Progress::faulted;
-    }
-  }
+  if (std::exchange(fresh_, false)) run_in_step();
+  if (!faults_.empty()) return Progress::faulted;
   for (int yields = 0; live_warps_ != 0;) {
     bool ran = false;
     bool yielded = false;
@@ -114,6 +133,33 @@ Progress Block::run() {
     if (yielded && ++yields == yields_before_other_blocks) break;
   }
   return live_warps_ == 0 ? Progress::finished : Progress::polling;
+}
+
+/// In most blocks, each warp keeps its lanes together and comes to the same barrier or exit as the
+/// others. For as long as that lasts, the scheduler need keep no record of them.
+void Block::run_in_step() {
+  Code* const code = warps_.front().root->routine->code;
+  const Stop* common = nullptr;
+  for (BlockId from = 0; live_warps_ != 0; from = std::exchange(common, nullptr)->next) {
+    for (Warp& warp : warps_) {
+      const Stop* stop = code(&warp, warp.root->registers.data(), warp.launched, from);
+      if (common == nullptr && !observed() && is_plain_meeting(*stop)) common = stop;
+      const bool exits = stop->kind == StopKind::exit;
+      if (stop == common && faults_.empty() && (exits || warp.barrier == 0)) {
+        if (exits) warp.alive = 0;
+        continue;
+      }
+      // The scheduler takes over, and is told where the warps that have run have stopped.
+      for (Warp* each = warps_.data(); each != &warp; ++each)
+        run_warp(*each, {each->root, from, each->launched}, common);
+      for (Warp& each : std::span(warps_).subspan(warp.index)) {
+        if (!faults_.empty()) break;
+        run_warp(each, {each.root, from, each.launched}, std::exchange(stop, nullptr));
+      }
+      return;
+    }
+    if (common->kind == StopKind::exit) live_warps_ = 0;
+  }
 }
 
 bool Block::resume(Warp& warp) {
@@ -136,7 +182,7 @@ bool Block::is_stalled() const {
          });
 }
 
-void Block::run_warp(Warp& warp, const Group& first) {
+void Block::run_warp(Warp& warp, const Group& first, const Stop* reached) {
   // Field by field. To load whole what has just been stored in parts, the processor waits for all
   // earlier stores, and so for the last warp's cache misses.
   Group group{first.frame, first.block, first.lanes, first.partners};
@@ -144,18 +190,16 @@ void Block::run_warp(Warp& warp, const Group& first) {
     Frame& frame = *group.frame;
     const bool followed = !warp.ready.empty() && warp.ready.back().frame == &frame;
     warp.limit = followed ? warp.ready.back().block : std::numeric_limits<BlockId>::max();
-    warp.frame = &frame;
-    warp.local_base = frame.local_base;
-    warp.frame_local =
-        reinterpret_cast<std::byte*>(warp.local.data()) + std::size_t{frame.local_base} * warp_size;
+    enter_frame(warp, frame);
     if (group.partners != 0) {
       warp.present = group.partners;
       for (int half = 0; half < 2; ++half) {
         std::memcpy(&warp.rows[exchange_row + half], &warp.received[half], sizeof warp.received[0]);
       }
     }
-    const Stop& stop =
-        *frame.routine->code(&warp, frame.registers.data(), group.lanes, group.block);
+    const Stop& stop = reached != nullptr ? *std::exchange(reached, nullptr)
+                                          : *frame.routine->code(&warp, frame.registers.data(),
+                                                                 group.lanes, group.block);
     if (warp.steps != nullptr && *warp.steps > warp.max_steps) give_up(warp, group.lanes, stop);
     if (!faults_.empty()) return;
     follow(warp, {&frame, stop.next, group.lanes}, stop);

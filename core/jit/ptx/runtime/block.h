@@ -105,8 +105,10 @@ class Block {
     bool dissent = false;
   };
 
-  void run_warp(Warp& warp, const Group& first);
-  void give_up(Warp& warp, const Group& group, const Stop& stop);
+  void run_in_step();
+  /// `reached` is where the group's code has stopped, if it has run already.
+  void run_warp(Warp& warp, const Group& first, const Stop* reached = nullptr);
+  void give_up(Warp& warp, Mask lanes, const Stop& stop);
   /// True if some of its lanes poll anything but an mbarrier.
   bool resume(Warp& warp);
   bool is_stalled() const;

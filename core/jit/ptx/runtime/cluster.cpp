@@ -41,7 +41,7 @@ void Cluster::start(std::uint64_t index) {
   if (sanitizer_) sanitizer_->start_cluster(index);
   std::uint32_t rank = 0;
   for (Block& block : blocks_) block.start(block_index(launch_.shape, index, rank++));
-  mbarriers_.clear();
+  if (launch_.program.uses_mbarriers) mbarriers_.clear();
   phases_ = 0;
 }
 

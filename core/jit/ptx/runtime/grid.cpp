@@ -104,7 +104,13 @@ void Grid::work(Worker& worker) {
   if (launch_.profile) worker.profiler.emplace(launch_.program);
   while (!worker.resident.empty() || admit(worker)) {
     Cluster* cluster = worker.resident.front();
-    const Progress progress = cluster->run();
+    Progress progress = cluster->run();
+    // Most clusters never wait for another, and need not go through the queue.
+    while (progress == Progress::finished && worker.next != worker.end &&
+           worker.resident.size() == 1 && !stopped_.load(std::memory_order_relaxed)) {
+      cluster->start(worker.next++);
+      progress = cluster->run();
+    }
     worker.resident.pop_front();
     if (progress == Progress::faulted) {
       worker.faulted = cluster->faulted();

@@ -76,6 +76,22 @@ void add_waits() {
                "bar.red.popc.u32 %d, 0, %q; bar.red.and.pred %q, 0, !%p; @!%q mov.u32 %d, 0;",
        .shape = {.block = {100}}},
       [](std::uint32_t t) { return t < 40 ? 35U : 0; });
+  add("warps that go round a loop of barriers together, and then leave one by one",
+      {.body = R"(.shared .u32 s[4]; shr.u32 %a, %t, 5; mov.u32 %b, s; mad.lo.u32 %b, %a, 4, %b;
+                  L: add.u32 %c, %c, 1; st.shared.u32 [%b], %c; bar.sync 0;
+                  ld.shared.u32 %i, [s+12]; add.u32 %d, %d, %i; bar.sync 0;
+                  sub.u32 %i, %c, 2; setp.lt.s32 %p, %i, %a; @%p bra L;)",
+       .shape = {{5}, {128}}},
+      [](std::uint32_t t) { return std::array{3U, 6U, 10U, 15U}[t % 128 / 32]; });
+  add("the last warp diverges between two barriers",
+      {.body = R"(.shared .u32 s; bar.sync 0; setp.ne.u32 %p, %t, 70; @%p bra X;
+                  st.shared.u32 [s], 4; X: bar.sync 0; ld.shared.u32 %d, [s];)",
+       .shape = {{5}, {96}}},
+      [](std::uint32_t) { return 4U; });
+  add("each block starts with an empty stack",
+      {.body = "alloca.u64 %A, 300000; st.local.u32 [%A], %i; ld.local.u32 %d, [%A];",
+       .shape = {{5}, {32}}},
+      [](std::uint32_t t) { return t; });
   add("one barrier from two places",
       {".shared .u32 s; setp.eq.u32 %p, %t, 9; @%p bra A; barrier.sync 1; ld.shared.u32 %d, [s]; "
        "bra X;"
@@ -107,11 +123,13 @@ void add_exchanges() {
       [](std::uint32_t t) { return t < 16 ? t + 116 : t - 16; });
   for (const Dim3 block : {Dim3{64}, Dim3{16, 4}, Dim3{8, 8}}) {
     add(fmt::format("addresses that turn out consecutive in rows of {}", block.x).c_str(),
-        {.body = "mov.u32 %a, %tid.y; mad.lo.u32 %i, %a, %b, %t; mad.wide.u32 %at, %i, 4, %out;"
+        {.body = "ld.u32 %b, [%in]; mov.u32 %a, %tid.y; mad.lo.u32 %i, %a, %b, %t;"
+                 "mad.wide.u32 %at, %i, 4, %out;"
                  ".shared .u32 s[64]; mov.u32 %a, s; xor.b32 %b, %i, 16; mad.lo.u32 %b, %b, 4, %a;"
                  "st.shared.u32 [%b], %i; bar.sync 0;"
                  "xor.b32 %b, %i, 32; mad.lo.u32 %b, %b, 4, %a; ld.shared.u32 %d, [%b];",
-         .shape = {.block = block}},
+         .shape = {.block = block},
+         .in = {block.x}},
         [](std::uint32_t t) { return t ^ 48; });
   }
   add("segments of a shuffle", {"shfl.sync.up.b32 %d|%p, %t, 3, 0x1800, -1; @!%p mov.u32 %d, 99;"},
