@@ -22,7 +22,7 @@ Result<std::optional<Index3>> parse_condition(std::string_view flag, const std::
 }
 
 /// The active lanes' values: one if they agree, and otherwise a row for each eight lanes.
-void print_register(const StoppedWarp& warp, const WarpRegister& held) {
+void print_register(const StoppedWarp& warp, const WarpRegister& held, std::size_t name_width) {
   constexpr int row_lanes = 8;
   const std::uint32_t lanes = held.written & warp.active;
   std::vector<std::string> cells(warp_size, "·");
@@ -34,8 +34,8 @@ void print_register(const StoppedWarp& warp, const WarpRegister& held) {
     width = std::max(width, cells[lane].size());
     agree &= held.bits[lane] == held.bits[std::countr_zero(lanes)];
   }
-  std::string label = fmt::format("{} {:<8} {:<6}", (held.changed & lanes) != 0 ? '*' : ' ',
-                                  held.name, lab::type_name(held));
+  std::string label = fmt::format("{} {:<{}} {:<6}", (held.changed & lanes) != 0 ? '*' : ' ',
+                                  held.name, name_width, lab::type_name(held));
   if (agree) return fmt::print("{} all {}\n", label, cells[std::countr_zero(lanes)]);
   for (int first = 0; first < warp_size; first += row_lanes) {
     if ((lanes >> first & 0xff) == 0) continue;
@@ -76,13 +76,12 @@ Status DebugFlags::apply(lab::Job& job) const {
     request->store = {place.substr(0, bracket),
                       place.substr(bracket + 1, place.size() - bracket - 2)};
   } else {
-    const std::size_t colon = place.rfind(':');
-    const std::optional<int> line = parse_integer<int>(place.substr(colon + 1));
-    if (line.value_or(0) < 1)
-      return fail("--break takes LINE, FILE:LINE or BUFFER[INDEX], not '{}'", place);
-    request->breakpoints.push_back({colon == place.npos ? "" : place.substr(0, colon), *line,
-                                    TRY(parse_condition("--block", block)),
-                                    TRY(parse_condition("--thread", thread)), hit.value_or(1)});
+    std::optional<Breakpoint> breakpoint = lab::parse_breakpoint(place);
+    if (!breakpoint) return fail("--break takes LINE, FILE:LINE or BUFFER[INDEX], not '{}'", place);
+    breakpoint->block = TRY(parse_condition("--block", block));
+    breakpoint->thread = TRY(parse_condition("--thread", thread));
+    breakpoint->hit = hit.value_or(1);
+    request->breakpoints.push_back(std::move(*breakpoint));
   }
   job.options.debug = std::move(request);
   job.measure.reset();
@@ -93,7 +92,7 @@ void print_stop(const lab::Run& run) {
   const StoppedWarp& warp = *run.report.stopped;
   const bool is_fault = warp.cause == StopCause::fault;
   fmt::print("{} {}\n", is_fault ? "✗" : "–", lab::describe_stop(warp));
-  if (warp.line != warp.ptx_line || !warp.code.starts_with(warp.instruction))
+  if (warp.line != warp.ptx_line || !warp.file.ends_with(".ptx"))
     print_field(fmt::format("line {}", warp.line), warp.code);
   print_field(fmt::format("PTX line {}", warp.ptx_line), warp.instruction);
   print_field(fmt::format("warp {}", warp.warp),
@@ -111,13 +110,17 @@ void print_stop(const lab::Run& run) {
                   fmt::format("{} = {}", format_type(output.type, output.shape), output.preview));
     }
   }
-  bool is_first = true;
+  std::vector<const WarpRegister*> shown;
+  std::size_t name_width = 0;
   for (const WarpRegister& held : warp.registers) {
     if ((held.written & warp.active) == 0 || (is_fault && !held.is_operand)) continue;
-    if (std::exchange(is_first, false))
-      fmt::print("\nRegisters of the active lanes; * marks those that the line before changed.\n");
-    print_register(warp, held);
+    shown.push_back(&held);
+    name_width = std::max(name_width, held.name.size());
   }
+  if (shown.empty()) return;
+  fmt::print("\n{} of the active lanes; * marks those that the previous line changed.\n",
+             is_fault ? "Operands" : "Registers");
+  for (const WarpRegister* held : shown) print_register(warp, *held, name_width);
 }
 
 }  // namespace wattlab::app

@@ -64,6 +64,13 @@ Result<Index3> parse_index3(std::string_view text) {
   return Index3{axes[0], axes[1], axes[2]};
 }
 
+std::optional<Breakpoint> parse_breakpoint(std::string_view text) {
+  const std::size_t colon = text.rfind(':');
+  const int line = parse_integer<int>(text.substr(colon + 1)).value_or(0);
+  if (line < 1) return std::nullopt;
+  return Breakpoint{std::string(colon == text.npos ? "" : text.substr(0, colon)), line};
+}
+
 std::string describe_thread(const StoppedWarp& warp) {
   return fmt::format("thread {} of block {}", in_brackets(warp.thread), in_brackets(warp.block));
 }
@@ -104,6 +111,10 @@ std::string format_lane(const StoppedWarp& warp, const WarpRegister& held, int l
       const auto offset = static_cast<std::int64_t>(held.bits[lane] - address);
       if (offset >= -reach && offset <= reach) return fmt::format("{}{:+}", name, offset);
     }
+    // A value this large is more likely to be fields of bits, as a wgmma descriptor is.
+    constexpr int number_bits = 48;
+    const std::int64_t top = static_cast<std::int64_t>(held.bits[lane]) >> number_bits;
+    if (top != 0 && top != -1) return format_lane_bits(held, lane);
   }
   const auto part = [&](int half) { return format_element(value_of(held, lane, half), held.type); };
   return held.is_pair ? fmt::format("({}, {})", part(0), part(1)) : part(0);

@@ -12,6 +12,8 @@ namespace wattlab::lab {
 std::string format_index(Index3 index);
 /// The reverse. What is left out is 0.
 Result<Index3> parse_index3(std::string_view text);
+/// "12" or "kernel.py:12".
+std::optional<Breakpoint> parse_breakpoint(std::string_view text);
 
 /// "thread (3, 1) of block 0"
 std::string describe_thread(const StoppedWarp& warp);

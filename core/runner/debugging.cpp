@@ -55,7 +55,7 @@ struct Debugging::Replay {
   Outputs memory;
 };
 
-Result<Debugging::Replay> Debugging::replay(DebugRequest debug, bool sanitize) {
+Result<Debugging::Replay> Debugging::launch(DebugRequest debug, bool sanitize) {
   CompileRequest request = request_;
   request.options = {.threads = request_.options.threads,
                      .sanitize = sanitize,
@@ -72,11 +72,30 @@ Result<Debugging::Replay> Debugging::replay(DebugRequest debug, bool sanitize) {
   return ended;
 }
 
+Result<Debugging::Replay> Debugging::replay(const DebugRequest& debug, bool sanitize) {
+  Replay first = TRY(launch(debug, sanitize));
+  if (!first.warp || first.warp->moment.step == 0 || !first.warp->registers.empty()) return first;
+  // Only now is it known which moment matters, so it takes another launch to stop there.
+  Replay second = TRY(launch({.from = first.warp->moment,
+                              .motion = Motion::stay,
+                              .only = debug.only,
+                              .time_limit = debug.time_limit},
+                             sanitize));
+  if (!second.warp || second.failure) return first;
+  StoppedWarp warp = *second.warp;
+  warp.cause = first.warp->cause;
+  if (warp.cause != StopCause::store) {
+    warp.file = first.warp->file;
+    warp.line = first.warp->line;
+  }
+  return Replay{std::make_shared<StoppedWarp>(std::move(warp)), std::move(first.failure),
+                std::move(second.memory)};
+}
+
 Status Debugging::keep(const Replay& stop) {
   StoppedWarp warp = *stop.warp;
   warp.code = line_of(job_, warp.file, warp.line);
-  warp.instruction =
-      condensed(std::string_view(warp.instruction).substr(0, warp.instruction.find("//")));
+  warp.instruction = condensed(warp.instruction);
   run_.report.stopped = std::make_shared<StoppedWarp>(std::move(warp));
   run_.report.emulated = true;
   if (stop.failure && !job_.keep_outputs) return {};
@@ -97,17 +116,7 @@ Status Debugging::keep(const Replay& stop) {
 
 Result<bool> Debugging::run_to_stop() {
   const DebugRequest& debug = *request_.options.debug;
-  const bool sanitize = request_.options.sanitize;
-  Replay ended = TRY(replay(debug, sanitize));
-  if (debug.store && ended.warp && !ended.failure) {
-    // Only at the end is it known which store was the last.
-    ended = TRY(replay({.from = ended.warp->moment, .motion = Motion::stay}, sanitize));
-    if (ended.warp && !ended.failure) {
-      StoppedWarp warp = *ended.warp;
-      warp.cause = StopCause::store;
-      ended.warp = std::make_shared<StoppedWarp>(std::move(warp));
-    }
-  }
+  Replay ended = TRY(replay(debug, request_.options.sanitize));
   if (ended.warp) TRY(keep(ended));
   if (ended.failure) return Failed(std::move(*ended.failure));
   if (!ended.warp && (debug.store || (!debug.from && debug.breakpoints.size() == 1))) {

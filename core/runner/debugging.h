@@ -32,7 +32,9 @@ class Debugging {
  private:
   struct Replay;
 
-  Result<Replay> replay(DebugRequest debug, bool sanitize);
+  Result<Replay> launch(DebugRequest debug, bool sanitize);
+  /// As `launch`, but it goes back for the state at a moment that had passed.
+  Result<Replay> replay(const DebugRequest& debug, bool sanitize);
   Status keep(const Replay& stop);
 
   const Job& job_;

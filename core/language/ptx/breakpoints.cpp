@@ -93,6 +93,15 @@ std::vector<int> number_lines(const LineMap& origins) {
   return numbers;
 }
 
+/// The first of `lines` and those that continue it, without their comments.
+std::string instruction_at(std::span<const std::string_view> lines) {
+  std::vector<std::string_view> parts;
+  for (const std::string_view line : lines) {
+    if (parts.emplace_back(trim(line.substr(0, line.find("//")))).find(';') != line.npos) break;
+  }
+  return fmt::to_string(fmt::join(parts, " "));
+}
+
 }  // namespace
 
 Result<DebugRequest> DebugLines::resolve(const CompileRequest& request) const {
@@ -123,7 +132,7 @@ Result<DebugRequest> DebugLines::resolve(const CompileRequest& request) const {
 void DebugLines::place(StoppedWarp& stop) const {
   const std::vector<std::string_view> text = split(ptx.text, '\n');
   if (stop.ptx_line < 1 || stop.ptx_line > std::ssize(text)) return;
-  stop.instruction = text[stop.ptx_line - 1];
+  stop.instruction = instruction_at(std::span(text).subspan(stop.ptx_line - 1));
   stop.own_line = is_generated ? origins->origin_of(stop.ptx_line).line : stop.ptx_line;
   if (stop.cause == StopCause::breakpoint) return;
   Location origin;

@@ -128,6 +128,10 @@ class PtxProgram::CheckedModule final : public LoadedModule {
     if (TRY(byte_size(type, shape)) == 0) return Tensor::zeros(type, shape);
     return state_->placed(inner_->snapshot(address, type, shape));
   }
+  Result<TensorMapBytes> encode(const TensorMap& map, const Tensor& buffer,
+                                std::uint64_t address) override {
+    return state_->placed(inner_->encode(map, buffer, address));
+  }
   Status prepare(std::string_view entry, const LaunchShape& shape) override {
     TRY(state_->placed(check_shape(*state_->module, entry, shape)));
     return state_->placed(inner_->prepare(entry, shape));

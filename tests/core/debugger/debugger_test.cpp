@@ -69,6 +69,27 @@ fs::path write_marked(const Scratch& scratch, const char* offset) {
                       ".file 1 \"/elsewhere/k.cu\"\n.file 2 \"/usr/include/lib.h\"\n");
 }
 
+/// Each block of a cluster of two writes the other's shared memory, which a bulk copy then stores.
+fs::path write_cluster(const Scratch& scratch, int blocks, const std::string& last) {
+  scratch.write("k.ptx", R"(.version 8.0
+.target sm_90
+.address_size 64
+.entry k(.param .u64 y) .reqnctapercluster 2 { .reg .u32 %t, %a, %b; .reg .u64 %y; .reg .pred %p;
+.shared .align 16 .u32 s[32]; ld.param.u64 %y, [y]; mov.u32 %t, %tid.x;
+mov.u32 %b, %cluster_ctarank; xor.b32 %b, %b, 1; mov.u32 %a, s; mad.lo.u32 %a, %t, 4, %a;
+mapa.shared::cluster.u32 %a, %a, %b; mov.u32 %b, %ctaid.x;
+barrier.cluster.arrive; barrier.cluster.wait; st.shared::cluster.u32 [%a], %b;
+fence.proxy.async; barrier.cluster.arrive; barrier.cluster.wait;
+setp.eq.u32 %p, %t, 5; mad.wide.u32 %y, %b, 128, %y;
+@%p cp.async.bulk.global.shared::cta.bulk_group // to y
+    [%y], [s], 128;
+cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;
+)" + last + "\nret; }");
+  return scratch.write("k.toml", fmt::format("source = 'k.ptx'\ngrid = [{0}]\nblock = [32]\n"
+                                             "[[arg]]\nname = 'y'\ntype = 'u32'\nshape = [{0}, 32]",
+                                             blocks));
+}
+
 }  // namespace
 
 class DebuggerTest : public QObject {
@@ -207,6 +228,10 @@ ret; })");
                           << 0;
     QTest::newRow("unwritten") << ".shared .u32 s; ld.shared.u32 %b, [s]; st.global.u32 [%y], %b;"
                                << one << 0 << 0;
+    QTest::newRow("read too early")
+        << ".shared .u32 s; setp.eq.u32 %p, %t, 0; @%p ld.shared.u32 %b, [s];\n"
+           "add.u32 %a, %a, 1; setp.eq.u32 %p, %t, 40; @%p st.shared.u32 [s], %a;"
+        << one << 0 << 0;
     QTest::newRow("deadlock") << "setp.lt.u32 %p, %t, 32; @%p bar.sync 1, 64; @!%p bar.sync 2, 64;"
                               << one << 0 << 0;
   }
@@ -225,6 +250,67 @@ ret; })");
     QVERIFY(ran.stop()["block"][0] == block && ran.stop()["thread"][0] == thread);
     QVERIFY(ran.lanes("%a")[thread % 32] == thread + 100);
     QVERIFY(!fs::exists(scratch.path("saved/y.npy")));
+  }
+
+  void stops_at_the_bulk_copy_that_wrote_an_element() {
+    const Scratch scratch;
+    const Answer ran = run(write_cluster(scratch, 4, ""), {"--break", "y[2, 30]"});
+    QVERIFY2(ran.code == 0, ran.errors.c_str());
+    QVERIFY(ran.stop()["line"] == 11 && ran.stop()["block"][0] == 2);
+    QVERIFY(ran.stop()["thread"][0] == 5 && ran.stop()["shared"]["s"][30] == 3);
+    QVERIFY(ran.stop()["instruction"].get<std::string>().ends_with("bulk_group [%y], [s], 128;"));
+  }
+
+  void replays_the_whole_cluster_of_a_late_fault() {
+    const Scratch scratch;
+    const Answer ran =
+        run(write_cluster(scratch, 3000, "setp.eq.u32 %p, %b, 2901; @%p trap;"), {"--no-sanitize"});
+    QVERIFY2(ran.code == 3, ran.errors.c_str());
+    QVERIFY(ran.stop()["block"][0] == 2901 && ran.stop()["shared"]["s"][0] == 2900);
+  }
+
+  void shows_the_accumulators_and_the_tiles_of_a_wgmma() {
+    const Answer ran = run(example("hopper_matmul.toml"),
+                           {"--break", "85", "--block", "1,2", "--thread", "100", "--hit", "2"});
+    QVERIFY2(ran.code == 0, ran.errors.c_str());
+    QVERIFY(ran.lanes("%step")[4] == 1 && ran.lanes("%row")[4] == 128);
+    QVERIFY(ran.stop()["types"]["%d31"] == "f32" && ran.lanes("%d31")[4] != 0);
+    QCOMPARE(ran.stop()["shared"]["tiles"].size(), 4U * 64 * 64);
+  }
+
+  void goes_back_to_a_mistake_that_is_found_later() {
+    const Scratch scratch;
+    scratch.write("k.ptx", R"(.version 8.0
+.target sm_90
+.address_size 64
+.entry k(.param .u64 y) { .reg .u32 %n, %at; .reg .u64 %y; .reg .pred %p;
+.shared .align 16 .u32 s[4]; .shared .u64 full[2]; ld.param.u64 %y, [y]; mov.u32 %at, full;
+mov.u32 %n, 32; next: mbarrier.init.shared.b64 [%at], 1; fence.proxy.async;
+mbarrier.arrive.expect_tx.shared.b64 _, [%at], %n;
+add.u32 %at, %at, 8; sub.u32 %n, %n, 16; setp.ne.u32 %p, %n, 0; @%p bra next;
+cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [s], [%y], 16, [full];
+again: mbarrier.try_wait.parity.shared.b64 %p, [full], 0; @!%p bra again;
+ret; })");
+    const Answer ran = run(scratch.write("k.toml",
+                                         "source = 'k.ptx'\nblock = [1]\n"
+                                         "[[arg]]\nname = 'y'\ntype = 'u32'\nshape = [4]"),
+                           {});
+    VERIFY_CONTAINS(ran.errors, "wrong expect_tx count");
+    QVERIFY(ran.code == 3 && ran.stop()["cause"] == "fault" && ran.stop()["line"] == 7);
+    QVERIFY(ran.lanes("%n")[0] == 32);
+  }
+
+  void gives_each_block_of_a_cluster_its_own_banks() {
+    const Scratch scratch;
+    // Two lanes use the first bank, each in another block.
+    const Answer ran = run(write_cluster(scratch, 2, R"(setp.lt.u32 %p, %t, 2; mov.u32 %a, s;
+@%p mapa.shared::cluster.u32 %a, %a, %t; @%p ld.shared::cluster.u32 %a, [%a];
+barrier.cluster.arrive; barrier.cluster.wait;)"),
+                           {"--profile"});
+    QVERIFY2(ran.code == 0, ran.errors.c_str());
+    std::map<int, Json> lines;
+    for (const Json& line : ran.json["profile"]) lines[line["line"]] = line;
+    QVERIFY(lines.at(15)["bank_conflicts"] == 0 && lines.at(11)["sectors_touched"] == 2 * 4);
   }
 
   void stops_in_lua() {

@@ -1,7 +1,7 @@
 #include "core/jit/ptx/debug/debugger.h"
 
 #include "core/jit/ptx/debug/warp_state.h"
-#include "core/jit/ptx/runtime/block.h"
+#include "core/jit/ptx/runtime/cluster.h"
 
 namespace wattlab::jit::simt {
 namespace {
@@ -18,8 +18,20 @@ Index3 thread_of(const Warp& warp, int lane) {
 
 Debugger* debugger_of(const Warp& warp) { return warp.block->launch().debugger; }
 
+/// Whether the warp's block may have to run for the one with that index to do so.
+bool works_with(const Warp& warp, std::uint64_t block) {
+  Cluster& cluster = warp.block->cluster();
+  for (std::size_t rank = 0; rank < cluster.size(); ++rank) {
+    if (cluster.block(rank).index() == block) return true;
+  }
+  return warp.block->launch().program.is_cooperative;
+}
+
 std::vector<BufferAddress> list_buffers(const DeviceMemory& memory) {
-  std::vector<BufferAddress> buffers;
+  std::vector<BufferAddress> buffers{{".shared", start_of(Window::shared)},
+                                     {".local", start_of(Window::local)},
+                                     {".const", start_of(Window::constant)},
+                                     {".param", start_of(Window::param)}};
   for (std::uint64_t slot = 0; slot < memory.regions().size(); ++slot) {
     if (const Extent* extent = memory.allocation(slot))
       buffers.push_back({extent->name, slot << slot_shift});
@@ -50,6 +62,7 @@ void Debugger::start_launch(const DeviceMemory& memory) {
   last_trace_ = {};
   followed_ = nullptr;
   sightings_.clear();
+  if (launches_ == 0) start_ = Clock::now();
   if (!request_ || !request_->store) return;
   for (const auto& [name, address] : list_buffers(memory)) {
     if (name == request_->store->buffer)
@@ -77,7 +90,6 @@ Status Debugger::finish_launch(Status status) {
 
 void Debugger::note(const Warp& warp, int lane, const Diagnostic& error) {
   const std::scoped_lock lock(mutex_);
-  const Launch& launch = warp.block->launch();
   StoppedWarp state{.cause = cause_,
                     .ptx_line = error.location.position.line,
                     .block = block_of(warp),
@@ -90,22 +102,38 @@ void Debugger::note(const Warp& warp, int lane, const Diagnostic& error) {
     state.file = breakpoint_->file;
     state.line = breakpoint_->line;
   }
-  if (traces()) {
-    const auto waiter = std::ranges::find_if(
-        warp.waiting, [&](const Waiter& one) { return (one.group.lanes & bit(lane)) != 0; });
-    const bool waits = waiter != warp.waiting.end();
-    const Frame* frame = waits                   ? waiter->group.frame
-                         : warp.frame != nullptr ? warp.frame
-                                                 : warp.root;
-    const Trace& trace = trace_of(frame);
-    const auto function = static_cast<int>(frame->routine - launch.program.routines.data());
-    state.active = waits ? waiter->group.lanes : trace.lanes() | bit(lane);
-    state.moment.step = steps_;
-    state.registers = read_registers(module_, function, trace, state.ptx_line);
-    state.shared = read_shared(module_, launch.program, warp);
-    state.buffers = list_buffers(launch.memory);
+  if (blamed_) {
+    state.moment.step = *std::exchange(blamed_, std::nullopt);
+  } else if (traces()) {
+    read_state(warp, state);
   }
   sightings_.push_back({error, std::move(state)});
+}
+
+void Debugger::read_state(const Warp& warp, StoppedWarp& state) {
+  const Launch& launch = warp.block->launch();
+  const int lane = state.moment.lane;
+  const auto waiter = std::ranges::find_if(
+      warp.waiting, [&](const Waiter& one) { return (one.group.lanes & bit(lane)) != 0; });
+  const bool waits = waiter != warp.waiting.end();
+  const Frame* frame = waits ? waiter->group.frame : warp.frame;
+  const Trace& trace = trace_of(frame);
+  const auto function = static_cast<int>(frame->routine - launch.program.routines.data());
+  state.active = waits ? waiter->group.lanes : trace.lanes() | bit(lane);
+  state.moment.step = steps_;
+  state.registers = read_registers(module_, function, trace, state.ptx_line);
+  state.shared = read_shared(module_, launch.program, warp);
+  state.buffers = list_buffers(launch.memory);
+}
+
+void Debugger::remember(const Warp& warp, const void* key) {
+  Debugger* self = debugger_of(warp);
+  if (self != nullptr && self->traces()) self->remembered_[key] = self->steps_;
+}
+
+void Debugger::blame(const Warp& warp, const void* key) {
+  Debugger* self = debugger_of(warp);
+  if (self != nullptr && self->traces()) self->blamed_ = self->remembered_.at(key);
 }
 
 void Debugger::watch(const Warp& warp, const Access& access) {
@@ -146,7 +174,7 @@ const Stop* Debugger::step(Warp& warp, const Site& site, Mask lanes) {
 const Stop* Debugger::advance(Warp& warp, const Site& site, Mask lanes) {
   constexpr std::uint64_t steps_between_clock_reads = 4096;
   const DebugRequest& request = *request_;
-  if (request.only && request.only->block != warp.block->index()) return &skipped;
+  if (request.only && !works_with(warp, request.only->block)) return &skipped;
   const Position position = site.instruction->position;
   if (++steps_ % steps_between_clock_reads == 0 && request.time_limit &&
       elapsed_since(start_) > *request.time_limit) {

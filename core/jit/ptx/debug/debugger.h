@@ -21,7 +21,8 @@ class Debugger {
   Status finish_launch(Status status);
   /// It has ended the launch itself.
   bool has_halted() const { return halt_.has_value(); }
-  /// Where the last launch stopped. After a search for a store, only its moment. It may be null.
+  /// Where the last launch stopped, or null. It has a moment and no registers if that moment had
+  /// passed before it was known to matter, as that of the last store or of a wrong expect_tx.
   const std::shared_ptr<const StoppedWarp>& stopped() const { return stopped_; }
 
   /// Any thread may tell of an error, which may or may not end the launch.
@@ -29,6 +30,11 @@ class Debugger {
   void observe(const Warp& warp, const Access& access) {
     if (watched_.size != 0 && access.intent != Intent::read) watch(warp, access);
   }
+
+  /// Some mistakes are found long after they are made. `remember` keeps the present moment under a
+  /// key, and `blame` says that the next error was made then.
+  static void remember(const Warp& warp, const void* key);
+  static void blame(const Warp& warp, const void* key);
 
   // The hooks of debugged code.
 
@@ -54,13 +60,14 @@ class Debugger {
   Mask find_stop(const Warp& warp, const Trace& trace, const Site& site, Mask lanes);
   Mask find_breakpoint(const Warp& warp, const Trace& trace, const Site& site, Mask lanes,
                        bool may_stop);
+  void read_state(const Warp& warp, StoppedWarp& state);
   void watch(const Warp& warp, const Access& access);
 
   const ptx::Module& module_;
   std::shared_ptr<const DebugRequest> request_;
   std::size_t launches_ = 0;
   std::uint64_t steps_ = 0;
-  Instant start_ = Clock::now();
+  Instant start_;
 
   std::unordered_map<const Frame*, Trace> traces_;
   std::pair<const Frame*, Trace*> last_trace_;
@@ -72,6 +79,9 @@ class Debugger {
   const Warp* followed_ = nullptr;
   std::uint64_t followed_block_ = 0;
   DeviceRange watched_;
+
+  std::unordered_map<const void*, std::uint64_t> remembered_;
+  std::optional<std::uint64_t> blamed_;
 
   StopCause cause_ = StopCause::fault;
   const Breakpoint* breakpoint_ = nullptr;

@@ -92,11 +92,15 @@ void read_lanes(const Trace& trace, const Trace::Register& from, WarpRegister& i
   into.changed = trace.changes_of(from);
 }
 
-/// The type that most of the entry's loads and stores of shared memory have.
+/// The type that most of the entry's accesses to shared memory have.
 ElementType usual_shared_type(const ptx::Module& module, const ptx::Function& entry) {
   const RegisterTypes types(module, entry);
   std::map<ElementType, int> counts{{ElementType::u32, 0}};
   for_each_instruction(entry, [&](const ptx::Instruction& instruction) {
+    // The factors of a product are most of what such a kernel keeps there.
+    constexpr int factor_weight = 64;
+    if (instruction.opcode() == ptx::Opcode::mma || instruction.mnemonic->has("mma_async"))
+      counts[format_of(instruction.mnemonic->type(1)).type] += factor_weight;
     const bool stores = instruction.opcode() == ptx::Opcode::st;
     if (instruction.mnemonic->space() != ptx::Space::shared) return;
     if (!stores && instruction.opcode() != ptx::Opcode::ld) return;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/text.h"
+#include "core/jit/ptx/debug/debugger.h"
 #include "core/jit/ptx/runtime/cluster.h"
 #include "core/jit/ptx/runtime/helpers.h"
 #include "core/jit/ptx/runtime/sanitizer.h"
@@ -118,6 +119,7 @@ bool Mbarriers::change(Warp& warp, const Access& access, int lane, Phased operat
     Expectation& expectation = expectations_[host];
     expectation = {&warp, lane, &access.site, access.addresses[lane],
                    amount + (state.expects_bytes != 0 ? expectation.bytes : 0)};
+    Debugger::remember(warp, host);
     state.expects_bytes = 1;
   }
   state.bytes = bytes;
@@ -142,6 +144,7 @@ bool Mbarriers::report_wrong_count(const std::byte* barrier, Diagnostics notes) 
   const std::int64_t lacking = State::at(barrier).bytes;
   if (found == expectations_.end() || lacking == 0) return false;
   const auto& [warp, lane, site, address, bytes] = found->second;
+  Debugger::blame(*warp, barrier);
   warp->block->fault(
       *warp, lane, site->instruction->position,
       fmt::format("has the wrong expect_tx count: the mbarrier at {} expects {}, but its copies "

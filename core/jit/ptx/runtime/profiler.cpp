@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "core/jit/ptx/runtime/block.h"
+#include "core/jit/ptx/runtime/cluster.h"
 
 namespace wattlab::jit::simt {
 namespace {
@@ -32,11 +32,14 @@ struct Distinct {
 std::uint64_t passes_of(const Distinct& distinct) {
   // A wide access is aligned, so its first bank stands for the others.
   std::array<std::uint8_t, bank_count> words{};
+  std::uint8_t most = 0;
   for (std::size_t i = 0; i < distinct.count; ++i) {
+    // Each block of a cluster has banks of its own.
+    if (distinct.starts_unit(i, remote_window)) words = {};
     if (distinct.starts_unit(i, bank_bytes))
-      ++words[distinct.addresses[i] / bank_bytes % bank_count];
+      most = std::max(most, ++words[distinct.addresses[i] / bank_bytes % bank_count]);
   }
-  return *std::ranges::max_element(words);
+  return most;
 }
 
 /// The banks serve 128 bytes a pass, so wider accesses go a half or a quarter warp at a time.
