@@ -65,7 +65,8 @@ Status require_openable(const std::string& file) {
   return {};
 }
 
-ExitCode open_window(const std::vector<std::string>& files, const std::string& via) {
+ExitCode open_window(const std::vector<std::string>& files, const std::string& via,
+                     const std::string& sysroot) {
   for (const std::string& file : files) {
     if (Status found = require_openable(file); !found) return report(std::move(found.error()));
   }
@@ -75,7 +76,7 @@ ExitCode open_window(const std::vector<std::string>& files, const std::string& v
                        "use its commands: see `wattlab --help`")
                       .value());
   }
-  Command words{"--via", via, "--"};
+  Command words{"--via", via, "--sysroot", sysroot, "--"};
   words.insert(words.end(), files.begin(), files.end());
   return become_gui(words);
 }
@@ -86,6 +87,7 @@ struct ScreenshotFlags {
   std::string size = "1280x800";
   std::string theme;
   std::string show;
+  std::string sysroot;
   bool json = false;
 };
 
@@ -96,8 +98,8 @@ Status check_files(const ScreenshotFlags& flags) {
 
 ExitCode take_screenshot(const ScreenshotFlags& flags) {
   if (const Status usable = check_files(flags); !usable) return report(usable.error(), flags.json);
-  Command words{"--screenshot", flags.output, "--size", flags.size,
-                "--theme",      flags.theme,  "--show", flags.show};
+  Command words{"--screenshot", flags.output, "--size",   flags.size,  "--theme",
+                flags.theme,    "--show",     flags.show, "--sysroot", flags.sysroot};
   if (flags.json) words.emplace_back("--json");
   if (!flags.file.empty()) words.insert(words.end(), {"--", flags.file});
   ::setenv("QT_QPA_PLATFORM", "offscreen", 1);
@@ -111,7 +113,9 @@ Action declare_window(Flags& flags) {
   flags.words("FILE", *files, "Kernels, models, experiments, sessions or logs to open");
   auto via = std::make_shared<std::string>();
   flags.option("--via", "PREFIX", *via, "Connect to another machine too, as in \"ssh HOST\"");
-  return [files, via] { return open_window(*files, *via); };
+  auto sysroot = std::make_shared<std::string>();
+  flags.option("--sysroot", "DIR", *sysroot, "Monitor the sys/ and proc/ under DIR");
+  return [files, via, sysroot] { return open_window(*files, *via, *sysroot); };
 }
 
 Action declare_screenshot(Flags& flags) {
@@ -122,6 +126,7 @@ Action declare_screenshot(Flags& flags) {
   flags.option("--size", "WxH", chosen->size, "The window's size; by default 1280x800");
   flags.option("--theme", "light|dark", chosen->theme, "The colours; by default light");
   flags.option("--show", "TAB", chosen->show, "The tab to show, such as Monitor, MIL or Timing");
+  flags.option("--sysroot", "DIR", chosen->sysroot, "Monitor the sys/ and proc/ under DIR");
   flags.flag("--json", chosen->json, "Print the run as JSON");
   return [chosen] { return take_screenshot(*chosen); };
 }

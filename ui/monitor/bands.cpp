@@ -1,6 +1,7 @@
 #include "ui/monitor/bands.h"
 
 #include <QFontMetrics>
+#include <QGuiApplication>
 #include <QPainter>
 #include <algorithm>
 #include <numeric>
@@ -19,6 +20,11 @@ bool is_note(const telemetry::Band& band) { return band.succeeded && band.end ==
 Tone tone_of(const telemetry::Band& band) {
   if (is_note(band)) return Tone::muted;
   return band.succeeded ? Tone::accent : Tone::bad;
+}
+
+/// A gap tells a band from the next, as with phases that follow each other at once.
+int drawn_right(const BandLayout::Mark& mark) {
+  return mark.right - mark.left > 4 * least_width ? mark.right - least_width : mark.right;
 }
 
 QColor colour_of(Tone which, double opacity) {
@@ -95,18 +101,19 @@ std::vector<Shade> BandLayout::shades() const {
       continue;
     }
     const double opacity = mark.right - mark.left < 6 && !is_crowded ? 0.4 : 0.14;
-    all.push_back({mark.left, mark.right, colour_of(tone_of(mark.band), opacity)});
+    all.push_back({mark.left, drawn_right(mark), colour_of(tone_of(mark.band), opacity)});
   }
   return all;
 }
 
 void BandLayout::draw_labels(QPainter& painter) const {
   for (const Mark& mark : marks_) {
-    painter.fillRect(mark.left, strip_.bottom() + 1, mark.right - mark.left, 3,
+    painter.fillRect(mark.left, strip_.bottom() + 1, drawn_right(mark) - mark.left, 3,
                      colour_of(tone_of(mark.band), 1));
   }
   for (const Label& label : labels_) {
-    painter.fillRect(label.rect, colour_of(label.tone, 0.14));
+    painter.fillRect(label.rect,
+                     blend(QGuiApplication::palette().base().color(), tone(label.tone), 0.14));
     painter.setPen(colour_of(label.tone, 1));
     painter.drawText(label.rect, Qt::AlignCenter | Qt::TextSingleLine, label.text);
   }

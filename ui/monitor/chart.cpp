@@ -3,10 +3,12 @@
 #include <QPaintEvent>
 #include <QPainter>
 #include <algorithm>
+#include <limits>
 #include <ranges>
 
 #include "ui/common/theme.h"
 #include "ui/monitor/feed.h"
+#include "ui/monitor/symbols.h"
 #include "ui/report/picture/picture_menu.h"
 
 namespace wattlab::ui {
@@ -37,7 +39,18 @@ Chart::Chart(std::shared_ptr<telemetry::History> history, std::vector<Metric> me
   setAccessibleName(tr("Readings over time"));
   setAccessibleDescription(tr("Arrows pan, plus and minus zoom, Enter selects what is in view"));
   offer_picture(this, [this] { return drawing(); });
-  new Feed(history_, this, frame_pause, [this] { refresh(); });
+  feed_ = new Feed(history_, this, frame_pause, [this] { refresh(); });
+}
+
+void Chart::set_style(Style style) {
+  style_ = style;
+  updateGeometry();
+  refresh();
+}
+
+void Chart::set_metrics(std::vector<Metric> metrics) {
+  metrics_ = std::move(metrics);
+  refresh();
 }
 
 void Chart::set_drag(Drag drag) {
@@ -94,18 +107,23 @@ int Chart::x_of(telemetry::Timestamp time) const {
 }
 
 QSize Chart::minimumSizeHint() const {
+  if (style_ == Style::ribbon) return {120, fontMetrics().height() + 10};
   return {320, fontMetrics().height() * (style_ == Style::strip ? 7 : 15)};
 }
 
 QFont Chart::small_font() const {
   QFont small = font();
   if (small.pointSizeF() > 0) small.setPointSizeF(small.pointSizeF() * 0.9);
-  return small;
+  return unshaped(small);
 }
 
-int Chart::plot_left() const { return fontMetrics().averageCharWidth() * 10 + side_padding; }
+int Chart::plot_left() const {
+  return style_ == Style::ribbon ? 0 : fontMetrics().averageCharWidth() * 10 + side_padding;
+}
 
-int Chart::plot_width() const { return std::max(width() - plot_left() - right_margin, 1); }
+int Chart::plot_width() const {
+  return std::max(width() - plot_left() - (style_ == Style::ribbon ? 0 : right_margin), 1);
+}
 
 TimeRange Chart::extent() const {
   std::optional<TimeRange> all = history_->extent();
@@ -126,11 +144,17 @@ void Chart::refresh() {
   std::erase_if(devices_, [&](const ShownDevice& device) {
     return !focus_.empty() && !focus_.contains(device.key());
   });
-  plots_.clear();
+  std::vector<Plot> plots;
   for (const Metric metric : metrics_) {
     Plot plot = read_plot(metric);
-    if (!plot.traces.empty()) plots_.push_back(std::move(plot));
+    if (!plot.traces.empty()) plots.push_back(std::move(plot));
+    if (style_ == Style::ribbon && !plots.empty()) break;
   }
+  plots_ = std::move(plots);
+  // Many lines are redrawn less often, so that a chart costs about the same with any number.
+  int lines = 0;
+  for (const Plot& plot : plots_) lines += static_cast<int>(plot.traces.size());
+  feed_->set_pause(std::clamp(lines * frame_pause / 15, frame_pause, 3 * frame_pause));
   read_throttling();
 
   if (Frame frame = lay_out(); frame != frame_) {
@@ -144,8 +168,9 @@ void Chart::refresh() {
   bands_ = BandLayout(history_->bands(reach), viewport_.range(), frame_.band_strip,
                       QFontMetrics(small_font()));
   if (!frame_.areas.empty()) {
-    update(0, frame_.band_strip.top(), width(), frame_.band_strip.height() + 3);
-    for (const PlotArea& area : frame_.areas) update(area.rect.adjusted(-7, -7, 0, 7));
+    // Under a clip of several rectangles, Qt would copy images slowly and on several threads.
+    update(QRect(QPoint(0, frame_.band_strip.top()),
+                 frame_.areas.back().rect.bottomRight() + QPoint(0, 7)));
   }
   if (pointer_ && !gesture_) show_tooltip();
   emit changed();
@@ -154,14 +179,20 @@ void Chart::refresh() {
 Chart::Plot Chart::read_plot(Metric metric) const {
   Plot plot{metric};
   double largest = 0;
+  double widest_swing = 0;
   const auto add = [&](const ShownDevice& device, Metric drawn) {
     if (!history_->has(device.key(), drawn)) return;
     plot.traces.push_back({history_->trace(device.key(), drawn, viewport_.range(), plot_width()),
                            device.colour, drawn != metric,
                            drawn == metric && devices_.size() > 1 ? device.symbol : QString()});
+    float low = std::numeric_limits<float>::max();
+    float high = 0;
     for (const telemetry::TracePoint& point : plot.traces.back().points) {
-      largest = std::max<double>(largest, point.high);
+      low = std::min(low, point.low);
+      high = std::max(high, point.high);
     }
+    largest = std::max<double>(largest, high);
+    widest_swing = std::max<double>(widest_swing, high - low);
   };
   // The first device is drawn last, over the others.
   for (const ShownDevice& device : std::views::reverse(devices_)) {
@@ -173,6 +204,12 @@ Chart::Plot Chart::read_plot(Metric metric) const {
     }
   }
   plot.top = axis_top(metric, largest);
+  // The two thresholds differ, so that the plots do not keep changing size.
+  const auto before = std::ranges::find(plots_, metric, &Plot::metric);
+  const bool was_level = before == plots_.end() || before->is_level;
+  plot.is_level = gesture_ ? was_level : widest_swing < plot.top * (was_level ? 0.08 : 0.03);
+  // Power and utilization are what one watches for a change.
+  if (metric == Metric::power || metric == Metric::utilization) plot.is_level = false;
   return plot;
 }
 
@@ -198,31 +235,61 @@ void Chart::read_throttling() {
 
 QString Chart::title_of(const Plot& plot) const {
   QString title = to_qt(describe(plot.metric).label);
-  if (style_ == Style::strip) return title;
+  if (style_ != Style::full) return title;
   QStringList keys;
   if (std::ranges::any_of(plot.traces, &Trace::dashed)) keys << tr("dashed: limit");
   if (!throttled_.empty() && shows_throttling(plot.metric)) {
-    keys << tr("amber: throttled");
+    keys << tr("amber bar: throttled");
   }
   return keys.empty() ? title : title + "  (" + keys.join(", ") + ")";
+}
+
+QString Chart::missing_text() const {
+  if (devices_.empty())
+    return viewport_.is_stored() ? tr("There are no readings.") : tr("Looking for sensors…");
+  if (metrics_.empty()) return tr("Choose what to chart with the Charts button.");
+  const bool lacks_power = std::ranges::count(metrics_, Metric::power) > 0 &&
+                           std::ranges::count(plots_, Metric::power, &Plot::metric) == 0;
+  return lacks_power ? no_power_text(devices_) : QString();
+}
+
+std::vector<int> Chart::share_height(int room) const {
+  constexpr int least = 8;
+  const auto count = static_cast<int>(plots_.size());
+  const auto level = static_cast<int>(std::ranges::count(plots_, true, &Plot::is_level));
+  // A level line has only its value to tell.
+  const int level_height =
+      level == count ? room / count : std::min(room / count, 5 * fontMetrics().height() / 2);
+  // Power is what the window is for, so it gets a larger share.
+  const auto weight = [](const Plot& plot) { return plot.metric == Metric::power ? 3 : 2; };
+  int weights = 0;
+  for (const Plot& plot : plots_) weights += plot.is_level ? 0 : weight(plot);
+  const int rest = room - level * level_height;
+  std::vector<int> heights;
+  heights.reserve(plots_.size());
+  for (const Plot& plot : plots_) {
+    heights.push_back(
+        std::max(plot.is_level ? level_height : rest * weight(plot) / std::max(weights, 1), least));
+  }
+  return heights;
 }
 
 Chart::Frame Chart::lay_out() const {
   const int line = QFontMetrics(small_font()).height();
   Frame frame{.size = size()};
-  int y = style_ == Style::strip ? 2 : 6;
-  if (std::ranges::count(plots_, Metric::power, &Plot::metric) == 0) {
-    frame.note = no_power_text(devices_);
-    if (devices_.empty())
-      frame.note =
-          viewport_.is_stored() ? tr("There are no readings.") : tr("Looking for sensors…");
+  if (style_ == Style::ribbon) {
+    frame.band_strip = {0, 0, width(), line + 1};
+    if (!plots_.empty()) frame.areas.push_back({rect()});
+    return frame;
   }
+  int y = style_ == Style::strip ? 2 : 6;
+  if (style_ == Style::full) frame.note = missing_text();
   if (!frame.note.isEmpty()) {
     const QRect room(side_padding, y, width() - 2 * side_padding, height());
-    const QFontMetrics metrics(style_ == Style::strip ? small_font() : font());
     frame.note_rect = room;
-    frame.note_rect.setHeight(metrics.boundingRect(room, Qt::TextWordWrap, frame.note).height());
-    y += frame.note_rect.height() + (style_ == Style::strip ? 1 : 4);
+    frame.note_rect.setHeight(
+        fontMetrics().boundingRect(room, Qt::TextWordWrap, frame.note).height());
+    y += frame.note_rect.height() + 4;
   }
   if (plots_.empty()) return frame;
 
@@ -232,12 +299,9 @@ Chart::Frame Chart::lay_out() const {
   if (style_ == Style::full) y += line + 5;
   const auto count = static_cast<int>(plots_.size());
   const int room = height() - y - (line + 6) - gap * (count - 1);
-  // Power is what the window is for, so it gets a larger share.
-  const auto weight = [](const Plot& plot) { return plot.metric == Metric::power ? 3 : 2; };
-  int weights = 0;
-  for (const Plot& plot : plots_) weights += weight(plot);
+  const std::vector<int> heights = share_height(room);
   for (const Plot& plot : plots_) {
-    const QRect rect(plot_left(), y, plot_width(), std::max(room * weight(plot) / weights, 8));
+    const QRect rect(plot_left(), y, plot_width(), heights[frame.areas.size()]);
     const int steps = rect.height() > 8 * line ? 4 : (rect.height() > 3 * line ? 2 : 1);
     TickMarks values = value_marks(plot.metric, plot.top, style_ == Style::strip ? 1 : steps);
     // In the strip this label would run into the next plot's highest.
@@ -259,7 +323,7 @@ void Chart::draw_frame() {
   if (frame_image_.size() != pixels) frame_image_ = QImage(pixels, QImage::Format_RGB32);
   frame_image_.setDevicePixelRatio(devicePixelRatio());
   frame_image_.fill(palette().color(QPalette::Base));
-  if (!frame_.areas.empty()) {
+  if (!frame_.areas.empty() && style_ != Style::ribbon) {
     axes_.draw(frame_image_, size(), small_font(), frame_.areas, frame_.times);
   }
 
@@ -269,7 +333,7 @@ void Chart::draw_frame() {
 }
 
 void Chart::draw_words(QPainter& painter) const {
-  painter.setFont(style_ == Style::strip ? small_font() : font());
+  painter.setFont(font());
   painter.setPen(tone(Tone::muted));
   painter.drawText(frame_.note_rect, Qt::TextWordWrap, frame_.note);
   painter.setFont(small_font());
@@ -291,29 +355,39 @@ void Chart::paintEvent(QPaintEvent* /*event*/) {
   painter.drawImage(0, 0, frame_image_);
   if (plots_.empty()) return;
   painter.setFont(small_font());
-  bands_.draw_labels(painter);
+  std::vector<Shade> tints = shades();
+  if (pointer_) tints.push_back({pointer_->x(), pointer_->x() + 1, tone(Tone::muted)});
   for (std::size_t index = 0; index < plots_.size(); ++index) {
     const Plot& plot = plots_[index];
     const QRect& area = frame_.areas[index].rect;
-    std::vector<Shade> shades = shades_of(plot);
-    if (pointer_) shades.push_back({pointer_->x(), pointer_->x() + 1, tone(Tone::muted)});
-    draw_traces(painter, area, plot.top, plot.traces, shades);
-    draw_symbols(painter, area, plot.top, plot.traces);
+    draw_throttling(painter, plot.metric, area);
+    draw_traces(painter, area, plot.top, plot.traces, tints);
+    if (style_ != Style::ribbon) draw_symbols(painter, area, plot.top, plot.traces);
+  }
+  bands_.draw_labels(painter);
+}
+
+void Chart::draw_throttling(QPainter& painter, Metric metric, const QRect& area) const {
+  constexpr int thickness = 3;
+  if (!shows_throttling(metric)) return;
+  for (auto from = throttled_.begin(); from != throttled_.end();) {
+    const auto to = std::find(from, throttled_.end(), !*from);
+    if (*from) {
+      painter.fillRect(area.left() + static_cast<int>(from - throttled_.begin()),
+                       area.bottom() + 1 - thickness, static_cast<int>(to - from), thickness,
+                       QColor(0xE69F00));
+    }
+    from = to;
   }
 }
 
-std::vector<Shade> Chart::shades_of(const Plot& plot) const {
-  std::vector<Shade> shades = bands_.shades();
-  const QColor amber = translucent(QColor(0xE69F00), 0.22F);
-  const int left = plot_left();
-  for (int column = 0; shows_throttling(plot.metric) && column < std::ssize(throttled_); ++column) {
-    if (throttled_[column]) shades.push_back({left + column, left + column + 1, amber});
-  }
+std::vector<Shade> Chart::shades() const {
+  std::vector<Shade> all = bands_.shades();
   if (selection_) {
-    shades.push_back({x_of(selection_->begin), x_of(selection_->end),
-                      translucent(palette().color(QPalette::Text), 0.12F)});
+    all.push_back({x_of(selection_->begin), x_of(selection_->end),
+                   translucent(palette().color(QPalette::Text), 0.12F)});
   }
-  return shades;
+  return all;
 }
 
 void Chart::resizeEvent(QResizeEvent* /*event*/) { refresh(); }

@@ -16,18 +16,25 @@
 
 namespace wattlab::ui {
 
+class Feed;
+
 /// Plots of a history, one under another on one time axis, with its bands. A metric that no device
-/// gives takes no room. The wheel zooms, dragging pans or selects, and hovering shows values.
+/// gives takes no room, and one that stays level takes little. The wheel zooms, dragging pans or
+/// selects, and hovering shows values.
 class Chart : public QWidget {
   Q_OBJECT
 
  public:
-  enum class Style { full, strip };
+  /// A strip is low, and a ribbon is its first plot alone, in one line and without axes.
+  enum class Style { full, strip, ribbon };
   enum class Drag { pans, selects };
 
   Chart(std::shared_ptr<telemetry::History> history, std::vector<telemetry::Metric> metrics,
         Style style, QWidget* parent = nullptr);
 
+  void set_style(Style style);
+  void set_metrics(std::vector<telemetry::Metric> metrics);
+  const std::vector<telemetry::Metric>& metrics() const { return metrics_; }
   /// What the left button does. With Shift, or the middle button, a drag does the other thing.
   void set_drag(Drag drag);
   /// The keys of the devices to draw; none for all.
@@ -77,6 +84,7 @@ class Chart : public QWidget {
   struct Plot {
     telemetry::Metric metric;
     double top = 0;
+    bool is_level = false;
     std::vector<Trace> traces;
   };
   /// All that stays the same from one tick of a live chart to the next, and so is drawn once.
@@ -103,11 +111,14 @@ class Chart : public QWidget {
   Plot read_plot(telemetry::Metric metric) const;
   void read_throttling();
   Frame lay_out() const;
+  std::vector<int> share_height(int room) const;
+  QString missing_text() const;
   QString title_of(const Plot& plot) const;
   void draw_frame();
   void draw_words(QPainter& painter) const;
   telemetry::TimeRange extent() const;
-  std::vector<Shade> shades_of(const Plot& plot) const;
+  std::vector<Shade> shades() const;
+  void draw_throttling(QPainter& painter, telemetry::Metric metric, const QRect& area) const;
   QFont small_font() const;
   int plot_left() const;
   int plot_width() const;
@@ -122,6 +133,7 @@ class Chart : public QWidget {
   std::shared_ptr<telemetry::History> history_;
   std::vector<telemetry::Metric> metrics_;
   Style style_;
+  Feed* feed_ = nullptr;
   Drag drag_ = Drag::pans;
   std::set<std::string> focus_;
   Viewport viewport_;

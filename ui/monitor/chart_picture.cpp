@@ -136,16 +136,18 @@ Drawing Chart::drawing() {
 }
 
 void Chart::paint_vectors(QPainter& painter) {
-  axes_.draw(painter, size(), small_font(), frame_.areas, frame_.times);
+  if (style_ != Style::ribbon)
+    axes_.draw(painter, size(), small_font(), frame_.areas, frame_.times);
   draw_words(painter);
   bands_.draw_labels(painter);
   for (std::size_t index = 0; index < plots_.size(); ++index) {
     const Plot& plot = plots_[index];
     const QRect& area = frame_.areas[index].rect;
+    draw_throttling(painter, plot.metric, area);
     if (painter.paintEngine()->type() == QPaintEngine::Raster) {
-      draw_traces(painter, area, plot.top, plot.traces, shades_of(plot));
+      draw_traces(painter, area, plot.top, plot.traces, shades());
     } else {
-      draw_shades(painter, area, shades_of(plot));
+      draw_shades(painter, area, shades());
       for (const Trace& trace : plot.traces) draw_outline(painter, area, plot.top, trace);
     }
     draw_symbols(painter, area, plot.top, plot.traces);

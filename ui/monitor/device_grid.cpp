@@ -28,6 +28,9 @@ void DeviceGrid::refresh() {
   }
   for (std::size_t index = 0; index < devices.size(); ++index) {
     tiles_[index]->set_focused(focus_.contains(devices[index].key()));
+    const auto alert =
+        std::ranges::find(alerts_, devices[index].report.info.id, &telemetry::Alert::device);
+    tiles_[index]->set_alert(alert == alerts_.end() ? QString() : to_qt(alert->complaint));
     tiles_[index]->show_device(std::move(devices[index]), *history_);
   }
 }
@@ -40,19 +43,20 @@ void DeviceGrid::resizeEvent(QResizeEvent* /*event*/) {
 void DeviceGrid::arrange() {
   const auto count = static_cast<int>(tiles_.size());
   if (count == 0) return;
-  const int letter = fontMetrics().averageCharWidth();
-  const int most = std::max(1, width() / (34 * letter));
+  const int letter = fontMetrics().horizontalAdvance('0');
+  const int most = std::max(1, width() / (31 * letter));
   const int rows = (count + most - 1) / most;
   const int columns = (count + rows - 1) / rows;
   for (int column = 0; column < std::max(columns, grid_->columnCount()); ++column) {
     grid_->setColumnStretch(column, column < columns ? 1 : 0);
   }
   for (int index = 0; index < count; ++index) {
-    tiles_[index]->set_wide(width() / columns >= 75 * letter);
+    tiles_[index]->set_captions(rows <= 3);
     grid_->removeWidget(tiles_[index]);
     grid_->addWidget(tiles_[index], index / columns, index % columns);
   }
-  // The sparklines are read for the width that the cards will have.
+  grid_->setAlignment(Qt::AlignTop);
+  // The tiles are filled for the width that they will have.
   grid_->setGeometry(rect());
 }
 

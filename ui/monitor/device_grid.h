@@ -4,6 +4,7 @@
 #include <set>
 #include <vector>
 
+#include "core/telemetry/alerts.h"
 #include "ui/monitor/readout.h"
 
 class QGridLayout;
@@ -12,7 +13,7 @@ namespace wattlab::ui {
 
 class DeviceTile;
 
-/// A card for each device, in as few rows as stay readable. Clicks choose which are charted.
+/// A tile for each device, in as few rows as stay readable. Clicks choose which are charted.
 class DeviceGrid : public QWidget {
   Q_OBJECT
 
@@ -20,6 +21,8 @@ class DeviceGrid : public QWidget {
   explicit DeviceGrid(std::shared_ptr<telemetry::History> history, QWidget* parent = nullptr);
 
   void refresh();
+  /// They show from the next refresh.
+  void set_alerts(std::vector<telemetry::Alert> alerts) { alerts_ = std::move(alerts); }
   /// The keys of the chosen devices; none for all.
   const std::set<std::string>& focus() const { return focus_; }
 
@@ -37,6 +40,7 @@ class DeviceGrid : public QWidget {
   QGridLayout* grid_;
   std::vector<DeviceTile*> tiles_;
   std::set<std::string> focus_;
+  std::vector<telemetry::Alert> alerts_;
 };
 
 }  // namespace wattlab::ui

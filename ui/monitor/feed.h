@@ -21,6 +21,8 @@ class Feed : public QObject {
   Feed(std::shared_ptr<telemetry::History> history, QWidget* widget,
        std::chrono::milliseconds pause, std::function<void()> changed);
 
+  void set_pause(std::chrono::milliseconds pause) { pause_ = pause; }
+
  protected:
   bool eventFilter(QObject* watched, QEvent* event) override;
 

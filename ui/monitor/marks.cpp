@@ -25,6 +25,10 @@ ScaleUnit unit_for(telemetry::Metric metric, double largest) {
       return {1, " °C"};
     case Unit::megahertz:
       return {1000, " GHz"};
+    case Unit::rpm:
+      return {1, " rpm"};
+    case Unit::bytes_per_second:
+      return largest > 0.75e9 ? ScaleUnit{1e9, " GB/s"} : ScaleUnit{1e6, " MB/s"};
     default:
       return {1, " W"};
   }

@@ -1,21 +1,25 @@
 #include "ui/monitor/monitor_tab.h"
 
+#include <QApplication>
 #include <QComboBox>
 #include <QEvent>
 #include <QHBoxLayout>
+#include <QJsonArray>
 #include <QLabel>
+#include <QMenu>
 #include <QPushButton>
+#include <QScrollArea>
 #include <QSplitter>
 #include <QVBoxLayout>
 #include <algorithm>
 
 #include "ui/common/theme.h"
+#include "ui/monitor/alerts.h"
 #include "ui/monitor/chart.h"
+#include "ui/monitor/details.h"
 #include "ui/monitor/device_grid.h"
 #include "ui/monitor/feed.h"
-#include "ui/monitor/figure_table.h"
 #include "ui/monitor/legend_line.h"
-#include "ui/monitor/phase_table.h"
 
 namespace wattlab::ui {
 namespace {
@@ -23,7 +27,7 @@ namespace {
 using telemetry::Metric;
 
 /// Figures that change faster cannot be read.
-constexpr std::chrono::milliseconds details_pause(500);
+constexpr std::chrono::milliseconds tiles_pause(1000);
 
 QString duration_text(double seconds) {
   if (seconds >= 3600) return QStringLiteral("%1 h").arg(seconds / 3600, 0, 'g', 3);
@@ -49,117 +53,187 @@ void show_duration(QComboBox& chooser, Seconds duration) {
   if (index < 0) chooser.update();
 }
 
-FigureTable::Cell number_cell(const std::optional<double>& value, Metric like) {
-  if (!value) return {"–", -1};
-  return {to_qt(format_value(like, *value)), *value};
+/// The others are drawn as part of another's chart, or only ever rise.
+bool has_own_chart(Metric metric) {
+  return metric != Metric::memory_total && metric != Metric::power_limit &&
+         metric != Metric::throttle && metric != Metric::energy;
+}
+
+QScrollArea* scrolling(DeviceGrid* tiles) {
+  auto* area = new QScrollArea;
+  area->setWidget(tiles);
+  area->setWidgetResizable(true);
+  area->setFrameShape(QFrame::NoFrame);
+  area->setFocusPolicy(Qt::NoFocus);
+  area->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+  return area;
+}
+
+QPushButton* button(const char* name, const QString& text, const QString& tip) {
+  auto* made = new QPushButton(text);
+  made->setObjectName(name);
+  made->setToolTip(tip);
+  return made;
+}
+
+std::optional<double> threshold_in(const QJsonValue& value, std::optional<double> otherwise) {
+  if (value.isNull()) return std::nullopt;
+  return value.toDouble() >= 1 && value.toDouble() <= 10'000 ? value.toDouble() : otherwise;
 }
 
 }  // namespace
 
 MonitorTab::MonitorTab(const std::shared_ptr<telemetry::Sampler>& sampler, QWidget* parent)
     : MonitorTab(sampler->history(), parent) {
-  interval_controls_->show();
-  show_duration(*interval_, sampler->interval());
-  connect(interval_, &QComboBox::currentIndexChanged, this,
-          [this, sampler] { sampler->set_interval(Seconds(interval_->currentData().toDouble())); });
+  alerts_ = new Alerts(history_, this);
+  connect(alerts_, &Alerts::raised, this, [this](const QString& text) {
+    QApplication::alert(window());
+    emit alert_raised(text);
+  });
+  add_live_controls(sampler);
+  if (const fs::path& root = sampler->machine().root; root != "/")
+    hint_ = tr("Sensors under %1").arg(to_qt(root.string()));
 }
 
 MonitorTab::MonitorTab(std::shared_ptr<telemetry::History> history, QWidget* parent)
     : QWidget(parent),
       history_(std::move(history)),
       tiles_(new DeviceGrid(history_)),
+      tile_area_(scrolling(tiles_)),
       chart_(new Chart(history_,
                        {Metric::power, Metric::utilization, Metric::memory_used,
                         Metric::temperature, Metric::clock},
                        Chart::Style::full)),
-      range_(new FigureTable({{tr("Selected")},
-                              {tr("Energy"), true},
-                              {tr("Mean"), true},
-                              {tr("Peak"), true},
-                              {tr("Use"), true},
-                              {""}})),
-      phases_(new PhaseTable),
-      processes_(new FigureTable({{tr("Device")},
-                                  {tr("PID"), true},
-                                  {tr("Memory"), true},
-                                  {tr("Use"), true},
-                                  {tr("Process")}})),
-      live_(new QPushButton(tr("Back to live"))),
+      details_(new MonitorDetails(history_, *chart_)),
+      controls_(new QHBoxLayout),
+      live_(button("live", tr("Back to live"),
+                   tr("Space pauses; a double click on the charts returns to live"))),
       span_(duration_chooser("span", {5, 15, 30, 60, 300, 900, 3600, 6 * 3600, 24 * 3600})),
-      interval_controls_(new QWidget),
-      interval_(duration_chooser("interval", {0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5})),
-      notice_(new LegendLine) {
-  range_->setAccessibleName(tr("Figures of the selected range"));
-  processes_->setAccessibleName(tr("Processes"));
+      notice_(new LegendLine),
+      hint_(tr("Click a tile to chart it alone. Shift-drag for joules.")) {
   span_->setAccessibleName(tr("Time shown"));
-  interval_->setAccessibleName(tr("Sampling interval"));
   notice_->setAccessibleName(tr("Notices"));
-  range_->setObjectName("range");
-  processes_->setObjectName("processes");
-  auto* tables = new QSplitter(Qt::Vertical);
-  tables->addWidget(range_);
-  tables->addWidget(phases_);
-  tables->addWidget(processes_);
   auto* body = new QSplitter;
   body->addWidget(chart_);
-  body->addWidget(tables);
+  body->addWidget(details_);
   body->setStretchFactor(0, 1);
   body->setCollapsible(0, false);
-  body->setSizes({1000, fontMetrics().averageCharWidth() * 74});
-  for (QWidget* unused : std::initializer_list<QWidget*>{range_, phases_, processes_, tables})
-    unused->hide();
+  body->setSizes({1000, fontMetrics().averageCharWidth() * 73});
 
   auto* layout = new QVBoxLayout(this);
   layout->setContentsMargins(6, 6, 6, 6);
   layout->setSpacing(6);
-  layout->addWidget(tiles_);
-  layout->addLayout(make_controls());
+  layout->addWidget(tile_area_);
+  layout->addLayout(controls_);
   layout->addWidget(body, 1);
+  add_controls();
 
-  connect(tiles_, &DeviceGrid::focus_changed, this, [this] {
-    chart_->set_focus(tiles_->focus());
-    update_processes();
-  });
-  connect(chart_, &Chart::changed, this, [this] {
-    update_controls();
-    update_range();
-  });
-  new Feed(history_, this, details_pause, [this] { update_details(); });
+  connect(tiles_, &DeviceGrid::focus_changed, this, [this] { chart_->set_focus(tiles_->focus()); });
+  connect(chart_, &Chart::changed, this, &MonitorTab::update_controls);
+  new Feed(history_, this, tiles_pause, [this] { update_tiles(); });
 }
 
-QLayout* MonitorTab::make_controls() {
-  live_->setObjectName("live");
+void MonitorTab::add_controls() {
   live_->setMinimumWidth(live_->sizeHint().width());
-  live_->setToolTip(tr("Space pauses; a double click on the charts returns to live"));
   connect(live_, &QPushButton::clicked, this, [this] {
     chart_->set_live(chart_->viewport().is_stored() || !chart_->viewport().is_live());
   });
-  auto* measure = new QPushButton(tr("Select range"));
-  measure->setObjectName("select");
+  QPushButton* measure =
+      button("select", tr("Select range"),
+             tr("Drag across the charts for joules, mean and peak. Shift-drag does too."));
   measure->setCheckable(true);
-  measure->setToolTip(tr("Drag across the charts for joules, mean and peak. Shift-drag does too."));
   connect(measure, &QPushButton::toggled, this, [this](bool selects) {
     chart_->set_drag(selects ? Chart::Drag::selects : Chart::Drag::pans);
     if (!selects) chart_->select(std::nullopt);
   });
   connect(span_, &QComboBox::activated, this,
           [this] { chart_->set_span(Seconds(span_->currentData().toDouble())); });
+  QPushButton* charts = button("charts", tr("Charts"), tr("Choose which readings are charted"));
+  auto* menu = new QMenu(charts);
+  menu->setAccessibleName(charts->text());
+  connect(menu, &QMenu::aboutToShow, this, [this, menu] { fill_chart_menu(*menu); });
+  charts->setMenu(menu);
 
-  auto* interval = new QHBoxLayout(interval_controls_);
-  interval->setContentsMargins({});
-  interval->addWidget(new QLabel(tr("Sample every")));
-  interval->addWidget(interval_);
-  auto* row = new QHBoxLayout;
-  row->addWidget(live_);
-  row->addWidget(measure);
-  row->addSpacing(6);
-  row->addWidget(new QLabel(tr("Show")));
-  row->addWidget(span_);
-  row->addWidget(interval_controls_);
-  row->addSpacing(6);
-  row->addWidget(notice_, 1);
-  interval_controls_->hide();
-  return row;
+  controls_->addWidget(live_);
+  controls_->addWidget(measure);
+  controls_->addWidget(charts);
+  controls_->addSpacing(6);
+  controls_->addWidget(new QLabel(tr("Show")));
+  controls_->addWidget(span_);
+  controls_->addSpacing(6);
+  controls_->addWidget(notice_, 1);
+}
+
+void MonitorTab::add_live_controls(const std::shared_ptr<telemetry::Sampler>& sampler) {
+  QComboBox* interval = duration_chooser("interval", {0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5});
+  interval->setAccessibleName(tr("Sampling interval"));
+  show_duration(*interval, sampler->interval());
+  connect(interval, &QComboBox::currentIndexChanged, this, [interval, sampler] {
+    sampler->set_interval(Seconds(interval->currentData().toDouble()));
+  });
+  QPushButton* alerts =
+      button("alerts", tr("Alerts…"), tr("Be told of heat, high power and throttling"));
+  connect(alerts, &QPushButton::clicked, this, [this] { alerts_->edit_rules(this); });
+  QPushButton* compact =
+      button("compact", tr("Compact"), tr("Show the tiles in a small window that stays on top"));
+  connect(compact, &QPushButton::clicked, this, &MonitorTab::show_compact_window);
+
+  const int place = controls_->indexOf(span_) + 1;
+  controls_->insertWidget(place, new QLabel(tr("Sample every")));
+  controls_->insertWidget(place + 1, interval);
+  controls_->addWidget(alerts);
+  controls_->addWidget(compact);
+  setTabOrder(span_, interval);
+  setTabOrder(interval, alerts);
+  setTabOrder(alerts, compact);
+}
+
+void MonitorTab::fill_chart_menu(QMenu& menu) {
+  menu.clear();
+  const std::vector<telemetry::DeviceReport> devices = history_->devices();
+  for (const telemetry::MetricInfo& info : telemetry::metrics()) {
+    const Metric metric = info.metric;
+    const bool is_read = std::ranges::any_of(
+        devices, [&](const auto& device) { return history_->has(device.info.key(), metric); });
+    if (!has_own_chart(metric) || !(is_read || info.basic)) continue;
+    QAction* action = menu.addAction(to_qt(info.label));
+    action->setCheckable(true);
+    action->setChecked(std::ranges::count(chart_->metrics(), metric) > 0);
+    action->setEnabled(is_read || action->isChecked());
+    connect(action, &QAction::toggled, this, [this, metric](bool shown) {
+      std::vector<Metric> metrics = chart_->metrics();
+      std::erase(metrics, metric);
+      if (shown) metrics.insert(std::ranges::lower_bound(metrics, metric), metric);
+      chart_->set_metrics(std::move(metrics));
+    });
+  }
+}
+
+void MonitorTab::show_compact_window() {
+  if (!compact_) {
+    auto* tiles = new DeviceGrid(history_);
+    compact_.reset(scrolling(tiles));
+    compact_->setObjectName("compact_monitor");
+    compact_->setWindowTitle(tr("Wattlab monitor"));
+    compact_->setWindowIcon(window()->windowIcon());
+    compact_->setWindowFlag(Qt::WindowStaysOnTopHint);
+    compact_->setAttribute(Qt::WA_QuitOnClose, false);
+    const int letter = fontMetrics().horizontalAdvance('0');
+    compact_->setMinimumWidth(34 * letter);
+    tiles->resize(40 * letter, 1);
+    tiles->refresh();
+    compact_->resize(40 * letter, std::min(tiles->sizeHint().height(), 640));
+    connect(tiles, &DeviceGrid::focus_changed, this, [this] {
+      window()->setWindowState(window()->windowState() & ~Qt::WindowMinimized);
+      window()->activateWindow();
+    });
+    new Feed(history_, compact_.get(), tiles_pause, [this, tiles] {
+      tiles->set_alerts(alerts_->active());
+      tiles->refresh();
+    });
+  }
+  compact_->show();
+  compact_->raise();
 }
 
 void MonitorTab::set_stored() {
@@ -172,19 +246,48 @@ void MonitorTab::show_band(telemetry::BandId band) {
 }
 
 void MonitorTab::show_phases(const std::vector<lab::Phase>& phases) {
-  if (phases.empty()) return;
-  phases_->show_phases(phases, shown_devices(*history_));
-  phases_->show();
-  phases_->parentWidget()->show();
+  details_->show_phases(phases);
 }
 
 std::optional<telemetry::TimeRange> MonitorTab::selected_range() const {
   return chart_->selection();
 }
 
-void MonitorTab::changeEvent(QEvent* event) {
-  if (event->type() == QEvent::PaletteChange) update_details();
+QJsonObject MonitorTab::choices() const {
+  QJsonArray charts;
+  for (const Metric metric : chart_->metrics()) charts << to_qt(describe(metric).key);
+  const telemetry::AlertRules rules =
+      alerts_ == nullptr ? telemetry::AlertRules() : alerts_->rules();
+  return {{"charts", charts},
+          {"alert_celsius", rules.celsius ? QJsonValue(*rules.celsius) : QJsonValue()},
+          {"alert_watts", rules.power ? QJsonValue(rules.power->value) : QJsonValue()},
+          {"alert_throttling", rules.throttling},
+          {"alert_power_limit", rules.power_limit}};
 }
+
+void MonitorTab::restore(const QJsonObject& choices) {
+  if (const QJsonValue charts = choices["charts"]; charts.isArray()) {
+    std::vector<Metric> metrics;
+    for (const telemetry::MetricInfo& info : telemetry::metrics()) {
+      if (has_own_chart(info.metric) && charts.toArray().contains(to_qt(info.key)))
+        metrics.push_back(info.metric);
+    }
+    chart_->set_metrics(std::move(metrics));
+  }
+  if (alerts_ == nullptr) return;
+  const telemetry::AlertRules usual;
+  const std::optional<double> watts = threshold_in(choices["alert_watts"], std::nullopt);
+  alerts_->set_rules({threshold_in(choices["alert_celsius"], usual.celsius),
+                      watts ? std::optional(Watts(*watts)) : std::nullopt,
+                      choices["alert_throttling"].toBool(usual.throttling),
+                      choices["alert_power_limit"].toBool(usual.power_limit)});
+}
+
+void MonitorTab::changeEvent(QEvent* event) {
+  if (event->type() == QEvent::PaletteChange) update_tiles();
+}
+
+void MonitorTab::resizeEvent(QResizeEvent* /*event*/) { update_tiles(); }
 
 void MonitorTab::update_controls() {
   const Viewport& view = chart_->viewport();
@@ -193,66 +296,16 @@ void MonitorTab::update_controls() {
   show_duration(*span_, view.span());
 }
 
-void MonitorTab::update_range() {
-  const std::optional<telemetry::TimeRange>& range = chart_->selection();
-  // The table takes width from the chart, so it waits for the drag to end.
-  if (chart_->is_dragging() && range_->parentWidget()->isHidden()) return;
-  if (range) {
-    std::vector<FigureTable::Row> rows;
-    for (const ShownDevice& device : chart_->devices()) {
-      const RangeFigures figures = range_figures(*history_, device, *range);
-      const telemetry::Summary& power = figures.power;
-      rows.push_back({device.colour,
-                      device.symbol,
-                      {{device.id()},
-                       {figures.energy, power.integral},
-                       {figures.mean_power, figures.has_power ? power.mean() : 0},
-                       {figures.peak_power, power.peak},
-                       {figures.mean_utilization, figures.mean_utilization.chopped(1).toDouble()},
-                       {figures.remark}}});
-    }
-    range_->headerItem()->setText(0, tr("In %1").arg(duration_text(range->length().count())));
-    range_->set_rows(std::move(rows));
-  }
-  range_->setHidden(!range);
-  range_->parentWidget()->setHidden(range_->isHidden() && phases_->isHidden() &&
-                                    processes_->isHidden());
-}
-
-void MonitorTab::update_details() {
+void MonitorTab::update_tiles() {
+  if (alerts_ != nullptr) tiles_->set_alerts(alerts_->active());
   tiles_->refresh();
-  update_processes();
+  tile_area_->setFixedHeight(std::clamp(tiles_->sizeHint().height(), 0, height() * 2 / 5));
   std::vector<LegendLine::Part> faults;
   for (const telemetry::Notice& notice : history_->notices()) {
     if (notice.is_fault) faults.insert(faults.begin(), {to_qt(notice.text()), tone(Tone::warning)});
   }
-  if (faults.empty()) faults.push_back({tr("Wheel to zoom, drag to pan, Shift-drag for joules")});
+  if (faults.empty()) faults.push_back({hint_});
   notice_->set_parts(std::move(faults));
-}
-
-void MonitorTab::update_processes() {
-  std::vector<FigureTable::Row> rows;
-  for (const ShownDevice& device : shown_devices(*history_)) {
-    const auto& processes = device.report.sample.processes;
-    if (!processes || !(tiles_->focus().empty() || tiles_->focus().contains(device.key())))
-      continue;
-    for (const telemetry::ProcessUse& process : *processes) {
-      const auto share = process.share ? std::optional(process.share->value) : std::nullopt;
-      rows.push_back({device.colour,
-                      device.symbol,
-                      {{device.id()},
-                       {QString::number(process.pid), static_cast<double>(process.pid)},
-                       number_cell(process.memory_bytes, Metric::memory_used),
-                       number_cell(share, Metric::utilization),
-                       {process.name.empty() ? tr("(unknown)") : to_qt(process.name)}}});
-    }
-  }
-  // Once there it stays, so that the charts do not change width with every process.
-  if (!rows.empty() && !chart_->is_dragging()) {
-    processes_->show();
-    processes_->parentWidget()->show();
-  }
-  processes_->set_rows(std::move(rows));
 }
 
 }  // namespace wattlab::ui

@@ -6,7 +6,7 @@
 namespace wattlab::ui {
 
 PhaseTable::PhaseTable()
-    : FigureTable({{tr("Phase")}, {tr("Count"), true}, {tr("Time"), true}, {tr("Energy")}}) {
+    : FigureTable({{tr("Phase")}, {tr("Count"), true}, {tr("Time"), true}, {tr("Energy"), true}}) {
   setObjectName("phases");
   setAccessibleName(tr("Phases of the latest program"));
 }

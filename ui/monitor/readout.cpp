@@ -3,6 +3,7 @@
 #include <QDateTime>
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "ui/common/theme.h"
 #include "ui/monitor/symbols.h"
@@ -43,16 +44,6 @@ QString value_text(const telemetry::Reading& reading, Metric metric) {
   return value ? to_qt(telemetry::format_value(metric, *value)) : dash;
 }
 
-QString memory_text(const telemetry::Reading& reading) {
-  const std::optional<double> used = reading[Metric::memory_used];
-  const std::optional<double> total = reading[Metric::memory_total];
-  if (!used || !total) return value_text(reading, Metric::memory_used);
-  const int decimals = *total >= 100 * 0x1p30 ? 0 : 1;
-  return QStringLiteral("%1 / %2 GiB")
-      .arg(*used / 0x1p30, 0, 'f', decimals)
-      .arg(*total / 0x1p30, 0, 'f', decimals);
-}
-
 QString no_power_text(const std::vector<ShownDevice>& devices) {
   for (const ShownDevice& device : devices) {
     const auto& absences = device.report.sample.absences;
@@ -79,10 +70,16 @@ QString device_tooltip(const ShownDevice& device) {
                        : value_text(sample.reading, metric.metric)) +
             "</td></tr>";
   }
+  constexpr std::size_t most_temperatures = 8;
+  for (const auto& [name, celsius] : sample.temperatures | std::views::take(most_temperatures)) {
+    text += "<tr><td style='white-space:pre; padding-right:10px'>Temperature: " + html(name) +
+            "</td><td>" + html(format_value(Metric::temperature, celsius)) + "</td></tr>";
+  }
   text += "</table><p>Read through " + html(info.source) + ".";
   if (sample.reading[Metric::power])
-    text += " Power covers " + html(to_string(info.coverage)) + ".";
-  return text + "<br>Click to chart it alone; Ctrl-click to add it.</p>";
+    text += " Power covers " + html(to_string(info.coverage)) +
+            ". The Wh count from the first reading.";
+  return text + "</p>";
 }
 
 QString moment_tooltip(const telemetry::History& history, const std::vector<ShownDevice>& devices,

@@ -23,8 +23,6 @@ std::vector<ShownDevice> shown_devices(const telemetry::History& history);
 
 /// A dash where it is absent.
 QString value_text(const telemetry::Reading& reading, telemetry::Metric metric);
-/// "2.5 / 140 GiB"
-QString memory_text(const telemetry::Reading& reading);
 /// Why none of `devices` gives power, and what would.
 QString no_power_text(const std::vector<ShownDevice>& devices);
 

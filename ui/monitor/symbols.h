@@ -13,6 +13,12 @@ inline QString series_symbol(int index) {
   return shapes.at(index % shapes.size());
 }
 
+/// Figures need no shaping, which is half the cost of drawing them. Other scripts still get it.
+inline QFont unshaped(QFont font) {
+  font.setStyleStrategy(QFont::PreferNoShaping);
+  return font;
+}
+
 inline constexpr int symbol_width = 14;
 
 inline void draw_symbol(QPainter& painter, QPointF centre, const QString& symbol,

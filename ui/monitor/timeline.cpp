@@ -39,28 +39,52 @@ Timeline::Timeline(std::shared_ptr<telemetry::Sampler> sampler, QWidget* parent)
       chart_(new Chart(sampler_->history(), {Metric::power, Metric::utilization},
                        Chart::Style::strip)),
       readout_(new LegendLine),
-      live_(new QToolButton) {
+      live_(new QToolButton),
+      fold_(new QToolButton),
+      header_(new QHBoxLayout) {
   chart_->setAccessibleName(tr("Timeline"));
   readout_->setAccessibleName(tr("Latest readings"));
   chart_->set_drag(Chart::Drag::selects);
   live_->setAutoRaise(true);
   live_->setFocusPolicy(Qt::TabFocus);
   live_->setText(tr("Pause"));
+  fold_->setObjectName("fold");
+  fold_->setAutoRaise(true);
+  fold_->setFocusPolicy(Qt::TabFocus);
+  fold_->setAccessibleName(tr("Fold or unfold the timeline"));
 
-  auto* header = new QHBoxLayout;
-  header->setContentsMargins(8, 0, 4, 0);
-  header->addWidget(readout_);
-  header->addWidget(live_);
+  header_->setContentsMargins(2, 0, 4, 0);
+  header_->addWidget(fold_);
+  header_->addSpacing(6);
+  header_->addWidget(readout_, 1);
+  header_->addWidget(live_);
   auto* layout = new QVBoxLayout(this);
   layout->setContentsMargins({});
   layout->setSpacing(0);
-  layout->addLayout(header);
-  layout->addWidget(chart_);
+  layout->addLayout(header_);
   setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Preferred);
 
   connect(chart_, &Chart::changed, this, &Timeline::update_header);
   connect(live_, &QToolButton::clicked, this,
           [this] { chart_->set_live(!chart_->viewport().is_live()); });
+  connect(fold_, &QToolButton::clicked, this, [this] { set_folded(!is_folded()); });
+  set_folded(true);
+}
+
+bool Timeline::is_folded() const { return header_->indexOf(chart_) >= 0; }
+
+void Timeline::set_folded(bool folded) {
+  header_->removeWidget(chart_);
+  layout()->removeWidget(chart_);
+  chart_->set_style(folded ? Chart::Style::ribbon : Chart::Style::strip);
+  if (folded) {
+    header_->insertWidget(header_->indexOf(live_), chart_, 1);
+  } else {
+    layout()->addWidget(chart_);
+  }
+  fold_->setText(folded ? tr("▸ Timeline") : tr("▾ Timeline"));
+  setMaximumHeight(folded ? header_->minimumSize().height() : QWIDGETSIZE_MAX);
+  updateGeometry();
 }
 
 telemetry::BandId Timeline::begin_band(const QString& label, Instant start) {
@@ -69,7 +93,9 @@ telemetry::BandId Timeline::begin_band(const QString& label, Instant start) {
   return sampler_->history()->begin_band(label.toStdString(), sampler_->timestamp(start));
 }
 
-void Timeline::end_band(telemetry::BandId band, Instant end, bool succeeded) {
+void Timeline::end_band(telemetry::BandId band, Instant end, bool succeeded,
+                        const QString& kernel) {
+  if (!kernel.isEmpty()) sampler_->history()->rename_band(band, kernel.toStdString());
   sampler_->history()->end_band(band, sampler_->timestamp(end), succeeded);
 }
 
@@ -79,7 +105,7 @@ void Timeline::show_band(telemetry::BandId band) {
 
 std::optional<telemetry::TimeRange> Timeline::selected_range() const { return chart_->selection(); }
 
-QSize Timeline::sizeHint() const { return {640, 150}; }
+QSize Timeline::sizeHint() const { return {640, std::min(150, maximumHeight())}; }
 
 void Timeline::update_header() {
   live_->setText(chart_->viewport().is_live() ? tr("Pause") : tr("Back to live"));

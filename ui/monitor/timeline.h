@@ -5,6 +5,7 @@
 
 #include "core/telemetry/sampler.h"
 
+class QBoxLayout;
 class QToolButton;
 
 namespace wattlab::ui {
@@ -13,7 +14,8 @@ class Chart;
 class LegendLine;
 
 /// The strip under the kernel panels: live power and utilization, with each run as a band. Bands
-/// are kept in the sampler's history, so every chart of it shows them.
+/// are kept in the sampler's history, so every chart of it shows them. It starts folded to one
+/// line.
 class Timeline : public QWidget {
   Q_OBJECT
 
@@ -21,10 +23,14 @@ class Timeline : public QWidget {
   explicit Timeline(std::shared_ptr<telemetry::Sampler> sampler, QWidget* parent = nullptr);
 
   telemetry::BandId begin_band(const QString& label, Instant start);
-  void end_band(telemetry::BandId band, Instant end, bool succeeded);
+  /// Which kernel ran may be known only now.
+  void end_band(telemetry::BandId band, Instant end, bool succeeded, const QString& kernel = {});
   /// Leaves the live view, centres the band and gives its joules.
   void show_band(telemetry::BandId band);
   std::optional<telemetry::TimeRange> selected_range() const;
+
+  bool is_folded() const;
+  void set_folded(bool folded);
 
   QSize sizeHint() const override;
 
@@ -35,6 +41,8 @@ class Timeline : public QWidget {
   Chart* chart_;
   LegendLine* readout_;
   QToolButton* live_;
+  QToolButton* fold_;
+  QBoxLayout* header_;
 };
 
 }  // namespace wattlab::ui

@@ -227,8 +227,8 @@ QPointF place_in(const QRect& area, double top, float x, float value) {
 }
 
 void draw_symbols(QPainter& painter, const QRect& area, double top, std::span<const Trace> traces) {
-  constexpr int count = 3;
-  const float pitch = static_cast<float>(area.width()) / count;
+  const int count = traces.size() > 4 ? 1 : 3;
+  const float pitch = static_cast<float>(area.width()) / static_cast<float>(count);
   // Each line has places of its own, so that lines which coincide show every symbol.
   for (float turn = 0.5F; const Trace& trace : traces) {
     const float offset = pitch * turn++ / static_cast<float>(traces.size());
@@ -237,6 +237,9 @@ void draw_symbols(QPainter& painter, const QRect& area, double top, std::span<co
       const auto point =
           std::ranges::lower_bound(trace.points, offset + index * pitch, {}, &TracePoint::x);
       if (point == trace.points.end() || point->x > area.width() - symbol_width / 2.0) break;
+      // Or the symbols of a line that has just begun would pile up at its start.
+      if (point == trace.points.begin() && point->x > offset + index * pitch + symbol_width)
+        continue;
       draw_symbol(painter, place_in(area, top, point->x, point->high), trace.symbol, trace.colour);
     }
   }

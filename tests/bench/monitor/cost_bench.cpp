@@ -13,6 +13,7 @@
 #include "core/base/temporary.h"
 #include "core/base/text.h"
 #include "ui/window/main_window.h"
+#include "ui/window/style.h"
 
 using namespace wattlab;
 
@@ -58,8 +59,10 @@ class Watched {
 int show_window(int argc, char** argv) {
   if (qEnvironmentVariableIsEmpty("DISPLAY")) qputenv("QT_QPA_PLATFORM", "offscreen");
   const QApplication application(argc, argv);
+  ui::install_style();
   const Seconds interval(parse_double(argv[2]).value_or(100) / 1e3);
   ui::MainWindow window({interval});
+  window.show_tab("Monitor");
   window.show();
   if (std::string_view(argv[1]) == "--hidden") window.hide();
   QApplication::setQuitOnLastWindowClosed(false);

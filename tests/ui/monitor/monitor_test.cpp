@@ -1,15 +1,20 @@
 #include <QApplication>
 #include <QComboBox>
 #include <QHeaderView>
+#include <QMenu>
 #include <QPushButton>
 #include <QSignalSpy>
+#include <QSpinBox>
+#include <QToolButton>
 #include <QToolTip>
 #include <QTreeWidget>
 
 #include "tests/core/telemetry/sensing.h"
 #include "tests/ui/monitor/made_up_gpus.h"
 #include "ui/common/theme.h"
+#include "ui/monitor/alerts.h"
 #include "ui/monitor/chart.h"
+#include "ui/monitor/core_bars.h"
 #include "ui/monitor/device_tile.h"
 #include "ui/monitor/legend_line.h"
 #include "ui/monitor/monitor_tab.h"
@@ -64,7 +69,7 @@ void turn_wheel(Chart& chart, int x, int notches) {
   QApplication::sendEvent(&chart, &wheel);
 }
 
-/// A minute of one card at 200 W.
+/// A minute of one GPU at 200 W.
 void record_steady(History& history, const std::string& name = "gpu") {
   for (int step = 0; step <= 600; ++step) {
     Tick tick{.time = moment(step * 0.1)};
@@ -105,7 +110,7 @@ class MonitorTest : public QObject {
     QVERIFY(chart.plot_rect(Metric::power).isEmpty());
     QVERIFY(chart.plot_rect(Metric::memory_used).height() > 400);
     QTRY_VERIFY(tab.findChild<DeviceTile*>() != nullptr);
-    QVERIFY(tab.findChild<DeviceTile*>()->text().startsWith("–"));
+    QVERIFY(tab.findChild<DeviceTile*>()->text().startsWith("1.91 GiB of 7.6 GiB"));
 
     QTest::keyClick(tab.findChild<QComboBox*>("interval"), Qt::Key_Home);
     QCOMPARE(sampler->interval().count(), 0.01);
@@ -131,15 +136,15 @@ class MonitorTest : public QObject {
     }
     for (const Metric metric : {Metric::power, Metric::utilization, Metric::memory_used,
                                 Metric::temperature, Metric::clock}) {
-      QVERIFY(chart.plot_rect(metric).height() >= 40 &&
+      QVERIFY(chart.plot_rect(metric).height() >= 36 &&
               chart.rect().contains(chart.plot_rect(metric)));
     }
-    keep_picture(tab, QString("cards-%1").arg(count));
+    keep_picture(tab, QString("gpus-%1").arg(count));
 
     auto* processes = tab.findChild<QTreeWidget*>("processes");
     QCOMPARE(processes->topLevelItemCount(), count);
-    processes->header()->setSortIndicator(2, Qt::DescendingOrder);
-    QCOMPARE(processes->topLevelItem(0)->text(1), QString::number(4000 + count - 1));
+    processes->header()->setSortIndicator(4, Qt::DescendingOrder);
+    QCOMPARE(processes->topLevelItem(0)->text(2), QString::number(4000 + count - 1));
     QTest::mouseClick(tiles.back(), Qt::LeftButton);
     QCOMPARE(chart.devices().size(), 1);
     QCOMPARE(chart.devices()[0].colour, series_colour(count - 1));
@@ -277,6 +282,7 @@ class MonitorTest : public QObject {
       sampler->history()->record(tick);
     }
     Timeline timeline(sampler);
+    timeline.set_folded(false);
     Chart& chart = show(timeline, {1280, 150});
     QCOMPARE(timeline.height(), 150);
     const auto run = [&](const QString& label, double start, double length, bool succeeded) {
@@ -307,6 +313,100 @@ class MonitorTest : public QObject {
     keep_picture(timeline, "timeline-band");
     MonitorTab tab(sampler);
     QCOMPARE(show(tab).bands().marks().size(), 43);
+  }
+
+  void the_timeline_folds_and_names_a_band_by_its_kernel() {
+    const auto sampler = sampler_without_sensors();
+    const Instant now = Clock::now();
+    for (const double ago : {2, 1}) {
+      Tick tick{.devices = {{{.id = "cpu"}, sampler->timestamp(after(now, Seconds(-ago)))}}};
+      tick.devices[0].sample.set(Metric::utilization, 50);
+      tick.devices[0].sample.lack(Metric::power, {"there is no sensor"});
+      sampler->history()->record(tick);
+    }
+    Timeline timeline(sampler);
+    const Chart& chart = show(timeline, {1280, 150});
+    QVERIFY(timeline.is_folded() && timeline.height() < 40);
+    timeline.end_band(timeline.begin_band("study.cu", after(now, Seconds(-2))), now, true, "tiled");
+    QTRY_VERIFY(!chart.bands().labels().empty() && chart.bands().labels()[0].text == "tiled");
+    QTest::mouseClick(timeline.findChild<QToolButton*>("fold"), Qt::LeftButton);
+    QTRY_VERIFY(chart.plot_rect(Metric::utilization).height() > 40);
+    QCOMPARE(chart.note(), "");
+  }
+
+  void level_charts_take_little_room_and_the_user_chooses_which_are_shown() {
+    const auto history = std::make_shared<History>();
+    MadeUpGpus gpus(1);
+    for (int step = 0; step < 600; ++step) {
+      Tick& tick = gpus.next();
+      tick.devices[0].sample.set(Metric::clock, 1980);
+      history->record(tick);
+    }
+    MonitorTab tab(history);
+    const Chart& chart = show(tab);
+    QVERIFY(2 * chart.plot_rect(Metric::clock).height() <
+            chart.plot_rect(Metric::temperature).height());
+    QMenu& menu = *tab.findChild<QPushButton*>("charts")->menu();
+    emit menu.aboutToShow();
+    for (QAction* action : menu.actions()) {
+      if (action->text() == "Clock" || action->text() == "Fan") action->trigger();
+    }
+    MonitorTab later(history);
+    later.restore(tab.choices());
+    const Chart& restored = show(later);
+    QVERIFY(restored.plot_rect(Metric::clock).isEmpty());
+    QVERIFY(!restored.plot_rect(Metric::fan).isEmpty());
+  }
+
+  void details_show_cores_temperatures_and_the_processes_of_a_range() {
+    const auto history = std::make_shared<History>();
+    for (int second = 0; second <= 36; ++second) {
+      Tick tick{.devices = {{{.id = "cpu"}, moment(second)}}};
+      Sample& sample = tick.devices[0].sample;
+      sample.set(Metric::power, 100);
+      sample.set(Metric::power_limit, 125);
+      sample.core_loads = {Percent(25), std::nullopt};
+      sample.temperatures = {{"Tctl", 61}, {"Tccd1", 55}};
+      sample.processes = {{7, second <= 20 ? "make" : "train", 1 << 20, Percent(second)}};
+      history->record(tick);
+    }
+    MonitorTab tab(history);
+    Chart& chart = show(tab);
+    QCOMPARE(tab.findChild<DeviceTile*>()->text(), "100 W of 125 W, 1.00 Wh");
+    QCOMPARE(tab.findChild<CoreBars*>()->text(), "0: 25%, 1: –");
+    QCOMPARE(tab.findChild<QTreeWidget*>("temperatures")->topLevelItem(1)->text(1), "Tccd1");
+    const auto& processes = *tab.findChild<QTreeWidget*>("processes");
+    QCOMPARE(processes.topLevelItem(0)->text(3), "36%");
+    QCOMPARE(processes.topLevelItem(1)->text(3), "–");
+    chart.select(TimeRange{moment(10), moment(13)});
+    QCOMPARE(processes.topLevelItemCount(), 1);
+    QCOMPARE(processes.topLevelItem(0)->text(1), "make");
+    QCOMPARE(processes.topLevelItem(0)->text(3), "12%");
+  }
+
+  void an_alert_reaches_the_compact_window_while_the_tab_is_hidden() {
+    const auto sampler = sampler_without_sensors();
+    MonitorTab tab(sampler);
+    const QSignalSpy raised(&tab, &MonitorTab::alert_raised);
+    tab.findChild<QPushButton*>("alerts")->click();
+    tab.findChild<QSpinBox*>()->setValue(70);
+    tab.findChild<QSpinBox*>()->window()->close();
+    QCOMPARE(tab.choices()["alert_celsius"].toInt(), 70);
+    for (int second = 0; second < 6; ++second) {
+      Tick tick{.devices = {{{.id = "cuda:0"}, moment(second)}}};
+      tick.devices[0].sample.set(Metric::temperature, 75);
+      sampler->history()->record(tick);
+      tab.findChild<Alerts*>()->check();
+    }
+    QCOMPARE(raised.size(), 1);
+    VERIFY_CONTAINS(raised[0][0].toString().toStdString(), "cuda:0 reached 75 °C.");
+    tab.findChild<QPushButton*>("compact")->click();
+    const QWidgetList windows = QApplication::topLevelWidgets();
+    const auto compact = std::ranges::find(windows, "compact_monitor", &QWidget::objectName);
+    QVERIFY(compact != windows.end() && (*compact)->isVisible());
+    QVERIFY((*compact)->windowFlags().testFlag(Qt::WindowStaysOnTopHint));
+    VERIFY_CONTAINS((*compact)->findChild<DeviceTile*>()->text().toStdString(), "reached 75 °C");
+    keep_picture(**compact, "compact");
   }
 
   void sleep_and_faults_are_shown_in_either_theme() {
