@@ -196,6 +196,7 @@ std::vector<Conclusion> findings_of(const Session& session) {
   add_latest(groups, runs_finding, all);
   add_latest(session.programs, program_finding, all);
   add_failures(session, all);
+  std::ranges::move(profile_findings(session), std::back_inserter(all));
   add_untimed(session, all);
   add_doubts(session, all);
   if (all.empty()) add_latest(session.roofs, roofs_finding, all);

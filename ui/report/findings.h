@@ -21,6 +21,11 @@ std::vector<Conclusion> findings_of(const session::Session& session);
 
 Conclusion comparison_finding(const session::StoredComparison& stored);
 
+// profiles.cpp
+
+/// Of the latest runs that were profiled by line or by layer.
+std::vector<Conclusion> profile_findings(const session::Session& session);
+
 // sweep_finding.cpp
 
 /// Its details are a line each for time, energy and troubles.

@@ -41,7 +41,11 @@ void add_differences(const Namesakes& runs) {
 }  // namespace
 
 void give_runs_distinct_names(session::Session& session) {
-  for (StoredRun& run : session.runs) run.name = brief(run.name, 60);
+  for (StoredRun& run : session.runs) {
+    // Core ML calls every program model.mil, so its folder says more.
+    const std::string folder = fs::path(run.job.experiment.source).parent_path().filename();
+    run.name = brief(run.name == "model" && !folder.empty() ? folder + "/model" : run.name, 60);
+  }
   for (const auto& [name, runs] : by_name(session)) add_differences(runs);
   for (const auto& [name, runs] : by_name(session)) {
     if (runs.size() == 1) continue;
@@ -68,6 +72,10 @@ void remove_hosts_and_commands(session::Session& session) {
   for (lab::Roofline& roofs : session.roofs) hide_host(roofs.device);
   for (session::StoredProgram& program : session.programs) {
     if (!program.command.empty()) program.command = {fs::path(program.command[0]).filename()};
+    for (lab::DeviceUsage& usage : program.usage.devices) hide_host(usage.device.id);
+    for (lab::Phase& phase : program.usage.phases.totals) {
+      for (lab::PhaseEnergy& energy : phase.devices) hide_host(energy.device);
+    }
   }
 }
 

@@ -1,13 +1,13 @@
+#include <QAbstractTextDocumentLayout>
 #include <QApplication>
 #include <QBuffer>
 #include <QPainter>
 #include <QPdfWriter>
 #include <QScreen>
-#include <QTextLayout>
-#include <algorithm>
-#include <memory>
-#include <numeric>
-#include <span>
+#include <QTextBlock>
+#include <QTextCursor>
+#include <QTextDocument>
+#include <QTextFrame>
 
 #include "ui/report/document.h"
 
@@ -16,262 +16,204 @@ namespace {
 
 // A4 at 96 pixels to the inch.
 constexpr QSizeF paper(794, 1123);
-constexpr double left_margin = (paper.width() - page_width) / 2;
-constexpr double top_margin = 56;
-constexpr double page_height = paper.height() - top_margin - 70;
-constexpr double cell_padding = 5;
+constexpr QMarginsF margins((paper.width() - page_width) / 2, 56, (paper.width() - page_width) / 2,
+                            70);
+constexpr int chart_title_height = 18;
 
-/// A part of a page that is never cut: a heading, a row, a chart, a line of code.
-struct Slice {
-  double height = 0;
-  /// With the origin at its top left.
-  std::function<void(QPainter&)> paint;
-  /// Above it, except at the top of a page.
-  double space = 0;
-  bool stays_with_next = false;
-  /// Its table's headings, for when it opens a page.
-  std::shared_ptr<const Slice> header;
-};
-using Slices = std::vector<Slice>;
-
-QFont font_of(int pixels, bool bold = false, QFont font = QApplication::font()) {
+QFont font_of(int pixels, bool bold = false) {
+  QFont font = QApplication::font();
   font.setPixelSize(pixels);
   font.setBold(bold);
-  font.setHintingPreference(QFont::PreferNoHinting);
   return font;
 }
 
-QColor ink() { return QApplication::palette().color(QPalette::Text); }
+/// Draws a document's images, which are charts, as vectors under their titles.
+class ChartPainter : public QObject, public QTextObjectInterface {
+  Q_OBJECT
+  Q_INTERFACES(QTextObjectInterface)
 
-/// Wrapped lines in one font.
-class Text {
  public:
-  Text(QString text, const QFont& font, const QColor& colour, double width,
-       Qt::Alignment alignment = Qt::AlignLeft)
-      : layout_(std::make_shared<QTextLayout>(text.replace('\n', QChar::LineSeparator), font)),
-        colour_(colour) {
-    QTextOption option(alignment);
-    option.setWrapMode(QTextOption::WrapAtWordBoundaryOrAnywhere);
-    option.setUseDesignMetrics(true);
-    layout_->setTextOption(option);
-    layout_->beginLayout();
-    const double pitch = font.pixelSize() * 1.42;
-    for (QTextLine line = layout_->createLine(); line.isValid(); line = layout_->createLine()) {
-      line.setLineWidth(width);
-      line.setPosition({0, height_ + (pitch - line.height()) / 2});
-      height_ += pitch;
-    }
-    layout_->endLayout();
+  QString markup(const Drawing& drawing) {
+    drawings_.push_back(&drawing);
+    return QStringLiteral("<img src='%1'>").arg(drawings_.size() - 1);
   }
 
-  double height() const { return height_; }
-  void draw(QPainter& painter, QPointF corner = {}) const {
-    painter.setPen(colour_);
-    layout_->draw(&painter, corner);
+  QSizeF intrinsicSize(QTextDocument* /*document*/, int /*position*/,
+                       const QTextFormat& format) override {
+    return drawing_of(format).size + QSize(0, chart_title_height);
+  }
+
+  void drawObject(QPainter* painter, const QRectF& rect, QTextDocument* /*document*/,
+                  int /*position*/, const QTextFormat& format) override {
+    const Drawing& drawing = drawing_of(format);
+    painter->save();
+    painter->setFont(font_of(10, true));
+    painter->setPen(QApplication::palette().color(QPalette::Text));
+    painter->drawText(rect, painter->fontMetrics().elidedText(drawing.title, Qt::ElideRight,
+                                                              drawing.size.width()));
+    painter->translate(rect.topLeft() + QPoint(0, chart_title_height));
+    drawing.paint(*painter);
+    painter->restore();
   }
 
  private:
-  std::shared_ptr<QTextLayout> layout_;
-  QColor colour_;
-  double height_ = 0;
+  const Drawing& drawing_of(const QTextFormat& format) const {
+    return *drawings_.at(format.toImageFormat().name().toUInt());
+  }
+
+  std::vector<const Drawing*> drawings_;
 };
 
-Slice slice_of(const Text& text, double space) {
-  return {text.height(), [text](QPainter& painter) { text.draw(painter); }, space};
-}
-
-void rule(QPainter& painter, double y) {
-  painter.fillRect(QRectF(0, y, page_width, 0.7), tone(Tone::grid));
-}
-
-void add(Slices& slices, const Heading& heading) {
-  const Text text(heading.text, font_of(heading.minor ? 12 : 16, true), ink(), page_width);
-  slices.push_back(slice_of(text, heading.minor ? 16 : 24));
-  slices.back().stays_with_next = true;
-  if (!heading.minor) slices.push_back({2, [](QPainter& painter) { rule(painter, 0); }, 2, true});
-}
-
-void add(Slices& slices, const Paragraph& paragraph) {
-  if (paragraph.caption && !slices.empty()) slices.back().stays_with_next = true;
-  slices.push_back(slice_of({paragraph.text, font_of(paragraph.caption ? 10 : 12),
-                             paragraph.caption ? tone(Tone::muted) : ink(), page_width},
-                            6));
-}
-
-void add(Slices& slices, const Conclusion& finding) {
-  constexpr double indent = 13;
-  const Text lead(finding.lead, font_of(12, true), ink(), page_width - indent);
-  const Text detail(finding.detail, font_of(12), ink(), page_width - indent);
-  const double height = lead.height() + (finding.detail.isEmpty() ? 0 : detail.height());
-  slices.push_back({height,
-                    [=, colour = tone(finding.tone)](QPainter& painter) {
-                      painter.fillRect(QRectF(0, 0, 3, height), colour);
-                      lead.draw(painter, {indent, 0});
-                      detail.draw(painter, {indent, lead.height()});
-                    },
-                    11});
-}
-
-/// Numbers get the width that they need; if the rest do not fit, the widest of them wrap.
-std::vector<double> column_widths(const Table& table, const QFont& font, const QFont& bold) {
-  const QFontMetricsF metrics(font);
+/// Qt would make the columns over a long remark equal, and break numbers. Here numbers get what
+/// they need, and text shares the rest.
+std::vector<double> column_widths(const Table& table) {
+  const QFontMetricsF plain(font_of(10));
   std::vector<double> widths;
+  double numbers = 0;
+  double texts = 0;
   for (qsizetype index = 0; const Table::Column& column : table.columns) {
-    double widest = QFontMetricsF(bold).horizontalAdvance(column.heading);
+    double widest = QFontMetricsF(font_of(10, true)).horizontalAdvance(column.heading);
     for (const Table::Row& row : table.rows)
-      widest = std::max(widest, metrics.horizontalAdvance(row.cells[index]));
-    widths.push_back(std::min<double>(widest + 2 * cell_padding + 2, page_width));
-    ++index;
+      widest = std::max(widest, plain.horizontalAdvance(row.cells[index]));
+    widths.push_back(std::min(widest, page_width / 2.0) + 16);
+    (column.is_number ? numbers : texts) += widths[index++];
   }
-  const auto total = [&] { return std::accumulate(widths.begin(), widths.end(), 0.0); };
-  for (int limit = page_width; total() > page_width && limit > 50; limit -= 2) {
-    for (std::size_t index = 0; index < widths.size(); ++index) {
-      if (!table.columns[index].is_number) widths[index] = std::min<double>(widths[index], limit);
-    }
+  const bool text_gives_way = numbers + texts > page_width && numbers < 0.75 * page_width;
+  for (qsizetype index = 0; const Table::Column& column : table.columns) {
+    const double squeezed = column.is_number ? 1 : (page_width - numbers) / texts;
+    widths[index++] *= text_gives_way ? squeezed : page_width / (numbers + texts);
   }
-  // A leading number stays at the margin.
-  const bool leads = table.columns.front().is_number && widths.size() > 1;
-  const double kept = leads ? widths.front() : 0;
-  const double stretch = (page_width - kept) / (total() - kept);
-  for (double& width : std::span(widths).subspan(leads ? 1 : 0)) width *= stretch;
   return widths;
 }
 
-Slice row_slice(const Table& table, const std::vector<double>& widths, const Table::Row& row,
-                const QFont& font) {
-  constexpr double padding = 2.5;
-  std::vector<std::pair<QPointF, Text>> texts;
-  double x = cell_padding;
-  double height = 0;
-  for (qsizetype index = 0; index < row.cells.size(); x += widths[index++]) {
-    const Text text(row.cells[index], font, row.tone ? tone(*row.tone) : ink(),
-                    widths[index] - 2 * cell_padding,
-                    table.columns[index].is_number ? Qt::AlignRight : Qt::AlignLeft);
-    texts.emplace_back(QPointF(x, padding), text);
-    height = std::max(height, text.height());
-  }
-  if (!row.remark.isEmpty()) {
-    constexpr double indent = 22;
-    const Text text(row.remark, font_of(9), tone(Tone::muted), page_width - indent);
-    texts.emplace_back(QPointF(indent, padding + height), text);
-    height += text.height();
-  }
-  height += 2 * padding;
-  return {height, [texts, height](QPainter& painter) {
-            for (const auto& [corner, text] : texts) text.draw(painter, corner);
-            rule(painter, height);
-          }};
-}
+/// The blocks in the part of HTML that QTextDocument reads.
+struct Markup {
+  ChartPainter& charts;
 
-void add(Slices& slices, const Table& table) {
-  constexpr std::size_t most_kept_together = 8;
-  const QFont font = font_of(10);
-  const QFont bold = font_of(10, true);
-  const std::vector<double> widths = column_widths(table, font, bold);
-  Table::Row headings{.tone = Tone::muted};
-  for (const Table::Column& column : table.columns) headings.cells << column.heading;
-  const auto header = std::make_shared<const Slice>(row_slice(table, widths, headings, bold));
-  slices.push_back({header->height, header->paint, 10, true});
-  for (const Table::Row& row : table.rows) {
-    slices.push_back(row_slice(table, widths, row, font));
-    slices.back().header = header;
-    slices.back().stays_with_next =
-        &row != &table.rows.back() &&
-        (table.rows.size() <= most_kept_together || &row == table.rows.data());
+  QString operator()(const Heading& heading) const {
+    // Qt ignores the size of an h2 element, so a heading is a paragraph, marked by an anchor.
+    return QStringLiteral("<p class=%1><a name=heading>%2</a></p>")
+        .arg(heading.minor ? "h3" : "h2", escape_markup(heading.text));
   }
-}
 
-void add(Slices& slices, const Charts& charts) {
-  std::vector<std::pair<Text, Drawing>> parts;
-  double title_height = 0;
-  int height = 0;
-  for (const Drawing& drawing : charts.drawings) {
-    parts.emplace_back(Text(drawing.title, font_of(10, true), ink(), drawing.size.width()),
-                       drawing);
-    title_height = std::max(title_height, parts.back().first.height());
-    height = std::max(height, drawing.size.height());
+  QString operator()(const Paragraph& paragraph) const {
+    return (paragraph.caption ? "<p class=caption>" : "<p>") + escape_markup(paragraph.text) +
+           "</p>";
   }
-  slices.push_back({title_height + height,
-                    [parts, title_height](QPainter& painter) {
-                      for (const auto& [title, drawing] : parts) {
-                        title.draw(painter);
-                        painter.save();
-                        painter.translate(0, title_height);
-                        drawing.paint(painter);
-                        painter.restore();
-                        painter.translate(page_width - drawing.size.width(), 0);
-                      }
-                    },
-                    10});
-}
 
-void add(Slices& slices, const Code& code) {
-  constexpr double indent = 10;
-  constexpr qsizetype least_together = 4;
-  const QFont font = font_of(9, false, code_font());
-  for (qsizetype index = 0; index < code.lines.size(); ++index) {
-    const Text text(code.lines[index], font, ink(), page_width - indent);
-    slices.push_back({text.height(),
-                      [text](QPainter& painter) {
-                        painter.fillRect(QRectF(0, 0, 2, text.height() + 0.5), tone(Tone::grid));
-                        text.draw(painter, {indent, 0});
-                      },
-                      index == 0 ? 6.0 : 0.0,
-                      index + 1 < std::min(least_together, code.lines.size())});
+  QString operator()(const Conclusion& finding) const {
+    return "<table width=100%><tr><td class=finding style='border-left: 3px solid " +
+           tone(finding.tone).name() + "'><b class=body>" + escape_markup(finding.lead) + "</b>" +
+           (finding.detail.isEmpty() ? "" : "<br>") +
+           escape_markup(finding.detail).replace('\n', "<br>") + "</td></tr></table>";
   }
-}
 
-struct Placed {
-  double y;
-  const Slice* slice;
-};
-using Page = std::vector<Placed>;
-
-/// Of a slice and those that must stay with it.
-double height_needed(std::span<const Slice> slices) {
-  double height = 0;
-  for (const Slice& slice : slices) {
-    height += slice.space + slice.height;
-    if (!slice.stays_with_next || height > page_height) break;
-  }
-  return height > page_height ? slices.front().space + slices.front().height : height;
-}
-
-std::vector<Page> paginate(std::span<const Slice> slices) {
-  std::vector<Page> pages(1);
-  double y = 0;
-  for (; !slices.empty(); slices = slices.subspan(1)) {
-    const Slice& slice = slices.front();
-    if (y > 0 && y + height_needed(slices) > page_height) {
-      pages.emplace_back();
-      y = slice.header ? slice.header->height : 0;
-      if (slice.header) pages.back().push_back({0, slice.header.get()});
+  QString operator()(const Table& table) const {
+    const std::vector<double> widths = column_widths(table);
+    const auto cell = [&](const QString& kind, qsizetype column, const QString& text) {
+      return QStringLiteral("<td class='%1' align=%2 width=%3%>")
+                 .arg(kind, table.columns[column].is_number ? "right" : "left")
+                 .arg(100 * widths[column] / page_width) +
+             escape_markup(text) + "</td>";
+    };
+    QString html = "<table width=100%><thead><tr>";
+    for (qsizetype index = 0; const Table::Column& column : table.columns)
+      html += cell("ruled heading", index++, column.heading);
+    html += "</tr></thead>";
+    for (const Table::Row& row : table.rows) {
+      html += row.tone ? "<tr style='color: " + tone(*row.tone).name() + "'>" : "<tr>";
+      for (qsizetype index = 0; const QString& text : row.cells)
+        html += cell(row.remark.isEmpty() ? "ruled" : "", index++, text);
+      html += "</tr>";
+      if (row.remark.isEmpty()) continue;
+      html += QStringLiteral("<tr><td class='ruled remark' colspan=%1>").arg(row.cells.size()) +
+              escape_markup(row.remark) + "</td></tr>";
     }
-    if (y > 0) y += slice.space;
-    pages.back().push_back({y, &slice});
-    y += slice.height;
+    return html + "</table>";
   }
-  return pages;
+
+  QString operator()(const Charts& row) const {
+    QStringList images;
+    for (const Drawing& drawing : row.drawings) images << charts.markup(drawing);
+    return "<p class=charts>" + images.join(' ') + "</p>";
+  }
+
+  QString operator()(const Code& code) const {
+    return "<pre>" + escape_markup(code.lines.join('\n')) + "</pre>";
+  }
+};
+
+QString style_sheet() {
+  return QStringLiteral(
+             "p { margin: 6px 0 0 } .body { font-size: 12px }"
+             ".h1 { font-size: 23px; font-weight: bold; margin: 0 }"
+             ".h2 { font-size: 16px; font-weight: bold; margin-top: 22px }"
+             ".h3 { font-size: 12px; font-weight: bold; margin-top: 14px }"
+             ".caption { font-size: 10px; color: %1 } .charts { margin-top: 10px }"
+             "table { margin-top: 9px; border-collapse: collapse }"
+             "td { font-size: 10px; padding: 3px 5px }"
+             ".finding { font-size: 12px; padding: 1px 0 1px 10px }"
+             ".ruled { border-bottom: 1px solid %2 } .heading { font-weight: bold; color: %1 }"
+             ".remark { font-size: 9px; color: %1; padding: 0 5px 3px 22px }"
+             "pre { font-family: '%3'; font-size: 9px; white-space: pre-wrap; margin: 6px 0 0 10px "
+             "}")
+      .arg(tone(Tone::muted).name(), tone(Tone::grid).name(), code_font().family());
 }
 
-void draw_footer(QPainter& painter, const QString& title, std::size_t page, std::size_t pages) {
-  const QFont font = font_of(9);
-  const QPointF corner(left_margin, paper.height() - 48);
-  const QString name = QFontMetrics(font).elidedText(title, Qt::ElideRight, page_width - 120);
-  Text(name, font, tone(Tone::muted), page_width).draw(painter, corner);
-  Text(QStringLiteral("Page %1 of %2").arg(page).arg(pages), font, tone(Tone::muted), page_width,
-       Qt::AlignRight)
-      .draw(painter, corner);
+bool is_heading(const QTextBlock& block) {
+  return !block.begin().atEnd() && block.begin().fragment().charFormat().isAnchor();
+}
+
+/// Qt has no "keep with next", so a heading that would end a page is given a break before it.
+void keep_headings_with_their_text(QTextDocument& text) {
+  constexpr double least_room = 70;
+  const auto top_of = [&](const QTextBlock& block) {
+    const QTextLayout& lines = *block.layout();
+    const double top = text.documentLayout()->blockBoundingRect(block).top();
+    return top + (lines.lineCount() > 0 ? lines.lineAt(0).y() : 0);
+  };
+  for (QTextBlock block = text.begin(); block.isValid(); block = block.next()) {
+    if (!is_heading(block)) continue;
+    QTextBlock body = block.next();
+    while (body.isValid() && is_heading(body)) body = body.next();
+    const double end = (std::floor(top_of(block) / paper.height()) + 1) * paper.height();
+    if (!body.isValid() || top_of(body) + least_room < end - margins.bottom()) continue;
+    QTextBlockFormat format;
+    format.setPageBreakPolicy(QTextFormat::PageBreak_AlwaysBefore);
+    QTextCursor(block).mergeBlockFormat(format);
+  }
+}
+
+void draw_footer(QPainter& painter, const QString& title, int page, int pages) {
+  const QRectF line(margins.left(), paper.height() - 48, page_width, 20);
+  painter.setFont(font_of(9));
+  painter.setPen(tone(Tone::muted));
+  painter.drawText(line, painter.fontMetrics().elidedText(title, Qt::ElideRight, page_width - 120));
+  painter.drawText(line, Qt::AlignRight, QStringLiteral("Page %1 of %2").arg(page).arg(pages));
 }
 
 }  // namespace
 
 QByteArray to_pdf(const Document& document) {
-  Slices slices{slice_of({document.title, font_of(23, true), ink(), page_width}, 0),
-                slice_of({document.subtitle, font_of(10), tone(Tone::muted), page_width}, 0)};
-  for (const Block& block : document.blocks)
-    std::visit([&](const auto& one) { add(slices, one); }, block);
-  const std::vector<Page> pages = paginate(slices);
+  ChartPainter charts;
+  QString html = "<p class=h1>" + escape_markup(document.title) + "</p><p class=caption>" +
+                 escape_markup(document.subtitle) + "</p>";
+  for (const Block& block : document.blocks) html += std::visit(Markup{charts}, block);
+  QTextDocument text;
+  text.documentLayout()->registerHandler(QTextFormat::ImageObject, &charts);
+  text.setUndoRedoEnabled(false);
+  text.setUseDesignMetrics(true);
+  text.setDefaultFont(font_of(12));
+  text.setDefaultStyleSheet(style_sheet());
+  text.setHtml(html);
+  QTextFrameFormat frame;
+  frame.setLeftMargin(margins.left());
+  frame.setRightMargin(margins.right());
+  frame.setTopMargin(margins.top());
+  frame.setBottomMargin(margins.bottom());
+  text.rootFrame()->setFrameFormat(frame);
+  text.setPageSize(paper);
+  keep_headings_with_their_text(text);
 
   QBuffer buffer;
   buffer.open(QIODevice::WriteOnly);
@@ -285,18 +227,19 @@ QByteArray to_pdf(const Document& document) {
   const double scale = writer.width() / paper.width();
   QPainter painter(&writer);
   painter.scale(scale, scale);
-  for (std::size_t index = 0; index < pages.size(); ++index) {
-    if (index > 0) writer.newPage();
-    for (const auto& [y, slice] : pages[index]) {
-      painter.save();
-      painter.translate(left_margin, top_margin + y);
-      slice->paint(painter);
-      painter.restore();
-    }
-    draw_footer(painter, document.title, index + 1, pages.size());
+  const int pages = text.pageCount();
+  for (int page = 0; page < pages; ++page) {
+    if (page > 0) writer.newPage();
+    const QRectF sheet({0, page * paper.height()}, paper);
+    painter.translate(-sheet.topLeft());
+    text.drawContents(&painter, sheet);
+    painter.translate(sheet.topLeft());
+    draw_footer(painter, document.title, page + 1, pages);
   }
   painter.end();
   return buffer.data();
 }
 
 }  // namespace wattlab::ui::report
+
+#include "pdf.moc"

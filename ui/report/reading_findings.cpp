@@ -78,12 +78,12 @@ std::optional<Conclusion> power_finding(const Session& session, Seconds length) 
     details.push_back(
         fmt::format("That leaves out {}{}, which gave no power.",
                     brief(std::ranges::find_if(session.devices, is_silent_gpu)->info.id),
-                    silent > 1 ? " and " + counted(silent - 1, "other card") : ""));
+                    silent > 1 ? " and " + counted(silent - 1, "other GPU") : ""));
   }
   const auto& [first, most] = powers.front();
   const std::string used =
       all_gpus && powers.size() > 1
-          ? fmt::format("{} cards used {} in all", powers.size(), wattlab::to_string(total))
+          ? fmt::format("{} GPUs used {} in all", powers.size(), wattlab::to_string(total))
           : fmt::format("{} used {}", device_label(first->info.id, first->info.name),
                         wattlab::to_string(Joules(most.integral)));
   return finding(fmt::format("In {}, {}.", duration_text(length), used), details);

@@ -272,12 +272,13 @@ void add_roofline(const Session& session, const lab::Roofline& roofs, Blocks& bl
   constexpr std::size_t most_rows = 20;
   add_charts({roofline_chart(session, roofs, full_size)}, blocks);
   add_caption(
-      fmt::format("The slope is {} and the roof {}, as built-in kernels measured them on {}. {}",
-                  format_si(roofs.bytes_per_second, "B/s"),
-                  format_si(roofs.operations_per_second, "FLOP/s"), brief(roofs.measured_on),
-                  roofs.warning.empty()
-                      ? ""
-                      : sentence("They may be low: " + brief(roofs.warning, longest_remark))),
+      fmt::format(
+          "Built-in kernels measured a peak bandwidth of {} and a peak rate of {} on {}. {}",
+          format_si(roofs.bytes_per_second, "B/s"),
+          format_si(roofs.operations_per_second, "FLOP/s"), brief(roofs.measured_on),
+          roofs.warning.empty()
+              ? ""
+              : sentence("They may be low: " + brief(roofs.warning, longest_remark))),
       blocks);
   const std::vector<PlacedRun> runs = runs_under(session, roofs);
   Table table{{{"Kernel"}, {"Intensity", true}, {"Rate", true}, {"Reaches"}}};

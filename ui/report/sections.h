@@ -16,6 +16,10 @@ void add_rooflines(const session::Session& session, Blocks& blocks);
 // phases.cpp
 void add_phases(const lab::Phases& phases, Blocks& blocks);
 
+// profiles.cpp
+void add_profiles(const session::Session& session, Blocks& blocks);
+void add_layers(const session::Session& session, Blocks& blocks);
+
 // setting.cpp
 void add_timeline(const session::Session& session, Blocks& blocks);
 void add_sources(const session::Session& session, Blocks& blocks);

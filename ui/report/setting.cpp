@@ -8,6 +8,7 @@
 #include "core/base/text.h"
 #include "core/experiment/experiment.h"
 #include "core/record/describe.h"
+#include "core/telemetry/history/processes.h"
 #include "ui/report/charts.h"
 #include "ui/report/findings.h"
 #include "ui/report/sections.h"
@@ -43,12 +44,38 @@ Table::Row readings_row(const session::DeviceLog& log) {
   return row;
 }
 
+void add_processes(const Session& session, Blocks& blocks) {
+  constexpr std::size_t most_of_a_device = 3;
+  Table table{
+      {{"Device"}, {"Process"}, {"Mean load", true}, {"Peak memory", true}, {"Seen for", true}}};
+  for (const session::DeviceLog& log : session.devices) {
+    if (log.processes.empty()) continue;
+    telemetry::ProcessTrack track;
+    for (const telemetry::ProcessSpan& span : log.processes) track.append(span);
+    const session::TimeRange all{log.processes.front().time.begin, log.processes.back().time.end};
+    for (const telemetry::ProcessSummary& process : track.summarize(all, 0, most_of_a_device)) {
+      const Seconds length = process.time.length();
+      if (length <= Seconds(0)) continue;
+      table.rows.push_back(
+          {{to_qt(brief(log.info.id)),
+            process.name.empty() ? "(unknown)" : to_qt(brief(process.name, 40)),
+            process.busy ? QString::number(100 * *process.busy / length, 'f', 1) + '%' : "",
+            process.peak_memory_bytes ? to_qt(format_bytes(*process.peak_memory_bytes)) : "",
+            to_qt(duration_text(length))}});
+    }
+  }
+  if (table.rows.empty()) return;
+  add_table(std::move(table), blocks);
+  blocks.emplace_back(Paragraph{
+      "These are the busiest processes of each device. A load of 100% is the whole device.", true});
+}
+
 void add_notes(const Session& session, Blocks& blocks) {
   constexpr std::size_t most = 200;
   const std::span all(session.notes);
   const bool spans_days =
       session::extent(session).value_or(session::TimeRange()).length() > std::chrono::hours(12);
-  Table table{{{"Time", true}, {"Note"}}};
+  Table table{{{"Time"}, {"Note"}}};
   for (const session::Note& note : all.subspan(skip_early(all.size(), most, "notes", blocks))) {
     table.rows.push_back({{clock_text(note.time, spans_days ? "d MMM HH:mm:ss" : "HH:mm:ss"),
                            to_qt(brief(note.text, 2000))}});
@@ -203,7 +230,7 @@ void add_timeline(const Session& session, Blocks& blocks) {
                {"Mean power", true},
                {"Peak power", true},
                {"Measured for", true},
-               {"Mean use", true},
+               {"Mean utilization", true},
                {"Peak memory", true},
                {"Hottest", true}}};
   for (const session::DeviceLog& log : session.devices) {
@@ -211,6 +238,7 @@ void add_timeline(const Session& session, Blocks& blocks) {
     if (row.cells.count("") + 1 < row.cells.size()) table.rows.push_back(std::move(row));
   }
   add_table(std::move(table), blocks);
+  add_processes(session, blocks);
   add_notes(session, blocks);
 }
 
@@ -254,7 +282,8 @@ void add_method(const Session& session, Blocks& blocks) {
   if (timed > 1) {
     add_paragraph(
         "Runs are ranked only against those with buffers of the same types and shapes, which need "
-        "not compute the same thing. Two differ clearly when the middle halves of their samples do "
+        "not compute the same thing. Two differ clearly when the interquartile ranges of their "
+        "samples do "
         "not overlap.",
         blocks);
   }

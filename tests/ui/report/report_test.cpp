@@ -8,6 +8,7 @@
 #include <QJsonObject>
 #include <QLineEdit>
 #include <QMessageBox>
+#include <QPointer>
 #include <QProgressDialog>
 #include <QPushButton>
 #include <QSemaphore>
@@ -16,6 +17,7 @@
 #include <QTimer>
 #include <QXmlStreamReader>
 
+#include "core/kernel/layers.h"
 #include "core/session/store.h"
 #include "tests/support/support.h"
 #include "tests/ui/report/made_up_session.h"
@@ -81,7 +83,10 @@ int save_through_dialog(QAction& action, const fs::path& path, QMessageBox::Stan
       ++questions;
       box->button(answer)->click();
     } else if (auto* dialog = qobject_cast<QFileDialog*>(modal)) {
-      dialog->findChild<QLineEdit*>()->setText(to_qt(path.string()));
+      // A dialog may be modal before its widgets exist.
+      auto* name = dialog->findChild<QLineEdit*>("fileNameEdit");
+      if (name == nullptr) return;
+      name->setText(to_qt(path.string()));
       QMetaObject::invokeMethod(dialog, "accept", Qt::QueuedConnection);
     }
   });
@@ -106,6 +111,7 @@ class ReportTest : public QObject {
 
  private slots:
   void initTestCase() {
+    QApplication::setAttribute(Qt::AA_DontUseNativeDialogs);
     qputenv("XDG_CONFIG_HOME", scratch_.path("config").c_str());
     VERIFY_OK(session::save(stored_, MadeUpSession::full(hostile)));
   }
@@ -173,6 +179,45 @@ class ReportTest : public QObject {
     report::give_runs_distinct_names(session);
     QCOMPARE(session.runs[0].name, "k n=1");
     QCOMPARE(session.runs[2].name, "k n=2 (run 3)");
+  }
+
+  void a_profile_s_findings_outlive_the_session_file() {
+    lab::Run run = MadeUpSession::run_of(1, {});
+    run.entry = "transpose";
+    run.report.profile = {
+        {.line = 1, .executions = 1000, .divergent_branches = 1},
+        {.line = 2, .executions = 10, .sectors_needed = 40, .sectors_touched = 90},
+        {.line = 3, .executions = 10, .bank_conflicts = 310}};
+    session::Session made;
+    made.runs = {
+        session::stored_run(MadeUpSession::job_of("k"), run, MadeUpSession::between(0, 1))};
+    VERIFY_OK(session::save(scratch_.path("profile.wattlab"), made));
+    const session::Session read = session::load(scratch_.path("profile.wattlab")).value();
+    QCOMPARE(read.runs[0].findings.size(), 2U);
+    VERIFY_CONTAINS(findings_text(read), "transpose loses most at k.ptx:3.");
+    const std::string html = report::to_html(report::compose(read, "t")).value().toStdString();
+    for (const char* part : {"<td>k.ptx:2</td>", "310 extra passes", ">ret;</td>"})
+      VERIFY_CONTAINS(std::string_view{html}, part);
+  }
+
+  void of_many_layers_the_slowest_and_the_first_to_overflow_are_listed() {
+    LayerProfile profile;
+    for (int index = 0; index < 100; ++index) {
+      profile.layers.push_back(
+          {.name = fmt::format("y{}", index), .op = "mul", .time = Seconds(1e-6 * index)});
+    }
+    profile.layers[2].nonfinite = 7;
+    MadeUpSession session;
+    session.add_run("model", 1, {}).report.layers = std::make_shared<LayerProfile>(profile);
+    VERIFY_CONTAINS(findings_text(session), "model overflows.");
+    const QByteArray html = report::to_html(report::compose(session, "t")).value();
+    QVERIFY(html.contains("<td>y2</td>") && html.contains("<td>y99</td>"));
+    QVERIFY(!html.contains("<td>y3</td>") && html.contains("These are 40 of 100 layers"));
+  }
+
+  void runs_are_on_the_roofline() {
+    const QString svg = to_svg(report::named_chart(MadeUpSession::full("k"), "roofline").value());
+    QVERIFY(svg.contains("padded") && svg.contains("tiled"));
   }
 
   void error_bars_are_the_intervals() {
@@ -411,11 +456,12 @@ class ReportTest : public QObject {
       QTest::keySequence(chart, QKeySequence::Copy);
       QCOMPARE(QApplication::clipboard()->image().width(), 2 * chart->width());
       QTest::keyClick(chart, Qt::Key_F10, Qt::ShiftModifier);
-      auto* menu = chart->findChild<QMenu*>();
+      // Newer versions of Qt close the menu, which deletes it, when the dialog opens.
+      const QPointer<QMenu> menu = chart->findChild<QMenu*>();
       QVERIFY(menu != nullptr);
       const fs::path path = scratch_.path(chart->accessibleName().toStdString() + ".svg");
       save_through_dialog(*action_of(*menu, "Save as SVG"), path, QMessageBox::No);
-      menu->close();
+      if (menu) menu->close();
       const QStringList elements = elements_of(to_qt(contents(path)));
       QVERIFY(elements.contains("path") && !elements.contains("image"));
     }
