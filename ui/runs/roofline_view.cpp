@@ -41,6 +41,12 @@ RooflineView::RooflineView(KernelPanel& panel)
   connect(measure_, &QPushButton::clicked, this, &RooflineView::measure_roofs);
   connect(count_, &QPushButton::clicked, this, &RooflineView::count_work);
   connect(&panel, &KernelPanel::ran, this, &RooflineView::note_run);
+  connect(&panel, &KernelPanel::start_requested, this, [this](const QWidget* page) {
+    if (page != this || measuring_ || counting_) return;
+    // One at a time, since counting would disturb the measurement.
+    if (!roofs_) return measure_roofs();
+    if (!count_->isHidden()) count_work();
+  });
   connect(&panel, &KernelPanel::stop_requested, this, &RooflineView::stop);
   connect(&panel, &KernelPanel::opened, this, [this] { note_run({}, {}); });
   refresh();

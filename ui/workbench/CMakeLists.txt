@@ -6,4 +6,4 @@ wattlab_library(wattlab_ui_workbench MOC PCH qt
           pane_layout.cpp panel_runs.cpp panes.cpp finding_list.cpp
           reference_field.cpp run_command.cpp text_file.cpp toml_layout.cpp variant_chooser.cpp
           variants.cpp run_summary.cpp workspace.cpp
-  USES wattlab_ui_data wattlab_ui_editor wattlab_ui_jobs)
+  USES wattlab_study wattlab_ui_data wattlab_ui_editor wattlab_ui_jobs)

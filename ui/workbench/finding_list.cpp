@@ -5,6 +5,7 @@
 #include <QTextLayout>
 
 #include "core/base/files.h"
+#include "core/kernel/layers.h"
 #include "core/record/describe.h"
 #include "core/record/findings.h"
 #include "core/record/run_text.h"
@@ -84,6 +85,16 @@ void add_waste(const lab::Run& run, std::vector<SummaryLine>& findings) {
   }
 }
 
+/// The run has it only as a note, which would come after every warning.
+void add_overflow(const lab::Run& run, std::vector<SummaryLine>& findings) {
+  const Layer* first = run.report.layers ? run.report.layers->first_overflow() : nullptr;
+  if (first == nullptr) return;
+  const Diagnostics& all = run.report.diagnostics;
+  const auto note = std::ranges::find(all, describe_overflow(*first), &Diagnostic::message);
+  if (note != all.end())
+    findings.push_back({{note->location, Severity::warning, note->message}, "Layers"});
+}
+
 }  // namespace
 
 std::vector<SummaryLine> findings_of(const lab::Run& run) {
@@ -95,6 +106,7 @@ std::vector<SummaryLine> findings_of(const lab::Run& run) {
     if (output.is_wrong())
       add(Severity::error, output.name + ": " + lab::describe_check(output), "Output");
   }
+  add_overflow(run, findings);
   add_waste(run, findings);
   const lab::Assessment found = lab::assess(run);
   for (const std::string& doubt : found.doubts) add(Severity::warning, doubt);

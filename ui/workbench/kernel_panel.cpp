@@ -96,7 +96,6 @@ void KernelPanel::start_over() {
   summary_->show_ready(to_qt(experiment().description));
   output_->show_run({});
   listings_->show_report({});
-  listings_->show_checked_facts({});
   summary_->show_diagnostics({});
   summary_->show_checked_facts({});
   emit opened();
@@ -154,7 +153,7 @@ void KernelPanel::follow_finding(const SummaryLine& finding) {
   const Location& location = finding.diagnostic.location;
   const bool is_in_experiment = !location.file.empty() && location.file == experiment().path;
   const QString page = is_in_experiment ? "Arguments" : finding.page;
-  if (panes_->offers(page)) panes_->bring_forward(panes_->page(page));
+  start_page(page);
   if (is_in_editor(location)) show_place(location.position);
 }
 

@@ -9,9 +9,8 @@ class QComboBox;
 namespace wattlab::ui {
 
 class CodeEditor;
-class ToneLabel;
 
-/// The Code tab: what the compilers generated, and the figures that they report.
+/// The Code tab: what the compilers generated.
 class ListingView : public QStackedWidget {
   Q_OBJECT
 
@@ -21,8 +20,6 @@ class ListingView : public QStackedWidget {
   CodeEditor& code() const { return *code_; }
 
   void show_report(const Report& report);
-  /// What a check found. A run's facts are shown beside them, and win where both have one.
-  void show_checked_facts(std::vector<Fact> facts);
 
  signals:
   /// The editor has another text, whose lines came from these of the source.
@@ -33,13 +30,9 @@ class ListingView : public QStackedWidget {
 
  private:
   void show_chosen();
-  void show_facts();
 
   std::vector<Listing> listings_;
-  std::vector<Fact> checked_facts_;
-  std::vector<Fact> run_facts_;
   QComboBox* chooser_;
-  ToneLabel* facts_;
   CodeEditor* code_;
 };
 

@@ -3,7 +3,6 @@
 #include "ui/workbench/arguments_view.h"
 #include "ui/workbench/kernel_document.h"
 #include "ui/workbench/kernel_panel.h"
-#include "ui/workbench/listing_view.h"
 #include "ui/workbench/run_summary.h"
 
 namespace wattlab::ui {
@@ -13,10 +12,11 @@ void KernelPanel::check() {
   if (checks_.busy() || checked_revision_ == revision_ || chosen().source.empty()) return;
   checked_revision_ = revision_;
   if (info_of(chosen().language).is_unconfined) {
-    return show_check(
-        {.report = {{{{chosen().source},
-                      Severity::note,
-                      "this file is a program, so it is checked only when it is run"}}}});
+    const Diagnostic note{{chosen().source},
+                          Severity::note,
+                          "this file is a program, so it is checked only when it is run"};
+    // Like any check, it answers later.
+    return QTimer::singleShot(0, this, [this, note] { show_check({.report = {{note}}}); });
   }
   checks_.start(make_job(lab::Task::check));
 }
@@ -32,7 +32,6 @@ void KernelPanel::show_check(const lab::Run& answer) {
     editor_->set_code(model_text->text);
   }
   follow_signature(answer);
-  listings_->show_checked_facts(answer.report.facts);
   summary_->show_checked_facts(answer.report.facts);
   from_check_ = {revision_, answer.report.diagnostics};
   show_diagnostics();

@@ -24,6 +24,8 @@ QString what_was_checked(const lab::Run& run) {
     const std::string outcome = output.is_wrong() ? "is wrong" : describe_check(output);
     parts << to_qt(fmt::format("“{}” {}", output.name, outcome));
   }
+  if (parts.empty() && run.status == lab::RunStatus::ok && run.tests.empty())
+    parts << "no answer was checked";
   if (run.sanitized == lab::Sanitized::yes && run.status == lab::RunStatus::ok)
     parts << "no race or bad access";
   return parts.join("  ·  ");
@@ -53,6 +55,8 @@ Tone tone_of(const lab::Ratio& change) {
   if (!is_clear(change)) return Tone::muted;
   return change.value < 1 ? Tone::good : Tone::bad;
 }
+
+bool has_line(const SummaryLine& line) { return line.diagnostic.location.position.line > 0; }
 
 /// The rest keep their order.
 int rank_of(const Fact& fact) {
@@ -323,9 +327,6 @@ void RunSummary::mark_outdated() {
   detail_->set_tone(Tone::muted);
   for (Figure* figure : {time_, energy_, rate_, roofline_}) figure->dim();
   // Their lines may have moved.
-  const auto has_line = [](const SummaryLine& line) {
-    return line.diagnostic.location.position.line > 0;
-  };
   if (std::erase_if(from_run_, has_line) > 0) refresh_findings();
 }
 
@@ -340,19 +341,19 @@ void RunSummary::refresh_findings() {
              note.message.starts_with(line.diagnostic.message);
     });
   };
+  // What was measured at a line comes before the compiler's warnings.
+  std::ranges::copy_if(from_run_, std::back_inserter(all), has_line);
   for (const Diagnostic& diagnostic : diagnostics_) {
     if (!is_repeated(diagnostic)) all.push_back({diagnostic, {}});
   }
-  std::ranges::copy(from_run_, std::back_inserter(all));
+  std::ranges::copy_if(from_run_, std::back_inserter(all), std::not_fn(has_line));
   findings_->show_findings(std::move(all));
 }
 
 void RunSummary::refresh_facts() {
   std::vector<Fact> all = run_facts_;
-  // A check reports the resources of every entry, and a run those of the one that matters.
-  const bool has_resources = std::ranges::count(run_facts_, "registers", &Fact::key) > 0;
   std::ranges::copy_if(checked_facts_, std::back_inserter(all), [&](const Fact& fact) {
-    return !has_resources && std::ranges::count(run_facts_, fact.key, &Fact::key) == 0;
+    return std::ranges::count(run_facts_, fact.key, &Fact::key) == 0;
   });
   std::multimap<int, Fact> ranked;
   for (const Fact& fact : all) ranked.emplace(rank_of(fact), fact);

@@ -187,6 +187,13 @@ class WorkbenchTest : public QObject {
                     "ld.shared");
   }
 
+  void an_overflow_comes_before_a_models_warnings() {
+    VERIFY_OK(window_->open(example("mil/overflow.toml")));
+    run(RunMode::profile);
+    VERIFY_CONTAINS(findings().item(0)->text().toStdString(), "first op to overflow");
+    QCOMPARE(findings().findItems("first op to overflow", Qt::MatchContains).size(), 1);
+  }
+
   void nothing_moves_when_a_run_ends_or_a_notice_appears() {
     VERIFY_OK(window_->open(example("ptx/reduce.toml")));
     const QList<QRect> before = places();
@@ -208,7 +215,7 @@ class WorkbenchTest : public QObject {
     run();
     for (const char* title : {"Output", "Debug", "Profile", "Runs"}) {
       QVERIFY(window_->show_tab(title));
-      QCOMPARE(depth_of_tabs(*window_), 2);
+      QCOMPARE(depth_of_tabs(*window_), window_->current_panel() != nullptr ? 2 : 1);
     }
   }
 
