@@ -70,7 +70,7 @@ Breakpoints::Breakpoints(CodeEditor& editor) : QTableWidget(0, column_count), ed
   connect(&editor, &QsciScintilla::linesChanged, this, &Breakpoints::refresh, Qt::QueuedConnection);
   connect(this, &QTableWidget::itemChanged, this, &Breakpoints::take_edit);
   connect(this, &QTableWidget::cellClicked, this, [this](int row, int column) {
-    if (column == line_column) editor_.go_to({line_of(marks_[row])});
+    if (column == line_column && marks_[row].is_in_editor()) editor_.go_to({line_of(marks_[row])});
   });
 }
 
@@ -86,11 +86,13 @@ void Breakpoints::colour_marks() {
   editor_.setMarkerBackgroundColor(blend(paper, stop, 0.22), stop_line_mark);
 }
 
-int Breakpoints::line_of(const Mark& mark) const { return editor_.markerLine(mark.handle) + 1; }
+int Breakpoints::line_of(const Mark& mark) const {
+  return mark.is_in_editor() ? editor_.markerLine(mark.handle) + 1 : mark.conditions.line;
+}
 
 int Breakpoints::row_of(int line) const {
-  const auto found =
-      std::ranges::find(marks_, line, [this](const Mark& one) { return line_of(one); });
+  const auto found = std::ranges::find_if(
+      marks_, [&](const Mark& one) { return one.is_in_editor() && line_of(one) == line; });
   return found == marks_.end() ? -1 : static_cast<int>(found - marks_.begin());
 }
 
@@ -111,8 +113,20 @@ void Breakpoints::toggle(int line) {
   refresh();
 }
 
+bool Breakpoints::add(const QString& place) {
+  const std::optional<Breakpoint> wanted = lab::parse_breakpoint(place.trimmed().toStdString());
+  if (!wanted || (wanted->file.empty() && wanted->line > editor_.lines())) return false;
+  if (!wanted->file.empty()) {
+    marks_.push_back({.conditions = *wanted});
+    refresh();
+  } else if (row_of(wanted->line) < 0) {
+    toggle(wanted->line);
+  }
+  return true;
+}
+
 void Breakpoints::remove_all() {
-  for (const Mark& mark : marks_) editor_.markerDeleteHandle(mark.handle);
+  for (const Mark& mark : std::exchange(marks_, {})) editor_.markerDeleteHandle(mark.handle);
   refresh();
 }
 
@@ -144,6 +158,7 @@ void Breakpoints::take_edit(const QTableWidgetItem* cell) {
   const Status set =
       set_condition(mark.conditions, cell->column(), cell->text().trimmed().toStdString());
   if (!set) emit refused(to_qt(set.error().message()));
+  if (!mark.is_in_editor()) return refresh();
   const Breakpoint& now = mark.conditions;
   const int line = line_of(mark);
   editor_.markerDeleteHandle(mark.handle);
@@ -154,19 +169,22 @@ void Breakpoints::take_edit(const QTableWidgetItem* cell) {
 
 void Breakpoints::refresh() {
   // Deleting lines can bring two marks onto one, and a new text has none.
-  std::map<int, Mark> by_line;
+  std::map<std::pair<std::string, int>, Mark> by_line;
   for (const Mark& mark : marks_) {
     const int line = line_of(mark);
-    if (line != 0 && !by_line.emplace(line, mark).second) editor_.markerDeleteHandle(mark.handle);
+    if (line != 0 && !by_line.try_emplace({mark.conditions.file, line}, mark).second)
+      editor_.markerDeleteHandle(mark.handle);
   }
   marks_.clear();
   const QSignalBlocker quiet(this);
   setRowCount(static_cast<int>(by_line.size()));
-  for (const auto& [line, mark] : by_line) {
+  for (const auto& [place, mark] : by_line) {
+    const auto& [file, line] = place;
     const auto row = static_cast<int>(marks_.size());
     marks_.push_back(mark);
-    const QStringList texts{QString::number(line), text_of(mark.conditions.block),
-                            text_of(mark.conditions.thread), QString::number(mark.conditions.hit)};
+    const QStringList texts{to_qt(fmt::format("{}{}{}", file, file.empty() ? "" : ":", line)),
+                            text_of(mark.conditions.block), text_of(mark.conditions.thread),
+                            QString::number(mark.conditions.hit)};
     for (int column = 0; column < column_count; ++column) {
       if (item(row, column) == nullptr) setItem(row, column, new QTableWidgetItem);
       item(row, column)->setText(texts[column]);
@@ -193,7 +211,9 @@ bool Breakpoints::eventFilter(QObject* watched, QEvent* event) {
 void Breakpoints::keyPressEvent(QKeyEvent* event) {
   if (!event->matches(QKeySequence::Delete) || currentRow() < 0)
     return QTableWidget::keyPressEvent(event);
-  toggle(line_of(marks_[currentRow()]));
+  editor_.markerDeleteHandle(marks_[currentRow()].handle);
+  marks_.erase(marks_.begin() + currentRow());
+  refresh();
 }
 
 void Breakpoints::paintEvent(QPaintEvent* event) {

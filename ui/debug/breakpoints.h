@@ -19,6 +19,8 @@ class Breakpoints : public QTableWidget {
 
   std::vector<Breakpoint> all() const;
   void toggle(int line);
+  /// "12", or "kernel.py:12" for a header or a source beside the PTX. False if it is neither.
+  bool add(const QString& place);
   void remove_all();
   /// Points at the line in the margin, or with 0 at none.
   void mark_stop(int line, bool is_fault);
@@ -36,8 +38,11 @@ class Breakpoints : public QTableWidget {
  private:
   struct Mark {
     /// The editor's marker, which follows its line through edits.
-    int handle = 0;
+    int handle = -1;
+    /// Only one in another file has its place here, and then no marker.
     Breakpoint conditions;
+
+    bool is_in_editor() const { return conditions.file.empty(); }
   };
 
   int line_of(const Mark& mark) const;

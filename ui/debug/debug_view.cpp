@@ -1,11 +1,12 @@
 #include "ui/debug/debug_view.h"
 
 #include <QBoxLayout>
-#include <QTabBar>
-#include <QTabWidget>
+#include <QLineEdit>
+#include <QStackedWidget>
 #include <QToolButton>
 
 #include "core/record/debug_text.h"
+#include "ui/common/mode_switch.h"
 #include "ui/common/verdict_text.h"
 #include "ui/common/widgets.h"
 #include "ui/data/data_view.h"
@@ -36,6 +37,7 @@ class DebugView : public QWidget {
         output_(panel.findChild<DataView*>("output_data")),
         jobs_(panel.workspace().lab()) {
     setObjectName(view_name);
+    lay_out_breakpoints();
     lay_out();
     connect(&jobs_, &JobTracker::finished, this, &DebugView::finish_job);
     connect(&panel, &KernelPanel::ran, this, &DebugView::show_run);
@@ -50,7 +52,7 @@ class DebugView : public QWidget {
     connect(output_, &DataView::store_wanted, this, &DebugView::stop_at_store);
     connect(breakpoints_, &Breakpoints::wanted, this, [this] {
       raise_tab();
-      pages_->setCurrentWidget(breakpoints_);
+      modes_->choose(pages_->indexOf(breakpoint_page_));
     });
     connect(breakpoints_, &Breakpoints::refused, this,
             [this](const QString& why) { tell(why, Tone::bad); });
@@ -79,6 +81,23 @@ class DebugView : public QWidget {
   }
 
  private:
+  void lay_out_breakpoints() {
+    auto* place = new QLineEdit;
+    place->setObjectName("new_breakpoint");
+    place->setAccessibleName("Add a breakpoint");
+    place->setPlaceholderText("Add a breakpoint at LINE or FILE:LINE");
+    connect(place, &QLineEdit::returnPressed, this, [this, place] {
+      if (breakpoints_->add(place->text())) return place->clear();
+      tell("Write a line of this file, such as 12, or of another, such as kernel.py:12.",
+           Tone::bad);
+    });
+    auto* column = new QVBoxLayout(breakpoint_page_);
+    column->setContentsMargins(0, 4, 0, 0);
+    column->setSpacing(4);
+    column->addWidget(breakpoints_, 1);
+    column->addWidget(place);
+  }
+
   void lay_out() {
     auto* bar = new QHBoxLayout;
     bar->setSpacing(4);
@@ -108,24 +127,23 @@ class DebugView : public QWidget {
     code_->setObjectName("instruction");
     code_->setFont(code_font());
     code_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
-    pages_->setObjectName("state");
-    pages_->setDocumentMode(true);
-    pages_->tabBar()->setAccessibleName("Views of the stopped kernel");
-    pages_->addTab(registers_, "Registers");
-    pages_->addTab(memory_, "Memory");
-    pages_->addTab(breakpoints_, "Breakpoints");
+    modes_->setObjectName("state");
+    modes_->on_change(pages_, [this](int index) { pages_->setCurrentIndex(index); });
+    for (QWidget* page : std::array<QWidget*, 3>{registers_, memory_, breakpoint_page_})
+      pages_->addWidget(page);
     auto* column = new QVBoxLayout(this);
     column->setContentsMargins(6, 4, 6, 4);
     column->setSpacing(4);
     column->addLayout(bar);
     column->addWidget(heading_);
     column->addWidget(code_);
+    column->addWidget(modes_);
     column->addWidget(pages_, 1);
   }
 
   bool is_open() const { return warp_ != nullptr; }
   bool can_go_on() const { return is_open() && warp_->cause != StopCause::fault; }
-  void raise_tab() { panel_.result_tabs()->setCurrentWidget(this); }
+  void raise_tab() { panel_.panes().bring_forward(this); }
 
   void tell(const QString& text, std::optional<Tone> colour) {
     heading_->setText(text);
@@ -198,10 +216,14 @@ class DebugView : public QWidget {
     warp_ = run.report.stopped;
     const bool has_registers = is_open() && !warp_->registers.empty();
     const bool is_fault = is_open() && !can_go_on();
-    offer_tab(*pages_, registers_, has_registers);
-    offer_tab(*pages_, memory_, is_open() && warp_->shared.size() + run.outputs.size() > 0);
-    if (has_registers != had_registers)
-      pages_->setCurrentWidget(has_registers ? static_cast<QWidget*>(registers_) : breakpoints_);
+    const bool has_memory = is_open() && warp_->shared.size() + run.outputs.size() > 0;
+    modes_->offer(pages_->indexOf(registers_), has_registers);
+    modes_->offer(pages_->indexOf(memory_), has_memory);
+    if (has_registers && !had_registers) modes_->choose(pages_->indexOf(registers_));
+    if ((!has_registers && pages_->currentWidget() == registers_) ||
+        (!has_memory && pages_->currentWidget() == memory_)) {
+      modes_->choose(pages_->indexOf(breakpoint_page_));
+    }
     registers_->show_warp(warp_);
     memory_->show_run(run);
     breakpoints_->mark_stop(is_open() ? warp_->own_line : 0, is_fault);
@@ -244,9 +266,12 @@ class DebugView : public QWidget {
   QToolButton* end_ = nullptr;
   ToneLabel* heading_ = new ToneLabel;
   ToneLabel* code_ = new ToneLabel;
-  QTabWidget* pages_ = new QTabWidget;
+  ModeSwitch* modes_ =
+      new ModeSwitch("Views of the stopped kernel", {"Registers", "Memory", "Breakpoints"});
+  QStackedWidget* pages_ = new QStackedWidget;
   RegisterView* registers_ = new RegisterView;
   MemoryView* memory_ = new MemoryView;
+  QWidget* breakpoint_page_ = new QWidget;
   Breakpoints* breakpoints_;
   DataView* output_;
 
@@ -259,9 +284,7 @@ class DebugView : public QWidget {
 
 }  // namespace
 
-void add_debug_view(KernelPanel& panel) {
-  panel.result_tabs()->addTab(new DebugView(panel), "Debug");
-}
+void add_debug_view(KernelPanel& panel) { panel.panes().add(new DebugView(panel), "Debug"); }
 
 void debug(KernelPanel& panel, DebugCommand command) {
   if (auto* view = dynamic_cast<DebugView*>(panel.findChild<QWidget*>(view_name)))

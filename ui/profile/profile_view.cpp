@@ -4,7 +4,6 @@
 #include <QHeaderView>
 #include <QPushButton>
 #include <QStackedWidget>
-#include <QTabWidget>
 #include <QTableView>
 #include <QVBoxLayout>
 #include <cmath>
@@ -126,7 +125,7 @@ class ProfileView : public QStackedWidget {
       chooser_->setVisible(files_.size() > 1 || !files_.begin()->second.is_in_editor);
       chooser_->setCurrentIndex(std::max(chooser_->findData(to_qt(first)), 0));
       setCurrentIndex(1);
-      if (raises) panel_.result_tabs()->setCurrentWidget(this);
+      if (raises) panel_.panes().bring_forward(this);
       show_file();
     };
     reading_.cancel();
@@ -219,8 +218,6 @@ class ProfileView : public QStackedWidget {
 
 }  // namespace
 
-void add_profile_view(KernelPanel& panel) {
-  panel.result_tabs()->addTab(new ProfileView(panel), "Profile");
-}
+void add_profile_view(KernelPanel& panel) { panel.panes().add(new ProfileView(panel), "Profile"); }
 
 }  // namespace wattlab::ui

@@ -1,11 +1,11 @@
 #include "ui/debug/debug_view.h"
+#include "ui/common/mode_switch.h"
 
 #include <QApplication>
 #include <QComboBox>
 #include <QLabel>
 #include <QLineEdit>
 #include <QSignalSpy>
-#include <QTabWidget>
 #include <QTableWidget>
 #include <QToolButton>
 
@@ -86,7 +86,7 @@ class DebugViewTest : public QObject {
     WAIT_FOR_HEADING("'many' is not");
     breakpoints->item(0, 2)->setText("33");
     debug(bench.panel, DebugCommand::end);
-    bench.panel.result_tabs()->setCurrentWidget(bench.find<QWidget>("debugger"));
+    bench.panel.panes().bring_forward(bench.find<QWidget>("debugger"));
     keep_picture(bench.panel, "breakpoints");
     bench.press("debug_go");
     WAIT_FOR_HEADING("Thread 33 of block 0 is about to run reduce.ptx:39");
@@ -103,7 +103,7 @@ class DebugViewTest : public QObject {
     bench.press("step_back");
     WAIT_FOR_HEADING("reduce.ptx:39");
 
-    bench.find<QTabWidget>("state")->setCurrentIndex(1);
+    dynamic_cast<ModeSwitch*>(bench.find<QWidget>("state"))->choose(1);
     QVERIFY(bench.find<QComboBox>("memories")->currentText().contains("partial"));
     const QAbstractItemModel* values = bench.find<QTableView>("memory_values")->model();
     QCOMPARE(values->index(0, 3).data().toString(), "3");
@@ -165,6 +165,27 @@ class DebugViewTest : public QObject {
     WAIT_FOR_HEADING(QString("Thread 3 of block 0 is about to make the last store, at k.ptx:%1")
                          .arg(ptx_body_line + 1));
     QCOMPARE(bench.cell("%t", 3).data().toString(), "2");
+  }
+
+  void stops_in_the_source_beside_the_ptx() {
+    Bench bench;
+    bench.scratch.write("k.cu", "void k() {\n  y[t] = t;\n}\n");
+    QVERIFY(bench.run(
+        ptx_kernel(std::string(".loc 1 1 1\nadd.u32 %t, %t, 0;\n.loc 1 2 3\n") + stores_index) +
+        ".file 1 \"k.cu\"\n"));
+    auto* place = bench.find<QLineEdit>("new_breakpoint");
+    QTest::keyClicks(place, "k.cu:2");
+    QTest::keyClick(place, Qt::Key_Return);
+    auto* breakpoints = bench.find<QTableWidget>("breakpoints");
+    QCOMPARE(breakpoints->item(0, 0)->text(), "k.cu:2");
+    breakpoints->item(0, 2)->setText("3");
+    bench.press("debug_go");
+    WAIT_FOR_HEADING("Thread 3 of block 0 is about to run k.cu:2");
+    QCOMPARE(bench.panel.editor()->cursor_line(), ptx_body_line + 3);
+    QVERIFY(bench.find<QLabel>("instruction")->text().contains("y[t] = t;"));
+    breakpoints->setCurrentCell(0, 0);
+    QTest::keyClick(breakpoints, Qt::Key_Delete);
+    QCOMPARE(breakpoints->rowCount(), 0);
   }
 
   void the_profile_of_ptx_has_the_source_beside_it() {
