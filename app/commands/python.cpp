@@ -52,7 +52,12 @@ std::vector<lab::LabelledText> describe_run(const lab::Run& run, const lab::Asse
           fmt::format("{} = {}", format_type(output.type, output.shape), output.preview)}});
     if (std::string check = lab::describe_check(output); !check.empty()) add({{"", check}});
   }
-  if (run.measurement) add(lab::describe_figures(run));
+  if (run.measurement) {
+    add(lab::describe_figures(run));
+  } else if (run.first_launch_time) {
+    add({{"first launch", to_string(*run.first_launch_time)}});
+  }
+  add(lab::describe_launches(run));
   add(lab::describe(found));
   return lines;
 }

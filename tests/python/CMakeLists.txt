@@ -3,4 +3,4 @@ foreach(name package triton)
   set_tests_properties(python_${name} PROPERTIES
     TIMEOUT 600 ENVIRONMENT "${test_environment};WATTLAB=$<TARGET_FILE:wattlab>")
 endforeach()
-add_dependencies(test_programs wattlab wattlab-jit stand_in_nvml)
+add_dependencies(test_programs wattlab wattlab-gui wattlab-jit stand_in_nvml)

@@ -491,6 +491,8 @@ def main() -> None:
     for name in ("TRITON_INTERPRET", "TRITON_DISABLE_LINE_INFO", "TRITON_STORE_BINARY_ONLY"):
         os.environ.pop(name, None)
     os.environ["WATTLAB_COMPILING"] = "1"
+    # conda's Triton looks on the PATH for the ptxas of its environment, which may not be active.
+    os.environ["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), *os.get_exec_path()])
     try:
         triton = importlib.import_module("triton")
     except ImportError as error:

@@ -97,9 +97,10 @@ def compare(*kernels: object, rounds: int | None = None, **keys: Any) -> Compari
         raise Error("the kernels must have one device, and experiment files the same params")
     words = ["compare", *(one.options["file"] for one in experiments), *first.flags()]
     answer = study(first, words + ([f"--rounds={rounds}"] if rounds else []))
-    for kernel, name, experiment in zip(answer.get("kernels", []), names, experiments):
-        if len(experiments) > 1:
-            kernel["name"] = name or experiment.name
+    names = [name or experiment.name for name, experiment in zip(names, experiments)]
+    for place, (kernel, name) in enumerate(zip(answer.get("kernels", []), names), 1):
+        if len(names) > 1:
+            kernel["name"] = name if names.count(name) == 1 else f"{name} ({place})"
     return shown(Comparison(answer))
 
 

@@ -155,6 +155,9 @@ class Experiment:
         if isinstance(value, (bool, np.bool_)):
             kind = "bool" if self.source.endswith(".py") else None
             return {"name": name, "type": kind, "value": int(value)}
+        if isinstance(value, (int, np.integer)) and 2**63 <= int(value) < 2**64:
+            # An experiment's integers are signed.
+            return {"name": name, "bytes": int(value).to_bytes(8, "little").hex()}
         if is_number(value):
             # Other numbers take the parameter's type.
             kind = {np.float16: "f16", np.float32: "f32"}.get(type(value))

@@ -118,15 +118,17 @@ def test_tensors_of_pytorch():
     assert run.outputs["result0"].tolist() == half.tolist()
 
 
-def test_each_language_as_text_and_as_a_file(project):
-    for folder in ("ptx", "lua", "mil", "mlir"):
-        experiment = project / "resources/examples/new" / folder / "untitled.toml"
-        assert wattlab.run(experiment, device="cpu").ok
-    starters = project / "resources/examples/new"
-    for folder in ("mil", "mlir"):
-        file = starters / folder / f"untitled.{folder}"
-        as_text, as_file = wattlab.run(file.read_text()), wattlab.run(file)
-        assert as_text.outputs.keys() == as_file.outputs.keys() != set()
+@pytest.mark.parametrize("language", ["ptx", "lua", "mil", "mlir"])
+def test_each_language_as_an_experiment_a_file_and_text(language, project):
+    folder = project / "resources/examples/new" / language
+    assert wattlab.run(folder / "untitled.toml", device="cpu").ok
+    file = folder / f"untitled.{language}"
+    grid = {"grid": 4, "block": 256, "args": {"n": 1000, "x": X, "y": Y}}
+    keys = {"mil": {}, "mlir": {"args": {"x": X, "y": Y}}}.get(language, grid)
+    as_text, as_file = (wattlab.run(one, device="cpu", **keys) for one in (file.read_text(), file))
+    assert as_text.ok
+    assert as_text.outputs
+    np.testing.assert_equal(as_text.outputs, as_file.outputs)
 
 
 def test_results_go_by_name():

@@ -259,3 +259,10 @@ def test_an_error_in_a_script_is_on_its_line(tmp_path):
     (tmp_path / "script.py").write_text(textwrap.dedent(SCRIPT).format("import nowhere"))
     with pytest.raises(wattlab.Error, match=r"script.py:4:.*No module named 'nowhere'"):
         wattlab.run(tmp_path / "script.py", device="cpu")
+
+
+def test_the_window_runs_a_file(folder, command):
+    done = command(
+        "screenshot", "kernel.toml", "-o", "window.png", "--json", cwd=folder, timeout=120
+    )
+    assert json.loads(done.stdout)["status"] == "ok"
