@@ -100,7 +100,9 @@ std::vector<Shade> BandLayout::shades() const {
       all.push_back({mark.left, mark.left + 1, colour_of(Tone::muted, 0.9)});
       continue;
     }
-    const double opacity = mark.right - mark.left < 6 && !is_crowded ? 0.4 : 0.14;
+    const bool stands_alone = (&mark == &marks_.front() || (&mark - 1)->right < mark.left) &&
+                              (&mark == &marks_.back() || (&mark + 1)->left > mark.right);
+    const double opacity = mark.right - mark.left < 6 && stands_alone && !is_crowded ? 0.4 : 0.14;
     all.push_back({mark.left, drawn_right(mark), colour_of(tone_of(mark.band), opacity)});
   }
   return all;

@@ -22,7 +22,8 @@ void PhaseTable::show_phases(const std::vector<lab::Phase>& phases,
     if (phase.devices.empty()) rows.push_back(sums);
     for (const lab::PhaseEnergy& energy : phase.devices) {
       Row& row = rows.emplace_back(sums);
-      row.cells.back() = {to_qt(energy.device + ": " + energy_text(energy)),
+      const std::string which = phase.devices.size() > 1 ? energy.device + ": " : "";
+      row.cells.back() = {to_qt(which + energy_text(energy)),
                           energy.energy ? energy.energy->estimate.value : -1};
       const auto device = std::ranges::find(devices, to_qt(energy.device), &ShownDevice::id);
       if (device == devices.end()) continue;

@@ -157,9 +157,10 @@ void LiveSession::follow(Workspace& workspace) {
 }
 
 void LiveSession::listen_for_phases() {
-  phase_watch_ = std::make_unique<lab::PhaseWatch>([this](lab::MarkedProgram program) {
+  const auto tell = [this](lab::MarkedProgram program) {
     QMetaObject::invokeMethod(this, [this, program = std::move(program)] { take(program); });
-  });
+  };
+  phase_watch_ = std::make_unique<lab::PhaseWatch>(tell, sampler_->machine().root);
 }
 
 void LiveSession::take(const lab::MarkedProgram& program) {
@@ -303,8 +304,8 @@ void LiveSession::ask_for_note() {
 
 void LiveSession::show_state() {
   record_->setChecked(is_recording());
-  record_->setText(recorder_ ? "Stop &recording ● " + stopwatch_text(elapsed_since(started_))
-                             : "&Record ●");
+  record_->setText(recorder_ ? "Stop &recording " + stopwatch_text(elapsed_since(started_))
+                             : "&Record");
   record_->setToolTip(recorder_ ? plain_tooltip("Recording to " + to_qt(path_.string()))
                                 : "Keep the readings and runs so far, and all that follow");
 }

@@ -180,7 +180,7 @@ PhaseEnergy PhaseLedger::energy_of(const Account& account, std::size_t index, Se
                                ? power_lag(sensor.info)
                                : sensor.info.update_period.value_or(channel.time / channel.updates);
     if (wall_time < update) {
-      found.why_absent = "shorter in sum than an update of the sensor";
+      found.why_absent = "too short for the sensor";
       continue;
     }
     Tally tally = account.tallies[index][kind];

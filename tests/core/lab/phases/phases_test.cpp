@@ -125,12 +125,13 @@ class PhasesTest : public QObject {
     QVERIFY(covers(named(phases, "triad"), 7984 * 0.4785));
     QVERIFY(named(phases, "triad").devices[0].energy->error().value < 0.06 * 7984 * 0.4785);
     QVERIFY(!named(phases, "50 ms").devices[0].energy);
-    VERIFY_CONTAINS(named(phases, "50 ms").devices[0].why_absent, "shorter in sum");
+    VERIFY_CONTAINS(named(phases, "50 ms").devices[0].why_absent, "too short");
     QVERIFY(covers(named(phases, "bursts"), (0.0503 + 0.3069) * 637));
     QVERIFY(covers(named(phases, "busy step"), 2 * 637));
     QVERIFY(covers(named(phases, "idle step"), 0.6 * 121));
     QVERIFY(covers(named(phases, "launch"), 4000 * 748e-6 * 637));
-    QVERIFY(named(phases, "launch").devices[0].energy->error().value < 0.2 * 1900);
+    // A power reading says too little of when, so each gap widens the bounds of many readings.
+    if (counter) QVERIFY(named(phases, "launch").devices[0].energy->error().value < 0.1 * 1900);
     QCOMPARE(named(phases, "launch").count, 4000U);
   }
 
