@@ -1,14 +1,16 @@
 // Times the default MLIR pipeline beside OpenBLAS, oneDNN and the memory's bandwidth.
 // Usage: OPENBLAS_THREAD_TIMEOUT=18 GOMP_SPINCOUNT=20000 bench_mlir [PART OF A ROW'S NAME]
-// It exits with 1 if an output differs from the peer's, or for memcpy from that of -O1.
+// It exits with 1 if an output differs from the peer's, or for memcpy from one computed in f64.
 // The two settings keep the peers' idle threads from spinning through Wattlab's turn.
 
 #include <cblas.h>
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdio>
 #include <functional>
+#include <numeric>
 #include <oneapi/dnnl/dnnl.hpp>
 #include <thread>
 
@@ -27,6 +29,8 @@ namespace {
 using Work = std::function<void()>;
 /// The right output, once the peer has run.
 using Answer = std::function<Tensor()>;
+/// The right values for the row of the output that starts at an element.
+using RowRule = std::vector<double> (*)(const std::vector<Tensor>& inputs, std::size_t start);
 using Maker = std::function<Result<std::unique_ptr<Kernel>>()>;
 
 constexpr int rounds = 8;
@@ -49,6 +53,47 @@ Seconds best_of_round(const Work& work) {
 
 const float* floats(const Tensor& tensor) {
   return reinterpret_cast<const float*>(tensor.bytes().data());
+}
+
+constexpr std::int64_t row_length = 1024;
+
+std::vector<double> row_of(const Tensor& tensor, std::size_t start) {
+  return {floats(tensor) + start, floats(tensor) + start + row_length};
+}
+
+std::vector<double> chain_row(const std::vector<Tensor>& in, std::size_t start) {
+  std::vector<double> row = row_of(in[0], start);
+  std::ranges::transform(row, row_of(in[1], start), row.begin(),
+                         [](double x, double y) { return std::max(x * y + x, 0.0) - y; });
+  return row;
+}
+
+std::vector<double> softmax_row(const std::vector<Tensor>& in, std::size_t start) {
+  std::vector<double> row = row_of(in[0], start);
+  double sum = 0;
+  for (double& x : row) sum += x = std::exp(x);
+  for (double& x : row) x /= sum;
+  return row;
+}
+
+std::vector<double> layer_norm_row(const std::vector<Tensor>& in, std::size_t start) {
+  std::vector<double> row = row_of(in[0], start);
+  const double mean = std::reduce(row.begin(), row.end()) / row_length;
+  for (double& x : row) x -= mean;
+  const double variance = std::inner_product(row.begin(), row.end(), row.begin(), 0.0) / row_length;
+  for (std::size_t i = 0; i < row.size(); ++i) {
+    row[i] = row[i] / std::sqrt(variance + 1e-5) * floats(in[1])[i] + floats(in[2])[i];
+  }
+  return row;
+}
+
+Tensor row_by_row(RowRule rule, const std::vector<Tensor>& in) {
+  Tensor out = Tensor::zeros(ElementType::f32, in.front().shape()).value();
+  auto* values = reinterpret_cast<float*>(out.mutable_bytes().data());
+  for (std::size_t start = 0; start < out.size(); start += row_length) {
+    std::ranges::copy(rule(in, start), values + start);
+  }
+  return out;
 }
 
 class Bench {
@@ -91,7 +136,7 @@ class Bench {
                     from_mil ? "MIL" : (p.channels_first ? "nchw" : "nhwc"));
     if (!wanted(name)) return;
     using dnnl::memory;
-    const auto any = [](const memory::dims& sizes) {
+    const auto in_any_layout = [](const memory::dims& sizes) {
       return memory::desc(sizes, memory::data_type::f32, memory::format_tag::any);
     };
     const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
@@ -99,8 +144,9 @@ class Bench {
     const memory::dims margin{p.window / 2, p.window / 2};
     const dnnl::convolution_forward::primitive_desc plan(
         {dnnl::prop_kind::forward_inference, dnnl::algorithm::convolution_direct,
-         any({1, p.channels, p.size, p.size}), any({p.filters, p.channels, p.window, p.window}),
-         any({1, p.filters, p.size, p.size}), memory::dims{1, 1}, margin, margin},
+         in_any_layout({1, p.channels, p.size, p.size}),
+         in_any_layout({p.filters, p.channels, p.window, p.window}),
+         in_any_layout({1, p.filters, p.size, p.size}), memory::dims{1, 1}, margin, margin},
         engine);
     std::unordered_map<int, memory> data{{DNNL_ARG_SRC, {plan.src_desc(), engine}},
                                          {DNNL_ARG_WEIGHTS, {plan.weights_desc(), engine}},
@@ -136,7 +182,7 @@ class Bench {
   }
 
   /// The peer is memcpy of as many bytes, half read and half written, on as many threads.
-  void streaming(const std::string& name, const KernelText& kernel) {
+  void streaming(const std::string& name, const KernelText& kernel, RowRule rule) {
     if (!wanted(name)) return;
     const std::vector<Tensor> in = kernel.arguments(1);
     std::size_t bytes = in.front().bytes().size();
@@ -154,8 +200,7 @@ class Bench {
           for (int part = 1; part < threads_; ++part) others.emplace_back(copy, part);
           copy(0);
         },
-        [&] { return run_mlir(compiler_, kernel.text, in, {.mlir = {.opt_level = 1}})->front(); },
-        {1e-4, 1e-5});
+        [&] { return row_by_row(rule, in); }, {.relative = 1e-5, .absolute = 5e-6});
   }
 
   bool all_were_right() const { return all_were_right_; }
@@ -236,10 +281,11 @@ void run_all(Bench& bench) {
       if (channels_first) bench.convolution(layer, true);
     }
   }
-  const Shape large{16384, 1024};
-  bench.streaming("stream elementwise chain", chain_kernel(large, ElementType::f32, false));
-  bench.streaming("stream softmax", softmax_kernel(large, 1, false));
-  bench.streaming("stream layer norm", layer_norm_kernel(large[0], large[1]));
+  const Shape large{16384, row_length};
+  bench.streaming("stream elementwise chain", chain_kernel(large, ElementType::f32, false),
+                  chain_row);
+  bench.streaming("stream softmax", softmax_kernel(large, 1, false), softmax_row);
+  bench.streaming("stream layer norm", layer_norm_kernel(large[0], large[1]), layer_norm_row);
 }
 
 }  // namespace

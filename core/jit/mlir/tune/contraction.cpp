@@ -3,7 +3,8 @@
 // operand, so one routine serves every layout and convolution too, and is compiled once a module.
 //
 // The routine follows Goto and van de Geijn. A block of B is packed to stay in the second-level
-// cache and a few rows of A to stay in the first, and a tile of C is summed in registers.
+// cache and a few rows of A to stay in the first, and a tile of C is summed in registers. Where
+// a factor is used too few times to repay its packing, its elements are read where they lie.
 
 #include "core/jit/mlir/tune/contraction.h"
 
@@ -27,13 +28,17 @@ using mlir::Value;
 enum Group { batch, rows, columns, depth, group_count };
 enum Matrix { a, b, c, matrix_count };
 
-#define max_block_depth \
-  std::int64_t { knob("K_DEPTH", 256) }
 /// In the units of cost_of: what a thread must have to do to be worth waking.
 constexpr double least_product_work = 1.5e6;
 /// Tables are read a tile at a time, so each is followed by this many zeros.
 constexpr std::int64_t table_margin = 64;
-int knob(const char* n, int d) { return getenv(n) ? atoi(getenv(n)) : d; }
+/// The size of a packed block of B: about half of the second-level cache of a core.
+constexpr std::int64_t block_vectors = 8192;
+/// Each element of A is used once for each column, and each of B once for each row.
+constexpr double few_columns = 512;
+constexpr double few_rows = 256;
+/// Each row of A that is not packed takes a general register.
+constexpr std::int64_t most_views = 8;
 
 /// An input of the product.
 struct Factor {
@@ -122,6 +127,21 @@ std::optional<Product> match(linalg::LinalgOp operation) {
   return pays ? product : std::nullopt;
 }
 
+/// The choices that make one routine differ from another with the same types.
+struct Method {
+  Tile tile;
+  bool packs_a = true;
+  bool packs_b = true;
+  /// Whether the next block of B is fetched while this one is multiplied.
+  bool fetches_ahead = false;
+  int threads = 1;
+
+  /// Packed rows of A must fit the first-level cache, and the pages of an unpacked B the TLB.
+  std::int64_t max_depth() const { return packs_a || !packs_b ? 256 : 768; }
+  /// What is read in place shares the second-level cache with the block.
+  std::int64_t block_size() const { return tile.lanes * block_vectors / (packs_a ? 1 : 2); }
+};
+
 /// Where each table starts in the memory that holds them all.
 struct Tables {
   Tables(Code& code, const std::array<Index, group_count>& sizes) : end(code.index(0)) {
@@ -163,13 +183,13 @@ class Routine {
  public:
   /// `in` is A, B, C, the tables, the size of each group, whether C starts at zero, and whether the
   /// threads are worth waking.
-  Routine(Code& code, mlir::ValueRange in, const Product& product, const Tile& tile,
+  Routine(Code& code, mlir::ValueRange in, const Product& product, const Method& method,
           const Machine& machine)
       : code_(code),
         product_(product),
-        tile_(tile),
+        method_(method),
+        tile_(method.tile),
         machine_(machine),
-        block_elements_(machine.lanes_of(product.element) * knob("K_BLOCK", 8192)),
         memory_{in[0], in[1], in[2]},
         table_(in[3]),
         sizes_{Index(code, in[4]), Index(code, in[5]), Index(code, in[6]), Index(code, in[7])},
@@ -178,7 +198,8 @@ class Routine {
         tables_(code, sizes_) {}
 
   /// Threads take columns where there are enough, since those that take rows each pack all of B.
-  void write(int threads) {
+  void write() {
+    const int threads = method_.threads;
     constexpr std::int64_t enough_columns = 96;
     Index column_parts = code_.index(1);
     for (int parts = 2; parts <= threads; ++parts) {
@@ -196,12 +217,16 @@ class Routine {
                                                : sizes_[columns].ceil_div(tile_.width()))
                              .at_least(1);
     const Index strips = sizes_[rows].ceil_div(tile_.height);
-    const Index blocks = sizes_[depth].ceil_div(max_block_depth).at_least(1);
+    const Index blocks = sizes_[depth].ceil_div(method_.max_depth()).at_least(1);
     block_depth_ = sizes_[depth].ceil_div(blocks * tile_.lanes).at_least(1) * tile_.lanes;
 
     code_.tasks(tasks, [&](Index task) {
-      packed_a_ = code_.allocate(product_.element, code_.index(tile_.height * row_pitch()));
-      packed_b_ = code_.allocate(product_.element, code_.index(block_elements_));
+      if (method_.packs_a) {
+        packed_a_ = code_.allocate(product_.element, code_.index(tile_.height * row_pitch()));
+      }
+      if (method_.packs_b) {
+        packed_b_ = code_.allocate(product_.element, code_.index(method_.block_size()));
+      }
       if (tile_.leaves_columns) {
         packed_left_ = code_.allocate(product_.element, code_.index(tile_.width() * row_pitch()));
       }
@@ -222,15 +247,27 @@ class Routine {
 
  private:
   /// Rows of packed A are not a power of two apart, and have room for a last whole chunk.
-  std::int64_t row_pitch() const { return max_block_depth + tile_.width(); }
+  std::int64_t row_pitch() const { return method_.max_depth() + tile_.width(); }
 
   Index offset(Group group, Matrix matrix, Index turn) {
     return {code_, code_.load(table_, tables_.start[group][matrix] + turn)};
   }
 
+  /// `memory` from the element `start` on.
+  Value view(Value memory, Index start) {
+    constexpr std::int64_t any = mlir::ShapedType::kDynamic;
+    const auto type =
+        mlir::MemRefType::get({any}, mlir::getElementTypeOrSelf(memory),
+                              mlir::StridedLayoutAttr::get(code_.getContext(), any, 1));
+    const mlir::OpFoldResult length = Value(code_.index(std::numeric_limits<int>::max()));
+    return mlir::memref::ReinterpretCastOp::create(code_, type, memory,
+                                                   mlir::OpFoldResult(Value(start)), length,
+                                                   mlir::OpFoldResult(code_.getIndexAttr(1)));
+  }
+
   /// A panel is as many columns as a tile has.
   void write_panels(Index first, Index end) {
-    const Index most = code_.index(block_elements_ / tile_.width()) / block_depth_;
+    const Index most = code_.index(method_.block_size() / tile_.width()) / block_depth_;
     const Index step = (end - first).ceil_div((end - first).ceil_div(most).at_least(1)).at_least(1);
     code_.loop(first, end, step, [&](Index panel) {
       // With no depth there is still one block, which writes the zeros.
@@ -243,9 +280,11 @@ class Routine {
 
   void write_block(Span n, Span k) {
     const Index end = n.start + n.count;
-    pack(b, {tables_.start[columns][b] + n.start, end.at_most(sizes_[columns]) - n.start},
-         {tables_.start[depth][b] + k.start, k.count}, packed_b_, k.count,
-         code_.index(tile_.width()));
+    if (method_.packs_b) {
+      pack(b, {tables_.start[columns][b] + n.start, end.at_most(sizes_[columns]) - n.start},
+           {tables_.start[depth][b] + k.start, k.count}, packed_b_, k.count,
+           code_.index(tile_.width()));
+    }
     // The block with the last panel also takes the columns that are left.
     Span left;
     if (tile_.leaves_columns) {
@@ -257,14 +296,61 @@ class Routine {
     }
     const Value overwrite = arith::AndIOp::create(code_, starts_at_zero_, k.start <= 0);
     code_.loop(first_row_, end_row_, code_.index(tile_.height), [&](Index m) {
+      const Strip strip = open_strip(m, k);
+      code_.loop(code_.index(0), n.count, code_.index(tile_.width()), [&](Index column) {
+        prefetch_tile(m, n.start + column);
+        const Value panel =
+            method_.packs_b ? view(packed_b_, column * k.count) : column_of_b(n.start + column);
+        const Values sums = sum_tile(strip, panel, look_ahead(strip, n, column));
+        store_tile(sums, m, n.start + column, overwrite);
+      });
+      if (tile_.leaves_columns) write_dots(strip, left, overwrite);
+    });
+  }
+
+  /// The part of A that a row of tiles needs.
+  struct Strip {
+    Index first_row;
+    Span k;
+    /// For each row, a view that starts where it does. So the inner loop adds no offsets.
+    Values rows;
+  };
+
+  Strip open_strip(Index m, Span k) {
+    if (method_.packs_a) {
       pack(a, {tables_.start[depth][a] + k.start, k.count},
            {tables_.start[rows][a] + m, code_.index(tile_.height)}, packed_a_, code_.index(1),
            code_.index(row_pitch()));
-      code_.loop(code_.index(0), n.count, code_.index(tile_.width()), [&](Index column) {
-        write_tile(m, n.start + column, column * k.count, k.count, overwrite);
-      });
-      if (tile_.leaves_columns) write_dots(m, left, k.count, overwrite);
-    });
+    }
+    Strip strip{m, k};
+    for (std::int64_t row = 0; row < tile_.height; ++row) {
+      strip.rows.push_back(!method_.packs_a ? view(memory_[a], base_[a] + offset(rows, a, m + row))
+                                            : view(packed_a_, code_.index(row * row_pitch())));
+    }
+    return strip;
+  }
+
+  Index place_in(const Strip& strip, Index turn) {
+    return !method_.packs_a ? offset(depth, a, strip.k.start + turn) : turn;
+  }
+
+  Value column_of_b(Index n) { return view(memory_[b], base_[b] + offset(columns, b, n)); }
+
+  /// A column of B's next block, of which each turn of a tile asks for one cache line.
+  struct Ahead {
+    Value column;
+    Index k;
+  };
+
+  /// The strips take turns at the lines of a panel.
+  std::optional<Ahead> look_ahead(const Strip& strip, Span n, Index column) {
+    if (!method_.fetches_ahead) return std::nullopt;
+    const auto [k, count] = strip.k;
+    const Value is_last = sizes_[depth] <= k + count;
+    const Index lane = strip.first_row / tile_.height % tile_.vectors * tile_.lanes;
+    const Index next = code_.select(is_last, n.start + n.count, n.start) + column + lane;
+    return Ahead{column_of_b(next.at_most(sizes_[columns])),
+                 code_.select(is_last, code_.index(0), (k + count).at_most(sizes_[depth] - count))};
   }
 
   void pack(Matrix matrix, Span x, Span y, Value packed, Index x_pitch, Index y_pitch) {
@@ -289,17 +375,22 @@ class Routine {
     return arith::ConstantOp::create(code_, code_.getZeroAttr(type));
   }
 
-  Values sum_tile(Index panel, Index turns) {
+  Values sum_tile(const Strip& strip, Value panel, const std::optional<Ahead>& ahead) {
     const auto type = mlir::VectorType::get({tile_.lanes}, product_.element);
     const auto step = [&](Index k, Values sums) {
+      const Index line = method_.packs_b ? k * tile_.width() : offset(depth, b, strip.k.start + k);
       Values right;
       for (std::int64_t v = 0; v < tile_.vectors; ++v) {
-        right.push_back(
-            code_.load_vector(tile_.lanes, packed_b_, panel + k * tile_.width() + v * tile_.lanes));
+        right.push_back(code_.load_vector(tile_.lanes, panel, line + v * tile_.lanes));
       }
+      if (ahead) {
+        mlir::memref::PrefetchOp::create(code_, ahead->column,
+                                         Value(offset(depth, b, ahead->k + k)), false, 2, true);
+      }
+      const Index place = place_in(strip, k);
       for (std::int64_t row = 0; row < tile_.height; ++row) {
         const Value left =
-            vector::BroadcastOp::create(code_, type, code_.load(packed_a_, k + row * row_pitch()));
+            vector::BroadcastOp::create(code_, type, code_.load(strip.rows[row], place));
         for (std::int64_t v = 0; v < tile_.vectors; ++v) {
           Value& sum = sums[row * tile_.vectors + v];
           sum = multiply_add(left, right[v], sum);
@@ -307,20 +398,28 @@ class Routine {
       }
       return sums;
     };
-    return code_.fold(turns, Values(tile_.height * tile_.vectors, zeros()), step, LoopHint::unroll);
+    return code_.fold(strip.k.count, Values(tile_.height * tile_.vectors, zeros()), step,
+                      LoopHint::unroll);
   }
 
-  void write_tile(Index m, Index n, Index panel, Index turns, Value overwrite) {
-    const Index corner = base_[c] + offset(columns, c, n);
-    const auto row_at = [&](std::int64_t row) { return corner + offset(rows, c, m + row); };
+  Index place_in_c(Index m, Index n) {
+    return base_[c] + offset(columns, c, n) + offset(rows, c, m);
+  }
+
+  void prefetch_tile(Index m, Index n) {
+    const std::int64_t line = 512 / product_.element.getIntOrFloatBitWidth();
     for (std::int64_t row = 0; row < tile_.height; ++row) {
-      mlir::memref::PrefetchOp::create(code_, memory_[c], Value(row_at(row) + (tile_.width() - 1)),
-                                       true, 3, true);
+      const Index start = place_in_c(m + row, n);
+      for (std::int64_t column = tile_.width() - 1; column >= 0; column -= line) {
+        mlir::memref::PrefetchOp::create(code_, memory_[c], Value(start + column), true, 3, true);
+      }
     }
-    const Values sums = sum_tile(panel, turns);
+  }
+
+  void store_tile(const Values& sums, Index m, Index n, Value overwrite) {
     const auto store_whole = [&](bool adds) {
       for (std::int64_t row = 0; row < tile_.height; ++row) {
-        const Index start = row_at(row);
+        const Index start = place_in_c(m + row, n);
         for (std::int64_t v = 0; v < tile_.vectors; ++v) {
           const Index at = start + v * tile_.lanes;
           Value sum = sums[row * tile_.vectors + v];
@@ -365,20 +464,22 @@ class Routine {
         });
   }
 
-  /// Vectors run along the depth here, which packing has filled up with zeros.
-  void write_dots(Index m, Span n, Index turns, Value overwrite) {
+  /// Vectors run along the depth here, which is whole ones or has been filled up with zeros.
+  void write_dots(const Strip& strip, Span n, Value overwrite) {
+    const Index m = strip.first_row;
     code_.loop(n.count, [&](Index column) {
       const auto step = [&](Index turn, Values sums) {
         const Index k = turn * tile_.lanes;
         const Value right = code_.load_vector(tile_.lanes, packed_left_, column * row_pitch() + k);
+        const Index place = place_in(strip, k);
         for (std::int64_t row = 0; row < tile_.height; ++row) {
-          sums[row] = multiply_add(code_.load_vector(tile_.lanes, packed_a_, k + row * row_pitch()),
-                                   right, sums[row]);
+          sums[row] = multiply_add(code_.load_vector(tile_.lanes, strip.rows[row], place), right,
+                                   sums[row]);
         }
         return sums;
       };
-      const Values sums = code_.fold(turns.ceil_div(tile_.lanes), Values(tile_.height, zeros()),
-                                     step, LoopHint::leave);
+      const Values sums = code_.fold(strip.k.count.ceil_div(tile_.lanes),
+                                     Values(tile_.height, zeros()), step, LoopHint::leave);
       for (std::int64_t row = 0; row < tile_.height; ++row) {
         const auto in_any_order =
             product_.element.isFloat() ? arith::FastMathFlags::reassoc : arith::FastMathFlags::none;
@@ -395,10 +496,9 @@ class Routine {
 
   Code& code_;
   const Product& product_;
-  Tile tile_;
+  const Method& method_;
+  const Tile& tile_;
   const Machine& machine_;
-  /// The size of packed B: about half of the second-level cache of a core with such vectors.
-  std::int64_t block_elements_;
   std::array<Value, matrix_count> memory_;
   Value table_;
   std::array<Index, group_count> sizes_;
@@ -417,14 +517,55 @@ class Routine {
   std::array<Index, matrix_count> base_;
 };
 
-std::string routine_name(const Product& product, const Tile& tile, int threads) {
+std::string routine_name(const Product& product, const Method& method) {
+  const Tile& tile = method.tile;
   std::string name = "wattlab_multiply";
   for (const Factor& factor : product.factors) {
     name += "_" + spell(factor.stored);
     if (factor.cast != nullptr) name += "_" + factor.cast->getName().stripDialect().str();
   }
-  return fmt::format("{}_{}_{}x{}{}_on_{}", name, spell(product.element), tile.height, tile.width(),
-                     tile.leaves_columns ? "_and_dots" : "", threads);
+  return fmt::format("{}_{}_{}x{}{}{}{}{}_on_{}", name, spell(product.element), tile.height,
+                     tile.width(), tile.leaves_columns ? "_and_dots" : "",
+                     method.packs_a ? "" : "_direct_a", method.packs_b ? "" : "_direct_b",
+                     method.fetches_ahead ? "_ahead" : "", method.threads);
+}
+
+/// The number of turns of the innermost `loops` that follow one another in `operand`.
+std::int64_t run_length(const Loops& loops, unsigned operand) {
+  std::int64_t length = 1;
+  for (const Loop& loop : llvm::reverse(loops)) {
+    if (!loop.strides[operand].is(length) || !loop.extent.known()) break;
+    length *= *loop.extent.known();
+  }
+  return length;
+}
+
+Method choose_method(const Product& product, const std::array<Loops, group_count>& loops,
+                     const std::array<Index, group_count>& sizes, const Machine& machine) {
+  const std::int64_t lanes = machine.lanes_of(product.element);
+  const auto size = [&](Group group) { return double(sizes[group].known().value_or(1 << 30)); };
+  // 0 for a factor that has to be packed.
+  const auto run_in = [&](Matrix matrix, Group group) {
+    const Factor& factor = product.factors[matrix];
+    const bool goes_forwards = llvm::all_of(loops[depth], [&](const Loop& loop) {
+      return loop.strides[factor.operand].known().value_or(-1) >= 0;
+    });
+    return factor.cast == nullptr && goes_forwards ? run_length(loops[group], factor.operand) : 0;
+  };
+  const std::int64_t run_a = run_in(a, depth);
+  const std::int64_t run_b = run_in(b, columns);
+  const bool has_few_rows = size(rows) <= few_rows;
+
+  Method method{.packs_a = run_a < 2 || (size(columns) > few_columns && !has_few_rows)};
+  method.tile = choose_tile({.lanes = lanes,
+                             .registers = machine.vector_registers,
+                             .max_height = method.packs_a ? machine.vector_registers : most_views,
+                             .can_leave_columns = method.packs_a || run_a % lanes == 0},
+                            sizes[rows].known(), sizes[columns].known());
+  if (method.packs_a || !has_few_rows || run_b < lanes) return method;
+  method.fetches_ahead = size(columns) * size(depth) > double(method.block_size());
+  method.packs_b = size(columns) > few_columns || run_b % method.tile.width() != 0;
+  return method;
 }
 
 }  // namespace
@@ -477,22 +618,21 @@ void write_contraction(linalg::LinalgOp operation, bool starts_at_zero, const Ma
 
   // A matrix with no rows or columns has no element that a packed margin could read.
   const Index batches = sizes[batch] * sizes[rows].at_most(1) * sizes[columns].at_most(1);
-  const Tile tile = choose_tile(machine.lanes_of(product.element), machine.vector_registers,
-                                sizes[rows].known(), sizes[columns].known());
+  Method method = choose_method(product, loops, sizes, machine);
   // All threads or one, so that a module needs few versions of the routine.
   const int enough = std::min(machine.threads, 8);
   const Index shares = shares_in(code, operation, least_product_work, enough);
-  const int threads = shares.known().value_or(enough) < enough ? 1 : machine.threads;
+  method.threads = shares.known().value_or(enough) < enough ? 1 : machine.threads;
   code.branch(
       batches <= 0, [] {},
       [&] {
-        code.call(routine_name(product, tile, threads),
+        code.call(routine_name(product, method),
                   {nest.memory[operands[a]], nest.memory[operands[b]], nest.memory[operands[c]],
                    table, sizes[batch], sizes[rows], sizes[columns], sizes[depth],
                    arith::ConstantOp::create(code, code.getBoolAttr(starts_at_zero)),
                    code.index(enough) <= shares},
                   [&](Code& inside, mlir::ValueRange in) {
-                    Routine(inside, in, product, tile, machine).write(threads);
+                    Routine(inside, in, product, method, machine).write();
                   });
       });
 }

@@ -16,8 +16,6 @@ using mlir::Value;
 /// The polynomial of least relative error for eʳ, where |r| ≤ ln 2 ÷ 2, from the highest power.
 constexpr std::array coefficients{0.00829028990, 0.0418980643, 0.166676372,
                                   0.499991477,   0.999999702,  1.0};
-/// Its product with any exponent is exact.
-constexpr double ln2_head = 355.0 / 512;
 /// A sum with this is rounded to a whole number, and has that number plus 126 in its lowest bits.
 constexpr double rounder = (3 << 22) + 126;
 
@@ -43,8 +41,7 @@ Value write_exponential(mlir::ImplicitLocOpBuilder& code, Value x) {
   }
   const Value rounded = multiply_add(x, number(std::numbers::log2e), number(rounder));
   const Value n = arith::SubFOp::create(code, rounded, number(rounder));
-  const Value r =
-      multiply_add(n, number(ln2_head - std::numbers::ln2), multiply_add(n, number(-ln2_head), x));
+  const Value r = multiply_add(n, number(-std::numbers::ln2), x);
   Value sum = number(2 * coefficients.front());
   for (const double next : llvm::drop_begin(coefficients))
     sum = multiply_add(sum, r, number(2 * next));

@@ -79,11 +79,13 @@ double cost_of_a_turn(linalg::LinalgOp operation) {
   return cost;
 }
 
-/// A polynomial is a long chain of dependent steps, which several vectors at once can overlap.
+/// Several vectors at once overlap the dependent steps of a polynomial, and spread the loop's own
+/// cost in a short body.
 LoopHint innermost_hint(linalg::LinalgOp operation, const Loop& loop) {
   constexpr double worth_the_code = 1e6;
-  const bool pays = contains(operation, "math.") && cost_of(operation) >= worth_the_code &&
-                    loop.extent.known().value_or(long_loop) >= long_loop;
+  const bool has_math = contains(operation, "math.");
+  const bool pays = cost_of(operation) >= (has_math ? 1 : 10) * worth_the_code &&
+                    loop.extent.known().value_or(has_math ? long_loop : 0) >= long_loop;
   return pays ? LoopHint::vectorize_and_interleave : LoopHint::vectorize;
 }
 

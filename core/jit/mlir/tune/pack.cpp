@@ -53,10 +53,7 @@ class Packer {
         }
       });
     });
-    code_.loop(dense, p_.x.count, code_.index(p_.width), [&](Index x) {
-      code_.loop(code_.index(0), code_.index(p_.width), code_.index(lanes_),
-                 [&](Index lane) { copy_vector(x + lane, x * p_.x_pitch + lane); });
-    });
+    code_.loop(dense, p_.x.count, code_.index(p_.width), [&](Index x) { copy_chunk(x); });
   }
 
  private:
@@ -99,12 +96,15 @@ class Packer {
     return arith::ConstantOp::create(code_, code_.getZeroAttr(type));
   }
 
-  void copy_vector(Index x, Index place) {
-    const auto in_pieces = [&] { copy_pieces(x, place); };
-    const auto in_runs = [&] {
-      copy_runs(x, place, 2, [&] { copy_runs(x, place, 4, in_pieces); });
+  void copy_chunk(Index x) {
+    const Index place = x * p_.x_pitch;
+    const auto by_vectors = [&] {
+      code_.loop(code_.index(0), code_.index(p_.width), code_.index(lanes_), [&](Index lane) {
+        copy_if_run(x + lane, place + lane, lanes_, [&] { copy_pieces(x + lane, place + lane); });
+      });
     };
-    copy_if_run(x, place, lanes_, [&] { has_masked_loads_ ? in_runs() : in_pieces(); });
+    if (!has_masked_loads_) return by_vectors();
+    copy_runs(x, place, 2, [&] { copy_runs(x, place, 4, by_vectors); });
   }
 
   void copy_if_run(Index x, Index place, std::int64_t count, llvm::function_ref<void()> otherwise) {
@@ -120,30 +120,49 @@ class Packer {
         otherwise);
   }
 
-  /// A vector that spans a few rows of an image takes one masked load for each.
-  void copy_runs(Index x, Index place, int runs, llvm::function_ref<void()> otherwise) {
+  /// The masked loads that make up a vector, each with where it starts.
+  struct Runs {
+    llvm::SmallVector<std::pair<Index, Value>> loads;
+    /// The lanes that they give, or that are past the end.
+    Value covered;
+  };
+
+  Runs find_runs(Index x, int runs) {
     const Index count = (p_.x.count - x).at_most(lanes_);
     const Value starts = starts_of(code_, p_.table, p_.x.start + x, lanes_);
-    const Value wanted =
-        compare_lanes(code_, lane_numbers(code_, lanes_), arith::CmpIPredicate::slt, count);
-    Value covered =
-        compare_lanes(code_, lane_numbers(code_, lanes_), arith::CmpIPredicate::sge, count);
-    llvm::SmallVector<std::pair<Index, Value>> loads;
+    const Value numbers = lane_numbers(code_, lanes_);
+    const Value wanted = compare_lanes(code_, numbers, arith::CmpIPredicate::slt, count);
+    Runs found{.covered = compare_lanes(code_, numbers, arith::CmpIPredicate::sge, count)};
     for (int run = 0; run < runs; ++run) {
       const Index lane = (count - 1).at_least(0) * run / (runs - 1);
       const Index start = offset_at(x + lane) - lane;
       const Value mask = arith::AndIOp::create(
           code_, wanted, compare_lanes(code_, starts, arith::CmpIPredicate::eq, start));
-      covered = arith::OrIOp::create(code_, covered, mask);
-      loads.emplace_back(start, mask);
+      found.covered = arith::OrIOp::create(code_, found.covered, mask);
+      found.loads.emplace_back(start, mask);
+    }
+    return found;
+  }
+
+  /// A vector that spans a few rows of an image takes one masked load for each.
+  void copy_runs(Index x, Index place, int runs, llvm::function_ref<void()> otherwise) {
+    llvm::SmallVector<Runs> vectors;
+    Value covered;
+    for (std::int64_t lane = 0; lane < p_.width; lane += lanes_) {
+      const Value own = vectors.emplace_back(find_runs(x + lane, runs)).covered;
+      covered = covered ? arith::AndIOp::create(code_, covered, own) : own;
     }
     const auto copy = [&](Index from, Index to) {
-      Value lanes = zeros(lanes_);
-      for (const auto& [start, mask] : loads) {
-        lanes = vector::MaskedLoadOp::create(code_, lanes.getType(), p_.source, Value(from + start),
-                                             mask, lanes);
+      to = to + place;
+      for (const Runs& one : vectors) {
+        Value lanes = zeros(lanes_);
+        for (const auto& [start, mask] : one.loads) {
+          lanes = vector::MaskedLoadOp::create(code_, lanes.getType(), p_.source,
+                                               Value(from + start), mask, lanes);
+        }
+        store(lanes, to);
+        to = to + lanes_;
       }
-      store(lanes, to + place);
     };
     code_.branch(in_all_lanes(code_, covered), [&] { for_each_line(copy); }, otherwise);
   }

@@ -16,8 +16,15 @@ struct Tile {
   std::int64_t width() const { return lanes * vectors; }
 };
 
+struct TileLimits {
+  std::int64_t lanes = 0;
+  std::int64_t registers = 0;
+  std::int64_t max_height = 0;
+  bool can_leave_columns = false;
+};
+
 /// The shape that wastes least at the edges of the output, where its sizes are known.
-Tile choose_tile(std::int64_t lanes, std::int64_t registers, std::optional<std::int64_t> rows,
+Tile choose_tile(const TileLimits& limits, std::optional<std::int64_t> rows,
                  std::optional<std::int64_t> columns);
 
 }  // namespace wattlab::jit

@@ -13,6 +13,7 @@
 #include "core/jit/mlir/tune/contraction.h"
 #include "core/jit/mlir/tune/exponential.h"
 #include "core/jit/mlir/tune/nest.h"
+#include "core/jit/mlir/tune/softmax.h"
 #include "core/jit/mlir/tune/streams.h"
 
 namespace wattlab::jit {
@@ -167,9 +168,8 @@ class RowGroup {
     const Index tasks = tasks_for(code, members_, machine);
     const bool is_streamed = cost >= least_prefetched_work && is_one_loop(costliest);
     LinalgOp writer = members_.back();
-    const Value bypassed = is_streamed && !getenv("K_NONT") && sends_rows_out(costliest)
-                               ? writer.getDpsInits().back()
-                               : nullptr;
+    const Value bypassed =
+        is_streamed && sends_rows_out(costliest) ? writer.getDpsInits().back() : nullptr;
     code.tasks(tasks, [&](Index task) {
       const RowBuffers buffers = allocate_rows(code, bypassed);
       const Index begin = count * task / tasks;
@@ -333,6 +333,7 @@ void fuse_rows(mlir::ModuleOp module, const Machine& machine) {
     RowGroup group(seed);
     if (group.members().size() < 2) continue;
     for (const LinalgOp member : group.members()) gone.insert(member);
+    simplify_softmax(group.members());
     group.write(machine);
   }
 }

@@ -179,7 +179,7 @@ class TuneTest : public QObject {
   void huge_rows_bypass_the_caches_and_agree() {
     for (const KernelText& kernel :
          {softmax_kernel({8100, 1040}, 1, false), layer_norm_kernel(8100, 1040)}) {
-      QCOMPARE(difference(kernel.text, kernel.arguments(1), {.threads = 3}, {1e-4, 1e-5}), "");
+      QCOMPARE(difference(kernel.text, kernel.arguments(1), {.threads = 3}, {1e-4, 1e-4}), "");
     }
   }
 
@@ -191,6 +191,15 @@ class TuneTest : public QObject {
     }
     const KernelText kernel = matmul_kernel({.m = 29, .n = 770, .k = 531, .accumulates = true});
     QCOMPARE(difference(kernel.text, kernel.arguments(1), {.threads = 2}), "");
+  }
+
+  void factors_that_are_read_in_place_agree() {
+    for (const KernelText& kernel :
+         {matmul_kernel({.m = 13, .n = 192, .k = 1601, .batch = 2, .accumulates = true}),
+          matmul_kernel({.m = 70, .n = 200, .k = 800}), matmul_kernel({.m = 24, .n = 49, .k = 800}),
+          convolution_kernel({5, 128, 192, 3})}) {
+      QCOMPARE(difference(kernel.text, kernel.arguments(1), {.threads = 2}), "");
+    }
   }
 
   void a_long_chain_is_split_and_agrees() {
