@@ -4,6 +4,7 @@
 #include <mlir/Dialect/Linalg/IR/Linalg.h>
 #include <mlir/Dialect/Tensor/IR/Tensor.h>
 
+#include "core/jit/mlir/tensors.h"
 #include "core/tensor/tensor.h"
 
 namespace wattlab::jit {
@@ -29,6 +30,15 @@ bool can_be_filled(mlir::ElementsAttr value) {
          mlir::isa<mlir::TensorType>(value.getType()) && element.isSignlessIntOrIndexOrFloat();
 }
 
+/// The sparsifier reads such a constant entry by entry.
+bool stays_sparse(mlir::Operation* owner, mlir::ElementsAttr value) {
+  return mlir::isa<mlir::SparseElementsAttr>(value) && mlir::isa<arith::ConstantOp>(owner) &&
+         llvm::all_of(owner->getUsers(), [](mlir::Operation* user) {
+           return user->getName().getStringRef() == "sparse_tensor.convert" &&
+                  is_sparse(user->getResult(0).getType());
+         });
+}
+
 std::uint64_t limit_for(mlir::Operation* owner, mlir::ElementsAttr value) {
   if (mlir::isa<mlir::VectorType>(value.getType())) return max_vector_bytes;
   const bool is_global = owner->getNumResults() == 0;
@@ -41,7 +51,7 @@ Status check_constants(mlir::ModuleOp module, const Messages& messages) {
   for (mlir::Operation* operation : collect<mlir::Operation*>(module)) {
     for (const mlir::NamedAttribute attribute : operation->getAttrDictionary()) {
       const auto value = mlir::dyn_cast<mlir::ElementsAttr>(attribute.getValue());
-      if (!value) continue;
+      if (!value || stays_sparse(operation, value)) continue;
       const std::uint64_t limit = limit_for(operation, value);
       if (bytes_of(value.getShapedType()) <= static_cast<double>(limit)) continue;
       return fail(messages.place(operation->getLoc()),

@@ -16,6 +16,7 @@
 
 #include <mutex>
 
+#include "core/jit/mlir/large_globals.h"
 #include "core/jit/mlir/listings.h"
 
 namespace wattlab::jit {
@@ -153,14 +154,19 @@ std::vector<Global> expose_globals(llvm::Module& code, mlir::ModuleOp module) {
   return globals;
 }
 
-Status locate(const std::vector<Global>& globals, const mlir::ExecutionEngine& engine,
-              MachineCode& code) {
+Status locate(const std::vector<Global>& globals, const std::vector<LargeGlobal>& emptied,
+              const mlir::ExecutionEngine& engine, MachineCode& code) {
   for (const auto& [name, type, shape] : globals) {
     auto address = engine.lookup(name);
     if (!address) return fail("{}", llvm::toString(address.takeError()));
     if (name == checking_variable) {
       code.is_checking = static_cast<bool*>(*address);
       continue;
+    }
+    if (const auto large = std::ranges::find(emptied, name, &LargeGlobal::name);
+        large != emptied.end()) {
+      large->write_to(static_cast<std::byte*>(*address));
+      if (large->is_constant) continue;
     }
     const std::span bytes(static_cast<std::byte*>(*address), TRY(byte_size(type, shape)));
     code.variables.push_back({{name, TRY(Tensor::copy_of(type, shape, bytes))}, bytes});
@@ -374,6 +380,9 @@ Result<MachineCode> load(mlir::ModuleOp module, Messages& messages, EngineReques
   }
   if (options.trace_passes) carry_lines_to_llvm(module, messages);
 
+  std::vector<LargeGlobal> emptied;
+  if (!options.object_file) emptied = empty_large_globals(module);
+
   HostFunctions externals;
   std::vector<Global> globals;
   llvm::TargetMachine& target = *machine;
@@ -418,7 +427,7 @@ Result<MachineCode> load(mlir::ModuleOp module, Messages& messages, EngineReques
   loaded->engine->initialize();
 #endif
   code.function = *function;
-  TRY(at(abi.location, locate(globals, *loaded->engine, code)));
+  TRY(at(abi.location, locate(globals, emptied, *loaded->engine, code)));
   return code;
 }
 

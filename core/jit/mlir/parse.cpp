@@ -8,6 +8,7 @@
 #include "core/jit/mlir/constants.h"
 #include "core/jit/mlir/foreign_dialects.h"
 #include "core/jit/mlir/nesting.h"
+#include "core/jit/mlir/tensors.h"
 
 namespace wattlab::jit {
 namespace {
@@ -118,6 +119,7 @@ Result<OwnedModule> parse_kernel(const Source& source, mlir::MLIRContext& contex
   OwnedModule module = TRY(read(source, context, messages, false));
   TRY(check_constants(*module, messages));
   flatten(*module);
+  make_entries_dense(*module);
   return module;
 }
 

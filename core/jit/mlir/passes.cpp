@@ -35,6 +35,7 @@ std::string first_complaint(std::string_view complaints) {
 
 /// A pass that runs on each function in turn is listed once, after the last.
 bool is_last_of_its_kind(mlir::Operation* operation) {
+  if (operation->getBlock() == nullptr) return true;
   for (auto* next = operation->getNextNode(); next != nullptr; next = next->getNextNode()) {
     if (next->getName() == operation->getName()) return false;
   }

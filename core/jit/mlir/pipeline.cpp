@@ -108,15 +108,31 @@ void refuse_scalable_vectors(Passes& passes) {
   });
 }
 
+/// Upstream starts a softmax's maximum from NaN, which makes each step slower. A row of NaN gives
+/// NaN either way.
+void start_from_minus_infinity(mlir::Operation* first, mlir::Operation* end) {
+  for (mlir::Operation& operation : llvm::make_range(first->getIterator(), end->getIterator())) {
+    auto constant = mlir::dyn_cast<mlir::arith::ConstantFloatOp>(operation);
+    if (!constant || !constant.value().isNaN()) continue;
+    const llvm::fltSemantics& format = constant.value().getSemantics();
+    if (!llvm::APFloat::semanticsHasInf(format)) continue;
+    constant.setValueAttr(
+        mlir::FloatAttr::get(constant.getType(), llvm::APFloat::getInf(format, true)));
+  }
+}
+
 /// Expands the linalg operations that have no lowering of their own.
 void decompose(mlir::ModuleOp module) {
   mlir::IRRewriter rewriter(module.getContext());
   for (auto softmax : collect<linalg::SoftmaxOp>(module)) {
     rewriter.setInsertionPoint(softmax);
     if (softmax.hasPureBufferSemantics()) softmax = on_tensors(rewriter, softmax);
+    mlir::Operation* before = softmax->getPrevNode();
     if (!softmax.hasPureTensorSemantics()) {
       softmax.emitError("linalg.softmax needs two tensors or two memrefs");
     } else if (const auto values = softmax.decomposeOperation(rewriter); mlir::succeeded(values)) {
+      start_from_minus_infinity(before ? before->getNextNode() : &softmax->getBlock()->front(),
+                                softmax);
       rewriter.replaceOp(softmax, *values);
     }
   }
@@ -272,6 +288,14 @@ void expand_scans(mlir::ModuleOp module) {
   (void)mlir::applyPatternsGreedily(module, std::move(patterns));
 }
 
+/// MLIR's runner utilities would read a descriptor of 32-bit sizes as one of 64-bit sizes.
+void refuse_printing_of_memrefs(mlir::ModuleOp module) {
+  for (auto function : module.getOps<FuncOp>()) {
+    if (!function.isExternal() || !function.getName().starts_with("printMemref")) continue;
+    function.emitError() << function.getName() << " needs a 64-bit index";
+  }
+}
+
 bool is_translatable(mlir::Operation* operation) {
   mlir::Dialect* dialect = operation->getDialect();
   return dialect != nullptr && mlir::isa<mlir::LLVMTranslationDialectInterface>(dialect);
@@ -324,6 +348,10 @@ void lower_to_linalg(Passes& passes, const Plan& plan) {
   passes.run_for("tosa.",
                  "func.func(tosa-to-scf,tosa-to-linalg-named,tosa-to-linalg,tosa-to-tensor,"
                  "tosa-to-arith{include-apply-rescale})");
+  passes.run_for("shape.",
+                 "func.func(shape-to-shape-lowering),convert-shape-constraints,canonicalize,"
+                 "convert-shape-to-std");
+  passes.run_for("quant.", "func.func(lower-quant-ops),strip-func-quant-types,canonicalize");
   if (passes.has("linalg.softmax") || passes.has("linalg.pack") || passes.has("linalg.unpack")) {
     passes.apply("wattlab-decompose", decompose);
   }
@@ -367,6 +395,7 @@ void lower_to_loops(Passes& passes) {
 }
 
 Diagnostics lower_to_llvm(Passes& passes, const Plan& plan) {
+  if (plan.index_bits == 32) passes.apply("wattlab-check-printing", refuse_printing_of_memrefs);
   widen_contractions(passes);
   passes.run_for("vector.mask", "func.func(lower-vector-mask)");
   passes.run_for("vector.multi_reduction", "func.func(lower-vector-multi-reduction)");
@@ -384,9 +413,10 @@ Diagnostics lower_to_llvm(Passes& passes, const Plan& plan) {
   }
   passes.run("expand-strided-metadata,lower-affine");
   if (passes.has("async.")) {
+    // A task that never waits gets a block that nothing reaches, and the conversion would skip it.
     passes.run(
-        "async-func-to-async-runtime,async-to-async-runtime,async-runtime-ref-counting,"
-        "async-runtime-ref-counting-opt,convert-async-to-llvm");
+        "async-func-to-async-runtime,async-to-async-runtime,canonicalize,"
+        "async-runtime-ref-counting,async-runtime-ref-counting-opt,convert-async-to-llvm");
   }
 
   Diagnostics checks;

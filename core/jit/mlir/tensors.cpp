@@ -3,6 +3,7 @@
 #include <mlir/Dialect/Bufferization/IR/BufferizableOpInterface.h>
 #include <mlir/Dialect/Bufferization/IR/Bufferization.h>
 #include <mlir/Dialect/Func/IR/FuncOps.h>
+#include <mlir/Dialect/SparseTensor/IR/SparseTensor.h>
 
 namespace wattlab::jit {
 namespace {
@@ -10,6 +11,49 @@ namespace {
 namespace bufferization = mlir::bufferization;
 using mlir::Value;
 using mlir::func::FuncOp;
+
+constexpr llvm::StringLiteral access = "bufferization.access";
+
+mlir::Type as_dense(mlir::Type type) {
+  return is_sparse(type) ? mlir::cast<mlir::RankedTensorType>(type).dropEncoding() : type;
+}
+
+void convert_at_boundary(FuncOp function) {
+  using mlir::sparse_tensor::ConvertOp;
+  auto builder = mlir::OpBuilder::atBlockBegin(&function.front());
+  for (mlir::BlockArgument argument : function.getArguments()) {
+    const mlir::Type sparse = argument.getType();
+    if (!is_sparse(sparse)) continue;
+    argument.setType(as_dense(sparse));
+    auto converted = ConvertOp::create(builder, function.getLoc(), sparse, argument);
+    argument.replaceAllUsesExcept(converted, converted);
+  }
+  for (auto exit : function.getOps<mlir::func::ReturnOp>()) {
+    builder.setInsertionPoint(exit);
+    for (mlir::OpOperand& result : exit->getOpOperands()) {
+      const mlir::Type type = result.get().getType();
+      if (!is_sparse(type)) continue;
+      result.set(ConvertOp::create(builder, exit.getLoc(), as_dense(type), result.get()));
+    }
+  }
+  function.setType(
+      builder.getFunctionType(function.front().getArgumentTypes(),
+                              llvm::map_to_vector(function.getResultTypes(), as_dense)));
+}
+
+/// Upstream would only say "op was not bufferized", and of the last such operation.
+void refuse_unbufferizable(mlir::ModuleOp module) {
+  module.walk<mlir::WalkOrder::PreOrder>([](mlir::Operation* operation) {
+    if (!bufferization::hasTensorSemantics(operation) || operation->use_empty() ||
+        mlir::isa<bufferization::BufferizableOpInterface>(operation)) {
+      return mlir::WalkResult::advance();
+    }
+    operation->emitError() << "the default pipeline cannot lower this "
+                           << operation->getName().getStringRef()
+                           << " on tensors; lower it with a pipeline of your own";
+    return mlir::WalkResult::interrupt();
+  });
+}
 
 bool has_type(mlir::ModuleOp module, llvm::function_ref<bool(mlir::Type)> is_wanted) {
   bool found = false;
@@ -56,7 +100,6 @@ void protect_arguments(FuncOp function) {
 /// Upstream assumes that an external function writes to each tensor, and cannot copy an unranked
 /// one to keep it safe. Those who take one, such as `printMemrefF32`, only read it.
 void declare_reads(FuncOp external) {
-  constexpr llvm::StringLiteral access = "bufferization.access";
   for (const auto [number, type] : llvm::enumerate(external.getArgumentTypes())) {
     if (!mlir::isa<mlir::UnrankedTensorType>(type) || external.getArgAttr(number, access)) continue;
     external.setArgAttr(number, access, mlir::StringAttr::get(external.getContext(), "read"));
@@ -65,16 +108,27 @@ void declare_reads(FuncOp external) {
 
 }  // namespace
 
+bool is_sparse(mlir::Type type) {
+  return mlir::sparse_tensor::getSparseTensorEncoding(type) != nullptr;
+}
+
 bool uses_tensors(mlir::ModuleOp module) {
   return has_type(module, llvm::IsaPred<mlir::TensorType>);
 }
 
-bool uses_sparse_tensors(mlir::ModuleOp module) {
-  return has_type(module, [](mlir::Type type) {
-    const auto tensor = mlir::dyn_cast<mlir::RankedTensorType>(type);
-    return tensor && tensor.getEncoding() &&
-           tensor.getEncoding().getDialect().getNamespace() == "sparse_tensor";
-  });
+void make_entries_dense(mlir::ModuleOp module) {
+  for (auto function : module.getOps<FuncOp>()) {
+    if (function.isExternal() ||
+        (llvm::none_of(function.getArgumentTypes(), is_sparse) &&
+         llvm::none_of(function.getResultTypes(), is_sparse)) ||
+        !function.symbolKnownUseEmpty(module)) {
+      continue;
+    }
+    convert_at_boundary(function);
+    function.emitRemark(
+        "this takes and returns its sparse tensors as dense ones, and its time includes "
+        "converting them");
+  }
 }
 
 void give_tensors_memory(Passes& passes) {
@@ -85,14 +139,21 @@ void give_tensors_memory(Passes& passes) {
       protect_arguments(function);
     }
   }
-  if (uses_sparse_tensors(passes.module())) {
+  if (has_type(passes.module(), is_sparse)) {
     passes.run(
         "linalg-generalize-named-ops,sparsification-and-bufferization,"
         "sparse-storage-specifier-to-llvm");
   } else {
+    passes.apply("wattlab-check-tensors", refuse_unbufferizable);
     passes.run(
         "one-shot-bufferize{bufferize-function-boundaries allow-return-allocs-from-loops "
         "function-boundary-type-conversion=identity-layout-map}");
+  }
+  // The translation to LLVM would warn of it.
+  for (auto function : passes.module().getOps<FuncOp>()) {
+    for (unsigned number = 0; number < function.getNumArguments(); ++number) {
+      function.removeArgAttr(number, access);
+    }
   }
 }
 

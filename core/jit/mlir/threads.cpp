@@ -9,6 +9,7 @@
 namespace wattlab::jit {
 namespace {
 
+namespace arith = mlir::arith;
 namespace scf = mlir::scf;
 using mlir::Value;
 
@@ -48,7 +49,8 @@ double work_in(mlir::Operation* owner) {
   return std::min(work, least_work_for_a_thread);
 }
 
-Value write_is_large(scf::ParallelOp loop) {
+/// An `i32`: all of `threads`, or 1 if the loop has little to do.
+Value write_thread_count(scf::ParallelOp loop, int threads) {
   Code code(loop);
   const auto least =
       static_cast<std::int64_t>(2 * least_work_for_a_thread / std::max(work_in(loop), 10.0));
@@ -59,7 +61,12 @@ Value write_is_large(scf::ParallelOp loop) {
     // Cut short, so that the product fits a 32-bit index.
     turns = (turns * extent.ceil_div(Index(code, step)).at_most(least)).at_most(least);
   }
-  return code.index(least) <= turns;
+  const Value is_large =
+      code.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::sle, code.index(least), turns);
+  const auto number = [&](int value) -> Value {
+    return arith::ConstantOp::create(code, code.getI32IntegerAttr(value));
+  };
+  return code.createOrFold<arith::SelectOp>(is_large, number(threads), number(1));
 }
 
 }  // namespace
@@ -67,15 +74,18 @@ Value write_is_large(scf::ParallelOp loop) {
 void share_among_threads(Passes& passes, int threads) {
   if (!passes.has("scf.parallel")) return;
   const auto users_own = collect<mlir::omp::ParallelOp>(passes.module());
-  const auto conditions =
-      llvm::map_to_vector(collect<scf::ParallelOp>(passes.module()), write_is_large);
-  passes.run(fmt::format("convert-scf-to-openmp{{num-threads={}}}", threads));
+  const auto counts =
+      llvm::map_to_vector(collect<scf::ParallelOp>(passes.module()),
+                          [&](scf::ParallelOp loop) { return write_thread_count(loop, threads); });
+  if (llvm::all_of(counts, [](Value count) { return mlir::isConstantIntValue(count, 1); })) return;
+  passes.run("convert-scf-to-openmp");
   passes.apply("wattlab-spare-threads", [&](mlir::ModuleOp module) {
     auto regions = collect<mlir::omp::ParallelOp>(module);
     llvm::erase_if(regions, [&](auto region) { return llvm::is_contained(users_own, region); });
     // Each loop has become one region, in the same order.
-    for (auto [region, is_large] : llvm::zip(regions, conditions)) {
-      region.getIfExprMutable().assign(is_large);
+    // An `if` clause would call a function that older versions of libomp lack.
+    for (auto [region, count] : llvm::zip(regions, counts)) {
+      region.getNumThreadsMutable().assign(count);
     }
   });
 }

@@ -86,6 +86,22 @@ class GridTest : public QObject {
   std::unique_ptr<Backend> gpu_ = cpu::with_mlir_compiler(cpu::open_backend(), 80);
 
  private slots:
+  void the_ptx_tells_its_lines() {
+    const auto kernel =
+        prepare(*cpu_, mixed_program, {tensor_of(f32, {2}, {1, 2})}, {}, {.listings = true});
+    VERIFY_OK(kernel);
+    const std::vector<Listing> listings = (*kernel)->report().listings;
+    const auto ptx = std::ranges::find(listings, "PTX", &Listing::title);
+    QVERIFY(ptx != listings.end());
+    QCOMPARE(ptx->text.find(".loc\t"), std::string::npos);
+    const auto origin_of = [&](const char* part) {
+      return ptx->source_lines.at(
+          std::ranges::count(ptx->text.substr(0, ptx->text.find(part)), '\n'));
+    };
+    QCOMPARE(origin_of("mul.rn.f32"), 12);
+    QCOMPARE(origin_of("st.global"), 13);
+  }
+
   void a_gpu_func_runs_on_the_experiments_grid() {
     const auto kernel = prepare(*cpu_, reversing_kernel, reversing_arguments(), {{2}, {4}});
     VERIFY_OK(kernel);

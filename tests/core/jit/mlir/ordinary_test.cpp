@@ -26,14 +26,13 @@ struct Case {
 Tensor floats(const Values& values) { return tensor_of(f32, {std::ssize(values)}, values); }
 
 std::string contraction(std::string_view factor, std::string_view sum) {
-  return fmt::format(R"(func.func @f(%a: memref<2x{0}>, %c: memref<{1}>) {{
+  return fmt::format(R"(func.func @f(%a: memref<2x{0}>, %c: memref<{1}>) -> {1} {{
     %c0 = arith.constant 0 : index
     %v = vector.load %a[%c0] : memref<2x{0}>, vector<2x{0}>
     %start = memref.load %c[] : memref<{1}>
     %r = vector.contract {{indexing_maps = [affine_map<(k) -> (k)>, affine_map<(k) -> (k)>, affine_map<(k) -> ()>],
         iterator_types = ["reduction"]}} %v, %v, %start : vector<2x{0}>, vector<2x{0}> into {1}
-    memref.store %r, %c[] : memref<{1}>
-    return
+    return %r : {1}
   }})",
                      factor, sum);
 }
@@ -58,6 +57,60 @@ void add_tensor_rows() {
          })",
       {tensor_of(f32, {2, 2}, {2, 0, 5, 3}), floats({1, 10}), floats({100, 200})},
       {102, 235}};
+  QTest::newRow("a sparse argument and result") << Case{
+      R"(!s = tensor<4xf32, #sparse_tensor.encoding<{ map = (i) -> (i : compressed) }>>
+         func.func @f(%x: !s) -> !s {
+           %y = arith.mulf %x, %x : !s
+           return %y : !s
+         })",
+      {floats({0, 3, 0, -2})},
+      {0, 9, 0, 4}};
+  QTest::newRow("a sparse constant too large to be dense") << Case{
+      R"(!t = tensor<100000x100000xf32>
+         !s = tensor<100000x100000xf32, #sparse_tensor.encoding<{ map = (i, j) -> (i : compressed, j : compressed) }>>
+         func.func @f() -> index {
+           %c = arith.constant sparse<[[0, 0], [99999, 5]], [1.0, 2.0]> : !t
+           %s = sparse_tensor.convert %c : !t to !s
+           %n = sparse_tensor.number_of_entries %s : !s
+           return %n : index
+         })",
+      {},
+      {2}};
+  QTest::newRow("shapes") << Case{
+      R"(func.func @f(%x: tensor<?x?xf32>) -> index {
+           %shape = shape.shape_of %x : tensor<?x?xf32> -> tensor<2xindex>
+           %n = shape.num_elements %shape : tensor<2xindex> -> index
+           return %n : index
+         })",
+      {tensor_of(f32, {2, 3}, Values(6, 0))},
+      {6}};
+  QTest::newRow("quantized numbers") << Case{
+      R"(!q = tensor<2x!quant.uniform<i8:f32, 0.5:1>>
+         func.func @f(%x: tensor<2xf32>) -> tensor<2xi8> {
+           %q = quant.qcast %x : tensor<2xf32> to !q
+           %stored = quant.scast %q : !q to tensor<2xi8>
+           return %stored : tensor<2xi8>
+         })",
+      {floats({1.5, -3})},
+      {4, -5}};
+  QTest::newRow("large globals") << Case{
+      R"(memref.global constant @same : memref<999x999xf32> = dense<1.5>
+         memref.global constant @few : memref<999x999xf32> = sparse<[[1, 2], [998, 997]], [10.0, 20.0]>
+         memref.global constant @listed : memref<70000xf32> = dense<[)" +
+          expand("`~.0, `", 69999) + R"(0.0]>
+         func.func @f(%i: index, %j: index) -> f32 {
+           %same = memref.get_global @same : memref<999x999xf32>
+           %few = memref.get_global @few : memref<999x999xf32>
+           %listed = memref.get_global @listed : memref<70000xf32>
+           %a = memref.load %same[%i, %i] : memref<999x999xf32>
+           %b = memref.load %few[%i, %j] : memref<999x999xf32>
+           %c = memref.load %listed[%j] : memref<70000xf32>
+           %ab = arith.addf %a, %b : f32
+           %abc = arith.addf %ab, %c : f32
+           return %abc : f32
+         })",
+      {tensor_of(i64, {}, {998}), tensor_of(i64, {}, {997})},
+      {1018.5}};
   QTest::newRow("a large tensor of one value") << Case{
       R"(func.func @f(%i: index) -> f32 {
            %all = arith.constant dense<1.5> : tensor<1000x1000xf32>
@@ -176,6 +229,18 @@ class OrdinaryTest : public QObject {
            })",
         {floats({1, 2, 3, 4})},
         {30}};
+    QTest::newRow("an async function that never waits") << Case{
+        R"(async.func @square(%x: f32) -> !async.value<f32> {
+             %y = arith.mulf %x, %x : f32
+             return %y : f32
+           }
+           func.func @f(%x: f32) -> f32 {
+             %future = async.call @square(%x) : (f32) -> !async.value<f32>
+             %y = async.await %future : !async.value<f32>
+             return %y : f32
+           })",
+        {tensor_of(f32, {}, {3})},
+        {9}};
     QTest::newRow("modules with the same names") << Case{
         R"(module @first {
              func.func private @k() -> f32 { %k = arith.constant 1.0 : f32  return %k : f32 }
@@ -262,6 +327,14 @@ class OrdinaryTest : public QObject {
         << "2:6: error: this constant, a tensor<100000x100000xf32>, is larger than the limit of 16";
     QTest::newRow("a huge vector")
         << "%c = arith.constant dense<1> : vector<1000x1000xi32>" << "larger than the limit of 1";
+    QTest::newRow("a tensor operation with no lowering")
+        << R"(%x = arith.constant dense<[1, 2]> : tensor<2xi32>
+%at = arith.constant dense<[1]> : tensor<1xindex>
+%g = tensor.gather %x[%at] gather_dims([0]) : (tensor<2xi32>, tensor<1xindex>) -> tensor<1xi32>
+%c0 = arith.constant 0 : index
+%v = tensor.extract %g[%c0] : tensor<1xi32>
+vector.print %v : i32)"
+        << "4:6: error: the default pipeline cannot lower this tensor.gather on tensors";
     QTest::newRow("at its own line, whatever the exporter says")
         << "emitc.verbatim \"x\" loc(\"model.py\":70:7)"
         << "k.mlir:2:1: error: the default pipeline cannot lower this emitc.verbatim";
@@ -275,16 +348,21 @@ class OrdinaryTest : public QObject {
   }
 
   void prints_one_tensor_twice() {
-    const Captured run = run_file(expand(R"(func.func private @printMemrefF32(tensor<*xf32>)
+    const std::string text = expand(R"(
+      func.func private @printMemrefF32(tensor<*xf32>) attributes {llvm.emit_c_interface}
       func.func @main() {`
         %c~ = arith.constant dense<[1.5, 2.5]> : tensor<2xf32>
         %u~ = tensor.cast %c~ : tensor<2xf32> to tensor<*xf32>
         call @printMemrefF32(%u~) : (tensor<*xf32>) -> ()`
         return
       })",
-                                         2));
+                                    2);
+    const Captured run = run_file(text);
     QVERIFY2(run.exit.succeeded(), run.errors.c_str());
     QCOMPARE(QString::fromStdString(run.output + run.errors).count("[1.5,  2.5]"), 2);
+    QCOMPARE(run.errors.find("warning"), std::string::npos);
+    VERIFY_CONTAINS(run_file(text, {"--index-bits", "32"}).errors,
+                    "k.mlir:2:7: error: printMemrefF32 needs a 64-bit index");
   }
 
   void runs_a_part_at_a_time() {
