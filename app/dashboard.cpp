@@ -40,6 +40,7 @@ std::string sparkline(const std::deque<Reading>& readings, const Gauge& gauge, i
   if (gauge.limit) top = readings.back()[*gauge.limit].value_or(0);
   for (const Reading& reading : recent) top = std::max(top, reading[gauge.metric].value_or(0));
   std::string line(std::max<std::ptrdiff_t>(width - shown, 0), ' ');
+  line.reserve(line.size() + 3 * shown);
   for (const Reading& reading : recent) {
     const std::optional<double> value = reading[gauge.metric];
     const double share = value && *value > 0 ? *value / top : 0;
@@ -149,16 +150,17 @@ std::string Dashboard::row(const DeviceReport& device, int columns) const {
 std::vector<std::string> Dashboard::lines(TerminalSize size) const {
   const auto most = static_cast<std::size_t>(std::max(size.rows - 1, 1));
   std::vector<std::string> all;
-  for (const bool in_detail : {true, false}) {
-    all.clear();
-    for (const DeviceReport& device : devices_) {
-      std::ranges::move(tile(device, size.columns), std::back_inserter(all));
-      if (!in_detail) continue;
-      std::ranges::move(details(device.sample, size.columns), std::back_inserter(all));
-      all.emplace_back();
+  std::vector<std::string> in_detail;
+  for (const DeviceReport& device : devices_) {
+    std::vector<std::string> lines = tile(device, size.columns);
+    if (in_detail.size() <= most) {
+      std::ranges::copy(lines, std::back_inserter(in_detail));
+      std::ranges::move(details(device.sample, size.columns), std::back_inserter(in_detail));
+      in_detail.emplace_back();
     }
-    if (all.size() <= most) break;
+    std::ranges::move(lines, std::back_inserter(all));
   }
+  if (in_detail.size() <= most) all = std::move(in_detail);
   if (all.size() > most) {
     all.clear();
     for (const DeviceReport& device : devices_) all.push_back(row(device, size.columns));
@@ -170,7 +172,9 @@ std::vector<std::string> Dashboard::lines(TerminalSize size) const {
   for (std::string& line : all) {
     // A device's name is the driver's text, which must not move the cursor.
     std::ranges::replace_if(line, [](unsigned char c) { return c < ' ' || c == 0x7F; }, ' ');
-    line = fmt::format("{:.{}}", line, std::max(size.columns - 1, 1));
+    // Cutting is slow, and seldom needed. Each character has one byte that continues no other.
+    const auto length = std::ranges::count_if(line, [](char c) { return (c & 0xC0) != 0x80; });
+    if (length >= size.columns) line = fmt::format("{:.{}}", line, std::max(size.columns - 1, 1));
   }
   return all;
 }

@@ -51,6 +51,8 @@ MonitorDetails::MonitorDetails(std::shared_ptr<telemetry::History> history, cons
   setChildrenCollapsible(false);
   setSizes({200, 200, 300, 0, 170});
   hide();
+  zoom_ended_.setSingleShot(true);
+  connect(&zoom_ended_, &QTimer::timeout, this, &MonitorDetails::show_processes);
   connect(&chart, &Chart::changed, this, &MonitorDetails::follow_chart);
 }
 
@@ -71,17 +73,17 @@ void MonitorDetails::follow_chart() {
   const bool moves = view.is_live() && !view.is_stored();
   const decltype(subject_) subject{moves || chart_.selection() ? chart_.selection() : view.range(),
                                    view.span(), ids, palette().color(QPalette::Base)};
-  if (!chart_.is_dragging() && std::exchange(subject_, subject) != subject) {
-    tables_filled_.invalidate();
-    cores_drawn_.invalidate();
-  }
+  const bool is_new = !chart_.is_dragging() && std::exchange(subject_, subject) != subject;
   show_range();
-  if (is_due(cores_drawn_, 900ms)) show_cores();
-  // Rows that change faster cannot be read, and an hour of them takes long to add up.
-  if (is_due(tables_filled_, view.span() > 1h ? 9900ms : 1900ms) || processes_->isHidden()) {
-    show_processes();
+  if (is_due(sensors_shown_, 900ms) || is_new) {
+    show_cores();
     show_temperatures();
   }
+  // Hours of processes take longer to add up than a frame lasts, so they wait for a zoom to end.
+  const bool is_long = view.span() > 30min && !processes_->isHidden();
+  // Rows that change faster cannot be read.
+  if (is_due(processes_shown_, is_long ? 9900ms : 1900ms) || is_new || processes_->isHidden())
+    is_long ? zoom_ended_.start(200ms) : show_processes();
   bool is_empty = true;
   for (int part = 0; part < count(); ++part) is_empty = is_empty && widget(part)->isHidden();
   if (isHidden() != is_empty) setHidden(is_empty);

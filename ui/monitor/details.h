@@ -2,6 +2,7 @@
 
 #include <QElapsedTimer>
 #include <QSplitter>
+#include <QTimer>
 #include <memory>
 
 #include "core/telemetry/history/history.h"
@@ -44,8 +45,9 @@ class MonitorDetails : public QSplitter {
   FigureTable* temperatures_;
   /// What the tables were last filled for, apart from the passing of time.
   std::tuple<std::optional<telemetry::TimeRange>, Seconds, QStringList, QColor> subject_;
-  QElapsedTimer tables_filled_;
-  QElapsedTimer cores_drawn_;
+  QElapsedTimer processes_shown_;
+  QElapsedTimer sensors_shown_;
+  QTimer zoom_ended_;
 };
 
 }  // namespace wattlab::ui

@@ -235,9 +235,10 @@ void DeviceTile::paint_heading(QPainter& painter) const {
   draw_symbol(painter, QPointF(text_left + 4, padding + metrics.height() / 2.0), device_.symbol,
               device_.colour);
   painter.setPen(palette().color(QPalette::Text));
-  // An alert needs the room more.
-  const int right = alert_.isEmpty() ? energy_left - 6 : width() - text_right;
-  if (alert_.isEmpty()) painter.drawText(energy_left, baseline, face_.energy);
+  // In a narrow tile, an alert needs the room more.
+  const bool has_energy = alert_.isEmpty() || width() > 50 * metrics.horizontalAdvance('0');
+  const int right = has_energy ? energy_left - 6 : width() - text_right;
+  if (has_energy) painter.drawText(energy_left, baseline, face_.energy);
   painter.setFont(bold_);
   // The end of an id tells a machine's devices apart.
   int x = text_left + symbol_width;

@@ -37,7 +37,7 @@ class FigureTable::Painter : public QStyledItemDelegate {
     if (is_selected) painter->fillRect(option.rect, option.palette.highlight());
     QRect room = option.rect.adjusted(cell_margin, 0, -cell_margin, 0);
     if (!cell.sparkline.empty()) {
-      Trace line{cell.sparkline, row.colour};
+      Trace line{cell.sparkline, blend(option.palette.base().color(), row.colour, 0.7)};
       const float stretch = static_cast<float>(room.width()) / sparkline_columns;
       for (telemetry::TracePoint& point : line.points) point.x *= stretch;
       return draw_traces(*painter, room.adjusted(0, 2, 0, -2), cell.top, {&line, 1});

@@ -118,7 +118,7 @@ MonitorTab::MonitorTab(std::shared_ptr<telemetry::History> history, QWidget* par
   body->addWidget(details_);
   body->setStretchFactor(0, 1);
   body->setCollapsible(0, false);
-  body->setSizes({1000, fontMetrics().averageCharWidth() * 73});
+  body->setSizes({1000, fontMetrics().averageCharWidth() * 75});
 
   auto* layout = new QVBoxLayout(this);
   layout->setContentsMargins(6, 6, 6, 6);

@@ -42,7 +42,7 @@ ProcessTable::ProcessTable()
                    {tr("Process"), false, 16},
                    {tr("PID"), true, 9},
                    {tr("Load"), true, 8},
-                   {tr("Memory"), true, 10},
+                   {tr("Memory"), true, 12},
                    {tr("History")}}) {
   setObjectName("processes");
   setAccessibleName(tr("Processes"));
@@ -56,7 +56,7 @@ void ProcessTable::show_processes(const telemetry::History& history,
   constexpr std::size_t most_idle = 4;
   const bool is_latest = figures == Figures::latest;
   headerItem()->setText(load_place, is_latest ? tr("Load") : tr("Mean"));
-  headerItem()->setText(memory_place, is_latest ? tr("Memory") : tr("Peak"));
+  headerItem()->setText(memory_place, is_latest ? tr("Memory") : tr("Peak mem"));
   std::vector<Row> rows;
   for (const ShownDevice& device : devices) {
     std::vector<telemetry::ProcessSummary> processes =
@@ -65,6 +65,7 @@ void ProcessTable::show_processes(const telemetry::History& history,
     for (const telemetry::ProcessSummary& process : processes) {
       for (const telemetry::TracePoint& point : process.shares) top = std::max(top, point.high);
     }
+    const auto first = std::ssize(rows);
     std::vector<Row> idle;
     for (telemetry::ProcessSummary& process : processes) {
       telemetry::ProcessUse use = use_in_range(process);
@@ -82,6 +83,11 @@ void ProcessTable::show_processes(const telemetry::History& history,
                 load_cell(use.share),
                 memory_cell(use.memory_bytes),
                 {"", process.busy.value_or(Seconds()).count(), std::move(process.shares), top}}});
+    }
+    if (is_latest) {
+      std::ranges::sort(rows.begin() + first, rows.end(), std::greater(), [](const Row& row) {
+        return std::pair(row.cells[load_place].order, row.cells[memory_place].order);
+      });
     }
     std::ranges::move(idle, std::back_inserter(rows));
   }

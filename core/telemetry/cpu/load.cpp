@@ -42,8 +42,8 @@ void CoreLoads::update(std::span<const std::optional<CpuTicks>> cores, Instant n
 
 bool ProcessLoads::is_due(Instant now) const {
   // Each process costs a few system calls, so a crowded machine is looked at less often.
-  const Seconds period(std::max(0.9, static_cast<double>(times_.size()) / 2000));
-  return !read_ || now - *read_ > period;
+  const Seconds period(std::max(1.9, static_cast<double>(times_.size()) / 1000));
+  return !read_ || now - *read_ > (busiest_ ? period : Seconds(0.9));
 }
 
 void ProcessLoads::update(std::span<const ProcessTime> all, std::size_t cores, Instant now,

@@ -12,15 +12,15 @@ namespace {
 
 constexpr double no_value = std::numeric_limits<double>::quiet_NaN();
 
-/// Adds a level stretch to a line that has a few points for each column at most.
-void add_step(std::vector<TracePoint>& line, float from, float to, float value) {
-  for (const float x : {from, to}) {
-    const bool joined = !line.empty() && from - line.back().x < 0.5F;
-    if (joined && std::floor(x) == std::floor(line.back().x)) {
-      line.back() = {x, std::min(line.back().low, value), std::max(line.back().high, value),
-                     line.back().joined};
+/// Each column that the stretch touches gets a bar from 0 to the greatest share in it.
+void add_bars(std::vector<TracePoint>& bars, float from, float to, float share) {
+  const long first = std::lround(from);
+  for (long column = first; column < std::max(std::lround(to), first + 1); ++column) {
+    const auto x = static_cast<float>(column);
+    if (!bars.empty() && x <= bars.back().x) {
+      bars.back().high = std::max(bars.back().high, share);
     } else {
-      line.push_back({x, value, value, joined});
+      bars.push_back({x, 0, share, !bars.empty() && x == bars.back().x + 1});
     }
   }
 }
@@ -125,7 +125,7 @@ std::vector<ProcessSummary> ProcessTrack::summarize(TimeRange range, int columns
     const auto place = places.find(key_of(row));
     if (place == places.end() || std::isnan(row.share)) continue;
     const TimeRange time = within(row);
-    add_step(busiest[place->second].shares, column_of(time.begin), column_of(time.end), row.share);
+    add_bars(busiest[place->second].shares, column_of(time.begin), column_of(time.end), row.share);
   }
   return busiest;
 }
