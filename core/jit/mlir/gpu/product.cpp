@@ -230,14 +230,15 @@ class Version {
            widths_.factors[factor] * bytes_of(tile_.element) >= smallest_async_copy;
   }
   /// Left alone, ptxas gives a large `f32` tile a few registers too many for two blocks to share
-  /// a multiprocessor. With addresses as simple as these it does without them, and spills none.
+  /// a multiprocessor. With whole tiles and simple addresses it does without them, and spills none.
   bool fits_twice() const {
     const auto is_simple = [&](int i) {
       const Factor& factor = product_.factors[i];
       return tile_.size[i] == large_side && widths_.factors[i] > 1 && factor.cast == nullptr &&
-             factor.depth.size() == 1 && product_.size[i].known();
+             factor.depth.size() == 1 && product_.size[i].known().value_or(1) % large_side == 0;
     };
-    return !product_.uses_tensor_cores && product_.depth.known() && is_simple(0) && is_simple(1);
+    return !product_.uses_tensor_cores && is_simple(0) && is_simple(1) &&
+           product_.depth.known().value_or(1) % multiplier_->depth == 0;
   }
   std::int64_t slab_elements(int factor) const { return tile_.size[factor] * multiplier_->depth; }
   std::int64_t stage_size() const { return multiplier_->slab_size(0) + multiplier_->slab_size(1); }

@@ -1,5 +1,6 @@
 #include <fmt/ranges.h>
 
+#include "core/backend/cpu/cpu_backend.h"
 #include "core/base/text.h"
 #include "core/jit/mil/compile.h"
 #include "core/mil/ops/check.h"
@@ -96,12 +97,15 @@ class MilOpsTest : public QObject {
   Q_OBJECT
 
   jit::MlirCompiler compiler_;
+  std::unique_ptr<Backend> cpu_ = cpu::open_backend();
 
-  Result<Outputs> compiled_outputs(const CaseProgram& cases) {
+  Result<Outputs> compiled_outputs(const CaseProgram& cases, Target target = Target::device) {
     const auto program =
         std::make_shared<mil::Program>(TRY(mil::parse_program({"cases.mil", cases.text()})));
-    const auto kernel = TRY(jit::compile_mil(
-        compiler_, program, {.entry = {.name = "main"}, .arguments = cases.arguments()}));
+    const auto kernel = TRY(cpu_->compile_mil(program, {.entry = {.name = "main"},
+                                                        .arguments = cases.arguments(),
+                                                        .options = {.mlir = {.target = target}}}));
+    if (kernel->report().untuned) return fail("the tuning failed");
     TRY(kernel->bind(cases.arguments()));
     TRY(kernel->launch(2));
     return kernel->read();
@@ -117,6 +121,17 @@ class MilOpsTest : public QObject {
     QFETCH(QString, family);
     const CaseProgram cases = program_of(family);
     const auto outputs = compiled_outputs(cases);
+    VERIFY_OK(outputs);
+    const std::string wrong = wrong_answers(cases.expectations(), outputs->results);
+    QVERIFY2(wrong.empty(), wrong.c_str());
+  }
+
+  void as_gpu_kernels_data() { interpreted_data(); }
+
+  void as_gpu_kernels() {
+    QFETCH(QString, family);
+    const CaseProgram cases = program_of(family);
+    const auto outputs = compiled_outputs(cases, Target::gpu);
     VERIFY_OK(outputs);
     const std::string wrong = wrong_answers(cases.expectations(), outputs->results);
     QVERIFY2(wrong.empty(), wrong.c_str());
