@@ -34,6 +34,8 @@ struct Moment {
   std::uint64_t step = 0;
   /// The lane that is followed.
   int lane = 0;
+  /// The warp's block, in the order of the grid.
+  std::uint64_t block = 0;
 };
 
 enum class Motion {

@@ -30,7 +30,7 @@ static void visit(Fields& field, Breakpoint& v) {
 }
 
 static void visit(Fields& field, Moment& v) {
-  field.all(v, Sent{"step", v.step}, Sent{"lane", v.lane});
+  field.all(v, Sent{"step", v.step}, Sent{"lane", v.lane}, Sent{"block", v.block});
   field.require(static_cast<std::size_t>(v.lane) < warp_size, "a lane is impossible");
 }
 

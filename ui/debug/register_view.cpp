@@ -39,6 +39,8 @@ class RegisterView::Model : public QAbstractTableModel {
       if ((held.written != 0 || held.is_operand) && to_qt(held.name).contains(filter))
         rows_.push_back(&held);
     }
+    name_width_ = 1;
+    for (const WarpRegister* held : rows_) name_width_ = std::max(name_width_, held->name.size());
     endResetModel();
   }
 
@@ -92,7 +94,8 @@ class RegisterView::Model : public QAbstractTableModel {
   QVariant headerData(int section, Qt::Orientation orientation, int role) const override {
     if (orientation == Qt::Vertical) {
       const WarpRegister& held = *rows_[section];
-      if (role == Qt::DisplayRole) return to_qt(held.name + "  " + lab::type_name(held));
+      if (role == Qt::DisplayRole)
+        return to_qt(fmt::format("{:{}}  {}", held.name, name_width_, lab::type_name(held)));
       if (role == Qt::FontRole && held.is_operand) return bold_code_font();
       return {};
     }
@@ -116,6 +119,7 @@ class RegisterView::Model : public QAbstractTableModel {
 
   std::shared_ptr<const StoppedWarp> warp_;
   std::vector<const WarpRegister*> rows_;
+  std::size_t name_width_ = 1;
   bool as_bits_ = false;
 };
 

@@ -18,6 +18,13 @@
 namespace wattlab::jit::simt {
 namespace {
 
+/// Other compilers of Python do not fix the size of the block.
+bool is_from_triton(const ptx::Module& module, std::string_view entry) {
+  const auto is_python = [](const ptx::SourceFile& file) { return file.path.ends_with(".py"); };
+  return std::ranges::any_of(module.files, is_python) &&
+         module.find_function(entry)->tuning("reqntid") != nullptr;
+}
+
 /// Code that knows a bound on %ctaid can tell that indices do not wrap. The bound is loose, so
 /// that one compile serves many grids.
 LaunchShape loosened(LaunchShape shape) {
@@ -52,10 +59,7 @@ class CpuModule final : public LoadedModule {
       : source_(std::move(source)),
         module_(std::move(module)),
         options_(std::move(options)),
-        debugger_(*module_, options_.debug) {
-    // Code that is profiled shows every access.
-    options_.profile |= options_.debug && options_.debug->store;
-  }
+        debugger_(*module_, options_.debug) {}
 
   Status load() {
     globals_ = TRY(place_globals(*module_, memory_));
@@ -146,7 +150,8 @@ class CpuModule final : public LoadedModule {
                         // A launch that may give up only checks one that has printed in full.
                         .prints = !max_steps,
                         .debugger = &debugger_,
-                        .grid_workspace = grid_workspace_.address};
+                        .grid_workspace = grid_workspace_.address,
+                        .is_from_triton = is_from_triton(*module_, entry)};
     const int threads = options_.threads > 0 ? options_.threads : core_count();
     Grid grid(launch, debugger_.traces() ? 1 : threads);
     debugger_.start_launch(memory_);

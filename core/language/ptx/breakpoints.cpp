@@ -28,6 +28,9 @@ Code index_code(const DebugLines& lines) {
            {lines.origins->outermost(line), lines.origins->innermost(line)}) {
         if (place.position.line != 0) code[place.file][place.position.line].insert(line);
       }
+      const auto inlined = lines.origins->inlined.find(line);
+      if (inlined != lines.origins->inlined.end())
+        code[inlined->second.file][inlined->second.position.line].insert(line);
     }
   }
   return code;

@@ -17,6 +17,9 @@ struct LineMap {
   std::vector<Position> origins;
   /// By line of PTX, its place in another file of the user's. `origins` then has what led there.
   std::map<int, Location> in_other_files;
+  /// The same for code that is inlined from there. It counts as the line that calls it, and only a
+  /// breakpoint tells the two apart.
+  std::map<int, Location> inlined;
 
   Position origin_of(int ptx_line) const;
   /// The line's own place, in whichever file. Its line is 0 where it has none.

@@ -67,8 +67,10 @@ void Origins::map_function(const ptx::Function& function, std::span<const std::s
   // In a function of the source, a header's code goes on the line that calls it.
   const bool is_in_source = origin.file == source_;
   int next_line = function.position.line;
+  std::optional<Location> inlined;
   const auto fill_before = [&](int line) {
     for (; next_line < line; ++next_line) {
+      if (inlined) lines.inlined[next_line] = *inlined;
       if (origin.file == source_) {
         lines.origins[next_line - 1] = origin.position;
       } else if (!origin.file.empty()) {
@@ -94,7 +96,10 @@ void Origins::map_function(const ptx::Function& function, std::span<const std::s
     const auto* mark = std::get_if<ptx::SourceMark>(&statement);
     if (mark == nullptr) continue;
     fill_before(mark->position.line);
+    inlined.reset();
     if (move_to(mark->file, mark->source)) continue;
+    if (paths_.contains(mark->file) && mark->source.line > 0)
+      inlined = Location{paths_.at(mark->file), mark->source};
     if (!move_to(mark->inlined_file, mark->inlined_at) &&
         !std::ranges::any_of(calls_in_comment(text[mark->position.line - 1]), move_to_call)) {
       const auto caller = callers.find({mark->inlined_file, mark->inlined_at});

@@ -202,6 +202,28 @@ ret; })");
     QCOMPARE(move(Motion::to_breakpoint), 0);
   }
 
+  void stops_and_steps_late_in_a_long_launch() {
+    const Scratch scratch;
+    const fs::path file =
+        write_kernel(scratch,
+                     "mov.u32 %b, %ctaid.x; mov.u32 %a, 0;\n"
+                     "L: add.u32 %a, %a, 1; setp.lt.u32 %p, %a, 1000; @%p bra L;\n"
+                     "add.u32 %a, %a, %b;\nst.global.u32 [%y], %a;",
+                     "", "grid = [200]");
+    QVERIFY(run(file, {"--break", "y[7]"}).lanes("%a")[7] == 1199);
+    lab::Job job{.experiment = *lab::load_experiment(file), .device = "cpu"};
+    lab::Lab lab;
+    DebugRequest request{.breakpoints = {{.line = body + 2, .block = Index3{190}}}};
+    for (const std::uint64_t sum : {1000, 1190}) {
+      job.options.debug = std::make_shared<DebugRequest>(request);
+      const std::shared_ptr<const StoppedWarp> warp = lab.run(job).report.stopped;
+      QVERIFY(warp != nullptr);
+      QCOMPARE(register_of(*warp, "%a").bits.at(0), sum);
+      request.from = warp->moment;
+      request.motion = Motion::by_line;
+    }
+  }
+
   void stops_at_the_last_store_of_an_element() {
     const Scratch scratch;
     const fs::path file = write_kernel(
@@ -339,6 +361,10 @@ barrier.cluster.arrive; barrier.cluster.wait;)"),
     QVERIFY(run(file, {"--break", "k.cu:3", "--hit", "2"}).lanes("%a")[0] == 3);
     QVERIFY(run(file, {"--break", "4"}).stop()["ptx_line"] == body + 7);
     QVERIFY(run(file, {"--break", std::to_string(body + 7)}).stop()["line"] == body + 7);
+    scratch.write("lib.h", "");
+    const Answer inlined = run(file, {"--break", "lib.h:60", "--hit", "2"});
+    QVERIFY(inlined.stop()["line"] == 60 && inlined.stop()["ptx_line"] == body + 9);
+    fs::remove(scratch.path("lib.h"));
     fs::remove(scratch.path("k.cu"));
     QVERIFY(run(file, {"--profile"}).json["profile"].back()["line"] == body + 12);
   }

@@ -97,7 +97,7 @@ void Debugger::note(const Warp& warp, int lane, const Diagnostic& error) {
                     .owner = {launches_, warp.block->index()},
                     .warp = warp.index,
                     .active = warp.alive,
-                    .moment = {.lane = lane}};
+                    .moment = {.lane = lane, .block = warp.block->index()}};
   if (breakpoint_ != nullptr) {
     state.file = breakpoint_->file;
     state.line = breakpoint_->line;
@@ -110,6 +110,14 @@ void Debugger::note(const Warp& warp, int lane, const Diagnostic& error) {
   sightings_.push_back({error, std::move(state)});
 }
 
+/// To keep registers takes most of the time. For a stop in a block that comes late and unexpected,
+/// it is quicker to launch once more.
+bool Debugger::is_worth_tracing(const Warp& warp) const {
+  constexpr std::uint64_t cheap_steps = 500'000;
+  return steps_ < cheap_steps || request_->only ||
+         (request_->from && request_->from->block == warp.block->index());
+}
+
 void Debugger::read_state(const Warp& warp, StoppedWarp& state) {
   const Launch& launch = warp.block->launch();
   const int lane = state.moment.lane;
@@ -118,6 +126,10 @@ void Debugger::read_state(const Warp& warp, StoppedWarp& state) {
   const bool waits = waiter != warp.waiting.end();
   const Frame* frame = waits ? waiter->group.frame : warp.frame;
   const Trace& trace = trace_of(frame);
+  if (!trace.keeps_registers()) {
+    state.moment.step = trace.step();
+    return;
+  }
   const auto function = static_cast<int>(frame->routine - launch.program.routines.data());
   state.active = waits ? waiter->group.lanes : trace.lanes() | bit(lane);
   state.moment.step = steps_;
@@ -137,10 +149,10 @@ void Debugger::blame(const Warp& warp, const void* key) {
 }
 
 void Debugger::watch(const Warp& warp, const Access& access) {
-  for (const int lane : each(access.global)) {
+  for (const int lane : each(access.lanes)) {
     const std::uint64_t address = access.addresses[lane];
     if (address < watched_.address + watched_.size && watched_.address < address + access.bytes)
-      last_store_ = {trace_of(warp.frame).step(), lane};
+      last_store_ = {trace_of(warp.frame).step(), lane, warp.block->index()};
   }
 }
 
@@ -152,7 +164,7 @@ Trace& Debugger::trace_of(const Frame* frame) {
 void Debugger::enter(Warp& warp, const Site& /*site*/, Mask /*lanes*/, std::uint64_t /*scalar*/) {
   Debugger* self = debugger_of(warp);
   if (self == nullptr) return;
-  self->trace_of(warp.frame).restart();
+  self->trace_of(warp.frame).restart(self->is_worth_tracing(warp));
   // The kernel's clock then counts steps, and reads the same in each launch.
   if (warp.steps == nullptr) warp.steps = &self->steps_;
 }
@@ -160,9 +172,16 @@ void Debugger::enter(Warp& warp, const Site& /*site*/, Mask /*lanes*/, std::uint
 void Debugger::write(Warp& warp, const Site& site, Mask lanes, std::uint64_t scalar) {
   Debugger* self = debugger_of(warp);
   if (self == nullptr) return;
-  self->trace_of(warp.frame)
-      .write(site.variant, static_cast<int>(site.count), site.size, lanes,
-             reinterpret_cast<const std::byte*>(scalar));
+  Trace& trace = self->trace_of(warp.frame);
+  if (!trace.keeps_registers()) return;
+  trace.write(site.variant, static_cast<int>(site.count), site.size, lanes,
+              reinterpret_cast<const std::byte*>(scalar));
+}
+
+void Debugger::store(Warp& warp, const Site& site, Mask lanes, std::uint64_t scalar) {
+  Debugger* self = debugger_of(warp);
+  if (self == nullptr || self->watched_.size == 0) return;
+  self->watch(warp, Access(warp, site, Intent::write, lanes, scalar));
 }
 
 const Stop* Debugger::step(Warp& warp, const Site& site, Mask lanes) {

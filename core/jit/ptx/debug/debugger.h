@@ -22,7 +22,8 @@ class Debugger {
   /// It has ended the launch itself.
   bool has_halted() const { return halt_.has_value(); }
   /// Where the last launch stopped, or null. It has a moment and no registers if that moment had
-  /// passed before it was known to matter, as that of the last store or of a wrong expect_tx.
+  /// passed before it was known to matter, as that of the last store or of a wrong expect_tx, or
+  /// if the warp's registers were not traced.
   const std::shared_ptr<const StoppedWarp>& stopped() const { return stopped_; }
 
   /// Any thread may tell of an error, which may or may not end the launch.
@@ -43,6 +44,8 @@ class Debugger {
   /// The variant is the register's symbol, the count its component, and the scalar points at
   /// values.
   static Helper write;
+  /// Before a plain store, which may not come to `observe`. The scalar is the base of the address.
+  static Helper store;
   /// Before each instruction. The code returns what this gives, unless that is null.
   static const Stop* step(Warp& warp, const Site& site, Mask lanes);
 
@@ -60,6 +63,7 @@ class Debugger {
   Mask find_stop(const Warp& warp, const Trace& trace, const Site& site, Mask lanes);
   Mask find_breakpoint(const Warp& warp, const Trace& trace, const Site& site, Mask lanes,
                        bool may_stop);
+  bool is_worth_tracing(const Warp& warp) const;
   void read_state(const Warp& warp, StoppedWarp& state);
   void watch(const Warp& warp, const Access& access);
 

@@ -25,7 +25,8 @@ Mask blend(Row& row, Mask lanes, const std::byte* values) {
 
 }  // namespace
 
-void Trace::restart() {
+void Trace::restart(bool keeps_registers) {
+  keeps_registers_ = keeps_registers;
   first_era_ = ++era_;
   lanes_ = 0;
   parked_ = {};

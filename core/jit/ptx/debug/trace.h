@@ -19,7 +19,8 @@ class Trace {
   };
 
   /// The frame is used for another call.
-  void restart();
+  void restart(bool keeps_registers);
+  bool keeps_registers() const { return keeps_registers_; }
   /// `values` has one of `bytes` for each lane.
   void write(ptx::SymbolId symbol, int component, std::uint32_t bytes, Mask lanes,
              const std::byte* values);
@@ -49,6 +50,7 @@ class Trace {
   }
 
   std::unordered_map<std::uint64_t, Register> registers_;
+  bool keeps_registers_ = false;
   std::uint64_t era_ = 0;
   std::uint64_t first_era_ = 0;
   const Site* site_ = nullptr;

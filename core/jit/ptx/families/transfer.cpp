@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/jit/ptx/debug/debugger.h"
 #include "core/jit/ptx/runtime/helpers.h"
 
 namespace wattlab::jit::simt {
@@ -321,6 +322,7 @@ void Transfer::store(const std::vector<Lanes>& values) {
     }
     return;
   }
+  if (t_.unit().debug) call(Debugger::store);
   if ((!has_simple_pattern(false) && likely_run() == 0) || !is_unobserved())
     return store_by_helper(values);
   const Direct direct = find_direct();

@@ -29,6 +29,17 @@ struct Distinct {
   }
 };
 
+/// The usual case, which needs no sorting.
+bool has_one_word_in_each_bank(const Access& access, Mask lanes) {
+  std::array<std::uint64_t, bank_count> words{};
+  for (const int lane : each(lanes)) {
+    const std::uint64_t word = access.addresses[lane] / bank_bytes;
+    const std::uint64_t other = std::exchange(words[word % bank_count], word);
+    if (other != 0 && other != word) return false;
+  }
+  return true;
+}
+
 std::uint64_t passes_of(const Distinct& distinct) {
   // A wide access is aligned, so its first bank stands for the others.
   std::array<std::uint8_t, bank_count> words{};
@@ -49,7 +60,8 @@ std::uint64_t bank_conflicts_of(const Access& access) {
   std::uint64_t conflicts = 0;
   for (int first = 0; first < warp_size; first += together) {
     const Mask lanes = access.shared & all_lanes >> (warp_size - together) << first;
-    if (lanes != 0) conflicts += passes_of(Distinct(access, lanes)) - 1;
+    if (!has_one_word_in_each_bank(access, lanes))
+      conflicts += passes_of(Distinct(access, lanes)) - 1;
   }
   return conflicts;
 }
