@@ -27,8 +27,18 @@ Violation check_choice(const Operand* operand, std::string_view what, int one, i
                              (operand->value == one || operand->value == other))) {
     return std::nullopt;
   }
-  if (one == other) return problem(operand->position, "{} must be {} here", what, one);
   return problem(operand->position, "{} must be the constant {} or {}", what, one, other);
+}
+
+/// Of the four lanes that hold a row, the selector chooses those with its metadata.
+Violation check_selector(const Operand& selector, const MatrixProduct& product) {
+  const int bits = bit_width(product.a);
+  const int choices = std::max((bits >= 16 ? 1024 : 512) / (product.shape.k * bits), 1);
+  if (selector.kind == OperandKind::integer && selector.value >= 0 && selector.value < choices) {
+    return std::nullopt;
+  }
+  return problem(selector.position, "the sparsity selector must be {} here",
+                 choices == 1 ? "0" : fmt::format("a constant from 0 to {}", choices - 1));
 }
 
 Violation check_wgmma_shape(const InstructionContext& context, const MatrixProduct& product) {
@@ -58,7 +68,8 @@ Violation check_fragments(const InstructionContext& context) {
     if (Violation found = check_fragment(context, fragment, elements[i], mnemonic.type(i)))
       return found;
   }
-  return std::nullopt;
+  return product.is_sparse ? check_selector(context.instruction.operands.back(), product)
+                           : std::nullopt;
 }
 
 Violation check_wgmma(const InstructionContext& context) {
@@ -87,8 +98,7 @@ Violation check_wgmma(const InstructionContext& context) {
         product.is_sparse
             ? check_operand(context, *operands.metadata, {.role = Role::source, .type = Type::b32})
             : Violation(),
-        check_choice(operands.selector, "the sparsity selector", 0,
-                     bit_width(product.a) == 8 ? 0 : 1),
+        product.is_sparse ? check_selector(*operands.selector, product) : Violation(),
         check_operand(context, *operands.scale_d, {.role = Role::source, .type = Type::pred}),
         check_choice(operands.scale_a, "the scale of A", 1, -1),
         check_choice(operands.scale_b, "the scale of B", 1, -1),

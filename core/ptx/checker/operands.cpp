@@ -121,8 +121,15 @@ class OperandChecker {
       return word.size() == 2 && word.ends_with('d');
     });
     const int count = rank->front() - '0';
-    if (operand.kind != OperandKind::coordinates || operand.elements.size() != 2) {
+    if (operand.kind != OperandKind::coordinates || operand.elements.size() != 2 ||
+        (count == 1 && operand.elements[1].kind != OperandKind::vector)) {
       return wants(operand, fmt::format("[map, {{{}}}]", counted(count, "coordinate")));
+    }
+    if (operand.elements[0].kind == OperandKind::name) {
+      const Variable* map = module_.symbols[operand.elements[0].symbol].variable;
+      if (map == nullptr || map->space != Space::global) {
+        return wants(operand.elements[0], "a map's generic address, from cvta,");
+      }
     }
     return check_value(
         operand.elements[1],

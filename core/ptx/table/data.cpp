@@ -100,9 +100,18 @@ constexpr auto rows = std::to_array<InstructionInfo>({
       async bulk global $own bulk_group L2::cache_hint? -> m m a:u32 h @90
       async bulk global $own bulk_group L2::cache_hint? cp_mask -> ... @100
       async bulk prefetch L2 global L2::cache_hint? -> m a:u32 h @90
-      reduce async bulk shared::cluster $own $complete $reduction b32|b64|$long -> m m a:u32 m @90
-      reduce async bulk global $own bulk_group L2::cache_hint? $reduction noftz?
-        b32|b64|$long|f16|bf16|f32|f64 -> m m a:u32 h @90
+      reduce async bulk shared::cluster $own $complete $logic b32 -> m m a:u32 m @90
+      reduce async bulk shared::cluster $own $complete add u32|s32|u64 -> m m a:u32 m @90
+      reduce async bulk shared::cluster $own $complete inc|dec u32 -> m m a:u32 m @90
+      reduce async bulk shared::cluster $own $complete min|max u32|s32 -> m m a:u32 m @90
+      reduce async bulk global $own bulk_group L2::cache_hint? $logic b32|b64 -> m m a:u32 h @90
+      reduce async bulk global $own bulk_group L2::cache_hint? add u32|s32|u64|f32|f64
+        -> m m a:u32 h @90
+      reduce async bulk global $own bulk_group L2::cache_hint? add noftz f16|bf16
+        -> m m a:u32 h @90
+      reduce async bulk global $own bulk_group L2::cache_hint? inc|dec u32 -> m m a:u32 h @90
+      reduce async bulk global $own bulk_group L2::cache_hint? min|max $long|f16|bf16
+        -> m m a:u32 h @90
       async bulk tensor $rank $shared global tile? $complete L2::cache_hint? -> m m{} m h @90
       async bulk tensor $rank $shared global tile? $complete multicast::cluster L2::cache_hint?
         -> m m{} m a:b16 h @90

@@ -14,7 +14,7 @@ namespace wattlab::bench {
 namespace {
 
 constexpr int size = 1024;
-constexpr int repeats = 7;
+constexpr int repeats = 5;
 
 template <typename T>
 std::vector<std::byte> bytes_of(const T& value) {

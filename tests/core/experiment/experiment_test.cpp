@@ -357,7 +357,7 @@ rtol = 1.0e-06
 
 [[arg]]
 name = "map"
-tensor_map = { of = "x", box = ["n"], swizzle = 32, element_strides = [1], fill = "nan" }
+tensor_map = { of = "x", box = ["n"], swizzle = 32, element_strides = [1], lower_corner = [-1], upper_corner = [0], fill = "nan" }
 
 [[global]]
 name = "taps"

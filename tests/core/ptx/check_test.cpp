@@ -29,11 +29,11 @@ ret;
 }
 
 /// Nothing where ptxas is not installed.
-std::optional<bool> ptxas_accepts(const std::string& text) {
+std::optional<bool> ptxas_accepts(const std::string& text, const std::string& target = "sm_80") {
   const auto ptxas = cuda::find_tool("ptxas");
   if (!ptxas) return std::nullopt;
   const Scratch scratch;
-  return capture({ptxas->string(), "-O0", "-arch=sm_80", scratch.write("k.ptx", text).string(),
+  return capture({ptxas->string(), "-O0", "-arch=" + target, scratch.write("k.ptx", text).string(),
                   "-o", scratch.path("k.cubin").string()},
                  Seconds(60))
       ->exit.succeeded();
@@ -50,6 +50,54 @@ class CheckTest : public QObject {
     if (!cuda::find_tool("ptxas")) QSKIP("ptxas is not here");
     QCOMPARE(ptxas_accepts(module_with("", "").text), true);
     QCOMPARE(ptxas_accepts(module_with("", "fmb.rn.f32 %f1, %f1, %f1, %f1;").text), false);
+  }
+
+  void knows_the_rules_of_hopper_data() {
+    QTest::addColumn<QString>("body");
+    QTest::addColumn<QString>("message");
+    const auto row = [](const QString& body, const char* message = "") {
+      QTest::newRow(qPrintable(body)) << body << message;
+    };
+    const QString wgmma = "wgmma.mma_async%1.sync.aligned.%2 {%f1, %f2, %f3, %f4}, %rd1, %rd2, %3;";
+    row(wgmma.arg("", "m64n8k16.f32.f16.f16", "%p1, -1, 1, 0, 1"));
+    row(wgmma.arg("", "m64n8k8.f32.f16.f16", "1, 1, 1, 0, 0"), "has the shapes m64nNk16");
+    row(wgmma.arg("", "m64n16k16.f32.f16.f16", "1, 1, 1, 0, 0"), "has 8 registers, not 4");
+    row(wgmma.arg("", "m64n8k8.f32.tf32.tf32", "1, 1, 1, 0, 0"), "takes 6 operands");
+    row(wgmma.arg("", "m64n8k8.f32.tf32.tf32", "1, 2, 1"), "the scale of A");
+    row(wgmma.arg(".sp", "m64n8k16.f32.tf32.tf32", "%r1, 1, 1, 1, 1"));
+    row(wgmma.arg(".sp", "m64n8k64.f32.e4m3.e5m2", "%r1, 1, 1, 1, 1"), "selector must be 0");
+    const QString sparse =
+        "mma.sp::ordered_metadata.sync.aligned.m16n8k16.row.col.f16.f16.f16.f16 {%r1, %r2}, "
+        "{%r1, %r2}, {%r1, %r2}, {%r1, %r2}, %r3, ";
+    row(sparse + "3;");
+    row(sparse + "4;", "from 0 to 3");
+    const QString reduce =
+        "cp.reduce.async.bulk.global.shared::cta.bulk_group.%1 [%rd1], [tile], 16;";
+    row(reduce.arg("add.noftz.bf16"));
+    row(reduce.arg("add.f16"), "also needs .noftz");
+    row(reduce.arg("min.f32"), "does not go with");
+    const QString store = "cp.async.bulk.tensor.%1d.global.shared::cta.bulk_group [%2], [tile];";
+    row(store.arg("2", "%rd1, {%r1, 0}"));
+    row(store.arg("2", "%rd1, {%r1}"), "needs 2 registers");
+    row(store.arg("1", "%rd1, %r1"), "[map, {1 coordinate}]");
+    row(store.arg("1", "in, {%r1}"), "generic address");
+    row("setmaxnreg.inc.sync.aligned.u32 100;", "a multiple of 8");
+  }
+
+  void knows_the_rules_of_hopper() {
+    QFETCH(QString, body);
+    QFETCH(QString, message);
+    Source source = module_with("", body);
+    source.text = QString::fromStdString(source.text)
+                      .replace("8.0\n.target sm_80", "8.7\n.target sm_90a")
+                      .toStdString();
+    const auto checked = ptx::parse_and_check(source);
+    if (message.isEmpty()) {
+      VERIFY_OK(checked);
+    } else {
+      VERIFY_FAILS(checked, message.toStdString());
+    }
+    QCOMPARE(ptxas_accepts(source.text, "sm_90a").value_or(message.isEmpty()), message.isEmpty());
   }
 
   void accepts_data() {

@@ -19,6 +19,8 @@ struct Access {
   PerLane<std::uint64_t> addresses;
   /// What a store writes, a row for each element.
   const Row* values = nullptr;
+  /// A bulk store has no rows. This says that its bytes are those in memory already.
+  bool changes_nothing = false;
 
   // locate() fills these.
   PerLane<std::byte*> host;

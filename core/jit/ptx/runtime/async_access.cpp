@@ -1,5 +1,6 @@
 #include "core/jit/ptx/runtime/async_access.h"
 
+#include "core/jit/ptx/debug/debugger.h"
 #include "core/jit/ptx/runtime/cluster.h"
 #include "core/jit/ptx/runtime/profiler.h"
 #include "core/jit/ptx/runtime/sanitizer.h"
@@ -17,14 +18,21 @@ void AsyncAccess::fault(std::string_view what) const {
 }
 
 std::byte* AsyncAccess::reach(ptx::Space space, Intent intent, std::uint64_t address,
-                              std::uint32_t bytes, std::uint32_t alignment) {
+                              std::uint32_t bytes, std::uint32_t alignment,
+                              const std::byte* values) {
   access_.intent = intent;
   access_.addresses[lane_] = address;
   access_.bytes = bytes;
   if (!locate_range(warp_, access_, space, alignment)) return nullptr;
   std::byte* host = access_.host[lane_];
   if (space == ptx::Space::global && warp_.block->profiler() != nullptr) profile(address, bytes);
+  if (Debugger* debugger = warp_.block->launch().debugger) debugger->observe(warp_, access_);
   if (Sanitizer* sanitizer = warp_.block->sanitizer()) {
+    // In CUTLASS's epilogues, all lanes of a warp start the same store.
+    access_.changes_nothing =
+        intent == Intent::write && values != nullptr && std::memcmp(host, values, bytes) == 0;
+    // A chunk costs about as much to check as one instruction of a warp.
+    sanitizer->state().steps += bytes / chunk_bytes;
     if (!sanitizer->check_range(warp_, access_)) return nullptr;
     // What reads or reduces global memory counts as done at once.
     if (space == ptx::Space::shared || intent == Intent::write) {

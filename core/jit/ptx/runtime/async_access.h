@@ -20,14 +20,15 @@ class AsyncAccess {
                     std::uint32_t alignment = chunk_bytes) {
     return reach(ptx::Space::shared, intent, start_of(Window::shared) + address, bytes, alignment);
   }
+  /// `values` are what a write is about to put there.
   std::byte* global(Intent intent, std::uint64_t address, std::uint32_t bytes,
-                    std::uint32_t alignment = chunk_bytes) {
-    return reach(ptx::Space::global, intent, address, bytes, alignment);
+                    const std::byte* values = nullptr) {
+    return reach(ptx::Space::global, intent, address, bytes, chunk_bytes, values);
   }
   /// For an aligned address, quickly.
-  const std::byte* read_shared_chunk(std::uint32_t address) {
+  std::byte* shared_chunk(Intent intent, std::uint32_t address) {
     return address < unchecked_reach_ ? warp_.shared + address
-                                      : shared(Intent::read, address, chunk_bytes);
+                                      : shared(intent, address, chunk_bytes);
   }
 
   /// Ends the operation, which the next commit of that queue takes.
@@ -39,7 +40,7 @@ class AsyncAccess {
 
  private:
   std::byte* reach(ptx::Space space, Intent intent, std::uint64_t address, std::uint32_t bytes,
-                   std::uint32_t alignment);
+                   std::uint32_t alignment, const std::byte* values = nullptr);
   void profile(std::uint64_t address, std::uint32_t bytes) const;
 
   Warp& warp_;

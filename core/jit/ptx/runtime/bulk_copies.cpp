@@ -16,6 +16,8 @@ namespace {
 constexpr std::uint32_t chunk_bytes = AsyncAccess::chunk_bytes;
 constexpr std::uint32_t map_alignment = 64;
 constexpr std::uint32_t tile_alignment = 128;
+/// 256 elements of 8 bytes.
+constexpr std::size_t max_row_bytes = 2048;
 
 /// The places of a tensor map's chunks in the host's memory.
 using MapChunks = std::array<std::byte*, sizeof(EncodedMap) / chunk_bytes>;
@@ -85,7 +87,7 @@ class Copy {
                                   ? access_.global(Intent::read, address(BulkRow::source), bytes)
                                   : access_.shared(Intent::read, word(BulkRow::source), bytes);
       return from != nullptr &&
-             put(to_global_ ? access_.global(intent(), address(BulkRow::target), bytes)
+             put(to_global_ ? access_.global(intent(), address(BulkRow::target), bytes, from)
                             : access_.shared(intent(), target, bytes),
                  from, bytes);
     });
@@ -234,6 +236,7 @@ class Copy {
     access.addresses[lane_] = address(to_global_ ? BulkRow::target : BulkRow::source);
     const std::optional<MapChunks> chunks = locate_map(warp_, access, lane_);
     if (!chunks) return false;
+    access.bytes = sizeof(EncodedMap);
     Sanitizer* sanitizer = warp_.block->sanitizer();
     if (sanitizer != nullptr && !sanitizer->check_map_fence(warp_, access)) return false;
     map_ = load_map(*chunks);
@@ -277,27 +280,36 @@ class Copy {
   }
 
   bool move_row(std::uint32_t tile, std::uint64_t index, const Coordinates& place) {
-    const Overlap overlap = overlap_of(place);
-    std::byte* tensor = nullptr;
-    if (overlap.bytes != 0) {
-      tensor = access_.global(to_global_ ? intent() : Intent::read, overlap.address, overlap.bytes);
-      if (tensor == nullptr) return false;
+    const auto [start, first, bytes] = overlap_of(place);
+    std::array<std::byte, max_row_bytes> staged;
+    if (to_global_) {
+      const std::byte* values = &staged[first];
+      return exchange_with_tile(tile, index, staged.data()) &&
+             (bytes == 0 || put(access_.global(intent(), start, bytes, values), values, bytes));
     }
+    std::byte* tensor = bytes == 0 ? nullptr : access_.global(Intent::read, start, bytes);
+    if (bytes != 0 && tensor == nullptr) return false;
+    // The rows of a tile are too far apart for the processor to see that they follow each other.
+    const std::uintptr_t ahead = reinterpret_cast<std::uintptr_t>(tensor) + 8 * layout_.strides[0];
+    for (std::uint32_t at = 0; at < bytes; at += 64) {
+      __builtin_prefetch(reinterpret_cast<const void*>(ahead + at));
+    }
+    if (bytes == row_bytes()) return exchange_with_tile(tile, index, tensor);
+    fill(staged.data(), row_bytes());
+    std::copy_n(tensor, bytes, &staged[first]);
+    return exchange_with_tile(tile, index, staged.data());
+  }
+
+  /// Copies a row from `line` to shared memory, or for a store the other way.
+  bool exchange_with_tile(std::uint32_t tile, std::uint64_t index, std::byte* line) {
     // A swizzled row takes the whole span, even if it is shorter.
     const std::uint32_t span = std::max<std::uint32_t>(layout_.swizzle, chunk_bytes);
     const std::uint32_t start = tile + index * std::max(row_bytes(), span);
-    const std::uint32_t piece = layout_.swizzle == 0 ? row_bytes() : chunk_bytes;
-    for (std::uint32_t at = 0; at < row_bytes(); at += piece) {
-      std::byte* shared = access_.shared(to_global_ ? Intent::read : Intent::write,
-                                         swizzled(start + at, span), piece);
+    for (std::uint32_t at = 0; at < row_bytes(); at += chunk_bytes) {
+      std::byte* shared = access_.shared_chunk(to_global_ ? Intent::read : Intent::write,
+                                               swizzled(start + at, span));
       if (shared == nullptr) return false;
-      const std::uint32_t first = std::max(at, overlap.first);
-      const std::uint32_t end = std::min(at + piece, overlap.first + overlap.bytes);
-      if (!to_global_ && (first != at || end != at + piece)) fill(shared, piece);
-      if (first >= end) continue;
-      std::byte* in_tile = shared + (first - at);
-      std::byte* in_tensor = tensor + (first - overlap.first);
-      put(to_global_ ? in_tensor : in_tile, to_global_ ? in_tile : in_tensor, end - first);
+      std::memcpy(to_global_ ? line + at : shared, to_global_ ? shared : line + at, chunk_bytes);
     }
     return true;
   }

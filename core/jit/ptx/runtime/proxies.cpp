@@ -73,6 +73,8 @@ bool Sanitizer::check_proxy_fence(Warp& warp, const Access& access) {
     if (access.intent != Intent::read && cell.read.time > store.time) continue;
     // Compilers put no fence between cp.async and wgmma.
     if (site_of(store).is_async || (is_shared && ordering_.is_fenced(warp, store))) continue;
+    // Triton initializes barriers that it never uses, in memory that its copies then overwrite.
+    if (site_of(store).instruction->opcode() == ptx::Opcode::mbarrier) continue;
     // That is a race, and is reported as one.
     if (ordering_.concurrent(warp, lane, store) != 0) continue;
     report_missing_fence(
@@ -87,7 +89,9 @@ bool Sanitizer::check_proxy_fence(Warp& warp, const Access& access) {
 bool Sanitizer::check_map_fence(Warp& warp, const Access& access) {
   const std::uint64_t address = access.addresses[first_lane(access.lanes)];
   if (address < start_of(Window::count)) return true;
-  const Touch& store = state_.global.cells(address, access.bytes).front().write;
+  // tensormap.cp_fenceproxy is a release, and so counts as an update.
+  const Cell& cell = state_.global.cells(address, sizeof address).front();
+  const Touch& store = cell.update.time != 0 ? cell.update : cell.write;
   if (store.time <= map_fence_) return true;
   report_missing_fence(warp, access, store,
                        "fence.proxy.tensormap::generic.acquire before the first use of this map");

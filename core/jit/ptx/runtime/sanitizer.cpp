@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/jit/ptx/debug/debugger.h"
 #include "core/jit/ptx/runtime/helpers.h"
 
 namespace wattlab::jit::simt {
@@ -10,6 +11,7 @@ namespace {
 /// Many threads may set a flag, as long as they agree on the value.
 bool repeats_value(const Access& access, const Touch& touch, const Touch& before) {
   const Site& site = access.site;
+  if (access.changes_nothing) return true;
   if (access.intent != Intent::write || access.bytes != site.size * site.count) return false;
   const int lane = first_lane(touch.lanes);
   for (std::uint32_t i = 0; i < site.count; ++i) {
@@ -243,8 +245,13 @@ inline bool Sanitizer::check_shared(Warp& warp, const Access& access, Touch touc
 
 void Sanitizer::note_unwritten(Warp& warp, const Access& access, Touch touch, const Cell& cell) {
   constexpr std::size_t max_named_lines = 4;
+  // That has a fault of its own, which names mbarrier.init.
+  if (access.site.instruction->opcode() == ptx::Opcode::mbarrier) return;
   const int lane = first_lane(touch.lanes);
-  if (!early_read_) early_read_ = {&warp, &cell, touch, describe(warp, access, lane)};
+  if (!early_read_) {
+    early_read_ = {&warp, &cell, touch, describe(warp, access, lane)};
+    Debugger::remember(warp, &cell);
+  }
   Diagnostics& reads = state_.unwritten_reads;
   const Position position = access.site.instruction->position;
   const auto is_here = [&](const Diagnostic& read) {
@@ -282,6 +289,7 @@ bool Sanitizer::check_cell(Warp& warp, const Access& access, Touch touch, Cell& 
   const auto report = [&](const Touch& other, Mask lanes, bool wrote) {
     if (early_read_ && early_read_->cell == &cell && early_read_->touch.time == other.time &&
         (early_read_->touch.lanes & lanes) != 0) {
+      Debugger::blame(warp, &cell);
       report_race(*early_read_->warp, early_read_->touch, early_read_->what, touch, true);
     } else {
       report_race(warp, touch, describe(warp, access, lane), with_lanes(other, lanes), wrote);
@@ -294,9 +302,19 @@ bool Sanitizer::check_cell(Warp& warp, const Access& access, Touch touch, Cell& 
     const Time signalled = cell.write.ordered != 0 ? cell.written() : Time{cell.update.time};
     if (signalled > since) ordering_.hear(warp, lane, signalled);
   }
+  // Where a tensor has fewer elements than the block has threads, Triton has several threads load
+  // each element, and only one of them store it. The others' copies are never used.
+  const auto is_spare_copy = [&](const Touch& read, const Touch& write) {
+    const auto is_writers = [&](const Touch& own) {
+      return own.site == read.site && own.warp == write.warp && (own.lanes & write.lanes) != 0;
+    };
+    return launch_.is_from_triton && !shared && ordering_.is_in_block(read) &&
+           ordering_.is_in_block(write) && (is_writers(cell.read) || is_writers(cell.earlier_read));
+  };
   const Mask writers = rivals(warp, touch, cell.write, since);
   const Mask updaters = rivals(warp, touch, cell.update, since);
   if (access.intent == Intent::read) {
+    if (writers != 0 && is_spare_copy(touch, cell.write)) return true;
     // Lanes that wrote together wrote one value, so to follow any of them is enough.
     if (writers != 0 && writers == cell.write.lanes) return report(cell.write, writers, true);
     if (updaters != 0 && !is_peek(touch, cell.update)) return report(cell.update, updaters, true);
@@ -313,7 +331,8 @@ bool Sanitizer::check_cell(Warp& warp, const Access& access, Touch touch, Cell& 
   // To repeat a rival's value shows the readers nothing that the rival did not.
   for (const Touch* read : {&cell.read, &cell.earlier_read}) {
     const Mask readers = writers != 0 ? 0 : rivals(warp, touch, *read, since);
-    if (readers != 0 && !is_peek(*read, touch)) return report(*read, readers, false);
+    if (readers != 0 && !is_peek(*read, touch) && !is_spare_copy(*read, touch))
+      return report(*read, readers, false);
   }
   Touch& last = touch.ordered != 0 ? cell.update : cell.write;
   last = with_lanes(touch, last.time == touch.time ? last.lanes | touch.lanes : touch.lanes);

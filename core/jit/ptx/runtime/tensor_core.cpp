@@ -79,77 +79,109 @@ Adder adder_for(const Product& product) {
   return adder;
 }
 
-// The loops over a line are for the compiler to vectorize, so all of this is inlined into a
-// function for each width of vector.
+// A line is one vector. All of this is inlined into a function for each width of the host's, and
+// takes vectors by reference, since how they are passed depends on that width.
+
+template <typename T>
+using Vector __attribute__((ext_vector_type(line_size))) = T;
+using Words = Vector<std::uint32_t>;
+using Integers = Vector<std::int32_t>;
+using Floats = Vector<float>;
+using Doubles = Vector<double>;
 
 struct Reals {
-  std::array<double, line_size> values;
-  std::array<std::int32_t, line_size> exponents;
+  Doubles values;
+  Integers exponents;
 };
 
-[[gnu::always_inline]] inline double power_of_two(std::int32_t exponent) {
-  return std::bit_cast<double>(static_cast<std::uint64_t>(exponent + 1023) << 52);
+/// Multiplies each by 2 to the power of its exponent.
+[[gnu::always_inline]] inline void shift(Doubles& values, const Integers& exponents) {
+  using Longs = Vector<std::uint64_t>;
+  const Words biased = __builtin_bit_cast(Words, exponents + 1023);
+  values *= __builtin_bit_cast(Doubles, __builtin_convertvector(biased, Longs) << 52);
 }
 
-[[gnu::always_inline]] inline void assign(Reals& reals, int i, float value, int least_exponent) {
-  const std::uint32_t magnitude = std::bit_cast<std::uint32_t>(value) & 0x7fffffff;
-  const std::int32_t exponent = static_cast<std::int32_t>(magnitude >> 23) - 127;
-  reals.values[i] = value;
-  reals.exponents[i] = magnitude == 0 ? exponent_of_zero : std::max(exponent, least_exponent);
+[[gnu::always_inline]] inline void assign(Reals& reals, const Floats& values, int least_exponent) {
+  const Integers magnitudes = __builtin_bit_cast(Integers, values) & 0x7fffffff;
+  const Integers exponents =
+      __builtin_elementwise_max((magnitudes >> 23) - 127, Integers(least_exponent));
+  reals.values = __builtin_convertvector(values, Doubles);
+  reals.exponents = magnitudes == 0 ? Integers(exponent_of_zero) : exponents;
 }
 
-[[gnu::always_inline]] inline Reals decode(const Line& line, Format format, int least_exponent) {
-  const auto rebias = std::bit_cast<float>((253 + format.least_exponent) << 23);
-  Reals reals;
-#pragma clang loop vectorize_width(8) unroll(disable)
-  for (int i = 0; i < line_size; ++i) {
-    const std::uint32_t bits = line[i] & format.used_bits;
-    const std::uint32_t magnitude = bits & ((1U << (format.width - 1)) - 1);
-    const float finite = std::bit_cast<float>(magnitude << (23 - format.fraction_bits)) * rebias;
-    const float special = magnitude == format.first_special ? format.first_special_value : nan;
-    const float size = magnitude < format.first_special ? finite : special;
-    const std::uint32_t sign = bits >> (format.width - 1) << 31;
-    assign(reals, i, std::bit_cast<float>(std::bit_cast<std::uint32_t>(size) | sign),
-           least_exponent);
+[[gnu::always_inline]] inline void decode(const Line& line, const Format& format,
+                                          int least_exponent, Reals& reals) {
+  Words bits = __builtin_bit_cast(Words, line) & format.used_bits;
+  if (format.width != 32) {
+    const auto rebias = std::bit_cast<float>((253 + format.least_exponent) << 23);
+    const Words magnitudes = bits & ((1U << (format.width - 1)) - 1);
+    const Floats finite =
+        __builtin_bit_cast(Floats, magnitudes << (23 - format.fraction_bits)) * rebias;
+    const Floats special =
+        magnitudes == format.first_special ? Floats(format.first_special_value) : Floats(nan);
+    const Floats sizes = magnitudes < format.first_special ? finite : special;
+    bits = __builtin_bit_cast(Words, sizes) | bits >> (format.width - 1) << 31;
   }
-  return reals;
+  assign(reals, __builtin_bit_cast(Floats, bits), least_exponent);
 }
 
-/// Adds the products of `terms` to `sums`.
+using Addends = std::span<const TensorCore::Term>;
+
+// A group has an even number of terms. To take two at a time halves the chain of results that wait.
+
+/// Raises `top` to the largest exponent among the products.
+[[gnu::always_inline]] inline void find_top(Addends terms, const Reals* b, Integers& top) {
+  for (std::size_t k = 0; k < terms.size(); k += 2) {
+    const Integers first = terms[k].exponent + b[terms[k].step].exponents;
+    const Integers second = terms[k + 1].exponent + b[terms[k + 1].step].exponents;
+    top = __builtin_elementwise_max(top, __builtin_elementwise_max(first, second));
+  }
+}
+
+/// Leaves the sums as whole numbers of the last bit that is kept below their exponents.
+[[gnu::always_inline]] inline void add_aligned(const Adder& adder, Addends terms, const Reals* b,
+                                               Reals& sums) {
+  Doubles scale = 1;
+  shift(scale, adder.kept_bits - sums.exponents);
+  Doubles total = __builtin_elementwise_trunc(sums.values * scale);
+  for (std::size_t k = 0; k < terms.size(); k += 2) {
+    const Doubles first = terms[k].value * b[terms[k].step].values;
+    const Doubles second = terms[k + 1].value * b[terms[k + 1].step].values;
+    total +=
+        __builtin_elementwise_trunc(first * scale) + __builtin_elementwise_trunc(second * scale);
+  }
+  sums.values = total;
+}
+
+/// Rounds what add_aligned has left.
 template <Type result>
-[[gnu::always_inline]] inline void add_group(const Adder& adder,
-                                             std::span<const TensorCore::Term> terms,
-                                             const Reals* b, Reals& sums) {
+[[gnu::always_inline]] inline void normalize(const Adder& adder, Reals& sums) {
   constexpr int least = format_of(result).least_exponent;
-  std::array<std::int32_t, line_size> top;
-  for (int i = 0; i < line_size; ++i) top[i] = std::max(sums.exponents[i], least - adder.underflow);
-  for (const TensorCore::Term& term : terms) {
-    const auto& exponents = b[term.step].exponents;
-    for (int i = 0; i < line_size; ++i) top[i] = std::max(top[i], term.exponent + exponents[i]);
+  Doubles total = sums.values;
+  shift(total, sums.exponents - adder.kept_bits);
+  const Integers fields = __builtin_convertvector(
+      __builtin_bit_cast(Vector<std::uint64_t>, total) >> 52 & 0x7ff, Integers);
+  const Integers last_place = __builtin_elementwise_max(fields - 1023, Integers(least)) -
+                              (result == Type::f16 ? 10 : adder.result_bits);
+  shift(total, -last_place);
+  total = result == Type::f16 ? __builtin_elementwise_roundeven(total)
+                              : __builtin_elementwise_trunc(total);
+  shift(total, last_place);
+  // The hardware adds integers, so its zero is positive.
+  Floats rounded = __builtin_convertvector(total + 0.0, Floats);
+  if constexpr (result == Type::f16) {
+    rounded = __builtin_elementwise_abs(rounded) > 65504.0F ? rounded * infinity : rounded;
   }
-  std::array<double, line_size> scale;
-  std::array<double, line_size> total;
-#pragma clang loop vectorize_width(8) unroll(disable)
-  for (int i = 0; i < line_size; ++i) {
-    scale[i] = power_of_two(adder.kept_bits - top[i]);
-    total[i] = std::trunc(sums.values[i] * scale[i]);
-  }
-  for (const TensorCore::Term& term : terms) {
-    const auto& values = b[term.step].values;
-    for (int i = 0; i < line_size; ++i) total[i] += std::trunc(term.value * values[i] * scale[i]);
-  }
-  const int fraction_bits = result == Type::f16 ? 10 : adder.result_bits;
-#pragma clang loop vectorize_width(8) unroll(disable)
-  for (int i = 0; i < line_size; ++i) {
-    const double exact = total[i] * power_of_two(top[i] - adder.kept_bits);
-    const auto field = static_cast<std::int32_t>(std::bit_cast<std::uint64_t>(exact) >> 52 & 0x7ff);
-    const std::int32_t last_place = std::max(field - 1023, least) - fraction_bits;
-    const double units = exact * power_of_two(-last_place);
-    const double whole = result == Type::f16 ? std::nearbyint(units) : std::trunc(units);
-    // The hardware adds integers, so its zero is positive.
-    auto rounded = static_cast<float>(whole * power_of_two(last_place) + 0.0);
-    if constexpr (result == Type::f16) rounded *= std::abs(rounded) > 65504 ? infinity : 1;
-    assign(sums, i, rounded, least);
+  assign(sums, rounded, least);
+}
+
+template <Type result>
+[[gnu::always_inline]] inline void encode(const Doubles& sums, Line& line) {
+  if constexpr (result == Type::f16) {
+    for (int i = 0; i < line_size; ++i) line[i] = std::isnan(sums[i]) ? 0x7fff : to_f16(sums[i]);
+  } else {
+    const Words bits = __builtin_bit_cast(Words, __builtin_convertvector(sums, Floats));
+    line = __builtin_bit_cast(Line, (bits & 0x7fffffffU) > 0x7f800000U ? Words(0x7fffffff) : bits);
   }
 }
 
@@ -162,28 +194,34 @@ template <Type result>
   const Format of_c = format_of(product.c);
   const int least_in_b = (adder.as_halves ? format_of(Type::f16) : of_b).least_exponent;
   std::array<Reals, TensorCore::max_depth> b;
-  for (int k = 0; k < product.shape.k; ++k) b[k] = decode(strip[k], of_b, least_in_b);
+  for (int k = 0; k < product.shape.k; ++k) decode(strip[k], of_b, least_in_b, b[k]);
   const int depth = product.depth();
-  for (std::size_t row = 0; row < lines.size(); ++row) {
-    Line& line = lines[row];
-    const Reals c = decode(line, of_c, of_c.least_exponent);
-    Reals sums = adder.as_halves ? decode({}, of_c, 0) : c;
-    for (int first = 0; first < depth; first += adder.group) {
-      const auto count = static_cast<std::size_t>(std::min(adder.group, depth - first));
-      add_group<result>(adder, {&rows[row][first], count}, b.data(), sums);
+  const Integers lowest = format_of(result).least_exponent - adder.underflow;
+  std::array<Reals, TensorCore::max_rows> storage;
+  const std::span sums = std::span(storage).first(lines.size());
+  for (std::size_t row = 0; row < sums.size(); ++row) {
+    decode(adder.as_halves ? Line{} : lines[row], of_c, of_c.least_exponent, sums[row]);
+  }
+  // Each step is a long chain, so it is done for all rows before the next, and they overlap.
+  for (int first = 0; first < depth; first += adder.group) {
+    const auto count = static_cast<std::size_t>(std::min(adder.group, depth - first));
+    for (std::size_t row = 0; row < sums.size(); ++row) {
+      Integers top = __builtin_elementwise_max(sums[row].exponents, lowest);
+      find_top({&rows[row][first], count}, b.data(), top);
+      sums[row].exponents = top;
     }
+    for (std::size_t row = 0; row < sums.size(); ++row) {
+      add_aligned(adder, {&rows[row][first], count}, b.data(), sums[row]);
+    }
+    for (Reals& sum : sums) normalize<result>(adder, sum);
+  }
+  for (std::size_t row = 0; row < sums.size(); ++row) {
     if (adder.as_halves) {
-      for (int i = 0; i < line_size; ++i) sums.values[i] += c.values[i];
+      Reals c;
+      decode(lines[row], of_c, of_c.least_exponent, c);
+      sums[row].values += c.values;
     }
-    for (int i = 0; i < line_size; ++i) {
-      const double sum = sums.values[i];
-      if constexpr (result == Type::f16) {
-        line[i] = std::isnan(sum) ? 0x7fff : to_f16(sum);
-      } else {
-        const auto bits = std::bit_cast<std::uint32_t>(static_cast<float>(sum));
-        line[i] = std::isnan(sum) ? 0x7fffffff : bits;
-      }
-    }
+    encode<result>(sums[row].values, lines[row]);
   }
 }
 
@@ -245,14 +283,23 @@ TensorCore::TensorCore(const Product& product, std::span<const Strip> a,
   for (int strip = 0; strip < std::ssize(a); ++strip) {
     for (int k = 0; k < depth; ++k) {
       const Line& line = a[strip][k];
-      const Reals reals = is_float ? decode(line, format, least) : Reals{};
+      Reals reals{};
+      if (is_float) {
+        decode(line, format, least, reals);
+      } else {
+        for (int i = 0; i < line_size; ++i) reals.values[i] = integer_of(line[i], product.a);
+      }
+      if (product.negates) reals.values = -reals.values;
       const int place = as_halves ? k / 2 % 2 * (depth / 2) + k / 4 * 2 + k % 2 : k;
+      const int first = strip * line_size;
+#pragma clang loop unroll(full)
       for (int i = 0; i < line_size; ++i) {
-        const int row = strip * line_size + i;
-        const double value = is_float ? reals.values[i] : integer_of(line[i], product.a);
-        const int step = product.is_sparse ? sparse_column(product, metadata, row, k) : k;
-        rows_[row][place] = {product.negates ? -value : value, reals.exponents[i],
-                             static_cast<std::uint32_t>(step)};
+        rows_[first + i][place] = {reals.values[i], reals.exponents[i],
+                                   static_cast<std::uint32_t>(k)};
+      }
+      if (!product.is_sparse) continue;
+      for (int row = first; row < first + line_size; ++row) {
+        rows_[row][place].step = sparse_column(product, metadata, row, k);
       }
     }
   }

@@ -43,7 +43,7 @@ class SharedFactor {
   template <typename T, std::size_t count>
   bool read_chunk(AsyncAccess& access, std::uint32_t offset, std::array<T, count>& chunk) const {
     const std::uint32_t place = swizzled(start_ + offset - pattern_start_, span_) + pattern_start_;
-    const std::byte* host = access.read_shared_chunk(place);
+    const std::byte* host = access.shared_chunk(Intent::read, place);
     if (host != nullptr) std::memcpy(&chunk, host, chunk_bytes);
     return host != nullptr;
   }

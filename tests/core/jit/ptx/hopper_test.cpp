@@ -1,6 +1,5 @@
 #include <functional>
 
-#include "core/base/text.h"
 #include "tests/core/jit/ptx/harness.h"
 #include "tests/support/support.h"
 
@@ -35,6 +34,10 @@ const std::string product =
     "{%f0, %f1, %f2, %f3}, {%t, %t, %t, %t}, 0x80000, 0, 1, 1, 0; wgmma.commit_group.sync.aligned;";
 const std::string multiplied = "wgmma.wait_group.sync.aligned 0;";
 
+std::string replaced(std::string text, std::string_view from, std::string_view to) {
+  return text.replace(text.find(from), from.size(), to);
+}
+
 std::string expect(int bytes) {
   return fmt::format("@%p mbarrier.arrive.expect_tx.shared.b64 _, [bar], {};", bytes);
 }
@@ -68,7 +71,7 @@ std::string fetch_tile(int rank, std::string_view corner) {
       rank, corner);
 }
 
-struct Kernel {
+struct Lines {
   /// The first is on line 3.
   std::vector<std::string> lines;
   LaunchShape shape{.block = {64}};
@@ -78,7 +81,7 @@ const LaunchShape warpgroup{.block = {128}};
 const LaunchShape pairs{.grid = {4}, .block = {64}, .cluster = Dim3{2}};
 
 /// Word `i` of `in` is `1000 + i`.
-Result<Outcome> run(const Kernel& kernel, bool sanitize) {
+Result<Outcome> run(const Lines& kernel, bool sanitize) {
   Trial trial{.body = start,
               .before = ".global .align 128 .b8 map[128];",
               .shape = kernel.shape,
@@ -91,17 +94,17 @@ Result<Outcome> run(const Kernel& kernel, bool sanitize) {
 
 using Expected = std::function<std::uint32_t(std::uint32_t)>;
 
-void computes_row(const char* name, const Kernel& kernel, const Expected& expected) {
+void computes_row(const char* name, const Lines& kernel, const Expected& expected) {
   QTest::newRow(name) << kernel << expected;
 }
 
-void finds_row(const char* name, const Kernel& kernel, int line, const char* message) {
+void finds_row(const char* name, const Lines& kernel, int line, const char* message) {
   QTest::newRow(name) << kernel << line << QString(message);
 }
 
 }  // namespace
 
-Q_DECLARE_METATYPE(Kernel)
+Q_DECLARE_METATYPE(Lines)
 Q_DECLARE_METATYPE(Expected)
 
 class HopperTest : public QObject {
@@ -109,7 +112,7 @@ class HopperTest : public QObject {
 
  private slots:
   void computes_data() {
-    QTest::addColumn<Kernel>("kernel");
+    QTest::addColumn<Lines>("kernel");
     QTest::addColumn<Expected>("expected");
     const auto row = computes_row;
     row("bulk load", {{barrier, expect(256), fetch, await_phase, load}},
@@ -120,6 +123,14 @@ class HopperTest : public QObject {
         [](auto i) { return i; });
     row("a fence after the barrier", {{store, barrier, fence, send_back, sent, "exit;"}},
         [](auto i) { return i; });
+    row("all threads start the same store",
+        {{store, fence, barrier, replaced(send_back, "@%p ", ""), sent, "exit;"}},
+        [](auto i) { return i; });
+    row("multimem on one GPU",
+        {{"mad.wide.u32 %A, %t, 4, %in; multimem.st.relaxed.sys.global.u32 [%A], %t;",
+          "multimem.red.relaxed.sys.global.add.u32 [%A], 5;",
+          "multimem.ld_reduce.relaxed.sys.global.max.u32 %d, [%A];"}},
+        [](auto i) { return i + 5; });
     row("bulk reduction",
         {{store, fence, barrier,
           "@%p cp.reduce.async.bulk.global.shared::cta.bulk_group.add.u32 [%out], [s], 256;",
@@ -231,7 +242,7 @@ class HopperTest : public QObject {
   }
 
   void computes() {
-    QFETCH(Kernel, kernel);
+    QFETCH(Lines, kernel);
     QFETCH(Expected, expected);
     for (const bool sanitize : {false, true}) {
       const auto outcome = run(kernel, sanitize);
@@ -242,7 +253,7 @@ class HopperTest : public QObject {
   }
 
   void finds_data() {
-    QTest::addColumn<Kernel>("kernel");
+    QTest::addColumn<Lines>("kernel");
     QTest::addColumn<int>("line");
     QTest::addColumn<QString>("message");
     const auto row = finds_row;
@@ -295,6 +306,16 @@ class HopperTest : public QObject {
     row("no fence for a map",
         {{make_map("%in", {64}, {64}), barrier, expect(256), fetch_tile(1, "0")}}, 6,
         "tensormap::generic.acquire");
+    row("nor for a published copy of one",
+        {{store, barrier,
+          "mov.u64 %D, map; setp.lt.u32 %q, %t, 32; @%q tensormap.cp_fenceproxy.global.shared::cta."
+          "tensormap::generic.release.gpu.sync.aligned [%D], [s], 128;",
+          fetch_tile(1, "0")}},
+        6, "tensormap::generic.acquire");
+    row("blocks store different values to one place",
+        {{"st.shared.u32 [%own], %i;", fence, barrier, send_back, sent, "exit;"},
+         {.grid = {2}, .block = {64}}},
+        6, "in a race");
     row("too many bytes", {{barrier, expect(512), fetch, await_phase}}, 4,
         "expects 512 bytes, but its copies bring 256");
     row("too few", {{barrier, expect(128), fetch, await_phase}}, 4, count);
@@ -329,7 +350,7 @@ class HopperTest : public QObject {
   }
 
   void finds() {
-    QFETCH(Kernel, kernel);
+    QFETCH(Lines, kernel);
     QFETCH(int, line);
     QFETCH(QString, message);
     const auto outcome = run(kernel, true);
@@ -405,6 +426,60 @@ class HopperTest : public QObject {
     const Captured result = testing::wattlab({"run", experiment, "--device", "cpu", "--once"});
     VERIFY_CONTAINS(result.errors, error.toStdString());
     QVERIFY2(result.exit.code == (error.isEmpty() ? 0 : 2), result.errors.c_str());
+  }
+
+  void copies_pixels_as_columns_data() {
+    QTest::addColumn<QString>("map");
+    QTest::addColumn<QString>("operands");
+    QTest::addColumn<QString>("expected");
+    QTest::addColumn<QString>("error");
+    const QString padded = "box = [5, 2], lower_corner = [-1, -1], upper_corner = [-1, -1]";
+    // The images have 2 rows of 3 pixels, and the channels of pixel p hold 2p and 2p + 1.
+    QTest::newRow("from the padding") << padded << "-1, -1, 0}], [bar], {0, 1}"
+                                      << "0, 0, 0, 1, 2, 3, 0, 0, 6, 7" << "";
+    QTest::newRow("into the next image") << padded << "0, 0, 0}], [bar], {2, 1}"
+                                         << "10, 11, 0, 0, 14, 15, 16, 17, 0, 0" << "";
+    QTest::newRow("with a stride, past the last image")
+        << padded + ", element_strides = [1, 1, 2, 1]" << "-1, -1, 1}], [bar], {1, 1}"
+        << "12, 13, 16, 17, 18, 19, 22, 23, 0, 0" << "";
+    const auto refused = [](const char* name, const QString& map, const char* from,
+                            const char* error) {
+      QTest::newRow(name) << map << from << "" << error;
+    };
+    const char* origin = "0, 0, 0}], [bar], {0, 0}";
+    refused("outside the corners", padded, "2, 0, 0}], [bar], {0, 0}", "corners allow -1 to 1");
+    refused("too few offsets", padded, "0, 0, 0}], [bar], {0}", "needs 2 offsets");
+    refused("a tiled map", "box = [1, 1, 5, 2]", origin, "an im2col copy with a tiled tensor map");
+    refused("one corner", "box = [5, 2], lower_corner = [0, 0]", origin, "each need 2 offsets");
+    refused("a far corner", QString(padded).replace("-1]", "200]"), origin, "from -128 to 127");
+  }
+
+  void copies_pixels_as_columns() {
+    QFETCH(QString, map);
+    QFETCH(QString, operands);
+    QFETCH(QString, expected);
+    QFETCH(QString, error);
+    const Scratch scratch;
+    scratch.write("k.ptx", R"(.version 8.0 .target sm_90 .address_size 64
+        .entry k(.param .u64 out, .param .align 64 .b8 p[128]) {
+          .shared .align 128 .b64 s[10]; .shared .b64 bar; .reg .b64 %m; .reg .pred %q;
+          mbarrier.init.shared.b64 [bar], 1; mbarrier.arrive.expect_tx.shared.b64 _, [bar], 80;
+          cvta.param.u64 %m, p;
+          cp.async.bulk.tensor.4d.shared::cluster.global.im2col.mbarrier::complete_tx::bytes
+              [s], [%m, {0, )" +
+                               operands.toStdString() + ";" + await_phase + R"(
+          ld.param.u64 %m, [out]; cp.async.bulk.global.shared::cta.bulk_group [%m], [s], 80;
+          cp.async.bulk.commit_group; cp.async.bulk.wait_group 0; })");
+    const fs::path experiment = scratch.write(
+        "k.toml",
+        fmt::format(R"(source = "k.ptx"
+        arg = [{{ name = "x", type = "u64", shape = [2, 2, 3, 2], fill = "iota" }},
+               {{ name = "out", type = "u64", shape = [10], expect = {} }},
+               {{ name = "p", tensor_map = {{ of = "x", {} }} }}])",
+                    error.isEmpty() ? "[" + expected.toStdString() + "]" : "0", map.toStdString()));
+    const Captured result = testing::wattlab({"run", experiment, "--device", "cpu", "--once"});
+    VERIFY_CONTAINS(result.errors, error.toStdString());
+    QVERIFY2(result.exit.succeeded() == error.isEmpty(), (result.output + result.errors).c_str());
   }
 };
 

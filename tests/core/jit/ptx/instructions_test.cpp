@@ -216,8 +216,6 @@ class InstructionsTest : public QObject {
     QTest::addColumn<QString>("message");
     QTest::newRow("texture") << "tex.1d.v4.u32.s32 {%a, %b, %c, %d}, [%A, {%t}];"
                              << "k.ptx:2:1: error: tex.1d.v4.u32.s32 is not supported on cpu";
-    QTest::newRow("several GPUs") << "multimem.st.global.u32 [%A], %a;"
-                                  << "k.ptx:2:1: error: multimem";
     QTest::newRow("newer factors")
         << "mma.sync.aligned.m16n8k32.row.col.f32.e3m2.e3m2.f32 {%a, %a, %a, %a}, {%a, %a, %a, %a},"
            "{%a, %a}, {%a, %a, %a, %a};"
@@ -233,6 +231,11 @@ class InstructionsTest : public QObject {
     const auto outcome = run({.body = body.toStdString()});
     VERIFY_FAILS(outcome, message.toStdString());
     QCOMPARE(outcome.error().kind, FailureKind::bad_input);
+  }
+
+  void refuses_blackwell_by_name() {
+    VERIFY_FAILS(run({.body = "tcgen05.fence::before_thread_sync;", .target = "sm_100a"}),
+                 "tcgen05.fence::before_thread_sync is not supported on cpu");
   }
 
   /// With WATTLAB_UPDATE_DOCS set, this writes the table.

@@ -65,6 +65,19 @@ class DependenceTest : public QObject {
     row("jump table", "cn", get + "T: .branchtargets L, M; brx.idx a, T; L: M: ret;");
     row("sleep", "cn", get + "nanosleep.u32 a;");
 
+    const QString bulk =
+        "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes "
+        "[s], [x], 64, [s2];";
+    row("bulk copies", "vn", bulk + "cp.async.bulk.global.shared::cta.bulk_group [y], [s], 64;");
+    row("bulk reduction", "vv",
+        bulk + "cp.reduce.async.bulk.global.shared::cta.bulk_group.add.u32 [y], [s], 64;");
+    row("branch on a bulk copy", "cn", bulk + "ld.shared.u32 b, [s];" + decide);
+    row("a map that the kernel builds", "cn",
+        "tensormap.replace.tile.global_address.shared::cta.b1024.b64 [s2], y;"
+        "tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.gpu.sync.aligned "
+        "[x], [s2], 128;"
+        "cp.async.bulk.tensor.1d.global.shared::cta.bulk_group [x, {0}], [s];");
+
     row("reused pointer", "vn", "mov.b64 A, x; ld.u32 a, [A]; mov.b64 A, y; st.u32 [A], a;");
     row("reused pointer, other order", "vn",
         "mov.b64 A, y; @q bra L; st.u32 [A], 0; L: mov.b64 A, x; @q bra M; ld.u32 a, [A]; M: ret;");

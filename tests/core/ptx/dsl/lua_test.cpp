@@ -87,6 +87,7 @@ class LuaTest : public QObject {
     row("mixed vector", "ctl_get_v2(at, a, '1', x, '2')", "ld.v2.b32 {%word, %word_1}, [%at]; mov.b32 %a, %word; mov.b32 %x, %word_1;");
     row("size before it is known", "op.mov.u32(a, ctl_size) ctl_get_v4(at, d, '1', d, '2', d, '3', d, '4')", "%a, 32;");
     row("oldest target", "op.redux.sync.add.u32(a, a, -1)", ".target sm_80");
+    row("a specific target", "op.wgmma.fence.sync.aligned()", ".target sm_90a");
     row("chosen target", "module.target('sm_90a', '8.4')", ".version 8.4 .target sm_90a");
     row("learns late", "local most = 1 local f = fragment{module_setup = function() mem.shared.u32('s', most) end}\n"
         "return entry{name = 'k', deps = {f}, body = function() if most < 8 then most = 8 module.recompile() end end}", "s[8]");
