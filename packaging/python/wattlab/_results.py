@@ -157,7 +157,8 @@ class Comparison(Study):
         ]
         notes = (note for one in answer.get("kernels", []) for note in one["notes"])
         answer["notes"] = list(dict.fromkeys(notes))
-        super().__init__(answer, self.kernels, f"{len(self.kernels)} kernels: {answer['status']}")
+        subject = f"{len(self.kernels)} kernels" if self.kernels else "Nothing was compared"
+        super().__init__(answer, self.kernels, f"{subject}: {answer['status']}")
 
 
 @dataclass(frozen=True)

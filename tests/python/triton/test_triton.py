@@ -266,3 +266,19 @@ def test_the_window_runs_a_file(folder, command):
         "screenshot", "kernel.toml", "-o", "window.png", "--json", cwd=folder, timeout=120
     )
     assert json.loads(done.stdout)["status"] == "ok"
+
+
+@triton.jit
+def shift_in_place(x, BY: tl.constexpr, BLOCK: tl.constexpr):
+    i = tl.arange(0, BLOCK)
+    row = tl.load(x + (i + BY) % BLOCK)
+    tl.store(x + i, 2 * row)
+
+
+@pytest.mark.parametrize(
+    ("by", "block", "status"), [(0, 1, "ok"), (0, 8, "ok"), (0, 64, "ok"), (32, 64, "fault")]
+)
+def test_spare_threads_do_not_race_but_others_do(by, block, status):
+    args = {"x": X[:block], "BY": by, "BLOCK": block}
+    run = wattlab.run(shift_in_place, grid=1, args=args, expect={"x": 2 * X[:block]}, sanitize=True)
+    assert run.status == status
