@@ -10,6 +10,7 @@
 
 #include <array>
 #include <atomic>
+#include <bit>
 #include <cerrno>
 #include <cinttypes>
 #include <cstring>
@@ -60,7 +61,7 @@ Name name_of(const char* text) {
 Name name_of(const wchar_t* text) {
   Name name{};
   for (std::size_t at = 0; text != nullptr && *text != 0 && at + 4 < name.size(); ++text) {
-    const auto code = static_cast<std::uint32_t>(*text);
+    const auto code = std::bit_cast<std::uint32_t>(*text);
     const int more = code < 0x80 ? 0 : (code < 0x800 ? 1 : (code < 0x10000 ? 2 : 3));
     name[at++] = static_cast<char>((more == 0 ? 0 : 0xFF80U >> more) | code >> (6 * more));
     for (int i = more - 1; i >= 0; --i)

@@ -2,8 +2,6 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 
-#include <random>
-
 #include "core/base/source.h"
 #include "core/base/text.h"
 #include "core/lab/phases/listener.h"
@@ -137,11 +135,11 @@ class PhasesTest : public QObject {
 
   /// The worst case has a period that divides the sensor's, so that all updates look alike.
   void the_error_covers_the_truth_of_alternating_phases() {
-    std::mt19937 random(1);
+    unsigned seed = 0;
     for (const bool has_counter : {true, false}) {
       for (const auto& [busy, idle] :
            {std::pair(0.01, 0.04), {0.001, 0.099}, {0.033, 0.02}, {1.3, 0.7}}) {
-        SimulatedDevice device({.counter = has_counter}, random());
+        SimulatedDevice device({.counter = has_counter}, ++seed);
         PhaseLedger ledger;
         ledger.add_sensor(device.info());
         const auto polling = device.repeat(Seconds(0.01), [&] {
