@@ -13,6 +13,7 @@
 #include "core/jit/mlir/gpu/thread.h"
 #include "core/jit/mlir/memory/accesses.h"
 #include "core/jit/mlir/memory/poison.h"
+#include "core/jit/mlir/narrow_floats.h"
 #include "core/jit/mlir/odd_widths.h"
 #include "core/jit/mlir/tune/nest.h"
 
@@ -147,6 +148,7 @@ Result<Listing> lower_to_ptx(mlir::ModuleOp device, bool bare_pointers, const Pa
                           [&](const char* prefix) { return passes.has(prefix); });
   expand_math(passes);
   lower_warp_operations(passes);
+  widen_contractions(passes);
   lower_odd_widths(passes);
   if (passes.has("vector.transfer") || passes.has("vector.print")) {
     passes.run("gpu.module(convert-vector-to-scf{full-unroll})");
@@ -343,6 +345,9 @@ void linalg_to_grids(Passes& passes) {
 }
 
 Result<GridProgram> split_off_grids(Passes& passes, std::span<const Signature> entries) {
+  // These passes take only functions, so they must come before the outlining.
+  passes.run_for("vector.mask", "func.func(lower-vector-mask)");
+  passes.run_for("vector.multi_reduction", "func.func(lower-vector-multi-reduction)");
   passes.run_for("gpu.terminator", "gpu-launch-sink-index-computations,gpu-kernel-outlining");
   TRY(passes.status());
   mlir::ModuleOp module = passes.module();

@@ -103,6 +103,18 @@ Value lower(Code& code, gpu::SubgroupReduceOp reduce) {
   return vector::FromElementsOp::create(code, reduce.getType(), totals);
 }
 
+/// From the lane that the second operand names, or else from the first active one.
+Value lower_broadcast(Code& code, mlir::Operation* broadcast) {
+  const Value lanes = intrinsic(code, code.getI32Type(), "activemask", {});
+  const Value from = broadcast->getNumOperands() > 1
+                         ? broadcast->getOperand(1)
+                         : mlir::math::CountTrailingZerosOp::create(code, lanes).getResult();
+  return grids::shuffle(code, broadcast->getOperand(0), [&](Value word) {
+    return intrinsic(code, word.getType(), "shfl.sync.idx.i32",
+                     {lanes, word, from, as_i32(code, code.index(warp_size - 1))});
+  });
+}
+
 /// Upstream's conversion knows no `bf16`.
 Value lower_bf16(Code& code, nvgpu::MmaSyncOp product) {
   Values arguments;
@@ -131,6 +143,12 @@ Value replacement_for(mlir::Operation* operation) {
   Code code(operation);
   if (auto reduce = mlir::dyn_cast<gpu::SubgroupReduceOp>(operation)) return lower(code, reduce);
   if (mlir::isa<gpu::SubgroupIdOp>(operation)) return place_in_block(code).first / warp_size;
+  if (mlir::isa<gpu::SubgroupSizeOp>(operation)) return code.index(warp_size);
+  // By name, since MLIR 21 lacks it.
+  if (operation->getName().getStringRef() == "gpu.subgroup_broadcast" &&
+      operation->getResult(0).getType().isIntOrFloat()) {
+    return lower_broadcast(code, operation);
+  }
   if (mlir::isa<gpu::NumSubgroupsOp>(operation)) {
     return place_in_block(code).second.ceil_div(warp_size);
   }

@@ -487,6 +487,20 @@ class GpuTest : public QObject {
         %i = arith.index_cast %left : index to i32
         %r = arith.sitofp %i : i32 to f32)",
         [](int t) { return 3 - t / 32; });
+    row("the size of a warp", 4, R"(%size = gpu.subgroup_size : index
+        %i = arith.index_cast %size : index to i32
+        %r = arith.sitofp %i : i32 to f32)",
+        [](int) { return 32; });
+    row("from the first lane", 40, "%r = gpu.subgroup_broadcast %v, first_active_lane : f32",
+        [](int t) { return t & 32; });
+    row("from a given lane", 40, R"(%lane = arith.constant 3 : i32
+        %r = gpu.subgroup_broadcast %v, specific_lane %lane : f32)",
+        [](int t) { return (t & 32) + 3; });
+    row("sums of a vector's rows", 4, R"(%m = vector.broadcast %v : f32 to vector<2x3xf32>
+        %start = arith.constant dense<1.0> : vector<2xf32>
+        %sums = vector.multi_reduction <add>, %m, %start [1] : vector<2x3xf32> to vector<2xf32>
+        %r = vector.extract %sums[1] : f32 from vector<2xf32>)",
+        [](int t) { return 3 * t + 1; });
     const QString product = R"(%a = arith.constant dense<1.5> : vector<4x2xTYPE>
         %b = arith.constant dense<2.0> : vector<2x2xTYPE>
         %c = vector.broadcast %v : f32 to vector<2x2xf32>
@@ -502,6 +516,11 @@ class GpuTest : public QObject {
     QFETCH(QString, body);
     QFETCH(int, threads);
     QFETCH(Values, expected);
+    const auto parsed = cpu_->describe_mlir({"k.mlir", each_thread(threads, body.toStdString())});
+    if (!parsed &&
+        QString::fromStdString(parsed.error().message()).contains("broadcast' is unknown")) {
+      QSKIP("MLIR 21 lacks this operation");
+    }
     Values numbers(threads);
     std::iota(numbers.begin(), numbers.end(), 0);
     QCOMPARE(on_each_thread(body.toStdString(), numbers, numbers), expected);
