@@ -26,7 +26,7 @@ Status compare(const fs::path& path, int threads) {
   const Source source = TRY(read_source(path));
   const auto module =
       TRY(jit::load_ptx(source, TRY(ptx::parse_and_check(source)).module, {.threads = threads}));
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the same numbers each run.
   std::array<std::vector<float>, 2> factors;
   ParameterBytes parameters{bytes_of(size)};
   for (std::vector<float>& factor : factors) {

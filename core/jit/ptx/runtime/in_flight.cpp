@@ -209,7 +209,10 @@ void InFlight::wait(const Warp& warp, Mask lanes, Queue queue, std::uint32_t pen
   auto surplus =
       only_reads ? std::ranges::count_if(operations_, lingers) - max_lingering_stores : 0;
   std::erase_if(operations_, [&](const Operation& operation) {
-    return operation.spans.empty() || (surplus > 0 && lingers(operation) && surplus-- > 0);
+    if (operation.spans.empty()) return true;
+    if (surplus <= 0 || !lingers(operation)) return false;
+    --surplus;
+    return true;
   });
 }
 

@@ -57,8 +57,8 @@ struct Adder {
   int kept_bits = 0;
   /// The fraction bits of an f32 sum.
   int result_bits = 23;
-  /// How far below the least exponent of the result the alignment can go.
-  int underflow = 0;
+  /// The alignment goes no lower than this.
+  int lowest_exponent = 0;
   /// From sm_90 on, ptxas makes two f16 products of an `mma` on FP8. Each takes every other pair of
   /// elements, and C is added last, with ordinary rounding.
   bool as_halves = false;
@@ -69,7 +69,9 @@ Adder adder_for(const Product& product) {
   const int kept_bits = generation >= 90 ? 25 : generation >= 75 ? 24 : 23;
   const int halves = generation >= 90 ? 16 : generation >= 75 ? 8 : 4;
   const int bits = format_of(product.a).width;
-  Adder adder{.group = halves * 16 / bits, .kept_bits = kept_bits, .underflow = kept_bits - 18};
+  Adder adder{.group = halves * 16 / bits,
+              .kept_bits = kept_bits,
+              .lowest_exponent = format_of(product.d).least_exponent - (kept_bits - 18)};
   if (bits == 8 && generation >= 90 && !product.is_wgmma) {
     adder.group = product.depth() / 2;
     adder.as_halves = true;
@@ -125,35 +127,44 @@ struct Reals {
   assign(reals, __builtin_bit_cast(Floats, bits), least_exponent);
 }
 
-using Addends = std::span<const TensorCore::Term>;
-
-// A group has an even number of terms. To take two at a time halves the chain of results that wait.
-
-/// Raises `top` to the largest exponent among the products.
-[[gnu::always_inline]] inline void find_top(Addends terms, const Reals* b, Integers& top) {
-  for (std::size_t k = 0; k < terms.size(); k += 2) {
-    const Integers first = terms[k].exponent + b[terms[k].step].exponents;
-    const Integers second = terms[k + 1].exponent + b[terms[k + 1].step].exponents;
-    top = __builtin_elementwise_max(top, __builtin_elementwise_max(first, second));
+/// Aligns one group of products and the accumulator of each row, and adds them. The sums are left
+/// as whole numbers of the last bit that is kept. `dense_size` is the size of a group of a dense A,
+/// for which the lines of B stay in registers, or else 0.
+template <int dense_size>
+[[gnu::always_inline]] inline void add_group(const Adder& adder, const TensorCore::Terms* rows,
+                                             int first, int size, const Reals* b,
+                                             std::span<Reals> sums) {
+  if constexpr (dense_size != 0) size = dense_size;
+  const auto line_of = [&](const TensorCore::Term* terms, int k) -> const Reals& {
+    return b[dense_size != 0 ? first + k : terms[k].step];
+  };
+  // Each step is a long chain, so it is done for all rows before the next, and they overlap. To
+  // take two terms at a time halves the chain.
+  for (std::size_t row = 0; row < sums.size(); ++row) {
+    const TensorCore::Term* terms = &rows[row][first];
+    Integers top = __builtin_elementwise_max(sums[row].exponents, Integers(adder.lowest_exponent));
+    for (int k = 0; k < size; k += 2) {
+      const Integers one = terms[k].exponent + line_of(terms, k).exponents;
+      const Integers other = terms[k + 1].exponent + line_of(terms, k + 1).exponents;
+      top = __builtin_elementwise_max(top, __builtin_elementwise_max(one, other));
+    }
+    sums[row].exponents = top;
+  }
+  for (std::size_t row = 0; row < sums.size(); ++row) {
+    const TensorCore::Term* terms = &rows[row][first];
+    Doubles scale = 1;
+    shift(scale, adder.kept_bits - sums[row].exponents);
+    Doubles total = __builtin_elementwise_trunc(sums[row].values * scale);
+    for (int k = 0; k < size; k += 2) {
+      const Doubles one = terms[k].value * line_of(terms, k).values * scale;
+      const Doubles other = terms[k + 1].value * line_of(terms, k + 1).values * scale;
+      total += __builtin_elementwise_trunc(one) + __builtin_elementwise_trunc(other);
+    }
+    sums[row].values = total;
   }
 }
 
-/// Leaves the sums as whole numbers of the last bit that is kept below their exponents.
-[[gnu::always_inline]] inline void add_aligned(const Adder& adder, Addends terms, const Reals* b,
-                                               Reals& sums) {
-  Doubles scale = 1;
-  shift(scale, adder.kept_bits - sums.exponents);
-  Doubles total = __builtin_elementwise_trunc(sums.values * scale);
-  for (std::size_t k = 0; k < terms.size(); k += 2) {
-    const Doubles first = terms[k].value * b[terms[k].step].values;
-    const Doubles second = terms[k + 1].value * b[terms[k + 1].step].values;
-    total +=
-        __builtin_elementwise_trunc(first * scale) + __builtin_elementwise_trunc(second * scale);
-  }
-  sums.values = total;
-}
-
-/// Rounds what add_aligned has left.
+/// Rounds what add_group has left.
 template <Type result>
 [[gnu::always_inline]] inline void normalize(const Adder& adder, Reals& sums) {
   constexpr int least = format_of(result).least_exponent;
@@ -196,22 +207,20 @@ template <Type result>
   std::array<Reals, TensorCore::max_depth> b;
   for (int k = 0; k < product.shape.k; ++k) decode(strip[k], of_b, least_in_b, b[k]);
   const int depth = product.depth();
-  const Integers lowest = format_of(result).least_exponent - adder.underflow;
   std::array<Reals, TensorCore::max_rows> storage;
   const std::span sums = std::span(storage).first(lines.size());
   for (std::size_t row = 0; row < sums.size(); ++row) {
     decode(adder.as_halves ? Line{} : lines[row], of_c, of_c.least_exponent, sums[row]);
   }
-  // Each step is a long chain, so it is done for all rows before the next, and they overlap.
-  for (int first = 0; first < depth; first += adder.group) {
-    const auto count = static_cast<std::size_t>(std::min(adder.group, depth - first));
-    for (std::size_t row = 0; row < sums.size(); ++row) {
-      Integers top = __builtin_elementwise_max(sums[row].exponents, lowest);
-      find_top({&rows[row][first], count}, b.data(), top);
-      sums[row].exponents = top;
-    }
-    for (std::size_t row = 0; row < sums.size(); ++row) {
-      add_aligned(adder, {&rows[row][first], count}, b.data(), sums[row]);
+  const int size = std::min(adder.group, depth);
+  const bool is_in_order = !product.is_sparse && !adder.as_halves;
+  for (int first = 0; first < depth; first += size) {
+    if (is_in_order && size == 16) {
+      add_group<16>(adder, rows, first, size, b.data(), sums);
+    } else if (is_in_order && size == 8) {
+      add_group<8>(adder, rows, first, size, b.data(), sums);
+    } else {
+      add_group<0>(adder, rows, first, size, b.data(), sums);
     }
     for (Reals& sum : sums) normalize<result>(adder, sum);
   }
@@ -292,7 +301,6 @@ TensorCore::TensorCore(const Product& product, std::span<const Strip> a,
       if (product.negates) reals.values = -reals.values;
       const int place = as_halves ? k / 2 % 2 * (depth / 2) + k / 4 * 2 + k % 2 : k;
       const int first = strip * line_size;
-#pragma clang loop unroll(full)
       for (int i = 0; i < line_size; ++i) {
         rows_[first + i][place] = {reals.values[i], reals.exponents[i],
                                    static_cast<std::uint32_t>(k)};

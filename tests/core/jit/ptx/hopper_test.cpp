@@ -168,63 +168,75 @@ class HopperTest : public QObject {
         [](auto i) { return i >= 8 && i < 50 ? i - 8 : 0; });
     row("the next block's memory",
         {{"st.shared.u32 [%own], %i;", sync_cluster,
-          "xor.b32 %a, %rank, 1; mapa.shared::cluster.u32 %a, %own, %a; ld.shared::cluster.u32 %d, "
-          "[%a];",
+          R"(xor.b32 %a, %rank, 1;
+             mapa.shared::cluster.u32 %a, %own, %a;
+             ld.shared::cluster.u32 %d, [%a];)",
           "getctarank.shared::cluster.u32 %a, %a; mad.lo.u32 %d, %a, 1000, %d;", sync_cluster},
          pairs},
         [](auto i) { return (i ^ 64) + (i / 64 % 2 == 0 ? 1000 : 0); });
     row("multicast",
         {{expect(256), sync_cluster, "setp.eq.and.u32 %p, %rank, 1, %p;",
-          "@%p "
-          "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster "
-          "[s], [%in], 256, [bar], 3;",
+          R"(@%p cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster
+                 [s], [%in], 256, [bar], 3;)",
           await_phase, load, sync_cluster},
          pairs},
         [](auto i) { return 1000 + i % 64; });
     row("st.async and red.async",
         {{"st.shared.u32 [s+512], 0;", expect(512), sync_cluster,
-          "xor.b32 %c, %rank, 1; mapa.shared::cluster.u32 %a, %own, %c; mapa.shared::cluster.u32 "
-          "%b, bar, %c;",
-          "st.async.shared::cluster.mbarrier::complete_tx::bytes.u32 [%a], %i, [%b]; "
-          "mapa.shared::cluster.u32 %a, s, %c;",
-          "red.async.relaxed.cluster.shared::cluster.mbarrier::complete_tx::bytes.add.u32 "
-          "[%a+512], 1000, [%b];",
+          R"(xor.b32 %c, %rank, 1;
+             mapa.shared::cluster.u32 %a, %own, %c;
+             mapa.shared::cluster.u32 %b, bar, %c;)",
+          R"(st.async.shared::cluster.mbarrier::complete_tx::bytes.u32 [%a], %i, [%b];
+             mapa.shared::cluster.u32 %a, s, %c;)",
+          R"(red.async.relaxed.cluster.shared::cluster.mbarrier::complete_tx::bytes.add.u32 [%a+512], 1000, [%b];)",
           await_phase, load, "ld.shared.u32 %a, [s+512]; add.u32 %d, %d, %a;", sync_cluster},
          pairs},
         [](auto i) { return 64000 + (i ^ 64); });
     row("a remote mbarrier",
         {{sync_cluster,
-          "xor.b32 %c, %rank, 1; mapa.shared::cluster.u32 %a, %own, %c; st.shared::cluster.u32 "
-          "[%a], %i;",
+          R"(xor.b32 %c, %rank, 1;
+             mapa.shared::cluster.u32 %a, %own, %c;
+             st.shared::cluster.u32 [%a], %i;)",
           barrier,
-          "mapa.shared::cluster.u32 %b, bar, %c; @%p "
-          "mbarrier.arrive.release.cluster.shared::cluster.b64 _, [%b];",
+          R"(mapa.shared::cluster.u32 %b, bar, %c;
+             @%p mbarrier.arrive.release.cluster.shared::cluster.b64 _, [%b];)",
           await_phase, load},
          pairs},
         [](auto i) { return i ^ 64; });
     row("places in clusters of two dimensions",
-        {{"mov.u32 %a, %ctaid.y; mad.wide.u32 %at, %a, 16, %at; mov.u32 %a, %clusterid.x; mov.u32 "
-          "%b, %cluster_ctaid.y;",
-          "mad.lo.u32 %d, %a, 10, %rank; mad.lo.u32 %d, %b, 100, %d; mov.u32 %a, "
-          "%cluster_nctarank; mad.lo.u32 %d, %a, 1000, %d;"},
+        {{R"(mov.u32 %a, %ctaid.y;
+             mad.wide.u32 %at, %a, 16, %at;
+             mov.u32 %a, %clusterid.x;
+             mov.u32 %b, %cluster_ctaid.y;)",
+          R"(mad.lo.u32 %d, %a, 10, %rank;
+             mad.lo.u32 %d, %b, 100, %d;
+             mov.u32 %a, %cluster_nctarank;
+             mad.lo.u32 %d, %a, 1000, %d;)"},
          {.grid = {4, 2}, .cluster = Dim3{2, 2}}},
         [](auto i) { return 4000 + i / 4 * 102 + i % 4 / 2 * 10 + i % 2; });
     row("atomics of 128 bits",
-        {{".reg .b128 %x, %y, %z; mad.wide.u32 %A, %t, 16, %in; ld.global.b128 %x, [%A]; mov.u64 "
-          "%B, 7; mov.b128 %y, {%B, %B};",
+        {{R"(.reg .b128 %x, %y, %z;
+             mad.wide.u32 %A, %t, 16, %in;
+             ld.global.b128 %x, [%A];
+             mov.u64 %B, 7;
+             mov.b128 %y, {%B, %B};)",
           "atom.global.cas.b128 %z, [%A], %x, %y; atom.global.cas.b128 %z, [%A], %x, %x;",
           "atom.global.exch.b128 %z, [%A], %x; mov.b128 {%B, %C}, %z; cvt.u32.u64 %d, %C;"}},
         [](auto) { return 7; });
     row("elect",
-        {{"setp.lt.u32 %q, %t, 5; @%q bra end; elect.sync %a|%q, 0xffffffe0; selp.u32 %d, 100, %a, "
-          "%q; end:"},
+        {{R"(setp.lt.u32 %q, %t, 5;
+             @%q bra end;
+             elect.sync %a|%q, 0xffffffe0;
+             selp.u32 %d, 100, %a, %q;
+             end:)"},
          {.block = {32}}},
         [](auto i) { return i < 5    ? 0
                             : i == 5 ? 100
                                      : 5; });
     row("stmatrix undoes ldmatrix",
-        {{"mul.lo.u32 %a, %t, 16; add.u32 %b, %t, 32; "
-          "stmatrix.sync.aligned.m8n8.x2.trans.shared.b16 [%a], {%t, %b};",
+        {{R"(mul.lo.u32 %a, %t, 16;
+             add.u32 %b, %t, 32;
+             stmatrix.sync.aligned.m8n8.x2.trans.shared.b16 [%a], {%t, %b};)",
           "ldmatrix.sync.aligned.m8n8.x2.trans.shared.b16 {%c, %d}, [%a]; add.u32 %d, %d, %c;"},
          {.block = {32}}},
         [](auto i) { return 2 * i + 32; });
@@ -234,8 +246,10 @@ class HopperTest : public QObject {
          warpgroup},
         [](auto) { return 0; });
     row("a barrier across the grid",
-        {{"mov.u32 %a, %envreg1; mov.u32 %b, %envreg2; mov.b64 %A, {%b, %a}; atom.add.u32 %a, "
-          "[%A+4], 1;",
+        {{R"(mov.u32 %a, %envreg1;
+             mov.u32 %b, %envreg2;
+             mov.b64 %A, {%b, %a};
+             atom.add.u32 %a, [%A+4], 1;)",
           "spin: ld.acquire.gpu.u32 %d, [%A+4]; setp.lt.u32 %q, %d, 640; @%q bra spin;"},
          {.grid = {10}, .block = {64}}},
         [](auto) { return 640; });

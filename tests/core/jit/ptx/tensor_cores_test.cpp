@@ -312,7 +312,7 @@ class TensorCoresTest : public QObject {
 
   void multiplies() {
     QFETCH(Case, test);
-    std::mt19937 random(1);
+    std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the same numbers each run.
     const auto draw = [&](int rows, int columns, const Kind& kind) {
       Matrix matrix(rows, std::vector<double>(columns));
       for (auto& row : matrix) {
