@@ -140,6 +140,8 @@ class Compilation {
     entry->code = TRY(
         load(*module, messages_, {abi, options, std::move(checks), host_functions, plan.threads}));
     if (options.mlir.trace_passes) {
+      if (!passes.has("omp.") && module.get().lookupSymbol(task_function) == nullptr)
+        plan.threads = 1;
       report_.listings.push_back(
           describe_pipeline(plan, options.mlir, report_.untuned, !grids.sites.empty()));
     }

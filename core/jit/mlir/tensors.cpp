@@ -132,6 +132,8 @@ void make_entries_dense(mlir::ModuleOp module) {
 }
 
 void give_tensors_memory(Passes& passes) {
+  const bool has_sparse = has_type(passes.module(), is_sparse);
+  if (!has_sparse) passes.apply("wattlab-check-tensors", refuse_unbufferizable);
   for (auto function : passes.module().getOps<FuncOp>()) {
     if (function.isExternal()) {
       declare_reads(function);
@@ -139,12 +141,11 @@ void give_tensors_memory(Passes& passes) {
       protect_arguments(function);
     }
   }
-  if (has_type(passes.module(), is_sparse)) {
+  if (has_sparse) {
     passes.run(
         "linalg-generalize-named-ops,sparsification-and-bufferization,"
         "sparse-storage-specifier-to-llvm");
   } else {
-    passes.apply("wattlab-check-tensors", refuse_unbufferizable);
     passes.run(
         "one-shot-bufferize{bufferize-function-boundaries allow-return-allocs-from-loops "
         "function-boundary-type-conversion=identity-layout-map}");

@@ -3,6 +3,7 @@
 #include <mlir/Dialect/Func/IR/FuncOps.h>
 #include <mlir/Dialect/Linalg/Transforms/Transforms.h>
 #include <mlir/Dialect/Math/Transforms/Passes.h>
+#include <mlir/Dialect/Tensor/IR/Tensor.h>
 #include <mlir/IR/Matchers.h>
 #include <mlir/Transforms/GreedyPatternRewriteDriver.h>
 
@@ -351,6 +352,37 @@ void write_loops(mlir::ModuleOp module, const Machine& machine) {
   }
 }
 
+/// A result that another operation needs for its dynamic sizes could not be fused away. This takes
+/// those sizes from where the result got them.
+void forward_sizes(mlir::ModuleOp module) {
+  namespace tensor = mlir::tensor;
+  llvm::DenseMap<Value, llvm::SmallVector<mlir::OpFoldResult>> known;
+  for (LinalgOp operation : collect<LinalgOp>(module)) {
+    Code code(operation);
+    for (auto [init, result] : llvm::zip(operation.getDpsInitsMutable(), operation->getResults())) {
+      const auto type = mlir::dyn_cast<mlir::RankedTensorType>(init.get().getType());
+      if (!type || type.hasStaticShape() || type.getEncoding()) continue;
+      auto sizes = known.lookup(init.get());
+      if (sizes.empty()) sizes = tensor::getMixedSizes(code, code.getLoc(), init.get());
+      if (mlir::isa<linalg::GenericOp>(*operation) &&
+          !operation.payloadUsesValueFromOperand(&init)) {
+        Values open;
+        for (const auto [axis, size] : llvm::enumerate(sizes)) {
+          if (type.isDynamicDim(axis)) open.push_back(code.index(size));
+        }
+        init.set(tensor::EmptyOp::create(code, type, open));
+      }
+      for (mlir::Operation* user : result.getUsers()) {
+        auto dimension = mlir::dyn_cast<tensor::DimOp>(user);
+        const auto axis = dimension ? dimension.getConstantIndex() : std::nullopt;
+        if (!axis || *axis < 0 || *axis >= type.getRank()) continue;
+        dimension.replaceAllUsesWith(Value(code.index(sizes[*axis])));
+      }
+      known[result] = std::move(sizes);
+    }
+  }
+}
+
 }  // namespace
 
 bool may_overlap(Value one, Value other) {
@@ -370,6 +402,7 @@ void fuse_elementwise(Passes& passes) {
         (void)linalg::generalizeNamedOp(rewriter, operation);
       }
     }
+    forward_sizes(module);
     mlir::RewritePatternSet patterns(module.getContext());
     linalg::populateElementwiseOpsFusionPatterns(patterns, [](mlir::OpOperand* operand) {
       auto consumer = mlir::cast<LinalgOp>(operand->getOwner());

@@ -202,6 +202,16 @@ class TuneTest : public QObject {
     }
   }
 
+  void a_dynamic_chain_needs_one_buffer() {
+    const std::string text =
+        "!t = tensor<?x?xf32>\nfunc.func @f(%v0: !t) -> !t {\n" +
+        expand("`%s~ = arith.addf %v~, %v0 : !t\n%v^ = math.absf %s~ : !t\n`return %v~ : !t }", 5);
+    const std::vector<Tensor> in{small_integers(f32, {3, 21}, 1)};
+    QCOMPARE(difference(text, in, {}), "");
+    const Report report = prepare_mlir(compiler_, text, in, {.listings = true}).value()->report();
+    QCOMPARE(QString::fromStdString(report.listings.front().text).count("memref.alloc"), 1);
+  }
+
   void a_long_chain_is_split_and_agrees() {
     const std::string text =
         "!t = tensor<?x16xf32>\nfunc.func @f(%v0: !t, %w: tensor<16x16xf32>) -> (!t, !t) {\n" +
