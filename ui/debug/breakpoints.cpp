@@ -18,7 +18,7 @@ constexpr int margin = 3;
 constexpr int plain_mark = 3;
 constexpr int conditional_mark = 4;
 constexpr int arrow_mark = 5;
-constexpr int stop_line_mark = 6;
+constexpr int stop_line_mark = 21;
 
 constexpr std::string_view any = "any";
 

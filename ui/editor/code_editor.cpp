@@ -23,7 +23,8 @@ constexpr int mark_margin = 1;
 constexpr int heat_margin = 2;
 constexpr int warning_mark = 0;
 constexpr int error_mark = 1;
-constexpr int highlight_mark = 2;
+/// Of the backgrounds that a line has, the one with the highest number shows.
+constexpr int highlight_mark = 20;
 constexpr int first_heat_style = 40;
 constexpr int heat_levels = 6;
 constexpr const char* zoom_property = "code_zoom";

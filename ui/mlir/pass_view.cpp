@@ -1,5 +1,6 @@
 #include "ui/mlir/pass_view.h"
 
+#include <QApplication>
 #include <QBoxLayout>
 #include <QCheckBox>
 #include <QHeaderView>
@@ -17,7 +18,7 @@ namespace {
 
 enum Column { name_column, lines_column, time_column };
 
-// The editor's own markers have the lowest numbers.
+// Below the editor's own mark for a lit line, so that it shows over these.
 constexpr int removed_mark = 10;
 constexpr int added_mark = 11;
 /// More would keep the window waiting.
@@ -92,12 +93,9 @@ void PassView::changeEvent(QEvent* event) {
 }
 
 void PassView::apply_theme() {
-  // A line that the source's cursor lights shows through.
-  for (const auto& [kind, mark] : {std::pair{Tone::bad, removed_mark}, {Tone::good, added_mark}}) {
-    QColor tint = tone(kind);
-    tint.setAlphaF(0.12F);
-    code_->setMarkerBackgroundColor(tint, mark);
-  }
+  const QColor paper = QApplication::palette().color(QPalette::Base);
+  code_->setMarkerBackgroundColor(blend(paper, tone(Tone::bad), 0.18), removed_mark);
+  code_->setMarkerBackgroundColor(blend(paper, tone(Tone::good), 0.18), added_mark);
   for (int row = 1; row < list_->topLevelItemCount(); ++row) {
     QTreeWidgetItem* pass = list_->topLevelItem(row);
     if (pass->text(lines_column).isEmpty()) pass->setForeground(name_column, tone(Tone::muted));
@@ -122,13 +120,13 @@ std::vector<PassView::Pass> PassView::compare(std::vector<Listing> listings, con
     int number = 0;
     const Listing& before = listings[i == 0 ? 0 : i - 1];
     for (const auto& [change, text] : lab::diff_ir(before.text, listings[i].text)) {
-      const bool is_gone = change == lab::Change::removed;
+      const bool is_gone = change == Change::removed;
       const std::vector<int>& origins = (is_gone ? before : listings[i]).source_lines;
       const std::size_t row = number - (is_gone ? pass.added : pass.removed).size();
       if (is_gone) pass.removed.push_back(number);
-      if (change == lab::Change::added) pass.added.push_back(number);
+      if (change == Change::added) pass.added.push_back(number);
       if (number < max_shown_lines) {
-        pass.merged += fmt::format("{}{}\n", lab::mark_of(change), text);
+        pass.merged += fmt::format("{}{}\n", mark_of(change), text);
         pass.merged_origins.push_back(row < origins.size() ? origins[row] : 0);
       }
       if (number == max_shown_lines) pass.merged += "// The rest is too long to show here.\n";

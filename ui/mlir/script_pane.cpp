@@ -1,6 +1,7 @@
 #include "ui/mlir/script_pane.h"
 
 #include <QBoxLayout>
+#include <QSplitter>
 
 #include "ui/common/widgets.h"
 #include "ui/editor/code_editor.h"
@@ -11,6 +12,8 @@ namespace {
 
 /// It is read on the window's thread, and copied at each key press.
 constexpr std::uintmax_t most_bytes = 1 << 20;
+/// In a narrower splitter the script goes under its source, where their lines are not cut off.
+constexpr int room_for_two = 1000;
 
 Result<TextFile> read_script(const fs::path& path) {
   std::error_code unreadable;
@@ -32,8 +35,8 @@ ScriptPane::ScriptPane(KernelDocument& document)
   auto* column = new QVBoxLayout(this);
   column->setContentsMargins({});
   column->setSpacing(0);
-  column->addWidget(editor_, 1);
   column->addWidget(title_);
+  column->addWidget(editor_, 1);
   hide();
 
   for (const auto news :
@@ -46,6 +49,12 @@ ScriptPane::ScriptPane(KernelDocument& document)
         {path(), {std::string(editor_->code()), file_.format, file_.fingerprint}});
     show_title();
   });
+}
+
+void ScriptPane::resizeEvent(QResizeEvent* /*event*/) {
+  auto* splitter = qobject_cast<QSplitter*>(parentWidget());
+  if (splitter == nullptr) return;
+  splitter->setOrientation(splitter->width() >= room_for_two ? Qt::Horizontal : Qt::Vertical);
 }
 
 const std::string& ScriptPane::path() const { return document_.experiment().mlir.transform; }

@@ -22,6 +22,9 @@ class ScriptPane : public QWidget {
   /// Marks those that are in the script.
   void show_diagnostics(const Diagnostics& all);
 
+ protected:
+  void resizeEvent(QResizeEvent* event) override;
+
  private:
   const std::string& path() const;
   void load();

@@ -4,7 +4,6 @@
 #include <QComboBox>
 #include <QLabel>
 #include <QLineEdit>
-#include <QTabWidget>
 #include <QTreeWidget>
 
 #include "core/language/mlir/ir_diff.h"
@@ -67,7 +66,7 @@ class MlirPanelTest : public QObject {
     panel_ = std::make_unique<MlirPanel>(workspace_);
     connect(panel_.get(), &KernelPanel::preparing, [](lab::Job& job) { job.measure.reset(); });
     VERIFY_OK(panel_->open(resource_folder() / "examples/mlir/saxpy.toml"));
-    panel_->result_tabs()->setCurrentWidget(child<QLineEdit>("pipeline").parentWidget());
+    panel_->panes().bring_forward(child<QLineEdit>("pipeline").parentWidget());
     panel_->show();
   }
 
@@ -93,7 +92,7 @@ class MlirPanelTest : public QObject {
     QVERIFY(!lit_text(child<CodeEditor>("pass_ir")).contains("llvm.fadd"));
 
     auto& listing = child<CodeEditor>("listing");
-    panel_->result_tabs()->setCurrentIndex(2);
+    panel_->panes().bring_forward(panel_->panes().page("Code"));
     auto& chooser = *listing.parentWidget()->findChild<QComboBox*>();
     QTest::keyClick(&chooser, Qt::Key_End);
     QCOMPARE(chooser.currentText(), "Assembly");
@@ -101,7 +100,7 @@ class MlirPanelTest : public QObject {
     point_at(source, "return");
     QTRY_VERIFY(!lit_text(listing).contains("mul"));
     QTest::keyClick(&chooser, Qt::Key_Up);
-    point_at(listing, " = fmul");
+    point_at(listing, " = fmul <");
     QTRY_COMPARE(source.highlighted_lines(), std::vector{product});
 
     QTest::keyClick(&source, Qt::Key_Return);
