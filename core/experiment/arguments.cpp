@@ -27,7 +27,7 @@ Content suggest_array_content(const Parameter& parameter) {
   if (parameter.default_value)
     return {ContentKind::values, {{fmt::to_string(*parameter.default_value)}}};
   if (parameter.image != ImageLayout::none) return {ContentKind::random, {{"0"}, {"255"}}};
-  return {parameter.is_index ? ContentKind::zeros : ContentKind::random};
+  return {ContentKind::random};
 }
 
 /// What to do with a draft. An experiment that has the source's name may be there already.
@@ -290,7 +290,8 @@ Result<std::vector<ValueSpec>> match_arguments(const Experiment& experiment,
         specs[i] = *paired[i];
       } else if (parameters[i].passing == Passing::buffer) {
         specs[i] = {.name = parameters[i].name, .content = Content{}};  // A state starts at zero.
-      } else if (parameters[i].default_value) {
+      } else if (parameters[i].default_value && !parameters[i].is_index) {
+        // A position's value is only a suggestion, for a model with no experiment.
         specs[i] = suggest_argument(parameters[i]);
       } else if (!experiment.arguments.empty()) {
         return fail(experiment.location(), "there is no [[arg]] for the input {} ({})",

@@ -42,5 +42,5 @@ add_subdirectory(ops)
 
 wattlab_library(wattlab_mil_analysis
   SOURCES analysis/check.cpp analysis/cost.cpp analysis/graph.cpp analysis/histogram.cpp
-          analysis/shapes.cpp
+          analysis/positions.cpp analysis/shapes.cpp
   USES wattlab_mil_ops)

@@ -216,8 +216,10 @@ class ModulePrinter {
     }
     const auto [function, numbers] = function_for(part);
     for (const std::string& number : numbers) {
-      names.push_back(out_.value("arith.constant {} : f32", number));
-      types.emplace_back("f32");
+      // As floats, these would stay alive across the calls, which makes LLVM very slow.
+      names.push_back(out_.value("arith.bitcast {} : f32 to i32",
+                                 out_.value("arith.constant {} : f32", number)));
+      types.emplace_back("i32");
     }
     out_.line("func.call @op{}({}) : ({}) -> ()", function, fmt::join(names, ", "),
               fmt::join(types, ", "));
@@ -265,11 +267,15 @@ class ModulePrinter {
     text.line("return");
     text.line("}}");
     std::vector<std::string> numbers = text.numbers.value_or(std::vector<std::string>());
-    for (std::size_t i = 0; i < numbers.size(); ++i)
-      declared.push_back(fmt::format("%number{}: f32", i));
+    MlirText start(1);
+    for (std::size_t i = 0; i < numbers.size(); ++i) {
+      declared.push_back(fmt::format("%bits{}: i32", i));
+      start.line("%number{0} = arith.bitcast %bits{0} : i32 to f32", i);
+    }
     const auto [place, fresh] = functions_.try_emplace(
         fmt::format("({}) attributes {} {{\n{}", fmt::join(declared, ", "),
-                    R"({passthrough = ["noinline"], wattlab.distinct_arguments})", text.text()),
+                    R"({passthrough = ["noinline"], wattlab.distinct_arguments})",
+                    start.text() + text.text()),
         functions_.size());
     if (fresh) {
       functions_text_ += fmt::format("\n{}\nfunc.func private @op{}{}",

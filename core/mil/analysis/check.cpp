@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "core/mil/analysis/positions.h"
 #include "core/mil/classes.h"
 #include "core/mil/ops/check.h"
 #include "core/mil/scope.h"
@@ -70,37 +71,6 @@ Parameter parameter_of(const Program& program, const Variable& variable) {
   return parameter;
 }
 
-/// The values that the start of a slice, or an index that is validated, is worked out from.
-std::set<std::string_view> sources_of_bounds(const Function& function, const Scope& scope) {
-  std::vector<const Input*> waiting;
-  for_each_operation(function.body, [&](const Operation& operation) {
-    const Value* validates = scope.literal_of(operation, "validate_indices");
-    if (validates != nullptr && validates->numbers.size() == 1 &&
-        to_double(validates->numbers.at(0)) != 0) {
-      waiting.push_back(operation.input("indices"));
-    }
-    waiting.push_back(operation.input("begin"));
-  });
-  std::set<std::string_view> sources;
-  while (!waiting.empty()) {
-    const Input* input = waiting.back();
-    waiting.pop_back();
-    for (const Operand& operand : input != nullptr ? input->operands : std::span<const Operand>()) {
-      const Definition* definition = scope.find(operand.name);
-      if (definition == nullptr || !sources.insert(operand.name).second) continue;
-      const Operation* maker = definition->operation;
-      // What these give is in range whatever they are given.
-      if (maker == nullptr || maker->kind == "shape" || maker->kind == "topk" ||
-          maker->kind == "non_zero" || maker->kind == "non_maximum_suppression" ||
-          maker->kind.find("arg") != std::string::npos) {
-        continue;
-      }
-      for (const Input& each : maker->inputs) waiting.push_back(&each);
-    }
-  }
-  return sources;
-}
-
 /// Tensors stand in for what `classify` gives: for a text its position, and for the dictionary of
 /// probabilities a vector.
 void describe_class(const Operation& classify, const Variable& output, const Scope& scope,
@@ -149,14 +119,17 @@ Signature signature_of(const Program& program, const Function& function) {
   Signature signature{
       .name = function.name, .matched_by_name = true, .location = program.at(function.position)};
   const Scope scope(function);
-  const auto indices = sources_of_bounds(function, scope);
+  const auto positions = starting_positions(program, function, scope);
   for (const Variable& variable : function.parameters) {
     Parameter& parameter = signature.parameters.emplace_back(parameter_of(program, variable));
-    parameter.is_index = indices.contains(variable.name) && parameter.passing == Passing::tensor;
     const auto described = program.input_descriptions.find({function.name, variable.name});
     if (described != program.input_descriptions.end()) {
       parameter.default_value = described->second.default_value;
       parameter.image = described->second.image;
+    }
+    if (positions.contains(variable.name) && !parameter.default_value) {
+      parameter.is_index = true;
+      parameter.default_value = positions.at(variable.name);
     }
     if (!variable.type.has_static_shape()) {
       parameter.default_shape = function.default_shape(variable.name);

@@ -1,4 +1,5 @@
 #include <QProcess>
+#include <QRegularExpression>
 #include <cstring>
 
 #include "core/mil/analysis/check.h"
@@ -39,6 +40,12 @@ std::string weights_file(const std::vector<double>& values) {
   BlobWriter writer;
   writer.add(DataType::fp16, tensor_of(ElementType::f16, {std::ssize(values)}, values).bytes());
   return writer.bytes();
+}
+
+/// An op's blobs may be written in another order.
+QString without_offsets(const Program& program) {
+  return QString::fromStdString(program.source.text)
+      .remove(QRegularExpression("offset = uint64.[0-9]+"));
 }
 
 }  // namespace
@@ -117,7 +124,7 @@ class PackageTest : public QObject {
       VERIFY_OK(save(entry.path(), copy));
       const Program before = read_model({entry.path()}).value();
       const Program after = read_model({path(copy)}).value();
-      QCOMPARE(after.source.text, before.source.text);
+      QCOMPARE(without_offsets(after), without_offsets(before));
       QVERIFY(!has_errors(check_program(after, Severity::error)));
     }
   }

@@ -231,7 +231,8 @@ Array Graph::rounded(const Array& x) {
   const Node& wide = *storage_of(x.node());
   Scalar value = is_plain_map(wide) ? std::get<Compute>(wide.form).formula
                                     : Array(*this, wide)(counters(wide.shape));
-  const bool is_optional = rounding_flag_ && wide.depends_on_input;
+  // Compressed weights are the same in both precisions, and are still unpacked only once.
+  const bool is_optional = rounding_flag_ && !wide.origin.starts_with("constexpr_");
   if (is_optional) value = select((*rounding_flag_)({}), narrowed(value, wide.type), value);
   return reshape(add_compute(wide.type, is_optional ? wide.stored : wide.type, wide.shape, {value}),
                  x.shape());

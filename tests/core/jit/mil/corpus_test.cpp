@@ -40,6 +40,18 @@ class MilCorpusTest : public QObject {
     VERIFY_CONTAINS(ran.errors, "mul 'sq' is the first op to overflow fp16: it reaches 90000");
   }
 
+  void a_cache_that_is_written_up_to_a_position_runs_with_no_experiment() {
+    const Scratch scratch;
+    const fs::path model = scratch.write("m.mil", R"(program(1.3) {
+      func main<ios18>(state<tensor<fp16, [8]>> cache, tensor<int32, [1]> end) {
+        tensor<fp16, [8]> old = read_state(input = cache);
+        tensor<int32, [1]> begin = sub(x = end, y = int32(3));
+        tensor<fp16, [8]> y = slice_update(x = old, update = tensor<fp16, [3]>([1, 2, 3]), begin = begin, end = end);
+      } -> (y); })");
+    const Captured ran = testing::wattlab({"run", model, "--device", "cpu", "--once"});
+    VERIFY_CONTAINS(ran.output + ran.errors, "= 1, 2, 3, 0");
+  }
+
   void a_model_with_no_experiment_gets_a_valid_position_and_gives_its_label() {
     const Scratch scratch;
     const fs::path model = scratch.write("m.mil", R"(program(1.3) {

@@ -410,6 +410,19 @@ class MilModelTest : public QObject {
     QCOMPARE((Values{twice.range->min, twice.range->max}), (Values{-4, 4096}));
   }
 
+  void a_profile_finds_an_overflow_in_a_loop_and_among_constants() {
+    for (const char* operations : {"fp16 a = square(x = fp16(300));", R"(
+      fp16 a, int32 n = while_loop(loop_vars = (x, int32(0)))
+        block0(fp16 p, int32 i) { bool more = less(x = i, y = int32(8)); } -> (more)
+        block1(fp16 q, int32 j) { fp16 r = mul(x = q, y = fp16(10)); int32 k = add(x = j, y = int32(1)); } -> (r, k);)"}) {
+      const auto found = profile(
+          model("fp16 x", std::string(operations) + "fp16 y = real_div(x = x, y = a);", "y"),
+          {input("x", f16, {}, {1})});
+      VERIFY_OK(found);
+      VERIFY_CONTAINS(summarize(*found), "'a' is the first op to overflow");
+    }
+  }
+
   void a_profile_shares_out_a_fused_loop_by_its_arithmetic() {
     const auto found = profile(model("tensor<fp32, [64]> x", R"(
       tensor<fp32, [64]> a = add(x = x, y = x);
