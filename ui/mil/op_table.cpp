@@ -5,6 +5,7 @@
 #include <QPainter>
 #include <QStyledItemDelegate>
 #include <QTableView>
+#include <QTimer>
 
 #include "core/base/text.h"
 #include "core/record/layer_text.h"
@@ -22,19 +23,19 @@ struct Heading {
 };
 
 constexpr std::array<Heading, OpModel::column_count> headings{{
-    {"Line", 5},
-    {"Name", 16},
+    {"Line", 6},
+    {"Name", 15},
     {"Op", 11},
-    {"ANE", 9, "What the Neural Engine's users report of the op"},
-    {"Output", 13},
-    {"Operations", 11},
+    {"ANE", 8, "What the Neural Engine's users report of the op"},
+    {"Output", 12},
+    {"Operations", 10},
     {"Bytes", 9},
     {"Parameters", 11},
-    {"Time", 10, "On the CPU. ~ marks a share of a loop that several ops are fused into."},
+    {"Time", 9, "On the CPU. ~ marks a share of a loop that several ops are fused into."},
     {"Min", 8, "The least finite value"},
     {"Max", 8, "The greatest finite value"},
     {"Inf, NaN", 8, "How many of its values are infinite or NaN"},
-    {"Drift", 8, "‖got − f32‖ ÷ ‖f32‖, against the same model in f32"},
+    {"Drift", 7, "‖got − f32‖ ÷ ‖f32‖, against the same model in f32"},
 }};
 
 double figure_of(const Layer& layer, int column) {
@@ -270,11 +271,17 @@ void OpTable::show_document(const DocumentPointer& document, const NodeLayers& l
                             document->at_default_shapes ? " at the default shapes" : ""));
 }
 
+void OpTable::showEvent(QShowEvent* event) {
+  QWidget::showEvent(event);
+  // The view's size is settled only afterwards.
+  QTimer::singleShot(0, this, [this] { table_->scrollTo(table_->currentIndex()); });
+}
+
 void OpTable::select(std::optional<mil::NodeId> node) {
   selected_ = node;
   const int row = node ? model_->row_of(*node) : -1;
   if (row < 0) return table_->clearSelection();
-  table_->setCurrentIndex(model_->index(row, 0));
+  table_->setCurrentIndex(model_->index(row, OpModel::name));
 }
 
 }  // namespace wattlab::ui

@@ -75,6 +75,9 @@ class OpTable : public QWidget {
  signals:
   void chosen(wattlab::mil::NodeId node);
 
+ protected:
+  void showEvent(QShowEvent* event) override;
+
  private:
   OpModel* model_;
   QTableView* table_;

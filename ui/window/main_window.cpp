@@ -391,7 +391,8 @@ void MainWindow::refresh_controls() {
   for (const auto& [action, page] : {std::pair(sweep_, "Sweep"), {compare_, "Compare"}})
     action->setEnabled(ready && !panel->can_stop() && panel->panes().offers(page));
   sanitize_->setEnabled(ready && has_sanitizer(panel->chosen()));
-  profile_->setEnabled(ready && runs_as_ptx(panel->chosen()));
+  profile_->setEnabled(
+      ready && (runs_as_ptx(panel->chosen()) || panel->chosen().language == lab::Language::mil));
   const bool can_debug = ready && lab::launches_a_grid(panel->chosen().language);
   for (QAction* action : debug_actions_) action->setEnabled(can_debug);
   stop_->setEnabled(std::ranges::any_of(documents_->all(), &KernelPanel::can_stop));

@@ -340,6 +340,8 @@ class AneTest : public QObject {
     for (const auto& entry : fs::recursive_directory_iterator(project_file("resources/examples"))) {
       const fs::path& file = entry.path();
       if (file.parent_path().filename() != "mil" || file.extension() != ".toml") continue;
+      // It is there to show the warnings.
+      if (file.filename() == "overflow.toml") continue;
       QTest::newRow(file.filename().c_str()) << file.c_str();
     }
   }
