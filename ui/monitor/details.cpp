@@ -71,8 +71,8 @@ void MonitorDetails::follow_chart() {
   QStringList ids;
   for (const ShownDevice& device : chart_.devices()) ids << device.id();
   const bool moves = view.is_live() && !view.is_stored();
-  const decltype(subject_) subject{moves || chart_.selection() ? chart_.selection() : view.range(),
-                                   view.span(), ids, palette().color(QPalette::Base)};
+  const decltype(subject_) subject{chart_.selection(), ids, palette().color(QPalette::Base)};
+  const decltype(view_) shown{moves ? telemetry::Timestamp() : view.range().end, view.span()};
   const bool is_new = !chart_.is_dragging() && std::exchange(subject_, subject) != subject;
   show_range();
   if (is_due(sensors_shown_, 900ms) || is_new) {
@@ -80,10 +80,13 @@ void MonitorDetails::follow_chart() {
     show_temperatures();
   }
   // Hours of processes take longer to add up than a frame lasts, so they wait for a zoom to end.
-  const bool is_long = view.span() > 30min && !processes_->isHidden();
+  if (std::exchange(view_, shown) != shown) zoom_ended_.start(200ms);
   // Rows that change faster cannot be read.
-  if (is_due(processes_shown_, is_long ? 9900ms : 1900ms) || is_new || processes_->isHidden())
-    is_long ? zoom_ended_.start(200ms) : show_processes();
+  const auto pause = view.span() > 1h ? 9900ms : 1900ms;
+  if (is_new || processes_->isHidden() ||
+      (!zoom_ended_.isActive() && is_due(processes_shown_, pause))) {
+    show_processes();
+  }
   bool is_empty = true;
   for (int part = 0; part < count(); ++part) is_empty = is_empty && widget(part)->isHidden();
   if (isHidden() != is_empty) setHidden(is_empty);

@@ -44,7 +44,8 @@ class MonitorDetails : public QSplitter {
   CoreBars* cores_;
   FigureTable* temperatures_;
   /// What the tables were last filled for, apart from the passing of time.
-  std::tuple<std::optional<telemetry::TimeRange>, Seconds, QStringList, QColor> subject_;
+  std::tuple<std::optional<telemetry::TimeRange>, QStringList, QColor> subject_;
+  std::pair<telemetry::Timestamp, Seconds> view_;
   QElapsedTimer processes_shown_;
   QElapsedTimer sensors_shown_;
   QTimer zoom_ended_;
