@@ -41,7 +41,7 @@ Context::~Context() {
   driver.context_release(gpu.device);
 }
 
-Status Context::enter() { return check(driver.context_set(handle_), "use the card"); }
+Status Context::enter() { return check(driver.context_set(handle_), "use the GPU"); }
 
 Status Context::check(Code code, std::string_view action) {
   if (code == Code::success) return {};

@@ -41,7 +41,7 @@ class CudaBackend final : public Backend {
 Result<int> count_gpus(const Driver& driver) {
   int count = 0;
   TRY(driver.check(driver.device_count(&count), "count the cards"));
-  if (count == 0) return fail(FailureKind::unavailable, "the NVIDIA driver sees no card");
+  if (count == 0) return fail(FailureKind::unavailable, "the NVIDIA driver sees no GPU");
   return count;
 }
 
@@ -54,7 +54,7 @@ Result<Gpu> find_gpu(const Driver& driver, std::string_view id) {
   if (*ordinal >= count) {
     return fail(FailureKind::unavailable,
                 "there is no {}; the driver sees {}, numbered from cuda:0", id,
-                counted(count, "card"));
+                counted(count, "GPU"));
   }
   return Gpu::query(driver, *ordinal);
 }

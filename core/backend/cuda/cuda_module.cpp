@@ -84,13 +84,13 @@ class CudaModule final : public LoadedModule {
 
   Status write(std::uint64_t address, std::span<const std::byte> bytes) override {
     TRY(context_->enter());
-    return context_->check(driver_.upload(address, bytes.data(), bytes.size()), "copy to the card");
+    return context_->check(driver_.upload(address, bytes.data(), bytes.size()), "copy to the GPU");
   }
 
   Status read(std::uint64_t address, std::span<std::byte> bytes) override {
     TRY(context_->enter());
     return context_->check(driver_.download(bytes.data(), address, bytes.size()),
-                           "copy from the card");
+                           "copy from the GPU");
   }
 
   Result<TensorMapBytes> encode(const TensorMap& map, const Tensor& buffer,

@@ -24,7 +24,7 @@ Result<Driver> Driver::open() {
   const Code started = driver.init(0);
   if (started == Code::no_device) {
     return fail(FailureKind::unavailable,
-                "the NVIDIA driver sees no card; CUDA_VISIBLE_DEVICES can hide one");
+                "the NVIDIA driver sees no GPU; CUDA_VISIBLE_DEVICES can hide one");
   }
   TRY(driver.check(started, "start the NVIDIA driver"));
   return driver;

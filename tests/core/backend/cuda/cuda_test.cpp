@@ -79,12 +79,12 @@ class CudaTest : public QObject {
     QCOMPARE(devices[1].name, "Stand-in Turing");
     QCOMPARE(devices[0].uuid, "GPU-00010203-0405-0607-0809-0a0b0c0d0e0f");
     QCOMPARE(devices[1].uuid, "MIG-a0a1a2a3-a4a5-a6a7-a8a9-aaabacadae11");
-    VERIFY_FAILS(cuda::open_backend("cuda:2"), "the driver sees 2 cards");
+    VERIFY_FAILS(cuda::open_backend("cuda:2"), "the driver sees 2 GPUs");
   }
 
   void says_why_there_is_no_gpu() {
     qputenv("STAND_IN_CUDA_HIDDEN", "1");
-    VERIFY_CONTAINS(cuda::find_devices().at(0).unavailable_reason, "sees no card");
+    VERIFY_CONTAINS(cuda::find_devices().at(0).unavailable_reason, "sees no GPU");
     qputenv("WATTLAB_CUDA_LIBRARY", "/no/such/libcuda.so");
     VERIFY_CONTAINS(cuda::find_devices().at(0).unavailable_reason, "no NVIDIA driver");
     QCOMPARE(cuda::open_backend("cuda:0").error().kind, FailureKind::unavailable);
