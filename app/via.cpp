@@ -192,7 +192,7 @@ Result<std::unique_ptr<Via>> Via::open_for_sweep(const ViaFlags& flags, const la
                                                  const std::stop_token& stop) {
   const int size = flags.jobs.value_or(1);
   if (!flags.given() && size > 1) {
-    return fail("--jobs needs --via; for the cards of this machine, that is --via env");
+    return fail("--jobs needs --via; for the GPUs of this machine, that is --via env");
   }
   if (!flags.given()) return open(flags, stop);
   // A mistake in the experiment is better found before a wait in a queue.

@@ -173,7 +173,7 @@ Action declare_import(Flags& flags) {
                "dmy, mdy or ymd, for dates like 01/02/26");
   flags.option("--decimal", "MARK", given->decimal, "point or comma, for numbers like 1,980");
   flags.option("--cards", "N", given->options.gpus, 1, session::max_log_devices,
-               "How many cards take turns, where no column names them");
+               "How many GPUs take turns, where no column names them");
   flags.flag("--force", given->force, "Replace the session if it exists");
   flags.flag("--json", given->json, "Print what was read as JSON");
   return [given] {

@@ -173,7 +173,7 @@ Status RunnerProcess::start_if_needed() {
       program.filename() == "wattlab-jit" && !fs::exists(program, ignored)) {
     return fail(FailureKind::unavailable,
                 "the cpu device and MLIR need wattlab-jit, which is not in {}. Install the bundle, "
-                "or choose a card with --device",
+                "or choose a GPU with --device",
                 program.parent_path().string());
   }
   child_.emplace(TRY(Child::spawn(command_)));

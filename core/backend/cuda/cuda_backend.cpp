@@ -40,7 +40,7 @@ class CudaBackend final : public Backend {
 
 Result<int> count_gpus(const Driver& driver) {
   int count = 0;
-  TRY(driver.check(driver.device_count(&count), "count the cards"));
+  TRY(driver.check(driver.device_count(&count), "count the GPUs"));
   if (count == 0) return fail(FailureKind::unavailable, "the NVIDIA driver sees no GPU");
   return count;
 }

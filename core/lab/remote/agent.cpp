@@ -30,7 +30,7 @@ bool has_jit() {
 
 std::string lack_of_jit() {
   return fmt::format(
-      "{} has only the wattlab command, which runs PTX, Lua and CUDA C++ on a card. Its cpu "
+      "{} has only the wattlab command, which runs PTX, Lua and CUDA C++ on a GPU. Its cpu "
       "device, MLIR, and sanitizing or profiling need wattlab-jit beside it: install the whole "
       "package there",
       host_name());

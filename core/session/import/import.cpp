@@ -58,8 +58,8 @@ class Arranger {
   Status arrange(const std::vector<Timestamp>& times) {
     if (samples_.assumes_one_gpu && comes_in_bursts(times)) {
       return fail(locate(log_, samples_.rows[1].cell),
-                  "rows come several at a time, and no column tells cards apart; give the number "
-                  "of cards with --cards N, and --interval MS if the times were cut short");
+                  "rows come several at a time, and no column tells GPUs apart; give the number "
+                  "of GPUs with --cards N, and --interval MS if the times were cut short");
     }
     for (std::size_t row = 0; row < times.size(); ++row) {
       samples_.devices[samples_.rows[row].device].times.push_back(times[row]);
@@ -106,7 +106,7 @@ class Arranger {
                   "{} has several samples at {}, so the times seem to be cut short; give the time "
                   "between samples with --interval MS{}",
                   device.info.id, cited(cell),
-                  samples_.assumes_one_gpu ? ", or the number of cards with --cards N" : "");
+                  samples_.assumes_one_gpu ? ", or the number of GPUs with --cards N" : "");
     }
     order.resize(order.size() - repeats);
     if (!std::exchange(said_repeats_, true)) {
@@ -183,7 +183,7 @@ void remark_on_samples(const Source& log, const Samples& samples, LogFormat form
   };
   if (samples.assumes_one_gpu) {
     say(Severity::note,
-        "no column tells cards apart, so all rows are taken as one card's; --cards N shares them "
+        "no column tells GPUs apart, so all rows are taken as one GPU's; --cards N shares them "
         "among several");
   }
   if (format == LogFormat::wattlab_csv) return;

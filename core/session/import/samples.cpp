@@ -22,7 +22,7 @@ using telemetry::Throttle;
 constexpr double no_value = std::numeric_limits<double>::quiet_NaN();
 constexpr std::size_t most_cut_lines = 1000;
 constexpr std::string_view gpus_advice =
-    "no column tells the cards apart; if they take turns, give their number with --cards N";
+    "no column tells the GPUs apart; if they take turns, give their number with --cards N";
 
 /// What the sampler's device with such an id covers.
 Coverage coverage_of(std::string_view id) {
@@ -384,8 +384,9 @@ class SampleReader {
     if (!options_.columns.empty()) return {};
     Columns next = *read_names(cells_);
     if (next.identity() != columns().identity() && !rows_.empty()) {
-      return fail(place(cells_[0]),
-                  "from here on the cards are told apart in another way; import the parts apart");
+      return fail(
+          place(cells_[0]),
+          "from here on the GPUs are told apart in another way; import the parts separately");
     }
     layout_.columns = std::move(next);
     return {};
@@ -484,7 +485,7 @@ class SampleReader {
     const std::optional<Label> identity = columns().identity();
     if (!identity && options_.gpus > 1 && break_in_rows_) {
       return fail(place(*break_in_rows_),
-                  "a card's row may be missing here, and no column tells cards apart; import the "
+                  "a GPU's row may be missing here, and no column tells GPUs apart; import the "
                   "parts apart");
     }
     const std::size_t index = identity ? TRY(find_named_gpu(*identity)) : find_gpu_by_turn();
@@ -493,12 +494,12 @@ class SampleReader {
       return cell(label) != first && !is_absent(cell(label)) && !is_absent(first);
     };
     if (!identity && options_.gpus != 1 && differs(Label::name, gpu.name)) {
-      return fail(place(cell(Label::name)), "this is another card than {}, and {}", cited(gpu.name),
-                  gpus_advice);
+      return fail(place(cell(Label::name)), "this is a different GPU from {}, and {}",
+                  cited(gpu.name), gpus_advice);
     }
     if (differs(Label::uuid, gpu.uuid)) {
       return fail(place(cell(Label::uuid)),
-                  "two cards are both {}; import each machine's log apart", gpu.log.info.id);
+                  "two GPUs are both {}; import each machine's log separately", gpu.log.info.id);
     }
     return index;
   }

@@ -161,7 +161,7 @@ class Resolver {
       if (std::chrono::abs(counted - stamped) > slack + stamped / 10) {
         return fail(place_of(rows_[row]),
                     "--interval counts {} up to this row, but the log's times give {}; correct it, "
-                    "give --cards N if cards take turns, or replace the times with --start as well",
+                    "give --cards N if GPUs take turns, or replace the times with --start as well",
                     wattlab::to_string(counted), wattlab::to_string(stamped));
       }
       times[row] = stretch_start + counted;
