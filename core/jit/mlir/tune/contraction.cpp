@@ -324,14 +324,14 @@ class Routine {
     }
     Strip strip{m, k};
     for (std::int64_t row = 0; row < tile_.height; ++row) {
-      strip.rows.push_back(!method_.packs_a ? view(memory_[a], base_[a] + offset(rows, a, m + row))
-                                            : view(packed_a_, code_.index(row * row_pitch())));
+      strip.rows.push_back(method_.packs_a ? view(packed_a_, code_.index(row * row_pitch()))
+                                           : view(memory_[a], base_[a] + offset(rows, a, m + row)));
     }
     return strip;
   }
 
   Index place_in(const Strip& strip, Index turn) {
-    return !method_.packs_a ? offset(depth, a, strip.k.start + turn) : turn;
+    return method_.packs_a ? turn : offset(depth, a, strip.k.start + turn);
   }
 
   Value column_of_b(Index n) { return view(memory_[b], base_[b] + offset(columns, b, n)); }
@@ -560,7 +560,8 @@ Method choose_method(const Product& product, const std::array<Loops, group_count
   method.tile = choose_tile({.lanes = lanes,
                              .registers = machine.vector_registers,
                              .max_height = method.packs_a ? machine.vector_registers : most_views,
-                             .can_leave_columns = method.packs_a || run_a % lanes == 0},
+                             .can_leave_columns = method.packs_a || run_a % lanes == 0,
+                             .prefers_wide = has_few_rows && size(columns) <= few_columns},
                             sizes[rows].known(), sizes[columns].known());
   if (method.packs_a || !has_few_rows || run_b < lanes) return method;
   method.fetches_ahead = size(columns) * size(depth) > double(method.block_size());

@@ -21,6 +21,8 @@ struct TileLimits {
   std::int64_t registers = 0;
   std::int64_t max_height = 0;
   bool can_leave_columns = false;
+  /// A B that is read in place comes faster in longer pieces.
+  bool prefers_wide = false;
 };
 
 /// The shape that wastes least at the edges of the output, where its sizes are known.

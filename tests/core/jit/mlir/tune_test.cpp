@@ -197,7 +197,7 @@ class TuneTest : public QObject {
     for (const KernelText& kernel :
          {matmul_kernel({.m = 13, .n = 192, .k = 1601, .batch = 2, .accumulates = true}),
           matmul_kernel({.m = 70, .n = 200, .k = 800}), matmul_kernel({.m = 24, .n = 49, .k = 800}),
-          convolution_kernel({5, 128, 192, 3})}) {
+          convolution_kernel({5, 128, 192, 3}), convolution_kernel({19, 90, 20, 3, 1, 2, true})}) {
       QCOMPARE(difference(kernel.text, kernel.arguments(1), {.threads = 2}), "");
     }
   }
