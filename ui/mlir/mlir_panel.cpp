@@ -4,7 +4,6 @@
 #include <QComboBox>
 #include <QLineEdit>
 #include <QSplitter>
-#include <QTabWidget>
 
 #include "core/kernel/pipeline_listing.h"
 #include "ui/common/widgets.h"
@@ -48,7 +47,7 @@ MlirPanel::MlirPanel(Workspace& workspace)
   column->addWidget(what_ran_);
   column->addWidget(passes, 1);
   column->addWidget(comparing);
-  result_tabs()->addTab(page, "Passes");
+  panes().add(page, "Passes");
   show_settings();
   show_pipeline({});
 

@@ -2,7 +2,6 @@
 
 #include <QAction>
 #include <QScrollArea>
-#include <QTabWidget>
 
 #include "core/experiment/experiment.h"
 #include "core/experiment/substitution.h"
@@ -13,7 +12,6 @@
 #include "ui/ptx/live_ptx.h"
 #include "ui/ptx/stream_map.h"
 #include "ui/ptx/test_list.h"
-#include "ui/workbench/output_view.h"
 
 namespace wattlab::ui {
 namespace {
@@ -69,9 +67,9 @@ PtxPanel::PtxPanel(Workspace& workspace)
   streams_page_->setWidget(stream_map_);
   streams_page_->setWidgetResizable(true);
   streams_page_->setFrameShape(QFrame::NoFrame);
-  result_tabs()->insertTab(0, live_ptx_, "PTX");
-  result_tabs()->insertTab(1, streams_page_, "Streams");
-  result_tabs()->addTab(tests_, "Tests");
+  panes().add_before("Arguments", live_ptx_, "PTX");
+  panes().add_before("Arguments", streams_page_, "Streams");
+  panes().add(tests_, "Tests");
   run_tests_->setObjectName("run_tests");
   run_tests_->setShortcut(QKeySequence("Ctrl+T"));
   run_tests_->setToolTip("Run the tests of this kernel's fragments (Ctrl+T)");
@@ -80,18 +78,17 @@ PtxPanel::PtxPanel(Workspace& workspace)
 
   connect(this, &KernelPanel::opened, this, [this] {
     adopt_source();
-    if (has_preview()) result_tabs()->setCurrentWidget(live_ptx_);
+    if (has_preview()) panes().suggest(live_ptx_);
   });
   connect(this, &KernelPanel::source_switched, this, &PtxPanel::adopt_source);
   connect(this, &KernelPanel::changed, this, &PtxPanel::follow_edit);
-  connect(this, &KernelPanel::preparing, this, &PtxPanel::make_way_for_output);
   connect(this, &KernelPanel::busy_changed, run_tests_, &QAction::setDisabled);
   connect(this, &KernelPanel::ran, this, [this](const lab::Job& job, const lab::Run& run) {
     if (job.task != lab::Task::test || (run.tests.empty() && run.status != lab::RunStatus::ok))
       return;
     tests_->show_tests(run.tests, job.experiment.source);
-    offer_tab(*result_tabs(), tests_, true);
-    result_tabs()->setCurrentWidget(tests_);
+    panes().offer(tests_, true);
+    panes().bring_forward(tests_);
   });
   connect(run_tests_, &QAction::triggered, this, [this] { start(make_job(lab::Task::test)); });
   connect(&preview_timer_, &QTimer::timeout, this, &PtxPanel::start_preview);
@@ -121,7 +118,6 @@ void PtxPanel::adopt_source() {
   preview_timer_.stop();
   compiling_ = false;
   previewed_input_.reset();
-  output_in_front_ = nullptr;
   names_.clear();
   live_ptx_->clear();
 
@@ -130,9 +126,9 @@ void PtxPanel::adopt_source() {
   if (is_lua()) assist_with_lua(*editor(), names_);
   if (chosen().language == lab::Language::ptx) assist_with_ptx(*editor());
   run_tests_->setVisible(is_lua());
-  offer_tab(*result_tabs(), live_ptx_, has_preview());
-  offer_tab(*result_tabs(), streams_page_, false);
-  offer_tab(*result_tabs(), tests_, false);
+  panes().offer(live_ptx_, has_preview());
+  panes().offer(streams_page_, false);
+  panes().offer(tests_, false);
   if (has_preview()) start_preview();
 }
 
@@ -143,9 +139,7 @@ void PtxPanel::follow_edit() {
     return;
   if (!same_text) {
     live_ptx_->forget_origins();
-    if (result_tabs()->currentWidget() == std::exchange(output_in_front_, nullptr)) {
-      result_tabs()->setCurrentWidget(live_ptx_);
-    }
+    panes().suggest(live_ptx_);
   }
   // The timer makes one preview of the many edits in a Replace All.
   preview_timer_.start(0);
@@ -172,22 +166,13 @@ void PtxPanel::show_preview(lab::Preview preview) {
   if (preview_timer_.isActive()) return;
   live_ptx_->show_preview(preview);
   if (!preview.ptx.empty()) {
-    offer_tab(*result_tabs(), streams_page_, !preview.streams.empty());
+    panes().offer(streams_page_, !preview.streams.empty());
     stream_map_->show_streams(std::move(preview.streams));
   }
   // A half-typed line stops the script early, just when the names of its last good run are wanted.
   if (!preview.ptx.empty() || preview.names.size() > names_.size())
     names_ = std::move(preview.names);
   emit previewed();
-}
-
-void PtxPanel::make_way_for_output(const lab::Job& job) {
-  if (job.task != lab::Task::run || result_tabs()->currentWidget() != live_ptx_) return;
-  for (int index = 0; index < result_tabs()->count(); ++index) {
-    if (dynamic_cast<OutputView*>(result_tabs()->widget(index)) == nullptr) continue;
-    output_in_front_ = result_tabs()->widget(index);
-    result_tabs()->setCurrentIndex(index);
-  }
 }
 
 }  // namespace wattlab::ui

@@ -36,7 +36,6 @@ class PtxPanel : public KernelPanel {
   void follow_edit();
   void start_preview();
   void show_preview(lab::Preview preview);
-  void make_way_for_output(const lab::Job& job);
 
   LivePtx* live_ptx_;
   StreamMap* stream_map_;
@@ -50,8 +49,6 @@ class PtxPanel : public KernelPanel {
   QTimer preview_timer_;
   /// A C++ compiler cannot be stopped, so one runs at a time.
   bool compiling_ = false;
-  /// The tab that a run put in front of the PTX, until the next edit.
-  QWidget* output_in_front_ = nullptr;
   SlowWork* previews_;
 };
 

@@ -132,7 +132,7 @@ void Panes::insert(std::vector<Page>::iterator place, Page page) {
   page.widget->setParent(this);
   const Page& added = *pages_.insert(place, std::move(page));
   if (added.pane == nullptr) return;
-  find_pane(layout_, added.companion)->pages << added.title;
+  (find_pane(layout_, added.companion)->pages << added.title).sort();
   added.pane->stack->addWidget(added.widget);
   refresh(*added.pane);
 }
@@ -200,6 +200,10 @@ void Panes::arrange(PaneLayout layout) {
     if (find_pane(layout, page.title) != nullptr) continue;
     PaneLayout::Pane* home = find_pane(layout, page.companion);
     (home != nullptr ? *home : layout.columns.back().panes.back()).pages << page.title;
+  }
+  // The order of the tabs is that of `pages_`, so equal layouts need no rebuilding.
+  for (PaneLayout::Column& column : layout.columns) {
+    for (PaneLayout::Pane& pane : column.panes) pane.pages.sort();
   }
   if (layout == layout_) return;
   layout_ = std::move(layout);

@@ -26,7 +26,7 @@ class ProfileViewTest : public QObject {
     panel.show();
     const auto profile = [&](const char* example) {
       VERIFY_OK(panel.open(testing::project_file("resources/examples/ptx") / example));
-      panel.result_tabs()->setCurrentIndex(panel.result_tabs()->count() - 1);
+      panel.panes().bring_forward(panel.panes().page("Profile"));
       QSignalSpy ran(&panel, &KernelPanel::ran);
       QTest::mouseClick(panel.findChild<QPushButton*>("profile"), Qt::LeftButton);
       QVERIFY(ran.wait(120'000));

@@ -42,7 +42,9 @@ struct Desk {
     QTest::keyClicks(source, text);
   }
   QString status() const { return panel.findChild<QLabel*>("generated_status")->text(); }
-  QString tab() const { return panel.result_tabs()->tabText(panel.result_tabs()->currentIndex()); }
+  bool shows(const QString& title) const {
+    return panel.panes().is_in_front(panel.panes().page(title));
+  }
   int line_with(const std::string& part) const {
     const std::string_view code = generated->code();
     return static_cast<int>(std::ranges::count(code.substr(0, code.find(part)), '\n')) + 1;
@@ -86,7 +88,7 @@ class PtxPanelTest : public QObject {
 
   void the_ptx_follows_the_typing() {
     Desk desk;
-    QCOMPARE(desk.tab(), "PTX");
+    QVERIFY(desk.shows("PTX"));
     desk.type(5, "op.mov.u32(count, 1234");
     desk.settle();
     QVERIFY2(desk.status().startsWith("Out of date. Line 6"), qPrintable(desk.status()));
@@ -141,7 +143,7 @@ class PtxPanelTest : public QObject {
   void completes_and_explains_ptx() {
     Desk desk;
     desk.open("k.ptx", ".version 8.0\n.target sm_75\n.entry k() {\n.reg .u32 %count;\n\n}\n");
-    QCOMPARE(desk.tab(), "Arguments");
+    QVERIFY(desk.shows("Arguments"));
     for (const char* start : {"activem", ".b3", " %cou"}) {
       desk.type(5, start);
       QTest::keyClick(desk.source, Qt::Key_Tab);
@@ -155,8 +157,8 @@ class PtxPanelTest : public QObject {
     desk.type(5, "ctl_get(base, count, '6 * 7') ctl_get(base, base, '1')");
     desk.settle();
     auto* map = desk.panel.findChild<StreamMap*>();
-    desk.panel.result_tabs()->setCurrentIndex(1);
-    QCOMPARE(desk.tab(), "Streams");
+    desk.panel.panes().bring_forward(desk.panel.panes().page("Streams"));
+    QVERIFY(desk.shows("Streams"));
     const auto boxes = map->boxes_in(map->rect());
     QCOMPARE(boxes.size(), 2U);
     QCOMPARE(boxes[0].values, QStringList{"42"});
@@ -180,7 +182,7 @@ class PtxPanelTest : public QObject {
               "function() end}");
     desk.panel.choose_device("cpu");
     desk.panel.findChild<QAction*>("run_tests")->trigger();
-    QTRY_COMPARE_WITH_TIMEOUT(desk.tab(), "Tests", timeout_ms);
+    QTRY_VERIFY_WITH_TIMEOUT(desk.shows("Tests"), timeout_ms);
     auto* tests = desk.panel.findChild<TestList*>();
     QCOMPARE(tests->topLevelItemCount(), 3);
     QCOMPARE(tests->topLevelItem(0)->text(0), "✗ fails");
@@ -190,7 +192,7 @@ class PtxPanelTest : public QObject {
     QCOMPARE(desk.source->cursor_line(), 2);
   }
 
-  void a_run_shows_its_output_until_the_next_edit() {
+  void a_wrong_answer_is_shown_until_the_next_edit() {
     Desk desk;
     VERIFY_OK(desk.panel.open(testing::project_file("resources/examples/ptx/sum_of_squares.toml")));
     desk.panel.choose_device("cpu");
@@ -201,9 +203,15 @@ class PtxPanelTest : public QObject {
     desk.panel.run();
     QTRY_VERIFY_WITH_TIMEOUT(status, timeout_ms);
     QCOMPARE(*status, lab::RunStatus::ok);
-    QCOMPARE(desk.tab(), "Output");
+    QVERIFY(desk.shows("PTX"));
+    status.reset();
+    desk.panel.set_params({{"n", std::int64_t{10}}});
+    desk.panel.run();
+    QTRY_VERIFY_WITH_TIMEOUT(status, timeout_ms);
+    QCOMPARE(*status, lab::RunStatus::mismatch);
+    QVERIFY(desk.shows("Output"));
     desk.type(1, " ");
-    QCOMPARE(desk.tab(), "PTX");
+    QVERIFY(desk.shows("PTX"));
   }
 
   void shows_the_ptx_of_cuda_cpp() {
