@@ -103,7 +103,7 @@ void encode_numbers(DataType type, const Tensor& numbers, wire::Elements& to) {
 
 /// A package keeps all of its weights in one folder.
 Result<fs::path> place_in_package(const std::string& name) {
-  const fs::path own = TRY(relative_weights_path(name));
+  fs::path own = TRY(relative_weights_path(name));
   if (own.parent_path() == "weights") return own;
   std::string flat = own.string();
   std::ranges::replace(flat, '/', '-');

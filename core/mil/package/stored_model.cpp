@@ -15,7 +15,7 @@ std::string extension_of(const fs::path& path) { return to_lower(path.extension(
 
 /// By its contents, since a model that is zipped from within has lost its folder's name.
 std::optional<fs::path> model_marked_by(const fs::path& file) {
-  const fs::path folder = file.parent_path();
+  fs::path folder = file.parent_path();
   if (file.filename() == "model.mil" && folder.filename() == "model0") return folder.parent_path();
   for (const std::string_view mark : {manifest_name, {"model.mil"}, {"coremldata.bin"}}) {
     if (file.filename() == mark) return folder;

@@ -178,9 +178,9 @@ class PackageTest : public QObject {
     scratch_->write("m.mlmodelc/metadata.json", R"([{"license": "MIT", "inputSchema": [
       {"name": "x", "type": "MultiArray", "shape": "[1, 2]", "shortDescription": "Samples"}]}])");
     VERIFY_OK(save("m.mlmodelc", "m.mlpackage"));
-    const std::string saved = contents(fs::path("m.mlpackage") / protobuf);
-    VERIFY_CONTAINS(saved, part(4, "MIT"));
-    VERIFY_CONTAINS(saved, part(1, "x") + part(2, "Samples"));
+    const fs::path saved = fs::path("m.mlpackage") / protobuf;
+    VERIFY_CONTAINS(contents(saved), part(4, "MIT"));
+    VERIFY_CONTAINS(contents(saved), part(1, "x") + part(2, "Samples"));
   }
 
   void refuses_to_save_over_anything_or_what_core_ml_cannot_describe() {
