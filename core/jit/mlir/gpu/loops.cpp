@@ -107,7 +107,7 @@ void write_threads(scf::ParallelOp parallel) {
   }
   const Index count = turns_of(code, loops);
   if (!is_worth_launching(parallel, count)) return;
-  auto launch = start_launch(code, "loop, a thread for each turn",
+  auto launch = start_launch(code, "loop, a thread for each iteration",
                              count.ceil_div(usual_block).at_least(1), usual_block);
   const Index number =
       Index(code, launch.getBlockIds().x) * usual_block + Index(code, launch.getThreadIds().x);

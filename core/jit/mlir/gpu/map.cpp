@@ -83,6 +83,7 @@ class Map {
           point = point.advanced(loop, &loop == &down ? turn * height : turn);
         }
         std::vector<Elements> places;
+        places.reserve(height);
         for (std::int64_t row = 0; row < height; ++row) {
           places.emplace_back(thread, fusion_,
                               Elements::Place{point.advanced(down, code_.index(row)), nullptr,

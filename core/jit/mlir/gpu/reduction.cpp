@@ -92,6 +92,7 @@ class Reduction {
   std::vector<Elements> elements_from(Row& row, Index first) {
     const auto at_once = teams_.elements_at_once().known();
     std::vector<Elements> places;
+    places.reserve(teams_.vectors);
     for (std::int64_t i = 0; i < teams_.vectors; ++i) {
       const Index along = first + (teams_.size * i + row.member) * teams_.width;
       const Index column = row.begin + along;

@@ -331,7 +331,7 @@ class GpuTest : public QObject {
     VERIFY_OK(tuned);
     for (const int i : {0, 1}) QCOMPARE(values_of(tuned->outputs[i]), values_of(plain->outputs[i]));
     VERIFY_CONTAINS(tuned->report.launch_plan->kernels.at(0).method,
-                    is_parallel ? "a thread for each turn" : "on one thread");
+                    is_parallel ? "a thread for each iteration" : "on one thread");
   }
 
   void a_launch_pauses_its_clock_to_compile() {
