@@ -132,8 +132,9 @@ struct Method {
   Tile tile;
   bool packs_a = true;
   bool packs_b = true;
-  /// Whether the next block of B is fetched while this one is multiplied.
-  bool fetches_ahead = false;
+  /// Whether the next strip of A, or block of B, is fetched while this one is multiplied.
+  bool prefetches_a = false;
+  bool prefetches_b = false;
   int threads = 1;
 
   /// Packed rows of A must fit the first-level cache, and the pages of an unpacked B the TLB.
@@ -344,7 +345,7 @@ class Routine {
 
   /// The strips take turns at the lines of a panel.
   std::optional<Ahead> look_ahead(const Strip& strip, Span n, Index column) {
-    if (!method_.fetches_ahead) return std::nullopt;
+    if (!method_.prefetches_b) return std::nullopt;
     const auto [k, count] = strip.k;
     const Value is_last = sizes_[depth] <= k + count;
     const Index lane = strip.first_row / tile_.height % tile_.vectors * tile_.lanes;
@@ -388,6 +389,12 @@ class Routine {
                                          Value(offset(depth, b, ahead->k + k)), false, 2, true);
       }
       const Index place = place_in(strip, k);
+      if (method_.prefetches_a) {
+        // The turns that read one cache line go round the rows.
+        const Index row = offset(rows, a, strip.first_row + tile_.height + k % most_views);
+        mlir::memref::PrefetchOp::create(code_, memory_[a], Value(base_[a] + row + place), false, 2,
+                                         true);
+      }
       for (std::int64_t row = 0; row < tile_.height; ++row) {
         const Value left =
             vector::BroadcastOp::create(code_, type, code_.load(strip.rows[row], place));
@@ -524,10 +531,11 @@ std::string routine_name(const Product& product, const Method& method) {
     name += "_" + spell(factor.stored);
     if (factor.cast != nullptr) name += "_" + factor.cast->getName().stripDialect().str();
   }
-  return fmt::format("{}_{}_{}x{}{}{}{}{}_on_{}", name, spell(product.element), tile.height,
+  return fmt::format("{}_{}_{}x{}{}{}{}{}{}_on_{}", name, spell(product.element), tile.height,
                      tile.width(), tile.leaves_columns ? "_and_dots" : "",
                      method.packs_a ? "" : "_direct_a", method.packs_b ? "" : "_direct_b",
-                     method.fetches_ahead ? "_ahead" : "", method.threads);
+                     method.prefetches_a ? "_prefetch_a" : "",
+                     method.prefetches_b ? "_prefetch_b" : "", method.threads);
 }
 
 /// The number of turns of the innermost `loops` that follow one another in `operand`.
@@ -563,8 +571,10 @@ Method choose_method(const Product& product, const std::array<Loops, group_count
                              .can_leave_columns = method.packs_a || run_a % lanes == 0,
                              .prefers_wide = has_few_rows && size(columns) <= few_columns},
                             sizes[rows].known(), sizes[columns].known());
+  method.prefetches_a = !method.packs_a && double(run_a) == size(depth) &&
+                        size(rows) * size(depth) > 4 * double(method.block_size());
   if (method.packs_a || !has_few_rows || run_b < lanes) return method;
-  method.fetches_ahead = size(columns) * size(depth) > double(method.block_size());
+  method.prefetches_b = size(columns) * size(depth) > double(method.block_size());
   method.packs_b = size(columns) > few_columns || run_b % method.tile.width() != 0;
   return method;
 }
