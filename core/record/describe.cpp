@@ -243,22 +243,6 @@ std::string describe_change(const Ratio& ratio, std::string_view quantity) {
                      ratio.value < 1 ? "less" : "more", quantity);
 }
 
-std::vector<std::string> headline(const Run& run) {
-  if (!run.measurement) {
-    if (!run.first_launch_time) return {};
-    return {wattlab::to_string(*run.first_launch_time) + " first launch"};
-  }
-  const Measurement& measurement = *run.measurement;
-  std::vector<std::string> figures{time_text(run)};
-  if (measurement.energy) figures.push_back(energy_text(run));
-  // There is room for one rate: the one that more likely limits the kernel.
-  const Work& work = measurement.work;
-  const auto rates = work_per(run, measurement.time.median.count(), "s");
-  if (!rates.empty())
-    figures.push_back(work.operations > work.bytes ? rates.front() : rates.back());
-  return figures;
-}
-
 void add_json_fields(const std::optional<Measurement>& measurement, Json& run) {
   run["time_ms"] = nullptr;
   run["energy_mj"] = nullptr;

@@ -25,8 +25,6 @@ std::vector<LabelledText> describe_launches(const Run& run);
 std::vector<LabelledText> describe(const Assessment& assessment);
 /// The same for two runs. What holds for only one begins with "A: " or "B: ".
 std::vector<LabelledText> describe(const Assessment& a, const Assessment& b);
-/// The figures for the window's one-line verdict.
-std::vector<std::string> headline(const Run& run);
 /// "753 µs ±0.3%", followed by "emulated" if it is. A dash where there is no such figure.
 std::string time_text(const Run& run);
 std::string energy_text(const Run& run);

@@ -4,7 +4,6 @@
 #include <QHelpEvent>
 #include <QPainter>
 #include <QPushButton>
-#include <QTabWidget>
 #include <QToolTip>
 
 namespace wattlab::ui {
@@ -83,13 +82,6 @@ ToneLabel* make_hint(const QString& text) {
   hint->setWordWrap(true);
   hint->setMargin(16);
   return hint;
-}
-
-void offer_tab(QTabWidget& tabs, QWidget* page, bool offered) {
-  const int index = tabs.indexOf(page);
-  if (tabs.isTabVisible(index) == offered) return;
-  tabs.setTabEnabled(index, offered);
-  tabs.setTabVisible(index, offered);
 }
 
 QString plain_tooltip(const QString& text) {

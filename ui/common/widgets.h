@@ -6,7 +6,6 @@
 #include "ui/common/theme.h"
 
 class QAbstractButton;
-class QTabWidget;
 
 namespace wattlab::ui {
 
@@ -32,9 +31,6 @@ ToneLabel* make_hint(const QString& text);
 
 /// A button that looks like a link.
 QAbstractButton* make_link(const QString& text);
-
-/// Shows or hides a page's tab. The arrow keys would stop at one that is only hidden.
-void offer_tab(QTabWidget& tabs, QWidget* page, bool offered);
 
 /// `text` for a tooltip, which Qt would otherwise read as HTML.
 QString plain_tooltip(const QString& text);

@@ -234,9 +234,7 @@ class LoopTest : public QObject {
     result.work = {.operations = 1e9};
     VERIFY_CONTAINS(text_of(result), "the whole card");
     VERIFY_CONTAINS(text_of(result), "GFLOP/J");
-    QCOMPARE(headline({.measurement = result}).back(), "1.00 TFLOP/s");
-    QCOMPARE(headline({.measurement = result, .outputs = {{.type = ElementType::u32}}}).back(),
-             "1.00 Top/s");
+    VERIFY_CONTAINS(text_of(result), "1.00 TFLOP/s");
     nlohmann::ordered_json json;
     add_json_fields(result, json);
     QVERIFY(near(json["time_ms"]["median"], 1, 0.001) && near(json["time_ms"]["min"], 1, 0.001));
