@@ -6,7 +6,7 @@ wattlab_library(wattlab_simt_runtime
           runtime/builtins.cpp runtime/calls.cpp runtime/collectives.cpp runtime/grid.cpp
           runtime/journal.cpp runtime/lane_math.cpp runtime/matrices.cpp runtime/memory.cpp
           runtime/ordering.cpp runtime/profiler.cpp runtime/replay.cpp runtime/sanitizer.cpp
-          runtime/shadow.cpp runtime/transfers.cpp
+          runtime/shadow.cpp runtime/spare_copies.cpp runtime/transfers.cpp
   USES wattlab_kernel wattlab_ptx)
 
 wattlab_library(wattlab_jit_ptx PCH llvm

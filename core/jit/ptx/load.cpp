@@ -151,7 +151,7 @@ class CpuModule final : public LoadedModule {
                         .prints = !max_steps,
                         .debugger = &debugger_,
                         .grid_workspace = grid_workspace_.address,
-                        .is_from_triton = is_from_triton(*module_, entry)};
+                        .triton_module = is_from_triton(*module_, entry) ? &*module_ : nullptr};
     const int threads = options_.threads > 0 ? options_.threads : core_count();
     Grid grid(launch, debugger_.traces() ? 1 : threads);
     debugger_.start_launch(memory_);

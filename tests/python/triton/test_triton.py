@@ -282,3 +282,30 @@ def test_spare_threads_do_not_race_but_others_do(by, block, status):
     args = {"x": X[:block], "BY": by, "BLOCK": block}
     run = wattlab.run(shift_in_place, grid=1, args=args, expect={"x": 2 * X[:block]}, sanitize=True)
     assert run.status == status
+
+
+@triton.jit
+def use_copies(x, y, HOW: tl.constexpr):
+    i = tl.arange(0, 128)
+    if HOW == "broadcast":
+        tl.store(x + i, tl.load(x + i) - tl.load(x))
+    elif HOW == "histogram":
+        tl.store(x + i // 2, tl.load(x + i // 2) + 1)
+    elif HOW == "counter":
+        count = tl.load(x)
+        tl.store(x, count + 1)
+        tl.store(y + i, count)
+    elif HOW == "branch":
+        if tl.load(x) == 1:
+            tl.store(y + i, 3.0)
+            tl.store(x, 0.0)
+    else:
+        tl.store(x, tl.load(x) * 0.9)
+        tl.store(y + i, tl.load(y + i) + 1)
+
+
+@pytest.mark.parametrize("how", ["broadcast", "histogram", "counter", "branch", "unrelated"])
+def test_a_copy_races_if_its_thread_uses_it(how):
+    ones = np.ones(128, np.float32)
+    run = wattlab.run(use_copies, grid=1, args={"x": ones, "y": ones, "HOW": how}, sanitize=True)
+    assert run.ok if how == "unrelated" else "in a race" in str(run)

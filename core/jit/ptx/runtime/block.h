@@ -38,7 +38,8 @@ struct Launch {
   std::byte shared_fill = static_cast<std::byte>(poison);
   /// In a cooperative launch, the address of what the driver keeps for `grid.sync()`.
   std::uint64_t grid_workspace = 0;
-  bool is_from_triton = false;
+  /// Null unless Triton wrote it.
+  const ptx::Module* triton_module = nullptr;
 
   std::uint32_t block_warps() const { return (shape.block.volume() + warp_size - 1) / warp_size; }
   std::uint32_t cluster_blocks() const { return shape.cluster.value_or(Dim3{}).volume(); }

@@ -63,7 +63,9 @@ Sanitizer::Sanitizer(const Launch& launch, SanitizerState& state)
       grain_shift_(std::countr_zero(launch.program.shared_grain)),
       shared_storage_((launch.cluster_blocks() * shared_reach_ >> grain_shift_) * sizeof(Cell)),
       shared_(reinterpret_cast<Cell*>(shared_storage_.data())),
-      fenced_(std::size_t{launch.cluster_blocks()} * launch.block_warps()) {}
+      fenced_(std::size_t{launch.cluster_blocks()} * launch.block_warps()) {
+  if (launch.triton_module != nullptr) spare_copies_.emplace(*launch.triton_module, launch.program);
+}
 
 void Sanitizer::start_cluster(std::uint64_t index) {
   ordering_.start_cluster(index);
@@ -73,6 +75,7 @@ void Sanitizer::start_cluster(std::uint64_t index) {
   map_fence_ = 0;
   std::ranges::fill(fenced_, 0);
   early_read_.reset();
+  if (spare_copies_) spare_copies_->clear();
   written_.clear();
   for (const Extent& extent : launch_.program.shared) {
     written_.push_back({extent.offset, extent.offset});
@@ -165,6 +168,12 @@ bool Sanitizer::check_cells(Warp& warp, const Access& access) {
   Mask& fenced = fenced_[warp.slot];
   touch.flag = access.intent == Intent::write && (access.lanes & ~fenced) == 0 ? 1 : 0;
   fenced &= ~access.lanes;
+  if (spare_copies_ && access.intent != Intent::read) {
+    if (const SpareCopies::Race* race = spare_copies_->note_write(touch)) {
+      report_race(*race->warp, race->touch, race->what, race->other, race->other_wrote);
+      return false;
+    }
+  }
   if (access.intent != Intent::read && launch_.program.shared_bytes() != 0) {
     for (const int lane : each(access.global)) {
       const std::uint64_t address = access.addresses[lane];
@@ -302,19 +311,21 @@ bool Sanitizer::check_cell(Warp& warp, const Access& access, Touch touch, Cell& 
     const Time signalled = cell.write.ordered != 0 ? cell.written() : Time{cell.update.time};
     if (signalled > since) ordering_.hear(warp, lane, signalled);
   }
-  // Where a tensor has fewer elements than the block has threads, Triton has several threads load
-  // each element, and only one of them store it. The others' copies are never used.
-  const auto is_spare_copy = [&](const Touch& read, const Touch& write) {
+  const auto is_spare_copy = [&](const Touch& other, Mask lanes, bool wrote) {
+    if (!spare_copies_ || shared || !ordering_.is_in_block(other)) return false;
+    const Touch& read = wrote ? touch : other;
+    const Touch& write = wrote ? other : touch;
     const auto is_writers = [&](const Touch& own) {
       return own.site == read.site && own.warp == write.warp && (own.lanes & write.lanes) != 0;
     };
-    return launch_.is_from_triton && !shared && ordering_.is_in_block(read) &&
-           ordering_.is_in_block(write) && (is_writers(cell.read) || is_writers(cell.earlier_read));
+    return (is_writers(cell.read) || is_writers(cell.earlier_read)) &&
+           spare_copies_->excuse(
+               {&warp, touch, describe(warp, access, lane), with_lanes(other, lanes), wrote});
   };
   const Mask writers = rivals(warp, touch, cell.write, since);
   const Mask updaters = rivals(warp, touch, cell.update, since);
   if (access.intent == Intent::read) {
-    if (writers != 0 && is_spare_copy(touch, cell.write)) return true;
+    if (writers != 0 && is_spare_copy(cell.write, writers, true)) return true;
     // Lanes that wrote together wrote one value, so to follow any of them is enough.
     if (writers != 0 && writers == cell.write.lanes) return report(cell.write, writers, true);
     if (updaters != 0 && !is_peek(touch, cell.update)) return report(cell.update, updaters, true);
@@ -331,7 +342,7 @@ bool Sanitizer::check_cell(Warp& warp, const Access& access, Touch touch, Cell& 
   // To repeat a rival's value shows the readers nothing that the rival did not.
   for (const Touch* read : {&cell.read, &cell.earlier_read}) {
     const Mask readers = writers != 0 ? 0 : rivals(warp, touch, *read, since);
-    if (readers != 0 && !is_peek(*read, touch) && !is_spare_copy(*read, touch))
+    if (readers != 0 && !is_peek(*read, touch) && !is_spare_copy(*read, readers, false))
       return report(*read, readers, false);
   }
   Touch& last = touch.ordered != 0 ? cell.update : cell.write;

@@ -11,6 +11,7 @@
 #include "core/jit/ptx/runtime/in_flight.h"
 #include "core/jit/ptx/runtime/journal.h"
 #include "core/jit/ptx/runtime/shadow.h"
+#include "core/jit/ptx/runtime/spare_copies.h"
 
 namespace wattlab::jit::simt {
 
@@ -137,6 +138,7 @@ class Sanitizer {
   std::vector<Written> written_;
   bool written_since_barrier_ = false;
   std::optional<EarlyRead> early_read_;
+  std::optional<SpareCopies> spare_copies_;
   /// The cells of shared memory hold the accesses of earlier blocks up to this time.
   Time block_start_ = 0;
   /// The cluster's last fence that acquires tensor maps.
