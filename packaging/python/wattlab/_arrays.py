@@ -83,29 +83,44 @@ class Layout:
         return buffer
 
 
+def are_told(strides: tuple[int, ...], told: tuple[int, ...]) -> bool:
+    """A kernel may take for granted the inner strides, or the one that is 1."""
+    return told in (strides[: len(told)], tuple(one for one in strides if one != 1))
+
+
 def layouts_told_to_kernel(values: Mapping[str, Any]) -> dict[str, Layout]:
     """The arrays whose own strides are passed too, so that a row-major copy would belie them.
 
-    `stride_am` and `a_row_stride` are of `a` or `a_ptr`. One that names no array is of all.
+    `stride_am`, `a_row_stride`, `sam` and `lda` are of `a` or `a_ptr`. A `stride` that names no
+    array may be of any.
     """
     stems = {
         name: re.sub(r"ptr|_", "", name.lower())
         for name, value in values.items()
         if (is_tensor(value) or isinstance(value, np.ndarray)) and math.prod(value.shape) > 1
     }
+
+    def names_array(name: str, stem: str) -> bool:
+        if "stride" in name:
+            return name.replace("stride", "").startswith(stem)
+        return bool(re.fullmatch(r"ld{0}|s{0}.|{0}s\d".format(re.escape(stem)), name))
+
     told: dict[str | None, tuple[int, ...]] = {}
     for name, value in values.items():
-        if "stride" in name.lower() and isinstance(value, (int, np.integer)):
-            rest = re.sub(r"stride|_", "", name.lower())
-            owners = [array for array, stem in stems.items() if rest.startswith(stem)]
+        if isinstance(value, (int, np.integer)):
+            plain = name.lower().replace("_", "")
+            owners = [array for array, stem in stems.items() if names_array(plain, stem)]
             owner = max(owners, key=lambda array: len(stems[array]), default=None)
-            told[owner] = (*told.get(owner, ()), int(value))
+            if owner or "stride" in plain:
+                told[owner] = (*told.get(owner, ()), int(value))
     layouts = {}
     for name in stems:
-        layout, strides = Layout.of(values[name]), told.get(name, told.get(None, ()))
-        own, usual = (
-            one[: len(strides)] for one in (layout.strides, row_major_strides(layout.shape))
-        )
-        if strides == own != usual and min(layout.strides) >= 0:
+        layout, given = Layout.of(values[name]), told.get(name, told.get(None, ()))
+        rank = len(layout.shape)
+        runs = [given, *(given[at : at + rank] for at in range(len(given) - rank + 1))]
+        usual = row_major_strides(layout.shape)
+        if any(are_told(layout.strides, run) and not are_told(usual, run) for run in runs):
+            if min(layout.strides) < 0:
+                raise Error(f"{name} has a negative stride; pass a copy of it, and its strides")
             layouts[name] = layout
     return layouts

@@ -82,16 +82,30 @@ def test_strides_and_byte_order_do_not_matter(arrange):
     assert run.outputs["y"].shape == (20, 50)
 
 
-def test_an_array_keeps_its_layout_if_its_strides_are_passed():
+@pytest.mark.parametrize(
+    "strides",
+    [
+        {"stride_row": 1, "stride_column": 50},
+        {"stride_am": 1, "stride_an": 50, "stride_bm": 1, "stride_bn": 50},
+        {"sxm": 1, "sxn": 50, "y_s0": 1, "y_s1": 50},
+        {"ldx": 50, "ldy": 50},
+    ],
+)
+def test_an_array_keeps_its_layout_if_its_strides_are_passed(strides):
     # The kernel takes `n` for a count, and works through the memory as it lies.
     x, y = (one.reshape(20, 50).T for one in (X, Y))
     args = {"n": 500, "a": 2.0, "x": x, "y": y}
     want = np.where(np.arange(20) < 10, 2 * x + y, y)
     keys = options(args=args, expect={"y": want})
     assert not wattlab.run(SAXPY, **keys).ok
-    run = wattlab.run(SAXPY, params={"stride_row": 1, "stride_column": 50}, **keys)
+    run = wattlab.run(SAXPY, params=strides, **keys)
     assert run.ok
     np.testing.assert_allclose(run.outputs["y"], want, atol=1e-6)
+
+
+def test_a_negative_stride_cannot_be_passed():
+    with pytest.raises(wattlab.Error, match="x has a negative stride"):
+        wattlab.run(SAXPY, params={"stride_x": -1}, **options(X[::-1]))
 
 
 def test_a_forked_child_leaves_the_parent_its_files(tmp_path):
