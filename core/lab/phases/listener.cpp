@@ -41,7 +41,10 @@ bool is_of_this_user(const Descriptor& socket) {
 }
 
 std::string plain_name(std::string_view text) {
-  std::string name = plain_text(text.substr(0, max_phase_name_bytes));
+  std::size_t size = std::min(text.size(), max_phase_name_bytes);
+  // The cut must not fall inside a character.
+  while (size > 0 && size < text.size() && (text[size] & 0xC0) == 0x80) --size;
+  std::string name = plain_text(text.substr(0, size));
   std::ranges::replace(name, '\t', ' ');
   return trim(name).empty() ? "(unnamed)" : name;
 }

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import contextlib
+import functools
+import inspect
 import itertools
 import os
 import socket
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from typing import Any, Callable, TypeVar, cast
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 CLOCK = time.CLOCK_MONOTONIC_RAW if sys.platform == "darwin" else time.CLOCK_MONOTONIC
 
@@ -87,20 +91,54 @@ def wait_for_the_gpu() -> None:
         torch.mps.synchronize()
 
 
-@contextlib.contextmanager
-def phase(name: str) -> Iterator[None]:
+class phase:
     """Marks a block, or each call of a function, for `wattlab exec` or the window.
 
     It does next to nothing when no Wattlab is listening.
     """
-    if not connection.is_open():
-        yield
-        return
-    lane = next(lanes)
-    wait_for_the_gpu()
-    connection.send(b"+%d %d %s\n" % (lane, time.clock_gettime_ns(CLOCK), one_line(name)))
-    try:
-        yield
-        wait_for_the_gpu()
-    finally:
-        connection.send(b"-%d %d\n" % (lane, time.clock_gettime_ns(CLOCK)))
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        # Of each entry that has not ended, or None where nobody was listening.
+        self._lanes: list[int | None] = []
+
+    def __enter__(self) -> None:
+        lane = next(lanes) if connection.is_open() else None
+        if lane is not None:
+            wait_for_the_gpu()
+            now = time.clock_gettime_ns(CLOCK)
+            connection.send(b"+%d %d %s\n" % (lane, now, one_line(self._name)))
+        self._lanes.append(lane)
+
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        if (lane := self._lanes.pop()) is None:
+            return
+        try:
+            if error is None:
+                wait_for_the_gpu()
+        finally:
+            connection.send(b"-%d %d\n" % (lane, time.clock_gettime_ns(CLOCK)))
+
+    def __call__(self, function: Function) -> Function:
+        """A coroutine or a generator does its work after the call has returned."""
+
+        def call(*args: Any, **keys: Any) -> Any:
+            with phase(self._name):
+                return function(*args, **keys)
+
+        async def await_result(*args: Any, **keys: Any) -> Any:
+            with phase(self._name):
+                return await function(*args, **keys)
+
+        def generate(*args: Any, **keys: Any) -> Any:
+            with phase(self._name):
+                return (yield from function(*args, **keys))
+
+        if inspect.isasyncgenfunction(function):
+            raise TypeError("use `with wattlab.phase(…)` inside an asynchronous generator")
+        marked: Callable[..., Any] = call
+        if inspect.iscoroutinefunction(function):
+            marked = await_result
+        elif inspect.isgeneratorfunction(function):
+            marked = generate
+        return cast(Function, functools.wraps(function)(marked))

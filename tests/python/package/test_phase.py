@@ -73,6 +73,32 @@ def test_phases_reach_the_summary_the_session_and_the_trace(via, gpu, command, t
     assert all(epoch["ts"] < one["ts"] < epoch["ts"] + epoch["dur"] for one in steps)
 
 
+def test_a_phase_lasts_as_long_as_its_work_and_can_be_used_again(command):
+    script = """
+        import asyncio, time, wattlab
+
+        @wattlab.phase("coroutine")
+        async def wait():
+            await asyncio.sleep(0.05)
+
+        @wattlab.phase("generator")
+        def batches():
+            time.sleep(0.05)
+            yield 1
+
+        asyncio.run(wait())
+        assert list(batches()) == [1]
+        again = wattlab.phase("語" * 100)
+        with again, again:
+            time.sleep(0.05)
+    """
+    done = command("exec", "--json", "--", sys.executable, "-c", textwrap.dedent(script))
+    phases = json.loads(done.stderr)["phases"]
+    counts = {phase["name"]: phase["count"] for phase in phases}
+    assert counts == {"coroutine": 1, "generator": 1, "語" * 66: 2}
+    assert all(phase["wall_s"] >= 0.04 for phase in phases)
+
+
 def test_a_phase_waits_for_pytorch_only_when_someone_listens(monkeypatch, short_folder):
     waits = []
     cuda = SimpleNamespace(
