@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include <fstream>
 #include <iostream>
 #include <nlohmann/json.hpp>
 #include <thread>
@@ -27,6 +28,17 @@ using Json = nlohmann::ordered_json;
 
 /// The package refuses a command that has another.
 constexpr int protocol_version = 1;
+
+/// write_file() waits for the disk, which would take longer than all the rest of a small call.
+Status write_scratch(const fs::path& file, std::initializer_list<std::string_view> parts) {
+  // ext4 also flushes a file that is overwritten.
+  std::error_code ignored;
+  fs::remove(file, ignored);
+  std::ofstream stream(file, std::ios::binary);
+  for (const std::string_view part : parts) stream << part;
+  if (stream.flush()) return {};
+  return fail(Location{file}, "cannot write the file: {}", last_system_error());
+}
 
 Result<lab::Job> make_job(const Json& request, lab::Task task) {
   JobFlags flags{.assignments = request.value("set", std::vector<std::string>()),
@@ -123,7 +135,7 @@ class Calls {
     if (described.status != lab::RunStatus::ok) return answer_with(described, request);
     TRY(fit_to_entry(job.experiment, described));
     // The paths stay absolute, as messages should give them.
-    TRY(write_file(job.experiment.path, lab::format_experiment(job.experiment, "/")));
+    TRY(write_scratch(job.experiment.path, {lab::format_experiment(job.experiment, "/")}));
     return Json{{"compile_ms", to_milliseconds(time)}};
   }
 
@@ -138,8 +150,9 @@ class Calls {
       if (!data) continue;
       const fs::path file =
           fs::path(request["scratch"].get<std::string>()) / fmt::format("{}.output.npy", i);
-      TRY(write_npy(file,
-                    numpy_has(data->type()) ? *data : TRY(data->converted_to(ElementType::f32))));
+      const Tensor plain =
+          numpy_has(data->type()) ? *data : TRY(data->converted_to(ElementType::f32));
+      TRY(write_scratch(file, {npy_header(plain), as_chars(plain.bytes())}));
       answer["outputs"][i]["file"] = file.string();
     }
     return answer;
