@@ -117,6 +117,41 @@ Violation check_access(const InstructionContext& context) {
   return std::nullopt;
 }
 
+/// Whether every value of the integer type `from` is one of `to`.
+bool holds_all_of(Type to, Type from) {
+  const bool is_signed = kind_of(to) == TypeKind::signed_integer;
+  if (kind_of(to) == kind_of(from)) return bit_width(to) >= bit_width(from);
+  return is_signed && bit_width(to) > bit_width(from);
+}
+
+/// The table's forms of cvt allow each modifier for more pairs of types than ptxas does.
+Violation check_conversion(const InstructionContext& context) {
+  const Mnemonic& mnemonic = context.mnemonic();
+  const auto refuse = [&](std::string_view why) {
+    return problem(context.instruction.position, "{} does not exist: {}", mnemonic.text, why);
+  };
+  const Type to = mnemonic.type(0);
+  const Type from = mnemonic.type(1);
+  const auto involves = [&](Type type) { return to == type || from == type; };
+  const auto is_integer = [](Type type) {
+    return kind_of(type) == TypeKind::signed_integer || kind_of(type) == TypeKind::unsigned_integer;
+  };
+  if (involves(Type::bf16) && (involves(Type::s8) || involves(Type::u8))) {
+    return refuse("convert between .bf16 and 8 bits by way of .s16 or .u16");
+  }
+  if (mnemonic.has("ftz") && !involves(Type::f32)) return refuse(".ftz is only for .f32");
+  if (mnemonic.has("sat") && involves(Type::bf16)) return refuse(".sat is not for .bf16");
+  if (mnemonic.has("sat") && is_integer(to) && is_integer(from) && holds_all_of(to, from)) {
+    return refuse("every value fits, so leave out .sat");
+  }
+  const bool clamps = mnemonic.has("relu") || mnemonic.has("satfinite");
+  if (clamps && (to == Type::f16 || to == Type::bf16) &&
+      (mnemonic.has("rm") || mnemonic.has("rp"))) {
+    return refuse(".relu and .satfinite need .rn or .rz");
+  }
+  return std::nullopt;
+}
+
 Violation check_specific_target(const InstructionContext& context) {
   const Mnemonic& mnemonic = context.mnemonic();
   const bool is_wgmma = mnemonic.opcode == Opcode::wgmma;
@@ -149,6 +184,7 @@ Violation check_mnemonic(const InstructionContext& context) {
                    Severity::warning};
   }
   if (mnemonic.opcode == Opcode::ld || mnemonic.opcode == Opcode::st) return check_access(context);
+  if (mnemonic.opcode == Opcode::cvt) return check_conversion(context);
   if ((mnemonic.opcode == Opcode::shfl || mnemonic.opcode == Opcode::vote) && target >= 70 &&
       context.module.version >= Version{6, 4} && !mnemonic.has("sync")) {
     return problem(context.instruction.position,

@@ -29,7 +29,9 @@ constexpr auto rows = std::to_array<InstructionInfo>({
       $rounding? bf16 f16 -> d+ a:U+
       rn|rz relu? satfinite? f16x2|bf16x2 f32 -> d+ a:U+ a:U+ @80
       rs relu? satfinite? f16x2|bf16x2 f32 -> d+ a:U+ a:U+ a:b32 @100
-      rna|rn|rz relu? satfinite? tf32 f32 -> d+ a:U+ @80
+      rna satfinite? tf32 f32 -> d+ a:U+ @80
+      rn|rz relu? tf32 f32 -> d+ a:U+ @90
+      rn|rz relu? satfinite tf32 f32 -> d+ a:U+ @100
       rn satfinite relu? e4m3x2|e5m2x2 f32 -> d+ a:U+ a:U+ @89
       rn satfinite relu? e4m3x2|e5m2x2 f16x2 -> d+ a:U+ @89
       rn relu? f16x2 e4m3x2|e5m2x2 -> d+ a:U+ @89

@@ -172,6 +172,12 @@ class CheckTest : public QObject {
         "8:3: error: ld has no modifier .globl; did you mean .global?");
     row("and.f32 %f1, %f1, %f1;", "and has no .f32 form; it takes one of .b16 .b32 .b64 .pred");
     row("mul.s32 %r1, %r1, %r1;", "mul.s32 also needs one of .lo .hi .wide");
+    row("cvt.rn.bf16.s8 %h1, %h1;", "by way of .s16 or .u16");
+    row("cvt.rzi.u8.bf16 %h1, %h1;", "by way of .s16 or .u16");
+    row("cvt.rzi.ftz.s32.f16 %r1, %h1;", ".ftz is only for .f32");
+    row("cvt.rn.sat.bf16.f32 %h1, %f1;", ".sat is not for .bf16");
+    row("cvt.sat.s32.u16 %r1, %h1;", "every value fits");
+    row("cvt.rm.relu.f16.f32 %h1, %f1;", "need .rn or .rz");
     row("cvt.f32.s32 %f1, %r1;", "also needs one of .rn .rz .rm .rp");
     row("add.ftz.s32 %r1, %r1, 1;", ".ftz does not go with the rest of add.ftz.s32");
     row("elect.sync %r1|%p1, -1;", "needs .target sm_90 or newer, and this is sm_80");
