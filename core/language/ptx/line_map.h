@@ -20,6 +20,8 @@ struct LineMap {
   /// The same for code that is inlined from there. It counts as the line that calls it, and only a
   /// breakpoint tells the two apart.
   std::map<int, Location> inlined;
+  /// By line of PTX, the outermost call in `path` that it is inlined from.
+  std::map<int, Position> calls;
 
   Position origin_of(int ptx_line) const;
   /// The line's own place, in whichever file. Its line is 0 where it has none.

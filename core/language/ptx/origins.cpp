@@ -68,11 +68,13 @@ void Origins::map_function(const ptx::Function& function, std::span<const std::s
   const bool is_in_source = origin.file == source_;
   int next_line = function.position.line;
   std::optional<Location> inlined;
+  Position call;
   const auto fill_before = [&](int line) {
     for (; next_line < line; ++next_line) {
       if (inlined) lines.inlined[next_line] = *inlined;
       if (origin.file == source_) {
         lines.origins[next_line - 1] = origin.position;
+        if (call.line != 0 && call.line != origin.position.line) lines.calls[next_line] = call;
       } else if (!origin.file.empty()) {
         lines.in_other_files[next_line] = origin;
       }
@@ -85,23 +87,32 @@ void Origins::map_function(const ptx::Function& function, std::span<const std::s
     origin = {path->second, place};
     return true;
   };
-  const auto move_to_call = [&](const Call& call) {
-    const auto named = std::ranges::find(module_.files, base_name(call.file),
+  const auto move_to_call = [&](const Call& caller) {
+    const auto named = std::ranges::find(module_.files, base_name(caller.file),
                                          [](const auto& file) { return base_name(file.path); });
-    return named != module_.files.end() && move_to(named->number, call.position);
+    return named != module_.files.end() && move_to(named->number, caller.position);
   };
   // `inlined_at` names one call. If that was inlined too, an earlier mark has told where.
   std::map<std::pair<int, Position>, Location> callers;
+  std::map<std::pair<int, Position>, Position> outermost_calls;
   for (const ptx::Statement& statement : function.body) {
     const auto* mark = std::get_if<ptx::SourceMark>(&statement);
     if (mark == nullptr) continue;
     fill_before(mark->position.line);
     inlined.reset();
+    const std::vector<Call> calls = calls_in_comment(text[mark->position.line - 1]);
+    call = outermost_calls[{mark->inlined_file, mark->inlined_at}];
+    if (const auto path = paths_.find(mark->inlined_file);
+        call.line == 0 && path != paths_.end() && path->second == source_) {
+      call = mark->inlined_at;
+    }
+    if (!calls.empty() && is_in_source) call = calls.back().position;
+    if (mark->source.line > 0) outermost_calls[{mark->file, mark->source}] = call;
     if (move_to(mark->file, mark->source)) continue;
     if (paths_.contains(mark->file) && mark->source.line > 0)
       inlined = Location{paths_.at(mark->file), mark->source};
     if (!move_to(mark->inlined_file, mark->inlined_at) &&
-        !std::ranges::any_of(calls_in_comment(text[mark->position.line - 1]), move_to_call)) {
+        !std::ranges::any_of(calls, move_to_call)) {
       const auto caller = callers.find({mark->inlined_file, mark->inlined_at});
       if (caller != callers.end()) origin = caller->second;
     }

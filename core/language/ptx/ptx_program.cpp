@@ -19,6 +19,17 @@ namespace {
 constexpr Seconds assembly_limit_for_check{10};
 constexpr Seconds assembly_limit_for_run{1};
 
+/// Ends a message that is moved from a line of PTX to its origin. The line of a helper such as
+/// `wait(bar)` says little without its caller.
+std::string trail_of(const LineMap& lines, int line) {
+  Position caller = lines.in_other_files.contains(line) ? lines.origin_of(line) : Position();
+  if (const auto call = lines.calls.find(line); call != lines.calls.end()) {
+    caller = {call->second.line, 0};
+  }
+  return fmt::format(" (PTX line {}{})", line,
+                     caller.line == 0 ? "" : ", from " + to_string(Location{lines.path, caller}));
+}
+
 }  // namespace
 
 struct PtxProgram::State {
@@ -28,7 +39,6 @@ struct PtxProgram::State {
   /// For PTX that is run as it is, the sources that lie beside it.
   std::optional<LineMap> beside;
 
-  Location caller_of(int line) const { return {parts.lines->path, parts.lines->origin_of(line)}; }
   void place(Location& location) const {
     if (parts.lines && location.file == parts.ptx.path)
       location = parts.lines->innermost(location.position.line);
@@ -37,11 +47,7 @@ struct PtxProgram::State {
     for (Diagnostic& diagnostic : diagnostics) {
       const int line = diagnostic.location.position.line;
       if (parts.lines && diagnostic.location.file == parts.ptx.path && line != 0) {
-        const std::string caller =
-            parts.lines->in_other_files.contains(line) && caller_of(line).position.line != 0
-                ? ", from " + to_string(caller_of(line))
-                : "";
-        diagnostic.message += fmt::format(" (PTX line {}{})", line, caller);
+        diagnostic.message += trail_of(*parts.lines, line);
       }
       place(diagnostic.location);
       if (parts.rename) diagnostic.message = parts.rename(diagnostic.message);
@@ -67,7 +73,7 @@ struct PtxProgram::State {
       const bool moves = instruction.file == parts.ptx.path && origin.position.line != 0;
       if (moves) {
         found.location = origin;
-        found.message += fmt::format(" (PTX line {})", instruction.position.line);
+        found.message += trail_of(*beside, instruction.position.line);
       }
       diagnostics.push_back(found);
       if (moves && found.severity == Severity::error)
