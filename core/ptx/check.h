@@ -10,6 +10,9 @@ namespace wattlab::ptx {
 /// Opcodes, modifiers, operands, labels and calls, against the table of instructions.
 Diagnostics check(const Module& module);
 
+/// Whether it has the heading that NVIDIA's compilers or LLVM write.
+bool is_from_a_compiler(std::string_view text);
+
 struct Checked {
   std::shared_ptr<const Module> module;
   Diagnostics warnings;

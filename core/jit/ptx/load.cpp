@@ -13,6 +13,7 @@
 #include "core/jit/ptx/runtime/sanitizer.h"
 #include "core/jit/ptx/runtime/tensor_map.h"
 #include "core/kernel/launch_limits.h"
+#include "core/ptx/check.h"
 #include "core/ptx/launch.h"
 
 namespace wattlab::jit::simt {
@@ -151,6 +152,7 @@ class CpuModule final : public LoadedModule {
                         .prints = !max_steps,
                         .debugger = &debugger_,
                         .grid_workspace = grid_workspace_.address,
+                        .is_from_a_compiler = ptx::is_from_a_compiler(source_.text),
                         .triton_module = is_from_triton(*module_, entry) ? &*module_ : nullptr};
     const int threads = options_.threads > 0 ? options_.threads : core_count();
     Grid grid(launch, debugger_.traces() ? 1 : threads);

@@ -85,6 +85,10 @@ Site& new_product(Translator& t, Product product) {
 void translate_wgmma(Translator& t) {
   if (t.has("mma_async")) multiply(t);
   if (t.has("commit_group")) note_groups(t, Queue::products);
+  if (t.has("fence") && t.unit().sanitize) {
+    t.unit().program.is_async = true;
+    t.call(check_accumulators, t.new_site());
+  }
 }
 
 std::unordered_set<ptx::SymbolId> accumulators_of(const ptx::Function& function) {
@@ -94,9 +98,14 @@ std::unordered_set<ptx::SymbolId> accumulators_of(const ptx::Function& function)
     const auto* instruction = std::get_if<ptx::Instruction>(&statement);
     if (instruction == nullptr) continue;
     const ptx::Operand* to = instruction->operands.data();
-    if (instruction->mnemonic->has("mma_async")) work.push_back(to);
+    if (instruction->mnemonic->has("mma_async")) {
+      work.push_back(to);
+      for (const ptx::Operand& part : instruction->operands[1].elements) work.push_back(&part);
+    }
     if (instruction->opcode() != ptx::Opcode::mov) continue;
-    visit_registers(instruction->operands[1], [&](ptx::SymbolId from) { moves.emplace(from, to); });
+    const ptx::Operand* from = &instruction->operands[1];
+    visit_registers(*from, [&](ptx::SymbolId symbol) { moves.emplace(symbol, to); });
+    visit_registers(*to, [&](ptx::SymbolId symbol) { moves.emplace(symbol, from); });
   }
   std::unordered_set<ptx::SymbolId> found;
   while (!work.empty()) {

@@ -10,7 +10,7 @@ namespace wattlab::jit::simt {
 Site& new_product(Translator& t, Product product);
 void translate_wgmma(Translator& t);
 
-/// The accumulators of a function's wgmmas, and the registers that they are moved to.
+/// The registers of D and A in a function's wgmmas, and those that they are moved to or from.
 std::unordered_set<ptx::SymbolId> accumulators_of(const ptx::Function& function);
 /// Shows the sanitizer an instruction that names one of them.
 void watch_accumulators(Translator& t, const std::unordered_set<ptx::SymbolId>& accumulators);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <unordered_map>
 #include <vector>
 
@@ -7,9 +8,10 @@
 
 namespace wattlab::jit::simt {
 
-/// For the sanitizer, the registers that a wgmma writes and no `wgmma.wait_group` has waited for.
+/// For the sanitizer, the registers of wgmma: its accumulators, and A if that is not in memory.
+/// They need a `wgmma.fence` after an ordinary write, and are in flight until `wgmma.wait_group`.
 /// Compilers `mov` them about freely and leave it to ptxas to make those moves nothing, so a `mov`
-/// is no use of its source, and its destination is then in flight too.
+/// is no use of its source, and its destination takes on the source's state.
 class Accumulators {
  public:
   explicit Accumulators(std::size_t warps) : warps_(warps) {}
@@ -17,6 +19,7 @@ class Accumulators {
   void clear();
   /// Before an instruction that names a register which may be in flight.
   void check(Warp& warp, const Site& site, int lane);
+  void fence(const Warp& warp);
   void commit(const Warp& warp) { ++warps_[warp.slot].committed; }
   void wait(const Warp& warp, std::uint32_t pending);
 
@@ -28,10 +31,20 @@ class Accumulators {
     /// A `mov` has given the value a second register, so to overwrite this one loses nothing.
     bool is_copied = false;
   };
+  /// Compilers move arithmetic down past a fence, so one covers all writes up to the next wait.
+  enum class Fence : std::uint8_t { none_yet, holds, spent };
   struct OfWarp {
     std::uint32_t committed = 0;
-    std::unordered_map<ptx::SymbolId, Flight> registers;
+    Fence fence = Fence::none_yet;
+    std::unordered_map<ptx::SymbolId, Flight> sums;
+    std::unordered_map<ptx::SymbolId, Flight> factors;
+    /// The ordinary instruction that wrote each register since the fence was spent.
+    std::unordered_map<ptx::SymbolId, const ptx::Instruction*> unfenced;
   };
+
+  void check_sums(Warp& warp, const ptx::Instruction& instruction, int lane);
+  void start_product(Warp& warp, const ptx::Instruction& wgmma, int lane);
+  void check_write(Warp& warp, const ptx::Instruction& instruction, int lane);
 
   std::vector<OfWarp> warps_;
 };

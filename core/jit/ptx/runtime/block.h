@@ -38,6 +38,7 @@ struct Launch {
   std::byte shared_fill = static_cast<std::byte>(poison);
   /// In a cooperative launch, the address of what the driver keeps for `grid.sync()`.
   std::uint64_t grid_workspace = 0;
+  bool is_from_a_compiler = false;
   /// Null unless Triton wrote it.
   const ptx::Module* triton_module = nullptr;
 

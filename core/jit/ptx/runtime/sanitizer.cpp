@@ -296,8 +296,20 @@ bool Sanitizer::check_cell(Warp& warp, const Access& access, Touch touch, Cell& 
   const bool shared = (access.shared & touch.lanes) != 0;
   const Time since = shared ? ordering_.settled() : 0;
   const auto report = [&](const Touch& other, Mask lanes, bool wrote) {
-    if (early_read_ && early_read_->cell == &cell && early_read_->touch.time == other.time &&
-        (early_read_->touch.lanes & lanes) != 0) {
+    if (early_read_ && early_read_->touch.site == other.site && shared && access.site.is_async &&
+        cell.written() <= block_start_) {
+      // A buffer that was never filled is not being refilled: its reader came too soon.
+      Debugger::blame(warp, early_read_->cell);
+      const std::string_view name = operation_name(access.site);
+      early_read_->warp->block->fault(
+          *early_read_->warp, first_lane(early_read_->touch.lanes),
+          site_of(other).instruction->position,
+          fmt::format("{} before the wait for the {} that writes them, which had not yet started",
+                      early_read_->what, name),
+          {warp.block->diagnose(warp, lane, access.site.instruction->position,
+                                fmt::format("starts the {} here", name), Severity::note)});
+    } else if (early_read_ && early_read_->cell == &cell && early_read_->touch.time == other.time &&
+               (early_read_->touch.lanes & lanes) != 0) {
       Debugger::blame(warp, &cell);
       report_race(*early_read_->warp, early_read_->touch, early_read_->what, touch, true);
     } else {

@@ -245,6 +245,11 @@ class HopperTest : public QObject {
           "and.b32 %d, %a, 0;"},
          warpgroup},
         [](auto) { return 0; });
+    row("wgmma needs no fence after a wait and moves",
+        {{store, fence, barrier, product, multiplied, "mov.b32 %a, %f0; mov.b32 %f0, %a;",
+          replaced(product, "wgmma.fence.sync.aligned;", ""), multiplied, "and.b32 %d, %a, 0;"},
+         warpgroup},
+        [](auto) { return 0; });
     row("a barrier across the grid",
         {{R"(mov.u32 %a, %envreg1;
              mov.u32 %b, %envreg2;
@@ -283,6 +288,10 @@ class HopperTest : public QObject {
           "and.b32 %a, %own, 127; ld.shared.u32 %d, [%a];"}},
         6, "a barrier must follow the wait");
     row("no wait for a bulk copy", {{barrier, expect(256), fetch, barrier, load}}, 7, early);
+    row("the reader runs before the copy starts",
+        {{barrier, "setp.eq.u32 %p, %t, 32; setp.lt.u32 %q, %t, 32;",
+          "@%q ld.shared.u32 %a, [%own+4];", expect(256), fetch}},
+        5, early);
     row("one warp waits",
         {{barrier, expect(256), fetch, "setp.ge.u32 %q, %t, 32; @%q bra skip;", await_phase,
           "skip:", load}},
@@ -302,6 +311,16 @@ class HopperTest : public QObject {
         9, "reads an accumulator");
     row("or overwritten", {{store, fence, barrier, product, "mov.f32 %f0, 0.0;"}, warpgroup}, 7,
         "overwrites an accumulator");
+    const std::string unfenced = replaced(product, "wgmma.fence.sync.aligned;", "");
+    row("no wgmma.fence at first", {{store, fence, barrier, unfenced}, warpgroup}, 6,
+        "its first wgmma with no wgmma.fence");
+    row("nor after a write",
+        {{store, fence, barrier, product, multiplied, "add.f32 %f0, %f0, %f1;", unfenced},
+         warpgroup},
+        9, "no wgmma.fence since an ordinary write");
+    row("A changes under its wgmma",
+        {{store, fence, barrier, product, "add.u32 %t, %t, 1;"}, warpgroup}, 7,
+        "overwrites a register of the factor A");
     row("a store over wgmma's input", {{store, fence, barrier, product, barrier, store}, warpgroup},
         8, refilled);
     row("a store over a copy's source", {{store, fence, barrier, send_back, barrier, store}}, 8,
