@@ -223,11 +223,12 @@ class Maker {
   Result<TensorMap> evaluate_map(const TensorMapSpec& spec) {
     const Params& params = experiment_.params;
     const std::int64_t swizzle = spec.swizzle ? TRY(evaluate_integer(*spec.swizzle, params)) : 0;
-    TensorMap map{.argument = TRY(mapped_buffer(spec.of)),
-                  .box = TRY(evaluate_shape(spec.box, params)),
-                  .element_strides = TRY(evaluate_shape(spec.element_strides, params)),
-                  .swizzle = static_cast<int>(std::clamp<std::int64_t>(swizzle, -1, INT32_MAX)),
-                  .fills_with_nan = spec.fills_with_nan};
+    TensorMap map{
+        .argument = TRY(mapped_buffer(spec.of)),
+        .box = TRY(evaluate_shape(spec.box, params)),
+        .element_strides = TRY(evaluate_shape(spec.element_strides, params)),
+        .swizzle = static_cast<int>(std::clamp<std::int64_t>(swizzle, INT32_MIN, INT32_MAX)),
+        .fills_with_nan = spec.fills_with_nan};
     for (const Expression& offset : spec.lower_corner) {
       map.lower_corner.push_back(TRY(evaluate_integer(offset, params)));
     }

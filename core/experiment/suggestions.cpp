@@ -83,12 +83,32 @@ void guess_roles(const Signature& entry, std::vector<ValueSpec>& specs) {
   }
 }
 
+/// Makes `map` a tensor map with a box of up to 64 × 64, and gives the buffer that it is of.
+ValueSpec guess_tensor_map(const Shape& shape, ValueSpec& map) {
+  Shape box(shape.size(), 1);
+  std::fill_n(box.rbegin(), std::min<std::size_t>(box.size(), 2), 64);
+  map.content = Content{ContentKind::tensor_map};
+  map.tensor_map = TensorMapSpec{.of = map.name + "_tensor", .box = spelled_out(box)};
+  return {.name = map.tensor_map->of,
+          .content = Content{ContentKind::random},
+          .type = ElementType::f16,
+          .shape = spelled_out(shape),
+          .location = map.location};
+}
+
 }  // namespace
 
 std::vector<ValueSpec> suggest_arguments(const Signature& entry, Language language) {
   std::vector<ValueSpec> specs;
   std::ranges::transform(entry.parameters, std::back_inserter(specs), suggest_argument);
   if (launches_a_grid(language)) guess_roles(entry, specs);
+  for (std::size_t i = 0; i < entry.parameters.size(); ++i) {
+    // Only a CUtensorMap is a struct with a default shape, which is that of its tensor.
+    const Parameter& parameter = entry.parameters[i];
+    if (parameter.passing == Passing::bytes && parameter.default_shape) {
+      specs.push_back(guess_tensor_map(*parameter.default_shape, specs[i]));
+    }
+  }
   return specs;
 }
 

@@ -5,7 +5,8 @@
 
 namespace wattlab::lab {
 
-/// `suggest_argument` for each parameter, with guesses at how a grid kernel's go together.
+/// `suggest_argument` for each parameter, with guesses at how a grid kernel's go together. After
+/// those comes a buffer for each tensor map.
 std::vector<ValueSpec> suggest_arguments(const Signature& entry, Language language);
 
 /// Gives a grid kernel that has no block a launch that its entry allows, and that those arguments

@@ -13,7 +13,7 @@ std::string spelling(const Signature& entry) { return to_string(entry); }
 /// What the signature tells is left out, so that it follows the signature through later edits.
 std::vector<lab::ValueSpec> suggest_all(const Signature& entry, lab::Language language) {
   std::vector<lab::ValueSpec> specs = lab::suggest_arguments(entry, language);
-  for (std::size_t i = 0; i < specs.size(); ++i) {
+  for (std::size_t i = 0; i < entry.parameters.size(); ++i) {
     const Parameter& parameter = entry.parameters[i];
     lab::ValueSpec& spec = specs[i];
     if (parameter.type) spec.type.reset();
@@ -69,6 +69,9 @@ void EntryFollower::rearrange(lab::Experiment& experiment, const Signature& entr
   const std::vector<lab::ValueSpec>& old = *matched;
   for (std::size_t i = 0; i < old.size(); ++i) remembered_[before[i].name] = old[i];
 
+  std::vector<lab::ValueSpec> tensors = experiment.arguments;
+  std::erase_if(tensors, [&](auto& spec) { return !is_only_mapped(experiment, *entry_, spec); });
+
   experiment.arguments = suggest_all(entry, experiment.language);
   const bool only_renamed = entry.name == entry_->name && old.size() == entry.parameters.size();
   for (std::size_t i = 0; i < entry.parameters.size(); ++i) {
@@ -79,6 +82,15 @@ void EntryFollower::rearrange(lab::Experiment& experiment, const Signature& entr
       experiment.arguments[i] = old[i];
       experiment.arguments[i].name = name;
     }
+  }
+  // A buffer that only tensor maps reach has no parameter, and stays for as long as a map is of it.
+  tensors.insert(tensors.end(), experiment.arguments.begin() + std::ssize(entry.parameters),
+                 experiment.arguments.end());
+  experiment.arguments.resize(entry.parameters.size());
+  for (const lab::ValueSpec& tensor : tensors) {
+    if (std::ranges::count(experiment.arguments, tensor.name, &lab::ValueSpec::name) > 0) continue;
+    experiment.arguments.push_back(tensor);
+    if (!is_only_mapped(experiment, entry, tensor)) experiment.arguments.pop_back();
   }
   const bool switched = entry.name != entry_->name &&
                         std::ranges::count(source_.entries, entry_->name, &Signature::name) > 0;

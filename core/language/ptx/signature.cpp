@@ -4,6 +4,8 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "core/kernel/tensor_map.h"
+
 namespace wattlab::lab {
 namespace {
 
@@ -107,6 +109,8 @@ struct Habits {
   bool uses_dynamic_shared = false;
   /// Of any one load or store that may go to a buffer.
   std::int64_t widest_access = 0;
+  /// Of the last tensor copy.
+  std::size_t tensor_rank = 2;
 };
 
 Habits habits_of(const ptx::Module& module, const ptx::Function& entry) {
@@ -121,6 +125,11 @@ Habits habits_of(const ptx::Module& module, const ptx::Function& entry) {
           habits.widest_access, bit_width(mnemonic.type()) * mnemonic.lanes / 8);
     }
     for (const Operand& operand : instruction->operands) {
+      if (mnemonic.opcode == Opcode::cp && operand.kind == OperandKind::coordinates) {
+        for (std::size_t rank = 1; rank <= MapLayout::max_rank; ++rank) {
+          if (mnemonic.has(fmt::format("{}d", rank))) habits.tensor_rank = rank;
+        }
+      }
       habits.has_rows_of_threads |= operand.kind == OperandKind::special &&
                                     operand.special == ptx::Special::tid && operand.component == 1;
       const ptx::Variable* variable =
@@ -130,6 +139,18 @@ Habits habits_of(const ptx::Module& module, const ptx::Function& entry) {
     }
   }
   return habits;
+}
+
+/// Hardly any other struct has the size and the alignment of a CUtensorMap.
+bool is_tensor_map(const ptx::Variable& parameter) {
+  return parameter.size() == 128 && parameter.alignment() >= 64;
+}
+
+/// A stack of square matrices, or one row.
+Shape guess_tensor(std::size_t rank) {
+  Shape shape(rank, 4);
+  std::fill_n(shape.rbegin(), std::min<std::size_t>(rank, 2), 256);
+  return shape;
 }
 
 Shape values_of(const ptx::Function& entry, std::string_view directive) {
@@ -181,6 +202,9 @@ Signature signature_of(const ptx::Module& module, const ptx::Function& entry) {
     signature.parameters.back().location = module.at(variable->position);
     signature.parameters.back().pointee_bytes =
         finder.is_pointer(*variable) ? habits.widest_access : 0;
+    if (is_tensor_map(*variable)) {
+      signature.parameters.back().default_shape = guess_tensor(habits.tensor_rank);
+    }
   }
   return signature;
 }

@@ -216,6 +216,40 @@ mov.u32 %i, %ctaid.x; mov.u32 %n, %ntid.x; mov.u32 %t, %tid.x; mad.lo.u32 %i, %i
     QVERIFY2(ran.exit.succeeded(), (said + ran.output + ran.errors).c_str());
   }
 
+  void a_suggested_experiment_has_tensor_maps() {
+    const Scratch scratch;
+    const fs::path source = scratch.write("k.ptx", R"(.version 8.0 .target sm_90 .address_size 64
+        .entry k(.param .align 64 .b8 map[128], .param .align 4 .b8 other[128]) {
+          .shared .align 128 .b8 tile[8192]; .shared .b64 bar; .reg .b64 %m; .reg .pred %p;
+          .reg .b32 %t; mov.u32 %t, %tid.x; setp.ne.u32 %p, %t, 0; @%p exit;
+          cvta.param.u64 %m, map; mbarrier.init.shared.b64 [bar], 1;
+          mbarrier.arrive.expect_tx.shared.b64 _, [bar], 8192;
+          cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes
+            [tile], [%m, {0, 0, 0}], [bar];
+          again: mbarrier.try_wait.parity.shared.b64 %p, [bar], 0; @!%p bra again; })");
+    const std::string said = testing::wattlab({"run", source, "--device", "cpu"}).errors;
+    VERIFY_CONTAINS(std::string_view{said}, R"({ of = "map_tensor", box = [1, 64, 64] })");
+    VERIFY_CONTAINS(std::string_view{said}, "name = \"other\"\nbytes = ");
+    const fs::path toml = scratch.write("s.toml", said.substr(said.find("\nsource = ")));
+    const Captured ran = testing::wattlab({"run", toml, "--device", "cpu", "--once"});
+    QVERIFY2(ran.exit.succeeded(), (said + ran.errors).c_str());
+  }
+
+  void a_fault_in_an_inlined_helper_names_the_kernels_line() {
+    const Scratch scratch;
+    scratch.write("k.cu", std::string(20, '\n'));
+    const fs::path source = scratch.write("k.ptx", R"(.version 8.0 .target sm_90 .address_size 64
+        .file 1 "k.cu"
+        .entry k() {
+          .loc 1 12 3
+          .loc 1 7 3, function_name $L, inlined_at 1 12 3
+          .loc 1 2 3, function_name $L, inlined_at 1 7 3
+          trap; })");
+    const std::string said = testing::wattlab({"run", source, "--device", "cpu"}).errors;
+    VERIFY_CONTAINS(std::string_view{said}, "k.cu:2:3: error:");
+    VERIFY_CONTAINS(std::string_view{said}, "k.cu:12)");
+  }
+
   void the_examples_are_right_data() {
     QTest::addColumn<bool>("needs_toolkit");
     QTest::newRow("saxpy") << false;
