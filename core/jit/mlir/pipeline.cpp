@@ -185,8 +185,11 @@ mlir::Operation* last_use(memref::AllocOp allocation) {
 /// Frees each temporary after its last use. True if others are left that could pile up in a loop.
 bool free_temporaries(mlir::ModuleOp module) {
   bool piles_up = false;
+  // The arrays of a sparse tensor grow in loops and calls, and that frees their old memory.
+  const bool arrays_grow = contains(module, "memref.realloc");
   for (auto allocation : collect<memref::AllocOp>(module)) {
     if (allocation->hasAttr(manual)) continue;
+    if (arrays_grow && allocation.getType().getRank() == 1) continue;
     if (mlir::Operation* last = last_use(allocation)) {
       mlir::OpBuilder builder(module.getContext());
       builder.setInsertionPointAfter(last);

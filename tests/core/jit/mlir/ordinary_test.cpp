@@ -57,6 +57,14 @@ void add_tensor_rows() {
          })",
       {tensor_of(f32, {2, 2}, {2, 0, 5, 3}), floats({1, 10}), floats({100, 200})},
       {102, 235}};
+  QTest::newRow("a sparse tensor that outgrows its first arrays") << Case{
+      R"(!s = tensor<100xf32, #sparse_tensor.encoding<{ map = (i) -> (i : compressed) }>>
+         func.func @f(%x: !s) -> !s {
+           %y = arith.mulf %x, %x : !s
+           return %y : !s
+         })",
+      {floats(Values(100, 3))},
+      Values(100, 9)};
   QTest::newRow("a sparse argument and result") << Case{
       R"(!s = tensor<4xf32, #sparse_tensor.encoding<{ map = (i) -> (i : compressed) }>>
          func.func @f(%x: !s) -> !s {
