@@ -124,6 +124,8 @@ class Attempt {
     Value root;
     llvm::SmallVector<mlir::AffineExpr> indices;
     bool writes = false;
+    /// For each index, whether it is one loop. A window can leave out the end of an axis.
+    llvm::SmallVector<bool> spans_axis;
 
     bool is_like(const Access& other) const {
       return root == other.root && indices == other.indices;
@@ -158,7 +160,10 @@ class Attempt {
     });
     Access access{root_of(operand.get()), indices_of(step.operation, operand),
                   step.operation.isDpsInit(&operand)};
-    for (mlir::AffineExpr& index : access.indices) index = index.replaceDims(renamed);
+    for (mlir::AffineExpr& index : access.indices) {
+      access.spans_axis.push_back(mlir::isa<mlir::AffineDimExpr>(index));
+      index = index.replaceDims(renamed);
+    }
     return access;
   }
 
@@ -174,10 +179,10 @@ class Attempt {
     const auto extents = step.operation.getStaticLoopRanges();
     const auto match = [&](mlir::OpOperand& operand, const Access& known) {
       const auto indices = indices_of(step.operation, operand);
-      for (const auto [index, other] : llvm::zip(indices, known.indices)) {
+      for (const auto [index, other, spans] : llvm::zip(indices, known.indices, known.spans_axis)) {
         const auto loop = mlir::dyn_cast<mlir::AffineDimExpr>(index);
         const auto dimension = mlir::dyn_cast<mlir::AffineDimExpr>(other);
-        if (loop && dimension && extents[loop.getPosition()] != 1 &&
+        if (loop && dimension && spans && extents[loop.getPosition()] != 1 &&
             !step.dimensions[loop.getPosition()]) {
           step.dimensions[loop.getPosition()] = dimension.getPosition();
         }

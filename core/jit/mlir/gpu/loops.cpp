@@ -159,6 +159,8 @@ bool is_serial_work(mlir::func::FuncOp function) {
 
 void loops_to_grids(Passes& passes) {
   passes.module().getContext()->getOrLoadDialect<gpu::GPUDialect>();
+  // What is left has an unusual body or output, such as a gather with the sanitizer's checks.
+  passes.run_for("linalg.", "convert-linalg-to-loops");
   passes.run_for("affine.", "lower-affine");
   if (passes.has("scf.for")) {
     passes.run("cse");

@@ -60,6 +60,9 @@ struct Real {
   Real operator*(const auto& other) const { return apply<arith::MulFOp>(other); }
   Real operator/(const auto& other) const { return apply<arith::DivFOp>(other); }
   Real abs() const { return apply<math::AbsFOp>(); }
+  Real clamped(double most) const {
+    return apply<arith::MaxNumFOp>(-most).apply<arith::MinNumFOp>(most);
+  }
   Value is(Comparison how, const auto& other) const {
     return arith::CmpFOp::create(*code, how, value, lifted(other).value);
   }
@@ -95,35 +98,73 @@ Real two_to_whole(const Real& n) {
   return {&code, arith::BitcastOp::create(code, n.value.getType(), bits)};
 }
 
-/// Of an `f64`, with the precision and the range that an `f32` needs.
-Real two_to(const Real& power) {
-  const Real t = power.apply<arith::MaxNumFOp>(-200).apply<arith::MinNumFOp>(200);
-  const Real whole = t.apply<math::RoundEvenOp>();
-  const Real rest = (t - whole) * std::numbers::ln2;
-  Real sum = t.of(1);
-  for (int term = 9; term > 0; --term) sum = (rest * (1.0 / term)).apply<math::FmaOp>(sum, 1);
-  return (sum * two_to_whole(whole)).unless(power.is(Comparison::UNO, power), power);
+/// The series below work in `f64`, and have as many terms as the result's type needs.
+enum class Precision { single, full };
+
+/// Of an `f64` no larger than ln 2 ÷ 2.
+Real small_expm1(const Real& x, Precision precision) {
+  Real sum = x.of(1);
+  for (int term = precision == Precision::full ? 13 : 9; term > 1; --term) {
+    sum = (x * (1.0 / term)).apply<math::FmaOp>(sum, 1);
+  }
+  return x * sum;
 }
 
-/// Of an `f64` that was an `f32` and is not negative, by the series of atanh.
-Real binary_log(const Real& x) {
+/// e^rest × 2^whole. It takes two steps to reach the subnormal numbers and infinity.
+Real scaled_exp(const Real& rest, const Real& whole, Precision precision) {
+  const Real half = (whole * 0.5).apply<math::FloorOp>();
+  return (small_expm1(rest, precision) + 1) * two_to_whole(half) * two_to_whole(whole - half);
+}
+
+/// Past this, an exponential is 0 or infinite.
+constexpr double largest_power = 1100;
+
+Real two_to(const Real& power, Precision precision = Precision::single) {
+  const Real t = power.clamped(largest_power);
+  const Real whole = t.apply<math::RoundEvenOp>();
+  return scaled_exp((t - whole) * std::numbers::ln2, whole, precision)
+      .unless(power.is(Comparison::UNO, power), power);
+}
+
+/// By the series of atanh.
+Real binary_log(const Real& x, Precision precision = Precision::single) {
   Code& code = *x.code;
+  // This keeps subnormal and huge numbers in the range of `two_to_whole`.
+  const Real shift = x.of(64).unless(x.is(Comparison::OGT, 1), -64);
+  const Real scaled = x * two_to_whole(shift);
   const Value bits = arith::BitcastOp::create(code, shaped_like(x.value, code.getI64Type()),
-                                              (x * std::numbers::sqrt2).value);
+                                              (scaled * std::numbers::sqrt2).value);
   const Value biased = arith::ShRUIOp::create(code, bits, word(code, bits, fraction_bits));
-  const Real whole = (Real{&code, biased}.as(code.getF64Type()) - exponent_bias)
-                         .apply<arith::MaxNumFOp>(-200)
-                         .apply<arith::MinNumFOp>(200);
-  const Real near_one = x * two_to_whole(x.of(0) - whole);
+  const Real whole =
+      (Real{&code, biased}.as(code.getF64Type()) - exponent_bias).clamped(exponent_bias - 1);
+  const Real near_one = scaled * two_to_whole(x.of(0) - whole);
   const Real s = (near_one - 1) / (near_one + 1);
   const Real square = s * s;
-  Real sum = x.of(1.0 / 15);
-  for (int odd = 13; odd > 0; odd -= 2) sum = sum.apply<math::FmaOp>(square, 1.0 / odd);
+  const int last = precision == Precision::full ? 21 : 15;
+  Real sum = x.of(1.0 / last);
+  for (int odd = last - 2; odd > 0; odd -= 2) sum = sum.apply<math::FmaOp>(square, 1.0 / odd);
   return (s * (2 * std::numbers::log2e))
-      .apply<math::FmaOp>(sum, whole)
+      .apply<math::FmaOp>(sum, whole - shift)
+      .unless(x.is(Comparison::OLT, 0), std::numeric_limits<double>::quiet_NaN())
       .unless(x.is(Comparison::OEQ, 0), -infinity)
       .unless(x.is(Comparison::OEQ, infinity), infinity);
 }
+
+Real full_exp(const Real& x) {
+  constexpr double rounding_of_ln2 = 2.3190468138462996e-17;
+  const Real t = x.clamped(largest_power);
+  const Real whole = (t * std::numbers::log2e).apply<math::RoundEvenOp>();
+  const Real near = whole.apply<math::FmaOp>(-std::numbers::ln2, t);
+  return scaled_exp(whole.apply<math::FmaOp>(-rounding_of_ln2, near), whole, Precision::full)
+      .unless(x.is(Comparison::UNO, x), x);
+}
+
+Real full_expm1(const Real& x) {
+  return (full_exp(x) - 1)
+      .unless(x.abs().is(Comparison::OLT, std::numbers::ln2 / 2), small_expm1(x, Precision::full));
+}
+
+Real full_log(const Real& x) { return binary_log(x, Precision::full) * std::numbers::ln2; }
 
 /// In `f64`, since the error of the logarithm is multiplied by `y`. The special cases are C's.
 Real power(const Real& x, const Real& y) {
@@ -139,7 +180,10 @@ Real power(const Real& x, const Real& y) {
     return n.is(Comparison::OEQ, n.apply<math::FloorOp>());
   };
   const Real wide = y.as(code.getF64Type());
-  const Real size = two_to(binary_log(x.abs().as(code.getF64Type())) * wide).as(code.getF32Type());
+  const mlir::Type type = mlir::getElementTypeOrSelf(x.value);
+  const Precision precision = type.isF64() ? Precision::full : Precision::single;
+  const Real size =
+      two_to(binary_log(x.abs().as(code.getF64Type()), precision) * wide, precision).as(type);
   const Real half = wide * 0.5;
   const Value is_odd = all(is_whole(wide), half.is(Comparison::ONE, half.apply<math::FloorOp>()));
   const Value has_no_root = all(all(x.is(Comparison::OLT, 0), x.is(Comparison::OGT, -infinity)),
@@ -301,18 +345,43 @@ constexpr auto formulas = std::to_array<Formula>({
      }},
 });
 
+constexpr auto f64_formulas = std::to_array<Formula>({
+    {"powf", power},
+    {"fpowi", power},
+    {"exp", [](const Real& x, const Real&) { return full_exp(x); }},
+    {"exp2", [](const Real& x, const Real&) { return two_to(x, Precision::full); }},
+    {"expm1", [](const Real& x, const Real&) { return full_expm1(x); }},
+    {"log", [](const Real& x, const Real&) { return full_log(x); }},
+    {"log2", [](const Real& x, const Real&) { return binary_log(x, Precision::full); }},
+    {"log10", [](const Real& x, const Real&) { return full_log(x) * std::numbers::log10e; }},
+    {"log1p",
+     [](const Real& x, const Real&) {
+       // The quotient makes up for the rounding of the sum.
+       const Real sum = x + 1;
+       return (full_log(sum) * (x / (sum - 1)))
+           .unless(sum.is(Comparison::OEQ, 1), x)
+           .unless(x.is(Comparison::OEQ, infinity), x);
+     }},
+    {"tanh",
+     [](const Real& x, const Real&) {
+       const Real less_one = full_expm1(x.abs() * -2);
+       return (less_one / (less_one + 2)).apply<math::CopySignOp>(x);
+     }},
+});
+
 bool is_math(mlir::Operation* operation) {
   return operation->getName().getDialectNamespace() == "math" ||
          mlir::isa<arith::RemFOp>(operation);
 }
 
 const Formula* formula_for(mlir::Operation* operation) {
-  const mlir::OperationName name = operation->getName();
-  const auto* found = std::ranges::find(formulas, name.stripDialect(), &Formula::name);
-  const bool applies =
-      is_math(operation) && found != formulas.end() &&
-      mlir::getElementTypeOrSelf(operation->getResult(0)).getIntOrFloatBitWidth() <= 32;
-  return applies ? found : nullptr;
+  if (!is_math(operation)) return nullptr;
+  const mlir::Type type = mlir::getElementTypeOrSelf(operation->getResult(0));
+  llvm::ArrayRef<Formula> table;
+  if (type.isF64()) table = f64_formulas;
+  if (type.isIntOrFloat() && type.getIntOrFloatBitWidth() <= 32) table = formulas;
+  const auto* found = std::ranges::find(table, operation->getName().stripDialect(), &Formula::name);
+  return found == table.end() ? nullptr : found;
 }
 
 void write_formulas(mlir::ModuleOp module) {
@@ -320,12 +389,13 @@ void write_formulas(mlir::ModuleOp module) {
     const Formula* formula = formula_for(operation);
     if (formula == nullptr) return;
     Code code(operation);
-    const Real x = Real{&code, operation->getOperands().front()}.as(code.getF32Type());
+    const mlir::Type type = mlir::getElementTypeOrSelf(operation->getResult(0));
+    const mlir::Type working = type.isF64() ? type : code.getF32Type();
+    const Real x = Real{&code, operation->getOperands().front()}.as(working);
     const Real y = Real{&code, operation->getOperands().back()};
     const bool is_whole = mlir::getElementTypeOrSelf(y.value).isInteger();
-    const Real result = formula->write(x, y.as(is_whole ? code.getF64Type() : code.getF32Type()));
-    operation->getResult(0).replaceAllUsesWith(
-        result.as(mlir::getElementTypeOrSelf(operation->getResult(0))).value);
+    const Real result = formula->write(x, y.as(is_whole ? code.getF64Type() : working));
+    operation->getResult(0).replaceAllUsesWith(result.as(type).value);
     operation->erase();
   });
 }

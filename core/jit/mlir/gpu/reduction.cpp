@@ -18,12 +18,21 @@ constexpr std::int64_t enough_blocks = 1024;
 constexpr std::int64_t fewest_parts = 4;
 
 Value identity_of(Code& code, mlir::Operation* combiner) {
-  mlir::TypedAttr identity = *arith::getNeutralElement(combiner);
+  const auto constant = [&](mlir::TypedAttr value) -> Value {
+    return arith::ConstantOp::create(code, value);
+  };
+  auto type = mlir::dyn_cast<mlir::FloatType>(total_type(combiner));
   if (mlir::isa<arith::AddFOp, arith::MulFOp>(combiner)) {
-    identity =
-        code.getFloatAttr(total_type(combiner), mlir::isa<arith::AddFOp>(combiner) ? -0.0 : 1);
+    return constant(code.getFloatAttr(type, mlir::isa<arith::AddFOp>(combiner) ? -0.0 : 1));
   }
-  return arith::ConstantOp::create(code, identity);
+  // Upstream would start from an infinity, which is NaN in a type that has none.
+  if (mlir::isa<arith::MaximumFOp, arith::MinimumFOp>(combiner) &&
+      !llvm::APFloat::semanticsHasInf(type.getFloatSemantics())) {
+    const bool is_negative = mlir::isa<arith::MaximumFOp>(combiner);
+    return constant(
+        code.getFloatAttr(type, llvm::APFloat::getLargest(type.getFloatSemantics(), is_negative)));
+  }
+  return constant(*arith::getNeutralElement(combiner));
 }
 
 class Reduction {

@@ -1,4 +1,5 @@
 #include <mlir/Dialect/GPU/IR/GPUDialect.h>
+#include <mlir/IR/IRMapping.h>
 
 #include "core/jit/mlir/gpu/gpu.h"
 #include "core/jit/mlir/gpu/schedules.h"
@@ -8,6 +9,40 @@ namespace wattlab::jit {
 namespace {
 
 using mlir::linalg::LinalgOp;
+
+/// True for a short function of numbers that calls no other, such as an activation.
+bool is_formula(mlir::func::FuncOp function) {
+  constexpr std::size_t most_operations = 256;
+  return function && function.getBody().hasOneBlock() &&
+         llvm::none_of(function.getArgumentTypes(), llvm::IsaPred<mlir::ShapedType>) &&
+         llvm::none_of(function.getResultTypes(), llvm::IsaPred<mlir::ShapedType>) &&
+         llvm::all_of(function.front(),
+                      [](mlir::Operation& inner) { return mlir::isMemoryEffectFree(&inner); }) &&
+         collect<mlir::Operation*>(function).size() <= most_operations;
+}
+
+/// A kernel cannot call the host's functions. Upstream's inliner would also join a model's layers.
+void inline_formulas(mlir::ModuleOp module) {
+  const mlir::SymbolTable symbols(module);
+  for (bool changed = true; std::exchange(changed, false);) {
+    for (auto call : collect<mlir::func::CallOp>(module)) {
+      auto callee = symbols.lookup<mlir::func::FuncOp>(call.getCallee());
+      if (!is_formula(callee)) continue;
+      mlir::OpBuilder builder(call);
+      mlir::IRMapping mapping;
+      mapping.map(callee.getArguments(), call.getOperands());
+      for (mlir::Operation& inner : callee.front().without_terminator()) {
+        builder.clone(inner, mapping);
+      }
+      for (auto [result, value] :
+           llvm::zip(call->getResults(), callee.front().back().getOperands())) {
+        result.replaceAllUsesWith(mapping.lookup(value));
+      }
+      call.erase();
+      changed = true;
+    }
+  }
+}
 
 void note_reordering(const grids::Fusion& fusion) {
   for (const grids::Step& step : fusion.steps) {
@@ -38,6 +73,7 @@ bool indexes_by_hand(mlir::ModuleOp module) {
 }
 
 void prepare_for_grids(Passes& passes) {
+  if (passes.has("func.call")) passes.apply("wattlab-inline-formulas", inline_formulas);
   if (passes.has("linalg.fill")) passes.apply("wattlab-separate-fills", grids::separate_fills);
 }
 

@@ -115,6 +115,16 @@ Value lower_broadcast(Code& code, mlir::Operation* broadcast) {
   });
 }
 
+/// Upstream's conversion shuffles only 32 or 64 bits.
+Value widen(Code& code, gpu::ShuffleOp narrow) {
+  return grids::shuffle(code, narrow.getValue(), [&](Value word) -> Value {
+    auto wide =
+        gpu::ShuffleOp::create(code, word, narrow.getOffset(), narrow.getWidth(), narrow.getMode());
+    narrow.getValid().replaceAllUsesWith(wide.getValid());
+    return wide.getShuffleResult();
+  });
+}
+
 /// Upstream's conversion knows no `bf16`.
 Value lower_bf16(Code& code, nvgpu::MmaSyncOp product) {
   Values arguments;
@@ -142,6 +152,11 @@ Value lower_bf16(Code& code, nvgpu::MmaSyncOp product) {
 Value replacement_for(mlir::Operation* operation) {
   Code code(operation);
   if (auto reduce = mlir::dyn_cast<gpu::SubgroupReduceOp>(operation)) return lower(code, reduce);
+  if (auto shuffle = mlir::dyn_cast<gpu::ShuffleOp>(operation)) {
+    const mlir::Type type = shuffle.getValue().getType();
+    return type.isIntOrFloat() && type.getIntOrFloatBitWidth() < 32 ? widen(code, shuffle)
+                                                                    : nullptr;
+  }
   if (mlir::isa<gpu::SubgroupIdOp>(operation)) return place_in_block(code).first / warp_size;
   if (mlir::isa<gpu::SubgroupSizeOp>(operation)) return code.index(warp_size);
   // By name, since MLIR 21 lacks it.
@@ -168,9 +183,8 @@ Value replacement_for(mlir::Operation* operation) {
 }  // namespace
 
 void lower_warp_operations(Passes& passes) {
-  if (!passes.has("gpu.subgroup_") && !passes.has("gpu.num_subgroups") && !passes.has("nvgpu.")) {
-    return;
-  }
+  constexpr std::array prefixes{"gpu.subgroup_", "gpu.num_subgroups", "gpu.shuffle", "nvgpu."};
+  if (llvm::none_of(prefixes, [&](const char* prefix) { return passes.has(prefix); })) return;
   passes.apply("wattlab-lower-warps", [](mlir::ModuleOp module) {
     module.walk([](mlir::Operation* operation) {
       const Value replacement = replacement_for(operation);

@@ -288,6 +288,71 @@ class GpuTest : public QObject {
     QCOMPARE(difference(kernel), "");
   }
 
+  void a_window_does_not_cut_its_neighbour_short() {
+    QCOMPARE(difference({R"(!x = memref<10xf32>
+      func.func @f(%x: !x, %y: !x, %w: memref<1xf32>, %z: memref<8xf32>) {
+        linalg.add ins(%x, %x : !x, !x) outs(%y : !x)
+        linalg.conv_1d ins(%x, %w : !x, memref<1xf32>) outs(%z : memref<8xf32>)
+        return
+      })",
+                         {{10}, {10}, {1}, {8}}}),
+             "");
+  }
+
+  void extremes_need_no_infinity() {
+    for (const char* combiner : {"maximumf", "minimumf"}) {
+      const KernelText kernel{fmt::format(R"(!x = tensor<3x50xf8E4M3FN> !y = tensor<3xf8E4M3FN>
+        func.func @f(%x: !x, %y: !y) -> !y {{
+          %r = linalg.reduce {{ arith.{} }} ins(%x : !x) outs(%y : !y) dimensions = [1]
+          return %r : !y
+        }})",
+                                          combiner),
+                              {{3, 50}, {3}},
+                              e4m3};
+      QCOMPARE(difference(kernel), "");
+    }
+  }
+
+  void a_body_may_call_a_function() {
+    QCOMPARE(difference({R"(!x = tensor<70xf32>
+      func.func private @square(%v: f32) -> f32 {
+        %r = arith.mulf %v, %v : f32
+        return %r : f32
+      }
+      func.func private @fourth(%v: f32) -> f32 {
+        %s = call @square(%v) : (f32) -> f32
+        %r = call @square(%s) : (f32) -> f32
+        return %r : f32
+      }
+      func.func @f(%x: !x) -> !x {
+        %r = linalg.map { func.call {callee = @fourth} } ins(%x : !x) outs(%x : !x)
+        return %r : !x
+      })",
+                         {{70}}}),
+             "");
+  }
+
+  void a_gather_is_checked_on_the_device() {
+    const auto gather = [&](double last) {
+      return run(*cpu_, R"(#same = affine_map<(i) -> (i)>
+        func.func @f(%table: tensor<3xf32>, %at: tensor<2xindex>) -> tensor<2xf32> {
+          %e = tensor.empty() : tensor<2xf32>
+          %r = linalg.generic {indexing_maps = [#same, #same], iterator_types = ["parallel"]}
+              ins(%at : tensor<2xindex>) outs(%e : tensor<2xf32>) {
+          ^bb0(%i: index, %old: f32):
+            %v = tensor.extract %table[%i] : tensor<3xf32>
+            linalg.yield %v : f32
+          } -> tensor<2xf32>
+          return %r : tensor<2xf32>
+        })",
+                 {tensor_of(f32, {3}, {5, 6, 7}), tensor_of(i64, {2}, {2, last})}, sanitized);
+    };
+    const auto inside = gather(0);
+    VERIFY_OK(inside);
+    QCOMPARE(values_of(inside->outputs.back()), Values({7, 5}));
+    VERIFY_FAILS(gather(3), "k.mlir:7");
+  }
+
   void loops_agree_data() {
     QTest::addColumn<QString>("body");
     QTest::addColumn<bool>("is_parallel");
@@ -496,6 +561,12 @@ class GpuTest : public QObject {
     row("from a given lane", 40, R"(%lane = arith.constant 3 : i32
         %r = gpu.subgroup_broadcast %v, specific_lane %lane : f32)",
         [](int t) { return (t & 32) + 3; });
+    row("a shuffle of 16 bits", 32, R"(%half = arith.truncf %v : f32 to f16
+        %distance = arith.constant 5 : i32
+        %width = arith.constant 32 : i32
+        %other, %valid = gpu.shuffle xor %half, %distance, %width : f16
+        %r = arith.extf %other : f16 to f32)",
+        [](int t) { return t ^ 5; });
     row("sums of a vector's rows", 4, R"(%m = vector.broadcast %v : f32 to vector<2x3xf32>
         %start = arith.constant dense<1.0> : vector<2xf32>
         %sums = vector.multi_reduction <add>, %m, %start [1] : vector<2x3xf32> to vector<2xf32>
@@ -562,6 +633,37 @@ class GpuTest : public QObject {
     check("math.asinh %v", 2e-6, [](double v, double) { return std::asinh(v); });
     check("math.acosh %v", 2e-6, [](double v, double) { return std::acosh(v); });
     check("math.atanh %v", 2e-6, [](double v, double) { return std::atanh(v); });
+  }
+
+  void f64_math_agrees_with_the_c_library() {
+    const Values x{0,      -0.0,   1,     -1,   0.3,     -0.36,    1.0001,    2.5,
+                   -7,     1e-10,  31.25, -700, 709.7,   1e3,      -1e300,    1.7e308,
+                   5e-324, 1e-300, 0.71,  1.41, -0.9999, infinity, -infinity, not_a_number};
+    const Shape shape{std::ssize(x)};
+    const auto check = [&](const std::string& operation, double relative, auto function) {
+      const std::string text = fmt::format(R"(!t = tensor<?xf64>
+        func.func @f(%x: !t) -> !t {{
+          %r = math.{} : !t
+          return %r : !t
+        }})",
+                                           operation);
+      const auto ran = run(*cpu_, text, {tensor_of(f64, shape, x)}, sanitized);
+      VERIFY_OK(ran);
+      Values expected;
+      std::ranges::transform(x, std::back_inserter(expected), function);
+      const auto found =
+          compare(ran->outputs.back(), tensor_of(f64, shape, expected), {relative, 0});
+      QVERIFY2(found->matches(), operation.c_str());
+    };
+    check("exp %x", 1e-15, [](double v) { return std::exp(v); });
+    check("exp2 %x", 1e-15, [](double v) { return std::exp2(v); });
+    check("expm1 %x", 1e-15, [](double v) { return std::expm1(v); });
+    check("log %x", 1e-15, [](double v) { return std::log(v); });
+    check("log2 %x", 1e-15, [](double v) { return std::log2(v); });
+    check("log10 %x", 1e-15, [](double v) { return std::log10(v); });
+    check("log1p %x", 1e-15, [](double v) { return std::log1p(v); });
+    check("tanh %x", 1e-15, [](double v) { return std::tanh(v); });
+    check("powf %x, %x", 1e-12, [](double v) { return std::pow(v, v); });
   }
 
   void the_command_line_takes_the_target() {

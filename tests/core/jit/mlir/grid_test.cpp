@@ -275,11 +275,11 @@ class GridTest : public QObject {
   void refuses_what_a_gpu_cannot_run() {
     VERIFY_FAILS(prepare(*gpu_, "func.func @f() { return }", {}), "nothing here for a GPU");
     VERIFY_FAILS(gpu_->mlir_to_ptx({"k.mlir", R"(func.func @f(%x: tensor<4xf64>) -> tensor<4xf64> {
-                   %y = math.exp %x : tensor<4xf64>
+                   %y = math.sin %x : tensor<4xf64>
                    return %y : tensor<4xf64>
                  })"},
                                    {}),
-                 "k.mlir:2:25: error: a grid kernel cannot compute math.exp of 'f64'");
+                 "k.mlir:2:25: error: a grid kernel cannot compute math.sin of 'f64'");
   }
 
   void printed_ptx_runs_as_a_file_of_its_own() {
