@@ -238,16 +238,25 @@ void Lowering::bind_declared(const Operation& operation) {
   }
 }
 
+Arrays Lowering::run_branch(const Block& block, const ir::Scalar& taken) {
+  return run_block(block, {}, {}, {reach_.taken & taken, reach_.is_in_loop});
+}
+
+Arrays Lowering::run_loop_block(const Block& block, std::span<const Variable> parameters,
+                                const Arrays& values) {
+  return run_block(block, parameters, values, {reach_.taken, true});
+}
+
 Arrays Lowering::run_block(const Block& block, std::span<const Variable> parameters,
-                           const Arrays& values, bool certain) {
+                           const Arrays& values, const Reach& reach) {
   if (parameters.size() != values.size()) {
     refuse("a block takes {} values, but is given {}", parameters.size(), values.size());
   }
   const Operation* holder = current_;
-  const int uncertain_before = std::exchange(uncertain_blocks_, uncertain_blocks_ + !certain);
+  const Reach outer = std::exchange(reach_, reach);
   const auto leave = [&] {
     scopes_.pop_back();
-    uncertain_blocks_ = uncertain_before;
+    reach_ = outer;
     current_ = holder;
     graph().set_origin(holder->label());
   };
@@ -339,8 +348,9 @@ Tensor Lowering::contents(const Array& x, std::string_view name) {
 }
 
 void Lowering::require(const Array& holds, const Operation& operation, std::string_view message) {
-  if (uncertain_blocks_ > 0 || holds.node()->loops != 0) return;
-  lowered_.guards.push_back({holds,
+  if (reach_.is_in_loop || holds.node()->loops != 0) return;
+  const ir::Scalar is_met = ir::select(is_reached(), holds({}), 1);
+  lowered_.guards.push_back({ir::filled(graph(), holds.type(), {}, is_met),
                              {program_.at(operation.position), Severity::error,
                               fmt::format("{}: {}", operation.label(), message)}});
 }

@@ -76,9 +76,12 @@ class Lowering {
   std::map<std::size_t, ir::Array>& states() { return lowered_.states; }
   /// The key in states() of the state that an operand names.
   std::size_t state_number(const Operand& operand) const;
-  /// `certain` is false for a block whose results may be thrown away.
-  ir::Arrays run_block(const Block& block, std::span<const Variable> parameters,
-                       const ir::Arrays& values, bool certain);
+  /// A block of a `cond`. It always runs, but its results count only when `taken` holds.
+  ir::Arrays run_branch(const Block& block, const ir::Scalar& taken);
+  ir::Arrays run_loop_block(const Block& block, std::span<const Variable> parameters,
+                            const ir::Arrays& values);
+  /// Whether all the branches around the current op are taken.
+  const ir::Scalar& is_reached() const { return reach_.taken; }
 
  private:
   /// With no member set, it is a value that an error or an open dimension left unknown.
@@ -88,6 +91,14 @@ class Lowering {
     std::optional<std::size_t> state;
   };
 
+  /// The blocks around the current op.
+  struct Reach {
+    ir::Scalar taken;
+    bool is_in_loop;
+  };
+
+  ir::Arrays run_block(const Block& block, std::span<const Variable> parameters,
+                       const ir::Arrays& values, const Reach& reach);
   const Binding& find(std::string_view name) const;
   void bind_parameter(const Variable& parameter, std::size_t number, const Shape& shape);
   void bind_arguments(std::span<const Argument> arguments);
@@ -106,7 +117,7 @@ class Lowering {
   std::vector<std::unordered_map<std::string_view, Binding>> scopes_{1};
   std::unordered_map<const Value*, ir::Array> constants_;
   const Operation* current_ = nullptr;
-  int uncertain_blocks_ = 0;
+  Reach reach_{.taken = true, .is_in_loop = false};
   Diagnostics errors_;
 };
 

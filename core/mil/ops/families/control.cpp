@@ -44,13 +44,13 @@ Produced cond(const Op& op) {
   Lowering& lowering = op.lowering();
   const auto [yes, no] = two_blocks(op);
   if (op.array("pred").is_constant()) {
-    return lowering.run_block(op.flag("pred") ? yes : no, {}, {}, true);
+    return lowering.run_branch(op.flag("pred") ? yes : no, true);
   }
   const Scalar condition = convert(op.scalar("pred"), Domain::boolean);
   auto other_states = lowering.states();
-  Arrays results = lowering.run_block(yes, {}, {}, false);
+  Arrays results = lowering.run_branch(yes, condition);
   std::swap(other_states, lowering.states());
-  const Arrays others = lowering.run_block(no, {}, {}, false);
+  const Arrays others = lowering.run_branch(no, !condition);
   if (results.size() != others.size()) refuse("its blocks give different numbers of values");
   for (auto& [number, state] : lowering.states()) {
     state = either(condition, other_states.at(number), state);
@@ -92,16 +92,18 @@ Produced while_loop(const Op& op) {
     return part(values, 0, variables.size());
   };
   const auto goes_on = [&](const Arrays& values) {
-    const Arrays verdict = lowering.run_block(test, test.parameters, take_states(values), false);
+    const Arrays verdict = lowering.run_loop_block(test, test.parameters, take_states(values));
     if (verdict.size() != 1 || verdict[0].size() != 1 ||
         verdict[0].type() != ElementType::boolean) {
       refuse("its first block must give one bool");
     }
-    return verdict[0];
+    // In a branch that is not taken, the loop might never end.
+    return filled(op.graph(), ElementType::boolean, {},
+                  lowering.is_reached() & reshape(verdict[0], {})({}));
   };
   const auto step = [&](const Arrays& values) {
     const auto& parameters = body.parameters.empty() ? test.parameters : body.parameters;
-    return with_states(lowering.run_block(body, parameters, take_states(values), false));
+    return with_states(lowering.run_loop_block(body, parameters, take_states(values)));
   };
   return take_states(op.graph().loop(with_states(variables), goes_on, step));
 }
@@ -125,7 +127,8 @@ Produced classify(const Op& op) {
 constexpr OpRow rows[] = {
     {"classify", "probabilities classes", classify,
      "Gives the likeliest class, and the probabilities as a vector in the order of `classes`."},
-    {"cond", "pred", cond, "Runs both blocks, unless `pred` is constant."},
+    {"cond", "pred", cond,
+     "Runs both blocks, unless `pred` is constant. A loop runs only in the one that is taken."},
     {"read_state", "input",
      [](const Op& op) -> Produced { return op.lowering().states().at(state_of(op)); }},
     {"while_loop", "loop_vars", while_loop, "Each variable keeps its shape."},

@@ -255,6 +255,34 @@ class MilModelTest : public QObject {
     }
   }
 
+  void only_the_branch_that_is_taken_loops_and_is_checked() {
+    // Below zero the loop would not end, and the index would be out of range.
+    const std::string text = model("int32 n, tensor<int32, [4]> x", R"(
+      bool p = greater(x = n, y = int32(0));
+      int32 y = cond(pred = p)
+        block0() {
+          int32 left, int32 power = while_loop(loop_vars = (n, int32(1)))
+            block2(int32 i0, int32 p0) { bool more = not_equal(x = i0, y = int32(0)); } -> (more)
+            block3(int32 i1, int32 p1) {
+              int32 i2 = sub(x = i1, y = int32(1));
+              int32 p2 = add(x = p1, y = p1);
+            } -> (i2, p2);
+          int32 picked = gather(x = x, indices = n, validate_indices = bool(true));
+          int32 sum = add(x = power, y = picked);
+        } -> (sum)
+        block1() {} -> (n);)",
+                                   "y");
+    const auto with = [&](double n) {
+      return run(text, {input("n", i32, {}, {n}), input("x", i32, {4}, {10, 20, 30, 40})});
+    };
+    for (const auto& [n, y] : {std::pair{3.0, 48.0}, {-9.0, -9.0}}) {
+      const auto outputs = with(n);
+      VERIFY_OK(outputs);
+      QCOMPARE(values_of(outputs->results[0].tensor), Values{y});
+    }
+    VERIFY_FAILS(with(4), "gather 'picked'");
+  }
+
   void loops_nest_and_swap_their_variables() {
     // Fibonacci's pair, and in a state the sum of 2 to the power of each turn's number.
     const std::string text =
