@@ -38,6 +38,11 @@ class RewriteTest : public QObject {
         R"(tensor<fp32, [64]> a = silu(x = x);
            tensor<fp32, [64]> y = gelu(x = a, mode = "SIGMOID_APPROXIMATION");)",
         "lu(");
+    row("before an op that draws numbers", "tensor<fp32, [8]> x",
+        R"(tensor<fp32, [8]> a = silu(x = x);
+           tensor<fp32, [8]> noise = random_normal(shape = tensor<int32, [1]>([8]));
+           tensor<fp32, [8]> y = add(x = a, y = noise);)",
+        "silu(");
     row("a mask of booleans", "tensor<fp16, [1, 2, 2, 8]> q, tensor<fp16, [1, 2, 3, 8]> k",
         R"(tensor<fp16, [1, 2, 2, 8]> y = scaled_dot_product_attention(query = q, key = k, value = k,
              attn_mask = tensor<bool, [2, 3]>([true, false, false, true, true, false]));)",

@@ -38,10 +38,20 @@ Produced one_hot(const Op& op) {
   });
 }
 
-/// Numbers between 0 and 1, ends excluded. An op with no seed takes one from its place.
+/// An op with no seed takes one from its name, which a rewrite or a save leaves as it is.
+std::uint32_t seed_of(const Op& op) {
+  if (const std::int64_t given = op.integer("seed", -1); given >= 0) {
+    return static_cast<std::uint32_t>(given);
+  }
+  const std::string_view name = op.operation().name();
+  std::uint32_t seed = 0;
+  std::seed_seq(name.begin(), name.end()).generate(&seed, &seed + 1);
+  return seed;
+}
+
+/// Numbers between 0 and 1, ends excluded.
 Array noise(const Op& op, const Shape& shape) {
-  const std::int64_t given = op.integer("seed", -1);
-  const auto seed = static_cast<std::uint32_t>(given >= 0 ? given : op.operation().position.line);
+  const std::uint32_t seed = seed_of(op);
   return op.graph().constant(ElementType::f32, shape, [shape, seed]() -> Result<Tensor> {
     Tensor numbers = TRY(Tensor::zeros(ElementType::f32, shape));
     std::mt19937 engine(seed);
