@@ -8,42 +8,19 @@
 #include <limits>
 
 #include "core/mil/blob_format.h"
-#include "core/mil/package/zip.h"
+#include "core/mil/package/stored_model.h"
 #include "core/mil/scope.h"
 
 namespace wattlab::mil {
 namespace {
 
-bool leaves_folder(const fs::path& relative) {
-  return relative.empty() || relative.is_absolute() || *relative.begin() == "..";
-}
-
-/// A link may lead out of the model's folder only to where the model's own file really is, as in
-/// the caches of model hubs, where every file is a link into one store.
-bool links_outside(const Program& program, const fs::path& file) {
-  std::error_code error;
-  const fs::path real = fs::canonical(file, error);
-  const fs::path folder = fs::canonical(program.folder / ".", error);
-  if (!leaves_folder(real.lexically_relative(folder))) return false;
-  for (const fs::path& model : {fs::path(program.source.path), folder / "model.mlmodel"}) {
-    if (fs::is_symlink(model, error) &&
-        fs::canonical(model, error).parent_path() == real.parent_path()) {
-      return false;
-    }
-  }
-  return true;
-}
-
-Result<MappedFile> open_weight_file(const Program& program, const Zip* zip, std::string_view name) {
-  const fs::path file = (program.folder / TRY(relative_weights_path(name))).lexically_normal();
-  std::error_code error;
-  if (zip != nullptr ? !zip->files().contains(file) : !fs::exists(file, error)) {
+Result<MappedFile> open_weight_file(const StoredModel& model, std::string_view name) {
+  const fs::path file = (model.folder() / TRY(relative_weights_path(name))).lexically_normal();
+  if (!model.has(file)) {
     return fail(FailureKind::unavailable, "the weights file {} is missing", file.string());
   }
-  if (zip == nullptr && links_outside(program, file)) {
-    return fail("{} is a link that leaves the model's folder", file.string());
-  }
-  auto mapped = zip != nullptr ? zip->read(file, max_tensor_bytes) : map_file(file);
+  TRY(model.check_link(file));
+  auto mapped = model.map(file);
   if (!mapped) return fail("{}: {}", file.string(), mapped.error().message());
   if (as_chars(mapped->bytes).starts_with("version https://git-lfs")) {
     return fail("{} is a Git LFS pointer, not the weights; fetch them with `git lfs pull`",
@@ -60,13 +37,12 @@ void prefetch_record(const Result<MappedFile>& file, std::uint64_t offset) {
   ::posix_madvise(reinterpret_cast<void*>(address - address % page), 1, POSIX_MADV_WILLNEED);
 }
 
-void open_files_of(Program& program, const Zip* zip, const Value& value) {
+void open_files_of(Program& program, const StoredModel& model, const Value& value) {
   if (value.blob && !program.weight_files.contains(value.blob->path)) {
-    program.weight_files.emplace(value.blob->path,
-                                 open_weight_file(program, zip, value.blob->path));
+    program.weight_files.emplace(value.blob->path, open_weight_file(model, value.blob->path));
   }
   if (value.blob) prefetch_record(program.weight_files.at(value.blob->path), value.blob->offset);
-  for (const Value& item : value.items) open_files_of(program, zip, item);
+  for (const Value& item : value.items) open_files_of(program, model, item);
 }
 
 Result<BlobRecord> read_record(std::span<const std::byte> file, std::uint64_t offset,
@@ -135,16 +111,18 @@ Result<fs::path> relative_weights_path(std::string_view path) {
   constexpr std::string_view prefix = "@model_path/";
   fs::path relative =
       fs::path(path.starts_with(prefix) ? path.substr(prefix.size()) : path).lexically_normal();
-  if (leaves_folder(relative) || path.find('\0') != std::string_view::npos) {
+  if (relative.empty() || relative.is_absolute() || *relative.begin() == ".." ||
+      path.find('\0') != std::string_view::npos) {
     return fail("the path {} leaves the model's folder", path);
   }
   return relative;
 }
 
-void open_weight_files(Program& program, const Zip* zip) {
+void open_weight_files(Program& program, const StoredModel& model) {
   for (const Function& function : program.functions) {
     for_each_operation(function.body, [&](const Operation& operation) {
-      for_each_literal(operation, [&](const Value& value) { open_files_of(program, zip, value); });
+      for_each_literal(operation,
+                       [&](const Value& value) { open_files_of(program, model, value); });
     });
   }
 }

@@ -4,7 +4,7 @@
 
 namespace wattlab::mil {
 
-class Zip;
+struct StoredModel;
 
 /// The numbers of a tensor literal, as element_type() of its elements. Data in a weights file is a
 /// view of the mapping, aligned only as the file has it; types below a byte and 8-bit floats are
@@ -23,6 +23,6 @@ Result<fs::path> relative_weights_path(std::string_view path);
 
 /// Maps each file that the program names and Program::weight_files lacks. A file that does not
 /// exist is recorded as unavailable, and any other trouble as bad input.
-void open_weight_files(Program& program, const Zip* zip = nullptr);
+void open_weight_files(Program& program, const StoredModel& model);
 
 }  // namespace wattlab::mil

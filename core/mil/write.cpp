@@ -18,8 +18,7 @@ namespace {
 /// The version of the format that iOS 18 brought, with states and several functions.
 constexpr int version_with_functions = 9;
 
-Status read_original(const fs::path& path, wire::Model& model) {
-  const StoredModel stored = TRY(StoredModel::find(path));
+Status read_original(const StoredModel& stored, wire::Model& model) {
   if (stored.form == StoredModel::Form::protobuf) {
     return at({stored.path.string(), {}},
               parse_specification(TRY(stored.map(stored.path)).bytes, model));
@@ -29,6 +28,21 @@ Status read_original(const fs::path& path, wire::Model& model) {
     *model.mutable_interface() = parse_compiled_metadata(metadata->text);
   }
   return {};
+}
+
+Result<Overlays> overlays_of(const StoredModel& stored) {
+  Overlays overlays;
+  // What lies beside a lone .mlmodel is not part of it.
+  if (stored.folder().filename() != fs::path(usual_root_model).parent_path().filename()) {
+    return overlays;
+  }
+  for (const auto& [name, description] : overlay_kinds) {
+    const fs::path file = stored.folder() / name;
+    if (!stored.has(file)) continue;
+    TRY(stored.check_link(file));
+    overlays[name] = TRY(stored.read_text(file)).text;
+  }
+  return overlays;
 }
 
 void require_version(int version, wire::Model& model) {
@@ -82,7 +96,8 @@ Status put_pipeline(const Program& program, Encoder& encoder, wire::Model& model
                             *model.mutable_interface());
 }
 
-Status write_files(const wire::Model& model, const Encoder& encoder, const fs::path& package) {
+Status write_files(const wire::Model& model, const Encoder& encoder, const Overlays& overlays,
+                   const fs::path& package) {
   const fs::path root = package / usual_root_model;
   const bool has_weights = !encoder.weight_files().empty();
   std::error_code error;
@@ -94,7 +109,8 @@ Status write_files(const wire::Model& model, const Encoder& encoder, const fs::p
   for (const auto& [name, blobs] : encoder.weight_files()) {
     TRY(blobs.write(root.parent_path() / name));
   }
-  return write_file(package / manifest_name, make_manifest(has_weights));
+  for (const auto& [name, text] : overlays) TRY(write_file(root.parent_path() / name, text));
+  return write_file(package / manifest_name, make_manifest(has_weights, overlays));
 }
 
 }  // namespace
@@ -114,8 +130,10 @@ Status check_package_name(const fs::path& package) {
 
 Status save_package(const Program& program, const fs::path& original, const fs::path& package) {
   TRY(check_package_name(package));
+  const StoredModel stored = TRY(StoredModel::find(original));
+  const Overlays overlays = TRY(overlays_of(stored));
   wire::Model model;
-  TRY(read_original(original, model));
+  TRY(read_original(stored, model));
   Encoder encoder(program);
   if (program.stages.empty()) {
     std::vector<const Function*> functions;
@@ -130,7 +148,7 @@ Status save_package(const Program& program, const fs::path& original, const fs::
 
   const fs::path draft =
       package.parent_path() / fmt::format(".{}.{}", package.filename().string(), ::getpid());
-  Status written = write_files(model, encoder, draft);
+  Status written = write_files(model, encoder, overlays, draft);
   std::error_code error;
   if (written) fs::rename(draft, package, error);
   if (error) written = fail("{}", error.message());

@@ -30,20 +30,24 @@ Result<fs::path> root_model_in(const Source& source) {
   return "Data" / TRY(at(location, relative_weights_path(path)));
 }
 
-std::string make_manifest(bool has_weights) {
-  // They need only differ within a package.
-  constexpr const char* model_id = "5C1F6B0E-3D52-4A87-9B14-7E2A60C4D001";
-  constexpr const char* weights_id = "5C1F6B0E-3D52-4A87-9B14-7E2A60C4D002";
-  const auto item = [](const std::string& name, const char* description) {
-    return nlohmann::json{{"author", "com.apple.CoreML"},
-                          {"description", description},
-                          {"name", name},
-                          {"path", "com.apple.CoreML/" + name}};
+std::string make_manifest(bool has_weights, const Overlays& overlays) {
+  nlohmann::json items;
+  const auto add = [&](const std::string& name, const char* description) {
+    // They need only differ within a package.
+    std::string id = fmt::format("5C1F6B0E-3D52-4A87-9B14-7E2A60C4D{:03}", items.size() + 1);
+    items[id] = {{"author", "com.apple.CoreML"},
+                 {"description", description},
+                 {"name", name},
+                 {"path", "com.apple.CoreML/" + name}};
+    return id;
   };
-  nlohmann::json manifest{{"fileFormatVersion", "1.0.0"}, {"rootModelIdentifier", model_id}};
-  nlohmann::json& items = manifest["itemInfoEntries"];
-  items[model_id] = item("model.mlmodel", "CoreML Model Specification");
-  if (has_weights) items[weights_id] = item("weights", "CoreML Model Weights");
+  const std::string root = add("model.mlmodel", "CoreML Model Specification");
+  if (has_weights) add("weights", "CoreML Model Weights");
+  for (const auto& [name, description] : overlay_kinds) {
+    if (overlays.contains(name)) add(name, description);
+  }
+  const nlohmann::json manifest{
+      {"fileFormatVersion", "1.0.0"}, {"itemInfoEntries", items}, {"rootModelIdentifier", root}};
   return manifest.dump(4) + '\n';
 }
 

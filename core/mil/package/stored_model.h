@@ -23,6 +23,9 @@ struct StoredModel {
   fs::path folder() const { return form == Form::compiled ? path : path.parent_path(); }
   /// A file or a folder.
   bool has(const fs::path& part) const;
+  /// A link may lead out of the folder only to where the model's own file really is, as in the
+  /// caches of model hubs, where every file is a link into one store.
+  Status check_link(const fs::path& file) const;
   Result<MappedFile> map(const fs::path& file) const;
   Result<Source> read_text(const fs::path& file) const;
 };

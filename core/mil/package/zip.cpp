@@ -72,6 +72,12 @@ Status widen(Zip::Entry& entry, std::string_view extras) {
   return {};
 }
 
+/// macOS keeps each file's attributes in a shadow, beside it or in a folder of their own.
+bool is_shadow(const fs::path& file) {
+  return file.filename().string().starts_with("._") ||
+         std::ranges::count(file, fs::path("__MACOSX")) > 0;
+}
+
 Result<std::map<fs::path, Zip::Entry>> list_files(const fs::path& path, std::string_view all) {
   auto [count, offset] = TRY(find_directory(all));
   if (count > most_files) return fail("the zip holds more than {} files", most_files);
@@ -79,7 +85,7 @@ Result<std::map<fs::path, Zip::Entry>> list_files(const fs::path& path, std::str
   for (; count > 0; --count) {
     const std::string_view record = TRY(record_at(all, offset, 46, "PK\1\2"));
     offset += record.size();
-    const std::string_view name = TRY(bytes_at(all, offset, field<std::uint16_t>(record, 28)));
+    std::string name(TRY(bytes_at(all, offset, field<std::uint16_t>(record, 28))));
     offset += name.size();
     const std::string_view extras = TRY(bytes_at(all, offset, field<std::uint16_t>(record, 30)));
     offset += extras.size() + field<std::uint16_t>(record, 32);
@@ -87,10 +93,10 @@ Result<std::map<fs::path, Zip::Entry>> list_files(const fs::path& path, std::str
                      field<std::uint32_t>(record, 16), field<std::uint32_t>(record, 20),
                      field<std::uint32_t>(record, 24), field<std::uint32_t>(record, 42)};
     TRY(widen(entry, extras));
+    // Windows PowerShell writes its own separator.
+    std::ranges::replace(name, '\\', '/');
     const fs::path inside = fs::path(name).relative_path().lexically_normal();
-    // The Finder adds a shadow of each file.
-    if (!inside.has_filename() || *inside.begin() == "__MACOSX" || *inside.begin() == "..")
-      continue;
+    if (!inside.has_filename() || is_shadow(inside) || *inside.begin() == "..") continue;
     files.emplace((path / inside).lexically_normal(), entry);
   }
   return files;

@@ -183,6 +183,38 @@ class PackageTest : public QObject {
     VERIFY_CONTAINS(contents(saved), part(1, "x") + part(2, "Samples"));
   }
 
+  void keeps_what_was_edited_in_xcode() {
+    write_weighted("m.mlmodelc", {2, 3});
+    VERIFY_OK(save("m.mlmodelc", "m.mlpackage"));
+    const fs::path overlay = fs::path(protobuf).replace_filename("Metadata.json");
+    const std::string text = R"({"MLModelAuthorKey": "An author"})";
+    scratch_->write("m.mlpackage" / overlay, text);
+    VERIFY_OK(save("m.mlpackage", "new.mlpackage"));
+    QCOMPARE(contents("new.mlpackage" / overlay), text);
+    VERIFY_CONTAINS(contents("new.mlpackage/Manifest.json"), "com.apple.CoreML/Metadata.json");
+
+    fs::remove(path("m.mlpackage" / overlay));
+    fs::create_symlink(scratch_->write("other.json", text), path("m.mlpackage" / overlay));
+    VERIFY_FAILS(save("m.mlpackage", "linked.mlpackage"), "leaves the model's folder");
+  }
+
+  void follows_a_hubs_links_whatever_the_protobuf_is_called() {
+    write_weighted("m.mlmodelc", {2, 3});
+    VERIFY_OK(save("m.mlmodelc", "m.mlpackage"));
+    const fs::path folder = path("m.mlpackage" / fs::path(protobuf).parent_path());
+    fs::rename(folder / "model.mlmodel", folder / "Encoder.mlmodel");
+    QByteArray manifest = QByteArray::fromStdString(contents("m.mlpackage/Manifest.json"));
+    scratch_->write("m.mlpackage/Manifest.json",
+                    manifest.replace("model.mlmodel", "Encoder.mlmodel").toStdString());
+    fs::create_directory(path("store"));
+    for (const fs::path& file : {folder / "Encoder.mlmodel", folder / "weights/w.bin"}) {
+      fs::rename(file, path("store" / file.filename()));
+      fs::create_symlink(path("store" / file.filename()), file);
+    }
+    QCOMPARE(run("m.mlpackage", "arg = [{name='x', fill=2}]\nresult = [{name='y', expect=[4, 6]}]"),
+             "");
+  }
+
   void refuses_to_save_over_anything_or_what_core_ml_cannot_describe() {
     write_weighted("m.mlmodelc", {2, 3});
     scratch_->write("taken.mlpackage/mine", "mine");
@@ -280,6 +312,21 @@ class PackageTest : public QObject {
     }
     VERIFY_FAILS(read_model({path("both.zip")}), "2 models (m.mlmodelc, m.mlpackage)");
     VERIFY_FAILS(read_model({path("none.zip")}), "holds no .mlpackage");
+  }
+
+  void a_zip_may_hold_shadows_other_manifests_and_backslashes() {
+    write_weighted("m.mlmodelc", {2, 3});
+    VERIFY_OK(save("m.mlmodelc", "m.mlpackage"));
+    for (const char* other : {"._m.mlmodel", "docs/Manifest.json", "docs/__MACOSX/m/model.mil"}) {
+      scratch_->write(other, "{}");
+    }
+    QVERIFY(zip("m.zip", {"m.mlpackage", "._m.mlmodel", "docs"}));
+    QByteArray windows = QByteArray::fromStdString(contents("m.zip"));
+    windows.replace("m.mlpackage/", "m.mlpackage\\").replace("/weights/", "\\weights\\");
+    scratch_->write("windows.zip", windows.toStdString());
+    for (const char* name : {"m.zip", "windows.zip"}) {
+      QCOMPARE(run(name, "arg = [{name='x', fill=2}]\nresult = [{name='y', expect=[4, 6]}]"), "");
+    }
   }
 
   void a_damaged_zip_is_refused_or_still_right() {
