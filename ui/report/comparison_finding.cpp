@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "core/base/text.h"
+#include "core/record/describe.h"
 #include "ui/report/findings.h"
 #include "ui/report/wording.h"
 
@@ -73,7 +74,7 @@ Conclusion comparison_finding(const session::StoredComparison& stored) {
   details.push_back(energy_sentence(comparison, *least));
   std::ranges::copy(troubles, std::back_inserter(details));
   return finding(is_clear(ratio)
-                     ? fmt::format("{} takes {}.", name, ratio_text(ratio.value, "time", base))
+                     ? fmt::format("{} is {} than {}.", name, lab::format_time_change(ratio), base)
                      : fmt::format("{} and {} do not clearly differ in time.", name, base),
                  details, comparison.all_right() ? Tone::accent : Tone::bad);
 }

@@ -181,6 +181,9 @@ void keep_headings_with_their_text(QTextDocument& text) {
     QTextBlockFormat format;
     format.setPageBreakPolicy(QTextFormat::PageBreak_AlwaysBefore);
     QTextCursor(block).mergeBlockFormat(format);
+    // Qt lays out lazily, and an edit before it has finished leaves later paragraphs without
+    // lines. This starts it afresh.
+    text.setPageSize(paper);
   }
 }
 

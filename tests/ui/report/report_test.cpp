@@ -251,7 +251,7 @@ class ReportTest : public QObject {
     MadeUpSession session;
     lab::KernelComparison& comparison =
         session.add_comparison({{"/kernels/old", 1}, {"/kernels/new", 0.8}});
-    VERIFY_CONTAINS(findings_text(session), "B (new) takes 20% less time than A (old).");
+    VERIFY_CONTAINS(findings_text(session), "B (new) is 1.25× faster than A (old).");
     comparison.kernels[1].time_ratio = {0.99, 0.97, 1.01};
     VERIFY_CONTAINS(findings_text(session), "do not clearly differ in time");
     comparison.kernels[1].time_ratio.reset();
@@ -267,7 +267,7 @@ class ReportTest : public QObject {
     variants.set_baseline(1);
     VERIFY_OK(session::save(scratch_.path("variants.wattlab"), made));
     const session::Session read = session::load(scratch_.path("variants.wattlab")).value();
-    VERIFY_CONTAINS(findings_text(read), "padded takes 50% less time than tiled.");
+    VERIFY_CONTAINS(findings_text(read), "padded is 2.0× faster than tiled.");
     VERIFY_CONTAINS(findings_text(read), "racy does not match");
     const std::string html = report::to_html(report::compose(read, "t")).value().toStdString();
     for (const char* part : {"tiled (baseline)", "8.00 ms (×4.00)", "GFLOP/s", "4000 (×2.00)"})
@@ -336,6 +336,26 @@ class ReportTest : public QObject {
     VERIFY_OK(text);
     for (const char* part : {"Page 2 of", "<script>alert", "padded is the fastest"})
       VERIFY_CONTAINS(text->output, part);
+  }
+
+  void the_pdf_loses_nothing_after_a_page_break() {
+    if (!find_program("pdftotext")) QSKIP("pdftotext is not installed");
+    constexpr int sections = 40;
+    report::Document document;
+    for (int section = 0; section < sections; ++section) {
+      report::Table table{{{"Column"}}, {}};
+      table.rows.resize(3 + section * 7 % 11, {{QString("A cell of words. ").repeated(6)}});
+      document.blocks.emplace_back(report::Heading{QString("Heading %1.").arg(section)});
+      document.blocks.emplace_back(std::move(table));
+      document.blocks.emplace_back(report::Paragraph{QString("Text %1.").arg(section)});
+    }
+    VERIFY_OK(write_file(scratch_.path("long.pdf"), report::to_pdf(document).toStdString()));
+    const auto text = capture({"pdftotext", scratch_.path("long.pdf"), "-"}, Seconds(60));
+    VERIFY_OK(text);
+    for (int section = 0; section < sections; ++section) {
+      VERIFY_CONTAINS(text->output, fmt::format("Heading {}.", section));
+      VERIFY_CONTAINS(text->output, fmt::format("Text {}.", section));
+    }
   }
 
   void a_large_session_gives_a_short_report() {
