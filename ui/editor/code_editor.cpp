@@ -11,7 +11,6 @@
 #include <array>
 #include <cmath>
 
-#include "core/base/units.h"
 #include "ui/common/syntax_colours.h"
 #include "ui/common/widgets.h"
 
@@ -25,7 +24,7 @@ constexpr int warning_mark = 0;
 constexpr int error_mark = 1;
 /// Of the backgrounds that a line has, the one with the highest number shows.
 constexpr int highlight_mark = 20;
-constexpr int first_heat_style = 40;
+constexpr int first_heat_mark = 12;
 constexpr int heat_levels = 6;
 constexpr const char* zoom_property = "code_zoom";
 
@@ -48,8 +47,12 @@ CodeEditor::CodeEditor(Syntax syntax) : syntax_(syntax) {
   setMarginLineNumbers(number_margin, true);
   setMarginWidth(mark_margin, 14);
   setMarginMarkerMask(mark_margin, 1 << error_mark | 1 << warning_mark);
-  setMarginType(heat_margin, TextMarginRightJustified);
-  setMarginMarkerMask(heat_margin, 0);
+  // It always has its room, so that a profile does not move the text.
+  setMarginType(heat_margin, SymbolMargin);
+  setMarginWidth(heat_margin, 9);
+  setMarginMarkerMask(heat_margin, ((1 << heat_levels) - 1) << first_heat_mark);
+  for (int level = 0; level < heat_levels; ++level)
+    markerDefine(FullRectangle, first_heat_mark + level);
   markerDefine(Circle, error_mark);
   markerDefine(RightTriangle, warning_mark);
   markerDefine(Background, highlight_mark);
@@ -98,8 +101,8 @@ void CodeEditor::apply_theme() {
   const std::array<QColor, token_kinds> inks = syntax_colours();
   for (int token = 0; token < token_kinds; ++token) send(SCI_STYLESETFORE, token, bgr(inks[token]));
   for (int level = 0; level < heat_levels; ++level) {
-    send(SCI_STYLESETBACK, first_heat_style + level,
-         bgr(blend(paper, QColor(0xE8590C), 0.06 + 0.11 * level)));
+    setMarkerBackgroundColor(blend(paper, QColor(0xE8590C), 0.15 + 0.17 * level),
+                             first_heat_mark + level);
   }
   setMarginsBackgroundColor(paper);
   setMarginsForegroundColor(tone(Tone::muted));
@@ -192,7 +195,6 @@ void CodeEditor::style_up_to(int position) {
 
 void CodeEditor::set_code(std::string_view code) {
   set_diagnostics({});
-  set_heat({});
   markerDeleteAll();
   if (code != this->code()) {
     const QSignalBlocker quiet(this);
@@ -309,18 +311,14 @@ void CodeEditor::set_diagnostics(const Diagnostics& diagnostics) {
 }
 
 void CodeEditor::set_heat(const std::map<int, std::uint64_t>& counts) {
-  if (counts.empty() && marginWidth(heat_margin) == 0) return;
-  clearMarginText();
+  for (int level = 0; level < heat_levels; ++level) markerDeleteAll(first_heat_mark + level);
   std::uint64_t hottest = 1;
   for (const auto& [line, count] : counts) hottest = std::max(hottest, count);
   for (const auto& [line, count] : counts) {
     if (line < 1 || line > lines()) continue;
-    const auto amount = static_cast<double>(count);
-    const double share = std::sqrt(amount / static_cast<double>(hottest));
-    const std::string text = count < 10000 ? std::to_string(count) : format_si(amount, "");
-    setMarginText(line - 1, to_qt(text), first_heat_style + qRound(share * (heat_levels - 1)));
+    const double share = std::sqrt(static_cast<double>(count) / static_cast<double>(hottest));
+    markerAdd(line - 1, first_heat_mark + qRound(share * (heat_levels - 1)));
   }
-  counts.empty() ? setMarginWidth(heat_margin, 0) : setMarginWidth(heat_margin, "999.9 M");
 }
 
 void CodeEditor::keyPressEvent(QKeyEvent* event) {

@@ -39,8 +39,13 @@ class ProfileViewTest : public QObject {
     const auto picture = [&] {
       return panel.findChild<QWidget*>("warp")->accessibleDescription().toStdString();
     };
+    const auto left_of_text = [&] {
+      return panel.editor()->SendScintilla(CodeEditor::SCI_POINTXFROMPOSITION, 0, 0L);
+    };
 
+    const long left_at_first = left_of_text();
     profile("transpose.toml");
+    QCOMPARE(left_of_text(), left_at_first);
     QVERIFY(table->isVisible());
     VERIFY_CONTAINS(finding->text().toStdString(), "bank");
     QVERIFY(cell(ProfileModel::code).startsWith("ld.shared"));
@@ -49,10 +54,11 @@ class ProfileViewTest : public QObject {
     VERIFY_CONTAINS(picture(), "serves 32 words");
     const int load = panel.editor()->cursor_line();
     QCOMPARE(cell(ProfileModel::line).toInt(), load);
-    std::array<char, 32> heat{};
-    panel.editor()->SendScintilla(CodeEditor::SCI_MARGINGETTEXT, load - 1,
-                                  static_cast<void*>(heat.data()));
-    VERIFY_CONTAINS(heat.data(), "65.5");
+    // The hotter a line is, the higher is the number of its marker.
+    const auto heat = [&](int line) {
+      return panel.editor()->markersAtLine(line - 1) & panel.editor()->marginMarkerMask(2);
+    };
+    QVERIFY(heat(load) > heat(load + 5) && heat(load + 5) > 0 && heat(1) == 0);
 
     panel.editor()->go_to({load + 5, 1});
     QTRY_VERIFY(cell(ProfileModel::code).startsWith("st.global"));
