@@ -243,8 +243,8 @@ Arrays Lowering::run_branch(const Block& block, const ir::Scalar& taken) {
 }
 
 Arrays Lowering::run_loop_block(const Block& block, std::span<const Variable> parameters,
-                                const Arrays& values) {
-  return run_block(block, parameters, values, {reach_.taken, true});
+                                const Arrays& values, const ir::Scalar& taken) {
+  return run_block(block, parameters, values, {reach_.taken & taken, true});
 }
 
 Arrays Lowering::run_block(const Block& block, std::span<const Variable> parameters,

@@ -79,8 +79,8 @@ class Lowering {
   /// A block of a `cond`. It always runs, but its results count only when `taken` holds.
   ir::Arrays run_branch(const Block& block, const ir::Scalar& taken);
   ir::Arrays run_loop_block(const Block& block, std::span<const Variable> parameters,
-                            const ir::Arrays& values);
-  /// Whether all the branches around the current op are taken.
+                            const ir::Arrays& values, const ir::Scalar& taken);
+  /// Whether all the blocks around the current op are taken.
   const ir::Scalar& is_reached() const { return reach_.taken; }
 
  private:

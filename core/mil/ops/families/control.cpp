@@ -91,19 +91,22 @@ Produced while_loop(const Op& op) {
     }
     return part(values, 0, variables.size());
   };
+  // The body depends on this, or a loop in it could be moved out and run when the body does not.
+  Scalar continues = true;
   const auto goes_on = [&](const Arrays& values) {
-    const Arrays verdict = lowering.run_loop_block(test, test.parameters, take_states(values));
+    const Arrays verdict =
+        lowering.run_loop_block(test, test.parameters, take_states(values), true);
     if (verdict.size() != 1 || verdict[0].size() != 1 ||
         verdict[0].type() != ElementType::boolean) {
       refuse("its first block must give one bool");
     }
-    // In a branch that is not taken, the loop might never end.
-    return filled(op.graph(), ElementType::boolean, {},
-                  lowering.is_reached() & reshape(verdict[0], {})({}));
+    continues = reshape(verdict[0], {})({});
+    // In a block that is not taken, the loop might never end.
+    return filled(op.graph(), ElementType::boolean, {}, lowering.is_reached() & continues);
   };
   const auto step = [&](const Arrays& values) {
     const auto& parameters = body.parameters.empty() ? test.parameters : body.parameters;
-    return with_states(lowering.run_loop_block(body, parameters, take_states(values)));
+    return with_states(lowering.run_loop_block(body, parameters, take_states(values), continues));
   };
   return take_states(op.graph().loop(with_states(variables), goes_on, step));
 }

@@ -283,6 +283,28 @@ class MilModelTest : public QObject {
     VERIFY_FAILS(with(4), "gather 'picked'");
   }
 
+  void an_inner_loop_does_not_run_if_the_outer_one_does_not() {
+    const std::string text = model("int32 n", R"(
+      int32 i, int32 y = while_loop(loop_vars = (int32(0), int32(0)))
+        block0(int32 i0, int32 t0) { bool more = less(x = i0, y = n); } -> (more)
+        block1(int32 i1, int32 t1) {
+          int32 left, int32 power = while_loop(loop_vars = (n, int32(2)))
+            block2(int32 a0, int32 b0) { bool again = not_equal(x = a0, y = int32(0)); } -> (again)
+            block3(int32 a1, int32 b1) {
+              int32 a2 = sub(x = a1, y = int32(1));
+              int32 b2 = square(x = b1);
+            } -> (a2, b2);
+          int32 i2 = add(x = i1, y = int32(1));
+          int32 t2 = add(x = t1, y = power);
+        } -> (i2, t2);)",
+                                   "y");
+    for (const auto& [n, y] : {std::pair{3.0, 768.0}, {-1.0, 0.0}}) {
+      const auto outputs = run(text, {input("n", i32, {}, {n})});
+      VERIFY_OK(outputs);
+      QCOMPARE(values_of(outputs->results[0].tensor), Values{y});
+    }
+  }
+
   void loops_nest_and_swap_their_variables() {
     // Fibonacci's pair, and in a state the sum of 2 to the power of each turn's number.
     const std::string text =
