@@ -171,7 +171,7 @@ MaybeDrawing comparison_chart(const lab::KernelComparison& comparison, Cost cost
   if (!has_ratios(comparison, cost)) return std::nullopt;
   const QString quantity = cost == Cost::time ? "Time" : "Energy";
   return draw_figure(comparison_figure(comparison, cost),
-                     quantity + " over the baseline's, with its 99% interval", size);
+                     quantity + " relative to the baseline, with its 99% interval", size);
 }
 
 std::vector<PlacedRun> runs_under(const Session& session, const lab::Roofline& roofs) {

@@ -298,9 +298,9 @@ void add_runs(const Session& session, Blocks& blocks) {
   if (session.runs.empty()) return;
   const std::vector<Rivals> groups = rivals_of(session);
   if (std::ranges::count_if(session.runs, [](auto& run) { return !!run.run.measurement; }) > 1) {
-    const MaybeDrawing energy = runs_chart(session, Cost::energy, half_size);
-    const QSize size(energy ? half_size.width() : page_width, half_size.height());
-    add_charts({runs_chart(session, Cost::time, size), energy}, blocks);
+    // The names of the runs need the page's whole width.
+    for (const Cost cost : {Cost::time, Cost::energy})
+      add_charts({runs_chart(session, cost, {page_width, half_size.height()})}, blocks);
   }
   Table table{{{"#", true},
                {"Kernel"},

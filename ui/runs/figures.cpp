@@ -140,6 +140,15 @@ Figure ranking_figure(const lab::Sweep& sweep, Cost cost) {
   return figure;
 }
 
+/// A long name takes two lines: the kernel, and what tells the run from its namesakes.
+QString tick_label(const QString& name, qsizetype room) {
+  if (name.size() <= room) return name;
+  const auto fitted = [room](const QString& line) {
+    return line.size() <= room ? line : "…" + line.right(room - 1);
+  };
+  return (fitted(name.section(' ', 0, 0)) + '\n' + fitted(name.section(' ', 1))).trimmed();
+}
+
 }  // namespace
 
 QString title_of(std::size_t point, const lab::Ranking& ranking) {
@@ -242,9 +251,11 @@ Figure cost_figure(const lab::Sweep& sweep, Cost cost) {
 }
 
 Figure runs_figure(std::span<const NamedRun> runs, Cost cost) {
-  constexpr std::size_t most_names = 6;
-  constexpr qsizetype letters_across = 60;
-  const bool has_names = runs.size() <= most_names;
+  constexpr qsizetype most_names = 8;
+  constexpr qsizetype letters_across = 84;
+  const qsizetype drawn = std::ranges::count_if(
+      runs, [&](const NamedRun& each) { return amount_of(0, *each.run, cost).has_value(); });
+  const bool has_names = drawn <= most_names;
   Figure figure{{has_names ? "" : "run"}};
   std::vector<Amount> amounts;
   for (const auto& [number, name, run] : runs) {
@@ -253,10 +264,8 @@ Figure runs_figure(std::span<const NamedRun> runs, Cost cost) {
     amounts.push_back(*amount);
     figure.marks.push_back(mark_of(static_cast<double>(figure.marks.size()), amounts.back(),
                                    run->status == lab::RunStatus::ok ? Tone::accent : Tone::bad));
-    const qsizetype room = letters_across / std::ssize(runs);
-    const QString label = !has_names            ? QString::number(number)
-                          : name.size() <= room ? name
-                                                : "…" + name.right(room - 1);
+    const QString label =
+        has_names ? tick_label(name, letters_across / drawn) : QString::number(number);
     figure.x.categories << label + (run->report.emulated ? "*" : "");
     if (run->report.emulated)
       figure.x.title = (has_names ? "" : "run; ") + QString("* is emulated on the CPU");
@@ -268,8 +277,7 @@ Figure runs_figure(std::span<const NamedRun> runs, Cost cost) {
 
 Figure comparison_figure(const lab::KernelComparison& comparison, Cost cost) {
   constexpr qsizetype longest_name = 18;
-  Figure figure{
-      .y = {cost == Cost::time ? "time over the baseline's" : "energy over the baseline's"}};
+  Figure figure{.y = {cost == Cost::time ? "relative time" : "relative energy"}};
   for (int id = 0; id < std::ssize(comparison.kernels); ++id) {
     const lab::ComparedKernel& kernel = comparison.kernels[id];
     const QString name = comparison.is_a_and_b() && kernel.name != kernel.run.variant

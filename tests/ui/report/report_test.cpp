@@ -229,6 +229,15 @@ class ReportTest : public QObject {
     QCOMPARE(mark.at.y() + mark.error, 1.125);
   }
 
+  void a_chart_names_the_runs_that_it_draws() {
+    MadeUpSession session;
+    session.add_run("k", 1, 1);
+    const lab::Run untimed;
+    std::vector<NamedRun> runs(7, {1, "transpose tile=32", &session.runs[0].run});
+    runs.resize(20, {2, "profiled", &untimed});
+    QCOMPARE(runs_figure(runs, Cost::time).x.categories, QStringList(7, "transpose\ntile=32"));
+  }
+
   void hosts_and_command_lines_go_in_only_when_asked_for() {
     session::Session session = MadeUpSession::full("k");
     session.origin = {.host = "vault", .description = "wattlab exec -- train --token hunter2"};
