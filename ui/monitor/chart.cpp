@@ -108,7 +108,7 @@ int Chart::x_of(telemetry::Timestamp time) const {
 
 QSize Chart::minimumSizeHint() const {
   if (style_ == Style::ribbon) return {120, fontMetrics().height() + 10};
-  return {320, fontMetrics().height() * (style_ == Style::strip ? 7 : 15)};
+  return {320, fontMetrics().height() * (style_ == Style::strip ? 9 : 15)};
 }
 
 QFont Chart::small_font() const {

@@ -117,6 +117,8 @@ void ComparisonPictures::lay_out() {
   notes->setFrameShape(QFrame::NoFrame);
   notes->setWidgetResizable(true);
   notes->setWidget(summary_);
+  summary_->setAutoFillBackground(false);
+  notes->viewport()->setAutoFillBackground(false);
   notes->setFixedHeight(fontMetrics().lineSpacing() * 5);
 
   auto* label = new QLabel("Baseline");

@@ -74,15 +74,19 @@ class RunSummary::Figure : public QWidget {
     value_->setObjectName(name);
     remark_->setObjectName(name + "_remark");
     value_->setFont(scaled_font(1.3, QFont::DemiBold));
-    caption_->setFont(scaled_font(0.92));
-    remark_->setFont(scaled_font(0.92));
+    for (ToneLabel* label : {caption_, error_, remark_}) label->setFont(scaled_font(0.92));
     auto* column = new QVBoxLayout(this);
     column->setContentsMargins(9, 5, 4, 5);
     column->setSpacing(0);
-    for (ToneLabel* label : {caption_, value_, remark_}) {
-      label->elide();
-      column->addWidget(label);
-    }
+    for (ToneLabel* label : {caption_, value_, error_, remark_}) label->elide();
+    auto* row = new QHBoxLayout;
+    row->setSpacing(4);
+    // The error gets only what the value leaves.
+    row->addWidget(value_, 100);
+    row->addWidget(error_, 1);
+    column->addWidget(caption_);
+    column->addLayout(row);
+    column->addWidget(remark_);
     clear();
   }
 
@@ -93,7 +97,9 @@ class RunSummary::Figure : public QWidget {
 
   void show_value(const QString& value, const QString& remark = {}, const QString& condition = {}) {
     caption_->setText(condition.isEmpty() ? title_ : title_ + ", " + condition);
-    value_->setText(value);
+    value_->setText(value.section(" ±", 0, 0));
+    value_->setMaximumWidth(value_->fontMetrics().horizontalAdvance(value_->text()) + 2);
+    error_->setText(value.mid(value_->text().size()).trimmed());
     value_->set_tone({});
     show_remark(remark, Tone::muted);
     setToolTip({});
@@ -138,6 +144,7 @@ class RunSummary::Figure : public QWidget {
   QString title_;
   ToneLabel* caption_ = new ToneLabel({}, Tone::muted);
   ToneLabel* value_ = new ToneLabel;
+  ToneLabel* error_ = new ToneLabel({}, Tone::muted);
   ToneLabel* remark_ = new ToneLabel;
   QAbstractButton* link_ = nullptr;
 };
@@ -267,8 +274,11 @@ void RunSummary::show_figures(const lab::Run& run) {
   for (Figure* figure : {time_, energy_, rate_, roofline_}) figure->clear();
   const QString emulated = run.report.emulated ? "emulated" : "";
   if (!run.measurement) {
-    if (run.first_launch_time)
-      time_->show_value(to_qt(to_string(*run.first_launch_time)), "of the first launch", emulated);
+    if (run.first_launch_time) {
+      time_->show_value(to_qt(to_string(*run.first_launch_time)),
+                        run.report.profile.empty() ? "of the first launch" : "slowed by profiling",
+                        emulated);
+    }
     if (run.status == lab::RunStatus::ok) energy_->clear("not measured");
     return;
   }
@@ -353,7 +363,10 @@ void RunSummary::refresh_findings() {
 void RunSummary::refresh_facts() {
   std::vector<Fact> all = run_facts_;
   std::ranges::copy_if(checked_facts_, std::back_inserter(all), [&](const Fact& fact) {
-    return std::ranges::count(run_facts_, fact.key, &Fact::key) == 0;
+    // A check tells of every entry, as "entry.registers", and the run of the one that matters.
+    const std::string key = fact.key.substr(fact.key.rfind('.') + 1);
+    return std::ranges::none_of(
+        run_facts_, [&](const Fact& known) { return known.key == key || known.key == fact.key; });
   });
   std::multimap<int, Fact> ranked;
   for (const Fact& fact : all) ranked.emplace(rank_of(fact), fact);
