@@ -9,11 +9,11 @@
 #include <QScrollBar>
 #include <QToolButton>
 #include <algorithm>
-#include <ctime>
 
 #include "core/base/temporary.h"
 #include "core/experiment/experiment.h"
 #include "core/lab/lab.h"
+#include "tests/bench/timed_application.h"
 #include "tests/ui/data/pictures.h"
 #include "ui/common/jobs.h"
 #include "ui/data/data_view.h"
@@ -49,30 +49,6 @@ arg = [
   {{name = "wrong", type = "u64", value = {1}}},
 ]
 )";
-
-Seconds thread_time() {
-  timespec used{};
-  ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-  return std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec);
-}
-
-/// Keeps the longest time that one event took to handle, by the clock and on the processor.
-class TimedApplication : public QApplication {
- public:
-  using QApplication::QApplication;
-
-  bool notify(QObject* receiver, QEvent* event) override {
-    const Instant start = Clock::now();
-    const Seconds used = thread_time();
-    const bool handled = QApplication::notify(receiver, event);
-    longest = std::max(longest, elapsed_since(start));
-    most_work = std::max(most_work, thread_time() - used);
-    return handled;
-  }
-
-  Seconds longest{};
-  Seconds most_work{};
-};
 
 /// Does `act` as an event would, and gives the time until `done`.
 Seconds time_until(const std::function<void()>& act, const std::function<bool()>& done) {

@@ -8,6 +8,7 @@
 
 #include "core/base/process.h"
 #include "core/base/temporary.h"
+#include "tests/bench/timed_application.h"
 #include "ui/window/documents.h"
 #include "ui/window/main_window.h"
 
@@ -17,24 +18,6 @@ using namespace std::chrono_literals;
 namespace {
 
 constexpr int repeats = 9;
-
-/// Keeps the longest time that one event took to handle.
-class TimedApplication : public QApplication {
- public:
-  using QApplication::QApplication;
-
-  bool notify(QObject* receiver, QEvent* event) override {
-    const bool paint = event->type() == QEvent::Paint;
-    const Instant start = Clock::now();
-    const bool handled = QApplication::notify(receiver, event);
-    longest = std::max(longest, elapsed_since(start));
-    painted = painted || paint;
-    return handled;
-  }
-
-  Seconds longest{};
-  bool painted = false;
-};
 
 void pass_time(std::chrono::milliseconds time) {
   QEventLoop loop;
@@ -112,7 +95,7 @@ int main(int argc, char** argv) {
     return std::fflush(stdout);
   }
 
-  application.longest = {};
+  application.longest = application.most_work = {};
   pass_time(1500ms);
   int disturbed = 0;
   for (const char* title : {"PTX", "MIL", "MLIR"}) {
@@ -123,7 +106,7 @@ int main(int argc, char** argv) {
     print_row(fmt::format("Run to result, {}", title), times, 300ms);
   }
   fmt::print("{:<32} {} of {}\n", "runs that other work disturbed", disturbed, 3 * repeats);
-  fmt::print("{:<32} {}   target 50 ms\n", "longest stall of the UI thread",
-             to_string(application.longest));
+  fmt::print("{:<32} {} ({} of processor time)   target 50 ms\n", "longest stall of the UI thread",
+             to_string(application.longest), to_string(application.most_work));
   for (const std::size_t megabytes : {10, 100}) time_large_file(application, window, megabytes);
 }
