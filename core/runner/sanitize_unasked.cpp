@@ -24,8 +24,9 @@ bool is_small(const CompileRequest& request) {
 Result<SanitizerOutcome> sanitize_if_small(SourceProgram& program, Backend& backend,
                                            CompileRequest request,
                                            std::optional<double> operations) {
-  if (!is_small(request) || operations.value_or(0) > most_steps)
-    return SanitizerOutcome{Sanitized::too_large};
+  // A profile's operations say nothing of the steps: one `wgmma` is a million of them.
+  const bool is_long = !request.options.profile && operations.value_or(0) > most_steps;
+  if (!is_small(request) || is_long) return SanitizerOutcome{Sanitized::too_large};
   CompileOptions& options = request.options;
   options.sanitize = true;
   options.step_limit = most_steps;

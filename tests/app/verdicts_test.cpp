@@ -91,6 +91,8 @@ class VerdictsTest : public QObject {
     const std::string small = experiment("k", stores_index, "type = 'u32'");
     QVERIFY(is_sanitized(small));
     QVERIFY(!is_sanitized(small, {"--no-sanitize"}));
+    const fs::path wgmma = resource_folder() / "examples/ptx/hopper_matmul.toml";
+    QVERIFY(is_sanitized(wgmma, {"--profile", "--set", "n=128"}));
     const std::string long_loop =
         experiment("long",
                    "mov.u32 %v, 0; more: st.volatile.global.u32 [%y], %v; add.u32 %v, %v, 1; "
