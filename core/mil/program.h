@@ -139,8 +139,6 @@ struct Program {
 
   /// What every position refers to. For a protobuf model, the program as printed.
   Source source;
-  /// What `@model_path` stands for.
-  fs::path folder;
   /// Each file that a BlobReference names, by that name, or why it could not be opened.
   std::map<std::string, Result<MappedFile>, std::less<>> weight_files;
 

@@ -87,7 +87,6 @@ Result<Program> read_program(const StoredModel& model, Source source) {
 Result<Program> read_model(Source source) {
   const StoredModel model = TRY(StoredModel::find(source.path));
   Program program = TRY(read_program(model, std::move(source)));
-  program.folder = model.folder();
   open_weight_files(program, model);
   TRY(join_pipeline(program));
   return program;

@@ -208,7 +208,6 @@ class Parser {
 
 Result<Program> parse_program(Source source) {
   Program program{.source = std::move(source)};
-  program.folder = fs::path(program.source.path).parent_path();
   TRY(Parser(program.source).parse(program));
   return program;
 }
