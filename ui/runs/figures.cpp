@@ -189,8 +189,9 @@ Figure distribution_figure(const lab::Timing& time) {
   figure.lines.push_back(
       {QPolygonF() << QPointF(median, 0) << QPointF(median, tallest), Tone::accent, "median"});
   if (beyond > 0) {
-    figure.x.title += to_qt(fmt::format("; {} slower, up to {}", lab::format_percent(beyond / 100),
-                                        wattlab::to_string(slowest)));
+    figure.x.title +=
+        to_qt(fmt::format("; {} take longer, up to {}", lab::format_percent(beyond / 100),
+                          wattlab::to_string(slowest)));
   }
   return figure;
 }

@@ -138,7 +138,7 @@ class RunsTest : public QObject {
     double shown = 0;
     for (const QPointF bar : figure.bars) shown += bar.y();
     QCOMPARE(shown, 99.0);
-    VERIFY_CONTAINS(figure.x.title.toStdString(), "1.0% slower, up to 5.00 s");
+    VERIFY_CONTAINS(figure.x.title.toStdString(), "1.0% take longer, up to 5.00 s");
   }
 
   void a_sweep_stops_resumes_and_loads_a_point() {
