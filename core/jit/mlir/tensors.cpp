@@ -4,6 +4,7 @@
 #include <mlir/Dialect/Bufferization/IR/Bufferization.h>
 #include <mlir/Dialect/Func/IR/FuncOps.h>
 #include <mlir/Dialect/SparseTensor/IR/SparseTensor.h>
+#include <mlir/Interfaces/DestinationStyleOpInterface.h>
 
 namespace wattlab::jit {
 namespace {
@@ -39,6 +40,21 @@ void convert_at_boundary(FuncOp function) {
   function.setType(
       builder.getFunctionType(function.front().getArgumentTypes(),
                               llvm::map_to_vector(function.getResultTypes(), as_dense)));
+}
+
+/// Upstream folds a conversion to a dense tensor into the operation before it. That would then
+/// start from an empty dense tensor, which unlike a sparse one is not all zeros.
+void keep_results_sparse(mlir::ModuleOp module) {
+  for (auto convert : collect<mlir::sparse_tensor::ConvertOp>(module)) {
+    const Value source = convert.getSource();
+    if (is_sparse(convert.getType()) || !is_sparse(source.getType()) ||
+        !source.getDefiningOp<mlir::DestinationStyleOpInterface>()) {
+      continue;
+    }
+    mlir::OpBuilder builder(convert);
+    convert.getSourceMutable().set(
+        mlir::sparse_tensor::LoadOp::create(builder, convert.getLoc(), source));
+  }
 }
 
 /// Upstream would only say "op was not bufferized", and of the last such operation.
@@ -142,6 +158,7 @@ void give_tensors_memory(Passes& passes) {
     }
   }
   if (has_sparse) {
+    passes.apply("wattlab-keep-results-sparse", keep_results_sparse);
     passes.run(
         "linalg-generalize-named-ops,sparsification-and-bufferization,"
         "sparse-storage-specifier-to-llvm");

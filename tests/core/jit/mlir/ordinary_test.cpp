@@ -65,6 +65,15 @@ void add_tensor_rows() {
          })",
       {floats(Values(100, 3))},
       Values(100, 9)};
+  QTest::newRow("an empty sparse tensor is all zeros") << Case{
+      R"(!s = tensor<2x2xf32, #sparse_tensor.encoding<{ map = (i, j) -> (i : dense, j : compressed) }>>
+         func.func @f(%a: !s, %b: !s) -> !s {
+           %e = tensor.empty() : !s
+           %c = linalg.matmul ins(%a, %b : !s, !s) outs(%e : !s) -> !s
+           return %c : !s
+         })",
+      {tensor_of(f32, {2, 2}, {2, 0, 5, 3}), tensor_of(f32, {2, 2}, {1, 0, 0, 10})},
+      {2, 0, 5, 30}};
   QTest::newRow("a sparse argument and result") << Case{
       R"(!s = tensor<4xf32, #sparse_tensor.encoding<{ map = (i) -> (i : compressed) }>>
          func.func @f(%x: !s) -> !s {
