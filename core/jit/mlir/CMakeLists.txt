@@ -7,7 +7,7 @@ wattlab_library(wattlab_jit_mlir PCH mlir
           narrow_index.cpp outline.cpp parse.cpp tensors.cpp threads.cpp
           gpu/elements.cpp gpu/fusion.cpp gpu/map.cpp gpu/math.cpp gpu/multiplier.cpp gpu/plan.cpp
           gpu/product.cpp gpu/reduction.cpp gpu/space.cpp gpu/teams.cpp gpu/thread.cpp gpu/tune.cpp
-          gpu/independence.cpp gpu/loops.cpp gpu/warps.cpp
+          gpu/independence.cpp gpu/loops.cpp gpu/to_ptx.cpp gpu/warps.cpp
           memory/accesses.cpp memory/checked_launch.cpp memory/data_flow.cpp memory/overruns.cpp
           memory/partial_writes.cpp memory/poison.cpp memory/unwritten.cpp
           tune/code.cpp tune/contraction.cpp tune/exponential.cpp tune/nest.cpp tune/pack.cpp

@@ -3,18 +3,14 @@
 #include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/Dialect/Func/IR/FuncOps.h>
 #include <mlir/Dialect/GPU/IR/GPUDialect.h>
-#include <mlir/Dialect/LLVMIR/LLVMDialect.h>
 #include <mlir/Dialect/MemRef/IR/MemRef.h>
 
-#include "core/jit/mlir/engine.h"
 #include "core/jit/mlir/gpu/gpu.h"
 #include "core/jit/mlir/gpu/plan.h"
 #include "core/jit/mlir/gpu/space.h"
 #include "core/jit/mlir/gpu/thread.h"
 #include "core/jit/mlir/memory/accesses.h"
 #include "core/jit/mlir/memory/poison.h"
-#include "core/jit/mlir/narrow_floats.h"
-#include "core/jit/mlir/odd_widths.h"
 #include "core/jit/mlir/tune/nest.h"
 
 namespace wattlab::jit {
@@ -25,35 +21,6 @@ namespace gpu = mlir::gpu;
 namespace memref = mlir::memref;
 using mlir::Value;
 using mlir::func::FuncOp;
-
-constexpr std::int64_t block_size = 256;
-constexpr int global_space = 1;
-constexpr int shared_space = 3;
-/// The oldest that current drivers know. They compile its PTX for newer ones.
-constexpr int oldest_architecture = 75;
-
-void write_grid(mlir::linalg::LinalgOp operation) {
-  Code code(operation);
-  Nest outside(code, operation);
-  outside.simplify();
-  const Index one = code.index(1);
-  const Index blocks = turns_of(code, outside.parallel_loops()).ceil_div(block_size).at_least(1);
-  auto launch = gpu::LaunchOp::create(code, blocks, one, one, code.index(block_size), one, one);
-  launch->setLoc(
-      code.getFusedLoc({code.getLoc()}, code.getStringAttr("untuned, a thread for each result")));
-
-  // The views are made again inside, so that the kernel's parameters are the operands themselves.
-  code.setInsertionPointToStart(&launch.getBody().front());
-  Nest nest(code, operation);
-  nest.simplify();
-  const Index thread =
-      Index(code, launch.getBlockIds().x) * block_size + Index(code, launch.getThreadIds().x);
-  code.branch(
-      thread + 1 <= turns_of(code, nest.parallel_loops()),
-      [&] { nest.write_element(nest.origin.advanced(nest.parallel_loops(), thread)); }, [] {});
-  gpu::TerminatorOp::create(code);
-  operation.erase();
-}
 
 /// Moves all device code into one `gpu.module` of a module of its own, under distinct names.
 OwnedModule gather_kernels(mlir::ModuleOp module) {
@@ -85,93 +52,6 @@ bool takes_plain_pointers(gpu::GPUFuncOp kernel) {
     const auto buffer = mlir::dyn_cast<mlir::MemRefType>(type);
     return !buffer || (buffer.hasStaticShape() && buffer.getLayout().isIdentity());
   });
-}
-
-/// The conversion to NVVM forbids these as operations, expecting NVIDIA's library to do them.
-void call_intrinsics(mlir::ModuleOp device) {
-  namespace LLVM = mlir::LLVM;
-  mlir::IRRewriter rewriter(device.getContext());
-  device.walk([&](mlir::Operation* operation) {
-    if (!mlir::isa<LLVM::CopySignOp, LLVM::FAbsOp, LLVM::FCeilOp, LLVM::FFloorOp, LLVM::FMAOp,
-                   LLVM::RoundEvenOp, LLVM::RoundOp, LLVM::SqrtOp>(operation)) {
-      return;
-    }
-    const llvm::StringRef name = operation->getName().getStringRef().rsplit('.').second;
-    rewriter.setInsertionPoint(operation);
-    rewriter.replaceOpWithNewOp<LLVM::CallIntrinsicOp>(operation, operation->getResult(0).getType(),
-                                                       rewriter.getStringAttr("llvm." + name),
-                                                       operation->getOperands());
-  });
-}
-
-/// The conversion of vectors knows address spaces only by their numbers.
-void number_address_spaces(mlir::ModuleOp device) {
-  mlir::AttrTypeReplacer replacer;
-  replacer.addReplacement([](mlir::MemRefType type) -> std::optional<mlir::Type> {
-    const auto space = mlir::dyn_cast_if_present<gpu::AddressSpaceAttr>(type.getMemorySpace());
-    if (!space) return std::nullopt;
-    const int number = space.getValue() == gpu::AddressSpace::Workgroup ? shared_space
-                       : space.getValue() == gpu::AddressSpace::Global  ? global_space
-                                                                        : 0;
-    return mlir::MemRefType::get(type.getShape(), type.getElementType(), type.getLayout(),
-                                 mlir::Builder(type.getContext()).getI64IntegerAttr(number));
-  });
-  replacer.recursivelyReplaceElementsIn(device, true, false, true);
-}
-
-/// Vectors and `ldmatrix` need 16 bytes, which a workgroup attribution cannot ask for.
-void align_shared_memory(mlir::ModuleOp device) {
-  for (auto global : collect<mlir::LLVM::GlobalOp>(device)) {
-    if (global.getAddrSpace() != shared_space) continue;
-    global.setAlignment(std::max<std::uint64_t>(global.getAlignment().value_or(1), 16));
-  }
-}
-
-/// The translation would blame a cast next to the operation that is left.
-void refuse_unlowered(mlir::ModuleOp device) {
-  device.walk([](mlir::Operation* operation) {
-    const llvm::StringRef dialect = operation->getName().getDialectNamespace();
-    if (dialect == "builtin" || dialect == "llvm" || dialect == "nvvm" ||
-        mlir::isa<gpu::GPUModuleOp>(operation)) {
-      return mlir::WalkResult::advance();
-    }
-    operation->emitError() << "a grid kernel cannot have this "
-                           << operation->getName().getStringRef();
-    return mlir::WalkResult::interrupt();
-  });
-}
-
-Result<Listing> lower_to_ptx(mlir::ModuleOp device, bool bare_pointers, const Passes& host) {
-  Passes passes = host.on(device);
-  const bool needs_ampere =
-      std::ranges::any_of(std::array{"nvgpu.", "nvvm.cp.async", "nvvm.mma", "nvvm.redux"},
-                          [&](const char* prefix) { return passes.has(prefix); });
-  expand_math(passes);
-  lower_warp_operations(passes);
-  widen_contractions(passes);
-  lower_odd_widths(passes);
-  if (passes.has("vector.transfer") || passes.has("vector.print")) {
-    passes.run("gpu.module(convert-vector-to-scf{full-unroll})");
-  }
-  passes.run("expand-strided-metadata,lower-affine,canonicalize,cse,convert-scf-to-cf");
-  passes.run_for("nvgpu.", "convert-nvgpu-to-nvvm");
-  if (passes.has("vector.")) {
-    passes.apply("wattlab-number-address-spaces", number_address_spaces);
-    passes.run("convert-vector-to-llvm");
-  }
-  // These go first, since the conversion to NVVM would call NVIDIA's library for some of them.
-  passes.run("convert-math-to-llvm,convert-arith-to-llvm");
-  if (passes.has("llvm.intr.")) passes.apply("wattlab-call-intrinsics", call_intrinsics);
-  passes.run(
-      fmt::format("gpu.module(convert-gpu-to-nvvm{{use-bare-ptr-memref-call-conv={}}}),"
-                  "reconcile-unrealized-casts",
-                  bare_pointers));
-  align_shared_memory(device);
-  passes.apply("wattlab-check-kernels", refuse_unlowered);
-  passes.verify();
-  TRY(passes.status());
-  return emit_ptx(&device.getBody()->front(), needs_ampere ? ampere : oldest_architecture,
-                  passes.messages());
 }
 
 Value as_word(Code& code, Value value) {
@@ -330,18 +210,6 @@ std::string add_launcher(mlir::Operation* kernel, const LaunchShape& shape) {
                             launcher.getArguments());
   mlir::func::ReturnOp::create(code);
   return name;
-}
-
-void linalg_to_grids(Passes& passes) {
-  if (!passes.has("linalg.")) return;
-  passes.module().getContext()->getOrLoadDialect<gpu::GPUDialect>();
-  passes.apply("wattlab-linalg-to-grids", [](mlir::ModuleOp module) {
-    copies_to_linalg(module);
-    for (const auto operation : collect<mlir::linalg::LinalgOp>(module)) {
-      if (!is_on_device(operation) && is_regular(operation)) write_grid(operation);
-    }
-  });
-  passes.run("canonicalize");
 }
 
 Result<GridProgram> split_off_grids(Passes& passes, std::span<const Signature> entries) {

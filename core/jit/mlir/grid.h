@@ -8,9 +8,6 @@ namespace wattlab::jit {
 /// Adds a host function that launches the `gpu.func` `kernel`, and gives its name.
 std::string add_launcher(mlir::Operation* kernel, const LaunchShape& shape);
 
-/// Makes each regular linalg operation a grid kernel with a thread for each element of its result.
-void linalg_to_grids(Passes& passes);
-
 /// Compiles the module's grid kernels to PTX, and leaves host code that calls the runtime to
 /// launch them. The launch plan takes the names of buffers from `entries`.
 Result<GridProgram> split_off_grids(Passes& passes, std::span<const Signature> entries);

@@ -1,5 +1,5 @@
-// Loops that are written by hand have no structure to tile. Each turn of a parallel one becomes a
-// thread.
+// Kernels with a thread for each turn of a parallel loop: of loops that are written by hand, which
+// have no structure to tile, and of linalg operations that are not tuned.
 
 #include <mlir/IR/Matchers.h>
 #include <mlir/Transforms/RegionUtils.h>
@@ -17,6 +17,7 @@ namespace {
 namespace gpu = mlir::gpu;
 namespace memref = mlir::memref;
 namespace scf = mlir::scf;
+using grids::start_launch;
 using grids::usual_block;
 using mlir::Value;
 
@@ -50,15 +51,6 @@ bool can_run_on_gpu(mlir::Region& region) {
   llvm::SetVector<Value> captured;
   mlir::getUsedValuesDefinedAbove(region, captured);
   return !region.walk(check).wasInterrupted() && llvm::all_of(captured, can_be_passed);
-}
-
-gpu::LaunchOp start_launch(Code& code, llvm::StringRef method, Index blocks, std::int64_t threads) {
-  const Index one = code.index(1);
-  auto launch = gpu::LaunchOp::create(code, blocks, one, one, code.index(threads), one, one);
-  launch->setLoc(code.getFusedLoc({code.getLoc()}, code.getStringAttr(method)));
-  code.setInsertionPointToStart(&launch.getBody().front());
-  code.setInsertionPoint(gpu::TerminatorOp::create(code));
-  return launch;
 }
 
 void move_all_but_terminator(mlir::Block& block, Code& code) {
@@ -107,8 +99,8 @@ void write_threads(scf::ParallelOp parallel) {
   }
   const Index count = turns_of(code, loops);
   if (!is_worth_launching(parallel, count)) return;
-  auto launch = start_launch(code, "loop, a thread for each iteration",
-                             count.ceil_div(usual_block).at_least(1), usual_block);
+  auto launch = start_launch(code, "loop, a thread for each iteration", count.ceil_div(usual_block),
+                             usual_block);
   const Index number =
       Index(code, launch.getBlockIds().x) * usual_block + Index(code, launch.getThreadIds().x);
   grids::when(code, number + 1 <= count, [&] {
@@ -120,6 +112,23 @@ void write_threads(scf::ParallelOp parallel) {
     move_all_but_terminator(*parallel.getBody(), code);
   });
   parallel.erase();
+}
+
+void write_untuned(mlir::linalg::LinalgOp operation) {
+  Code code(operation);
+  Nest outside(code, operation);
+  outside.simplify();
+  const Index blocks = turns_of(code, outside.parallel_loops()).ceil_div(usual_block);
+  auto launch = start_launch(code, "untuned, a thread for each result", blocks, usual_block);
+
+  // The views are made again inside, so that the kernel's parameters are the operands themselves.
+  Nest nest(code, operation);
+  nest.simplify();
+  const Index number =
+      Index(code, launch.getBlockIds().x) * usual_block + Index(code, launch.getThreadIds().x);
+  grids::when(code, number + 1 <= turns_of(code, nest.parallel_loops()),
+              [&] { nest.write_element(nest.origin.advanced(nest.parallel_loops(), number)); });
+  operation.erase();
 }
 
 /// The results come back through memory.
@@ -156,6 +165,18 @@ bool is_serial_work(mlir::func::FuncOp function) {
 }
 
 }  // namespace
+
+void linalg_to_grids(Passes& passes) {
+  if (!passes.has("linalg.")) return;
+  passes.module().getContext()->getOrLoadDialect<gpu::GPUDialect>();
+  passes.apply("wattlab-linalg-to-grids", [](mlir::ModuleOp module) {
+    copies_to_linalg(module);
+    for (const auto operation : collect<mlir::linalg::LinalgOp>(module)) {
+      if (!is_on_device(operation) && is_regular(operation)) write_untuned(operation);
+    }
+  });
+  passes.run("canonicalize");
+}
 
 void loops_to_grids(Passes& passes) {
   passes.module().getContext()->getOrLoadDialect<gpu::GPUDialect>();

@@ -33,7 +33,6 @@ void mark_aligned(Code& code, mlir::Operation* access, mlir::VectorType type) {
 }  // namespace
 
 mlir::MemRefType shared_type(mlir::Type element, std::int64_t count) {
-  constexpr unsigned shared_space = 3;
   return mlir::MemRefType::get({count}, element, mlir::AffineMap(), shared_space);
 }
 
@@ -41,9 +40,22 @@ Value Thread::shared(mlir::Type element, std::int64_t count) {
   return launch.addWorkgroupAttribution(shared_type(element, count), code.getLoc());
 }
 
+gpu::LaunchOp start_launch(Code& code, llvm::StringRef method, Index blocks, std::int64_t threads,
+                           llvm::ArrayRef<mlir::Location> places) {
+  const Index one = code.index(1);
+  auto grid =
+      gpu::LaunchOp::create(code, blocks.at_least(1), one, one, code.index(threads), one, one);
+  llvm::SmallVector<mlir::Location> all{code.getLoc()};
+  llvm::append_range(all, places);
+  grid->setLoc(code.getFusedLoc(all, code.getStringAttr(method)));
+  code.setInsertionPointToStart(&grid.getBody().front());
+  code.setInsertionPoint(gpu::TerminatorOp::create(code));
+  return grid;
+}
+
 void launch(Code& code, const Fusion& fusion, const std::string& method, Index blocks,
             std::int64_t threads, llvm::function_ref<void(Thread&)> body) {
-  llvm::SmallVector<mlir::Location> places{code.getLoc()};
+  llvm::SmallVector<mlir::Location> places;
   for (const Step& step : fusion.steps) {
     // Operations that were fused on tensors are known only by what they left in the body.
     for (mlir::Operation& inner : step.operation.getBlock()->without_terminator()) {
@@ -51,18 +63,12 @@ void launch(Code& code, const Fusion& fusion, const std::string& method, Index b
     }
     places.push_back(step.operation.getLoc());
   }
-  const Index one = code.index(1);
-  auto grid =
-      gpu::LaunchOp::create(code, blocks.at_least(1), one, one, code.index(threads), one, one);
-  grid->setLoc(code.getFusedLoc(places, code.getStringAttr(method)));
-
   const mlir::OpBuilder::InsertionGuard guard(code);
-  code.setInsertionPointToStart(&grid.getBody().front());
+  auto grid = start_launch(code, method, blocks, threads, places);
   Thread thread{code, grid, {code, grid.getBlockIds().x}, {code, grid.getThreadIds().x}};
   for (const Stream& stream : fusion.streams)
     thread.memory.push_back(flat_view(code, stream.buffer));
   body(thread);
-  gpu::TerminatorOp::create(code);
 }
 
 // Outlining keeps the location of a launch, and drops its attributes.

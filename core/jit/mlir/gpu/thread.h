@@ -9,6 +9,7 @@ namespace wattlab::jit::grids {
 
 inline constexpr std::int64_t warp_size = 32;
 inline constexpr std::int64_t usual_block = 256;
+inline constexpr unsigned shared_space = 3;
 /// In bytes.
 inline constexpr std::int64_t widest_access = 16;
 
@@ -26,7 +27,12 @@ struct Thread {
   void barrier() { mlir::gpu::BarrierOp::create(code); }
 };
 
-/// Writes a `gpu.launch`. Its location holds those of all steps, and `method` for the launch plan.
+/// Writes a `gpu.launch` of at least one block, and moves `code` into it. Its location holds
+/// `method` and `places` for the launch plan.
+mlir::gpu::LaunchOp start_launch(Code& code, llvm::StringRef method, Index blocks,
+                                 std::int64_t threads, llvm::ArrayRef<mlir::Location> places = {});
+
+/// Writes the launch of a kernel for `fusion`.
 void launch(Code& code, const Fusion& fusion, const std::string& method, Index blocks,
             std::int64_t threads, llvm::function_ref<void(Thread&)> body);
 
