@@ -242,9 +242,8 @@ class LinksTest : public QObject {
     Child child = Child::spawn({program_folder() / "wattlab", "run", experiment, "--device", "cpu",
                                 "--timeout", "1000", "--via", bench.via()})
                       .value();
-    QTRY_VERIFY_WITH_TIMEOUT(
-        !bench.agent_folders().empty() && fs::exists(bench.agent_folders()[0] / "files"),
-        long_wait_ms);
+    const auto has_uploads = [](const fs::path& folder) { return fs::exists(folder / "files"); };
+    QTRY_VERIFY_WITH_TIMEOUT(std::ranges::any_of(bench.agent_folders(), has_uploads), long_wait_ms);
     ::kill(child.id(), signal);
     QCOMPARE(child.wait().signal, signal);
     QTRY_VERIFY_WITH_TIMEOUT(bench.agent_folders().empty(), long_wait_ms);
