@@ -18,7 +18,7 @@ std::optional<std::string> find_beside(const fs::path& neighbour, const std::str
   if (whole.is_relative() && std::ranges::count(whole, "..") == 0)
     names.insert(names.begin(), whole);
   for (const fs::path& name : names) {
-    const fs::path path = neighbour.parent_path() / name;
+    fs::path path = neighbour.parent_path() / name;
     if (std::error_code ignored; path != neighbour && fs::is_regular_file(path, ignored))
       return path;
   }

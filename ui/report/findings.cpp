@@ -73,10 +73,10 @@ void add_failures(const Session& session, std::vector<Conclusion>& all) {
   for (const StoredRun& run : session.runs) {
     const lab::Assessment found = assess(run.run);
     if (!found.is_bad() || ++count >= most_findings) continue;
-    const std::string& verdict = found.verdict;
+    std::string verdict = found.verdict;
     const std::string complaint = brief(found.complaint, longest_reason);
-    details.push_back(run.name + ' ' +
-                      with_full_stop(verdict + (complaint == verdict ? "" : ": " + complaint)));
+    if (complaint != verdict) verdict += ": " + complaint;
+    details.push_back(fmt::format("{} {}", run.name, with_full_stop(verdict)));
   }
   if (count == 0) return;
   if (count > details.size()) details.emplace_back("The table of runs has the others.");

@@ -276,7 +276,7 @@ Scalar convert(const Scalar& x, Domain to) {
 }
 
 Scalar narrowed(const Scalar& x, ElementType type) {
-  const Scalar value = convert(x, domain_of(type));
+  Scalar value = convert(x, domain_of(type));
   if (type == ElementType::f16) return fits_half(value) ? value : apply(Fn::round_half, {value});
   const Range range = range_of(type);
   if (value->range.low >= range.low && value->range.high <= range.high) return value;

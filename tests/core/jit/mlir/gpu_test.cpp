@@ -22,11 +22,11 @@ constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 const CompileOptions sanitized{.sanitize = true, .mlir = {.target = Target::gpu}};
 const CompileOptions profiled{.profile = true, .mlir = {.target = Target::gpu}};
 
-std::string replaced(std::string text, const std::string& old, const std::string& fresh) {
+std::string replaced(const std::string& text, const std::string& old, const std::string& fresh) {
   return QString::fromStdString(text).replace(old.c_str(), fresh.c_str()).toStdString();
 }
 
-KernelText in_type(KernelText kernel, ElementType type) {
+KernelText in_type(const KernelText& kernel, ElementType type) {
   return {replaced(kernel.text, "f32", std::string(to_string(type))), kernel.shapes, type};
 }
 
@@ -99,6 +99,7 @@ double fact(const Report& report, std::string_view key) {
 
 Q_DECLARE_METATYPE(KernelText)
 
+// NOLINTNEXTLINE(bugprone-random-generator-seed): each test seeds it.
 class GpuTest : public QObject {
   Q_OBJECT
 
@@ -428,7 +429,7 @@ class GpuTest : public QObject {
     const std::string ptx = testing::wattlab({"ptx", model}).output;
     for (const char* part : {"on tensor cores", "w: f16[8, 8, 3, 3]", "Writes  y: f16[16, 6, 6]",
                              "Line    3\n", "Line    5\n", ".entry"}) {
-      VERIFY_CONTAINS(ptx, part);
+      VERIFY_CONTAINS(std::string_view(ptx), part);
     }
     scratch.write("cpu.toml", "source = 'm.mil'\narg = [{name = 'x'}, {name = 'w'}]");
     const Captured ran = testing::wattlab({"run", "--once", scratch.write("gpu.toml", R"(
@@ -498,10 +499,10 @@ class GpuTest : public QObject {
     };
     const std::string halves = ptx(f16);
     for (const char* part : {"mma.sync.aligned.m16n8k16", "ldmatrix", "cp.async.cg", "sm_80"}) {
-      VERIFY_CONTAINS(halves, part);
+      VERIFY_CONTAINS(std::string_view(halves), part);
     }
     const std::string singles = ptx(f32);
-    VERIFY_CONTAINS(singles, "fma.rn.f32");
+    VERIFY_CONTAINS(std::string_view(singles), "fma.rn.f32");
     QVERIFY(singles.find("mma.") == std::string::npos);
   }
 
