@@ -26,8 +26,13 @@ HOMEBREW_SYMBOL = re.compile(
 )
 # Objects that are built along with `wattlab` on Linux, but are no part of it on macOS.
 NOT_LINKED = re.compile(r"/(pch_\w+|wattlab_standalone|wattlab_module_\w+)\.dir/")
-# What CMake leaves out there.
-LINUX_ONLY = {ROOT / "tests/bench/monitor/cost_bench.cpp"}
+LINUX_ONLY = {
+    # CMake leaves it out there.
+    ROOT / "tests/bench/monitor/cost_bench.cpp",
+    # Debian's OpenBLAS headers are configured for Linux.
+    ROOT / "tests/bench/mlir/bench.cpp",
+    ROOT / "tests/bench/wgmma/wgmma_bench.cpp",
+}
 
 
 def output_of(*command: object) -> list[str]:

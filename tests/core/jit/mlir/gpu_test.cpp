@@ -429,7 +429,7 @@ class GpuTest : public QObject {
     const std::string ptx = testing::wattlab({"ptx", model}).output;
     for (const char* part : {"on tensor cores", "w: f16[8, 8, 3, 3]", "Writes  y: f16[16, 6, 6]",
                              "Line    3\n", "Line    5\n", ".entry"}) {
-      VERIFY_CONTAINS(std::string_view(ptx), part);
+      VERIFY_CONTAINS(std::string_view{ptx}, part);
     }
     scratch.write("cpu.toml", "source = 'm.mil'\narg = [{name = 'x'}, {name = 'w'}]");
     const Captured ran = testing::wattlab({"run", "--once", scratch.write("gpu.toml", R"(
@@ -499,10 +499,10 @@ class GpuTest : public QObject {
     };
     const std::string halves = ptx(f16);
     for (const char* part : {"mma.sync.aligned.m16n8k16", "ldmatrix", "cp.async.cg", "sm_80"}) {
-      VERIFY_CONTAINS(std::string_view(halves), part);
+      VERIFY_CONTAINS(std::string_view{halves}, part);
     }
     const std::string singles = ptx(f32);
-    VERIFY_CONTAINS(std::string_view(singles), "fma.rn.f32");
+    VERIFY_CONTAINS(std::string_view{singles}, "fma.rn.f32");
     QVERIFY(singles.find("mma.") == std::string::npos);
   }
 
