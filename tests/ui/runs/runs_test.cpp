@@ -7,6 +7,7 @@
 #include <QLineEdit>
 #include <QPlainTextEdit>
 #include <QPushButton>
+#include <QRegularExpression>
 #include <QSignalSpy>
 #include <QTabWidget>
 #include <QTableView>
@@ -275,7 +276,13 @@ class RunsTest : public QObject {
       return lab::Run{.measurement = lab::Measurement{{.min = Seconds(1)}},
                       .report = {.facts = {{"bytes", "", 5e10}, {"operations", "", 2e11}}}};
     };
+    // Without its stated work, the kernel has to be counted.
+    const fs::path examples = resource_folder() / "examples/ptx";
+    QString experiment = QString::fromStdString(read_source(examples / "saxpy.toml")->text);
+    experiment.remove(QRegularExpression("(operations|bytes) = .*\n"));
+    cache_.write("saxpy.ptx", read_source(examples / "saxpy.ptx")->text);
     Desk desk("saxpy.toml");
+    VERIFY_OK(desk.panel.open(cache_.write("saxpy.toml", experiment.toStdString())));
     const QWidget& view = *desk.open_tab("Roofline");
     QCOMPARE(view.findChild<QPushButton*>("measure")->text(), "Measure the roofline");
     click(view, "measure");
