@@ -283,7 +283,9 @@ def race(wattlab: str, case: Case, folder: Path, device: str) -> str:
 
     ours = theirs = math.inf
     for _ in range(ROUNDS):
-        ours = min(ours, run(wattlab, folder, "--device", device, "--no-energy")["time_ms"]["median"])
+        ours = min(
+            ours, run(wattlab, folder, "--device", device, "--no-energy")["time_ms"]["median"]
+        )
         theirs = min(theirs, time_peer(torch, lambda: case.peer(torch, *inputs), device))
     return f"{ours:9.3f} ms, PyTorch {theirs:9.3f} ms: {theirs / ours:.2f} (target {case.target})"
 
