@@ -142,6 +142,10 @@ tl::expected<Invocation, ExitCode> parse(int argc, char** argv,
   Documents documents;
   if (!is_named) documents.declare(app);
   app.footer(fmt::format("{}Example:\n  {}", is_named ? "" : list_of(subcommands), chosen.example));
+#if CLI11_VERSION_MAJOR > 2 || CLI11_VERSION_MINOR >= 6
+  // These versions would reflow the list of commands.
+  app.get_formatter()->enable_footer_formatting(false);
+#endif
   Flags flags(app);
   const Action action = chosen.declare(flags);
   // CLI11 would split a word such as "[a,b]", so it does not see those after "--".

@@ -37,7 +37,7 @@ QString help_of(const QString& name) {
 }
 
 QStringList flags_of(const QString& name) {
-  return all_of("^ +(?:-\\w, ?)?(--[a-z-]+)", help_of(name).section("Example", 0, 0));
+  return all_of("^ +(?:-\\w, *)?(--[a-z-]+)", help_of(name).section("Example", 0, 0));
 }
 
 /// A user's folder, with the examples at hand and with no display.
