@@ -190,8 +190,8 @@ Result<ContextFlags> settle_outputs(const ExecFlags& flags) {
 ExitCode perform(const ExecFlags& flags) {
   if (flags.command.empty())
     return report(fail("name a command: wattlab exec -- COMMAND…").value());
-  const Result<ContextFlags> site_flags = settle_outputs(flags);
-  if (!site_flags) return report(site_flags.error());
+  const Result<ContextFlags> context_flags = settle_outputs(flags);
+  if (!context_flags) return report(context_flags.error());
 
   // A command on this machine gets the signals itself.
   std::optional<lab::Foreground> foreground;
@@ -212,8 +212,8 @@ ExitCode perform(const ExecFlags& flags) {
     return sum_up(done->usage, *done->exit, context.via(), flags);
   };
   const ContextOptions options{.sysroot = flags.sysroot};
-  const ExitCode code = foreground ? CommandContext::visit(*site_flags, options, {}, work)
-                                   : CommandContext::visit(*site_flags, options, work);
+  const ExitCode code = foreground ? CommandContext::visit(*context_flags, options, {}, work)
+                                   : CommandContext::visit(*context_flags, options, work);
   phases.reset();
   if (signal != 0) lab::die_of(signal);
   return code;

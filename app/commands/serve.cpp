@@ -111,9 +111,9 @@ Result<ExitCode> serve(const ServeOptions& options) {
   Board board(options.interval());
   // First, so that a port in use does not cost an earlier recording.
   const HttpServer server = TRY(start_server(endpoint, board));
-  const ContextOptions site_options{
+  const ContextOptions context_options{
       .json = options.json, .records_readings = false, .sysroot = options.sysroot, .endless = true};
-  return CommandContext::visit(options.context, site_options, [&](CommandContext& context) {
+  return CommandContext::visit(options.context, context_options, [&](CommandContext& context) {
     const Status status = sample_until_stopped(context, board, server, options);
     return status ? ExitCode::done : report(status.error(), options.json);
   });

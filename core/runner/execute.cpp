@@ -131,9 +131,13 @@ class Execution {
     return {};
   }
 
-  Result<CompileRequest> prepare(SourceProgram& program, const Description& description) {
+  Result<Inputs> inputs_for(SourceProgram& program, const Description& description) {
     const StreamPacker pack = [&](const std::string& name) { return program.pack_stream(name); };
-    Inputs inputs = TRY(make_inputs(experiment_, description, pack));
+    return make_inputs(experiment_, description, pack);
+  }
+
+  Result<CompileRequest> prepare(SourceProgram& program, const Description& description) {
+    Inputs inputs = TRY(inputs_for(program, description));
     add({warn_of_types(inputs)});
     CompileRequest request = std::move(inputs.request);
     request.options = TRY(compile_options(job_));
@@ -153,8 +157,7 @@ class Execution {
     if (experiment_.language != Language::mil) {
       return program.generate_ptx(backend_, TRY(compile_options(job_)));
     }
-    const StreamPacker pack = [&](const std::string& name) { return program.pack_stream(name); };
-    CompileRequest request = TRY(make_inputs(experiment_, description, pack)).request;
+    CompileRequest request = TRY(inputs_for(program, description)).request;
     request.options = TRY(compile_options(job_));
     return model_to_ptx(program, backend_, std::move(request));
   }

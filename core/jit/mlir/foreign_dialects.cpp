@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "core/base/shell.h"
+
 namespace wattlab::jit {
 namespace {
 
@@ -53,17 +55,6 @@ std::string_view missing_dialect(const Source& source, const Diagnostic& complai
   line = line.substr(0, line.rfind('"'));
   line.remove_prefix(line.rfind('"') + 1);
   return line.substr(0, line.find('.'));
-}
-
-std::string shell_word(std::string_view path) {
-  std::string word;
-  for (const unsigned char letter : path) {
-    const bool is_plain = std::isalnum(letter) != 0 || letter > 127 ||
-                          std::string_view("/._-+").find(letter) != std::string_view::npos;
-    if (!is_plain) word += '\\';
-    word += static_cast<char>(letter);
-  }
-  return word;
 }
 
 std::string advice_for(const ForeignDialect& dialect, const std::string& path) {

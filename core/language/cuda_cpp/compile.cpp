@@ -240,8 +240,8 @@ Result<CompiledCudaCpp> compile_cuda_cpp(const ProgramInput& input, Detail detai
   std::ranges::copy_if(input.entries, std::back_inserter(wanted.kernels),
                        [](const std::string& entry) { return names_an_instance(trim(entry)); });
   const Headers headers = find_headers(input.source, folders);
-  const int architecture =
-      of_gpu.value_or(uses_hopper(input.source, headers.found) ? 90 : default_architecture);
+  const bool needs_hopper = !of_gpu && uses_hopper(input.source, headers.found);
+  const int architecture = of_gpu.value_or(needs_hopper ? 90 : default_architecture);
   CacheKey key{texts_of(input, wanted, headers), wanted.options, architecture, detail};
 
   // Never destroyed, since a compile cannot be stopped and may outlast main.

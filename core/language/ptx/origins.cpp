@@ -4,7 +4,6 @@
 
 #include "core/base/text.h"
 #include "core/experiment/sources_beside.h"
-#include "core/ptx/parse.h"
 
 namespace wattlab::lab {
 namespace {
@@ -119,14 +118,6 @@ void Origins::map_function(const ptx::Function& function, std::span<const std::s
     callers[{mark->file, mark->source}] = origin;
   }
   fill_before(function.end.line + 1);
-}
-
-LineMap map_lines(const Source& ptx, const std::string& source) {
-  const auto find = [&](const std::string& named) -> std::optional<std::string> {
-    if (base_name(named) == base_name(source)) return source;
-    return find_beside(source, named);
-  };
-  return Origins(ptx::parse(ptx).module, source, find).map(ptx.text);
 }
 
 std::optional<LineMap> map_lines_beside(const Source& ptx, const ptx::Module& module) {

@@ -34,10 +34,6 @@ class Origins {
   std::map<int, std::string> paths_;
 };
 
-/// For the PTX that a compiler made of `source`. A `.file` line stands for the source if it has its
-/// name, in whatever folder, and otherwise for a file of that name beside it, if there is one.
-LineMap map_lines(const Source& ptx, const std::string& source);
-
 /// For PTX that is run as it is. Empty unless a file that its `.loc` lines name lies beside it.
 std::optional<LineMap> map_lines_beside(const Source& ptx, const ptx::Module& module);
 

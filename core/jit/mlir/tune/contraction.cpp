@@ -25,7 +25,13 @@ namespace linalg = mlir::linalg;
 namespace vector = mlir::vector;
 using mlir::Value;
 
-enum Group { batch, rows, columns, depth, group_count };
+enum Group {
+  batch = Contraction::batch,
+  rows = Contraction::rows,
+  columns = Contraction::columns,
+  depth = Contraction::depth,
+  group_count
+};
 enum Matrix { a, b, c, matrix_count };
 
 /// In the units of cost_of: what a thread must have to do to be worth waking.
