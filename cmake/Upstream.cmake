@@ -61,14 +61,14 @@ function(wattlab_build_qscintilla)
   target_link_libraries(wattlab_qscintilla PUBLIC Qt6::Widgets PRIVATE Qt6::PrintSupport)
 endfunction()
 
-# One C++ file includes all of Lua after lua.hpp, which gives the functions their C names.
+# One C++ file includes all of Lua.
 function(wattlab_build_lua)
   wattlab_fetch(lua https://www.lua.org/ftp/lua-5.4.9.tar.gz
     SHA256=2335b6c582a52654f94612bf10d2f4672805d05329aa6568b1d8cd9e5c6fb8e6)
   set(top ${lua_SOURCE_DIR})
   file(GLOB parts RELATIVE ${top}/src ${top}/src/*.c)
   list(REMOVE_ITEM parts lua.c luac.c)
-  list(PREPEND parts lprefix.h lua.hpp)
+  list(PREPEND parts lprefix.h)
   list(TRANSFORM parts REPLACE ".+" "#include <\\0>\n")
   list(JOIN parts "" text)
   file(CONFIGURE OUTPUT lua.cpp CONTENT "@text@" @ONLY)

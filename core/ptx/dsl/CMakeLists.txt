@@ -5,7 +5,7 @@ wattlab_library(wattlab_dsl
 
 # Lua as compiled for C++, whose errors unwind the stack where the C build's would jump over it.
 # It is linked statically, so that the program can be copied to a machine without Lua.
-find_path(LUA_INCLUDE_DIR lua.hpp PATH_SUFFIXES lua5.4)
+find_path(LUA_INCLUDE_DIR lauxlib.h PATH_SUFFIXES lua5.4)
 find_library(LUA_CXX_LIBRARY NAMES liblua5.4-c++.a lua5.4-c++ lua++5.4)
 if(LUA_INCLUDE_DIR AND LUA_CXX_LIBRARY)
   add_library(wattlab_lua INTERFACE)

@@ -3,11 +3,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <lua.hpp>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
+#include "core/ptx/dsl/lua/api.h"
 
 #include "core/base/result.h"
 #include "core/ptx/dsl/generated.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
-#include <lua.hpp>
+#include "core/ptx/dsl/lua/api.h"
 
 #include "core/base/text.h"
 #include "core/ptx/dsl/lua/limits.h"

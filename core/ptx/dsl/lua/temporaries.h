@@ -1,7 +1,7 @@
 #pragma once
 
-#include <lua.hpp>
 #include <map>
+#include "core/ptx/dsl/lua/api.h"
 
 #include "core/ptx/dsl/operand.h"
 

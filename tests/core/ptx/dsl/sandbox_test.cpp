@@ -1,6 +1,6 @@
-#include <lua.hpp>
 #include <random>
 #include <thread>
+#include "core/ptx/dsl/lua/api.h"
 
 #include "core/ptx/dsl/lua/pattern_cost.h"
 #include "core/ptx/dsl/lua/script.h"
