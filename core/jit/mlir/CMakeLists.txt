@@ -11,6 +11,7 @@ wattlab_library(wattlab_jit_mlir PCH mlir
           memory/accesses.cpp memory/checked_launch.cpp memory/data_flow.cpp memory/overruns.cpp
           memory/partial_writes.cpp memory/poison.cpp memory/unwritten.cpp
           tune/code.cpp tune/contraction.cpp tune/exponential.cpp tune/nest.cpp tune/pack.cpp
+          tune/packed_product.cpp
           tune/softmax.cpp tune/streams.cpp tune/tile.cpp tune/tune.cpp
   USES wattlab_kernel
   PRIVATE wattlab_jit_mlir_host)

@@ -92,6 +92,11 @@ std::string print(mlir::Operation* operation, mlir::AsmState::LocationMap* place
   return text;
 }
 
+mlir::Type with_element(mlir::Type type, mlir::Type element) {
+  auto shaped = mlir::dyn_cast<mlir::ShapedType>(type);
+  return shaped ? shaped.clone(element) : element;
+}
+
 bool contains(mlir::Operation* root, std::string_view prefix) {
   return root
       ->walk([&](mlir::Operation* operation) {

@@ -47,6 +47,9 @@ std::string print(mlir::Operation* operation, mlir::AsmState::LocationMap* place
 /// True if an operation inside `root` has a name that starts with `prefix`.
 bool contains(mlir::Operation* root, std::string_view prefix);
 
+/// A vector or memref of the same shape as `type` that holds `element`s; for a scalar, `element`.
+mlir::Type with_element(mlir::Type type, mlir::Type element);
+
 /// The operations of one kind inside `root`, outermost first, for changing them as one goes.
 template <typename Op>
 llvm::SmallVector<Op> collect(mlir::Operation* root) {

@@ -3,6 +3,8 @@
 #include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/Dialect/Vector/IR/VectorOps.h>
 
+#include "core/jit/mlir/ir.h"
+
 namespace wattlab::jit {
 namespace {
 
@@ -22,11 +24,6 @@ bool is_narrow(mlir::Type type) {
 /// The one format with neither a sign nor a mantissa, which upstream converts.
 bool is_scale(mlir::Type type) {
   return mlir::isa<mlir::Float8E8M0FNUType>(mlir::getElementTypeOrSelf(type));
-}
-
-mlir::Type with_element(mlir::Type type, mlir::Type element) {
-  auto lanes = mlir::dyn_cast<mlir::VectorType>(type);
-  return lanes ? mlir::Type(lanes.clone(element)) : element;
 }
 
 /// A mask's region holds one operation and no more.

@@ -3,6 +3,7 @@
 #include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/Dialect/Vector/IR/VectorOps.h>
 
+#include "core/jit/mlir/ir.h"
 #include "core/jit/mlir/memory/accesses.h"
 
 namespace wattlab::jit {
@@ -26,11 +27,6 @@ unsigned stored_bits(unsigned bits) {
 bool is_odd(Value value) {
   return mlir::getElementTypeOrSelf(value).isIntOrFloat() &&
          stored_bits(bits_of(value)) != bits_of(value);
-}
-
-mlir::Type with_element(mlir::Type type, mlir::Type element) {
-  auto shaped = mlir::dyn_cast<mlir::ShapedType>(type);
-  return shaped ? shaped.clone(element) : element;
 }
 
 /// The same bits as `element`, with zeros added or the high ones dropped.

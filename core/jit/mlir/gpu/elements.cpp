@@ -3,6 +3,8 @@
 #include <mlir/Dialect/Vector/IR/VectorOps.h>
 #include <mlir/IR/IRMapping.h>
 
+#include "core/jit/mlir/ir.h"
+
 namespace wattlab::jit::grids {
 namespace {
 
@@ -176,8 +178,7 @@ mlir::Type total_type(mlir::Operation* combiner) {
 Value as_type(Code& code, Value value, mlir::Type element) {
   const mlir::Type old = mlir::getElementTypeOrSelf(value);
   if (old == element) return value;
-  auto lanes = mlir::dyn_cast<mlir::VectorType>(value.getType());
-  const mlir::Type type = lanes ? mlir::Type(lanes.clone(element)) : element;
+  const mlir::Type type = with_element(value.getType(), element);
   if (bytes_of(old) < bytes_of(element)) return arith::ExtFOp::create(code, type, value);
   return arith::TruncFOp::create(code, type, value);
 }

@@ -218,7 +218,7 @@ class Attempt {
   bool classify() {
     auto all = llvm::to_vector_of<unsigned>(llvm::concat<unsigned>(rows_, columns_));
     llvm::sort(all);
-    if (!columns_.empty()) fusion_.contraction = analyse_contraction(seed().operation);
+    if (!columns_.empty()) fusion_.contraction = match_contraction(seed().operation);
     for (Step& step : fusion_.steps) {
       const auto renamed = [&](llvm::SmallVector<unsigned> loops) {
         for (unsigned& loop : loops) loop = *step.dimensions[loop];
@@ -310,8 +310,8 @@ class Attempt {
   }
 
   bool streams_factors() {
-    return llvm::all_of(fusion_.contraction->operands, [&](unsigned operand) {
-      return seed().origins[operand].kind == Origin::stream;
+    return llvm::all_of(fusion_.contraction->factors, [&](const Contraction::Factor& factor) {
+      return seed().origins[factor.operand].kind == Origin::stream;
     });
   }
 

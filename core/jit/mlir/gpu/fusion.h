@@ -5,6 +5,8 @@
 #include <optional>
 
 #include "core/jit/mlir/tune/contraction.h"
+#include "core/jit/mlir/tune/nest.h"
+#include "core/jit/mlir/tune/tune.h"
 
 namespace wattlab::jit::grids {
 

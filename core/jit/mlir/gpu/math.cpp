@@ -8,6 +8,7 @@
 
 #include "core/jit/mlir/gpu/gpu.h"
 #include "core/jit/mlir/gpu/thread.h"
+#include "core/jit/mlir/ir.h"
 #include "core/jit/mlir/tune/exponential.h"
 #include "core/jit/mlir/tune/tune.h"
 
@@ -26,11 +27,6 @@ constexpr std::array<llvm::StringRef, 18> native{
     "isfinite", "isinf", "isnan", "round",    "roundeven", "rsqrt", "sqrt", "trunc", "clampf"};
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
-
-mlir::Type shaped_like(Value value, mlir::Type element) {
-  auto lanes = mlir::dyn_cast<mlir::VectorType>(value.getType());
-  return lanes ? mlir::Type(lanes.clone(element)) : element;
-}
 
 Value constant(Code& code, mlir::Type type, mlir::TypedAttr number) {
   if (const auto lanes = mlir::dyn_cast<mlir::VectorType>(type)) {
@@ -73,7 +69,7 @@ struct Real {
   Real as(mlir::Type element) const {
     const mlir::Type old = mlir::getElementTypeOrSelf(value);
     if (old == element) return *this;
-    const mlir::Type type = shaped_like(value, element);
+    const mlir::Type type = with_element(value.getType(), element);
     if (old.isInteger()) return {code, arith::SIToFPOp::create(*code, type, value)};
     if (old.getIntOrFloatBitWidth() < element.getIntOrFloatBitWidth()) {
       return {code, arith::ExtFOp::create(*code, type, value)};
@@ -86,14 +82,15 @@ constexpr std::int64_t fraction_bits = 52;
 constexpr std::int64_t exponent_bias = 1023;
 
 Value word(Code& code, Value like, std::int64_t number) {
-  return constant(code, shaped_like(like, code.getI64Type()), code.getI64IntegerAttr(number));
+  return constant(code, with_element(like.getType(), code.getI64Type()),
+                  code.getI64IntegerAttr(number));
 }
 
 /// Of a whole `f64` in the range of its exponents.
 Real two_to_whole(const Real& n) {
   Code& code = *n.code;
-  const Value biased = arith::FPToSIOp::create(code, shaped_like(n.value, code.getI64Type()),
-                                               (n + exponent_bias).value);
+  const Value biased = arith::FPToSIOp::create(
+      code, with_element(n.value.getType(), code.getI64Type()), (n + exponent_bias).value);
   const Value bits = arith::ShLIOp::create(code, biased, word(code, biased, fraction_bits));
   return {&code, arith::BitcastOp::create(code, n.value.getType(), bits)};
 }
@@ -132,8 +129,9 @@ Real binary_log(const Real& x, Precision precision = Precision::single) {
   // This keeps subnormal and huge numbers in the range of `two_to_whole`.
   const Real shift = x.of(64).unless(x.is(Comparison::OGT, 1), -64);
   const Real scaled = x * two_to_whole(shift);
-  const Value bits = arith::BitcastOp::create(code, shaped_like(x.value, code.getI64Type()),
-                                              (scaled * std::numbers::sqrt2).value);
+  const Value bits =
+      arith::BitcastOp::create(code, with_element(x.value.getType(), code.getI64Type()),
+                               (scaled * std::numbers::sqrt2).value);
   const Value biased = arith::ShRUIOp::create(code, bits, word(code, bits, fraction_bits));
   const Real whole =
       (Real{&code, biased}.as(code.getF64Type()) - exponent_bias).clamped(exponent_bias - 1);

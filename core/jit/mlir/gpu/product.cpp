@@ -9,6 +9,7 @@
 #include "core/jit/mlir/gpu/elements.h"
 #include "core/jit/mlir/gpu/multiplier.h"
 #include "core/jit/mlir/gpu/schedules.h"
+#include "core/jit/mlir/ir.h"
 
 namespace wattlab::jit::grids {
 namespace {
@@ -55,14 +56,15 @@ struct Product {
     const Contraction& contraction = *fusion.contraction;
     const Step& step = fusion.steps[fusion.seed];
     for (const Loop& loop : space.rows) {
-      const Contraction::Role role = contraction.roles[loop.dimension];
+      const Contraction::Group role = contraction.groups[loop.dimension];
       (role == Contraction::batch ? batch : outer[role == Contraction::columns]).push_back(loop);
     }
     sum = total_type(step.combiners[0]);
     for (const int i : {0, 1}) {
-      const unsigned stream = step.origins[contraction.operands[i]].number;
-      Factor& factor = factors[i] = {stream, contraction.casts[i], space.joined(outer[i], stream),
-                                     space.joined(space.columns, stream)};
+      const unsigned stream = step.origins[contraction.factors[i].operand].number;
+      Factor& factor =
+          factors[i] = {stream, contraction.factors[i].cast, space.joined(outer[i], stream),
+                        space.joined(space.columns, stream)};
       const auto run_of = [&](const Loops& loops) {
         const bool is_run = !loops.empty() && loops.back().strides[stream].is(1);
         return is_run ? loops.back().extent.known().value_or(INT32_MAX) : 0;
@@ -329,8 +331,7 @@ class Version {
 
   Value as_staged(const Factor& factor, Value value) {
     if (factor.cast != nullptr && !product_.uses_tensor_cores) {
-      mlir::Type type = factor.cast->getResult(0).getType();
-      if (auto lanes = mlir::dyn_cast<mlir::VectorType>(value.getType())) type = lanes.clone(type);
+      const mlir::Type type = with_element(value.getType(), factor.cast->getResult(0).getType());
       value = code_
                   .OpBuilder::create(code_.getLoc(), factor.cast->getName().getIdentifier(), value,
                                      type)

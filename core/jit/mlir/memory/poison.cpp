@@ -136,9 +136,7 @@ Value write_constant(Code& code, mlir::Type type, Poison poison) {
   const mlir::Type element = mlir::getElementTypeOrSelf(type);
   if (element.isInteger() && !element.isSignlessInteger()) {
     const mlir::Type bits = code.getIntegerType(element.getIntOrFloatBitWidth());
-    auto lanes = mlir::dyn_cast<mlir::VectorType>(type);
-    const Value signless =
-        write_constant(code, lanes ? mlir::Type(lanes.clone(bits)) : bits, poison);
+    const Value signless = write_constant(code, with_element(type, bits), poison);
     return mlir::UnrealizedConversionCastOp::create(code, type, signless).getResult(0);
   }
   mlir::TypedAttr number;

@@ -1,30 +1,33 @@
 #pragma once
 
-#include "core/jit/mlir/tune/nest.h"
-#include "core/jit/mlir/tune/tune.h"
+#include <mlir/Dialect/Linalg/IR/Linalg.h>
+
+#include <array>
+#include <optional>
 
 namespace wattlab::jit {
 
-/// True for a regular operation that is `c += a × b` and large enough to be worth packing: a
-/// matrix product in any layout, batched or not, or a convolution.
-bool is_contraction(mlir::linalg::LinalgOp operation);
-
-/// A contraction as a batch of products of A and B. B has the last dimension of the output.
+/// An operation that is `c += a × b`, seen as a batch of matrix products: a product in any layout,
+/// batched or not, or a convolution.
 struct Contraction {
-  enum Role { batch, rows, columns, depth };
+  enum Group { batch, rows, columns, depth };
 
-  std::array<unsigned, 2> operands;
-  /// What widens each to the type of the sum, if anything.
-  std::array<mlir::Operation*, 2> casts;
+  struct Factor {
+    unsigned operand = 0;
+    mlir::Type stored;
+    /// What widens it to the type of the sum, if anything.
+    mlir::Operation* cast = nullptr;
+  };
+
+  /// A and B. B has the last dimension of the output.
+  std::array<Factor, 2> factors;
+  /// The type of the sum.
+  mlir::Type element;
   /// For each loop.
-  llvm::SmallVector<Role> roles;
+  llvm::SmallVector<Group> groups;
 };
-/// It also takes sums of 16-bit floats, which a GPU adds in `f32`.
-std::optional<Contraction> analyse_contraction(mlir::linalg::LinalgOp operation);
 
-/// Writes a packed and tiled product in front of `operation`. With `starts_at_zero` the output is
-/// written without being read.
-void write_contraction(mlir::linalg::LinalgOp operation, bool starts_at_zero,
-                       const Machine& machine);
+/// Empty unless the operation is a contraction, and large enough to be worth tiling.
+std::optional<Contraction> match_contraction(mlir::linalg::LinalgOp operation);
 
 }  // namespace wattlab::jit

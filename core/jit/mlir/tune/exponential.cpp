@@ -61,8 +61,7 @@ void expand_exponentials(mlir::ModuleOp module) {
     const unsigned width = mlir::getElementTypeOrSelf(type).getIntOrFloatBitWidth();
     if (width > 32) continue;
     mlir::ImplicitLocOpBuilder code(exponential.getLoc(), exponential);
-    auto lanes = mlir::dyn_cast<mlir::VectorType>(type);
-    const mlir::Type wide = lanes ? mlir::Type(lanes.clone(code.getF32Type())) : code.getF32Type();
+    const mlir::Type wide = with_element(type, code.getF32Type());
     Value value = exponential.getOperand();
     if (type != wide) value = arith::ExtFOp::create(code, wide, value);
     value = write_exponential(code, value);

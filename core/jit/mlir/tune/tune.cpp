@@ -11,9 +11,9 @@
 #include "core/jit/mlir/memory/poison.h"
 #include "core/jit/mlir/tensors.h"
 #include "core/jit/mlir/threads.h"
-#include "core/jit/mlir/tune/contraction.h"
 #include "core/jit/mlir/tune/exponential.h"
 #include "core/jit/mlir/tune/nest.h"
+#include "core/jit/mlir/tune/packed_product.h"
 #include "core/jit/mlir/tune/softmax.h"
 #include "core/jit/mlir/tune/streams.h"
 
@@ -109,11 +109,11 @@ mlir::Operation* zero_fill_before(LinalgOp product) {
 
 void pack_contractions(mlir::ModuleOp module, Machine machine) {
   for (LinalgOp operation : collect<LinalgOp>(module)) {
-    if (!is_regular(operation) || !is_contraction(operation)) continue;
+    if (!is_regular(operation) || !suits_packed_product(operation)) continue;
     mlir::Operation* fill = zero_fill_before(operation);
     Machine share = machine;
     share.threads = threads_at(operation, machine);
-    write_contraction(operation, fill != nullptr, share);
+    write_packed_product(operation, fill != nullptr, share);
     if (mlir::getElementTypeOrSelf(operation.getDpsInits().front()).isFloat()) {
       note_reordering(operation, "in blocks");
     }
