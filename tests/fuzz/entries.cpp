@@ -19,6 +19,8 @@
 #include "core/mil/analysis/shapes.h"
 #include "core/mil/ane/rules.h"
 #include "core/mil/package/decode.h"
+#include "core/mil/package/manifest.h"
+#include "core/mil/package/zip.h"
 #include "core/mil/print.h"
 #include "core/mil/read.h"
 #include "core/mil/weights.h"
@@ -131,6 +133,21 @@ Status feed_weights(std::string_view input) {
       program->weight_files = std::move(decoded->weight_files);
       discard(mil::check_program(*program, Severity::warning));
     }
+  }
+  return {};
+}
+
+Status feed_package(std::string_view input) {
+  constexpr std::size_t largest_file = 1 << 20;
+  if (const auto source = decode_source("Manifest.json", std::string(input))) {
+    discard(mil::root_model_in(*source));
+  }
+  const auto zip = mil::Zip::open("input.zip", MappedFile{bytes_of(input)});
+  if (!zip) return {};
+  for (const auto& [path, entry] : zip->files()) {
+    if (*path.begin() != "input.zip") return fail("{} lies outside the zip", path.string());
+    const auto file = zip->read(path, largest_file);
+    if (file && file->bytes.size() != entry.size) return fail("{} has another size", path.string());
   }
   return {};
 }
@@ -268,13 +285,10 @@ Status feed_frames(std::string_view input) {
 }
 
 constexpr std::array table{
-    Entry{"ptx", feed_ptx},
-    Entry{"mil", feed_mil},
-    Entry{"weights", feed_weights},
-    Entry{"npy", feed_npy},
-    Entry{"experiment", feed_experiment},
-    Entry{"logs", feed_logs},
-    Entry{"frames", feed_frames},
+    Entry{"ptx", feed_ptx},         Entry{"mil", feed_mil},
+    Entry{"weights", feed_weights}, Entry{"package", feed_package},
+    Entry{"npy", feed_npy},         Entry{"experiment", feed_experiment},
+    Entry{"logs", feed_logs},       Entry{"frames", feed_frames},
 };
 
 }  // namespace

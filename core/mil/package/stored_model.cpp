@@ -53,7 +53,8 @@ Result<StoredModel> StoredModel::find(const fs::path& path) {
   StoredModel model{.path = path.has_filename() ? path : path.parent_path()};
   std::string extension = extension_of(model.path);
   if (extension == ".zip") {
-    model.zip = TRY(Zip::open(model.path));
+    MappedFile archive = TRY(map_file(model.path));
+    model.zip = TRY(Zip::open(model.path, std::move(archive)));
     model.path = TRY(only_model_in(model));
     extension = model.zip->files().contains(model.path) ? ".mlmodel"
                 : model.has(model.path / manifest_name) ? ".mlpackage"

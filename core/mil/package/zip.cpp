@@ -145,9 +145,9 @@ Result<MappedFile> unpack_entry(std::string_view all, const Zip::Entry& entry, s
 
 }  // namespace
 
-Result<Zip> Zip::open(const fs::path& path) {
+Result<Zip> Zip::open(const fs::path& path, MappedFile archive) {
   Zip zip;
-  zip.archive_ = TRY(map_file(path));
+  zip.archive_ = std::move(archive);
   zip.files_ = TRY(at({path.string(), {}}, list_files(path, as_chars(zip.archive_.bytes))));
   return zip;
 }

@@ -19,7 +19,7 @@ class Zip {
     std::uint64_t header_offset = 0;
   };
 
-  static Result<Zip> open(const fs::path& path);
+  static Result<Zip> open(const fs::path& path, MappedFile archive);
 
   const std::map<fs::path, Entry>& files() const { return files_; }
   /// Refuses a file of more than `limit` bytes.
