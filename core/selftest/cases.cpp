@@ -132,7 +132,7 @@ Result<std::vector<Case>> cases_for(const std::string& device) {
                            const char* extension) -> Status {
     for (const lab::Experiment& each : TRY(load_all(resource_folder() / folder, extension))) {
       if (!lab::is_cpu(device) && !lab::is_native(device, form_of(each.language))) continue;
-      // It has ops that the Neural Engine is reported to refuse, so as to show the rewrites.
+      // It overflows on purpose, and a device need not overflow as the CPU does.
       if (!lab::is_cpu(device) && fs::path(each.path).filename() == "overflow.toml") continue;
       const auto end_of_group = std::ranges::upper_bound(cases, group, {}, &Case::group);
       cases.insert(end_of_group, case_of(group, each, device))->job.task = task;

@@ -340,14 +340,16 @@ class AneTest : public QObject {
     for (const auto& entry : fs::recursive_directory_iterator(project_file("resources/examples"))) {
       const fs::path& file = entry.path();
       if (file.parent_path().filename() != "mil" || file.extension() != ".toml") continue;
-      // It is there to show the warnings.
-      if (file.filename() == "overflow.toml") continue;
       QTest::newRow(file.filename().c_str()) << file.c_str();
     }
   }
 
   void shipped_models_run_and_draw_no_warning() {
     QFETCH(QString, file);
+    const Captured checked = wattlab::testing::wattlab({"check", file.toStdString()});
+    QVERIFY2(checked.errors.find("warning") == std::string::npos, checked.errors.c_str());
+    // The stand-in would take minutes over this one.
+    if (file.endsWith("overflow.toml")) return;
     const Captured ran = wattlab::testing::wattlab({"run", file.toStdString(), "--once"});
     QVERIFY2(ran.exit.succeeded(), (ran.output + ran.errors).c_str());
     VERIFY_CONTAINS(ran.output, "on ane");
