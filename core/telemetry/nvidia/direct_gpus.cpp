@@ -58,6 +58,7 @@ struct OpenGpu {
   MappedFile page;
   DeviceInfo info;
   fs::path pci;
+  fs::path mig_folder;
 };
 
 class DirectSensor : public Sensor {
@@ -81,10 +82,14 @@ class DirectSensor : public Sensor {
   bool was_listed_;
 };
 
+/// The driver lists each instance as a folder: gi0, gi1 and so on.
+bool has_mig_instances(const OpenGpu& gpu) { return !sysfs::list(gpu.mig_folder, "gi").empty(); }
+
 class DirectProbe : public EnergyProbe {
  public:
   DirectProbe(const std::shared_ptr<const OpenGpu>& gpu, const DeviceInfo& device)
-      : info_{.device = device, .has_power = true}, sensor_(gpu) {}
+      : info_{.device = device, .has_power = true, .is_partitioned = has_mig_instances(*gpu)},
+        sensor_(gpu) {}
 
   const ProbeInfo& info() const override { return info_; }
   std::optional<Watts> power() override {
@@ -169,6 +174,8 @@ struct Driver {
                  .uuid = sysfs::printable(uuid[UuidInfo::uuid].view()),
                  .pci_address = address_of(entry),
                  .driver_version = version};
+    gpu->mig_folder =
+        root / fmt::format("proc/driver/nvidia/capabilities/gpu{}/mig", entry[GpuEntry::node]);
     gpu->pci = pci_folder(root, gpu->info.pci_address);
     return FoundDevice{gpu->info, std::make_unique<DirectSensor>(gpu), nullptr,
                        [gpu](const DeviceInfo& device) { return open_probe(gpu, device); }};

@@ -18,11 +18,13 @@ constexpr auto gpu_rails = std::to_array<RailName>({
     {"ina3221", "VDD_CPU_GPU*", Coverage::package},
 });
 
-/// Such as 17000000.ga10b.
+/// Such as 17000000.ga10b, or gpu-gpc-0 on a Thor.
 std::optional<fs::path> find_devfreq(const fs::path& root) {
   constexpr auto endings = std::to_array<std::string_view>({".gpu", ".gp10b", ".gv11b", ".ga10b"});
   for (const fs::path& folder : sysfs::list(root / "sys/class/devfreq")) {
-    if (std::ranges::count(endings, folder.extension().native()) > 0) return folder;
+    if (std::ranges::count(endings, folder.extension().native()) > 0 ||
+        folder.filename() == "gpu-gpc-0")
+      return folder;
   }
   return std::nullopt;
 }

@@ -31,6 +31,19 @@ PciGpus list_pci_gpus(const fs::path& root) {
   return gpus;
 }
 
+/// A Jetson Thor's GPU is on PCI, and with some drivers NVML gives all but its power.
+void add_rail_if_powerless(FoundDevice& gpu, const fs::path& root) {
+  std::optional<FoundDevice> jetson = nvidia::find_jetson(root);
+  // The rail is not that of a discrete GPU in a Jetson's slot.
+  if (!jetson || gpu.info.name.find("Thor") == std::string::npos || gpu.open_probe(gpu.info))
+    return;
+  gpu.info.source = jetson->info.source;
+  gpu.info.coverage = jetson->info.coverage;
+  gpu.info.power_window = {};
+  gpu.slow_sensor = std::exchange(gpu.sensor, std::move(jetson->sensor));
+  gpu.open_probe = std::move(jetson->open_probe);
+}
+
 Sensed<std::vector<FoundDevice>> open_awake(const Machine& machine, const PciGpus& gpus) {
   if (gpus.awake.empty() && !gpus.asleep.empty()) return std::vector<FoundDevice>();
   // A Jetson's NVML, if it has one, gives no readings unless the GPU is on PCI.
@@ -40,7 +53,9 @@ Sensed<std::vector<FoundDevice>> open_awake(const Machine& machine, const PciGpu
     return devices;
   }
   if (Result<Library> library = machine.load("WATTLAB_NVML_LIBRARY", "libnvidia-ml.so.1")) {
-    return nvidia::find_with_nvml(std::move(*library), machine.root, gpus);
+    auto devices = nvidia::find_with_nvml(std::move(*library), machine.root, gpus);
+    if (devices && devices->size() == 1) add_rail_if_powerless(devices->front(), machine.root);
+    return devices;
   }
   if (!sysfs::is_present(machine.root / "dev/nvidiactl")) {
     return absent("there is neither NVML (libnvidia-ml.so.1) nor a driver (/dev/nvidiactl)",

@@ -188,6 +188,21 @@ class VendorSensorsTest : public QObject {
     QCOMPARE(open_energy_probe("cuda:0", root.path()).value()->power()->value, 9.5);
   }
 
+  void a_thor_s_rail_gives_the_power_that_nvml_lacks() {
+    const Sysroot root;
+    root.write("sys/bus/pci/drivers/nvidia/0000:01:00.0/power/runtime_status", "active");
+    root.fill("sys/class/hwmon/hwmon1", {{"name", "ina3221"},
+                                         {"in1_label", "VDD_GPU"},
+                                         {"in1_input", "20000"},
+                                         {"curr1_input", "2000"}});
+    const auto found = gpus("thor", root);
+    QCOMPARE(found.at(0).info.name, "NVIDIA Thor");
+    QCOMPARE(value(read_at(*found[0].sensor, 0), Metric::power), 40);
+    QVERIFY(value(read_at(*found[0].slow_sensor, 0), Metric::memory_total) > 0);
+    QCOMPARE(found[0].open_probe(found[0].info).value()->power()->value, 40);
+    QCOMPARE(gpus("steady", root).at(0).info.source, "NVML");
+  }
+
   void ids_follow_cuda_by_uuid() {
     QCOMPARE(ids_of(gpus("steady,steady,steady", root_)), "cuda:2 cuda:1 cuda:0");
     qputenv("CUDA_VISIBLE_DEVICES", "1");
@@ -256,6 +271,9 @@ class VendorSensorsTest : public QObject {
     write_page(driver.page(), measured_580);
     QCOMPARE(value(read_at(*gpu.sensor, 1), Metric::power), 640.5);
     QCOMPARE(gpu.open_probe(gpu.info).value()->power()->value, 640.5);
+    QVERIFY(!gpu.open_probe(gpu.info).value()->info().is_partitioned);
+    root_.write("proc/driver/nvidia/capabilities/gpu5/mig/gi1/access", "");
+    QVERIFY(gpu.open_probe(gpu.info).value()->info().is_partitioned);
   }
 
   void a_driver_that_cannot_be_read_says_why() {

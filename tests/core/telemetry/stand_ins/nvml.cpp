@@ -1,6 +1,6 @@
 // Plays NVML, and as much of CUDA as numbers the GPUs. STAND_IN_NVML, or set_gpus(), lists one
-// word for each GPU: steady, busy, capped, crowded, mig, unified, gh200, a100, old, hidden, lost
-// or hung. A miscounting GPU's counter is at odds with its power.
+// word for each GPU: steady, busy, capped, crowded, mig, unified, gh200, a100, thor, old, hidden,
+// lost or hung. A miscounting GPU's counter is at odds with its power.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -201,6 +201,7 @@ Return nvmlDeviceGetHandleByPciBusId_v2(const char* address, Device* device) {
 Return nvmlDeviceGetName(Device device, char* into, unsigned size) {
   for (const auto& [kind, name] : {std::pair("unified", "NVIDIA GB10"),
                                    {"gh200", "GH200 120GB"},
+                                   {"thor", "NVIDIA Thor"},
                                    {"a100", "NVIDIA A100-SXM4-80GB"}}) {
     if (kind_of(device) == kind) return copy_text(into, size, name);
   }
@@ -220,7 +221,7 @@ Return nvmlDeviceGetMigMode(Device device, unsigned* current, unsigned* pending)
 }
 
 Return nvmlDeviceGetPowerUsage(Device device, unsigned* into) {
-  return give(device, into, 350'000U);
+  return give(device, into, 350'000U, {"thor"});
 }
 Return nvmlDeviceGetFieldValues(Device device, int count, FieldValue* fields) {
   for (FieldValue& field : std::span(fields, count)) {
@@ -231,7 +232,7 @@ Return nvmlDeviceGetFieldValues(Device device, int count, FieldValue* fields) {
       field.status = give<std::uint64_t>(device, &field.value, between(device, 44, 88), {"old"});
       continue;
     }
-    field.status = field.field == 186 ? give(device, &field.value, value, {"old", "a100"})
+    field.status = field.field == 186 ? give(device, &field.value, value, {"old", "a100", "thor"})
                                       : Return::not_supported;
   }
   return Return::success;
@@ -243,7 +244,7 @@ Return nvmlDeviceGetTotalEnergyConsumption(Device device, std::uint64_t* into) {
   // A Grace Hopper's counter includes its processor.
   const bool is_high = kind_of(device) == "gh200" || kind_of(device) == "miscounting";
   const auto updates = static_cast<std::uint64_t>(seconds() * 100);
-  return give(device, into, updates * (is_high ? 8000 : 4000), {"old"});
+  return give(device, into, updates * (is_high ? 8000 : 4000), {"old", "thor"});
 }
 Return nvmlDeviceGetUtilizationRates(Device device, Utilization* into) {
   return give(device, into, {between(device, 0, 100), 7}, {"mig"});
