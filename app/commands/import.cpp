@@ -27,6 +27,7 @@ struct ImportFlags {
   std::string timezone;
   std::string date_order;
   std::string decimal;
+  std::string power;
   bool force = false;
   bool json = false;
 };
@@ -64,6 +65,8 @@ Result<session::ImportOptions> options_from(const ImportFlags& flags) {
                                                       "--date-order is dmy, mdy or ymd"));
   options.decimal_mark = TRY(choose<session::DecimalMark>(flags.decimal, {"point", "comma"},
                                                           "--decimal is point or comma"));
+  options.power = TRY(choose<session::PowerReading>(flags.power, {"instant", "mean"},
+                                                    "--power is instant or mean"));
   if (flags.timezone.empty()) return options;
   options.utc_offset = session::parse_utc_offset(flags.timezone);
   if (!options.utc_offset) TRY(use_named_zone(flags.timezone));
@@ -172,6 +175,8 @@ Action declare_import(Flags& flags) {
   flags.option("--date-order", "ORDER", given->date_order,
                "dmy, mdy or ymd, for dates like 01/02/26");
   flags.option("--decimal", "MARK", given->decimal, "point or comma, for numbers like 1,980");
+  flags.option("--power", "KIND", given->power,
+               "instant, or mean if each reading covers the second before");
   flags.option("--cards", "N", given->options.gpus, 1, session::max_log_devices,
                "How many GPUs take turns, where no column names them");
   flags.flag("--force", given->force, "Replace the session if it exists");

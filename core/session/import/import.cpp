@@ -10,6 +10,7 @@
 #include "core/session/import/other_tools.h"
 #include "core/session/import/samples.h"
 #include "core/telemetry/linux/sysfs.h"
+#include "core/telemetry/nvidia/averaging.h"
 
 namespace wattlab::session {
 namespace {
@@ -135,6 +136,7 @@ void mark_pauses(DeviceLog& device) {
 }
 
 /// A moving mean takes its whole window to cross its range, so readings that jump are not means.
+/// A few lone readings that jump and come straight back are only glitches.
 bool outpaces_averaging(const DeviceLog& device) {
   const auto column = device.columns.find(telemetry::Metric::power);
   if (column == device.columns.end() || device.info.power_window == Seconds(0)) return false;
@@ -143,12 +145,32 @@ bool outpaces_averaging(const DeviceLog& device) {
   for (const double value : watts) peak = std::fmax(peak, value);
   // A reading may be this old.
   constexpr Seconds update_period(0.1);
+  const auto jumps = [&](std::size_t from, std::size_t to) {
+    const Seconds step = device.times[to] - device.times[from] + update_period;
+    return std::abs(watts[to] - watts[from]) > 1.2 * peak * (step / device.info.power_window);
+  };
+  std::size_t glitches_left = 2 + watts.size() / 200;
   for (std::size_t i = 1; i < watts.size(); ++i) {
-    const Seconds step = device.times[i] - device.times[i - 1] + update_period;
-    if (std::abs(watts[i] - watts[i - 1]) > 1.2 * peak * (step / device.info.power_window))
-      return true;
+    if (!jumps(i - 1, i)) continue;
+    const bool comes_back = i + 1 < watts.size() && std::abs(watts[i + 1] - watts[i - 1]) <
+                                                        std::abs(watts[i] - watts[i - 1]) / 2;
+    if (!comes_back || glitches_left-- == 0) return true;
+    ++i;
   }
   return false;
+}
+
+/// Settles which devices' power is a moving mean. False if a mean was expected and not found.
+bool settle_averaging(DeviceLog& device, std::optional<PowerReading> stated) {
+  if (stated) {
+    const bool is_mean =
+        stated == PowerReading::mean && device.columns.contains(telemetry::Metric::power);
+    device.info.power_window = is_mean ? telemetry::nvidia::averaging_window : Seconds(0);
+  } else if (outpaces_averaging(device)) {
+    device.info.power_window = {};
+    return false;
+  }
+  return true;
 }
 
 /// nvidia-smi writes whole percentages, which a spreadsheet may save as parts of one.
@@ -194,7 +216,7 @@ void remark_on_samples(const Source& log, const Samples& samples, LogFormat form
   if (std::ranges::any_of(samples.devices, is_averaged)) {
     say(Severity::note,
         "power is taken to be a mean over the second before, as on most GPUs since Ampere; joules "
-        "are corrected for that lag, and charts show it as logged");
+        "are corrected for that lag, and charts show it as logged; --power instant turns that off");
   }
   if (std::ranges::any_of(samples.devices, has_percent_as_fraction)) {
     say(Severity::warning,
@@ -241,10 +263,17 @@ Result<Imported> import_log(const Source& log, const ImportOptions& options) {
   Samples samples = TRY(read_samples(log, std::move(layout), options, remarks).map_error(blame));
   const std::vector<Timestamp> times = TRY(resolve_times(log, samples.rows, options, remarks));
   TRY(Arranger(log, samples, remarks).arrange(times));
+  bool is_as_expected = true;
   for (DeviceLog& device : samples.devices) {
     if (imported.format != LogFormat::wattlab_csv) mark_pauses(device);
-    if (outpaces_averaging(device)) device.info.power_window = {};
+    is_as_expected &= settle_averaging(device, options.power);
     imported.rows += device.times.size();
+  }
+  if (!is_as_expected) {
+    remarks.push_back({{log.path},
+                       Severity::note,
+                       "power changes too fast to be a mean over a second, so joules are not "
+                       "corrected for lag; --power mean corrects them all the same"});
   }
   remark_on_samples(log, samples, imported.format, remarks);
   if (imported.format != LogFormat::wattlab_csv) {

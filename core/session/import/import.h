@@ -19,6 +19,8 @@ std::string_view to_string(LogFormat format);
 
 enum class DateOrder { day_first, month_first, year_first };
 enum class DecimalMark { point, comma };
+/// Whether a logged power is that of its moment, or the mean over the second before.
+enum class PowerReading { instant, mean };
 
 /// What a log may leave unsaid. Messages call each by its flag of `wattlab import`.
 struct ImportOptions {
@@ -32,6 +34,7 @@ struct ImportOptions {
   std::optional<Seconds> utc_offset;
   std::optional<DateOrder> date_order;
   std::optional<DecimalMark> decimal_mark;
+  std::optional<PowerReading> power;
   /// How many GPUs take turns, where no column tells them apart.
   std::optional<int> gpus;
   /// Called now and then with the part that is done. False cancels.

@@ -250,12 +250,15 @@ class Resolver {
       is_in_doubt = is_in_doubt && clock.is_in_repeated_hour();
     }
     if (!is_local || start_has_time()) return times;
-    remarks_.push_back({{log_.path},
-                        is_in_doubt ? Severity::warning : Severity::note,
-                        fmt::format("the log names no time zone{}; it is read as starting in {}, "
-                                    "and --timezone sets another",
-                                    is_in_doubt ? " and lies in an hour that came twice" : "",
-                                    WallClock::zone_at(times.front()))});
+    remarks_.push_back(
+        {{log_.path},
+         is_in_doubt ? Severity::warning : Severity::note,
+         fmt::format("the log names no time zone{}; it is read as starting in {}, "
+                     "and --timezone sets another",
+                     is_in_doubt
+                         ? " and starts in the hour that repeats when daylight saving time ends"
+                         : "",
+                     WallClock::zone_at(times.front()))});
     return times;
   }
 

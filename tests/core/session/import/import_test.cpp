@@ -410,6 +410,23 @@ class ImportTest : public QObject {
     }
   }
 
+  void a_glitch_does_not_end_the_correction() {
+    const auto window_of = [](const std::vector<int>& watts, std::optional<PowerReading> stated) {
+      std::string log = "timestamp,index,power.draw\n";
+      for (double time = nine_o_clock; const int value : watts) {
+        log += fmt::format("{:.1f},0,{}\n", time += 0.1, value);
+      }
+      return import_log({"log", log}, {.power = stated})->session.devices.at(0).info.power_window;
+    };
+    const std::vector glitch{600, 600, 0, 600, 600};
+    const std::vector step{600, 600, 0, 0, 0};
+    QCOMPARE(window_of(glitch, {}).count(), 1.0);
+    QCOMPARE(window_of(step, {}).count(), 0.0);
+    QCOMPARE(window_of({90, 600, 90, 90, 600, 90, 90, 600, 90}, {}).count(), 0.0);
+    QCOMPARE(window_of(glitch, PowerReading::instant).count(), 0.0);
+    QCOMPARE(window_of(step, PowerReading::mean).count(), 1.0);
+  }
+
   void the_h200_s_lagging_power_gives_its_counter_s_joules() {
     SKIP_WITHOUT_CORPUS();
     const std::string trace = read_file(*corpus("nvidia/sensor-trace.csv"), 1 << 22).value();
