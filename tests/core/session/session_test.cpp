@@ -365,17 +365,20 @@ class SessionTest : public QObject {
     Recorder recorder(path(), [] { return Session(); });
     recorder.add(tick_at(1));
     QTRY_COMPARE_WITH_TIMEOUT(samples_in(path()), 1U, timeout_ms);
-    // Once this is committed, the checkpoint of the commit before is over.
     Connection reader = run_sql(path(), "BEGIN; SELECT * FROM samples");
-    recorder.add(tick_at(2));
-    QTRY_COMPARE_WITH_TIMEOUT(samples_in(path()), 2U, timeout_ms);
+    // Polling may have held up the first checkpoint. Once the third commit is there, the second
+    // checkpoint is over, and it has copied all that the reader lets it.
+    for (const unsigned count : {2U, 3U}) {
+      recorder.add(tick_at(count));
+      QTRY_COMPARE_WITH_TIMEOUT(samples_in(path()), count, timeout_ms);
+    }
     const Scratch alone;
     const Scratch with_log;
     // By another process, since closing the file here would drop this one's locks.
     VERIFY_OK(capture({"cp", path(), alone.path()}, Seconds(60)));
     VERIFY_OK(capture({"cp", path(), path().string() + "-wal", with_log.path()}, Seconds(60)));
     reader.reset();
-    for (const auto& [folder, samples] : {std::pair(&alone, 1U), std::pair(&with_log, 2U)}) {
+    for (const auto& [folder, samples] : {std::pair(&alone, 1U), std::pair(&with_log, 3U)}) {
       fs::permissions(folder->path(), fs::perms::owner_write, fs::perm_options::remove);
       const std::size_t found = samples_in(folder->path("a.wattlab"));
       fs::permissions(folder->path(), fs::perms::owner_write, fs::perm_options::add);
