@@ -25,10 +25,7 @@ void merge(std::vector<LineProfile>& profile, const LineProfile& more) {
     profile.insert(known, more);
   } else {
     // The picture of a line's addresses should show its worst access.
-    const auto waste = [](const LineProfile& line) {
-      return line.sectors_touched - line.sectors_needed + line.bank_conflicts;
-    };
-    const bool is_worse = known->lane_addresses.empty() || waste(more) > waste(*known);
+    const bool is_worse = known->lane_addresses.empty() || waste_of(more) > waste_of(*known);
     if (is_worse && !more.lane_addresses.empty()) {
       known->lane_addresses = more.lane_addresses;
       known->lane_bytes = more.lane_bytes;
@@ -39,6 +36,11 @@ void merge(std::vector<LineProfile>& profile, const LineProfile& more) {
 }
 
 }  // namespace
+
+std::uint64_t waste_of(const LineProfile& line) {
+  return line.bank_conflicts + line.sectors_touched -
+         std::min(line.sectors_needed, line.sectors_touched);
+}
 
 void merge(Report& report, Report more) {
   for (const Fact& fact : std::exchange(more.facts, {})) merge(report.facts, fact);

@@ -1,23 +1,17 @@
 #include "core/selftest/selftest.h"
 
 #include <algorithm>
-#include <condition_variable>
 #include <set>
 #include <thread>
 
 #include "core/backend/devices.h"
+#include "core/base/sleep.h"
 #include "core/lab/lab.h"
 #include "core/selftest/judgement.h"
 #include "core/selftest/survey.h"
 
 namespace wattlab::selftest {
 namespace {
-
-void sleep_until(Instant time, const std::stop_token& stop) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_until(lock, stop, time, [] { return false; });
-}
 
 /// The folders from which the Neural Engine's compiler reads models have hexadecimal names.
 std::set<fs::path> staged_models() {
@@ -123,7 +117,7 @@ class Examiner {
       const lab::Run long_run = lab.run(job, {}, stop);
       if (long_run.measurement && long_run.measurement->energy) {
         // The usual measurement has to be right on a device that has been idle.
-        sleep_until(after(Clock::now(), options_->long_run / 2), stop);
+        sleep_for(options_->long_run / 2, stop);
         usual = lab.run(load.job, {.progress = note_start}, stop);
       }
       return judge_energy(usual, long_run, load.targets.energy);
@@ -147,7 +141,7 @@ void run_stage(std::span<Examiner> examiners, Stage stage, Instant deadline,
   std::stop_source source;
   const std::stop_callback pass_on(stop, [&] { source.request_stop(); });
   const std::jthread timer([&](const std::stop_token& done) {
-    sleep_until(deadline, done);
+    sleep_for(deadline - Clock::now(), done);
     source.request_stop();
   });
   std::vector<std::jthread> threads;

@@ -1,8 +1,7 @@
 #include "core/lab/study/phase_watch.h"
 
-#include <condition_variable>
-
 #include "core/base/signal_block.h"
+#include "core/base/sleep.h"
 
 namespace wattlab::lab {
 namespace {
@@ -10,13 +9,6 @@ namespace {
 constexpr Seconds news_period{0.5};
 
 /// False after a stop request.
-bool pause_for(Seconds time, const std::stop_token& stop) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_for(lock, stop, time, [] { return false; });
-  return !stop.stop_requested();
-}
-
 }  // namespace
 
 Usage measure_program(const fs::path& sysroot, PhaseListener* listener,
@@ -44,7 +36,7 @@ PhaseWatch::PhaseWatch(std::function<void(MarkedProgram)> tell, fs::path sysroot
 
 void PhaseWatch::listen(const std::stop_token& stop) const {
   auto listener = PhaseListener::open();
-  while (!listener && pause_for(Seconds(2), stop)) listener = PhaseListener::open();
+  while (!listener && sleep_for(Seconds(2), stop)) listener = PhaseListener::open();
   while (!stop.stop_requested()) {
     (*listener)->wait(stop, std::chrono::hours(1));
     const Instant start = Clock::now();

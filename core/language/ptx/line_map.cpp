@@ -1,6 +1,6 @@
 #include "core/language/ptx/line_map.h"
 
-#include <algorithm>
+#include "core/kernel/merge.h"
 
 namespace wattlab::lab {
 
@@ -32,8 +32,7 @@ std::vector<LineProfile> by_source_line(std::span<const LineProfile> profile, co
     auto& [sum, worst_waste] = sums[{file == run ? "" : file, position.line}];
     sum.add_counts(part);
     // Of a line's accesses, the most wasteful is the one worth seeing.
-    const std::uint64_t waste = part.bank_conflicts + part.sectors_touched -
-                                std::min(part.sectors_needed, part.sectors_touched);
+    const std::uint64_t waste = waste_of(part);
     if (part.lane_addresses.empty() || (!sum.lane_addresses.empty() && waste <= worst_waste))
       continue;
     sum.lane_addresses = part.lane_addresses;
