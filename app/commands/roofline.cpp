@@ -84,7 +84,8 @@ void print_chart(const Chart& chart, const std::vector<std::string>& files, cons
   print_field("arithmetic",
               format_si(roofs.operations_per_second, "FLOP/s") + " in " + roofs.arithmetic);
   print_field("ridge", fmt::format("{:.3g} FLOP/B", roofs.ridge()));
-  if (!roofs.warning.empty()) print_field("warning", "the roofs may be low: " + roofs.warning);
+  if (!roofs.warning.empty())
+    print_field("warning", "the measured peaks may be too low: " + roofs.warning);
   for (std::size_t i = 0; i < files.size(); ++i) {
     const lab::Run& run = chart.runs[i];
     const lab::Assessment found = lab::assess(run);

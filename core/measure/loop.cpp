@@ -178,7 +178,7 @@ Result<Measurement> measure_both(const Harness& harness, const MeasureOptions& o
   const std::optional<LoadReading> load = gauge.load();
   if (!load) {
     measurement.no_energy.reason =
-        fmt::format("{} gave too few new values while the kernel ran", device.source);
+        fmt::format("{} updated too few times while the kernel ran", device.source);
     return measurement;
   }
   std::optional<LaunchCost> cost = load->cost;
@@ -187,8 +187,10 @@ Result<Measurement> measure_both(const Harness& harness, const MeasureOptions& o
     cost = preparation ? less_preparation(load->cost, preparation->cost) : std::nullopt;
   }
   if (!cost) {
-    measurement.no_energy = {"the launch's energy is lost in that of preparing it",
-                             "measure with a warm cache and without restoring the inputs"};
+    measurement.no_energy = {
+        "the launch uses too little energy to tell it from that of flushing the "
+        "cache or restoring the inputs",
+        "measure with a warm cache and without restoring the inputs"};
     return measurement;
   }
   measurement.energy = energy_of(*cost, load->draw, gauge.idle(load->draw.method), device);

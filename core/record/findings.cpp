@@ -27,8 +27,8 @@ constexpr std::array<Waste, 3> wastes{{
     {[](const LineProfile& line) { return line.bank_conflicts; },
      [](const LineProfile& line) {
        return fmt::format(
-           "Lanes want different words of one shared-memory bank, which costs {}{} extra {}; pad "
-           "the array or change the indexing so that they spread over the 32 banks.{}",
+           "Shared-memory bank conflicts cost {}{} extra {}. Pad the array or change the "
+           "indexing so that a warp's lanes use different banks.{}",
            line.is_upper_bound ? "at most " : "", line.bank_conflicts,
            line.bank_conflicts == 1 ? "pass" : "passes",
            line.is_upper_bound ? " That is an upper bound, since ptxas may merge neighbouring "
@@ -39,8 +39,8 @@ constexpr std::array<Waste, 3> wastes{{
     {spare_sectors,
      [](const LineProfile& line) {
        return fmt::format(
-           "Global memory moves {} of 32 bytes where {} would do; let neighbouring lanes use "
-           "neighbouring, aligned addresses.",
+           "This access is uncoalesced: it touches {} of 32 bytes where {} would do. Give "
+           "consecutive lanes consecutive, aligned addresses.",
            counted(line.sectors_touched, "sector"), line.sectors_needed);
      },
      "extra sectors"},
@@ -79,7 +79,7 @@ std::optional<ProfileFinding> worst_finding(std::span<const LineProfile> profile
   const LineProfile& worst = *std::ranges::max_element(profile, {}, waste.amount);
   ProfileFinding finding{worst.file, worst.line, waste.describe(worst)};
   if (const auto others = std::ranges::count_if(profile, waste.amount) - 1; others > 0) {
-    finding.sentence += fmt::format(" With {} like it, that makes {:.0f} {}.",
+    finding.sentence += fmt::format(" With {} like it, the total is {:.0f} {}.",
                                     counted(others, "other line"), total, waste.units);
   }
   return finding;

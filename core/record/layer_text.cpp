@@ -13,13 +13,15 @@ std::string explain(const LayerProfile& profile) {
   const bool is_sampled = std::ranges::any_of(profile.layers, &Layer::is_sampled);
   text += is_sampled ? ", over a sample of each large output." : ".";
   if (std::ranges::any_of(profile.layers, &Layer::is_fused)) {
-    text += " ~ marks ops that are fused into one loop, whose time they share by their arithmetic.";
+    text +=
+        " ≈ marks an estimate: fused ops run as one loop, whose time is split in "
+        "proportion to their arithmetic.";
   }
   return text;
 }
 
 std::string time_text(const Layer& layer) {
-  return layer.time == Seconds(0) ? "0" : (layer.is_fused ? "~" : "") + to_string(layer.time);
+  return layer.time == Seconds(0) ? "0" : (layer.is_fused ? "≈" : "") + to_string(layer.time);
 }
 
 std::string format_table(const LayerProfile& profile) {

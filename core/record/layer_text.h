@@ -8,7 +8,7 @@ namespace wattlab::lab {
 
 /// How to read the times and the drift, for the foot of a table.
 std::string explain(const LayerProfile& profile);
-/// With a "~" before a share of a fused loop.
+/// With a "≈" before a share of a fused loop.
 std::string time_text(const Layer& layer);
 /// A line for each layer, the explanation and the summary.
 std::string format_table(const LayerProfile& profile);

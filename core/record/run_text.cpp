@@ -53,7 +53,7 @@ std::string describe_unwritten(const Output& output) {
   if (output.comparison && !output.comparison->matches()) {
     return fmt::format("{}; {}", describe_comparison(output), found);
   }
-  return found + "; if zeros are meant there, say fill = \"zeros\"";
+  return found + "; if they should stay zero, set fill = \"zeros\"";
 }
 
 }  // namespace

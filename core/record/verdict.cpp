@@ -24,8 +24,8 @@ std::string verdict_of(const Run& run) {
     return fmt::format("{} of {} passed", std::ranges::count(run.tests, true, &TestOutcome::passed),
                        counted(run.tests.size(), "test"));
   }
-  constexpr std::array by_status{"matches",   "does not match",     "cannot run", "faulted",
-                                 "timed out", "device unavailable", "stopped"};
+  constexpr std::array by_status{"matches",   "does not match",  "cannot run", "faulted",
+                                 "timed out", "cannot run here", "stopped"};
   std::string words = outcome_of(run) == Outcome::unchecked
                           ? "ran, unchecked"
                           : by_status.at(static_cast<std::size_t>(run.status));
@@ -78,7 +78,7 @@ std::vector<std::string> limits_of(const Run& run) {
                                  count == 1 ? "was" : "were"));
   }
   if (run.sanitized == Sanitized::too_large) {
-    limits.emplace_back("it is too large to be sanitized unasked; use --sanitize, or F6");
+    limits.emplace_back("the launch is too large to sanitize automatically; use --sanitize, or F6");
   }
   return limits;
 }
@@ -128,7 +128,7 @@ Assessment assess(const Run& run) {
   }
   if (run.report.emulated && found.outcome != Outcome::failed &&
       (run.measurement || run.first_launch_time)) {
-    found.basis = "the time is that of an emulation on the CPU, and no guide to a GPU's";
+    found.basis = "this time comes from emulation on the CPU, and is no guide to a GPU's";
   }
   if (!run.measurement) return found;
   if (run.report.untuned) found.doubts.emplace_back("the code is untuned, as tuning it failed");

@@ -252,7 +252,7 @@ class Execution {
     TRY(check_handovers(*kernel, request));
     if (experiment_.reference && !run_.was_checked()) {
       return fail(experiment_.reference->location,
-                  "no buffer here has the size of the reference's of that name");
+                  "no output of the reference has the name and the size of a buffer here");
     }
     if (std::ranges::any_of(run_.outputs, &Output::is_wrong)) run_.status = RunStatus::mismatch;
     if (run_.status == RunStatus::mismatch && launches_a_grid(experiment_.language)) {

@@ -19,13 +19,13 @@ std::string as_sentence(std::string text) {
 std::string_view to_string(Coverage coverage) {
   switch (coverage) {
     case Coverage::card:
-      return "the whole card";
+      return "the whole board";
     case Coverage::module:
       return "the GPU of a module, with its memory";
     case Coverage::package:
       return "the processor package, with its cores and graphics";
     case Coverage::chip:
-      return "the GPU chip, and not always the rest of the card";
+      return "the GPU chip, and not always the rest of the board";
     case Coverage::block:
       return "this part of the chip alone";
     case Coverage::rail:

@@ -26,7 +26,7 @@ Result<Machine> Machine::under(const fs::path& root) {
 Result<Library> Machine::load(const char* override_variable, const std::string& name) const {
   const char* chosen = std::getenv(override_variable);
   if (root != "/" && (chosen == nullptr || *chosen == '\0')) {
-    return fail(FailureKind::unavailable, "no library is loaded for another root");
+    return fail(FailureKind::unavailable, "driver libraries are not loaded with --sysroot");
   }
   return Library::open(override_variable, {name});
 }

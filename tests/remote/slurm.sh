@@ -53,7 +53,7 @@ sweep="$wattlab sweep $examples/ptx/block_sweep.toml --device cpu --set each=4 -
 steps_on_one_node_take_turns() {
   exits 0 $sweep --budget 1 --via "srun -n1" --jobs 3
   grep '"complete":true' out
-  grep 'no device free of another link' err
+  grep 'is in use by another link' err
   eventually has_no_jobs
   has_no_agent
 }

@@ -123,7 +123,7 @@ void RooflinePage::show_chosen() {
   std::string text = fmt::format(
       "{} and {} of {} arithmetic, measured on {}.", format_si(roofs.bytes_per_second, "B/s"),
       format_si(roofs.operations_per_second, "FLOP/s"), roofs.arithmetic, roofs.measured_on);
-  if (!roofs.warning.empty()) text += " The roofs may be low: " + roofs.warning + '.';
+  if (!roofs.warning.empty()) text += " The measured peaks may be too low: " + roofs.warning + '.';
   if (placed.empty()) text += " No run on this device has known operations and bytes.";
   caption_->setText(to_qt(text));
 }

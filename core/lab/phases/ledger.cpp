@@ -172,7 +172,7 @@ void PhaseLedger::forget_before(Instant time) {
 PhaseEnergy PhaseLedger::energy_of(const Account& account, std::size_t index, Seconds wall_time,
                                    Instant now) const {
   const Sensor& sensor = sensors_[index];
-  PhaseEnergy found{sensor.info.device.id, std::nullopt, "the sensor gave too few new values"};
+  PhaseEnergy found{sensor.info.device.id, std::nullopt, "the sensor updated too few times"};
   for (const std::size_t kind : {counter, power}) {
     const Channel& channel = sensor.channels[kind];
     if (channel.energy <= Joules(0)) continue;

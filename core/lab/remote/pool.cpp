@@ -64,7 +64,7 @@ Result<Pool::Seat> Pool::claim(std::shared_ptr<Link> link, std::span<const Compu
                 link->peer().host, device_.name);
   }
   return fail(
-      "{} had no device free of another link; ask for one each, as with srun's "
+      "every device of {} is in use by another link; ask for one each, as with srun's "
       "--gres=gpu:1 or --exclusive",
       link->peer().host);
 }
@@ -142,9 +142,10 @@ int Pool::serve(const Seat& seat) {
 
 void Pool::take_back(Ticket ticket, const Failure& why) {
   if (ticket.attempts >= max_job_attempts) {
-    return ticket.answer.set_value(failed_run(
-        fail(FailureKind::fault, "lost {} times; at last {}", ticket.attempts, why.message())
-            .value()));
+    return ticket.answer.set_value(
+        failed_run(fail(FailureKind::fault, "lost {} times; the last error was: {}",
+                        ticket.attempts, why.message())
+                       .value()));
   }
   const std::scoped_lock lock(mutex_);
   ++repeats_;
@@ -242,7 +243,7 @@ Diagnostics Pool::warnings() const {
   if (repeats_ > 0) {
     warnings.push_back({{},
                         Severity::warning,
-                        fmt::format("a point was lost and tried again {}; at last {}",
+                        fmt::format("a point was lost and tried again {}; the last error was: {}",
                                     counted(repeats_, "time"), last_loss_)});
   }
   for (const auto& [why, count] : retirements_) {

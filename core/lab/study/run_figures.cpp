@@ -127,7 +127,7 @@ std::string why_absent(const FigureInfo& figure, const Run& run) {
     if (!is_gpu_kernel(run)) return "only a GPU's kernel has them";
   }
   if (figure.kind == FigureKind::resource) {
-    if (run.fact("registers")) return "the compiler's report does not give enough to tell";
+    if (run.fact("registers")) return "the compiler's report lacks the figures for it";
     return note_after("no registers or occupancy from ptxas: ", run,
                       "they come from ptxas, of the CUDA toolkit, which did not run");
   }
@@ -135,7 +135,8 @@ std::string why_absent(const FigureInfo& figure, const Run& run) {
   if (figure.kind == FigureKind::energy) return run.measurement->no_energy.reason;
   if (figure.kind == FigureKind::profile)
     return note_after(not_profiled, run, "it was not profiled");
-  return "no such work is known; an experiment states it with `operations` and `bytes`";
+  return "its operations or bytes are unknown; an experiment states them with `operations` and "
+         "`bytes`";
 }
 
 std::vector<std::string> describe_absences(std::span<const Run> runs, std::string_view noun) {
@@ -171,7 +172,7 @@ bool add_profile(const Job& job, Run& run, const RunJob& run_job) {
   if (profiled.status == RunStatus::cancelled) return false;
   if (!profiled.first_launch_time) {
     const std::string why = profiled.status == RunStatus::timeout
-                                ? "the launch is too large to be profiled unasked; use a smaller "
+                                ? "the launch is too large to profile automatically; use a smaller "
                                   "size, or `run --profile`"
                                 : "profiling on the CPU failed: " + assess(profiled).complaint;
     run.report.diagnostics.push_back({{}, Severity::note, std::string(not_profiled) + why});

@@ -54,7 +54,7 @@ class Watch {
     DeviceUsage usage{sensor_.device, total_.use()};
     if (!usage.use) {
       usage.no_energy.reason =
-          fmt::format("{} gave too few new values while the command ran", sensor_.device.source);
+          fmt::format("{} updated too few times while the command ran", sensor_.device.source);
     }
     return usage;
   }

@@ -377,7 +377,7 @@ barrier.cluster.arrive; barrier.cluster.wait;)"),
     const Answer ran =
         run(write_kernel(scratch, code + "ld.shared.u32 %b, [%a+1000];"), {"--profile"});
     VERIFY_CONTAINS(ran.errors, "at most 4 extra passes");
-    VERIFY_CONTAINS(ran.errors, "With 200 other lines like it, that makes 804 extra passes");
+    VERIFY_CONTAINS(ran.errors, "With 200 other lines like it, the total is 804 extra passes");
     const Json& lines = ran.json["profile"];
     QVERIFY(lines[lines.size() - 3]["upper_bound"] == true);
     QVERIFY(lines[lines.size() - 2]["upper_bound"] == false);
@@ -404,7 +404,7 @@ barrier.cluster.arrive; barrier.cluster.wait;)"),
          .sanitize_if_small = false});
     const LineProfile& line = *std::ranges::find(profiled.report.profile, 3, &LineProfile::line);
     QVERIFY(line.in_shared_memory && line.lane_bytes == 4 && line.bank_conflicts == 4 * 31);
-    VERIFY_CONTAINS(to_string(profiled.report.diagnostics.back()), "costs 124 extra passes");
+    VERIFY_CONTAINS(to_string(profiled.report.diagnostics.back()), "cost 124 extra passes");
   }
 };
 

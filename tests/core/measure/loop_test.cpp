@@ -184,7 +184,7 @@ class LoopTest : public QObject {
     nlohmann::ordered_json json;
     add_json_fields(result, json);
     QVERIFY(json.at("energy_mj").is_null());
-    VERIFY_CONTAINS(json["energy_absent"]["reason"].get<std::string>(), "too few new values");
+    VERIFY_CONTAINS(json["energy_absent"]["reason"].get<std::string>(), "updated too few times");
   }
 
   void preparation_is_left_out() {
@@ -201,7 +201,7 @@ class LoopTest : public QObject {
     QVERIFY(near(result.energy.value().per_launch.value, 1, 0.02));
 
     preparation = 100 * millisecond;
-    VERIFY_CONTAINS(text_of(measured(harness)), "lost in that of preparing it");
+    VERIFY_CONTAINS(text_of(measured(harness)), "too little energy to tell it");
   }
 
   void doubts_are_flagged() {
@@ -232,7 +232,7 @@ class LoopTest : public QObject {
     SimulatedDevice device;
     Measurement result = measured(device.harness(millisecond));
     result.work = {.operations = 1e9};
-    VERIFY_CONTAINS(text_of(result), "the whole card");
+    VERIFY_CONTAINS(text_of(result), "the whole board");
     VERIFY_CONTAINS(text_of(result), "GFLOP/J");
     VERIFY_CONTAINS(text_of(result), "1.00 TFLOP/s");
     nlohmann::ordered_json json;

@@ -257,7 +257,7 @@ class ObserversTest : public QObject {
                             "--profile", "--sanitize"});
       const std::string text = result.output + result.errors;
       QVERIFY2(result.exit.succeeded(), text.c_str());
-      QCOMPARE(text.find("shared-memory bank") == std::string::npos, padded);
+      QCOMPARE(text.find("bank conflicts cost") == std::string::npos, padded);
     }
   }
 
