@@ -107,7 +107,7 @@ Action declare_export(Flags& flags) {
   flags.option("--title", "TEXT", chosen->options.title,
                "The report's title; by default the session's name");
   flags.flag("--identify", chosen->options.identify,
-             "Show host names and command lines in a report, which leaves them out by default");
+             "Put host names and command lines in a report or a trace");
   flags.flag("--force", chosen->force, "Overwrite the file if it exists");
   flags.flag("--json", chosen->json, "Print the outcome as JSON");
   return [chosen] { return perform(*chosen); };

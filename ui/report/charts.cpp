@@ -178,7 +178,8 @@ std::vector<PlacedRun> runs_under(const Session& session, const lab::Roofline& r
   std::vector<PlacedRun> placed;
   const auto add = [&](const lab::Run& run, const std::string& name) {
     if (run.device != roofs.device) return;
-    if (const auto placement = lab::place(run)) placed.push_back({name, *placement});
+    if (const auto placement = lab::place(run))
+      placed.push_back({name + (run.report.emulated ? " (emulated)" : ""), *placement});
   };
   for (const session::StoredSweep& stored : session.sweeps) {
     const lab::Sweep& sweep = stored.sweep;
@@ -200,9 +201,11 @@ MaybeDrawing roofline_chart(const Session& session, const lab::Roofline& roofs, 
   placements.reserve(runs.size());
   for (const PlacedRun& run : runs) placements.push_back(run.placement);
   Figure figure = roofline_figure(roofs, placements);
+  // Here the latest run is no more to the point than the others.
+  for (Figure::Mark& mark : figure.marks) mark.tone = Tone::muted;
   constexpr std::size_t most_labels = 8;
   for (std::size_t i = runs.size() - std::min(runs.size(), most_labels); i < runs.size(); ++i)
-    figure.marks[i].label = to_qt(brief(runs[i].name, 24));
+    figure.marks[i].label = to_qt(brief(runs[i].name, 36));
   return draw_figure(std::move(figure),
                      to_qt("Roofline of " + device_label(roofs.device, roofs.device_name)), size);
 }

@@ -8,6 +8,14 @@
 namespace wattlab::ui::report {
 namespace {
 
+/// In the direction of the headline, which never gives a speed-up as a fraction.
+std::string speed_interval_text(const lab::Ratio& ratio) {
+  const bool is_faster = ratio.value < 1;
+  return fmt::format("99% interval: {:#.3g}× to {:#.3g}× {}",
+                     is_faster ? 1 / ratio.high : ratio.low, is_faster ? 1 / ratio.low : ratio.high,
+                     is_faster ? "faster" : "slower");
+}
+
 std::string interval_text(const lab::Ratio& ratio) {
   return fmt::format("99% interval: {:#.3g} to {:#.3g} times the baseline's", ratio.low,
                      ratio.high);
@@ -44,9 +52,7 @@ Conclusion comparison_finding(const session::StoredComparison& stored) {
   const lab::KernelComparison& comparison = stored.comparison;
   const std::vector<std::string> names = names_of(comparison);
   const Sentences troubles = troubles_of(comparison, names);
-  const auto least = std::ranges::min_element(comparison.kernels, {}, [](const auto& kernel) {
-    return kernel.time_ratio ? kernel.time_ratio->value : HUGE_VAL;
-  });
+  const lab::ComparedKernel* least = &comparison.fastest_rival();
   if (!least->time_ratio) {
     Sentences why = troubles;
     if (comparison.all_right()) {
@@ -60,23 +66,24 @@ Conclusion comparison_finding(const session::StoredComparison& stored) {
                    why, Tone::bad);
   }
   const lab::Ratio& ratio = *least->time_ratio;
-  const std::string& name = names[least - comparison.kernels.begin()];
+  const std::string& name = names[least - comparison.kernels.data()];
   const std::string& base = names[comparison.baseline];
   Sentences details{fmt::format("Over {}, a launch takes {} in {} and {} in {} ({}).",
                                 counted(comparison.rounds, "round"),
                                 wattlab::to_string(least->time), name,
                                 wattlab::to_string(comparison.kernels[comparison.baseline].time),
-                                base, interval_text(ratio))};
+                                base, speed_interval_text(ratio))};
   if (names.size() > 2) {
     details.push_back(
-        fmt::format("That is the least time of those that were set against {}.", base));
+        fmt::format("It is the fastest of the kernels that were compared with {}.", base));
   }
   details.push_back(energy_sentence(comparison, *least));
   std::ranges::copy(troubles, std::back_inserter(details));
-  return finding(is_clear(ratio)
-                     ? fmt::format("{} is {} than {}.", name, lab::format_time_change(ratio), base)
-                     : fmt::format("{} and {} do not clearly differ in time.", name, base),
-                 details, comparison.all_right() ? Tone::accent : Tone::bad);
+  const std::string lead =
+      is_clear(ratio) ? fmt::format("{} is {} than {}", name, lab::format_time_change(ratio), base)
+                      : fmt::format("{} and {} do not clearly differ in time", name, base);
+  return finding(lead + (least->run.report.emulated ? ", emulated on the CPU." : "."), details,
+                 comparison.all_right() ? Tone::accent : Tone::bad);
 }
 
 }  // namespace wattlab::ui::report

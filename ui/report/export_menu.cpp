@@ -31,7 +31,7 @@ Status write_part(const ExportSource& source, Scope scope, bool identify, const 
         selection, session::extent(part).value_or(session::TimeRange()).begin);
     part = TRY(session::select(std::move(part), selection));
   }
-  return session::export_session(part, path, options, stop);
+  return session::export_session(std::move(part), path, options, stop);
 }
 
 }  // namespace

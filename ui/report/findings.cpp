@@ -46,7 +46,8 @@ Conclusion runs_finding(const Rivals& runs) {
     answer += (answer.empty() ? "" : " ") + sentence(brief(note, longest_reason));
   }
   if (runs.size() == 1) {
-    return finding(fmt::format("{} takes {}.", best.name, cost_text(measured)),
+    return finding(fmt::format("{} takes {}{}.", best.name, cost_text(measured),
+                               best.run.report.emulated ? ", emulated on the CPU" : ""),
                    {fmt::format("It ran on {}.", device), answer});
   }
   const std::optional<lab::Ratio> next = time_ratio(best.run, runs[1]->run);

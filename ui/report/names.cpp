@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include "core/backend/devices.h"
 #include "core/record/describe.h"
+#include "core/session/shown_name.h"
 #include "ui/report/wording.h"
 
 namespace wattlab::ui::report {
@@ -17,6 +17,21 @@ std::map<std::string, Namesakes> by_name(session::Session& session) {
   std::map<std::string, Namesakes> groups;
   for (StoredRun& run : session.runs) groups[run.name].push_back(&run);
   return groups;
+}
+
+/// Kernels of one name in several files, such as saxpy.ptx and saxpy.mlir.
+void add_files(const Namesakes& runs) {
+  const auto file_of = [](const StoredRun* stored) {
+    return fs::path(stored->run.source).filename().string();
+  };
+  const std::string first = file_of(runs.front());
+  if (std::ranges::all_of(runs, [&](const StoredRun* run) { return file_of(run) == first; }))
+    return;
+  for (StoredRun* stored : runs) {
+    const fs::path file = file_of(stored);
+    const bool is_namesake = file.stem() == stored->name;
+    stored->name = (is_namesake ? "" : stored->name + " in ") + brief(file.string(), 40);
+  }
 }
 
 void add_differences(const Namesakes& runs) {
@@ -41,41 +56,12 @@ void add_differences(const Namesakes& runs) {
 }  // namespace
 
 void give_runs_distinct_names(session::Session& session) {
-  for (StoredRun& run : session.runs) {
-    // Core ML calls every program model.mil, so its folder says more.
-    const std::string folder = fs::path(run.job.experiment.source).parent_path().filename();
-    run.name = brief(run.name == "model" && !folder.empty() ? folder + "/model" : run.name, 60);
-  }
+  for (StoredRun& run : session.runs) run.name = brief(session::shown_name(run), 60);
+  for (const auto& [name, runs] : by_name(session)) add_files(runs);
   for (const auto& [name, runs] : by_name(session)) add_differences(runs);
   for (const auto& [name, runs] : by_name(session)) {
     if (runs.size() == 1) continue;
     for (StoredRun* run : runs) run->name += fmt::format(" (run {})", run->number);
-  }
-}
-
-void remove_hosts_and_commands(session::Session& session) {
-  session.origin.host.clear();
-  session.origin.description.clear();
-  std::map<std::string, std::size_t> hosts;
-  const auto hide_host = [&](std::string& device) {
-    if (!lab::is_remote(device)) return;
-    const std::string host(lab::host_of(device));
-    const std::size_t number = hosts.try_emplace(host, hosts.size() + 1).first->second;
-    device.replace(0, host.size(), fmt::format("remote-{}", number));
-  };
-  for (session::DeviceLog& log : session.devices) hide_host(log.info.id);
-  for (StoredRun& stored : session.runs) hide_host(stored.run.device);
-  for (session::StoredSweep& stored : session.sweeps) hide_host(stored.sweep.device.id);
-  for (session::StoredComparison& stored : session.comparisons) {
-    for (lab::ComparedKernel& kernel : stored.comparison.kernels) hide_host(kernel.run.device);
-  }
-  for (lab::Roofline& roofs : session.roofs) hide_host(roofs.device);
-  for (session::StoredProgram& program : session.programs) {
-    if (!program.command.empty()) program.command = {fs::path(program.command[0]).filename()};
-    for (lab::DeviceUsage& usage : program.usage.devices) hide_host(usage.device.id);
-    for (lab::Phase& phase : program.usage.phases.totals) {
-      for (lab::PhaseEnergy& energy : phase.devices) hide_host(energy.device);
-    }
   }
 }
 

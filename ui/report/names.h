@@ -4,11 +4,8 @@
 
 namespace wattlab::ui::report {
 
-/// Tells apart the runs that share a kernel and a variant: by the parameters and devices in which
-/// they differ, and by their numbers only where nothing else does.
+/// Tells apart the runs that share a kernel and a variant: by the files, parameters and devices in
+/// which they differ, and by their numbers only where nothing else does.
 void give_runs_distinct_names(session::Session& session);
-
-/// Takes out host names and command lines, which may hold secrets. A program keeps its name.
-void remove_hosts_and_commands(session::Session& session);
 
 }  // namespace wattlab::ui::report

@@ -58,12 +58,13 @@ std::set<const Layer*> layers_to_list(const LayerProfile& profile) {
 }
 
 void add_layer_table(const LayerProfile& profile, Blocks& blocks) {
+  const bool all_finite = profile.first_overflow() == nullptr;
   Table table{{{"Layer"},
                {"Op"},
                {"Time", true},
                {"Share", true},
-               {"Min", true},
-               {"Max", true},
+               {all_finite ? "Min" : "Finite min", true},
+               {all_finite ? "Max" : "Finite max", true},
                {"Inf/NaN", true},
                {"Drift", true},
                {"ANE"}}};

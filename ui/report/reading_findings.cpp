@@ -14,7 +14,9 @@ using telemetry::Metric;
 
 std::optional<telemetry::Summary> summary_of(const session::DeviceLog& log, Metric metric) {
   const std::optional<telemetry::Summary> summary = session::summarize(log, metric);
-  return summary && summary->covered > Seconds(0) ? summary : std::nullopt;
+  // A mean over a second says little about any shorter time.
+  const Seconds shortest = metric == Metric::power ? log.info.power_window : Seconds(0);
+  return summary && summary->covered >= shortest ? summary : std::nullopt;
 }
 
 std::optional<session::TimeRange> span_of(const Session& session) {
@@ -30,7 +32,8 @@ std::optional<session::TimeRange> span_of(const Session& session) {
 Conclusion powerless_finding(const Session& session, Seconds length) {
   if (std::ranges::any_of(session.devices,
                           [](auto& log) { return log.columns.contains(Metric::power); }))
-    return finding("There are too few readings of power to give an energy.", {}, Tone::muted);
+    return finding("The readings of power cover too short a time to give an energy.", {},
+                   Tone::muted);
   Sentences details;
   for (const session::DeviceLog& log : session.devices | std::views::take(most_findings)) {
     if (const auto use = summary_of(log, Metric::utilization)) {

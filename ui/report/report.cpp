@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/session/export/privacy.h"
 #include "ui/report/charts.h"
 #include "ui/report/findings.h"
 #include "ui/report/names.h"
@@ -88,7 +89,7 @@ Status draw_export(session::Session session, const fs::path& output,
   };
   const session::ExportFormat format = TRY(session::export_format(output));
   if (const auto* renderer = std::get_if<session::Renderer>(&format.writer)) {
-    if (!options.identify) remove_hosts_and_commands(session);
+    if (!options.identify) session::remove_hosts_and_commands(session);
     switch (*renderer) {
       case session::Renderer::html:
         return write(TRY(to_html(compose(std::move(session), options.title))));
@@ -99,7 +100,7 @@ Status draw_export(session::Session session, const fs::path& output,
         return save_drawing(TRY(named_chart(session, options.chart)), output);
     }
   }
-  return session::export_session(session, output, options, {});
+  return session::export_session(std::move(session), output, options, {});
 }
 
 }  // namespace wattlab::ui::report

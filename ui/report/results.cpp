@@ -156,7 +156,7 @@ Table::Row point_row(const lab::Sweep& sweep, const lab::Ranking& ranking, std::
   const auto add_ratio = [&](const lab::Standings& standings, auto ratio_of, const char* what) {
     if (!standings.best() || standings.best() == index) return;
     const std::optional<lab::Ratio> ratio = ratio_of(sweep.points[*standings.best()], point);
-    if (ratio) remarks << to_qt(fmt::format("×{:.2f} the least {}", ratio->value, what));
+    if (ratio) remarks << to_qt(fmt::format("{:.2f}× the lowest {}", ratio->value, what));
   };
   add_ratio(ranking.time, lab::time_ratio, "time");
   add_ratio(ranking.energy, lab::energy_ratio, "energy");

@@ -87,8 +87,8 @@ void add_notes(const Session& session, Blocks& blocks) {
 struct Listed {
   const lab::Job* job;
   std::vector<std::string> users;
-  /// The first use of each experiment file.
-  std::map<std::string_view, const lab::Experiment*> experiments;
+  /// The first use of each experiment file, for each of its variants.
+  std::map<std::pair<std::string_view, std::string_view>, const lab::Experiment*> experiments;
 };
 
 std::vector<Listed> sources_of(const Session& session) {
@@ -101,7 +101,8 @@ std::vector<Listed> sources_of(const Session& session) {
     if (is_new) all.push_back({&job});
     all[place->second].users.push_back(std::move(user));
     if (!job.experiment.path.empty())
-      all[place->second].experiments.try_emplace(job.experiment.path, &job.experiment);
+      all[place->second].experiments.try_emplace({job.experiment.path, job.experiment.variant},
+                                                 &job.experiment);
   };
   for (const session::StoredRun& run : session.runs) add(run.job, run.name);
   for (const session::StoredComparison& stored : session.comparisons) {
@@ -132,7 +133,7 @@ void add_code(std::string_view source, Blocks& blocks) {
 
 void add_source(const Listed& source, Blocks& blocks) {
   constexpr std::size_t most_users = 6;
-  constexpr std::size_t most_experiments = 2;
+  constexpr std::size_t most_experiments = 6;
   const lab::Job& job = *source.job;
   const auto named = std::span(source.users).first(std::min(source.users.size(), most_users));
   const std::size_t others = source.users.size() - named.size();
@@ -146,10 +147,12 @@ void add_source(const Listed& source, Blocks& blocks) {
   } else {
     add_paragraph("The session does not hold this source's text.", blocks);
   }
-  for (const auto& [path, experiment] : source.experiments | std::views::take(most_experiments)) {
-    const fs::path file(path);
-    blocks.emplace_back(
-        Heading{to_qt(brief(file.filename().string()) + ", as it was first run"), true});
+  for (const auto& [key, experiment] : source.experiments | std::views::take(most_experiments)) {
+    const fs::path file(experiment->path);
+    const std::string as_run = experiment->variant.empty()
+                                   ? "as it was first run"
+                                   : "as its variant " + brief(experiment->variant) + " was run";
+    blocks.emplace_back(Heading{to_qt(brief(file.filename().string()) + ", " + as_run), true});
     add_code(lab::format_experiment(*experiment, file.parent_path()), blocks);
   }
 }
@@ -220,8 +223,8 @@ void add_timeline(const Session& session, Blocks& blocks) {
                            0;
     if (has_bands) {
       blocks.emplace_back(
-          Paragraph{"A band is one piece of work; ✗ marks a failure, and “+3” counts more bands "
-                    "under one label.",
+          Paragraph{"Each band is a run, a program or a phase. ✗ marks a failure, and “+3” means "
+                    "that three more bands share the label.",
                     true});
     }
   }
@@ -310,6 +313,13 @@ void add_method(const Session& session, Blocks& blocks) {
         "Energy on the timeline is power added up over time, taken as straight between samples, "
         "with gaps left out. It includes whatever else the device did. A reading that the hardware "
         "did not give is absent, never estimated.",
+        blocks);
+  }
+  if (std::ranges::any_of(session.devices,
+                          [](auto& log) { return log.info.power_window > Seconds(0); })) {
+    add_paragraph(
+        "Where a sensor gives the mean power over the second before, the chart shows that mean, "
+        "and the energy is corrected for its lag.",
         blocks);
   }
 }

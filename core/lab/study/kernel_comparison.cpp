@@ -177,6 +177,12 @@ void set_against(ComparedFigure& cell, const FigureInfo& figure, const ComparedK
 
 }  // namespace
 
+const ComparedKernel& KernelComparison::fastest_rival() const {
+  return *std::ranges::min_element(kernels, {}, [](const ComparedKernel& kernel) {
+    return kernel.time_ratio ? kernel.time_ratio->value : HUGE_VAL;
+  });
+}
+
 bool KernelComparison::all_right() const {
   return std::ranges::all_of(kernels, &ComparedKernel::is_right);
 }

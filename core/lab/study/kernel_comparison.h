@@ -43,6 +43,8 @@ struct KernelComparison {
   bool all_right() const;
   /// Whether there are two, of which the first is the baseline. They are then called A and B.
   bool is_a_and_b() const { return kernels.size() == 2 && baseline == 0; }
+  /// The kernel with the lowest ratio of times, or else the first.
+  const ComparedKernel& fastest_rival() const;
   /// Works out the ratios anew.
   void set_baseline(std::size_t index);
   /// Why a kernel has no ratios. Empty if it is comparable with the baseline.

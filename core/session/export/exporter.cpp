@@ -6,6 +6,7 @@
 
 #include "core/base/temporary.h"
 #include "core/base/text.h"
+#include "core/session/export/privacy.h"
 #include "core/session/store.h"
 
 namespace wattlab::session {
@@ -68,11 +69,12 @@ std::string describe_runs(std::vector<int> runs) {
 
 }  // namespace
 
-Status export_session(const Session& session, const fs::path& output, const ExportOptions& options,
+Status export_session(Session session, const fs::path& output, const ExportOptions& options,
                       const std::stop_token& stop) {
   const ExportFormat format = TRY(export_format(output));
   if (stop.stop_requested()) return cancelled();
   if (const DataWriter* write = std::get_if<DataWriter>(&format.writer)) {
+    if (format.is_for_sharing && !options.identify) remove_hosts_and_commands(session);
     const std::string text = (*write)(session);
     return stop.stop_requested() ? cancelled() : write_file(output, text);
   }

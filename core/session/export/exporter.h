@@ -11,13 +11,13 @@ struct ExportOptions {
   std::string title;
   /// What a picture shows, such as "timing:3"; empty for the timeline.
   std::string chart;
-  /// Whether a report or a picture shows host names and command lines.
+  /// Whether a report, a picture or a trace shows host names and command lines.
   bool identify = false;
 };
 
 /// Writes a report, a picture or data, and replaces the file whole or not at all. `wattlab-gui`
 /// draws reports and pictures, in a process of its own that needs no display.
-Status export_session(const Session& session, const fs::path& output, const ExportOptions& options,
+Status export_session(Session session, const fs::path& output, const ExportOptions& options,
                       const std::stop_token& stop);
 /// The same for the whole of a stored session.
 Status export_file(const fs::path& stored, const fs::path& output, const ExportOptions& options,

@@ -17,7 +17,7 @@ constexpr auto formats = std::to_array<ExportFormat>({
     {".runs.csv", data, exporting::runs_csv, "R&esults as CSV"},
     {".processes.csv", data, exporting::processes_csv, "Pr&ocesses as CSV"},
     {".json", data, exporting::records_json, "Everything as &JSON"},
-    {".trace.json", data, exporting::trace_json, "&Trace for Perfetto"},
+    {".trace.json", data, exporting::trace_json, "&Trace for Perfetto", "", true},
 });
 
 }  // namespace

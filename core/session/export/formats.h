@@ -21,6 +21,8 @@ struct ExportFormat {
   /// As the window's menu has it, with `&` before its key.
   const char* description;
   const char* shortcut = "";
+  /// Data that is made to be passed on, and so leaves out what a report leaves out.
+  bool is_for_sharing = false;
 
   std::string_view name() const { return suffix.substr(1); }
 };

@@ -26,6 +26,7 @@
 #include "ui/report/charts.h"
 #include "ui/report/export_menu.h"
 #include "ui/report/findings.h"
+#include "ui/report/sections.h"
 #include "ui/runs/plot.h"
 
 using namespace wattlab;
@@ -147,7 +148,7 @@ class ReportTest : public QObject {
     QCOMPARE(sections_of(session).mid(0, 2), (QStringList{"Findings", "Sweeps"}));
     const QByteArray html = report::to_html(report::compose(session, "t")).value();
     for (const char* part : {"At every point: n=4096, cold cache.",
-                             "lowest energy: block=32 tile=1", "the least energy"})
+                             "lowest energy: block=32 tile=1", "the lowest energy"})
       VERIFY_CONTAINS(html.toStdString(), part);
   }
 
@@ -215,6 +216,37 @@ class ReportTest : public QObject {
     QVERIFY(!html.contains("<td>y3</td>") && html.contains("These are 40 of 100 layers"));
   }
 
+  void kernels_of_one_name_are_told_apart_by_their_files() {
+    MadeUpSession session;
+    session.add_run("saxpy", 1, 1).source = "/a/saxpy.ptx";
+    session.add_run("saxpy", 2, 1).source = "/a/blas.mlir";
+    const QByteArray html = report::to_html(report::compose(session, "t")).value();
+    QVERIFY(html.contains("<td>saxpy.ptx</td>") && html.contains("<td>saxpy in blas.mlir</td>"));
+  }
+
+  void phases_are_drawn_where_they_ran() {
+    const lab::Phases phases{.totals = {{.name = "step"}, {.name = "backward"}},
+                             .spans = {{0, Seconds(0), Seconds(2)}, {1, Seconds(1), Seconds(2)}}};
+    report::Blocks blocks;
+    report::add_phases(phases, blocks);
+    const QImage image = to_image(std::get<report::Charts>(blocks.at(0)).drawings.at(0));
+    const auto is_drawn = [&](double across, int row) {
+      const QPoint at(qRound(across * image.width()), image.height() * (2 * row + 1) / 6);
+      return image.pixelColor(at) == tone(Tone::accent);
+    };
+    QVERIFY(is_drawn(0.3, 0) && is_drawn(0.9, 0) && !is_drawn(0.3, 1) && is_drawn(0.9, 1));
+  }
+
+  void a_lagging_sensor_gives_no_energy_for_less_than_its_window() {
+    session::Session session;
+    session::DeviceLog& log = session.devices.emplace_back();
+    log.times = {session::Timestamp(Seconds(1)), session::Timestamp(Seconds(1.5))};
+    log.columns[telemetry::Metric::power] = {100, 100};
+    VERIFY_CONTAINS(findings_text(session), "used 50.0 J");
+    log.info.power_window = Seconds(1);
+    VERIFY_CONTAINS(findings_text(session), "too short a time to give an energy");
+  }
+
   void runs_are_on_the_roofline() {
     const QString svg = to_svg(report::named_chart(MadeUpSession::full("k"), "roofline").value());
     QVERIFY(svg.contains("padded") && svg.contains("tiled"));
@@ -245,14 +277,16 @@ class ReportTest : public QObject {
     session.runs[0].run.device = session.devices[0].info.id = "vault/cuda:0";
     const fs::path stored = scratch_.path("secret.wattlab");
     VERIFY_OK(session::save(stored, session));
-    for (const bool asked : {false, true}) {
-      Command words{"export", stored, "-o", scratch_.path("secret.html"), "--force"};
-      if (asked) words.emplace_back("--identify");
-      QCOMPARE(testing::wattlab(words).errors, "");
-      const QString html = to_qt(contents(scratch_.path("secret.html")));
-      QVERIFY(html.contains("train"));
-      QCOMPARE(html.contains("vault"), asked);
-      QCOMPARE(html.contains("hunter2"), asked);
+    for (const char* name : {"secret.html", "secret.trace.json"}) {
+      for (const bool asked : {false, true}) {
+        Command words{"export", stored, "-o", scratch_.path(name), "--force"};
+        if (asked) words.emplace_back("--identify");
+        QCOMPARE(testing::wattlab(words).errors, "");
+        const QString text = to_qt(contents(scratch_.path(name)));
+        QVERIFY(text.contains("train"));
+        QCOMPARE(text.contains("vault"), asked);
+        QCOMPARE(text.contains("hunter2"), asked);
+      }
     }
   }
 
@@ -261,6 +295,10 @@ class ReportTest : public QObject {
     lab::KernelComparison& comparison =
         session.add_comparison({{"/kernels/old", 1}, {"/kernels/new", 0.8}});
     VERIFY_CONTAINS(findings_text(session), "B (new) is 1.25× faster than A (old).");
+    comparison.kernels[1].time_ratio = {0.4, 0.25, 0.5};
+    comparison.kernels[1].run.report.emulated = true;
+    VERIFY_CONTAINS(findings_text(session), "than A (old), emulated on the CPU.");
+    VERIFY_CONTAINS(findings_text(session), "99% interval: 2.00× to 4.00× faster");
     comparison.kernels[1].time_ratio = {0.99, 0.97, 1.01};
     VERIFY_CONTAINS(findings_text(session), "do not clearly differ in time");
     comparison.kernels[1].time_ratio.reset();
