@@ -46,7 +46,9 @@ Result<app::ExitCode> save_screenshot(const QCommandLineParser& flags,
 
 int show_window(const QStringList& files, const QString& via, const telemetry::Machine& machine) {
   ui::MainWindow window({.machine = machine});
-  window.resize(window.size().boundedTo(window.screen()->availableSize()));
+  // The frame's size is not known until the window is shown.
+  const QSize frame(0, 2 * window.fontMetrics().height());
+  window.resize(window.size().boundedTo(window.screen()->availableSize() - frame));
   const ui::Memory memory(window, ui::user_folders());
   ui::exit_on_termination();
   window.sharing().remember_in(ui::user_folders().settings);

@@ -40,8 +40,12 @@ std::vector<Alert> AlertWatch::update(std::span<const DeviceReport> devices) {
       }
       Episode& episode = episodes_.try_emplace({info.key(), metric}, Episode{time}).first->second;
       episode.last = time;
-      if (episode.alert || time - episode.first < raised_after) continue;
-      episode.alert = raised.emplace_back(Alert{info.id, episode.first, wrong});
+      const double value = *sample.reading[metric];
+      if (episode.alert ? value <= episode.peak : time - episode.first < raised_after) continue;
+      const Alert alert{info.id, episode.first, wrong};
+      if (!episode.alert) raised.push_back(alert);
+      episode.alert = alert;
+      episode.peak = value;
     }
   }
   return raised;

@@ -40,6 +40,7 @@ class AlertWatch {
 
   /// Gives the alerts that these reports raise.
   std::vector<Alert> update(std::span<const DeviceReport> devices);
+  /// Each names the highest reading since it was raised.
   std::vector<Alert> active() const;
 
  private:
@@ -47,6 +48,7 @@ class AlertWatch {
     Timestamp first;
     Timestamp last;
     std::optional<Alert> alert;
+    double peak = 0;
   };
   /// Empty if the reading breaks no rule.
   std::string complaint(const Reading& reading, Metric metric) const;

@@ -21,7 +21,8 @@ CoreBars::CoreBars(QWidget* parent) : QWidget(parent) {
   setAttribute(Qt::WA_OpaquePaintEvent);
   setFont(unshaped(font()));
   setAccessibleName(tr("Load of each core"));
-  setFixedHeight(4 * fontMetrics().height() + 2 * margin);
+  // A maximum would become that of the splitters around it, and so of the charts.
+  setMinimumHeight(4 * fontMetrics().height() + 2 * margin);
 }
 
 void CoreBars::show_device(const ShownDevice& device) {

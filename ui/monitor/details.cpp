@@ -46,6 +46,7 @@ MonitorDetails::MonitorDetails(std::shared_ptr<telemetry::History> history, cons
   for (QWidget* part :
        std::initializer_list<QWidget*>{range_, phases_, processes_, cores_, temperatures_}) {
     addWidget(part);
+    setStretchFactor(indexOf(part), part == cores_ ? 0 : 1);
     part->hide();
   }
   setChildrenCollapsible(false);
@@ -106,7 +107,7 @@ void MonitorDetails::show_range() {
                      {figures.energy, power.integral},
                      {figures.mean_power, figures.has_power ? power.mean() : 0},
                      {figures.peak_power, power.peak},
-                     {figures.mean_utilization, figures.mean_utilization.chopped(1).toDouble()},
+                     {figures.mean_utilization, figures.utilization.value},
                      {figures.remark}}});
   }
   range_->headerItem()->setText(0, tr("In %1").arg(to_qt(duration_text(range->length()))));

@@ -39,7 +39,13 @@ void LegendLine::paintEvent(QPaintEvent* /*event*/) {
   QPainter painter(this);
   int x = 0;
   for (const Part& part : parts_) {
-    if (x + grid > width()) break;
+    const auto left = &parts_.back() - &part + 1;
+    const int needed = symbol_width + fontMetrics().horizontalAdvance(part.text);
+    painter.setPen(palette().color(QPalette::WindowText));
+    if (x > 0 && x + (left > 1 ? needed + 2 * grid : grid) > width()) {
+      painter.drawText(QRect(x, 0, width() - x, height()), Qt::AlignVCenter, tr("+%1").arg(left));
+      break;
+    }
     if (part.swatch.isValid()) {
       draw_symbol(painter, QPointF(x + 5, height() / 2.0), part.symbol, part.swatch);
       x += symbol_width;

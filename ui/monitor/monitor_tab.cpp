@@ -283,6 +283,11 @@ void MonitorTab::restore(const QJsonObject& choices) {
                       choices["alert_power_limit"].toBool(usual.power_limit)});
 }
 
+QSize MonitorTab::minimumSizeHint() const {
+  // The tiles' height follows this tab's, so it must not set the least height of the window.
+  return QWidget::minimumSizeHint() - QSize(0, tile_area_->minimumHeight());
+}
+
 void MonitorTab::changeEvent(QEvent* event) {
   if (event->type() == QEvent::PaletteChange) update_tiles();
 }

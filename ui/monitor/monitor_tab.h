@@ -47,6 +47,8 @@ class MonitorTab : public QWidget {
   /// What is missing or damaged has its default.
   void restore(const QJsonObject& choices);
 
+  QSize minimumSizeHint() const override;
+
  signals:
   void alert_raised(const QString& text);
 

@@ -57,7 +57,10 @@ void ProcessTable::show_processes(const telemetry::History& history,
   const bool is_latest = figures == Figures::latest;
   headerItem()->setText(load_place, is_latest ? tr("Load") : tr("Mean"));
   headerItem()->setText(memory_place, is_latest ? tr("Memory") : tr("Peak mem"));
+  // A device with many processes must not push the other devices' out of view.
+  constexpr std::ptrdiff_t most_in_front = 5;
   std::vector<Row> rows;
+  std::vector<Row> others;
   for (const ShownDevice& device : devices) {
     std::vector<telemetry::ProcessSummary> processes =
         history.processes(device.key(), range, sparkline_columns, most_of_a_device);
@@ -90,7 +93,11 @@ void ProcessTable::show_processes(const telemetry::History& history,
       });
     }
     std::ranges::move(idle, std::back_inserter(rows));
+    const auto rest = rows.begin() + std::min(first + most_in_front, std::ssize(rows));
+    std::move(rest, rows.end(), std::back_inserter(others));
+    rows.erase(rest, rows.end());
   }
+  std::ranges::move(others, std::back_inserter(rows));
   set_rows(std::move(rows));
 }
 

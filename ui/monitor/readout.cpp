@@ -105,6 +105,7 @@ RangeFigures range_figures(const telemetry::History& history, const ShownDevice&
                            telemetry::TimeRange range) {
   RangeFigures figures{false, dash, dash, dash, dash, "power not measured"};
   if (const auto use = history.summarize(device.key(), Metric::utilization, range)) {
+    figures.utilization = Percent(use->mean());
     figures.mean_utilization = to_qt(format_value(Metric::utilization, use->mean()));
   }
   const auto power = history.summarize(device.key(), Metric::power, range);

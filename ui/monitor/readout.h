@@ -42,6 +42,7 @@ struct RangeFigures {
   /// Says so if the figures cover only part of the range, or none.
   QString remark;
   telemetry::Summary power;
+  Percent utilization;
 };
 RangeFigures range_figures(const telemetry::History& history, const ShownDevice& device,
                            telemetry::TimeRange range);

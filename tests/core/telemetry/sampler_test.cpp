@@ -286,6 +286,7 @@ class SamplerTest : public QObject {
     };
     QCOMPARE(feed(Metric::temperature, {95, 95, 80, 95, 80}), "");
     QCOMPARE(feed(Metric::temperature, {90, 91, 92, 89, 93, 93, 93}), "gpu reached 92 °C;");
+    QCOMPARE(watch.active().at(0).complaint, "reached 93 °C");
     QCOMPARE(feed(Metric::throttle, {1, 1, 1, 1, 1}), "");
     QVERIFY(watch.active().empty());
     QCOMPARE(feed(Metric::throttle, {3, 3, 3}), "gpu was throttled: temperature;");

@@ -409,6 +409,27 @@ class MonitorTest : public QObject {
     keep_picture(**compact, "compact");
   }
 
+  void the_charts_fill_the_tab_and_the_tiles_do_not_hold_it_open() {
+    const auto history = std::make_shared<History>();
+    for (int second = 0; second < 3; ++second) {
+      Tick tick{.time = moment(second)};
+      for (int device = 0; device < 9; ++device) {
+        tick.devices.push_back({{.id = fmt::format("device:{}", device)}, tick.time});
+        tick.devices.back().sample.set(Metric::utilization, 50);
+      }
+      tick.devices[0].sample.core_loads = {Percent(10), Percent(90)};
+      history->record(tick);
+    }
+    MonitorTab tab(history);
+    tab.resize(900, 1000);
+    tab.show();
+    QTRY_VERIFY(tab.findChild<CoreBars*>()->isVisible());
+    QTRY_VERIFY(tab.findChild<Chart*>()->height() > 500);
+    const int least = tab.minimumSizeHint().height();
+    tab.resize(900, 400);
+    QTRY_COMPARE(tab.minimumSizeHint().height(), least);
+  }
+
   void sleep_and_faults_are_shown_in_either_theme() {
     const auto history = std::make_shared<History>();
     MadeUpGpus tiles(4);
