@@ -81,7 +81,7 @@ void Breakpoints::colour_marks() {
     editor_.setMarkerForegroundColor(tone(Tone::accent), mark);
   editor_.setMarkerBackgroundColor(tone(Tone::accent), plain_mark);
   editor_.setMarkerBackgroundColor(paper, conditional_mark);
-  editor_.setMarkerForegroundColor(stop, arrow_mark);
+  editor_.setMarkerForegroundColor(paper, arrow_mark);
   editor_.setMarkerBackgroundColor(stop, arrow_mark);
   editor_.setMarkerBackgroundColor(blend(paper, stop, 0.22), stop_line_mark);
 }

@@ -6,6 +6,7 @@
 #include <QToolButton>
 
 #include "core/record/debug_text.h"
+#include "ui/common/capitalized.h"
 #include "ui/common/mode_switch.h"
 #include "ui/common/verdict_text.h"
 #include "ui/common/widgets.h"
@@ -21,11 +22,6 @@ namespace {
 constexpr const char* view_name = "debugger";
 constexpr const char* invitation =
     "Debug runs the kernel on the CPU up to a breakpoint, or with none to its first line.";
-
-QString capitalized(const std::string& sentence) {
-  const QString text = to_qt(sentence);
-  return text.left(1).toUpper() + text.mid(1);
-}
 
 /// Each command is a job that launches from the start. All that is kept between them is the moment
 /// of the last stop.
@@ -192,7 +188,7 @@ class DebugView : public QWidget {
                          : marked_verdict(found) + ": " + to_qt(found.complaint);
       for (const Diagnostic& warning : run.report.diagnostics) {
         if (warning.severity == Severity::warning && warning.location.position.line == 0)
-          text += '\n' + capitalized(warning.message) + '.';
+          text += '\n' + capitalized(to_qt(warning.message)) + '.';
       }
       tell(text, tone_of(found));
     }
@@ -235,7 +231,7 @@ class DebugView : public QWidget {
     const std::string fault = Failure{.diagnostics = run.report.diagnostics}.message();
     const QString lanes = to_qt(
         fmt::format(" Warp {}, active lanes {}.", warp_->warp, lab::describe_lanes(warp_->active)));
-    tell(capitalized(is_fault ? fault : lab::describe_stop(*warp_)) + '.' + lanes,
+    tell(capitalized(to_qt(is_fault ? fault : lab::describe_stop(*warp_))) + '.' + lanes,
          is_fault ? std::optional(Tone::bad) : std::nullopt);
     QStringList lines;
     if (warp_->file != run.source)

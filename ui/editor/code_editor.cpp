@@ -53,7 +53,8 @@ CodeEditor::CodeEditor(Syntax syntax) : syntax_(syntax) {
   setMarginMarkerMask(heat_margin, ((1 << heat_levels) - 1) << first_heat_mark);
   for (int level = 0; level < heat_levels; ++level)
     markerDefine(FullRectangle, first_heat_mark + level);
-  markerDefine(Circle, error_mark);
+  // A circle is a breakpoint.
+  markerDefine(Rectangle, error_mark);
   markerDefine(RightTriangle, warning_mark);
   markerDefine(Background, highlight_mark);
   indicatorDefine(SquiggleIndicator, error_mark);

@@ -6,6 +6,7 @@
 #include <QSplitter>
 
 #include "core/mil/analysis/check.h"
+#include "ui/common/shipped.h"
 #include "ui/common/theme.h"
 #include "ui/data/slow_work.h"
 #include "ui/mil/graph_view.h"
@@ -267,8 +268,7 @@ void MilPanel::ask_for_template() {
 void MilPanel::ask_for_package() {
   const fs::path model = chosen().source;
   // An example's folder is no place for the user's files.
-  const bool is_example = *model.lexically_proximate(resource_folder()).begin() != "..";
-  const fs::path folder = is_example ? fs::path() : model.parent_path();
+  const fs::path folder = is_shipped(model) ? fs::path() : model.parent_path();
   const std::string name = model.stem().string() + (lab::is_packaged_model(model) ? "_edited" : "");
   auto* dialog = new QFileDialog(this, "Save as .mlpackage",
                                  to_qt((folder / (name + ".mlpackage")).string()), "*.mlpackage");

@@ -31,9 +31,9 @@ constexpr std::array<Heading, OpModel::column_count> headings{{
     {"Operations", 10},
     {"Bytes", 9},
     {"Parameters", 11},
-    {"Time", 9, "On the CPU. ~ marks a share of a loop that several ops are fused into."},
-    {"Min", 8, "The least finite value"},
-    {"Max", 8, "The greatest finite value"},
+    {"Time", 9, "On the CPU. ≈ marks a share of a loop that several ops are fused into."},
+    {"Min", 10, "The least finite value"},
+    {"Max", 10, "The greatest finite value"},
     {"Inf, NaN", 8, "How many of its values are infinite or NaN"},
     {"Drift", 7, "‖got − f32‖ ÷ ‖f32‖, against the same model in f32"},
 }};

@@ -11,6 +11,7 @@
 #include <QPushButton>
 #include <QTreeWidget>
 
+#include "ui/common/capitalized.h"
 #include "ui/common/widgets.h"
 #include "ui/remote/machines.h"
 
@@ -101,7 +102,7 @@ void ConnectDialog::lay_out() {
   advice->setMinimumWidth(600);
   auto* form = new QFormLayout;
   form->addRow("Co&mmand", prefix_);
-  form->addRow("&Wattlab there", program_);
+  form->addRow("Path of &wattlab", program_);
   auto* remedy = new QHBoxLayout;
   remedy->addWidget(command_, 1);
   remedy->addWidget(copy_, 0, Qt::AlignTop);
@@ -142,8 +143,7 @@ void ConnectDialog::reject() {
 
 void ConnectDialog::show_failure(const QString& explanation, const QString& command) {
   status_->set_tone(Tone::bad);
-  status_->setText(
-      explanation.isEmpty() ? "" : "✗ " + explanation.left(1).toUpper() + explanation.mid(1));
+  status_->setText(explanation.isEmpty() ? "" : "✗ " + capitalized(explanation));
   command_->setPlainText(command);
   command_->setVisible(!command.isEmpty());
   copy_->setVisible(!command.isEmpty());

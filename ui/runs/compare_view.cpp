@@ -6,6 +6,7 @@
 
 #include "core/experiment/resolve.h"
 #include "core/lab/lab.h"
+#include "core/record/describe.h"
 #include "ui/common/widgets.h"
 #include "ui/runs/comparison_pictures.h"
 #include "ui/workbench/kernel_document.h"
@@ -15,6 +16,17 @@ namespace wattlab::ui {
 namespace {
 
 constexpr const char* outdated = "Edited since";
+
+/// "tiled is 4.9× faster than naive", of the fastest. Empty if none has a ratio.
+QString headline_of(const lab::KernelComparison& comparison) {
+  const lab::ComparedKernel& fastest = comparison.fastest_rival();
+  if (!fastest.time_ratio) return {};
+  const std::string& base = comparison.kernels[comparison.baseline].name;
+  if (!is_clear(*fastest.time_ratio) || fastest.time_ratio->value > 1)
+    return to_qt("No variant is clearly faster than " + base);
+  return to_qt(fmt::format("{} is {} than {}", fastest.name,
+                           lab::format_time_change(*fastest.time_ratio), base));
+}
 
 }  // namespace
 
@@ -96,7 +108,7 @@ void CompareView::finish(Result<lab::KernelComparison> comparison) {
     return pictures_->show_failure(to_qt(comparison.error().message()));
   }
   set_running(false);
-  status_->setText(is_outdated_ ? outdated : "");
+  status_->setText(is_outdated_ ? outdated : headline_of(*comparison));
   pictures_->show_comparison(std::move(*comparison));
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/record/describe.h"
+#include "ui/common/capitalized.h"
 
 namespace wattlab::ui {
 namespace {
@@ -79,12 +80,17 @@ const std::optional<lab::Ratio>& ratio_of(const lab::ComparedKernel& kernel, Cos
   return cost == Cost::time ? kernel.time_ratio : kernel.energy_ratio;
 }
 
+QString best_title(const lab::Ranking& ranking, Cost cost) {
+  if (cost == Cost::time) return ranking.time.ties.empty() ? "fastest" : "among the fastest";
+  return ranking.energy.ties.empty() ? "lowest energy" : "among the lowest in energy";
+}
+
 void name_the_best(Figure& figure, const lab::Sweep& sweep, Cost cost) {
   if (figure.marks.empty() || spans_sizes(sweep)) return;
   Figure::Mark& best =
       *std::ranges::min_element(figure.marks, {}, [](auto& m) { return m.at.y(); });
   best.tone = Tone::good;
-  best.label = cost == Cost::time ? "fastest" : "lowest energy";
+  best.label = best_title(lab::rank(sweep.points), cost);
 }
 
 Figure line_figure(const lab::Sweep& sweep, const lab::SweepAxis& axis, Cost cost) {
@@ -153,8 +159,8 @@ QString tick_label(const QString& name, qsizetype room) {
 
 QString title_of(std::size_t point, const lab::Ranking& ranking) {
   QStringList titles;
-  if (point == ranking.time.best()) titles << "fastest";
-  if (point == ranking.energy.best()) titles << "lowest energy";
+  if (point == ranking.time.best()) titles << best_title(ranking, Cost::time);
+  if (point == ranking.energy.best()) titles << best_title(ranking, Cost::energy);
   if (std::ranges::binary_search(ranking.best_of_each_size, point)) titles << "best of its size";
   return titles.join(" and ");
 }
@@ -307,9 +313,6 @@ bool has_ratios(const lab::KernelComparison& comparison, Cost cost) {
       comparison.kernels, [&](const auto& kernel) { return ratio_of(kernel, cost).has_value(); });
 }
 
-QString heading_of(const lab::FigureInfo& figure) {
-  const QString label = to_qt(figure.label);
-  return label.left(1).toUpper() + label.mid(1);
-}
+QString heading_of(const lab::FigureInfo& figure) { return capitalized(to_qt(figure.label)); }
 
 }  // namespace wattlab::ui

@@ -3,6 +3,7 @@
 #include <QFont>
 
 #include "core/record/describe.h"
+#include "core/session/shown_name.h"
 #include "ui/common/verdict_text.h"
 #include "ui/common/widgets.h"
 #include "ui/monitor/time_text.h"
@@ -50,7 +51,7 @@ bool is_like(const lab::Run& earlier, const lab::Run& run) {
 }  // namespace
 
 void RunsModel::add(session::StoredRun run, bool is_earlier) {
-  RunRecord record{.name = to_qt(run.name), .is_earlier = is_earlier};
+  RunRecord record{.name = to_qt(session::shown_name(run)), .is_earlier = is_earlier};
   if (std::optional<std::string> text = std::exchange(run.job.text, std::nullopt)) {
     const auto twin = std::find_if(records_.rbegin(), records_.rend(), [&](const RunRecord& old) {
       return old.text && *old.text == *text;

@@ -3,6 +3,7 @@
 #include <QApplication>
 
 #include "ui/common/progress_line.h"
+#include "ui/common/shipped.h"
 #include "ui/common/theme.h"
 #include "ui/debug/debug_view.h"
 #include "ui/mil/mil_panel.h"

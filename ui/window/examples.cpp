@@ -5,6 +5,8 @@
 #include "core/base/text.h"
 #include "core/experiment/experiment.h"
 #include "core/experiment/resolve.h"
+#include "ui/common/capitalized.h"
+#include "ui/common/shipped.h"
 #include "ui/common/theme.h"
 #include "ui/workbench/variants.h"
 
@@ -13,18 +15,6 @@ namespace wattlab::ui {
 namespace {
 
 fs::path starters_folder() { return resource_folder() / "examples" / "new"; }
-
-bool is_inside(const fs::path& file, const fs::path& folder) {
-  std::error_code error;
-  const fs::path inside =
-      fs::weakly_canonical(file, error).lexically_relative(fs::weakly_canonical(folder, error));
-  return !file.empty() && !inside.empty() && *inside.begin() != "..";
-}
-
-/// A sentence that opens with a formula keeps its small letter.
-QString capitalized(const QString& sentence) {
-  return sentence.mid(1, 2) == " =" ? sentence : sentence.left(1).toUpper() + sentence.mid(1);
-}
 
 }  // namespace
 
@@ -60,7 +50,6 @@ std::vector<Example> all_examples() {
   return all;
 }
 
-bool is_shipped(const fs::path& file) { return is_inside(file, resource_folder()); }
 bool is_starter(const fs::path& file) { return is_inside(file, starters_folder()); }
 
 fs::path starter_for(lab::Language language) {

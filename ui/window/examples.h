@@ -20,9 +20,6 @@ struct Example {
 std::vector<Example> list_examples(std::string_view folder);
 std::vector<Example> all_examples();
 
-/// Whether the file is one that ships with the program, and so should not be saved over.
-bool is_shipped(const fs::path& file);
-
 /// The small experiment that New starts from.
 fs::path starter_for(lab::Language language);
 bool is_starter(const fs::path& file);

@@ -5,6 +5,7 @@
 #include <QMessageBox>
 
 #include "ui/common/saving.h"
+#include "ui/common/shipped.h"
 #include "ui/common/theme.h"
 #include "ui/mil/weights_copy.h"
 #include "ui/window/examples.h"

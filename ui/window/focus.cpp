@@ -1,5 +1,6 @@
 #include "ui/window/focus.h"
 
+#include <QAbstractScrollArea>
 #include <QApplication>
 #include <QKeyEvent>
 
@@ -21,7 +22,10 @@ QWidget* first_stop(QWidget& pane) {
 
 void focus_source(KernelPanel& panel) {
   const Panes& panes = panel.panes();
-  if (QWidget* stop = first_stop(*panes.front_beside(panes.page("Text")))) stop->setFocus();
+  QWidget& page = *panes.front_beside(panes.page("Text"));
+  // A graph's first stop is its search field, which would swallow the window's shortcuts.
+  QWidget* view = page.findChild<QAbstractScrollArea*>({}, Qt::FindDirectChildrenOnly);
+  if (QWidget* stop = view != nullptr ? view : first_stop(page)) stop->setFocus();
 }
 
 void step_focus(std::vector<QWidget*> panes, int places) {

@@ -16,6 +16,7 @@
 #include "core/record/run_text.h"
 #include "core/record/target.h"
 #include "ui/common/progress_line.h"
+#include "ui/common/shipped.h"
 #include "ui/common/widgets.h"
 #include "ui/mil/mil_panel.h"
 #include "ui/monitor/monitor_tab.h"

@@ -14,6 +14,7 @@
 #include <QToolButton>
 
 #include "core/experiment/experiment.h"
+#include "ui/common/shipped.h"
 #include "ui/common/widgets.h"
 #include "ui/debug/debug_view.h"
 #include "ui/editor/find_bar.h"

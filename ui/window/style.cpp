@@ -119,6 +119,9 @@ class FlatStyle : public QProxyStyle {
       case PE_Frame:
       case PE_FrameTabWidget:
         return draw_box(*painter, area, Qt::NoBrush, hairline(*option), 0);
+      case PE_PanelMenu:
+        QProxyStyle::drawPrimitive(element, option, painter, widget);
+        return draw_box(*painter, area, Qt::NoBrush, shade(*option, 0.3), 0);
       case PE_FrameLineEdit:
         return draw_box(*painter, area, Qt::NoBrush,
                         has(*option, State_HasFocus) ? tone(Tone::accent) : shade(*option, 0.22),

@@ -87,7 +87,7 @@ class KernelPanel : public QWidget {
   void stop();
   bool busy() const { return runs_.busy(); }
   /// A sweep or a comparison is not a run of the panel's own, but Stop ends it too.
-  void set_sweeping(bool sweeping);
+  void set_sweeping(bool sweeping, const lab::Run* fastest = nullptr);
   void set_comparing(bool comparing);
   bool can_stop() const { return busy() || sweeping_ || comparing_; }
 

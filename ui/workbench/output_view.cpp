@@ -106,7 +106,8 @@ void OutputView::show_chosen() {
   QString check = to_qt(lab::describe_check(output));
   if (is_cut_short_) check = "as it was when the launch stopped";
   if (check.isEmpty())
-    check = output.written ? "nothing is expected of it" : "the kernel left it as it was";
+    check = output.written ? "not checked, since it has no expected values"
+                           : "the kernel left it as it was";
   check_->setText(check);
   check_->set_tone(output.is_wrong() ? Tone::bad : (output.comparison ? Tone::good : Tone::muted));
 }

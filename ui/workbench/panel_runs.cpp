@@ -48,9 +48,9 @@ void KernelPanel::set_comparing(bool comparing) {
   if (std::exchange(comparing_, comparing) != comparing) emit busy_changed(busy());
 }
 
-void KernelPanel::set_sweeping(bool sweeping) {
+void KernelPanel::set_sweeping(bool sweeping, const lab::Run* fastest) {
   if (std::exchange(sweeping_, sweeping) == sweeping) return;
-  if (!has_run()) summary_->show_sweep(sweeping);
+  if (!has_run()) sweeping ? summary_->show_sweeping() : summary_->show_sweep_ended(fastest);
   emit busy_changed(busy());
 }
 

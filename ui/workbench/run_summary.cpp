@@ -233,9 +233,17 @@ void RunSummary::show_ready(const QString& description) {
   refresh_facts();
 }
 
-void RunSummary::show_sweep(bool going_on) {
-  show_ready(going_on ? "" : "Choose a point in the Sweep tab, and press Run to see its output.");
-  verdict_->setText(going_on ? "Sweeping…" : "Sweep ended");
+void RunSummary::show_sweeping() {
+  show_ready({});
+  verdict_->setText("Sweeping…");
+}
+
+void RunSummary::show_sweep_ended(const lab::Run* fastest) {
+  show_ready("Choose a point in the Sweep tab, and press Run to see its output.");
+  verdict_->setText("Sweep ended");
+  if (fastest == nullptr) return;
+  where_->setText("fastest: " + to_qt(lab::describe_params(fastest->params)));
+  show_figures(*fastest);
 }
 
 void RunSummary::show_started() {
@@ -283,7 +291,7 @@ void RunSummary::show_figures(const lab::Run& run) {
     return;
   }
   const lab::Measurement& measured = *run.measurement;
-  time_->show_value(to_qt(with_error(measured.time)), "median of one launch", emulated);
+  time_->show_value(to_qt(with_error(measured.time)), "median per launch", emulated);
   if (measured.energy) {
     energy_->show_value(to_qt(energy_text(run)),
                         to_qt("at " + to_string(measured.energy->mean_power)));
@@ -317,9 +325,9 @@ void RunSummary::show_roofline(const lab::Placement* placement, const lab::Roofl
     roofline_->clear();
     return roofline_->show_link();
   }
-  const QString sentence = to_qt(describe_placement(*placement, *roofline));
-  roofline_->show_value(sentence.section(' ', 0, 0), sentence.section(' ', 1).section(';', 0, 0));
-  roofline_->setToolTip(plain_tooltip(sentence));
+  const lab::RoofShare reached = roof_share(*placement, *roofline);
+  roofline_->show_value(to_qt(lab::format_percent(reached.share)), to_qt(reached.of_what()));
+  roofline_->setToolTip(plain_tooltip(to_qt(describe_placement(*placement, *roofline))));
 }
 
 void RunSummary::show_diagnostics(Diagnostics diagnostics) {

@@ -26,7 +26,9 @@ class RunSummary : public QWidget {
   RunSummary();
 
   void show_ready(const QString& description);
-  void show_sweep(bool going_on);
+  void show_sweeping();
+  /// With the figures of its fastest point, if it has one.
+  void show_sweep_ended(const lab::Run* fastest);
   void show_started();
   void show_progress(lab::Progress progress);
   /// For the answer while measuring goes on, and again when the run is over.

@@ -67,14 +67,17 @@ std::optional<Placement> place(const Run& run) {
   return Placement{operations / bytes, rate};
 }
 
+RoofShare roof_share(const Placement& placement, const Roofline& roofs) {
+  return {placement.operations_per_second / roofs.limit_at(placement.intensity),
+          placement.intensity < roofs.ridge()};
+}
+
 std::string describe_placement(const Placement& placement, const Roofline& roofs) {
-  const double share = placement.operations_per_second / roofs.limit_at(placement.intensity);
-  const bool by_memory = placement.intensity < roofs.ridge();
-  std::string text =
-      fmt::format("{} of the {} roof", format_percent(share), by_memory ? "memory" : "arithmetic");
-  if (share <= 1.05) return text;
-  return text + (by_memory ? "; its data probably stays in a cache"
-                           : "; it probably uses narrower types or matrix units");
+  const RoofShare reached = roof_share(placement, roofs);
+  std::string text = fmt::format("{} {}", format_percent(reached.share), reached.of_what());
+  if (reached.share <= 1.05) return text;
+  return text + (reached.is_memory_bound ? "; its data probably stays in a cache"
+                                         : "; it probably uses narrower types or matrix units");
 }
 
 Status count_work(const Job& job, Run& run, const RunJob& run_job) {

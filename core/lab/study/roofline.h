@@ -35,6 +35,17 @@ struct Placement {
 
 /// Empty unless the run has figures, and both its operations and its bytes are known.
 std::optional<Placement> place(const Run& run);
+/// How near a run comes to the roof above it.
+struct RoofShare {
+  double share = 0;
+  bool is_memory_bound = false;
+
+  /// "of the memory roof"
+  std::string_view of_what() const {
+    return is_memory_bound ? "of the memory roof" : "of the arithmetic roof";
+  }
+};
+RoofShare roof_share(const Placement& placement, const Roofline& roofs);
 /// "62% of the memory roof".
 std::string describe_placement(const Placement& placement, const Roofline& roofs);
 

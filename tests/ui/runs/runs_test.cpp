@@ -223,6 +223,7 @@ class RunsTest : public QObject {
     const auto text = [&](int row, int column) { return table->item(row, column)->text(); };
     QVERIFY(text(0, 0).startsWith("✓ matches") && text(0, 1) == "✗ does not match");
     QVERIFY(!text(1, 0).contains("×") && text(1, 1) == "–" && text(1, 2).contains("×"));
+    QVERIFY(view.findChild<QLabel*>("status")->text().endsWith("faster than one"));
     QTest::keyClick(view.findChild<QComboBox*>("baseline"), Qt::Key_End);
     QVERIFY(text(1, 0).contains("×") && !text(1, 2).contains("×"));
   }
@@ -263,7 +264,7 @@ class RunsTest : public QObject {
     QTest::keyClick(view->findChild<QComboBox*>(), Qt::Key_End);
     auto* table = view->findChild<QTableView*>();
     QCOMPARE(table->model()->index(2, table->model()->columnCount() - 1).data(),
-             "lowest energy; matches");
+             "among the lowest in energy; matches");
     QCOMPARE(table->rowHeight(1), table->rowHeight(0));
     const auto* remark = view->findChild<QLabel*>("remark");
     QVERIFY(!remark->isVisible());

@@ -162,7 +162,7 @@ class WorkbenchTest : public QObject {
   void the_summary_tells_the_change_from_the_last_like_run() {
     VERIFY_OK(window_->open(example("ptx/saxpy.toml")));
     run();
-    QCOMPARE(label("time_remark"), "median of one launch");
+    QCOMPARE(label("time_remark"), "median per launch");
     run();
     QVERIFY2(label("time_remark").contains(QRegularExpression("× (faster|slower)|no clear change")),
              qPrintable(label("time_remark")));
