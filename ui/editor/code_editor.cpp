@@ -108,7 +108,10 @@ void CodeEditor::apply_theme() {
   setMarginsBackgroundColor(paper);
   setMarginsForegroundColor(tone(Tone::muted));
   setCaretForegroundColor(colours.color(QPalette::Text));
-  setCaretLineBackgroundColor(blend(paper, colours.color(QPalette::Text), 0.04));
+  // An opaque colour would hide the mark of the line at which the debugger stands.
+  QColor caret_line = colours.color(QPalette::Text);
+  caret_line.setAlphaF(0.04F);
+  setCaretLineBackgroundColor(caret_line);
   setSelectionBackgroundColor(blend(paper, tone(Tone::accent), 0.3));
   resetSelectionForegroundColor();
   setMarkerBackgroundColor(blend(paper, tone(Tone::accent), 0.16), highlight_mark);

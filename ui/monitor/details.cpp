@@ -126,8 +126,10 @@ void MonitorDetails::show_processes() {
 
 void MonitorDetails::show_cores() {
   const std::vector<ShownDevice>& devices = chart_.devices();
-  const auto cpu = std::ranges::find_if(
-      devices, [](const ShownDevice& device) { return !device.report.sample.core_loads.empty(); });
+  const auto cpu = std::ranges::find_if(devices, [](const ShownDevice& device) {
+    return std::ranges::any_of(device.report.sample.core_loads,
+                               [](const auto& load) { return load.has_value(); });
+  });
   if (cpu != devices.end()) cores_->show_device(*cpu);
   cores_->setHidden(cpu == devices.end());
 }

@@ -112,6 +112,7 @@ void DeviceTile::show_device(ShownDevice device, const telemetry::History& histo
     face.energy = to_qt(telemetry::format_watt_hours(*energy));
   face.state = state_text(sample.state);
   lay_out_gauges(history, face);
+  if (face.state.isEmpty() && face.gauges.empty()) face.state = tr("no readings");
 
   if (!face.sparkline.isEmpty()) {
     const Metric metric =

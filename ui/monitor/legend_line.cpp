@@ -39,11 +39,11 @@ void LegendLine::paintEvent(QPaintEvent* /*event*/) {
   QPainter painter(this);
   int x = 0;
   for (const Part& part : parts_) {
-    const auto left = &parts_.back() - &part + 1;
+    const bool is_last = &part == &parts_.back();
     const int needed = symbol_width + fontMetrics().horizontalAdvance(part.text);
     painter.setPen(palette().color(QPalette::WindowText));
-    if (x > 0 && x + (left > 1 ? needed + 2 * grid : grid) > width()) {
-      painter.drawText(QRect(x, 0, width() - x, height()), Qt::AlignVCenter, tr("+%1").arg(left));
+    if (x > 0 && x + (is_last ? grid : needed + 2 * grid) > width()) {
+      painter.drawText(QRect(x, 0, width() - x, height()), Qt::AlignVCenter, "…");
       break;
     }
     if (part.swatch.isValid()) {

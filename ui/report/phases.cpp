@@ -13,7 +13,7 @@ Drawing span_chart(const lab::Phases& phases) {
   constexpr std::size_t most_rows = 16;
   constexpr int row_height = 20;
   constexpr int name_width = 130;
-  constexpr double bars_width = page_width - name_width;
+  constexpr double bars_width = page_width - name_width - 4;
   const Seconds end = std::ranges::max(phases.spans, {}, &lab::PhaseSpan::end).end;
   const double scale = end > Seconds(0) ? bars_width / end.count() : 0;
   std::map<std::size_t, int> rows;
@@ -37,12 +37,13 @@ Drawing span_chart(const lab::Phases& phases) {
   const auto paint = [=](QPainter& painter) {
     for (const auto& [place, bar] : bars) painter.fillRect(bar, tone(Tone::accent));
     painter.setPen(tone(Tone::muted));
+    painter.setFont(scaled_font(0.9));
     for (int row = 0; row < names.size(); ++row) {
       const QRect cell(0, row * row_height, name_width - 8, row_height);
       painter.drawText(cell, Qt::AlignRight | Qt::AlignVCenter | Qt::TextSingleLine,
                        painter.fontMetrics().elidedText(names[row], Qt::ElideMiddle, cell.width()));
     }
-    const QRect axis(name_width, height, page_width - name_width, row_height);
+    const QRect axis(name_width, height, qRound(bars_width), row_height);
     painter.drawLine(axis.topLeft(), axis.topRight());
     painter.drawText(axis, Qt::AlignLeft | Qt::AlignVCenter, "0 s");
     painter.drawText(axis, Qt::AlignRight | Qt::AlignVCenter, to_qt(wattlab::to_string(end)));

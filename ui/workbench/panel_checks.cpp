@@ -6,6 +6,20 @@
 #include "ui/workbench/run_summary.h"
 
 namespace wattlab::ui {
+namespace {
+
+/// A check gives the resources of every entry, under keys such as "naive.registers".
+std::vector<Fact> facts_of_entry(const std::vector<Fact>& facts, const std::string& entry) {
+  std::vector<Fact> own;
+  for (Fact fact : facts) {
+    if (!fact.key.starts_with(entry + '.')) continue;
+    fact.label = fact.label.substr(0, fact.label.rfind(" of " + entry));
+    own.push_back(std::move(fact));
+  }
+  return own.empty() ? facts : own;
+}
+
+}  // namespace
 
 void KernelPanel::check() {
   // Cancelling would cost the warm runner, so a check in flight is left to finish.
@@ -32,7 +46,7 @@ void KernelPanel::show_check(const lab::Run& answer) {
     editor_->set_code(model_text->text);
   }
   follow_signature(answer);
-  summary_->show_checked_facts(answer.report.facts);
+  summary_->show_checked_facts(facts_of_entry(answer.report.facts, chosen().entry));
   from_check_ = {revision_, answer.report.diagnostics};
   show_diagnostics();
   emit checked(answer);

@@ -187,8 +187,9 @@ class WorkbenchTest : public QObject {
                     "ld.shared");
   }
 
-  void an_overflow_comes_before_a_models_warnings() {
+  void an_overflow_comes_before_a_models_notes() {
     VERIFY_OK(window_->open(example("mil/overflow.toml")));
+    QVERIFY(!window_->focusWidget()->inherits("QLineEdit"));
     run(RunMode::profile);
     VERIFY_CONTAINS(findings().item(0)->text().toStdString(), "first op to overflow");
     QCOMPARE(findings().findItems("first op to overflow", Qt::MatchContains).size(), 1);
