@@ -2,9 +2,11 @@
 
 #include <llvm/Config/llvm-config.h>
 #include <mlir/Dialect/Arith/IR/Arith.h>
+#include <mlir/Dialect/Arith/Utils/Utils.h>
 #include <mlir/Dialect/ControlFlow/IR/ControlFlowOps.h>
 #include <mlir/Dialect/Func/IR/FuncOps.h>
 #include <mlir/Dialect/Linalg/IR/Linalg.h>
+#include <mlir/Dialect/SCF/IR/SCF.h>
 #include <mlir/Dialect/Vector/IR/VectorOps.h>
 
 #include "core/jit/mlir/host/runtime.h"
@@ -159,6 +161,34 @@ void shorten_checks(mlir::ModuleOp module) {
   }
 }
 
+#if LLVM_VERSION_MAJOR < 22
+/// MLIR 21 checks the last turn of each loop, and so faults on a loop that has none.
+void skip_empty_loops(mlir::ModuleOp module) {
+  for (auto operation : collect<mlir::linalg::LinalgOp>(module)) {
+    if (llvm::all_of(operation.getStaticLoopRanges(), [](std::int64_t turns) { return turns > 0; }))
+      continue;
+    mlir::ImplicitLocOpBuilder code(operation.getLoc(), operation);
+    const Value zero = arith::ConstantOp::create(code, code.getIndexAttr(0));
+    Value has_turns = arith::ConstantOp::create(code, code.getBoolAttr(true));
+    for (const mlir::Range& loop : operation.createLoopRanges(code, code.getLoc())) {
+      const Value turns = mlir::getValueOrCreateConstantIndexOp(code, code.getLoc(), loop.size);
+      has_turns = arith::AndIOp::create(code, has_turns,
+                                        arith::CmpIOp::create(code, Predicate::sgt, turns, zero));
+    }
+    const bool has_results = operation->getNumResults() > 0;
+    auto branch =
+        mlir::scf::IfOp::create(code, operation->getResultTypes(), has_turns, has_results);
+    operation->replaceAllUsesWith(branch);
+    operation->moveBefore(branch.thenBlock(), branch.thenBlock()->begin());
+    if (!has_results) continue;
+    code.setInsertionPointToEnd(branch.thenBlock());
+    mlir::scf::YieldOp::create(code, operation->getResults());
+    code.setInsertionPointToEnd(branch.elseBlock());
+    mlir::scf::YieldOp::create(code, operation.getDpsInits());
+  }
+}
+#endif
+
 }  // namespace
 
 void add_bounds_checks(Passes& passes) {
@@ -167,6 +197,7 @@ void add_bounds_checks(Passes& passes) {
 #if LLVM_VERSION_MAJOR >= 22
   passes.run("generate-runtime-verification{verbose-level=0}");
 #else
+  passes.apply("wattlab-skip-empty-loops", skip_empty_loops);
   passes.run("generate-runtime-verification");
 #endif
   shorten_checks(passes.module());

@@ -24,7 +24,6 @@ Value flat_view(Code& code, Value buffer) {
       length, mlir::OpFoldResult(code.getIndexAttr(1)));
 }
 
-/// MLIR 21 ignores this, and then moves an element at a time.
 void mark_aligned(Code& code, mlir::Operation* access, mlir::VectorType type) {
   const std::int64_t bytes = type.getNumElements() * bytes_of(type.getElementType());
   access->setAttr("alignment", code.getI64IntegerAttr(std::min(bytes, widest_access)));

@@ -1,3 +1,4 @@
+#include <llvm/Config/llvm-config.h>
 #include <mlir/Dialect/LLVMIR/LLVMDialect.h>
 
 #include "core/jit/mlir/engine.h"
@@ -56,6 +57,26 @@ void align_shared_memory(mlir::ModuleOp device) {
   }
 }
 
+/// MLIR 21 drops the alignment of a vector access, which then moves an element at a time. It keeps
+/// locations, so the alignment travels in one.
+void lower_vectors(Passes& passes) {
+  constexpr bool drops_alignment = LLVM_VERSION_MAJOR < 22;
+  if (!drops_alignment) return passes.run("convert-vector-to-llvm");
+  passes.module().walk([](mlir::Operation* access) {
+    const auto alignment = access->getAttrOfType<mlir::IntegerAttr>("alignment");
+    if (!alignment || access->getName().getDialectNamespace() != "vector") return;
+    access->setLoc(mlir::FusedLoc::get(access->getContext(), {access->getLoc()}, alignment));
+  });
+  passes.run("convert-vector-to-llvm");
+  passes.module().walk([](mlir::Operation* operation) {
+    const auto place = mlir::dyn_cast<mlir::FusedLocWith<mlir::IntegerAttr>>(operation->getLoc());
+    if (!place) return;
+    operation->setLoc(place.getLocations().front());
+    if (mlir::isa<mlir::LLVM::LoadOp, mlir::LLVM::StoreOp>(operation))
+      operation->setAttr("alignment", place.getMetadata());
+  });
+}
+
 /// The translation would blame a cast next to the operation that is left.
 void refuse_unlowered(mlir::ModuleOp device) {
   device.walk([](mlir::Operation* operation) {
@@ -88,7 +109,7 @@ Result<Listing> lower_to_ptx(mlir::ModuleOp device, bool bare_pointers, const Pa
   passes.run_for("nvgpu.", "convert-nvgpu-to-nvvm");
   if (passes.has("vector.")) {
     passes.apply("wattlab-number-address-spaces", number_address_spaces);
-    passes.run("convert-vector-to-llvm");
+    lower_vectors(passes);
   }
   // These go first, since the conversion to NVVM would call NVIDIA's library for some of them.
   passes.run("convert-math-to-llvm,convert-arith-to-llvm");
