@@ -159,13 +159,17 @@ class DocsTest : public QObject {
       terminal.folder().write(file.name.toStdString(), file.text.toStdString());
     }
     std::string faults;
+    bool lacks_compiler = false;
     for (const PageCommand& command : read.commands) {
       const std::string fault = fault_of(command, terminal);
-      if (fault.empty()) continue;
+      const bool needs_compiler = fault.find("needs NVRTC or nvcc") != std::string::npos;
+      lacks_compiler = lacks_compiler || needs_compiler;
+      if (fault.empty() || needs_compiler) continue;
       faults += fmt::format("\n{}:{}: {}\n  {}", page.toStdString(), command.line,
                             command.text.toStdString(), fault);
     }
     QVERIFY2(faults.empty(), faults.c_str());
+    if (lacks_compiler) QSKIP("there is no CUDA compiler here");
   }
 
   void flags_in_the_text_exist_data() { add_pages(); }

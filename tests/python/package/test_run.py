@@ -1,3 +1,4 @@
+import contextlib
 import json
 import os
 import signal
@@ -5,6 +6,7 @@ import subprocess
 import sys
 import textwrap
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -260,8 +262,12 @@ def test_a_session_is_rows(project):
 
 
 def processes_of(mark):
-    found = subprocess.run(["ps", "axeww", "-o", "stat,command"], capture_output=True, text=True)
-    return [line for line in found.stdout.splitlines() if mark in line and line[0] != "Z"]
+    commands = []
+    for folder in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if mark.encode() in (folder / "environ").read_bytes():
+                commands.append((folder / "cmdline").read_text())
+    return commands
 
 
 def wait_until(condition):
@@ -271,7 +277,7 @@ def wait_until(condition):
         time.sleep(0.05)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="ps shows no environment here")
+@pytest.mark.skipif(sys.platform != "linux", reason="there is no /proc here")
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_a_signal_stops_the_kernel_and_leaves_no_process(how, tmp_path):
     script = f"""
