@@ -13,6 +13,7 @@
 #include <bit>
 #include <cerrno>
 #include <cinttypes>
+#include <cstdlib>
 #include <cstring>
 #include <ctime>
 
@@ -184,10 +185,22 @@ void end(std::uint64_t range) { connection.send('-', 'r', range, nullptr, ""); }
 std::uint64_t start_in(Handle /*domain*/, const Event* event) { return start(event); }
 void end_in(Handle /*domain*/, std::uint64_t range) { end(range); }
 
-/// A handle is the text itself, which NVTX has no call to release.
+/// NVTX has no call to release these. They are kept in a list, or a leak checker in the user's
+/// program would fail it.
+struct Registered {
+  Name text;
+  Registered* earlier;
+};
+std::atomic<Registered*> last_registered;
+
+/// A handle is the text itself.
 template <typename Letter>
 Handle register_string(Handle /*domain*/, const Letter* text) {
-  return ::strdup(name_of(text).data());
+  auto* kept = static_cast<Registered*>(std::malloc(sizeof(Registered)));
+  if (kept == nullptr) return nullptr;
+  kept->text = name_of(text);
+  kept->earlier = last_registered.exchange(kept);
+  return kept->text.data();
 }
 
 /// Libraries that create a domain of one name share it, so its handle is a hash of the name.
