@@ -335,7 +335,9 @@ class MemoryTest : public QObject {
     QTest::addColumn<QString>("end");
     QTest::addColumn<QString>("message");
     QTest::newRow("a small run names the line") << "5" << "k.mlir:3:7: error: out-of-bounds access";
-    QTest::newRow("an endless one costs only the runner") << "100000000000" << "a bad address";
+    // The loop becomes a memset, which the address sanitizer stops before it faults.
+    QTest::newRow("an endless one costs only the runner")
+        << "100000000000" << (__has_feature(address_sanitizer) ? "crashed" : "a bad address");
   }
 
   void the_command_tells_an_overrun() {
