@@ -5,6 +5,7 @@ wattlab_test(docs SOURCES docs_test.cpp page.cpp NEEDS parse_only wattlab wattla
 wattlab_program(example_build_and_sample
   SOURCES ${PROJECT_SOURCE_DIR}/examples/library/build_and_sample.cpp
   USES wattlab_dsl wattlab_telemetry)
+add_dependencies(test_programs example_build_and_sample)
 add_test(NAME library_example COMMAND example_build_and_sample)
 set_tests_properties(library_example PROPERTIES
   PASS_REGULAR_EXPRESSION "\\.entry squares.*cpu: power")
