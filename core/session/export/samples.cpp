@@ -37,6 +37,11 @@ class SampleTable {
     return std::ranges::any_of(devices_, [](const DeviceLog& log) { return !log.gaps.empty(); });
   }
 
+  bool has_averaged_power() const {
+    return std::ranges::any_of(
+        devices_, [](const DeviceLog& log) { return log.info.power_window > Seconds(0); });
+  }
+
   std::optional<double> value(const Row& row, const MetricInfo& info) const {
     const auto& columns = devices_[row.device].columns;
     const auto column = columns.find(info.metric);
@@ -110,13 +115,15 @@ std::string samples_csv(const Session& session) {
   const bool has_gaps = table.has_gaps();
   std::string out = "time,device";
   for (const MetricInfo& info : table.metrics()) out.append(",").append(info.key);
-  out += has_gaps ? ",after_gap,name\n" : ",name\n";
+  out += has_gaps ? ",after_gap,name" : ",name";
+  out += table.has_averaged_power() ? ",power_window_s\n" : "\n";
 
   std::vector<std::string> ids;
-  std::vector<std::string> names;
+  std::vector<std::string> endings;
   for (const DeviceLog& device : session.devices) {
     ids.push_back(csv_cell_of_text(device.info.id));
-    names.push_back(csv_cell_of_text(device.info.name));
+    std::string& ending = endings.emplace_back(csv_cell_of_text(device.info.name));
+    if (table.has_averaged_power()) append_reading(ending += ',', device.info.power_window.count());
   }
   const ThrottleTexts throttle([](unsigned bits) {
     return csv_cell_of_text(format_value(telemetry::Metric::throttle, bits));
@@ -135,7 +142,7 @@ std::string samples_csv(const Session& session) {
       }
     }
     if (has_gaps) out += table.follows_gap(row) ? ",1" : ",0";
-    out.append(",").append(names[row.device]) += '\n';
+    out.append(",").append(endings[row.device]) += '\n';
   });
   return out;
 }
@@ -148,6 +155,8 @@ std::string records_json(const Session& session) {
   for (const DeviceLog& device : session.devices) {
     labels.push_back(fmt::format(R"(,"device":{},"name":{})", lab::dump_json(device.info.id),
                                  lab::dump_json(device.info.name)));
+    if (table.has_averaged_power())
+      append_reading(labels.back() += R"(,"power_window_s":)", device.info.power_window.count());
   }
   const ThrottleTexts throttle(
       [](unsigned bits) { return lab::dump_json(telemetry::Throttle(bits).names()); });

@@ -266,7 +266,9 @@ Result<Imported> import_log(const Source& log, const ImportOptions& options) {
   bool is_as_expected = true;
   for (DeviceLog& device : samples.devices) {
     if (imported.format != LogFormat::wattlab_csv) mark_pauses(device);
-    is_as_expected &= settle_averaging(device, options.power);
+    // Wattlab's own CSV says which readings are means.
+    if (options.power || imported.format != LogFormat::wattlab_csv)
+      is_as_expected &= settle_averaging(device, options.power);
     imported.rows += device.times.size();
   }
   if (!is_as_expected) {

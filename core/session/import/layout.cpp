@@ -38,6 +38,7 @@ constexpr auto label_names = std::to_array<LabelName>({
     {"gpu_name", Label::name},
     {"driver_version", Label::driver},
     {"after_gap", Label::after_gap},
+    {"power_window_s", Label::power_window},
 });
 
 struct ReadingName {

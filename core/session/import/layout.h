@@ -8,8 +8,20 @@
 namespace wattlab::session::importing {
 
 /// The columns that say when and of what a row speaks.
-enum class Label { time, date, device, index, uuid, bus, serial, name, driver, after_gap };
-inline constexpr std::size_t label_count = static_cast<std::size_t>(Label::after_gap) + 1;
+enum class Label {
+  time,
+  date,
+  device,
+  index,
+  uuid,
+  bus,
+  serial,
+  name,
+  driver,
+  after_gap,
+  power_window
+};
+inline constexpr std::size_t label_count = static_cast<std::size_t>(Label::power_window) + 1;
 
 struct ReadingColumn {
   std::size_t cell = 0;

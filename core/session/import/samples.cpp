@@ -399,6 +399,7 @@ class SampleReader {
     const telemetry::Reading reading = TRY(read_reading());
     row.device = TRY(find_gpu());
     Gpu& gpu = gpus_[row.device];
+    if (gpu.samples == 0) gpu.log.info.power_window = TRY(read_power_window());
     std::bitset<telemetry::metric_count> done;
     for (const ReadingColumn& column : columns().readings) {
       const auto metric = static_cast<std::size_t>(column.metric);
@@ -443,6 +444,16 @@ class SampleReader {
                 "{} is not a time that can be read; --start and --interval together replace the "
                 "log's times",
                 cited(columns()[Label::time] && columns()[Label::date] ? joined_ : first));
+  }
+
+  Result<Seconds> read_power_window() const {
+    constexpr double longest = 60;
+    const std::string_view content = cell(Label::power_window);
+    if (is_absent(content)) return Seconds(0);
+    const std::optional<double> seconds = parse_plain_number(content);
+    if (seconds && *seconds >= 0 && *seconds <= longest) return Seconds(*seconds);
+    return fail(place(content), "{} is not a number of seconds from 0 to {}", cited(content),
+                longest);
   }
 
   Result<telemetry::Reading> read_reading() {

@@ -1,1 +1,1 @@
-wattlab_test(import SOURCES import_test.cpp USES wattlab_session_import NEEDS wattlab)
+wattlab_test(import SOURCES import_test.cpp USES wattlab_session_export wattlab_session_import NEEDS wattlab)

@@ -6,6 +6,7 @@
 #include <random>
 
 #include "core/base/text.h"
+#include "core/session/export/writers.h"
 #include "core/session/store.h"
 #include "core/session/timeline.h"
 #include "tests/support/support.h"
@@ -425,6 +426,20 @@ class ImportTest : public QObject {
     QCOMPARE(window_of({90, 600, 90, 90, 600, 90, 90, 600, 90}, {}).count(), 0.0);
     QCOMPARE(window_of(glitch, PowerReading::instant).count(), 0.0);
     QCOMPARE(window_of(step, PowerReading::mean).count(), 1.0);
+  }
+
+  void an_export_keeps_which_power_is_a_mean() {
+    Session session = read(burst_log("power.draw", "NVIDIA H200", 1)).value().session;
+    QCOMPARE(session.devices.at(0).info.power_window.count(), 1.0);
+    DeviceLog instant = session.devices[0];
+    instant.info.id = "cuda:1";
+    instant.info.power_window = {};
+    session.devices.push_back(std::move(instant));
+    const Session again = read(exporting::samples_csv(session)).value().session;
+    QCOMPARE(again.devices.at(0).info.power_window.count(), 1.0);
+    QCOMPARE(again.devices.at(1).info.power_window.count(), 0.0);
+    VERIFY_FAILS(read("time,device,power_w,power_window_s\n5,cpu,1,-1\n"),
+                 "is not a number of seconds from 0 to 60");
   }
 
   void the_h200_s_lagging_power_gives_its_counter_s_joules() {
