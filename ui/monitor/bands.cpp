@@ -70,7 +70,8 @@ BandLayout::BandLayout(std::span<const telemetry::Band> bands, telemetry::TimeRa
         metrics.elidedText(to_qt(mark.band.label).simplified(), Qt::ElideMiddle, widest_text);
     Label label{strip, name, tone_of(mark.band)};
     for (int others = counts[order[next]] - 1;; others += counts[order[--next]]) {
-      label.text = others > 0 ? QStringLiteral("%1 +%2").arg(name, QString::number(others)) : name;
+      label.text =
+          others > 0 ? QStringLiteral("%1 and %2 more").arg(name, QString::number(others)) : name;
       const int width = metrics.horizontalAdvance(label.text) + 2 * padding;
       label.rect.setRect(std::min(mark.left, limit - width), strip.top(), width, strip.height());
       if (next == 0 || marks_[order[next - 1]].left < label.rect.left() - padding) break;

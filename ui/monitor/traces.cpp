@@ -20,6 +20,22 @@ constexpr float line_width = 1.5F;
 struct Run {
   float top = 1e9F;
   float bottom = -1e9F;
+
+  void reach(float start, float first_change, float last_change) {
+    top = std::min(top, start + std::min(first_change, last_change));
+    bottom = std::max(bottom, start + std::max(first_change, last_change));
+  }
+};
+
+/// The lines through a column's greatest and least values, which are one line unless it holds
+/// several samples.
+struct Edges {
+  Run upper;
+  Run lower;
+
+  /// Whether there is room for a ribbon between lines of that radius.
+  bool are_apart(float radius) const { return lower.top - upper.bottom > 2 * radius + 1; }
+  bool is_empty() const { return !(upper.top <= lower.bottom + 1); }
 };
 
 struct Scale {
@@ -36,7 +52,7 @@ struct Scale {
   }
 };
 
-void cover_segment(std::span<Run> runs, const Scale& scale, const TracePoint& from,
+void cover_segment(std::span<Edges> columns, const Scale& scale, const TracePoint& from,
                    const TracePoint& to) {
   // Steep lines get their width from this.
   const float reach = (std::round(scale.density) - 1) / 2 + (from.x == to.x ? scale.density : 0);
@@ -52,30 +68,28 @@ void cover_segment(std::span<Run> runs, const Scale& scale, const TracePoint& fr
        ++column) {
     const float enters = std::clamp((column - reach - left) * per_column, 0.0F, 1.0F);
     const float leaves = std::clamp((column + 1 + reach - left) * per_column, 0.0F, 1.0F);
-    Run& run = runs[column];
-    run.top = std::min(run.top, start.top + std::min(change.top * enters, change.top * leaves));
-    run.bottom = std::max(run.bottom,
-                          start.bottom + std::max(change.bottom * enters, change.bottom * leaves));
+    columns[column].upper.reach(start.top, change.top * enters, change.top * leaves);
+    columns[column].lower.reach(start.bottom, change.bottom * enters, change.bottom * leaves);
   }
 }
 
-std::vector<Run> runs_of(const Trace& trace, const Scale& scale) {
-  std::vector<Run> runs(scale.columns);
+std::vector<Edges> edges_of(const Trace& trace, const Scale& scale) {
+  std::vector<Edges> columns(scale.columns);
   const std::vector<TracePoint>& points = trace.points;
   for (std::size_t index = 0; index < points.size(); ++index) {
     if (points[index].joined) {
-      cover_segment(runs, scale, points[index - 1], points[index]);
+      cover_segment(columns, scale, points[index - 1], points[index]);
     } else if (index + 1 == points.size() || !points[index + 1].joined) {
-      cover_segment(runs, scale, points[index], points[index]);
+      cover_segment(columns, scale, points[index], points[index]);
     }
   }
   if (trace.dashed) {
     const int dash = qRound(5 * scale.density);
     for (int column = 0; column < scale.columns; ++column) {
-      if (column / dash % 2 == 1) runs[column] = {};
+      if (column / dash % 2 == 1) columns[column] = {};
     }
   }
-  return runs;
+  return columns;
 }
 
 /// Premultiplied `colour`, which is opaque, over `under`.
@@ -97,6 +111,14 @@ void fill_run(QRgb* column, float top, float bottom, QRgb colour) {
   column[first] = mix(column[first], colour, first + 1 - top);
   std::fill(column + first + 1, column + last, colour);
   column[last] = mix(column[last], colour, bottom - last);
+}
+
+/// Lays one part in 2^`Shift` of an opaque colour over the pixels, as quickly as a plain fill.
+template <int Shift>
+void wash(std::span<QRgb> pixels, QRgb colour) {
+  constexpr QRgb kept_bits = (0xFFU >> Shift) * 0x01010101U;
+  const QRgb added = colour >> Shift & kept_bits;
+  for (QRgb& pixel : pixels) pixel += added - (pixel >> Shift & kept_bits);
 }
 
 /// For each column, premultiplied.
@@ -131,15 +153,34 @@ class Tile {
     touched_ = {0, static_cast<float>(height_)};
   }
 
-  void add(std::span<const Run> runs, float radius, QRgb colour) {
-    Run touched = touched_;
-    for (int column = 0; const Run& run : runs) {
+  /// The lines must be added afterwards.
+  void add_ribbon(std::span<const Edges> columns, float radius, QRgb colour, bool is_faint) {
+    for (int column = 0; const Edges& edges : columns) {
       QRgb* pixels = start_of(column++);
-      if (!(run.top <= run.bottom + 1)) continue;
+      if (edges.is_empty() || !edges.are_apart(radius)) continue;
+      const std::span between(pixels + static_cast<int>(edges.upper.bottom),
+                              pixels + static_cast<int>(edges.lower.top));
+      is_faint ? wash<4>(between, colour) : wash<2>(between, colour);
+    }
+  }
+
+  void add_lines(std::span<const Edges> columns, float radius, QRgb colour) {
+    Run touched = touched_;
+    const auto fill = [&](QRgb* pixels, Run run) {
       const float from = std::max(run.top - radius, 0.0F);
       const float to = std::clamp(run.bottom + radius, from, static_cast<float>(height_));
       fill_run(pixels, from, to, colour);
       touched = {std::min(touched.top, from), std::max(touched.bottom, to)};
+    };
+    for (int column = 0; const Edges& edges : columns) {
+      QRgb* pixels = start_of(column++);
+      if (edges.is_empty()) continue;
+      if (edges.are_apart(radius)) {
+        fill(pixels, edges.upper);
+        fill(pixels, edges.lower);
+      } else {
+        fill(pixels, {edges.upper.top, edges.lower.bottom});
+      }
     }
     touched_ = touched;
   }
@@ -198,9 +239,10 @@ void draw_traces(QPainter& painter, const QRect& area, double top, std::span<con
               line_width * density / 2};
   if (scale.columns <= 0 || scale.height <= 2 * scale.radius || !(top > 0)) return;
   scale.rows_per_unit = static_cast<float>((scale.height - 2 * scale.radius) / top);
-  std::vector<std::vector<Run>> lines;
+  std::vector<std::vector<Edges>> lines;
   lines.reserve(traces.size());
-  for (const Trace& trace : traces) lines.push_back(runs_of(trace, scale));
+  for (const Trace& trace : traces) lines.push_back(edges_of(trace, scale));
+  const bool ribbons_are_faint = std::ranges::count(traces, false, &Trace::dashed) > 3;
   const std::vector<QRgb> tints = tints_of(shades, area.left(), scale);
 
   // In device pixels Qt blends an image with its fast routines.
@@ -210,9 +252,15 @@ void draw_traces(QPainter& painter, const QRect& area, double top, std::span<con
   for (int left = 0; left < scale.columns; left += tile_width) {
     const int count = std::min(tile_width, scale.columns - left);
     for (int column = 0; column < count; ++column) tile.tint(column, tints[left + column]);
+    // Every ribbon lies under every line, so that no device hides another.
     for (std::size_t line = 0; line < lines.size(); ++line) {
-      tile.add(std::span(lines[line]).subspan(left, count),
-               traces[line].dashed ? density / 2 : scale.radius, traces[line].colour.rgb());
+      if (traces[line].dashed) continue;
+      tile.add_ribbon(std::span(lines[line]).subspan(left, count), scale.radius,
+                      traces[line].colour.rgb(), ribbons_are_faint);
+    }
+    for (std::size_t line = 0; line < lines.size(); ++line) {
+      tile.add_lines(std::span(lines[line]).subspan(left, count),
+                     traces[line].dashed ? density / 2 : scale.radius, traces[line].colour.rgb());
     }
     tile.flush(painter, pixels.topLeft() + QPoint(left * stretch, 0),
                pixels.width() - left * stretch);

@@ -28,9 +28,10 @@ struct Shade {
   QColor colour;
 };
 
-/// Draws lines in `area`, which spans the values from 0 to `top`. A line is one run of pixels in
-/// each column, so noise costs little; QPainter takes 40 times as long once a pen is wider than a
-/// device pixel, and is slow at thin translucent rectangles too.
+/// Draws lines in `area`, which spans the values from 0 to `top`. Where a column holds several
+/// samples, a line becomes a translucent ribbon from the least to the greatest. It is all drawn as
+/// runs of pixels in each column, so noise costs little; QPainter takes 40 times as long once a pen
+/// is wider than a device pixel, and is slow at thin translucent rectangles too.
 void draw_traces(QPainter& painter, const QRect& area, double top, std::span<const Trace> traces,
                  std::span<const Shade> shades = {});
 void draw_symbols(QPainter& painter, const QRect& area, double top, std::span<const Trace> traces);

@@ -19,6 +19,7 @@
 #include "ui/monitor/legend_line.h"
 #include "ui/monitor/monitor_tab.h"
 #include "ui/monitor/timeline.h"
+#include "ui/monitor/traces.h"
 
 using namespace wattlab;
 using namespace wattlab::telemetry;
@@ -269,6 +270,24 @@ class MonitorTest : public QObject {
     gap.setLeft(chart.x_of(moment(25'100)));
     gap.setRight(chart.x_of(moment(25'900)));
     QVERIFY(bounds_of(chart, gap, series_colour(0)).isEmpty());
+  }
+
+  void a_ribbon_hides_no_other_line() {
+    const auto spanning = [](float low, float high, const QColor& colour) {
+      return Trace{{{0, low, high, false}, {40, low, high, true}}, colour};
+    };
+    QImage picture(40, 100, QImage::Format_RGB32);
+    picture.fill(Qt::white);
+    QPainter painter(&picture);
+    draw_traces(painter, picture.rect(), 100,
+                std::array{spanning(50, 50, Qt::red), spanning(10, 90, Qt::blue)});
+    const auto colour_at = [&](float value) {
+      return picture.pixelColor(20, static_cast<int>(place_in(picture.rect(), 100, 0, value).y()));
+    };
+    QVERIFY(colour_at(50).red() > 2 * colour_at(50).blue());
+    for (const float edge : {10.0F, 90.0F}) QVERIFY(colour_at(edge).red() < 64);
+    QVERIFY(colour_at(70).red() > 128 && colour_at(70).red() < 224);
+    QCOMPARE(colour_at(3), Qt::white);
   }
 
   void runs_are_bands_on_both_charts() {
