@@ -7,6 +7,7 @@
 #include <random>
 
 #include "core/experiment/resolve.h"
+#include "core/record/describe.h"
 
 namespace wattlab::lab {
 namespace {
@@ -151,6 +152,12 @@ std::optional<Ratio> ratio_of(const FigureInfo& figure, const ComparedKernel& ke
   return Ratio{work * speed->value, work * speed->low, work * speed->high};
 }
 
+std::string factor_text(double times) {
+  if (times >= 99.95) return fmt::format("{:.0f}", times);
+  if (times < 0.1) return fmt::format("{:.2g}", times);
+  return fmt::format("{:.{}f}", times, times < 9.995 ? 2 : 1);
+}
+
 void set_against(ComparedFigure& cell, const FigureInfo& figure, const ComparedKernel& kernel,
                  const ComparedKernel& baseline, double base) {
   const bool is_count = figure.kind == FigureKind::resource || figure.kind == FigureKind::profile;
@@ -168,10 +175,13 @@ void set_against(ComparedFigure& cell, const FigureInfo& figure, const ComparedK
   const double times = ratio->value;
   const bool is_sure = is_count || is_clear(*ratio);
   cell.ratio = times;
-  cell.change = (is_sure ? "×" : "≈×") + (times >= 99.95 ? fmt::format("{:.0f}", times)
-                                          : times >= 0.1
-                                              ? fmt::format("{:.{}f}", times, times < 9.995 ? 2 : 1)
-                                              : fmt::format("{:.2g}", times));
+  if (is_sure && figure.kind == FigureKind::time) {
+    cell.change = format_time_change(*ratio);
+  } else if (is_sure && figure.kind == FigureKind::energy) {
+    cell.change = format_energy_change(*ratio);
+  } else {
+    cell.change = (is_sure ? "×" : "≈×") + factor_text(times);
+  }
   if (is_clear(*ratio)) cell.standing = stand(times < 1);
 }
 

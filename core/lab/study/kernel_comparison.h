@@ -96,7 +96,8 @@ struct ComparedFigure {
   std::string absent;
   /// Over the baseline's.
   std::optional<double> ratio;
-  /// "×0.25", "≈×1.01" where that is within the noise, or "+512" where the baseline has none.
+  /// "4.0× faster" for time, "4.0× less" for energy and "×0.25" for the rest. It is "≈×1.01" within
+  /// the noise, and "+512" where the baseline has none.
   std::string change;
   Standing standing = Standing::neither;
 };

@@ -231,7 +231,7 @@ class SessionUiTest : public QObject {
     view.open("log.csv", [](const std::stop_token&) { return every_kind(); });
     QVERIFY(QSignalSpy(&view, &SessionView::loaded).wait(timeout_ms));
     VERIFY_CONTAINS(text_of(view, "Notes"), "<b>fans</b>");
-    QCOMPARE(view.findChild<QTableWidget*>()->item(1, 1)->text(), "1.00 ms  ×0.50");
+    QCOMPARE(view.findChild<QTableWidget*>()->item(1, 1)->text(), "1.00 ms  2.0× faster");
     VERIFY_CONTAINS(text_of(view, "Programs"), "exit code 3");
     VERIFY_CONTAINS(text_of(view, "Machine"), "580.1");
     VERIFY_CONTAINS(open_tab(view, "Sweeps")->findChild<QLabel*>("summary")->text().toStdString(),

@@ -87,9 +87,9 @@ class KernelComparisonTest : public QObject {
 
   void any_kernel_can_be_the_baseline() {
     KernelComparison all = compare_letters("abd", by_letter, {.baseline = 1}).value();
-    QCOMPARE(row_text(all, "time_ms"), "1.00 s ×0.50|2.00 s |4.00 s ×2.00|");
+    QCOMPARE(row_text(all, "time_ms"), "1.00 s 2.0× faster|2.00 s |4.00 s 2.0× slower|");
     all.set_baseline(2);
-    QCOMPARE(row_text(all, "time_ms"), "1.00 s ×0.25|2.00 s ×0.50|4.00 s |");
+    QCOMPARE(row_text(all, "time_ms"), "1.00 s 4.0× faster|2.00 s 2.0× faster|4.00 s |");
   }
 
   void those_that_go_wrong_drop_out() {
@@ -103,7 +103,7 @@ class KernelComparisonTest : public QObject {
     };
     const KernelComparison all = compare_letters("abcd", run_job).value();
     QVERIFY(calls["a"] == 1 && calls["c"] == 3 && calls["d"] == default_rounds);
-    QCOMPARE(row_text(all, "time_ms"), " |2.00 s | |4.00 s ×2.00|");
+    QCOMPARE(row_text(all, "time_ms"), " |2.00 s | |4.00 s 2.0× slower|");
     const auto json = public_json(all);
     QVERIFY(json["status"] == "mismatch" && json["baseline"] == 1 && !json.contains("a"));
     QVERIFY(json["kernels"][2]["remark"] == "a bad address");
