@@ -150,7 +150,7 @@ MaybeDrawing cost_chart(const lab::Sweep& sweep, Cost cost, QSize size) {
   const lab::Ranking ranking = lab::rank(sweep.points);
   if (sweep.axes.empty() || (cost == Cost::time ? ranking.time : ranking.energy).order.empty())
     return std::nullopt;
-  Figure figure = cost_figure(sweep, cost);
+  Figure figure = cost_figure(sweep, lab::rank(sweep.points), cost);
   const QString title = cost == Cost::time ? "Time of a launch" : "Energy of a launch";
   const QString key = figure.cells.empty() ? "" : "; darker is less";
   return draw_figure(std::move(figure), title + key, size);
@@ -158,7 +158,7 @@ MaybeDrawing cost_chart(const lab::Sweep& sweep, Cost cost, QSize size) {
 
 MaybeDrawing trade_off_chart(const lab::Sweep& sweep, QSize size) {
   if (lab::rank(sweep.points).energy.order.empty()) return std::nullopt;
-  Figure figure = trade_off_figure(sweep);
+  Figure figure = trade_off_figure(sweep, lab::rank(sweep.points));
   // On paper there is no tooltip to say which point it is.
   for (Figure::Mark& mark : figure.marks) {
     if (!mark.label.isEmpty())
@@ -201,8 +201,6 @@ MaybeDrawing roofline_chart(const Session& session, const lab::Roofline& roofs, 
   placements.reserve(runs.size());
   for (const PlacedRun& run : runs) placements.push_back(run.placement);
   Figure figure = roofline_figure(roofs, placements);
-  // Here the latest run is no more to the point than the others.
-  for (Figure::Mark& mark : figure.marks) mark.tone = Tone::muted;
   constexpr std::size_t most_labels = 8;
   for (std::size_t i = runs.size() - std::min(runs.size(), most_labels); i < runs.size(); ++i)
     figure.marks[i].label = to_qt(brief(runs[i].name, 36));

@@ -31,10 +31,13 @@ std::optional<Amount> amount_of(int id, const lab::Run& run, Cost cost) {
   return Amount{id, median.count(), low.count(), high.count()};
 }
 
+const lab::Standings& standings_by(const lab::Ranking& ranking, Cost cost) {
+  return cost == Cost::time ? ranking.time : ranking.energy;
+}
+
 /// Of the points that are ranked, in the sweep's order.
-std::vector<Amount> amounts_of(const lab::Sweep& sweep, Cost cost) {
-  lab::Ranking ranking = lab::rank(sweep.points);
-  std::vector<std::size_t>& ranked = (cost == Cost::time ? ranking.time : ranking.energy).order;
+std::vector<Amount> amounts_of(const lab::Sweep& sweep, const lab::Ranking& ranking, Cost cost) {
+  std::vector<std::size_t> ranked = standings_by(ranking, cost).order;
   std::ranges::sort(ranked);
   std::vector<Amount> amounts;
   amounts.reserve(ranked.size());
@@ -74,8 +77,6 @@ Figure::Mark mark_of(double x, const Amount& amount, Tone colour) {
           .error_below = amount.value - low};
 }
 
-bool spans_sizes(const lab::Sweep& sweep) { return lab::rank(sweep.points).time.spans_sizes; }
-
 const std::optional<lab::Ratio>& ratio_of(const lab::ComparedKernel& kernel, Cost cost) {
   return cost == Cost::time ? kernel.time_ratio : kernel.energy_ratio;
 }
@@ -85,28 +86,29 @@ QString best_title(const lab::Ranking& ranking, Cost cost) {
   return ranking.energy.ties.empty() ? "lowest energy" : "among the lowest in energy";
 }
 
-void name_the_best(Figure& figure, const lab::Sweep& sweep, Cost cost) {
-  if (figure.marks.empty() || spans_sizes(sweep)) return;
+void name_the_best(Figure& figure, const lab::Ranking& ranking, Cost cost) {
+  if (figure.marks.empty() || ranking.time.spans_sizes) return;
   Figure::Mark& best =
       *std::ranges::min_element(figure.marks, {}, [](auto& m) { return m.at.y(); });
   best.tone = Tone::good;
-  best.label = best_title(lab::rank(sweep.points), cost);
+  best.label = best_title(ranking, cost);
 }
 
-Figure line_figure(const lab::Sweep& sweep, const lab::SweepAxis& axis, Cost cost) {
-  const std::vector<Amount> amounts = amounts_of(sweep, cost);
+Figure line_figure(const lab::Sweep& sweep, const lab::Ranking& ranking, const lab::SweepAxis& axis,
+                   Cost cost) {
+  const std::vector<Amount> amounts = amounts_of(sweep, ranking, cost);
   Figure figure{.x = axis_of(axis), .y = cost_axis(cost, amounts), .lines = {{}}};
   figure.y.from_zero = true;
   for (const Amount& amount : amounts) {
     figure.marks.push_back(mark_of(place_on(axis, sweep.points[amount.id]), amount, Tone::accent));
     figure.lines[0].points << figure.marks.back().at;
   }
-  name_the_best(figure, sweep, cost);
+  name_the_best(figure, ranking, cost);
   return figure;
 }
 
-Figure heat_figure(const lab::Sweep& sweep, const lab::SweepAxis& across, const lab::SweepAxis& up,
-                   Cost cost) {
+Figure heat_figure(const lab::Sweep& sweep, const lab::Ranking& ranking,
+                   const lab::SweepAxis& across, const lab::SweepAxis& up, Cost cost) {
   Figure figure{axis_of(across), axis_of(up)};
   for (int id = 0; id < std::ssize(sweep.points); ++id) {
     const lab::Run& point = sweep.points[id];
@@ -115,7 +117,7 @@ Figure heat_figure(const lab::Sweep& sweep, const lab::SweepAxis& across, const 
                             {},
                             point.status == lab::RunStatus::ok ? "–" : "failed"});
   }
-  const std::vector<Amount> amounts = amounts_of(sweep, cost);
+  const std::vector<Amount> amounts = amounts_of(sweep, ranking, cost);
   if (amounts.empty()) return figure;
   const auto [least, most] = std::ranges::minmax(amounts, {}, &Amount::value);
   const double span = std::log(most.value / least.value);
@@ -124,16 +126,13 @@ Figure heat_figure(const lab::Sweep& sweep, const lab::SweepAxis& across, const 
     cell.heat = span > 0 && std::isfinite(span) ? std::log(amount.value / least.value) / span : 0;
     cell.text = to_qt(format_si(amount.value, cost == Cost::time ? "s" : "J"));
   }
-  const lab::Ranking ranking = lab::rank(sweep.points);
-  if (const auto best = (cost == Cost::time ? ranking.time : ranking.energy).best()) {
-    figure.cells[*best].is_best = true;
-  }
+  if (const auto best = standings_by(ranking, cost).best()) figure.cells[*best].is_best = true;
   return figure;
 }
 
-Figure ranking_figure(const lab::Sweep& sweep, Cost cost) {
-  std::vector<Amount> amounts = amounts_of(sweep, cost);
-  const bool is_ranked = !spans_sizes(sweep);
+Figure ranking_figure(const lab::Sweep& sweep, const lab::Ranking& ranking, Cost cost) {
+  std::vector<Amount> amounts = amounts_of(sweep, ranking, cost);
+  const bool is_ranked = !ranking.time.spans_sizes;
   if (is_ranked) std::ranges::sort(amounts, {}, &Amount::value);
   Figure figure{{is_ranked ? "points, from best to worst" : "points, in order"},
                 cost_axis(cost, amounts)};
@@ -142,7 +141,7 @@ Figure ranking_figure(const lab::Sweep& sweep, Cost cost) {
     figure.marks.push_back(
         mark_of(1.0 + static_cast<double>(figure.marks.size()), amount, Tone::accent));
   }
-  name_the_best(figure, sweep, cost);
+  name_the_best(figure, ranking, cost);
   return figure;
 }
 
@@ -213,10 +212,6 @@ Figure roofline_figure(const lab::Roofline& roofs, std::span<const lab::Placemen
     figure.marks.push_back(
         {{run.intensity, run.operations_per_second}, static_cast<int>(figure.marks.size())});
   }
-  if (!runs.empty()) {
-    figure.marks.back().tone = Tone::good;
-    figure.marks.back().label = "latest run";
-  }
   const QPointF ridge(roofs.ridge(), roofs.operations_per_second);
   figure.lines.push_back({QPolygonF({{left, roofs.limit_at(left)}, ridge, {right, ridge.y()}}),
                           Tone::accent,
@@ -224,15 +219,22 @@ Figure roofline_figure(const lab::Roofline& roofs, std::span<const lab::Placemen
   return figure;
 }
 
-Figure trade_off_figure(const lab::Sweep& sweep) {
-  const std::vector<Amount> energies = amounts_of(sweep, Cost::energy);
-  Figure figure{cost_axis(Cost::time, amounts_of(sweep, Cost::time)),
+Figure with_latest_run_marked(Figure figure) {
+  if (!figure.marks.empty()) {
+    figure.marks.back().tone = Tone::good;
+    figure.marks.back().label = "latest run";
+  }
+  return figure;
+}
+
+Figure trade_off_figure(const lab::Sweep& sweep, const lab::Ranking& ranking) {
+  const std::vector<Amount> energies = amounts_of(sweep, ranking, Cost::energy);
+  Figure figure{cost_axis(Cost::time, amounts_of(sweep, ranking, Cost::time)),
                 cost_axis(Cost::energy, energies)};
   for (const Amount& energy : energies) {
     figure.marks.push_back(
         mark_of(sweep.points[energy.id].measurement->time.median.count(), energy, Tone::muted));
   }
-  const lab::Ranking ranking = lab::rank(sweep.points);
   Figure::Line& front = figure.lines.emplace_back();
   for (const std::size_t index : ranking.front) {
     Figure::Mark& mark =
@@ -246,14 +248,14 @@ Figure trade_off_figure(const lab::Sweep& sweep) {
   return figure;
 }
 
-Figure cost_figure(const lab::Sweep& sweep, Cost cost) {
+Figure cost_figure(const lab::Sweep& sweep, const lab::Ranking& ranking, Cost cost) {
   std::vector<const lab::SweepAxis*> varied;
   for (const lab::SweepAxis& axis : sweep.axes) {
     if (axis.values.size() > 1) varied.push_back(&axis);
   }
-  if (varied.size() > 2) return ranking_figure(sweep, cost);
-  if (varied.size() == 2) return heat_figure(sweep, *varied[0], *varied[1], cost);
-  return line_figure(sweep, varied.empty() ? sweep.axes.front() : *varied[0], cost);
+  if (varied.size() > 2) return ranking_figure(sweep, ranking, cost);
+  if (varied.size() == 2) return heat_figure(sweep, ranking, *varied[0], *varied[1], cost);
+  return line_figure(sweep, ranking, varied.empty() ? sweep.axes.front() : *varied[0], cost);
 }
 
 Figure runs_figure(std::span<const NamedRun> runs, Cost cost) {

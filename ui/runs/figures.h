@@ -12,18 +12,19 @@ namespace wattlab::ui {
 /// A histogram of the samples, with the median marked.
 Figure distribution_figure(const lab::Timing& time);
 
-/// The last of `runs` is drawn as the current one. A mark's id is its index.
+/// A mark's id is the index of its run.
 Figure roofline_figure(const lab::Roofline& roofs, std::span<const lab::Placement> runs);
+Figure with_latest_run_marked(Figure figure);
 
 // In the figures of a sweep, an id is the index of a point.
 
 /// Time against energy, with the Pareto front.
-Figure trade_off_figure(const lab::Sweep& sweep);
+Figure trade_off_figure(const lab::Sweep& sweep, const lab::Ranking& ranking);
 
 enum class Cost { time, energy };
 
 /// A line over one parameter, a heat map over two, and a ranking of the points over more.
-Figure cost_figure(const lab::Sweep& sweep, Cost cost);
+Figure cost_figure(const lab::Sweep& sweep, const lab::Ranking& ranking, Cost cost);
 
 struct NamedRun {
   int number = 0;

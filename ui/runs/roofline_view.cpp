@@ -175,7 +175,7 @@ void RooflineView::refresh() {
   if (measuring_) {
     plot_->show_hint("Measuring bandwidth and peak arithmetic…");
   } else if (roofs_) {
-    plot_->show_figure(roofline_figure(*roofs_, placed_));
+    plot_->show_figure(with_latest_run_marked(roofline_figure(*roofs_, placed_)));
   } else {
     plot_->show_hint(
         "A roofline shows whether memory or arithmetic holds a kernel back.\n"

@@ -16,6 +16,7 @@ class SweepModel : public QAbstractTableModel {
   void append(lab::Run point);
   /// Finds the best points anew, which adding one does not.
   const lab::Ranking& rank();
+  const lab::Ranking& ranking() const { return ranking_; }
   /// Whether it is the column of a figure that no point has.
   bool is_empty_column(int column) const;
 

@@ -171,9 +171,10 @@ void SweepPictures::refresh(const QString& if_empty) {
   }
   pages_->setCurrentWidget(plot_);
   if (is_timed) {
-    plot_->show_figure(picture == trade_off
-                           ? trade_off_figure(sweep)
-                           : cost_figure(sweep, picture == by_time ? Cost::time : Cost::energy));
+    plot_->show_figure(
+        picture == trade_off
+            ? trade_off_figure(sweep, ranking)
+            : cost_figure(sweep, ranking, picture == by_time ? Cost::time : Cost::energy));
   } else if (!sweep.points.empty()) {
     plot_->show_hint(
         to_qt("No point has worked. The first: " + assess(sweep.points.front()).remark()));

@@ -240,11 +240,11 @@ void SweepView::refresh() {
   for (QWidget* choice : std::array<QWidget*, 3>{values_, once_, sanitize_})
     choice->setEnabled(!running_);
   bar_->setVisible(running_);
-  const auto best = running_ ? std::nullopt : lab::rank(sweep.points).time.best();
-  panel_.set_sweeping(running_, best ? &sweep.points[*best] : nullptr);
   pictures_->refresh(running_ ? "Running the first point…"
                               : "A sweep runs, checks and measures each combination of the values "
                                 "above. Put a semicolon between parameters.");
+  const auto best = pictures_->model().ranking().time.best();
+  panel_.set_sweeping(running_, best ? &sweep.points[*best] : nullptr);
 }
 
 }  // namespace wattlab::ui

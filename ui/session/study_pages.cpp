@@ -119,7 +119,7 @@ void RooflinePage::show_chosen() {
     names_ << to_qt(fmt::format("#{} {}: {}", stored.number, stored.name,
                                 describe_placement(*placement, roofs)));
   }
-  plot_->show_figure(roofline_figure(roofs, placed));
+  plot_->show_figure(with_latest_run_marked(roofline_figure(roofs, placed)));
   std::string text = fmt::format(
       "{} and {} of {} arithmetic, measured on {}.", format_si(roofs.bytes_per_second, "B/s"),
       format_si(roofs.operations_per_second, "FLOP/s"), roofs.arithmetic, roofs.measured_on);

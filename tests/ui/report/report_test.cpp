@@ -317,7 +317,8 @@ class ReportTest : public QObject {
     VERIFY_CONTAINS(findings_text(read), "padded is 2.0× faster than tiled.");
     VERIFY_CONTAINS(findings_text(read), "racy does not match");
     const std::string html = report::to_html(report::compose(read, "t")).value().toStdString();
-    for (const char* part : {"tiled (baseline)", "8.00 ms (×4.00)", "GFLOP/s", "4000 (×2.00)"})
+    for (const char* part :
+         {"tiled (baseline)", "8.00 ms (4.0× slower)", "GFLOP/s", "4000 (×2.00)"})
       VERIFY_CONTAINS(std::string_view{html}, part);
   }
 
@@ -515,7 +516,8 @@ class ReportTest : public QObject {
     tab.set_stored();
     tab.resize(1024, 600);
     Plot plot;
-    plot.show_figure(cost_figure(session.sweeps[0].sweep, Cost::time));
+    const lab::Sweep& sweep = session.sweeps[0].sweep;
+    plot.show_figure(cost_figure(sweep, lab::rank(sweep.points), Cost::time));
     plot.resize(500, 300);
     for (QWidget* chart : std::initializer_list<QWidget*>{tab.findChild<Chart*>(), &plot}) {
       chart->window()->show();
