@@ -4,11 +4,15 @@
 
 namespace wattlab::session {
 
-/// A run's name for people to read. Converters call every model "model", so its folder goes in
-/// front. Sessions pair their runs by the stored name, which holds no folder.
+/// Converters call every model "model", so that name gets the folder of its source in front.
+inline std::string shown_name(const std::string& name, const fs::path& source) {
+  const fs::path folder = source.parent_path().filename();
+  return fs::path(name).stem() == "model" ? (folder / name).string() : name;
+}
+
+/// Sessions pair their runs by the stored name, which holds no folder.
 inline std::string shown_name(const StoredRun& run) {
-  const std::string folder = fs::path(run.job.experiment.source).parent_path().filename();
-  return run.name == "model" && !folder.empty() ? folder + "/model" : run.name;
+  return shown_name(run.name, run.job.experiment.source);
 }
 
 }  // namespace wattlab::session

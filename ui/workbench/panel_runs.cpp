@@ -3,6 +3,7 @@
 #include "core/backend/devices.h"
 #include "core/experiment/resolve.h"
 #include "core/record/verdict.h"
+#include "core/session/shown_name.h"
 #include "ui/common/theme.h"
 #include "ui/workbench/arguments_view.h"
 #include "ui/workbench/kernel_document.h"
@@ -15,12 +16,10 @@
 namespace wattlab::ui {
 namespace {
 
-/// Converters call every model the same, so its folder has to tell them apart.
 QString label_of(const lab::Experiment& experiment) {
   const fs::path source = experiment.source;
-  const QString folder = file_name(source.parent_path());
-  return (source.stem() == "model" && !folder.isEmpty() ? folder + '/' : "") + file_name(source) +
-         (experiment.variant.empty() ? "" : ": " + to_qt(experiment.variant));
+  return to_qt(session::shown_name(source.filename(), source) +
+               (experiment.variant.empty() ? "" : ": " + experiment.variant));
 }
 
 }  // namespace

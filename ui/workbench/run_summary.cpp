@@ -91,7 +91,7 @@ class RunSummary::Figure : public QWidget {
   }
 
   void clear(const QString& remark = {}) {
-    show_value("–", remark);
+    show_value(absent, remark);
     dim();
   }
 
@@ -126,6 +126,10 @@ class RunSummary::Figure : public QWidget {
     link_->show();
   }
 
+  void brighten() {
+    if (value_->text() != absent) value_->set_tone({});
+  }
+
   void dim() {
     value_->set_tone(Tone::muted);
     remark_->set_tone(Tone::muted);
@@ -141,6 +145,8 @@ class RunSummary::Figure : public QWidget {
   }
 
  private:
+  static constexpr const char* absent = "–";
+
   QString title_;
   ToneLabel* caption_ = new ToneLabel({}, Tone::muted);
   ToneLabel* value_ = new ToneLabel;
@@ -220,6 +226,7 @@ void RunSummary::lay_out() {
 
 void RunSummary::show_ready(const QString& description) {
   answered_ = false;
+  measured_.reset();
   verdict_->setText("Press Run");
   verdict_->set_tone(Tone::muted);
   where_->clear();
@@ -248,7 +255,7 @@ void RunSummary::show_sweep_ended(const lab::Run* fastest) {
 
 void RunSummary::show_started() {
   answered_ = false;
-  mark_outdated();
+  dim();
   show_progress({});
 }
 
@@ -270,7 +277,17 @@ void RunSummary::show_run(const lab::Run& run, bool over) {
   where_->setText(where_it_ran(run));
   detail_->setText((failed ? to_qt(found.complaint) : what_was_checked(run)).left(longest));
   detail_->set_tone({});
-  show_figures(run);
+  const bool worked = run.status == lab::RunStatus::ok;
+  if (!measured_ || run.measurement || !worked) {
+    roofline_->clear();
+    show_figures(run);
+  } else if (over) {
+    roofline_->brighten();
+    show_figures(*measured_);
+    time_->show_remark(to_qt("last Run, on " + measured_->device), Tone::muted);
+  }
+  if (!worked) measured_.reset();
+  if (worked && run.measurement) measured_ = lab::without_bulk(run);
   progress_->setVisible(!over);
   from_run_ = findings_of(run);
   run_facts_ = run.report.facts;
@@ -279,7 +296,7 @@ void RunSummary::show_run(const lab::Run& run, bool over) {
 }
 
 void RunSummary::show_figures(const lab::Run& run) {
-  for (Figure* figure : {time_, energy_, rate_, roofline_}) figure->clear();
+  for (Figure* figure : {time_, energy_, rate_}) figure->clear();
   const QString emulated = run.report.emulated ? "emulated" : "";
   if (!run.measurement) {
     if (run.first_launch_time) {
@@ -287,7 +304,8 @@ void RunSummary::show_figures(const lab::Run& run) {
                         run.report.profile.empty() ? "of the first launch" : "slowed by profiling",
                         emulated);
     }
-    if (run.status == lab::RunStatus::ok) energy_->clear("not measured");
+    if (run.status != lab::RunStatus::ok) return;
+    for (Figure* figure : {energy_, rate_}) figure->clear("not measured");
     return;
   }
   const lab::Measurement& measured = *run.measurement;
@@ -341,6 +359,11 @@ void RunSummary::show_checked_facts(std::vector<Fact> facts) {
 }
 
 void RunSummary::mark_outdated() {
+  measured_.reset();
+  dim();
+}
+
+void RunSummary::dim() {
   verdict_->set_tone(Tone::muted);
   detail_->set_tone(Tone::muted);
   for (Figure* figure : {time_, energy_, rate_, roofline_}) figure->dim();

@@ -50,6 +50,7 @@ class RunSummary : public QWidget {
   class Figure;
 
   void lay_out();
+  void dim();
   void show_figures(const lab::Run& run);
   void refresh_findings();
   void refresh_facts();
@@ -69,6 +70,8 @@ class RunSummary : public QWidget {
   std::vector<SummaryLine> from_run_;
   std::vector<Fact> checked_facts_;
   std::vector<Fact> run_facts_;
+  /// Its figures stand in for those that a profiled or sanitized run of the same text lacks.
+  std::optional<lab::Run> measured_;
   bool answered_ = false;
 };
 

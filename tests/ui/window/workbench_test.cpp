@@ -176,6 +176,22 @@ class WorkbenchTest : public QObject {
     QCOMPARE(label("time_remark"), "6.5× faster");
   }
 
+  void a_profile_keeps_the_figures_of_the_same_text() {
+    VERIFY_OK(window_->open(example("ptx/saxpy.toml")));
+    run();
+    const QString time = label("time");
+    const QString rate = label("rate");
+    QVERIFY(rate.endsWith("B/s"));
+    run(RunMode::profile);
+    QCOMPARE(label("time"), time);
+    QCOMPARE(label("time_remark"), "last Run, on cpu");
+    QCOMPARE(label("rate"), rate);
+    panel().editor()->insertAt("\n", 0, 0);
+    run(RunMode::profile);
+    QCOMPARE(label("time_remark"), "slowed by profiling");
+    QCOMPARE(label("rate_remark"), "not measured");
+  }
+
   void the_worst_finding_is_first_and_leads_to_its_line() {
     VERIFY_OK(window_->open(example("ptx/transpose.toml")));
     run(RunMode::profile);
