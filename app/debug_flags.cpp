@@ -7,12 +7,11 @@
 
 #include "app/terminal.h"
 #include "core/base/text.h"
+#include "core/kernel/warp.h"
 #include "core/record/debug_text.h"
 
 namespace wattlab::app {
 namespace {
-
-constexpr int warp_size = 32;
 
 Result<std::optional<Index3>> parse_condition(std::string_view flag, const std::string& text) {
   if (text.empty()) return std::nullopt;

@@ -1,10 +1,9 @@
 #include "core/kernel/debug.h"
+#include "core/kernel/warp.h"
 #include "core/record/fields.h"
 
 namespace wattlab::lab {
 namespace {
-
-constexpr std::size_t warp_size = 32;
 
 void transfer_type(Fields& field, ElementType& type) {
   std::string name(to_string(type));

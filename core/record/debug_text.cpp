@@ -7,13 +7,12 @@
 #include <nlohmann/json.hpp>
 
 #include "core/base/text.h"
+#include "core/kernel/warp.h"
 
 namespace wattlab::lab {
 namespace {
 
 using Json = nlohmann::ordered_json;
-
-constexpr int warp_size = 32;
 
 Number value_of(const WarpRegister& held, int lane, int half = 0) {
   const auto bytes = std::as_bytes(std::span(&held.bits[lane], 1));

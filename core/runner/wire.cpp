@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/kernel/warp.h"
 #include "core/runner/cbor.h"
 
 namespace wattlab::lab {
@@ -32,7 +33,6 @@ bool is_possible(const Parameter& parameter) {
 }
 
 bool is_possible(const LineProfile& line) {
-  constexpr std::size_t warp_size = 32;
   return line.line >= 0 && line.lane_bytes >= 0 && line.lane_addresses.size() <= warp_size;
 }
 

@@ -57,20 +57,14 @@ Status write_request(const PythonCall& call, const fs::path& inputs, const fs::p
 }
 
 Failed error_in(const Json& reply, const Reference& reference) {
-  constexpr std::size_t most_places = 6;
-  Diagnostics diagnostics;
+  std::vector<Location> places;
   for (const Json& place : reply.at("places")) {
-    if (diagnostics.size() == most_places) break;
     const std::string file = place.at(0);
     std::error_code ignored;
     const bool is_script = fs::equivalent(file, reference.path, ignored);
-    diagnostics.push_back(
-        {{is_script ? reference.path : file, {place.at(1)}}, Severity::note, "called from here"});
+    places.push_back({is_script ? reference.path : file, {place.at(1)}});
   }
-  if (diagnostics.empty()) diagnostics.push_back({{reference.path}});
-  diagnostics.front().severity = Severity::error;
-  diagnostics.front().message = reply.at("error");
-  return failed(std::move(diagnostics));
+  return python_error(reply.at("error"), places, reference.path);
 }
 
 Result<PythonReply> read_reply(const std::string& text, const Reference& reference) {

@@ -202,19 +202,12 @@ Failed missing(std::string_view why) {
 }
 
 Failed error_in(const Json& reply, const std::string& file, const Source& source) {
-  constexpr std::size_t most_places = 6;
-  Diagnostics diagnostics;
+  std::vector<Location> places;
   for (const Json& place : reply.at("places")) {
-    if (diagnostics.size() == most_places) break;
     const std::string path = place.at(0);
-    diagnostics.push_back({{path == file ? source.path : path, {place.at(1), place.at(2)}},
-                           Severity::note,
-                           "called from here"});
+    places.push_back({path == file ? source.path : path, {place.at(1), place.at(2)}});
   }
-  if (diagnostics.empty()) diagnostics.push_back({{source.path}});
-  diagnostics.front().severity = Severity::error;
-  diagnostics.front().message = reply.at("error");
-  return failed(std::move(diagnostics));
+  return python_error(reply.at("error"), places, source.path);
 }
 
 Result<CompiledTriton> read_reply(const Json& reply, const std::string& file,

@@ -9,6 +9,7 @@
 #include "core/experiment/expression.h"
 #include "core/experiment/sources_beside.h"
 #include "core/experiment/substitution.h"
+#include "core/kernel/warp.h"
 #include "core/language/cuda_cpp/compile.h"
 #include "core/language/ptx/origins.h"
 #include "core/language/triton/compile.h"
@@ -16,8 +17,6 @@
 
 namespace wattlab::lab {
 namespace {
-
-constexpr std::int64_t warp_size = 32;
 
 /// A kernel with further arguments, which its user neither gives nor sees.
 class WithHiddenArguments final : public Kernel {
@@ -71,7 +70,7 @@ class TritonProgram final : public SourceProgram {
     description.report.append(ptx_->describe().report);
     const TritonKernel& kernel = *compiled_.kernel;
     std::ranges::find(description.entries, kernel.name, &Signature::name)->small_launch = {
-        {1}, {kernel.warps * warp_size}, kernel.shared_bytes};
+        {1}, {std::int64_t{kernel.warps} * warp_size}, kernel.shared_bytes};
     return description;
   }
 
@@ -106,7 +105,7 @@ class TritonProgram final : public SourceProgram {
     std::erase_if(implied, [&](const auto& one) { return experiment.params.contains(one.first); });
     experiment.params.insert(implied.begin(), implied.end());
     if (!compiled_.kernel) return {};
-    const std::int64_t threads = compiled_.kernel->warps * warp_size;
+    const std::int64_t threads = std::int64_t{compiled_.kernel->warps} * warp_size;
     TRY(check_block(experiment.block, threads, experiment.params));
     experiment.block = {{std::to_string(threads)}};
     experiment.shared_bytes = {std::to_string(compiled_.kernel->shared_bytes)};
