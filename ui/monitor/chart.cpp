@@ -150,6 +150,9 @@ void Chart::refresh() {
     if (!plot.traces.empty()) plots.push_back(std::move(plot));
     if (style_ == Style::ribbon && !plots.empty()) break;
   }
+  left_out_.clear();
+  for (; std::ssize(plots) > most_plots(); plots.pop_back())
+    left_out_.prepend(to_qt(describe(plots.back().metric).label));
   plots_ = std::move(plots);
   // Many lines are redrawn less often, so that a chart costs about the same with any number.
   int lines = 0;
@@ -176,15 +179,24 @@ void Chart::refresh() {
   emit changed();
 }
 
+/// A few charts that can be read are worth more than many slivers. A picture is as high as it
+/// needs.
+int Chart::most_plots() const {
+  if (style_ != Style::full || !isVisible()) return std::numeric_limits<int>::max();
+  const int line = fontMetrics().height();
+  return std::max((height() - 3 * line) / (4 * line), 2);
+}
+
 Chart::Plot Chart::read_plot(Metric metric) const {
   Plot plot{metric};
   double largest = 0;
   double widest_swing = 0;
   const auto add = [&](const ShownDevice& device, Metric drawn) {
     if (!history_->has(device.key(), drawn)) return;
-    plot.traces.push_back({history_->trace(device.key(), drawn, viewport_.range(), plot_width()),
-                           device.colour, drawn != metric,
-                           drawn == metric && devices_.size() > 1 ? device.symbol : QString()});
+    plot.traces.push_back(
+        {envelope_of(history_->trace(device.key(), drawn, viewport_.range(), plot_width())),
+         device.colour, drawn != metric,
+         drawn == metric && devices_.size() > 1 ? device.symbol : QString()});
     float low = std::numeric_limits<float>::max();
     float high = 0;
     for (const telemetry::TracePoint& point : plot.traces.back().points) {
@@ -250,7 +262,9 @@ QString Chart::missing_text() const {
   if (metrics_.empty()) return tr("Choose what to chart with the Charts button.");
   const bool lacks_power = std::ranges::count(metrics_, Metric::power) > 0 &&
                            std::ranges::count(plots_, Metric::power, &Plot::metric) == 0;
-  return lacks_power ? no_power_text(devices_) : QString();
+  const QString no_room =
+      left_out_.empty() ? QString() : tr("No room for: %1.").arg(left_out_.join(", "));
+  return ((lacks_power ? no_power_text(devices_) : QString()) + ' ' + no_room).trimmed();
 }
 
 std::vector<int> Chart::share_height(int room) const {

@@ -120,6 +120,7 @@ class Chart : public QWidget {
   std::vector<Shade> shades() const;
   void draw_throttling(QPainter& painter, telemetry::Metric metric, const QRect& area) const;
   QFont small_font() const;
+  int most_plots() const;
   int plot_left() const;
   int plot_width() const;
 
@@ -143,6 +144,8 @@ class Chart : public QWidget {
 
   std::vector<ShownDevice> devices_;
   std::vector<Plot> plots_;
+  /// The names of the chosen readings for which there is no room.
+  QStringList left_out_;
   /// For each pixel along the time axis; empty if there is none in view.
   std::vector<bool> throttled_;
   BandLayout bands_;

@@ -119,9 +119,9 @@ void DeviceTile::show_device(ShownDevice device, const telemetry::History& histo
         history.has(device_.key(), Metric::power) ? Metric::power : Metric::utilization;
     const telemetry::TimeRange all = history.extent().value_or(telemetry::TimeRange());
     const Seconds span = std::clamp(all.length(), Seconds(5), Seconds(60));
-    sparkline_ = {
-        history.trace(device_.key(), metric, {all.end - span, all.end}, face.sparkline.width()),
-        device_.colour};
+    sparkline_ = {envelope_of(history.trace(device_.key(), metric, {all.end - span, all.end},
+                                            face.sparkline.width())),
+                  device_.colour};
     float largest = 0;
     for (const telemetry::TracePoint& point : sparkline_.points)
       largest = std::max(largest, point.high);

@@ -224,7 +224,39 @@ class Tile {
   Run touched_;
 };
 
+/// Gives each point the most extreme `edge` among its near neighbours in an unbroken stretch.
+template <typename Extreme>
+void spread(std::span<TracePoint> points, float TracePoint::* edge, Extreme extreme) {
+  constexpr int reach = 2;
+  for (int step = 0; step < reach; ++step) {
+    float before = 0;
+    for (std::size_t index = 0; index < points.size(); ++index) {
+      const float own = points[index].*edge;
+      const bool goes_on = index + 1 < points.size() && points[index + 1].joined;
+      points[index].*edge = extreme(extreme(own, points[index].joined ? before : own),
+                                    goes_on ? points[index + 1].*edge : own);
+      before = own;
+    }
+  }
+}
+
 }  // namespace
+
+std::vector<TracePoint> envelope_of(std::vector<TracePoint> points) {
+  constexpr float widest_pitch = 2.6F;
+  const bool is_dense =
+      std::ranges::any_of(points, [](const TracePoint& point) { return point.low < point.high; }) &&
+      points.back().x - points.front().x < widest_pitch * static_cast<float>(points.size());
+  if (!is_dense) return points;
+  const auto greater = [](float a, float b) { return std::max(a, b); };
+  const auto lesser = [](float a, float b) { return std::min(a, b); };
+  // Out and back in again, which leaves peaks and steps where they were.
+  spread(points, &TracePoint::high, greater);
+  spread(points, &TracePoint::high, lesser);
+  spread(points, &TracePoint::low, lesser);
+  spread(points, &TracePoint::low, greater);
+  return points;
+}
 
 void draw_traces(QPainter& painter, const QRect& area, double top, std::span<const Trace> traces,
                  std::span<const Shade> shades) {

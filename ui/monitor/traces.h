@@ -28,6 +28,10 @@ struct Shade {
   QColor colour;
 };
 
+/// Where samples are denser than pixels, joins peaks that are only a few pixels apart, and troughs
+/// likewise. Otherwise a reading that swings about as fast as the pixels would be a solid block.
+std::vector<telemetry::TracePoint> envelope_of(std::vector<telemetry::TracePoint> points);
+
 /// Draws lines in `area`, which spans the values from 0 to `top`. Where a column holds several
 /// samples, a line becomes a translucent ribbon from the least to the greatest. It is all drawn as
 /// runs of pixels in each column, so noise costs little; QPainter takes 40 times as long once a pen

@@ -290,6 +290,35 @@ class MonitorTest : public QObject {
     QCOMPARE(colour_at(3), Qt::white);
   }
 
+  void an_envelope_joins_near_peaks_and_keeps_steps() {
+    const std::vector<float> values{1, 9, 1, 9, 1, 9, 1, 1, 1, 1, 1, 1, 5, 5, 5, 5, 5, 5};
+    std::vector<TracePoint> points;
+    points.reserve(values.size());
+    for (const float value : values)
+      points.push_back({static_cast<float>(points.size()), value, value, !points.empty()});
+    const auto edge = [&](float TracePoint::* which) {
+      std::string digits;
+      for (const TracePoint& point : envelope_of(points)) digits += fmt::format("{}", point.*which);
+      return digits;
+    };
+    // With no more than a sample in each column, it is a plain line.
+    QCOMPARE(edge(&TracePoint::high), "191919111111555555");
+    points[1].low = 1;
+    QCOMPARE(edge(&TracePoint::high), "999999111111555555");
+    QCOMPARE(edge(&TracePoint::low), "111111111111555555");
+  }
+
+  void a_low_window_names_the_charts_that_do_not_fit() {
+    const auto history = std::make_shared<History>();
+    MadeUpGpus(8).record(*history, Seconds(30));
+    MonitorTab tab(history);
+    Chart& chart = show(tab, {960, 440});
+    QTRY_VERIFY(chart.plot_rect(Metric::power).height() > 40);
+    QVERIFY(chart.plot_rect(Metric::clock).isNull());
+    tab.resize(1280, 720);
+    QTRY_VERIFY(!chart.plot_rect(Metric::clock).isNull());
+  }
+
   void runs_are_bands_on_both_charts() {
     const auto sampler = sampler_without_sensors();
     const Instant now = Clock::now();
