@@ -51,12 +51,12 @@ void ToneLabel::set_tone(std::optional<Tone> colour) {
 void ToneLabel::elide() {
   elides_ = true;
   setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
-  setFixedHeight(fontMetrics().height());
+  setFixedHeight(fontMetrics().height() + contentsMargins().top() + contentsMargins().bottom());
 }
 
 bool ToneLabel::event(QEvent* event) {
   if (event->type() != QEvent::ToolTip || !elides_ || !toolTip().isEmpty() ||
-      fontMetrics().horizontalAdvance(text()) <= width()) {
+      fontMetrics().horizontalAdvance(text()) <= contentsRect().width()) {
     return QLabel::event(event);
   }
   QToolTip::showText(static_cast<QHelpEvent*>(event)->globalPos(), plain_tooltip(text()), this);
@@ -70,8 +70,8 @@ void ToneLabel::paintEvent(QPaintEvent* event) {
     setPalette(colours);
   }
   if (!elides_) return QLabel::paintEvent(event);
-  QPainter(this).drawText(rect(), static_cast<int>(alignment()) | Qt::TextSingleLine,
-                          fontMetrics().elidedText(text(), Qt::ElideRight, width()));
+  QPainter(this).drawText(contentsRect(), static_cast<int>(alignment()) | Qt::TextSingleLine,
+                          fontMetrics().elidedText(text(), Qt::ElideRight, contentsRect().width()));
 }
 
 QAbstractButton* make_link(const QString& text) { return new Link(text); }

@@ -47,8 +47,8 @@ class SessionView::Parts {
         summary_(new ToneLabel) {
     hint_->setObjectName("hint");
     summary_->setObjectName("session_summary");
-    summary_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
     summary_->setContentsMargins(8, 4, 8, 4);
+    summary_->elide();
     column_->setContentsMargins({});
     column_->setSpacing(0);
     column_->addWidget(summary_);

@@ -35,6 +35,23 @@
 namespace wattlab::ui {
 namespace {
 
+/// In a narrow window, the tools to the right of its gap keep only their icons.
+class ToolBar : public QToolBar {
+ public:
+  static constexpr const char* gap_name = "gap";
+
+  using QToolBar::QToolBar;
+
+ protected:
+  void resizeEvent(QResizeEvent* /*event*/) override {
+    const bool is_narrow = width() < 76 * fontMetrics().height();
+    const QList<QAction*> tools = actions();
+    for (auto tool = std::ranges::find(tools, gap_name, &QObject::objectName); tool != tools.end();
+         ++tool)
+      (*tool)->setPriority(is_narrow ? QAction::LowPriority : QAction::NormalPriority);
+  }
+};
+
 QAction* named(const char* name, QAction* action) {
   action->setObjectName(name);
   return action;
@@ -328,7 +345,8 @@ void MainWindow::add_help_menu() {
 }
 
 void MainWindow::add_tool_bar() {
-  tool_bar_ = addToolBar("Tools");
+  tool_bar_ = new ToolBar("Tools");
+  addToolBar(tool_bar_);
   tool_bar_->setMovable(false);
   tool_bar_->toggleViewAction()->setVisible(false);
   tool_bar_->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
@@ -369,7 +387,7 @@ void MainWindow::add_tool_bar() {
 
   auto* gap = new QWidget;
   gap->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
-  tool_bar_->addWidget(gap);
+  tool_bar_->addWidget(gap)->setObjectName(ToolBar::gap_name);
 
   close_->setIcon(icon_named("close"));
   close_->setToolTip("Close this document (Ctrl+W)");

@@ -77,7 +77,12 @@ class Panes::Pane : public QWidget {
   }
 
   QSize sizeHint() const override { return minimumSizeHint(); }
-  QSize minimumSizeHint() const override { return {200, 110}; }
+  QSize minimumSizeHint() const override {
+    int height = 110;
+    for (int page = 0; page < stack->count(); ++page)
+      height = std::max(height, stack->widget(page)->minimumHeight() + tabs->sizeHint().height());
+    return {200, height};
+  }
 
   QHBoxLayout* head = new QHBoxLayout;
   QTabBar* tabs = new Tabs;

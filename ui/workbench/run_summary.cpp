@@ -73,8 +73,7 @@ class RunSummary::Figure : public QWidget {
   Figure(const QString& name, const QString& title) : title_(title) {
     value_->setObjectName(name);
     remark_->setObjectName(name + "_remark");
-    value_->setFont(scaled_font(1.3, QFont::DemiBold));
-    for (ToneLabel* label : {caption_, error_, remark_}) label->setFont(scaled_font(0.92));
+    scale_text(1);
     auto* column = new QVBoxLayout(this);
     column->setContentsMargins(9, 5, 4, 5);
     column->setSpacing(0);
@@ -98,7 +97,7 @@ class RunSummary::Figure : public QWidget {
   void show_value(const QString& value, const QString& remark = {}, const QString& condition = {}) {
     caption_->setText(condition.isEmpty() ? title_ : title_ + ", " + condition);
     value_->setText(value.section(" ±", 0, 0));
-    value_->setMaximumWidth(value_->fontMetrics().horizontalAdvance(value_->text()) + 2);
+    fit_value();
     error_->setText(value.mid(value_->text().size()).trimmed());
     value_->set_tone({});
     show_remark(remark, Tone::muted);
@@ -136,6 +135,12 @@ class RunSummary::Figure : public QWidget {
   }
 
  protected:
+  void resizeEvent(QResizeEvent* /*event*/) override {
+    const bool is_narrow = width() < 9 * fontMetrics().height();
+    scale_text(is_narrow ? 0.87 : 1);
+    layout()->setContentsMargins(is_narrow ? 6 : 9, 5, is_narrow ? 0 : 4, 5);
+  }
+
   void paintEvent(QPaintEvent* /*event*/) override {
     QPainter painter(this);
     painter.setRenderHint(QPainter::Antialiasing);
@@ -146,6 +151,18 @@ class RunSummary::Figure : public QWidget {
 
  private:
   static constexpr const char* absent = "–";
+
+  void scale_text(double scale) {
+    value_->setFont(scaled_font(1.3 * scale, QFont::DemiBold));
+    for (QWidget* small : std::array<QWidget*, 4>{caption_, error_, remark_, link_}) {
+      if (small != nullptr) small->setFont(scaled_font(0.92 * scale));
+    }
+    fit_value();
+  }
+
+  void fit_value() {
+    value_->setMaximumWidth(value_->fontMetrics().horizontalAdvance(value_->text()) + 2);
+  }
 
   QString title_;
   ToneLabel* caption_ = new ToneLabel({}, Tone::muted);
@@ -198,6 +215,7 @@ void RunSummary::lay_out() {
   facts_->setAlternatingRowColors(true);
   facts_->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
   facts_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Ignored);
+  facts_->setMinimumWidth(11 * fontMetrics().height());
   facts_->header()->setStretchLastSection(false);
   facts_->header()->setSectionResizeMode(0, QHeaderView::Stretch);
   facts_->header()->setSectionResizeMode(1, QHeaderView::ResizeToContents);
@@ -222,6 +240,8 @@ void RunSummary::lay_out() {
   column->addLayout(figures);
   column->addSpacing(4);
   column->addLayout(lists, 1);
+  // Even on a small screen the worst finding can be read.
+  setMinimumHeight(column->minimumSize().height() + 7 * fontMetrics().height() / 2);
 }
 
 void RunSummary::show_ready(const QString& description) {
