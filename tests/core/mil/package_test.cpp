@@ -1,4 +1,3 @@
-#include <QProcess>
 #include <QRegularExpression>
 #include <cstring>
 
@@ -82,11 +81,10 @@ class PackageTest : public QObject {
     return ran.exit.succeeded() ? "" : "failed: " + ran.output + ran.errors;
   }
 
-  bool zip(const QString& name, const QStringList& members) const {
-    QProcess python;
-    python.setWorkingDirectory(path({}).c_str());
-    python.start("python3", QStringList{"-m", "zipfile", "-c", name} + members);
-    return python.waitForFinished() && python.exitCode() == 0;
+  bool zip(const char* name, std::initializer_list<const char*> members) const {
+    Command command{"python3", "-m", "zipfile", "-c", path(name)};
+    for (const char* member : members) command.push_back(path(member));
+    return capture(command, Seconds(60)).value().exit.succeeded();
   }
 
   void write_weighted(const fs::path& folder, const std::vector<double>& values) const {
