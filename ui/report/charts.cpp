@@ -6,6 +6,7 @@
 #include <QPainter>
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "core/base/text.h"
 #include "core/session/timeline.h"
@@ -96,6 +97,36 @@ constexpr auto named_charts = std::to_array<NamedChart>({
      }},
 });
 
+/// Marks that lie close together, as a kernel's variants do, share the label of the first.
+void label_with_room(Figure& roofline, std::span<const PlacedRun> runs) {
+  constexpr std::size_t most_labels = 8;
+  constexpr double lines_of_text = 12;
+  const QPolygonF& roof = roofline.lines.front().points;
+  double lowest = roof.front().y();
+  for (const Figure::Mark& mark : roofline.marks) lowest = std::min(lowest, mark.at.y());
+  const double line_height = std::log(roof.back().y() / lowest) / lines_of_text;
+  const double label_width = std::log(roof.back().x() / roof.front().x()) / 3;
+  std::vector<std::vector<std::size_t>> groups;
+  for (std::size_t run = 0; run < runs.size(); ++run) {
+    const QPointF at = roofline.marks[run].at;
+    const auto near = std::ranges::find_if(groups, [&](const std::vector<std::size_t>& group) {
+      const QPointF first = roofline.marks[group.front()].at;
+      return std::abs(std::log(first.y() / at.y())) < line_height &&
+             std::abs(std::log(first.x() / at.x())) < label_width;
+    });
+    if (near != groups.end()) {
+      near->push_back(run);
+    } else if (groups.size() < most_labels) {
+      groups.push_back({run});
+    }
+  }
+  for (const std::vector<std::size_t>& group : groups) {
+    roofline.marks[group.front()].label =
+        to_qt(brief(runs[group.front()].name, 36) +
+              (group.size() > 1 ? fmt::format(" and {} more", group.size() - 1) : ""));
+  }
+}
+
 /// What the session records as the reason that a chart has no energy to show.
 std::string why_no_energy(const Session& session, std::string_view chart, Number number) {
   std::string reason;
@@ -150,15 +181,16 @@ MaybeDrawing cost_chart(const lab::Sweep& sweep, Cost cost, QSize size) {
   const lab::Ranking ranking = lab::rank(sweep.points);
   if (sweep.axes.empty() || (cost == Cost::time ? ranking.time : ranking.energy).order.empty())
     return std::nullopt;
-  Figure figure = cost_figure(sweep, lab::rank(sweep.points), cost);
+  Figure figure = cost_figure(sweep, ranking, cost);
   const QString title = cost == Cost::time ? "Time of a launch" : "Energy of a launch";
   const QString key = figure.cells.empty() ? "" : "; darker is less";
   return draw_figure(std::move(figure), title + key, size);
 }
 
 MaybeDrawing trade_off_chart(const lab::Sweep& sweep, QSize size) {
-  if (lab::rank(sweep.points).energy.order.empty()) return std::nullopt;
-  Figure figure = trade_off_figure(sweep, lab::rank(sweep.points));
+  const lab::Ranking ranking = lab::rank(sweep.points);
+  if (ranking.energy.order.empty()) return std::nullopt;
+  Figure figure = trade_off_figure(sweep, ranking);
   // On paper there is no tooltip to say which point it is.
   for (Figure::Mark& mark : figure.marks) {
     if (!mark.label.isEmpty())
@@ -188,7 +220,8 @@ std::vector<PlacedRun> runs_under(const Session& session, const lab::Roofline& r
   }
   for (const session::StoredComparison& stored : session.comparisons) {
     const std::vector<std::string> names = names_of(stored.comparison);
-    for (std::size_t i = 0; i < names.size(); ++i) add(stored.comparison.kernels[i].run, names[i]);
+    const std::vector<lab::Run> runs = stored.comparison.median_runs();
+    for (std::size_t i = 0; i < names.size(); ++i) add(runs[i], names[i]);
   }
   for (const session::StoredRun& run : session.runs) add(run.run, run.name);
   return placed;
@@ -201,9 +234,7 @@ MaybeDrawing roofline_chart(const Session& session, const lab::Roofline& roofs, 
   placements.reserve(runs.size());
   for (const PlacedRun& run : runs) placements.push_back(run.placement);
   Figure figure = roofline_figure(roofs, placements);
-  constexpr std::size_t most_labels = 8;
-  for (std::size_t i = runs.size() - std::min(runs.size(), most_labels); i < runs.size(); ++i)
-    figure.marks[i].label = to_qt(brief(runs[i].name, 36));
+  label_with_room(figure, runs);
   return draw_figure(std::move(figure),
                      to_qt("Roofline of " + device_label(roofs.device, roofs.device_name)), size);
 }

@@ -121,7 +121,7 @@ void add_doubts(const Session& session, std::vector<Conclusion>& all) {
   }
   if (no_energy.empty()) return;
   all.push_back(finding(
-      no_energy.size() == measured ? "Energy was not measured."
+      no_energy.size() == measured ? "Energy was not measured for any run."
                                    : fmt::format("Energy was not measured in {} of {} timed runs.",
                                                  no_energy.size(), measured),
       {sentence(brief(no_energy[0]->run.measurement->no_energy.reason, longest_reason))},
@@ -190,13 +190,13 @@ std::vector<Rivals> rivals_of(const Session& session) {
 
 std::vector<Conclusion> findings_of(const Session& session) {
   std::vector<Conclusion> all;
+  add_failures(session, all);
   add_latest(session.sweeps, sweep_finding, all);
   add_latest(session.comparisons, comparison_finding, all);
   std::vector<Rivals> groups = rivals_of(session);
   std::ranges::reverse(groups);
   add_latest(groups, runs_finding, all);
   add_latest(session.programs, program_finding, all);
-  add_failures(session, all);
   std::ranges::move(profile_findings(session), std::back_inserter(all));
   add_untimed(session, all);
   add_doubts(session, all);

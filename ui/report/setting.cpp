@@ -223,9 +223,7 @@ void add_timeline(const Session& session, Blocks& blocks) {
                            0;
     if (has_bands) {
       blocks.emplace_back(
-          Paragraph{"Each band is a run, a program or a phase. ✗ marks a failure, and “+3” means "
-                    "that three more bands share the label.",
-                    true});
+          Paragraph{"Each band is a run, a program or a phase. ✗ marks a failure.", true});
     }
   }
   Table table{{{"Device"},

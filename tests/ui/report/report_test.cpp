@@ -166,7 +166,7 @@ class ReportTest : public QObject {
     session.add_run("small", 0.01, {}).outputs[0].shape = {16};
     for (const char* part : {"padded is the fastest of 2 runs on buffers of the same shapes.",
                              "takes 2.0 times the time", "small takes", "1 of 4 runs failed.",
-                             "Energy was not measured. No sensor here."})
+                             "Energy was not measured for any run. No sensor here."})
       VERIFY_CONTAINS(findings_text(session), part);
     session.add_run("again", 0.501, {});
     VERIFY_CONTAINS(findings_text(session), "but not clearly");
@@ -248,8 +248,28 @@ class ReportTest : public QObject {
   }
 
   void runs_are_on_the_roofline() {
-    const QString svg = to_svg(report::named_chart(MadeUpSession::full("k"), "roofline").value());
-    QVERIFY(svg.contains("padded") && svg.contains("tiled"));
+    MadeUpSession session;
+    session.roofs = MadeUpSession::full("k").roofs;
+    lab::KernelComparison& variants =
+        session.add_comparison({{"naive", 100}, {"tiled", 1}, {"padded", 1.01}});
+    // The last round was unusual.
+    variants.kernels[1].run.measurement->time.median *= 3;
+    const auto placed = report::runs_under(session, session.roofs[0]);
+    QCOMPARE(placed.at(1).placement.operations_per_second,
+             100 * placed.at(0).placement.operations_per_second);
+    const QString svg = to_svg(report::named_chart(session, "roofline").value());
+    QVERIFY(svg.contains("naive") && svg.contains("tiled and 1 more"));
+  }
+
+  void a_model_is_named_by_its_folder_once() {
+    MadeUpSession session;
+    session.add_run("model", 1, {});
+    session.runs[0].job.experiment.source = "/models/encoder/model.mil";
+    // The window's runs have been named already.
+    for (int times = 0; times < 2; ++times) {
+      report::give_runs_distinct_names(session);
+      QCOMPARE(session.runs[0].name, "encoder/model");
+    }
   }
 
   void error_bars_are_the_intervals() {
