@@ -6,7 +6,6 @@
 
 #include "core/experiment/resolve.h"
 #include "core/lab/lab.h"
-#include "core/record/describe.h"
 #include "ui/common/widgets.h"
 #include "ui/runs/comparison_pictures.h"
 #include "ui/workbench/kernel_document.h"
@@ -17,17 +16,6 @@ namespace {
 
 constexpr const char* outdated = "Edited since";
 
-/// "tiled is 4.9× faster than naive", of the fastest. Empty if none has a ratio.
-QString headline_of(const lab::KernelComparison& comparison) {
-  const lab::ComparedKernel& fastest = comparison.fastest_rival();
-  if (!fastest.time_ratio) return {};
-  const std::string& base = comparison.kernels[comparison.baseline].name;
-  if (!is_clear(*fastest.time_ratio) || fastest.time_ratio->value > 1)
-    return to_qt("No variant is clearly faster than " + base);
-  return to_qt(fmt::format("{} is {} than {}", fastest.name,
-                           lab::format_time_change(*fastest.time_ratio), base));
-}
-
 }  // namespace
 
 CompareView::CompareView(KernelPanel& panel)
@@ -37,7 +25,7 @@ CompareView::CompareView(KernelPanel& panel)
       status_(new ToneLabel({}, Tone::muted)) {
   start_->setObjectName("compare");
   status_->setObjectName("status");
-  status_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+  status_->elide();
   pictures_->head().addWidget(start_);
   pictures_->head().addWidget(status_, 1);
   (new QVBoxLayout(this))->addWidget(pictures_);
@@ -108,7 +96,7 @@ void CompareView::finish(Result<lab::KernelComparison> comparison) {
     return pictures_->show_failure(to_qt(comparison.error().message()));
   }
   set_running(false);
-  status_->setText(is_outdated_ ? outdated : headline_of(*comparison));
+  status_->setText(is_outdated_ ? outdated : "");
   pictures_->show_comparison(std::move(*comparison));
 }
 

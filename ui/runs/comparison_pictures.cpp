@@ -9,6 +9,7 @@
 #include <QTableWidget>
 
 #include "core/lab/study/sweep.h"
+#include "core/record/describe.h"
 #include "ui/common/verdict_text.h"
 #include "ui/common/widgets.h"
 #include "ui/runs/figures.h"
@@ -46,6 +47,17 @@ QTableWidgetItem* figure_item(const lab::ComparedFigure& cell) {
   return item;
 }
 
+/// "tiled is 4.9× faster than naive", of the fastest. Empty if none has a ratio.
+QString headline_of(const lab::KernelComparison& comparison) {
+  const lab::ComparedKernel& fastest = comparison.fastest_rival();
+  if (!fastest.time_ratio) return {};
+  const std::string& base = comparison.kernels[comparison.baseline].name;
+  if (!is_clear(*fastest.time_ratio) || fastest.time_ratio->value > 1)
+    return to_qt("None is clearly faster than " + base);
+  return to_qt(fmt::format("{} is {} than {}", fastest.name,
+                           lab::format_time_change(*fastest.time_ratio), base));
+}
+
 QString summarize(const lab::KernelComparison& comparison) {
   QStringList lines;
   for (const lab::ComparedKernel& kernel : comparison.kernels) {
@@ -71,6 +83,7 @@ ComparisonPictures::ComparisonPictures()
       choices_(new QWidget),
       baseline_(new QComboBox),
       picture_(new QComboBox),
+      headline_(new ToneLabel),
       pages_(new QStackedWidget),
       table_(new QTableWidget),
       plot_(new Plot),
@@ -84,6 +97,9 @@ ComparisonPictures::ComparisonPictures()
 }
 
 void ComparisonPictures::lay_out() {
+  headline_->setObjectName("headline");
+  headline_->setFont(scaled_font(1, QFont::DemiBold));
+  headline_->elide();
   baseline_->setObjectName("baseline");
   baseline_->setAccessibleName("Baseline");
   baseline_->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
@@ -133,6 +149,7 @@ void ComparisonPictures::lay_out() {
   auto* column = new QVBoxLayout(this);
   column->setContentsMargins({});
   column->addLayout(row);
+  column->addWidget(headline_);
   column->addWidget(pages_, 1);
   column->addWidget(notes);
 }
@@ -177,9 +194,13 @@ void ComparisonPictures::refresh() {
   picture_->setCurrentIndex(std::max(picture_->findData(wanted), 0));
   summary_->set_tone({});
   summary_->clear();
+  headline_->clear();
   if (comparison_.kernels.empty()) return pages_->setCurrentWidget(plot_);
 
-  if (is_finished_) summary_->setText(summarize(comparison_));
+  if (is_finished_) {
+    headline_->setText(headline_of(comparison_));
+    summary_->setText(summarize(comparison_));
+  }
   fill_table();
   const int picture = picture_->currentData().toInt();
   if (picture == table) return pages_->setCurrentWidget(table_);

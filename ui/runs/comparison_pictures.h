@@ -42,6 +42,7 @@ class ComparisonPictures : public QWidget {
   QWidget* choices_;
   QComboBox* baseline_;
   QComboBox* picture_;
+  ToneLabel* headline_;
   QStackedWidget* pages_;
   QTableWidget* table_;
   Plot* plot_;

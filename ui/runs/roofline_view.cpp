@@ -60,6 +60,8 @@ void RooflineView::stop() {
 void RooflineView::showEvent(QShowEvent* /*event*/) { follow_device(); }
 
 void RooflineView::note_run(const lab::Job& job, const lab::Run& run) {
+  // After a profile, the Summary still shows the run that was measured.
+  if (!run.measurement && panel_.summary().has_current_figures()) return refresh();
   count_work_.cancel();
   counting_ = false;
   problem_.clear();
@@ -181,7 +183,7 @@ void RooflineView::refresh() {
         "A roofline shows whether memory or arithmetic holds a kernel back.\n"
         "Measuring this device's roofline takes a few seconds, once.");
   }
-  if (run_ && figures_of(*run_) != nullptr && !panel_.busy()) {
+  if (run_ && panel_.summary().has_current_figures() && !panel_.busy()) {
     const auto placement = lab::place(*run_);
     panel_.summary().show_roofline(placement ? &*placement : nullptr, roofs_ ? &*roofs_ : nullptr);
   }

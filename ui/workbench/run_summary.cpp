@@ -73,7 +73,7 @@ class RunSummary::Figure : public QWidget {
   Figure(const QString& name, const QString& title) : title_(title) {
     value_->setObjectName(name);
     remark_->setObjectName(name + "_remark");
-    scale_text(1);
+    scale_text(false);
     auto* column = new QVBoxLayout(this);
     column->setContentsMargins(9, 5, 4, 5);
     column->setSpacing(0);
@@ -90,7 +90,7 @@ class RunSummary::Figure : public QWidget {
   }
 
   void clear(const QString& remark = {}) {
-    show_value(absent, remark);
+    show_value("–", remark);
     dim();
   }
 
@@ -125,10 +125,6 @@ class RunSummary::Figure : public QWidget {
     link_->show();
   }
 
-  void brighten() {
-    if (value_->text() != absent) value_->set_tone({});
-  }
-
   void dim() {
     value_->set_tone(Tone::muted);
     remark_->set_tone(Tone::muted);
@@ -137,7 +133,7 @@ class RunSummary::Figure : public QWidget {
  protected:
   void resizeEvent(QResizeEvent* /*event*/) override {
     const bool is_narrow = width() < 9 * fontMetrics().height();
-    scale_text(is_narrow ? 0.87 : 1);
+    scale_text(is_narrow);
     layout()->setContentsMargins(is_narrow ? 6 : 9, 5, is_narrow ? 0 : 4, 5);
   }
 
@@ -150,12 +146,10 @@ class RunSummary::Figure : public QWidget {
   }
 
  private:
-  static constexpr const char* absent = "–";
-
-  void scale_text(double scale) {
-    value_->setFont(scaled_font(1.3 * scale, QFont::DemiBold));
+  void scale_text(bool is_narrow) {
+    value_->setFont(scaled_font(is_narrow ? 1.04 : 1.3, QFont::DemiBold));
     for (QWidget* small : std::array<QWidget*, 4>{caption_, error_, remark_, link_}) {
-      if (small != nullptr) small->setFont(scaled_font(0.92 * scale));
+      if (small != nullptr) small->setFont(scaled_font(is_narrow ? 0.82 : 0.92));
     }
     fit_value();
   }
@@ -297,26 +291,32 @@ void RunSummary::show_run(const lab::Run& run, bool over) {
   where_->setText(where_it_ran(run));
   detail_->setText((failed ? to_qt(found.complaint) : what_was_checked(run)).left(longest));
   detail_->set_tone({});
-  const bool worked = run.status == lab::RunStatus::ok;
-  if (!measured_ || run.measurement || !worked) {
-    roofline_->clear();
-    show_figures(run);
-  } else if (over) {
-    roofline_->brighten();
-    show_figures(*measured_);
-    time_->show_remark(to_qt("last Run, on " + measured_->device), Tone::muted);
-  }
-  if (!worked) measured_.reset();
-  if (worked && run.measurement) measured_ = lab::without_bulk(run);
   progress_->setVisible(!over);
   from_run_ = findings_of(run);
+  if (run.status != lab::RunStatus::ok) {
+    measured_.reset();
+  } else if (run.measurement) {
+    measured_ = lab::without_bulk(run);
+  }
+  if (!measured_ || run.measurement) {
+    show_figures(run);
+  } else if (over) {
+    show_kept_figures(*measured_);
+  }
   run_facts_ = run.report.facts;
   refresh_findings();
   refresh_facts();
 }
 
+void RunSummary::show_kept_figures(const lab::Run& measured) {
+  show_figures(measured);
+  time_->show_remark(to_qt("last Run, on " + measured.device), Tone::muted);
+  for (const std::string& doubt : lab::assess(measured).doubts)
+    from_run_.push_back({{{}, Severity::warning, "in the last Run, " + doubt}});
+}
+
 void RunSummary::show_figures(const lab::Run& run) {
-  for (Figure* figure : {time_, energy_, rate_}) figure->clear();
+  for (Figure* figure : {time_, energy_, rate_, roofline_}) figure->clear();
   const QString emulated = run.report.emulated ? "emulated" : "";
   if (!run.measurement) {
     if (run.first_launch_time) {
@@ -347,7 +347,7 @@ void RunSummary::show_figures(const lab::Run& run) {
 }
 
 void RunSummary::show_change(const lab::Run& earlier, const lab::Run& run) {
-  const QString than = "Compared with the last like run, which took ";
+  const QString than = "Compared with the last comparable run, which took ";
   if (const auto change = time_ratio(earlier, run)) {
     time_->show_remark(to_qt(format_time_change(*change)), tone_of(*change));
     time_->setToolTip(plain_tooltip(than + to_qt(time_text(earlier))));

@@ -42,6 +42,8 @@ class RunSummary : public QWidget {
   void show_checked_facts(std::vector<Fact> facts);
   /// Dims a verdict that was for an earlier text.
   void mark_outdated();
+  /// Whether its figures were measured on the document as it now is.
+  bool has_current_figures() const { return measured_.has_value(); }
 
  signals:
   void chosen(const wattlab::ui::SummaryLine& finding);
@@ -52,6 +54,7 @@ class RunSummary : public QWidget {
   void lay_out();
   void dim();
   void show_figures(const lab::Run& run);
+  void show_kept_figures(const lab::Run& measured);
   void refresh_findings();
   void refresh_facts();
 

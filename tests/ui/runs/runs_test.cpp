@@ -223,7 +223,7 @@ class RunsTest : public QObject {
     const auto text = [&](int row, int column) { return table->item(row, column)->text(); };
     QVERIFY(text(0, 0).startsWith("✓ matches") && text(0, 1) == "✗ does not match");
     QVERIFY(!text(1, 0).contains("×") && text(1, 1) == "–" && text(1, 2).contains("×"));
-    QVERIFY(view.findChild<QLabel*>("status")->text().endsWith("faster than one"));
+    QVERIFY(view.findChild<QLabel*>("headline")->text().endsWith("faster than one"));
     QTest::keyClick(view.findChild<QComboBox*>("baseline"), Qt::Key_End);
     QVERIFY(text(1, 0).contains("×") && !text(1, 2).contains("×"));
   }
@@ -300,6 +300,19 @@ class RunsTest : public QObject {
     QTRY_COMPARE_WITH_TIMEOUT(plot.figure().marks.size(), 1U, timeout_ms);
     VERIFY_CONTAINS(all_labels(view), "at 0.167 FLOP/B");
     VERIFY_CONTAINS(all_labels(view), "of the memory roof");
+
+    // The share outlasts a profile, and does not come back to life after an edit.
+    const auto* share = desk.panel.findChild<QLabel*>("roofline_share");
+    const QString reached = share->text();
+    QVERIFY(reached.endsWith('%'));
+    desk.panel.run(RunMode::profile);
+    QTRY_VERIFY_WITH_TIMEOUT(!desk.panel.busy(), timeout_ms);
+    QCOMPARE(share->text(), reached);
+    QCOMPARE(plot.figure().marks.size(), 1U);
+    desk.panel.set_params({{"n", std::int64_t{64}}});
+    desk.panel.run(RunMode::profile);
+    QTRY_VERIFY_WITH_TIMEOUT(!desk.panel.busy(), timeout_ms);
+    QCOMPARE(share->text(), "–");
   }
 
   void runs_are_sorted_pinned_compared_and_restored() {
