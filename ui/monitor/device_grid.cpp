@@ -1,9 +1,9 @@
 #include "ui/monitor/device_grid.h"
 
 #include <QGridLayout>
-#include <QScreen>
 #include <algorithm>
 
+#include "ui/common/screen.h"
 #include "ui/monitor/device_tile.h"
 
 namespace wattlab::ui {
@@ -51,8 +51,7 @@ void DeviceGrid::arrange() {
   for (int column = 0; column < std::max(columns, grid_->columnCount()); ++column) {
     grid_->setColumnStretch(column, column < columns ? 1 : 0);
   }
-  const bool is_screen_low = screen()->availableSize().height() < 42 * fontMetrics().height();
-  const int most_captioned_rows = is_screen_low ? 2 : 3;
+  const int most_captioned_rows = is_screen_short() ? 2 : 3;
   for (int index = 0; index < count; ++index) {
     tiles_[index]->set_captions(rows <= most_captioned_rows);
     grid_->removeWidget(tiles_[index]);

@@ -301,7 +301,8 @@ Figure comparison_figure(const lab::KernelComparison& comparison, Cost cost) {
                             .id = id,
                             .error = ratio->high - ratio->value,
                             .tone = is_clear(*ratio) ? Tone::accent : Tone::muted,
-                            .label = "×" + QString::number(ratio->value, 'g', 3),
+                            .label = to_qt(cost == Cost::time ? lab::format_time_change(*ratio)
+                                                              : lab::format_energy_change(*ratio)),
                             .error_below = ratio->value - ratio->low});
   }
   figure.lines.push_back(

@@ -95,7 +95,7 @@ SweepView::SweepView(KernelPanel& panel)
 void SweepView::lay_out() {
   start_->setObjectName("start");
   status_->setObjectName("status");
-  status_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+  status_->elide();
   bar_->setTextVisible(false);
   bar_->setFixedSize(90, 8);
   pictures_->head().addWidget(start_);

@@ -327,6 +327,7 @@ void MainWindow::add_panes_menu(QMenu* view) {
     });
   };
   named("usual_layout", add_layout("As &usual", usual_layout()));
+  named("tall_results_layout", add_layout("Su&mmary under the source", tall_results_layout()));
   named("profiling_layout", add_layout("&Source, output and profile", profiling_layout()));
   connect(menu->actions().back(), &QAction::triggered, this, [this] {
     for (const char* title : {"Output", "Profile"}) show_tab(title);

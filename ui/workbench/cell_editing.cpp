@@ -19,6 +19,7 @@ void edit_cells_in_place(QTableView& table, std::initializer_list<int> stretched
   header.setDefaultAlignment(Qt::AlignLeft | Qt::AlignVCenter);
   header.setMinimumSectionSize(48);
   table.verticalHeader()->hide();
+  table.verticalHeader()->setDefaultSectionSize(table.fontMetrics().height() + 9);
   table.setTextElideMode(Qt::ElideMiddle);
   table.setSelectionMode(QAbstractItemView::SingleSelection);
   table.setWordWrap(false);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ui/common/screen.h"
+
 namespace wattlab::ui {
 namespace {
 
@@ -19,7 +21,13 @@ int halve(int& size) {
 
 }  // namespace
 
+PaneLayout tall_results_layout(double source_share) {
+  const int source = qRound(1000 * source_share);
+  return {{{{{{"Text"}, 630}, {{"Summary"}, 370}}, source}, {{{{"Arguments"}}}, 1000 - source}}};
+}
+
 PaneLayout usual_layout(double source_share) {
+  if (is_screen_short()) return tall_results_layout(source_share);
   const int source = qRound(1000 * source_share);
   return {{{{{{"Text"}}}, source}, {{{{"Summary"}, 370}, {{"Arguments"}, 630}}, 1000 - source}}};
 }

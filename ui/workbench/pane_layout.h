@@ -33,6 +33,8 @@ enum class Side { within, left, right, above, below };
 PaneLayout usual_layout(double source_share = 0.5);
 /// The source, the output and the profile, all at once.
 PaneLayout profiling_layout();
+/// The Summary under the source, and the other pages beside both. It is usual on a short screen.
+PaneLayout tall_results_layout(double source_share = 0.5);
 
 /// Null if no pane has that page.
 PaneLayout::Pane* find_pane(PaneLayout& layout, const QString& page);

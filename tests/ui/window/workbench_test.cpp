@@ -259,6 +259,9 @@ class WorkbenchTest : public QObject {
     QVERIFY(page("Output")->isVisible() && !page("Profile")->isVisible());
     trigger("profiling_layout");
     QVERIFY(shows_all_three());
+    trigger("tall_results_layout");
+    QVERIFY(window_->show_tab("Profile"));
+    QTRY_VERIFY(page("Summary")->isVisible() && page("Profile")->height() > page("Text")->height());
   }
 
   void stored_settings_lose_no_page_data() {
