@@ -103,7 +103,8 @@ Action declare_export(Flags& flags) {
   flags.option(
       "--chart", "NAME", chosen->options.chart,
       "timeline (the default), runs, runs-energy, timing, sweep, sweep-time, sweep-energy, "
-      "comparison or roofline. NAME:N picks the Nth, as in timing:3; otherwise the last");
+      "comparison, comparison-energy or roofline. NAME:N picks the Nth, as in timing:3; otherwise "
+      "the last");
   flags.option("--title", "TEXT", chosen->options.title,
                "The report's title; by default the session's name");
   flags.flag("--identify", chosen->options.identify,

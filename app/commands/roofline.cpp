@@ -151,8 +151,8 @@ ExitCode perform(const RooflineFlags& flags) {
 
 Action declare_roofline(Flags& flags) {
   auto chosen = std::make_shared<RooflineFlags>();
-  flags.words("FILE", chosen->files, "Experiments or sources to run and place under the roofs");
-  flags.flag("--fresh", chosen->fresh, "Measure the roofs again instead of using the cached ones");
+  flags.words("FILE", chosen->files, "Experiments or sources to run and place on the roofline");
+  flags.flag("--fresh", chosen->fresh, "Measure the peaks again instead of using the cached ones");
   chosen->job.declare_running(flags);
   chosen->measure.declare(flags);
   chosen->context.declare(flags);

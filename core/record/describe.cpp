@@ -239,6 +239,8 @@ std::string format_energy_change(const Ratio& ratio) {
 
 std::string describe_change(const Ratio& ratio, std::string_view quantity) {
   if (!is_clear(ratio)) return "no clear difference";
+  if (ratio.value <= 0.5 || ratio.value >= 2)
+    return fmt::format("B takes {} {}", format_change(ratio, "less", "more"), quantity);
   return fmt::format("B takes {} {} {}", format_percent(std::abs(ratio.value - 1)),
                      ratio.value < 1 ? "less" : "more", quantity);
 }

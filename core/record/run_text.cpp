@@ -24,11 +24,15 @@ std::string describe_distance(const Output& output, const Difference& worst) {
                      distance / std::abs(want));
 }
 
+bool is_exact(const Output& output) {
+  return output.comparison && output.comparison->largest_error == 0;
+}
+
 std::string describe_comparison(const Output& output) {
   if (!output.comparison) return {};
   const Comparison& comparison = *output.comparison;
   const std::string matches = output.reference.empty() ? "matches" : "matches " + output.reference;
-  if (comparison.largest_error == 0) return matches + " exactly";
+  if (is_exact(output)) return matches + " exactly";
   if (comparison.matches()) {
     return fmt::format("{}; largest error {:.2g}", matches, comparison.largest_error);
   }
@@ -62,7 +66,7 @@ std::string describe_check(const Output& output) {
   std::string text = output.unwritten ? describe_unwritten(output) : describe_comparison(output);
   if (output.would_pass_with && !output.unwritten) {
     text += ". That is only rounding: it would match with " + spelled(*output.would_pass_with);
-  } else if (!output.reference.empty() && output.tolerance != Tolerance()) {
+  } else if (!output.reference.empty() && output.tolerance != Tolerance() && !is_exact(output)) {
     text += fmt::format(", with {}", spelled(output.tolerance));
   }
   if (output.far_from_cpu) {

@@ -74,7 +74,8 @@ std::vector<std::string> limits_of(const Run& run) {
     limits.emplace_back("the launch changed no buffer, so a kernel that does nothing matches too");
   }
   if (count > 0) {
-    limits.push_back(fmt::format("{} {} written but not checked", fmt::join(names, ", "),
+    limits.push_back(fmt::format("the {} {} {} written but not checked",
+                                 count == 1 ? "output" : "outputs", fmt::join(names, ", "),
                                  count == 1 ? "was" : "were"));
   }
   if (run.sanitized == Sanitized::too_large) {

@@ -175,6 +175,7 @@ void set_against(ComparedFigure& cell, const FigureInfo& figure, const ComparedK
   const double times = ratio->value;
   const bool is_sure = is_count || is_clear(*ratio);
   cell.ratio = times;
+  if (is_count && times == 1) return;
   if (is_sure && figure.kind == FigureKind::time) {
     cell.change = format_time_change(*ratio);
   } else if (is_sure && figure.kind == FigureKind::energy) {
@@ -274,8 +275,10 @@ std::vector<std::string> KernelComparison::omissions() const {
 }
 
 std::string KernelComparison::method() const {
-  return rounds < least_pairs ? "too few rounds for a ratio of times"
-                              : fmt::format("{} rounds in random order, 99% confidence", rounds);
+  return rounds < least_pairs
+             ? "too few rounds for a ratio of times"
+             : fmt::format("{} rounds in random order, compared round by round at 99% confidence",
+                           rounds);
 }
 
 std::string KernelComparison::title() const {

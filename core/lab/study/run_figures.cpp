@@ -135,7 +135,11 @@ std::string why_absent(const FigureInfo& figure, const Run& run) {
   if (figure.kind == FigureKind::energy) return run.measurement->no_energy.reason;
   if (figure.kind == FigureKind::profile)
     return note_after(not_profiled, run, "it was not profiled");
-  return "its operations or bytes are unknown; an experiment states them with `operations` and "
+  if (run.measurement->work.bytes > 0)
+    return "no arithmetic was counted; an experiment states it with `operations`";
+  if (run.measurement->work.operations > 0)
+    return "its bytes are unknown; an experiment states them with `bytes`";
+  return "its operations and bytes are unknown; an experiment states them with `operations` and "
          "`bytes`";
 }
 

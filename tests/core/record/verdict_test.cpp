@@ -43,7 +43,8 @@ class VerdictTest : public QObject {
     Run run = taking(1);
     run.outputs.push_back({.name = "scratch"});
     run.outputs.push_back({.name = "input", .written = false});
-    QCOMPARE(assess(run).limits, std::vector<std::string>{"scratch was written but not checked"});
+    QCOMPARE(assess(run).limits,
+             std::vector<std::string>{"the output scratch was written but not checked"});
     run.outputs.front().comparison.reset();
     QCOMPARE(assess(run).outcome, Outcome::unchecked);
     QVERIFY(assess(run).mark() != "✓");

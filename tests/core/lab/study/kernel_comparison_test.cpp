@@ -82,6 +82,7 @@ class KernelComparisonTest : public QObject {
     }
     QVERIFY2(found >= 140 && covered >= 194, fmt::format("{} {}", found, covered).c_str());
     VERIFY_CONTAINS(describe_ratio({0.8, 0.7, 0.9}, "time"), "B takes 20% less time");
+    VERIFY_CONTAINS(describe_ratio({0.2, 0.1, 0.3}, "time"), "B takes 5.0× less time");
     VERIFY_CONTAINS(describe_ratio({1.2, 0.9, 1.5}, "time"), "no clear difference");
   }
 
