@@ -49,6 +49,9 @@ struct Method {
   Tile tile;
   bool packs_a = true;
   bool packs_b = true;
+  /// Each row of an A that is not packed is one run, so the inner loop needs no table for it. The
+  /// table's two general registers can be enough to make LLVM spill the sums.
+  bool has_dense_a = false;
   /// Whether the next strip of A, or block of B, is fetched while this one is multiplied.
   bool prefetches_a = false;
   bool prefetches_b = false;
@@ -243,13 +246,18 @@ class Routine {
     Strip strip{m, k};
     for (std::int64_t row = 0; row < tile_.height; ++row) {
       strip.rows.push_back(method_.packs_a ? view(packed_a_, code_.index(row * row_pitch()))
-                                           : view(memory_[a], base_[a] + offset(rows, a, m + row)));
+                                           : view(memory_[a], start_in_a(m + row, k)));
     }
     return strip;
   }
 
+  Index start_in_a(Index row, Span k) {
+    const Index start = base_[a] + offset(rows, a, row);
+    return method_.has_dense_a ? start + k.start : start;
+  }
+
   Index place_in(const Strip& strip, Index turn) {
-    return method_.packs_a ? turn : offset(depth, a, strip.k.start + turn);
+    return method_.packs_a || method_.has_dense_a ? turn : offset(depth, a, strip.k.start + turn);
   }
 
   Value column_of_b(Index n) { return view(memory_[b], base_[b] + offset(columns, b, n)); }
@@ -308,9 +316,8 @@ class Routine {
       const Index place = place_in(strip, k);
       if (method_.prefetches_a) {
         // The turns that read one cache line go round the rows.
-        const Index row = offset(rows, a, strip.first_row + tile_.height + k % most_views);
-        mlir::memref::PrefetchOp::create(code_, memory_[a], Value(base_[a] + row + place), false, 2,
-                                         true);
+        const Index row = start_in_a(strip.first_row + tile_.height + k % most_views, strip.k);
+        mlir::memref::PrefetchOp::create(code_, memory_[a], Value(row + place), false, 2, true);
       }
       for (std::int64_t row = 0; row < tile_.height; ++row) {
         const Value left =
@@ -450,8 +457,8 @@ std::string routine_name(const Contraction& product, const Method& method) {
   }
   return fmt::format("{}_{}_{}x{}{}{}{}{}{}_on_{}", name, spell(product.element), tile.height,
                      tile.width(), tile.leaves_columns ? "_and_dots" : "",
-                     method.packs_a ? "" : "_direct_a", method.packs_b ? "" : "_direct_b",
-                     method.prefetches_a ? "_prefetch_a" : "",
+                     method.packs_a ? "" : (method.has_dense_a ? "_dense_a" : "_direct_a"),
+                     method.packs_b ? "" : "_direct_b", method.prefetches_a ? "_prefetch_a" : "",
                      method.prefetches_b ? "_prefetch_b" : "", method.threads);
 }
 
@@ -488,8 +495,9 @@ Method choose_method(const Contraction& product, const std::array<Loops, group_c
                              .can_leave_columns = method.packs_a || run_a % lanes == 0,
                              .prefers_wide = has_few_rows && size(columns) <= few_columns},
                             sizes[rows].known(), sizes[columns].known());
-  method.prefetches_a = !method.packs_a && double(run_a) == size(depth) &&
-                        size(rows) * size(depth) > 4 * double(method.block_size());
+  method.has_dense_a = !method.packs_a && double(run_a) == size(depth);
+  method.prefetches_a =
+      method.has_dense_a && size(rows) * size(depth) > 4 * double(method.block_size());
   if (method.packs_a || !has_few_rows || run_b < lanes) return method;
   method.prefetches_b = size(columns) * size(depth) > double(method.block_size());
   method.packs_b = size(columns) > few_columns || run_b % method.tile.width() != 0;
