@@ -12,6 +12,7 @@
 #include <QSplitter>
 #include <QVBoxLayout>
 #include <algorithm>
+#include <cmath>
 
 #include "ui/common/theme.h"
 #include "ui/monitor/alerts.h"
@@ -30,8 +31,8 @@ using telemetry::Metric;
 constexpr std::chrono::milliseconds tiles_pause(1000);
 
 QString duration_text(double seconds) {
-  if (seconds >= 3600) return QStringLiteral("%1 h").arg(seconds / 3600, 0, 'g', 2);
-  if (seconds >= 60) return QStringLiteral("%1 min").arg(seconds / 60, 0, 'g', 2);
+  if (seconds >= 3600) return QStringLiteral("%1 h").arg(std::round(seconds / 360) / 10);
+  if (seconds >= 60) return QStringLiteral("%1 min").arg(std::round(seconds / 6) / 10);
   if (seconds >= 1) return QStringLiteral("%1 s").arg(seconds, 0, 'g', 3);
   return QStringLiteral("%1 ms").arg(seconds * 1e3, 0, 'g', 3);
 }

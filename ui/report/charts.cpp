@@ -121,9 +121,10 @@ void label_with_room(Figure& roofline, std::span<const PlacedRun> runs) {
     }
   }
   for (const std::vector<std::size_t>& group : groups) {
-    roofline.marks[group.front()].label =
-        to_qt(brief(runs[group.front()].name, 36) +
-              (group.size() > 1 ? fmt::format(" and {} more", group.size() - 1) : ""));
+    Figure::Mark& mark = roofline.marks[group.front()];
+    mark.label_below = std::log(roof.back().y() / mark.at.y()) < line_height;
+    mark.label = to_qt(brief(runs[group.front()].name, 36) +
+                       (group.size() > 1 ? fmt::format(" and {} more", group.size() - 1) : ""));
   }
 }
 
