@@ -177,8 +177,8 @@ class SelftestTest : public QObject {
     const Machine machine = with_gpus();
     const Tested tested = machine.selftest(
         {"--device", "cuda:0", "--only", "time", "--only", "energy", "--long-run", "1"});
-    QCOMPARE(tested.check("time, memory-bound").value("outcome", ""), "passed");
-    QCOMPARE(tested.check("time, compute-bound").value("outcome", ""), "passed");
+    for (const char* title : {"time, memory-bound", "time, compute-bound"})
+      QVERIFY2(tested.check(title).value("outcome", "") == "passed", tested.ran.output.c_str());
     QVERIFY(std::abs(tested.check("energy, compute-bound").value("power_w", 0.0) - 400) < 40);
     QVERIFY(tested.check("time spent measuring, compute-bound").value("measuring_s", 0.0) > 1);
     for (const std::string& secret :
