@@ -8,6 +8,7 @@
 #include <QPushButton>
 #include <QSignalSpy>
 #include <QTableView>
+#include <QThreadPool>
 #include <QToolBar>
 #include <csignal>
 
@@ -113,6 +114,8 @@ class WindowTest : public QObject {
 
   void cleanup() {
     window_.reset();
+    // A check that was just cancelled may still start a runner, and end it.
+    QTRY_COMPARE(QThreadPool::globalInstance()->activeThreadCount(), 0);
     QTRY_VERIFY(runners().empty());
   }
 
